@@ -1,0 +1,50 @@
+"""Measure an LLM judge against people's labels, and correct the rate and cost that it reports."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from trueup.core.errors import InputError, TrueupError
+from trueup.core.results import Estimate, Rendered
+
+if TYPE_CHECKING:
+    from trueup.study import Study as Study
+    from trueup.validation.calibration import calibration as calibration
+    from trueup.validation.comparison import compare as compare
+    from trueup.validation.decisions import decide as decide
+    from trueup.validation.planning import plan as plan
+    from trueup.validation.sampling import sample as sample
+    from trueup.validation.validate import validate as validate
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `import trueup` does not pay for pandas or SciPy.
+_LAZY = {
+    "Study": "study",
+    "calibration": "validation.calibration",
+    "compare": "validation.comparison",
+    "decide": "validation.decisions",
+    "plan": "validation.planning",
+    "sample": "validation.sampling",
+    "validate": "validation.validate",
+}
+__all__ = ["Estimate", "InputError", "TrueupError", *_LAZY]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'trueup' has no attribute {name!r}")
+    return getattr(import_module(f"trueup.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _render(result: Rendered, form: str) -> str:
+    from trueup.report import render
+
+    return render(result, form)
+
+
+# Results are made below `report`, so they get their renderer from here.
+Rendered.renderer = _render

@@ -1,0 +1,51 @@
+"""Questions, and the one rule by which two spellings are the same answer."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+
+NOT_APPLICABLE = "not applicable"
+_ALIASES = {"true": "1", "false": "0", "n/a": NOT_APPLICABLE}
+_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
+
+
+def fold(value: object) -> str | None:
+    """An answer's canonical spelling, or None for an empty cell.
+
+    >>> fold(" PASS "), fold(1.0), fold("TRUE"), fold(float("nan"))
+    ('pass', '1', '1', None)
+    """
+    if value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT")):
+        return None
+    text = " ".join(str(value).split()).casefold()
+    if whole := _WHOLE.fullmatch(text):
+        return whole[1]
+    return _ALIASES.get(text, text) or None
+
+
+def digest(*parts: object) -> str:
+    """A short, stable name for JSON-like content."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Question:
+    """One thing asked of each item, of judge and annotator alike."""
+
+    name: str
+    ask: str
+    answers: tuple[str, ...]
+    positive: tuple[str, ...]
+    reasons: tuple[str, ...] = ()  # categories that judge and annotators choose from
+    pair: tuple[str, ...] = ()  # two columns to compare; answers are then first, second[, tie]
+
+    @property
+    def wording(self) -> str:
+        """Changes whenever a label given to this question might no longer hold."""
+        return digest(self.ask.split(), sorted(map(str, map(fold, self.answers))), self.pair)
+
+    def match(self, value: object) -> str | None:
+        """The question's own spelling of `value`, or None if it is not one of its answers."""
+        folded = fold(value)
+        return next((answer for answer in self.answers if fold(answer) == folded), None)

@@ -1,0 +1,38 @@
+"""What judges and people say about an item."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+# How labels are dealt. Only train and dev labels are ever shown beside a verdict.
+PART_SHARES = {"train": 0.2, "dev": 0.3, "test": 0.5}
+SAMPLINGS = ("random", "by-verdict", "by-truth", "hand-picked")
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A judge's answer. Without one the item is unjudged, and `cause` says why."""
+
+    answer: str | None
+    reason: str = ""
+    probabilities: Mapping[str, float] | None = None  # of each answer
+    category: str | None = None  # one of the question's reasons
+    cause: str | None = None
+    price: float | None = None  # of the reply in USD, whenever it was paid; None if unknown
+    cached: bool = False  # true if nothing was paid this time
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """A person's answer to one question on one task. Without an answer it is a skip."""
+
+    task: str
+    question: str
+    annotator: str
+    answer: str | None  # one of the question's answers, or NOT_APPLICABLE
+    source: str  # names the annotation: an edit keeps it, and nothing else shares it
+    reason: str = ""
+    category: str | None = None
+    ambiguous: bool = False
+    seconds: float | None = None  # spent on the whole task
+    at: str = ""  # ISO 8601 time of the last edit, where known
+    review: bool = False  # given in a review, so it may break a tie
