@@ -7,7 +7,7 @@ from trueup.core.errors import InputError, TrueupError
 from trueup.core.results import Estimate, Rendered
 
 if TYPE_CHECKING:
-    from trueup.study import Study as Study
+    from trueup.study.study import Study as Study
     from trueup.validation.calibration import calibration as calibration
     from trueup.validation.comparison import compare as compare
     from trueup.validation.decisions import decide as decide
@@ -19,7 +19,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `import trueup` does not pay for pandas or SciPy.
 _LAZY = {
-    "Study": "study",
+    "Study": "study.study",
     "calibration": "validation.calibration",
     "compare": "validation.comparison",
     "decide": "validation.decisions",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 # How labels are dealt. Only train and dev labels are ever shown beside a verdict.
 PART_SHARES = {"train": 0.2, "dev": 0.3, "test": 0.5}
 SAMPLINGS = ("random", "by-verdict", "by-truth", "hand-picked")
+WITHHELD = "withheld"  # stands in an export for the verdict of a test item
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,110 @@
+"""Batches of items chosen for labelling, and the queues that take them to people."""
+
+import json
+import zlib
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import NamedTuple
+
+from trueup.core.questions import Question
+from trueup.data.store.database import Database
+from trueup.data.store.items import Run
+
+SAMPLED = "sample"  # the sampling of a batch that trueup drew itself
+
+
+class Batch(NamedTuple):
+    key: int
+    sampling: str
+    items: int  # the run's size at the time: later items had no chance to be chosen
+    judges: dict[str, str]  # by question, the fingerprint of the verdicts that it was chosen by
+    made: int
+    members: list[int]  # item keys, in shuffled order
+
+
+class StoredTask(NamedTuple):
+    key: str
+    item: int
+    annotators: int
+
+
+class StoredQueue(NamedTuple):
+    key: str
+    batch: int | None  # None for a review
+    title: str
+    questions: tuple[Question, ...]  # as they were worded then
+    tasks: list[StoredTask]
+
+
+class Batches:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
+    def add(
+        self,
+        run: Run,
+        sampling: str,
+        members: Sequence[int],
+        judges: Mapping[str, str],
+        inclusions: Iterable[float] = (),
+    ) -> int:
+        """`inclusions` has one for each of the run's items, NaN where it was not eligible."""
+        packed = zlib.compress(array("d", inclusions).tobytes(), 1)
+        with self.db.writing():
+            made = self.db.record("batch", run=run.name, sampling=sampling)
+            key = self.db.run(
+                "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                *(run.key, sampling, run.items, json.dumps(dict(judges)), made, packed),
+            )
+            rows = [(key, item, place) for place, item in enumerate(members)]
+            self.db.run_many("INSERT INTO members VALUES (?, ?, ?)", rows)
+        return key
+
+    def of(self, run: Run) -> list[Batch]:
+        """Oldest first."""
+        sql = "SELECT key, sampling, items, judges, made FROM batches WHERE run = ? ORDER BY key"
+        members = "SELECT item FROM members WHERE batch = ? ORDER BY place"
+        return [
+            Batch(key, how, size, json.loads(by), made, [i for (i,) in self.db.rows(members, key)])
+            for key, how, size, by, made in self.db.rows(sql, run.key)
+        ]
+
+    def inclusions(self, batch: Batch) -> "array[float]":
+        packed = self.db.value("SELECT inclusions FROM batches WHERE key = ?", batch.key)
+        return array("d", zlib.decompress(packed))
+
+    def deal(self, parts: Mapping[int, str]) -> None:
+        """An item keeps the first part that it is dealt."""
+        self.db.run_many("INSERT OR IGNORE INTO parts VALUES (?, ?)", parts.items())
+
+    def parts(self) -> dict[int, str]:
+        return dict(self.db.rows("SELECT item, part FROM parts"))
+
+    def add_queue(self, run: Run, queue: StoredQueue) -> None:
+        questions = json.dumps([asdict(question) for question in queue.questions])
+        with self.db.writing():
+            self.db.run(
+                "INSERT INTO queues VALUES (?, ?, ?, ?, ?)",
+                *(queue.key, run.key, queue.batch, queue.title, questions),
+            )
+            rows = [(task.key, queue.key, task.item, task.annotators) for task in queue.tasks]
+            self.db.run_many("INSERT INTO tasks VALUES (?, ?, ?, ?)", rows)
+
+    def queues(self, run: Run) -> list[StoredQueue]:
+        """Oldest first."""
+        sql = "SELECT key, batch, title, questions FROM queues WHERE run = ? ORDER BY rowid"
+        tasks = "SELECT key, item, annotators FROM tasks WHERE queue = ? ORDER BY rowid"
+        return [
+            StoredQueue(
+                *(key, batch, title),
+                questions=tuple(map(_question, json.loads(questions))),
+                tasks=[StoredTask(*row) for row in self.db.rows(tasks, key)],
+            )
+            for key, batch, title, questions in self.db.rows(sql, run.key)
+        ]
+
+
+def _question(stored: dict[str, list[str]]) -> Question:
+    name, ask = str(stored.pop("name")), str(stored.pop("ask"))
+    return Question(name, ask, **{key: tuple(value) for key, value in stored.items()})

@@ -1,0 +1,117 @@
+"""The connection: migrations, transactions, recorded events, and SQLite's errors in plain words."""
+
+import json
+import sqlite3
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trueup.core.errors import InputError, TrueupError
+from trueup.data.store.migrations import MIGRATIONS
+
+PATIENCE = 120  # seconds to wait for another command's write; adding a million items takes fewer
+_FIXES = {
+    sqlite3.SQLITE_BUSY: "Another trueup command is writing to it; run this again when it ends.",
+    sqlite3.SQLITE_FULL: "Free some disk space and run this again; what was stored is safe.",
+    sqlite3.SQLITE_IOERR: "Check the disk's free space and run this again.",
+    sqlite3.SQLITE_CANTOPEN: "Check the folder's permissions and the disk's free space.",
+    sqlite3.SQLITE_READONLY: "Check the folder's permissions.",
+    sqlite3.SQLITE_CORRUPT: "The file is damaged; restore it from a backup.",
+    sqlite3.SQLITE_NOTADB: "The file is damaged; restore it from a backup.",
+}
+
+
+class Event(NamedTuple):
+    clock: int
+    at: str
+    detail: dict[str, Any]
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._explained():
+            self._connection = sqlite3.connect(
+                path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
+            )
+        weakref.finalize(self, self._connection.close)
+        self.run("PRAGMA foreign_keys = ON")
+        self.run("PRAGMA cache_size = -65536")
+        if self._version() < len(MIGRATIONS):
+            self._migrate()
+
+    def _version(self) -> int:
+        version: int = self.value("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise InputError(
+                f"{self.path} has format {version}, from a newer trueup; this one reads up to "
+                f"format {len(MIGRATIONS)}. Upgrade trueup. The study was not changed."
+            )
+        return version
+
+    def _migrate(self) -> None:
+        self.run("PRAGMA journal_mode = WAL")  # so that reading never waits for `judge`
+        with self.writing():
+            for name in list(MIGRATIONS)[self._version() :]:
+                for statement in MIGRATIONS[name]:
+                    self.run(statement)
+                self.record("migration", name=name)
+            self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            fix = _FIXES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+            if fix is None:
+                raise
+            raise TrueupError(f"{self.path}: {error}. {fix}") from None
+
+    @contextmanager
+    def _transaction(self, mode: str) -> Iterator[None]:
+        if self._connection.in_transaction:
+            yield
+            return
+        self.run(f"BEGIN {mode}")
+        with self._explained(), self._connection:
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """All or nothing, and no other writer meanwhile."""
+        with self._transaction("IMMEDIATE"):
+            yield
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """One view of the store, whatever other commands write meanwhile."""
+        with self._transaction("DEFERRED"):
+            yield
+
+    def run(self, sql: str, *values: object) -> int:
+        """Run one statement; gives the key of the row that it inserted."""
+        with self._explained():
+            return self._connection.execute(sql, values).lastrowid or 0
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.writing():
+            self._connection.executemany(sql, rows)
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        with self._explained():
+            return self._connection.execute(sql, values).fetchall()
+
+    def value(self, sql: str, *values: object) -> Any:
+        rows = self.rows(sql, *values)
+        return rows[0][0] if rows else None
+
+    def record(self, kind: str, **detail: object) -> int:
+        """Note a step for good; gives its time on the study's clock."""
+        return self.run("INSERT INTO events (kind, detail) VALUES (?, ?)", kind, json.dumps(detail))
+
+    def events(self, kind: str) -> list[Event]:
+        found = self.rows("SELECT id, at, detail FROM events WHERE kind = ? ORDER BY id", kind)
+        return [Event(clock, at, json.loads(detail)) for clock, at, detail in found]

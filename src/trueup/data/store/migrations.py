@@ -1,0 +1,56 @@
+"""The store's format, as named steps. A released step is never edited: add another.
+
+The format version is the number of steps applied.
+"""
+
+MIGRATIONS: dict[str, tuple[str, ...]] = {
+    "first-format": (
+        # Steps that are recorded. Their ids are also the study's clock.
+        """CREATE TABLE events (
+            id INTEGER PRIMARY KEY, kind TEXT NOT NULL, detail TEXT NOT NULL,
+            at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')))""",
+        """CREATE TABLE runs (
+            key INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, items INTEGER NOT NULL DEFAULT 0,
+            added TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')))""",
+        """CREATE TABLE items (
+            key INTEGER PRIMARY KEY, run INTEGER NOT NULL, id TEXT NOT NULL,
+            file INTEGER NOT NULL, UNIQUE (run, id))""",
+        "CREATE INDEX items_in_order ON items (run)",
+        # Apart from `items`, so that listing a run does not read its text.
+        "CREATE TABLE records (item INTEGER PRIMARY KEY, record TEXT NOT NULL)",
+        """CREATE TABLE judges (
+            key INTEGER PRIMARY KEY, fingerprint TEXT NOT NULL UNIQUE, question TEXT NOT NULL,
+            wording TEXT NOT NULL, name TEXT NOT NULL, model TEXT, definition TEXT NOT NULL,
+            made INTEGER NOT NULL REFERENCES events)""",
+        """CREATE TABLE verdicts (
+            judge INTEGER NOT NULL, run INTEGER NOT NULL, item INTEGER NOT NULL, answer TEXT,
+            probabilities TEXT, category TEXT, cause TEXT, price REAL, paid REAL,
+            reason TEXT NOT NULL, UNIQUE (judge, run, item))""",
+        "CREATE INDEX unjudged ON verdicts (judge, run, cause) WHERE answer IS NULL",
+        """CREATE TABLE batches (
+            key INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs, sampling TEXT NOT NULL,
+            items INTEGER NOT NULL, judges TEXT NOT NULL, made INTEGER NOT NULL REFERENCES events,
+            inclusions BLOB)""",
+        """CREATE TABLE members (
+            batch INTEGER NOT NULL REFERENCES batches, item INTEGER NOT NULL REFERENCES items,
+            place INTEGER NOT NULL, PRIMARY KEY (batch, item))""",
+        "CREATE TABLE parts (item INTEGER PRIMARY KEY REFERENCES items, part TEXT NOT NULL)",
+        """CREATE TABLE queues (
+            key TEXT PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs,
+            batch INTEGER REFERENCES batches, title TEXT NOT NULL, questions TEXT NOT NULL)""",
+        """CREATE TABLE tasks (
+            key TEXT PRIMARY KEY, queue TEXT NOT NULL REFERENCES queues,
+            item INTEGER NOT NULL REFERENCES items, annotators INTEGER NOT NULL)""",
+        """CREATE TABLE labels (
+            key INTEGER PRIMARY KEY, item INTEGER NOT NULL REFERENCES items,
+            wording TEXT NOT NULL, batch INTEGER REFERENCES batches, task TEXT NOT NULL,
+            question TEXT NOT NULL, annotator TEXT NOT NULL, answer TEXT, source TEXT NOT NULL,
+            reason TEXT NOT NULL, category TEXT, ambiguous INTEGER NOT NULL, seconds REAL,
+            at TEXT NOT NULL, review INTEGER NOT NULL)""",
+        "CREATE INDEX labels_by_source ON labels (source, wording)",
+        """CREATE TRIGGER labels_are_never_changed BEFORE UPDATE ON labels
+            BEGIN SELECT raise(ABORT, 'labels are never changed'); END""",
+        """CREATE TRIGGER labels_are_never_deleted BEFORE DELETE ON labels
+            BEGIN SELECT raise(ABORT, 'labels are never deleted'); END""",
+    ),
+}
