@@ -1,0 +1,47 @@
+"""Labels in and out: the Label Studio bridge and server, sheets, and settling disagreements."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from trueup.labeling.queues import Collected, Queue, Task
+from trueup.labeling.truth import Truth, settle, votes
+
+if TYPE_CHECKING:
+    from trueup.labeling.bridge import Bridge, Pushed
+    from trueup.labeling.connection import connect
+    from trueup.labeling.files import read_labels, write_import
+    from trueup.labeling.sheets import write_sheet
+    from trueup.labeling.studio import Studio
+
+__all__ = [
+    "Bridge",
+    "Collected",
+    "Pushed",
+    "Queue",
+    "Studio",
+    "Task",
+    "Truth",
+    "connect",
+    "read_labels",
+    "settle",
+    "votes",
+    "write_import",
+    "write_sheet",
+]
+
+# These load the Label Studio SDK or pandas, which `trueup status` cannot wait for.
+_LAZY = {
+    "Bridge": "bridge",
+    "Pushed": "bridge",
+    "Studio": "studio",
+    "connect": "connection",
+    "read_labels": "files",
+    "write_import": "files",
+    "write_sheet": "sheets",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
