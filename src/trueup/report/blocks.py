@@ -1,0 +1,150 @@
+"""The parts that a result is described with. Every string in them is plain text, never markup."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import singledispatch
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Tone = Literal["plain", "strong", "muted", "good", "warn", "bad"]
+
+
+@dataclass(frozen=True)
+class Block:
+    detail: bool = field(default=False, kw_only=True)  # left out of the terminal's summary
+
+
+@dataclass(frozen=True)
+class Title(Block):
+    """What the page is about. It comes first."""
+
+    text: str
+    aside: str = ""
+
+
+@dataclass(frozen=True)
+class Heading(Block):
+    text: str
+    level: int = 1
+
+
+@dataclass(frozen=True)
+class Lead(Block):
+    """The finding, in a sentence or two."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Text(Block):
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Note(Block):
+    """Something that the reader must not miss."""
+
+    text: str
+    tone: Tone = "warn"
+
+
+@dataclass(frozen=True)
+class Code(Block):
+    """A command or settings to copy. The terminal never wraps it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Quote(Block):
+    """Someone's own words, with their line breaks."""
+
+    speaker: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A table's cell with a tone, or with a smaller second part."""
+
+    text: str
+    tone: Tone = "plain"
+    aside: str = ""
+
+
+@dataclass(frozen=True)
+class Table(Block):
+    header: Sequence[str]  # empty for a list of names and values
+    rows: Sequence[Sequence[str | Mark]]
+    title: str = ""
+    caption: str = ""
+    align: str = ""  # "l" or "r" for each column; by default, the first left and the rest right
+
+    @property
+    def marks(self) -> list[list[Mark]]:
+        return [[c if isinstance(c, Mark) else Mark(c) for c in row] for row in self.rows]
+
+    @property
+    def sides(self) -> list[Literal["left", "right"]]:
+        columns = len(self.header or self.rows[0])
+        align = (self.align or "l").ljust(columns, "r" if self.header else "l")
+        return ["left" if side == "l" else "right" for side in align[:columns]]
+
+
+@dataclass(frozen=True)
+class Plot(Block):
+    """A plot, drawn only for HTML. Plots that follow each other stand side by side."""
+
+    title: str
+    draw: Callable[[Axes], object]
+    caption: str = ""
+    height: float = 2.6  # inches
+    wide: bool = False  # takes the page's whole width, and scrolls on a phone
+
+
+@dataclass(frozen=True)
+class Fold(Block):
+    """Blocks that stay closed until the reader opens them."""
+
+    summary: str
+    blocks: Sequence[Block]
+
+
+@singledispatch
+def _described(result: object) -> Iterable[Block]:
+    raise TypeError(f"no module of trueup.report describes a {type(result).__name__}")
+
+
+describes = _described.register
+
+
+def describe(result: object) -> list[Block]:
+    """A result's blocks.
+
+    A class from a module named `planning` is described in `trueup.report.planning`, by a function
+    marked `@describes`. Only that module is loaded, so a light result stays quick to show.
+    """
+    kind = type(result)
+    if kind not in _described.registry:
+        import_module(f"trueup.report.{kind.__module__.rpartition('.')[2]}")
+    return list(_described(result))
+
+
+def detail(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The same blocks, left out of the terminal's summary."""
+    return (replace(block, detail=True) for block in blocks)
+
+
+def nested(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The same blocks as a section of a larger page: no title, and headings one level down."""
+    for block in blocks:
+        if isinstance(block, Heading):
+            yield replace(block, level=block.level + 1)
+        elif not isinstance(block, Title):
+            yield block

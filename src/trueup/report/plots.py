@@ -1,0 +1,123 @@
+"""What plots have in common. Nothing here loads matplotlib until a plot is drawn."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from trueup.core.results import Estimate
+from trueup.report.blocks import Plot
+from trueup.report.words import clipped, money
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Mid-tones, which show on white and on dark grounds and stay apart for colour-blind readers.
+BLUE, ORANGE, GREEN, PURPLE, RED, GREY = COLOURS = (
+    "#2f7ed8",
+    "#d9822b",
+    "#1b9e87",
+    "#9a6fd0",
+    "#d6504a",
+    "#8a929c",
+)
+INK = "#010203"  # stands for the colour of the page's text
+
+Ticks = Callable[[float], str]
+
+
+def percent_ticks(x: float) -> str:
+    return f"{round(100 * x, 6) + 0:g}%"
+
+
+def money_ticks(unit: str) -> Ticks:
+    """Short amounts for an axis, such as $250k. A unit without a sign belongs in its label."""
+    sign = money(0, unit).partition("0")[0]
+
+    def short(x: float) -> str:
+        scales = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
+        size, letter = next((scale for scale in scales if abs(x) >= scale[0]), (1, ""))
+        return f"{'-' if x < -1e-9 else ''}{sign}{round(abs(x) / size, 9):g}{letter}"
+
+    return short
+
+
+def ticks(axes: Axes, *, x: Ticks | None = None, y: Ticks | None = None) -> None:
+    """Word the axes' ticks."""
+    for axis, wording in ((axes.xaxis, x), (axes.yaxis, y)):
+        if wording:
+            axis.set_major_formatter(lambda value, _, wording=wording: wording(value))
+    if x and axes.get_xscale() == "linear":
+        axes.locator_params(axis="x", nbins=5, steps=[1, 2, 2.5, 5, 10])
+
+
+def rule(axes: Axes, x: float, label: str = "", colour: str = INK) -> None:
+    """A dashed upright line, such as a threshold, named in the legend."""
+    axes.axvline(x, color=colour, linewidth=1, linestyle=(0, (4, 3)), label=label, zorder=1.8)
+
+
+def line(
+    axes: Axes,
+    x: Sequence[Any],
+    y: Sequence[Estimate],
+    label: str = "",
+    colour: str = BLUE,
+    **style: Any,
+) -> None:
+    """A line within the band of its intervals."""
+    lows, highs = [e.low for e in y], [e.high for e in y]
+    axes.fill_between(x, lows, highs, color=colour, alpha=0.18, linewidth=0)
+    axes.plot(x, [e.value for e in y], color=colour, label=label, **style)
+
+
+@dataclass(frozen=True)
+class Interval:
+    """One row of `intervals`."""
+
+    name: str
+    figure: Estimate | float
+    text: str = ""  # written above it
+    colour: str = BLUE
+
+
+def intervals(
+    title: str,
+    rows: Sequence[Interval],
+    wording: Ticks,
+    *,
+    rules: Sequence[tuple[float, str]] = (),
+    caption: str = "",
+) -> Plot:
+    """Figures on one scale, each a dot on the bar of its interval."""
+
+    def draw(axes: Axes) -> None:
+        middles = []
+        for place, row in enumerate(rows):
+            e = row.figure if isinstance(row.figure, Estimate) else Estimate(*[row.figure] * 3)
+            axes.plot([e.low, e.high], [place] * 2, color=row.colour, linewidth=6, alpha=0.4)
+            axes.plot(e.value, place, "o", color=row.colour, markersize=7, clip_on=False)
+            middles.append(e.value if math.isfinite(e.value) else (e.low + e.high) / 2)
+        for x, label in rules:
+            rule(axes, x, label)
+        axes.margins(x=0.08)
+        left, right = axes.get_xlim()
+        for place, (row, middle) in enumerate(zip(rows, middles, strict=True)):
+            along = (middle - left) / (right - left) if math.isfinite(middle) else 0
+            # Near an edge the words start or end at the dot, so that they stay inside the plot.
+            side = "left" if along < 0.25 else "right" if along > 0.75 else "center"
+            axes.annotate(
+                row.text,
+                (along, place),
+                ({"left": -4, "center": 0, "right": 4}[side], 7),
+                xycoords=("axes fraction", "data"),
+                textcoords="offset points",
+                ha=side,
+            )
+        axes.set_yticks(range(len(rows)), [clipped(row.name, 22) for row in rows])
+        axes.set_ylim(len(rows) - 0.55, -0.75)
+        axes.grid(False, axis="y")
+        ticks(axes, x=wording)
+
+    return Plot(title, draw, caption, height=max(1.6, 0.75 + 0.42 * len(rows)))
