@@ -46,9 +46,10 @@ def money_ticks(unit: str) -> Ticks:
 
 def ticks(axes: Axes, *, x: Ticks | None = None, y: Ticks | None = None) -> None:
     """Word the axes' ticks."""
-    for axis, wording in ((axes.xaxis, x), (axes.yaxis, y)):
-        if wording:
-            axis.set_major_formatter(lambda value, _, wording=wording: wording(value))
+    if x:
+        axes.xaxis.set_major_formatter(lambda value, _: x(value))
+    if y:
+        axes.yaxis.set_major_formatter(lambda value, _: y(value))
     if x and axes.get_xscale() == "linear":
         axes.locator_params(axis="x", nbins=5, steps=[1, 2, 2.5, 5, 10])
 

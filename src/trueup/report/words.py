@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from itertools import combinations
 
 from trueup.core.results import Estimate
+from trueup.report.forms.controls import visible
 
 UNKNOWN = "not known"
 _SIGNS = {"USD": "$", "$": "$", "EUR": "€", "€": "€", "GBP": "£", "£": "£"}
@@ -50,9 +51,10 @@ def money(
     figures, others = _figures(amount), [0.0, *apart]
     places = [max(0, _places(x, 3)) for x in figures]
     if isinstance(amount, Estimate) and (width := amount.high - amount.low) > _NOISE:
-        shared = _places(width, 2)
-        rough = [max(shared, _places(x, 3 if i == 0 else 2)) for i, x in enumerate(figures)]
-        places = [places[0] if exact else rough[0], *rough[1:]]
+        ends = [max(_places(width, 2), _places(x, 2)) for x in figures[1:]]
+        thousands = min(_places(width, 3), -3)  # so that $1,001,000 is not cut to a million
+        rough = max(_places(width, 2), _places(figures[0], 3), thousands)
+        places = [places[0] if exact else rough, *ends]
     sign = _SIGNS.get(unit.upper(), "")
     texts = [_cents(text) for text in _digits(figures, places, others, signed)]
     if sign:
@@ -101,7 +103,7 @@ def quoted(answers: Iterable[str], joint: str = "or") -> str:
 
 def clipped(text: str, most: int) -> str:
     """One line of at most `most` characters."""
-    line = " ".join(text.split())
+    line = " ".join(visible(text).split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
@@ -138,9 +140,9 @@ def _digits(
 
     def muddled() -> bool:
         pairs = combinations(zip(figures, map(round, figures, places), strict=True), 2)
-        return any(abs(x - y) > _NOISE and (x - y) * (a - b) <= 0 for (x, a), (y, b) in pairs)
+        return any(_order(x, y) != _order(a, b) for (x, a), (y, b) in pairs)
 
-    while muddled():
+    while muddled() and min(places) < 9:
         places = [max(p, min(places) + 1) for p in places]
     texts = []
     for x, p in zip(figures, places, strict=True):
@@ -148,6 +150,10 @@ def _digits(
             p += 1
         texts.append(f"{round(x, p):{'+' if signed else ''},.{max(p, 0)}f}" if x else "0")
     return texts
+
+
+def _order(x: float, y: float) -> int:
+    return (x - y > _NOISE) - (y - x > _NOISE)
 
 
 def _cents(text: str) -> str:

@@ -14,16 +14,15 @@ _FIGURE = re.compile(r"(.*\d.*|not known) (\([^()]*\d[^()]*\))")
 
 def to_html(blocks: Sequence[Block], *, page: bool) -> str:
     title = next((block.text for block in blocks if isinstance(block, Title)), "Report")
-    if not page and any(block.detail and not isinstance(block, Plot) for block in blocks):
-        # A notebook's cell shows the summary and the first plots; the rest is a click away.
-        first = next(i for i, b in enumerate(blocks) if b.detail and not isinstance(b, Plot))
-        rest = blocks[first:]
-        blocks = [
-            *blocks[:first],
-            *(b for b in rest if not b.detail),
-            Fold("Details", [b for b in rest if b.detail]),
-        ]
+    blocks = blocks if page else _brief(blocks)
     return visible(_template().render(blocks=blocks, title=title, page=page))
+
+
+def _brief(blocks: Sequence[Block]) -> list[Block]:
+    """A notebook's cell shows the summary and its plots. The detail is a click away."""
+    rest = [block for block in blocks if block.detail and not isinstance(block, Title)]
+    summary = [block for block in blocks if not block.detail]
+    return [*summary, Fold("Details", rest)] if rest else summary
 
 
 @cache

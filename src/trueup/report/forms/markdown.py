@@ -25,8 +25,8 @@ _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
 def to_markdown(blocks: Sequence[Block]) -> str:
-    summary = _joined(block for block in blocks if not block.detail)
-    rest = _joined(block for block in blocks if block.detail)
+    summary = _joined(block for block in blocks if not block.detail or isinstance(block, Title))
+    rest = _joined(block for block in blocks if block.detail and not isinstance(block, Title))
     return f"{summary}\n\n{_folded('Details', rest)}\n" if rest else f"{summary}\n"
 
 

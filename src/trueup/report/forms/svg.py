@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
 from trueup.report.blocks import Plot
 from trueup.report.forms.controls import visible
@@ -53,6 +54,8 @@ def to_svg(plot: Plot) -> str:
         if labels and not axes.get_legend():
             fits = (110 if plot.wide else 54) // (max(map(len, labels)) + 5)
             figure.legend(handles, labels, loc="outside lower center", ncols=max(1, fits))
+        for text in figure.findobj(Text):
+            text.set_text(visible(text.get_text()))
         figure.savefig(written, format="svg", transparent=True)
     return _inline(visible(written.getvalue()), visible(plot.title))
 

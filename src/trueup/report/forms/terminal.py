@@ -43,7 +43,7 @@ def to_text(blocks: Iterable[Block]) -> str:
 
 
 def print_blocks(blocks: Iterable[Block], console: Console, *, full: bool = False) -> None:
-    previous = None
+    previous: Block | None = None
     for block in _shown(blocks, full):
         runs_on = isinstance(block, Note | Quote | Code) and type(block) is type(previous)
         if previous and not runs_on and not isinstance(previous, Heading):
