@@ -1,0 +1,70 @@
+"""Finding a named field in a record."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+MISSING: Any = object()
+
+
+@lru_cache(maxsize=4096)
+def loose(name: str) -> str:
+    """What two spellings of one header share.
+
+    >>> loose(" Deal Value "), loose("deal_value")
+    ('deal value', 'deal value')
+    """
+    return " ".join(name.replace("_", " ").split()).casefold()
+
+
+def field(record: Mapping[str, Any], name: str, default: Any = None) -> Any:
+    """The value under an exact key, else a dotted path, else a recased or padded header.
+
+    >>> record = {"Title ": "CFO", "scores": {"gpt-4.1": {"value": "C"}}, "tags": ["a", "b"]}
+    >>> field(record, "title"), field(record, "scores.gpt-4.1.value"), field(record, "tags.-1")
+    ('CFO', 'C', 'b')
+    """
+    if name in record:
+        return record[name]
+    for exact in (True, False):
+        if (value := _find(record, name, exact)) is not MISSING:
+            return value
+    return default
+
+
+def _find(value: Any, name: str, exact: bool) -> Any:
+    # Keys may hold dots themselves, so each dot is tried as the end of this step, longest first.
+    end = len(name)
+    while end > 0:
+        child = _child(value, name[:end], exact)
+        if child is not MISSING and end < len(name):
+            child = _find(child, name[end + 1 :], exact)
+        if child is not MISSING:
+            return child
+        end = name.rfind(".", 0, end)
+    return MISSING
+
+
+def _child(value: Any, key: str, exact: bool) -> Any:
+    if isinstance(value, list):
+        inside = key.removeprefix("-").isdecimal() and -len(value) <= int(key) < len(value)
+        return value[int(key)] if inside else MISSING
+    if not isinstance(value, dict | Mapping):
+        return MISSING
+    if exact or key in value:
+        return value.get(key, MISSING)
+    wanted = loose(key)
+    matches = [child for name, child in value.items() if loose(name) == wanted]
+    return matches[0] if len(matches) == 1 else MISSING
+
+
+def names(record: Mapping[str, Any]) -> Iterator[str]:
+    """Every name that `field` finds in a record, lists' positions aside.
+
+    >>> list(names({"id": 1, "scores": {"fact": "C"}}))
+    ['id', 'scores', 'scores.fact']
+    """
+    for key, value in record.items():
+        yield key
+        if isinstance(value, dict):
+            yield from (f"{key}.{name}" for name in names(value))
