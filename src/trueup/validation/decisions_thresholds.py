@@ -1,0 +1,86 @@
+"""The beliefs at which the cheapest action changes."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from trueup.validation.decisions import cheapest
+from trueup.validation.decisions_matrix import Floats, Matrix
+
+_THIN = 1e-9  # an action that is cheapest only at a single point has no range
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """As the belief in `state` rises past `value`, the action `above` replaces `below`."""
+
+    state: str
+    against: str  # the state that holds the rest of the belief
+    given: str  # the other factors' levels, taken as certain; empty if there are none
+    below: str
+    above: str
+    value: float  # where costs vary by item: the median over the items...
+    low: float  # ...and their least and greatest
+    high: float
+
+
+def ranges(start: Floats, end: Floats) -> tuple[Floats, Floats]:
+    """Where from 0 to 1 each action is the cheapest, as expected costs run from start to end.
+
+    Both are items × actions, infinite where forbidden. NaN marks an action that never is.
+
+    >>> low, high = ranges(np.array([[0.0, 3, 6]]), np.array([[9.0, 0, 1]]))
+    >>> low.tolist(), high.tolist()
+    ([[0.0, 0.25, nan]], [[0.25, 1.0, nan]])
+    """
+    low, high = np.zeros(start.shape), np.where(np.isfinite(start), 1.0, 0.0)
+    later = np.arange(start.shape[1])
+    for rival in later:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            first, last = (np.subtract(c, c[:, [rival]]) for c in (start, end))
+            for gap, costs in ((first, start), (last, end)):
+                gap[np.isclose(costs, costs[:, [rival]], rtol=1e-9, atol=0)] = 0
+            crossing = first / (first - last)
+        low = np.where((first > 0) & (last < 0), np.maximum(low, crossing), low)
+        high = np.where((first < 0) & (last > 0), np.minimum(high, crossing), high)
+        beaten = (first >= 0) & (last >= 0) & ((first + last > 0) | (later > rival))
+        high = np.where(beaten, 0, high)
+    never = high - low < _THIN
+    return np.where(never, np.nan, low), np.where(never, np.nan, high)
+
+
+def thresholds(matrix: Matrix, factor: str, first: int = 0) -> tuple[Threshold, ...]:
+    """Every switch as belief moves between two levels of `factor`, with all actions allowed.
+
+    Level `first` holds the rest of the belief wherever it is one of the two.
+    """
+    names = list(matrix.factors)
+    levels = matrix.factors[factor]
+    cost = matrix.cost.reshape(*matrix.cost.shape[:2], *map(len, matrix.factors.values()))
+    cost = np.moveaxis(cost, 2 + names.index(factor), -1)
+    names.remove(factor)
+    order = sorted(range(len(levels)), key=lambda level: level != first)
+    found = []
+    for others in np.ndindex(cost.shape[2:-1]):
+        held = zip(names, others, strict=True)
+        given = ", ".join(f"{name} = {matrix.factors[name][i]}" for name, i in held)
+        for a, b in combinations(order, 2):
+            start, end = (cost[(slice(None), slice(None), *others, level)] for level in (a, b))
+            for below, above, at in _switches(start, end):
+                pair = str(matrix.actions[below]), str(matrix.actions[above])
+                spread = map(float, np.quantile(at, [0.5, 0, 1]))
+                found.append(Threshold(str(levels[b]), str(levels[a]), given, *pair, *spread))
+    return tuple(found)
+
+
+def _switches(start: Floats, end: Floats) -> list[tuple[int, int, Floats]]:
+    """Each pair of neighbouring actions, with the point between them for the items that have it."""
+    low, high = ranges(start, end)
+    found = []
+    for below in range(start.shape[1]):
+        inner = high[:, below] < 1
+        at = high[inner, below]
+        above = cheapest(np.nan_to_num(np.abs(low[inner] - at[:, None]), nan=np.inf))
+        found += [(below, int(a), at[above == a]) for a in np.unique(above)]
+    return sorted(found, key=lambda switch: float(np.median(switch[2])))
