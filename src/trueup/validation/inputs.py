@@ -1,0 +1,267 @@
+"""A frame's columns as arrays. Text is folded once for each distinct value, not for each row."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trueup.core.errors import InputError, suggest
+from trueup.core.questions import NOT_APPLICABLE, fold
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+SKIPPED, TIE = "skipped", "tie"  # in a label column: asked, but not settled
+EMPTY, UNRESOLVED = -1, -2  # the codes that are no answer
+MOST_ANSWERS = 100
+MOST_VALUES = 100_000
+
+
+def column(frame: pd.DataFrame, name: str) -> pd.Series:
+    if name not in frame.columns:
+        raise InputError(f"there is no column {name!r}. {suggest(name, frame.columns)}")
+    found = frame[name]
+    if not isinstance(found, pd.Series):
+        raise InputError(f"two columns are named {name!r}. Rename one.")
+    return found
+
+
+def at(frame: pd.DataFrame, name: str, rows: Mask) -> str:
+    """How an error names the first of `rows`."""
+    return f"column {name!r}, row {frame.index[int(rows.argmax())]}"
+
+
+def listed(given: object) -> list[Any]:
+    """One value, several or none, as a list."""
+    if given is None:
+        return []
+    if isinstance(given, set | frozenset):
+        return sorted(given, key=str)
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def is_number(text: str) -> bool:
+    return text.removeprefix("-").replace(".", "", 1).isdecimal()
+
+
+def spelling(value: object) -> str:
+    """A value as results show it: as typed, but `1` for `1.0`."""
+    text = " ".join(str(value).split())
+    return str(fold(text)) if is_number(text) else text
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A column of a few distinct values."""
+
+    codes: Ints  # for each row, a place in `names`, or EMPTY
+    names: dict[str, str]  # folded -> as first spelled
+
+    def rows(self, values: Iterable[object]) -> Mask:
+        wanted = set(map(fold, values))
+        return np.array([*(name in wanted for name in self.names), False])[self.codes]
+
+    def recode(self, places: dict[str, int]) -> Ints:
+        return np.array([*(places[name] for name in self.names), EMPTY], np.intp)[self.codes]
+
+
+def categories(frame: pd.DataFrame, name: str, most: int = MOST_VALUES) -> Categories:
+    """Fold a column. A categorical one keeps the values that no row holds."""
+    values = column(frame, name)
+    codes: Ints
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        codes, distinct = values.cat.codes.to_numpy(), values.cat.categories
+    else:
+        try:
+            codes, distinct = pd.factorize(values)
+        except TypeError:
+            raise InputError(
+                f"column {name!r} holds lists or objects. Use single values."
+            ) from None
+    folded = [fold(value) for value in distinct[: MOST_VALUES + 1].tolist()]
+    names: dict[str, str] = {}
+    for key, value in zip(folded, distinct[: len(folded)].tolist(), strict=True):
+        if key is not None and key not in names:
+            names[key] = spelling(value)
+    if len(names) > most or len(distinct) > MOST_VALUES:
+        raise InputError(
+            f"column {name!r} has over {most:,} distinct values. "
+            "Name a column of categories, or group its values first."
+        )
+    places: dict[str | None, int] = {key: place for place, key in enumerate(names)}
+    lookup = np.array([*(places.get(key, EMPTY) for key in folded), EMPTY], np.intp)
+    return Categories(lookup[codes], names)
+
+
+def flags(frame: pd.DataFrame, name: str) -> Mask:
+    """A true/false column, however a file spelled it. Empty is false."""
+    values = column(frame, name)
+    if values.dtype == bool:
+        return values.to_numpy()
+    found = categories(frame, name)
+    if (odd := found.rows(found.names.keys() - {"0", "1"})).any():
+        raise InputError(f"{at(frame, name, odd)}: write true or false.")
+    return found.rows(["1"])
+
+
+def read_clusters(frame: pd.DataFrame, cluster: str | None) -> Ints | None:
+    """Each row's cluster, numbered from 0. Ids are taken as typed."""
+    if cluster is None:
+        return None
+    try:
+        codes, _ = pd.factorize(column(frame, cluster))
+    except TypeError:
+        raise InputError(f"column {cluster!r} holds lists or objects. Use single ids.") from None
+    if (codes < 0).any():
+        raise InputError(f"{at(frame, cluster, codes < 0)}: empty. Give every item a cluster.")
+    return codes
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One question's answers, with each row's verdict and truth as a place among them."""
+
+    names: tuple[str, ...]
+    positive: Mask  # for each answer
+    ordered: bool  # the answers are numbers, or were listed by the user
+    verdict: Ints  # or EMPTY: unjudged
+    truth: Ints  # or EMPTY: no label; or UNRESOLVED
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {str(fold(name)): place for place, name in enumerate(self.names)}
+
+    @cached_property
+    def negative(self) -> Mask:
+        """For each answer. "Not applicable" is neither positive nor negative."""
+        return ~self.positive & np.array([name != NOT_APPLICABLE for name in self.places])
+
+    @cached_property
+    def side(self) -> Ints:
+        """Each row's verdict as 0 (negative), 1 (positive) or 2 (neither)."""
+        sides = np.where(self.positive, 1, np.where(self.negative, 0, 2))
+        return np.append(sides, 2).astype(np.int8)[self.verdict]
+
+
+def read_answers(
+    frame: pd.DataFrame,
+    *,
+    judge: str,
+    human: str | None = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    priced: Iterable[object] = (),
+) -> Answers:
+    """Read verdicts and labels. `priced` are the true answers that a cost matrix names."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}.")
+    if frame.index.empty:
+        raise InputError("the table has no rows.")
+    if judge == human:
+        raise InputError(
+            f"{judge!r} is named as both the verdicts and the labels. Name two columns."
+        )
+    verdicts = categories(frame, judge, MOST_ANSWERS)
+    labels = Categories(np.full(len(frame), EMPTY), {})
+    if human is not None:
+        labels = categories(frame, human, MOST_ANSWERS)
+    wanted, declared = _spellings(listed(positive)), _spellings(listed(answers))
+    # A pairwise question has "tie" as an answer of its own.
+    marks = {SKIPPED, TIE} - {*declared, *wanted} - ({TIE} & verdicts.names.keys())
+    seen = {**labels.names, **verdicts.names}
+    seen = {key: name for key, name in seen.items() if key not in marks}
+    inapplicable = seen.pop(NOT_APPLICABLE, None)
+    declared.pop(NOT_APPLICABLE, None)
+    columns = [(judge, verdicts), *([(human, labels)] if human is not None else [])]
+
+    if declared:
+        known = declared
+        _refuse(frame, columns, seen.keys() - known.keys(), known, "")
+    elif seen.keys() <= {"0", "1"} and wanted.keys() <= {"0", "1"}:
+        words = any(name.isalpha() for name in seen.values())
+        known = {"0": "false", "1": "true"} if words else {"0": "0", "1": "1"}
+    else:
+        known = _infer(seen, {**_spellings(priced), **wanted})
+        strays = _strays(verdicts, labels, seen) - {*wanted, *map(fold, priced)}
+        others = {key: name for key, name in known.items() if key not in strays}
+        _refuse(frame, columns, strays, others, " If it is one, list them all in `answers`.")
+    if not wanted:
+        if known.keys() != {"0", "1"}:
+            raise InputError(
+                "say which answers count toward the rate, with `positive` (--positive). "
+                + suggest("", known.values())
+            )
+        wanted = {"1": "1"}
+    for key, name in wanted.items():
+        if key not in known:
+            raise InputError(f"positive {name!r} is not an answer. {suggest(name, known.values())}")
+    if known.keys() <= wanted.keys():
+        if len(known) > 1:
+            raise InputError("every answer is `positive`, so the rate is 100%. Leave one out.")
+        known = {**known, "anything else": "anything else"}
+
+    numeric = all(map(is_number, known))
+    keys = sorted(known, key=float) if numeric else list(known) if declared else sorted(known)
+    names = [known[key] for key in keys]
+    if inapplicable:
+        keys, names = [*keys, NOT_APPLICABLE], [*names, NOT_APPLICABLE]
+    places = {key: place for place, key in enumerate(keys)}
+    return Answers(
+        names=tuple(names),
+        positive=np.array([key in wanted for key in keys]),
+        ordered=numeric or bool(declared),
+        verdict=verdicts.recode(places | dict.fromkeys(marks, EMPTY)),
+        truth=labels.recode(places | dict.fromkeys(marks, UNRESOLVED)),
+    )
+
+
+def _spellings(values: Iterable[object]) -> dict[str, str]:
+    return {key: spelling(value) for value in values if (key := fold(value)) is not None}
+
+
+def _infer(seen: dict[str, str], named: dict[str, str]) -> dict[str, str]:
+    """The answers seen, and those named in settings that are unlikely to be typos."""
+    known = dict(seen)
+    for key, name in named.items():
+        on_scale = all(map(is_number, [key, *seen])) and len(seen) > 2
+        # With one answer seen the other is news, unless it is a slip of the finger.
+        slip = [near for near in get_close_matches(key, seen, cutoff=0.75) if near[0] == key[0]]
+        if on_scale or (len(known) < 2 and not slip):
+            known.setdefault(key, name)
+    return known
+
+
+def _strays(verdicts: Categories, labels: Categories, seen: dict[str, str]) -> set[str]:
+    """Rare words in one column where the other shows a two-answer question: "error", "pas"."""
+    strays = set()
+    for one, other in ((verdicts, labels), (labels, verdicts)):
+        pair = other.names.keys() & seen.keys()
+        if len(seen) > 2 and len(pair) == 2:
+            counts = np.bincount(one.codes[one.codes >= 0], minlength=len(one.names))
+            for key, count in zip(one.names, counts, strict=True):
+                rare = count <= max(1, counts.sum() / 10)
+                if rare and key in seen and key not in pair and not is_number(key):
+                    strays.add(key)
+    return strays
+
+
+def _refuse(
+    frame: pd.DataFrame,
+    columns: list[tuple[str, Categories]],
+    strays: set[str],
+    known: dict[str, str],
+    fix: str,
+) -> None:
+    for name, found in columns if strays else ():
+        if (rows := found.rows(strays)).any():
+            value = list(found.names.values())[found.codes[rows.argmax()]]
+            raise InputError(
+                f"{at(frame, name, rows)}: {value!r} is not an answer. "
+                f"{suggest(value, known.values())}{fix}"
+            )
