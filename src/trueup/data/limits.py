@@ -4,6 +4,7 @@ from trueup.core.errors import InputError
 
 MB = 1 << 20
 ITEM = 64 * MB  # one line, cell or item
+COLUMNS = 16_384  # as in Excel
 DEPTH = 100  # lists and objects inside one another
 DOCUMENT = 1024 * MB  # what is read whole: one JSON document, or a workbook once unpacked
 ARCHIVE = 8192 * MB  # an Inspect archive once unpacked, which is read a sample at a time

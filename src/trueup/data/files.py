@@ -1,0 +1,39 @@
+"""Any table or log in: as streamed records, as a frame, or as a cost matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trueup.data import formats
+from trueup.data.text import StrPath, naming, read_text
+from trueup.data.values import Row
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from trueup.core.costs import Costs
+
+__all__ = ["read_costs", "read_rows", "read_table", "read_text"]
+
+
+def read_rows(path: StrPath) -> Iterator[Row]:
+    """Each item's row number, as the user sees it, and its record. An empty cell is None."""
+    with naming(path):
+        yield from formats.rows(Path(path))
+
+
+def read_table(path: StrPath, columns: Iterable[str] | None = None) -> pd.DataFrame:
+    """The items as a frame, indexed by row number. `columns` are found as `field` finds them."""
+    from trueup.data import frames
+
+    with naming(path):
+        return frames.read(Path(path), None if columns is None else list(dict.fromkeys(columns)))
+
+
+def read_costs(path: StrPath) -> Costs:
+    """A cost matrix from TOML, JSON, or a table with one cell a row."""
+    from trueup.data import cost_files
+
+    return cost_files.read(Path(path))

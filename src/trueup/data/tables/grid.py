@@ -1,0 +1,123 @@
+"""From the rows of a sheet, as people lay them out, to a header and the rows under it."""
+
+import itertools
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from trueup.core.errors import InputError
+from trueup.data import limits
+from trueup.data.fields import loose
+from trueup.data.values import Row
+
+Cells = list[Any]  # text; "" where empty
+Batch = tuple[Sequence[int], list[Cells]]  # row numbers, and those rows
+
+_LOOK = 50  # rows that are read to tell the header from a title
+_BATCH = 500
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Named columns, and batches of rows that each have one cell for every name."""
+
+    names: list[str]
+    batches: Iterator[Batch]
+
+    def rows(self) -> Iterator[Row]:
+        for numbers, rows in self.batches:
+            for number, cells in zip(numbers, rows, strict=True):
+                yield number, dict(zip(self.names, cells, strict=True))
+
+
+def grid(rows: Iterator[Cells], *, padded: bool = False) -> Grid:
+    """Find the header. `padded` rows may stop at their last filled cell, as a workbook's do."""
+    top: list[Cells] = []
+    filled: list[int] = []
+    for cells in rows:
+        if _extent(cells):
+            filled.append(len(top))
+        top.append(cells)
+        if len(filled) == _LOOK:
+            break
+    if not filled:
+        return Grid([], iter(()))
+    # A title, a date or a comment above the header fills at most half the table's width.
+    margin = min(_margin(top[index]) for index in filled)
+    width = statistics.median_high(_extent(top[index]) - margin for index in filled)
+    narrow = statistics.median_high(len(top[index]) - margin for index in filled) == 1
+    least = 1 if narrow else max(width // 2 + 1, 2)
+    start = next((index for index in filled if _extent(top[index]) - margin >= least), filled[0])
+    header, body = top[start], top[start + 1 :]
+    end = _extent(header)
+    margin = min(_margin(top[index]) for index in filled if index >= start)
+    names = _names(header[:end], start + 1)[margin:]
+    layout = _Layout(header, margin, end, padded)
+    return Grid(names, layout.batches(itertools.chain(body, rows), start + 2))
+
+
+@dataclass(frozen=True)
+class _Layout:
+    header: Cells
+    start: int
+    end: int
+    padded: bool
+
+    def batches(self, rows: Iterator[Cells], first: int) -> Iterator[Batch]:
+        while batch := list(itertools.islice(rows, _BATCH)):
+            numbers = range(first, first + len(batch))
+            first += len(batch)
+            regular = not self.start and set(map(len, batch)) == {self.end}
+            if regular and self.header not in batch:
+                yield numbers, batch
+            elif kept := dict(self._fitted(zip(numbers, batch, strict=True))):
+                yield list(kept), list(kept.values())
+
+    def _fitted(self, rows: Iterable[tuple[int, Cells]]) -> Iterator[tuple[int, Cells]]:
+        for number, cells in rows:
+            extent = _extent(cells)
+            if not extent or cells == self.header:  # joined files repeat their header
+                continue
+            if extent > self.end or _margin(cells) < self.start:
+                raise InputError(
+                    f"row {number} has a cell with no header above it. Name that column, or put "
+                    "quotes around any cell that holds the separator."
+                )
+            if len(cells) < self.end and not self.padded:
+                raise InputError(
+                    f"row {number} has {len(cells)} of the header's {self.end} cells. If the file "
+                    "was cut short, save it again; otherwise complete the row or delete it."
+                )
+            yield number, (cells + [""] * (self.end - len(cells)))[self.start : self.end]
+
+
+def _names(header: Cells, number: int) -> list[str]:
+    names = [" ".join(str(cell).split()) or f"column {i}" for i, cell in enumerate(header, 1)]
+    if len(names) > limits.COLUMNS:
+        raise InputError(f"it has over the limit of {limits.COLUMNS:,} columns. Drop some.")
+    seen: dict[str, str] = {}
+    for name in names:
+        if "\ufffd" in name:
+            raise InputError(f"row {number}, the header, is not readable text. Save it as UTF-8.")
+        if loose(name) in seen:
+            raise InputError(
+                f"row {number}, the header, has the columns {seen[loose(name)]!r} and {name!r}. "
+                "Rename one."
+            )
+        seen[loose(name)] = name
+    return names
+
+
+def _empty(cell: object) -> bool:
+    return cell == "" or (isinstance(cell, str) and cell.isspace())
+
+
+def _margin(cells: Cells) -> int:
+    """How many empty cells come before the first filled one."""
+    return next((index for index, cell in enumerate(cells) if not _empty(cell)), len(cells))
+
+
+def _extent(cells: Cells) -> int:
+    """How far the filled cells reach."""
+    return len(cells) - _margin(cells[::-1])
