@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from trueup.core.questions import NOT_APPLICABLE
+
 # How labels are dealt. Only train and dev labels are ever shown beside a verdict.
 PART_SHARES = {"train": 0.2, "dev": 0.3, "test": 0.5}
 SAMPLINGS = ("random", "by-verdict", "by-truth", "hand-picked")
 WITHHELD = "withheld"  # stands in an export for the verdict of a test item
+SKIPPED, UNSETTLED = "skipped", "unsettled"  # stand in a table for a truth that is not settled
+RESERVED = (NOT_APPLICABLE, WITHHELD, SKIPPED, UNSETTLED, "skip")  # never a question's answers
 
 
 @dataclass(frozen=True, slots=True)
