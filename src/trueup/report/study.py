@@ -1,16 +1,30 @@
 """A study's report on one run."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from trueup.core.results import Rendered
-from trueup.report.mistakes import Mistake
-
-if TYPE_CHECKING:
-    from trueup.validation.agreement import Agreement
-    from trueup.validation.results import Result, Total
+from trueup.report.blocks import (
+    Block,
+    Heading,
+    Note,
+    Table,
+    Text,
+    Title,
+    describe,
+    describes,
+    detail,
+    nested,
+)
+from trueup.report.mistakes import MOST_MISTAKES, Mistake, mistakes
+from trueup.report.results import sections
+from trueup.report.results.finding import Known as Known
+from trueup.report.results.finding import finding
+from trueup.report.results.method import method
+from trueup.report.results.questions import overview
+from trueup.report.words import UNKNOWN, count, money, number, percent
+from trueup.validation.agreement import Agreement
+from trueup.validation.results import Result, Results
 
 
 @dataclass(frozen=True)
@@ -26,14 +40,6 @@ class Spend:
 
     judging: float | None = None  # USD; None if the model's price is not known
     labelling: float | None = None  # hours; None if no label was timed
-
-
-@dataclass(frozen=True)
-class Known:
-    """The real figures, where a generated set has them."""
-
-    rate: float
-    cost: tuple[float, ...] = ()  # over all the items: one amount, or one at each end of a range
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,84 @@ class Report(Rendered):
     study: str
     run: str
     questions: dict[str, QuestionReport]
-    total: Total | None = None  # where several questions have costs
+    total: Results | None = None  # the sum and overlaps of several questions
     labels_note: str = ""  # where the labels came from, if the reader must know
-    spend: Spend = Spend()
+    spend: Spend = field(default_factory=Spend)
+
+
+@describes
+def _report(report: Report) -> Iterator[Block]:
+    results = {name: question.result for name, question in report.questions.items()}
+    items = max(result.counts.items for result in results.values())
+    aside = f"run {report.run} · {count(items, 'item')}"
+    notes = [Note(report.labels_note)] if report.labels_note else []
+    if len(results) == 1:
+        (question,) = report.questions.values()
+        yield Title(question.ask, f"{report.study} · {aside}")
+        lead, *rest = _question(question)
+        yield from (lead, *notes, *rest)
+    else:
+        yield Title(report.study, aside)
+        lead, *rest = overview(results, report.total or Results({}))
+        yield from (lead, *notes)
+        for name, question in report.questions.items():
+            yield from (Note(f"[{name}] {note}") for note in question.notes)
+        yield from rest
+        for name, question in report.questions.items():
+            yield from detail([Heading(f"{name}: {question.ask}"), *nested(_question(question))])
+    yield Text(_spent(report.spend), "muted")
+
+
+def _question(question: QuestionReport) -> Iterator[Block]:
+    result, judge = question.result, question.judge
+    lead, *rest = finding(result, question.known)
+    yield from (lead, *map(Note, question.notes), *rest)
+    yield from sections(result)
+    if question.agreement:
+        yield from _ceiling(question.agreement, result)
+    if question.mistakes:
+        yield from detail(_mistakes(question))
+    for heading, section in question.sections.items():
+        yield from detail([Heading(heading), *nested(describe(section))])
+    facts = [("Judge", " · ".join(filter(None, (judge.name, judge.model, judge.fingerprint))))]
+    facts += [(f"Unjudged: {cause}", count(n, "item")) for cause, n in question.unjudged.items()]
+    yield from method(result, facts)
+
+
+def _ceiling(people: Agreement, result: Result) -> Iterator[Block]:
+    kappa = result.weighted_kappa if people.ordered and result.weighted_kappa else result.kappa
+    yield Table(
+        ["", "Agreement", "Weighted kappa" if people.ordered else "Kappa", "Krippendorff's alpha"],
+        [
+            [
+                "Annotators with each other",
+                percent(people.raw),
+                number(people.kappa),
+                number(people.alpha),
+            ],
+            ["The judge with truth", percent(result.accuracy), number(kappa), ""],
+        ],
+        "People disagree too",
+        f"From {count(people.items, 'item')} with more than one label, by "
+        f"{count(people.annotators, 'annotator')}. Their agreement is the ceiling for a judge.",
+    )
+
+
+def _mistakes(question: QuestionReport) -> Iterator[Block]:
+    shown = question.mistakes[:MOST_MISTAKES]
+    found = len(question.mistakes) + question.more_mistakes
+    some = f"The first {len(shown)} of " if found > len(shown) else ""
+    order = ", costliest first" if any(mistake.at_stake for mistake in shown) else ""
+    yield Heading("The judge's mistakes")
+    yield Text(
+        f"{some}{count(found, 'mistake')} among the train and dev labels{order}. Test items are "
+        "held back, so that they can measure the next judge."
+    )
+    yield from mistakes(shown, question.result.unit or "")
+
+
+def _spent(spend: Spend) -> str:
+    judging = UNKNOWN if spend.judging is None else money(spend.judging)
+    hours = spend.labelling
+    labelling = "not timed" if hours is None else money(hours, "hours")
+    return f"Spend on judging: {judging}. On labelling: {labelling}."

@@ -6,6 +6,7 @@ make two different figures look alike.
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import combinations
 
 from trueup.core.results import Estimate
@@ -57,10 +58,27 @@ def money(
         places = [places[0] if exact else rough, *ends]
     sign = _SIGNS.get(unit.upper(), "")
     texts = [_cents(text) for text in _digits(figures, places, others, signed)]
-    if sign:
-        return _joined(figures, texts, sign, "")
-    value, bracket, ends = _joined(figures, texts, "", "").partition(" (")
-    return f"{value}{f' {unit}' if unit and value != UNKNOWN else ''}{bracket}{ends}"
+    value, bracket, interval = _joined(figures, texts, sign, "").partition(" (")
+    return f"{value if value == UNKNOWN else _with_unit(value, unit)}{bracket}{interval}"
+
+
+def money_span(amount: Estimate, unit: str) -> str:
+    """An interval that has no single value, as under a contested range.
+
+    >>> money_span(Estimate(float("nan"), 150_318, 289_770), "USD")
+    '$150,000-290,000'
+    """
+    ends = money(replace(amount, value=math.nan), unit).removeprefix(UNKNOWN).strip(" ()")
+    return _with_unit(ends, unit) if ends else UNKNOWN
+
+
+def price(amount: float, unit: str) -> str:
+    """An amount that someone typed, to its last digit.
+
+    >>> price(1200.5, "USD"), price(0.125, "hours")
+    ('$1,200.50', '0.125 hours')
+    """
+    return _with_unit(_SIGNS.get(unit.upper(), "") + _cents(f"{amount:,.6f}"), unit)
 
 
 def number(
@@ -72,6 +90,8 @@ def number(
     ('0.61 (0.48-0.73)', '1,234')
     """
     figures = _figures(figure)
+    if math.isnan(figures[0]):
+        return UNKNOWN
     texts = _digits(figures, [places] * len(figures), [0.0, *apart], signed)
     return _joined(figures, texts, "", "")
 
@@ -150,6 +170,11 @@ def _digits(
             p += 1
         texts.append(f"{round(x, p):{'+' if signed else ''},.{max(p, 0)}f}" if x else "0")
     return texts
+
+
+def _with_unit(text: str, unit: str) -> str:
+    """A unit that has no sign goes after the figure."""
+    return text if unit.upper() in _SIGNS else f"{text} {unit}".rstrip()
 
 
 def _order(x: float, y: float) -> int:

@@ -1,0 +1,264 @@
+"""What the mistakes cost, and the limits on those that have no price."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import isnan
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.core.questions import NOT_APPLICABLE, fold
+from trueup.core.results import Estimate
+from trueup.report.blocks import Block, Heading, Mark, Plot, Table, Tone, detail
+from trueup.report.plots import BLUE, GREEN, ORANGE, PURPLE, money_ticks, rule, ticks
+from trueup.report.words import (
+    UNKNOWN,
+    count,
+    listed,
+    money,
+    money_span,
+    number,
+    percent,
+    price,
+    quoted,
+)
+from trueup.validation.results import CellCost, Limit, Result, Results
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BOTH = "Where a cost is a range, one span covers both the range and the interval."
+_TONES: dict[str, Tone] = {"met": "good", "broken": "bad", "not yet shown": "warn"}
+
+
+def amount(figure: Estimate | None, result: Result | Results) -> str:
+    """Any cost of this result. Under a range there is a span, and no single value."""
+    if figure is None:
+        return ""
+    unit = result.unit or ""
+    if not isnan(figure.value):
+        return money(figure, unit, exact=_all_labelled(result))
+    return money_span(figure, unit) if result.contested and _supported(result) else UNKNOWN
+
+
+def cost(result: Result | Results, *, total: bool = False) -> str:
+    """The corrected cost with its interval or, under a range, its value at each end."""
+    ends = result.cost_ends if total else result.cost_per_1000_ends
+    if result.contested and ends and _supported(result):
+        return _between(ends, result)
+    return amount(result.cost if total else result.cost_per_1000, result)
+
+
+def raw_cost(result: Result) -> str:
+    if result.raw_cost_ends is None or isnan(result.raw_cost_ends[0].value):
+        return UNKNOWN
+    if result.contested:
+        return _between(result.raw_cost_ends, result)
+    return amount(result.raw_cost, result)
+
+
+def cost_clause(result: Result | Results) -> str | None:
+    """The cost as the opening sentence gives it, or None if it is not known."""
+    if not _supported(result):
+        return None
+    if not result.contested:
+        return f"{cost(result)} per 1,000 items"
+    low, high = (amount(end, result) for end in result.cost_per_1000_ends or ())
+    return f"{low} per 1,000 items at the low end of the cost range, and {high} at the high end"
+
+
+def distribution(result: Result, known: Sequence[float]) -> Plot:
+    scale, unit = 1000 / result.counts.items, result.unit or ""
+
+    def draw(axes: Axes) -> None:
+        ends = [np.array(draws) * scale for draws in result.cost_draws]
+        names = ("Low end", "High end") if result.contested else ("Corrected",)
+        for draws, name, colour, end in zip(
+            ends, names, (BLUE, PURPLE), result.cost_per_1000_ends or (), strict=False
+        ):
+            _hill(axes, draws, end, name, colour)
+        for marks, name, colour in (
+            ([end.value for end in result.raw_cost_ends or ()], "Judge alone", ORANGE),
+            (known, "Known truth", GREEN),
+        ):
+            for i, x in enumerate(x for x in dict.fromkeys(marks) if not isnan(x)):
+                rule(axes, x * scale, "" if i else name, colour)
+        axes.set_yticks([])
+        axes.set_ylim(bottom=0)
+        ticks(axes, x=money_ticks(unit))
+
+    title = f"Cost per 1,000 items{f', in {unit}' if unit else ''}"
+    caption = "The higher the curve, the likelier the cost. The darker part is the interval."
+    return Plot(title, draw, caption, height=2.5)
+
+
+def costs(result: Result) -> Iterator[Block]:
+    if not result.cells and not result.limits:
+        return
+    yield Heading("What the agent's mistakes cost", detail=True)
+    yield from detail([*ends_table(result), _by_cell(result), _matrix(result), _sources(result)])
+
+
+def ends_table(result: Result | Results) -> Iterator[Block]:
+    """The effect of a contested range, apart from the interval."""
+    if not (result.contested and result.cost_ends and result.cost_per_1000_ends):
+        return
+    ends = zip(("low", "high"), result.cost_per_1000_ends, result.cost_ends, strict=True)
+    yield Table(
+        ["Contested costs", "Per 1,000 items", "All items"],
+        [[f"At their {end} end", amount(a, result), amount(b, result)] for end, a, b in ends],
+        "The range, apart from the interval",
+        "The gap between the rows comes from the range: only agreeing on the cost closes it. "
+        "The brackets come from sampling.",
+    )
+
+
+def limits(result: Result) -> Iterator[Block]:
+    if result.limits:
+        yield Heading("Limits", detail=True)
+        yield limits_table([(limit.name, limit) for limit in result.limits])
+
+
+def limits_table(named: Sequence[tuple[str, Limit]]) -> Table:
+    rows: list[list[str | Mark]] = [
+        [
+            name,
+            f"{100 * limit.limit:.10g}%",
+            percent(limit.rate, apart=[limit.limit]),
+            _status(limit),
+        ]
+        for name, limit in named
+    ]
+    caption = "Shares of all items; each bound is one-sided, at 95%. No saving offsets a limit."
+    return Table(["Forbidden mistake", "Limit", "Rate", "Status"], rows, "", caption, "lrrl")
+
+
+def limits_sentence(*results: Result) -> str:
+    found = [limit for result in results for limit in result.limits]
+    for status, words in (("broken", "broken"), ("not yet shown", "not yet shown to be met")):
+        if n := sum(limit.status == status for limit in found):
+            return f"{count(n, 'limit')} {'is' if n == 1 else 'are'} {words}."
+    return ""
+
+
+def _supported(result: Result | Results) -> bool:
+    return result.cost_ends is not None and not any(isnan(end.value) for end in result.cost_ends)
+
+
+def _all_labelled(result: Result | Results) -> bool:
+    return isinstance(result, Result) and result.sampling == "all"
+
+
+def _between(ends: Sequence[Estimate], result: Result | Results) -> str:
+    return " to ".join(dict.fromkeys(amount(end, result).partition(" (")[0] for end in ends))
+
+
+def _hill(axes: Axes, draws: np.ndarray, figure: Estimate, name: str, colour: str) -> None:
+    """A smoothed histogram of the draws, one unit high, darker within the interval."""
+    draws = draws[np.isfinite(draws)]
+    low, high = np.quantile(draws, [0.001, 0.997])
+    if high <= low:
+        axes.vlines(figure.value, 0, 1, color=colour, label=name)
+        return
+    x = np.linspace(min(low, figure.low), max(high, figure.high), 160)
+    width = (high - low) / 30
+    y = np.exp(-0.5 * ((x[:, None] - draws) / width) ** 2).sum(axis=1)
+    y /= y.max()
+    inside = (x >= figure.low) & (x <= figure.high)
+    axes.fill_between(x, y, color=colour, alpha=0.15, linewidth=0)
+    axes.fill_between(x[inside], y[inside], color=colour, alpha=0.3, linewidth=0)
+    axes.vlines(figure.value, 0, np.interp(figure.value, x, y), color=colour, label=name)
+
+
+def _by_cell(result: Result) -> Table:
+    rows = [
+        [
+            cell.name,
+            number(cell.items, 0),
+            amount(cell.cost_per_1000, result),
+            amount(cell.cost, result),
+        ]
+        for cell in result.cells
+    ]
+    header = ["Mistake", "Items", "Per 1,000 items", f"All {count(result.counts.items, 'item')}"]
+    return Table(header, rows, "Where the cost comes from", BOTH if result.contested else "")
+
+
+def _matrix(result: Result) -> Table:
+    truths = [answer for answer in result.answers if answer != NOT_APPLICABLE]
+    cells: list[CellCost | Limit] = [*result.cells, *result.limits]
+    # A decision may be priced though no item holds it.
+    seen = result.agent.confusion.rows if result.agent else ()
+    spelled = {fold(d): d for d in (*seen, *(d for cell in cells for d in cell.decision))}
+    rows: list[list[str | Mark]] = [
+        [
+            "Any output" if decision is None else f'Agent decided "{decision}"',
+            *(_entry(result, _at(cells, decision, truth)) for truth in truths),
+        ]
+        for decision in list(spelled.values()) or [None]
+    ]
+    header = ["", *(f'Truth "{truth}"' for truth in truths)]
+    caption = "The price of one item. A cell that is not listed costs nothing."
+    return Table(header, rows, "The cost matrix", caption)
+
+
+def _at(cells: list[CellCost | Limit], decision: str | None, truth: str) -> list[CellCost | Limit]:
+    return [
+        cell
+        for cell in cells
+        if fold(truth) in map(fold, cell.truth)
+        and (not cell.decision or fold(decision) in map(fold, cell.decision))
+    ]
+
+
+def _entry(result: Result, cells: list[CellCost | Limit]) -> Mark:
+    if not cells:
+        return Mark(money(0, result.unit or ""), "muted", "not listed")
+    text = "; ".join(f"{_price(cell, result)}{_where(cell)}" for cell in cells)
+    asides = [_caught(cell, result) for cell in cells if len(cells) == 1]
+    asides += ["nothing on other items"] * any(cell.where for cell in cells)
+    return Mark(text, "strong", "; ".join(filter(None, asides)))
+
+
+def _sources(result: Result) -> Table:
+    cells: list[CellCost | Limit] = [*result.cells, *result.limits]
+    absent = Mark("not stated", "muted")
+    rows: list[list[str | Mark]] = [
+        [
+            cell.name,
+            Mark(f"{_price(cell, result)}{_where(cell)}", aside=_caught(cell, result)),
+            cell.absorbed_by or absent,
+            cell.source or absent,
+        ]
+        for cell in cells
+    ]
+    header = ["Mistake", "Price", "Who absorbs it", "Source"]
+    return Table(header, rows, "Where the prices come from", align="llll")
+
+
+def _price(cell: CellCost | Limit, result: Result) -> str:
+    """The price as it was written, to its last digit."""
+    if isinstance(cell, Limit):
+        return f"forbidden: at most {100 * cell.limit:.10g}% of items"
+    ends = dict.fromkeys(cell.price)
+    if cell.per:
+        return f"{' to '.join(f'{x:,.10g}' for x in ends)} × {cell.per}"
+    return " to ".join(price(x, result.unit or "") for x in ends)
+
+
+def _where(cell: CellCost | Limit) -> str:
+    conditions = [f"{name} is {quoted(values)}" for name, values in cell.where.items()]
+    return f" where {listed(conditions)}" if conditions else ""
+
+
+def _caught(cell: CellCost | Limit, result: Result) -> str:
+    if isinstance(cell, Limit) or not cell.caught:
+        return ""
+    then = price(cell.caught_cost, result.unit or "")
+    return f"{100 * cell.caught:.10g}% are caught first, at {then}"
+
+
+def _status(limit: Limit) -> Mark:
+    more = f"about {count(limit.labels_needed, 'more label')}" if limit.labels_needed else ""
+    return Mark(limit.status, _TONES[limit.status], more)
