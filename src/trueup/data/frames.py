@@ -1,4 +1,4 @@
-"""A file as a frame: the same cells as its records hold, read by the column where that is faster."""
+"""A file as a frame: the cells that its records hold, read by the column where that is faster."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path

@@ -1,0 +1,67 @@
+"""The demo set: simulated CRM contacts, and what a real local model said about them."""
+
+import json
+from itertools import islice
+from pathlib import Path
+
+from trueup.core.questions import Question
+from trueup.core.records import Verdict
+from trueup.data.demo.generator import generate
+from trueup.data.values import Record
+
+FOLDER = Path(__file__).parent
+MODEL = "local/google/flan-t5-base"
+QUESTION = Question("signer", "Can this person sign the contract?", ("yes", "no"), ("yes",))
+SHOW = ("title", "notes")
+PROMPTS = {
+    name: (FOLDER / f"{name}.md").read_text(encoding="utf-8") for name in ("first", "edited")
+}
+PROMPT = PROMPTS["first"]
+COSTS = {
+    "unit": "USD",
+    "decision": "agent_says",
+    "cell": [
+        {
+            "name": "wrong yes",
+            "decision": "yes",
+            "truth": "no",
+            "cost": 200,
+            "source": "Made up for the demo: a salesperson's wasted afternoon",
+        },
+        {
+            "name": "missed signer",
+            "decision": "no",
+            "truth": "yes",
+            "cost": 0.2,
+            "per": "deal_value",
+            "source": "Made up for the demo: a 20% risk to the deal",
+        },
+    ],
+}
+
+_SIZE, _SEED = 2000, 0
+
+
+def contacts(agent: int = 1) -> list[Record]:
+    """The items, with the decisions of agent 1 or 2 as `agent_says`. They hold no truth."""
+    says = {1: "agent_says", 2: "second_agent_says"}[agent]
+    columns = ("id", *SHOW, "region", "deal", "deal_value")
+    return [{name: row[name] for name in columns} | {"agent_says": row[says]} for row in _rows()]
+
+
+def truth() -> dict[str, tuple[str, str]]:
+    """Each id's true answer, with a simulated reason."""
+    return {row["id"]: (row["truth"], row["reason"]) for row in _rows()}
+
+
+def recorded(name: str = "first") -> dict[str, Verdict]:
+    """Each id's verdict from a real run of MODEL with the prompt of that name."""
+    recording = json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8"))
+    return {
+        key: Verdict(answer, probabilities={"yes": yes, "no": round(1 - yes, 4)}, price=0.0)
+        for key, (answer, yes) in recording["verdicts"].items()
+    }
+
+
+def _rows() -> list[Record]:
+    return list(islice(generate(_SEED), _SIZE))
