@@ -1,0 +1,84 @@
+"""Choosing the items most worth a label."""
+
+from collections.abc import Sequence
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError
+from trueup.validation.costs import CostsLike
+from trueup.validation.inputs import read_clusters
+from trueup.validation.sampling_aims import Aim, read_needs
+from trueup.validation.sampling_draw import draw, inclusions, line_up
+from trueup.validation.sampling_rounds import read_rounds
+
+__all__ = ["Aim", "sample", "sample_for"]
+
+
+def sample(
+    frame: pd.DataFrame,
+    n: int,
+    *,
+    judge: str | None,
+    human: str | None = None,
+    evidence: Sequence[str] = (),
+    costs: CostsLike | None = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    cluster: str | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """A copy of `frame` with `n` further rows `selected` for labelling, or all that are left.
+
+    Items with high stakes or a doubtful verdict are likelier to be drawn, but any item can be.
+    Label the new rows in their `sample_order`, and keep every added column for `validate`.
+    On a frame that was sampled before this draws the next round, aimed by the labels in `human`.
+
+    >>> frame = pd.DataFrame({"judge": [1] * 50 + [0] * 950})
+    >>> chosen = sample(frame, 40, judge="judge")
+    >>> int(chosen.selected.sum()), chosen.groupby("judge").inclusion.mean().round(3).to_dict()
+    (40, {0: 0.036, 1: 0.118})
+    """
+    aim = Aim(judge, human, evidence, costs, positive, answers)
+    return sample_for(frame, n, [aim], cluster=cluster, seed=seed)
+
+
+def sample_for(
+    frame: pd.DataFrame, n: int, aims: Sequence[Aim], *, cluster: str | None = None, seed: int = 0
+) -> pd.DataFrame:
+    """As `sample`, with one draw that serves several questions, or a comparison."""
+    _check(frame, n, aims, seed)
+    rounds = read_rounds(frame, filter(None, (aim.human for aim in aims)))
+    left = np.flatnonzero(~rounds.selected)
+    if not len(left):
+        raise InputError("every item is in the sample already. Label those, or add more items.")
+    n = min(int(n), len(left))
+    rng = np.random.default_rng([seed, len(rounds.inclusions) + 1])
+
+    needs = read_needs(frame, aims, rounds.selected)
+    share = rounds.reliance(n)
+    # The root of the summed squares minimises the weighted sum of the figures' relative variances.
+    squares = sum(w * inclusions((need * share)[left], n) ** 2 for w, need in needs.figures)
+    chances = np.full(len(frame), np.nan)
+    chances[left] = inclusions(np.sqrt(squares), n)
+
+    sizes = np.log2(chances[left] / chances[left].min()).astype(np.int16)
+    keys = [key[left] for key in (*needs.strata, *needs.guesses, *needs.evidence)] + [sizes]
+    if (clusters := read_clusters(frame, cluster)) is not None:
+        keys.append(rng.permutation(clusters.max() + 1)[clusters[left]])
+    order = left[line_up(keys, len(left), rng)]
+    drawn = rng.permutation(order[draw(chances[order], rng)])
+    return rounds.add(frame, chances, drawn)
+
+
+def _check(frame: pd.DataFrame, n: int, aims: Sequence[Aim], seed: int) -> None:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}.")
+    if frame.index.empty:
+        raise InputError("the table has no rows.")
+    for name, value, least in (("the number to sample", n, 1), ("the seed", seed, 0)):
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f"{name} is {value!r}. Give a whole number, {least} or more.")
+    if not aims:
+        raise InputError("a sample needs an aim. Name at least one question.")

@@ -1,0 +1,144 @@
+"""What a sample is for, and so how much a label on each item is worth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from trueup.core.costs import Costs
+from trueup.core.errors import InputError
+from trueup.validation import model
+from trueup.validation.costs import CostsLike, Prices, parse_costs, read_prices, truths
+from trueup.validation.inputs import Answers, Floats, Ints, Mask, flags, listed, read_answers
+
+TRUST = 0.7  # the kappa that a judge is assumed to have until labels say otherwise
+RAREST = 0.02  # a verdict rarer than this may only mean a blind judge
+DOUBT = 0.05  # no item is taken to be surer than this share of the mean variance
+PILOT = 50  # with this many labels, they count for as much as the guess
+ASIDE = 0.04  # the weight of a figure that should stay usable but is not the aim
+STEPS = 200  # guesses are sorted to within one part in this many
+
+
+@dataclass(frozen=True)
+class Aim:
+    """One question that a sample should serve. The fields are those of `validate`.
+
+    `compare` names further decision columns: the aim is then the difference between the cost
+    of each and that of the costs' own decision column.
+    """
+
+    judge: str | None = None
+    human: str | None = None
+    evidence: Sequence[str] = ()
+    costs: CostsLike | None = None
+    positive: object = None
+    answers: Sequence[object] | None = None
+    compare: Sequence[str] = ()
+
+
+@dataclass
+class Needs:
+    """What the aims ask of a sample."""
+
+    # For each figure, its weight and the inclusions that would suit it best, up to a factor.
+    figures: list[tuple[float, Floats]] = field(default_factory=list)
+    # Sort keys. A draw spread along them holds its due share of every kind of item.
+    strata: list[Ints] = field(default_factory=list)
+    guesses: list[Ints] = field(default_factory=list)
+    evidence: list[Ints] = field(default_factory=list)
+
+
+def read_needs(frame: pd.DataFrame, aims: Sequence[Aim], selected: Mask) -> Needs:
+    """A total Σ d·y is best served by inclusions in proportion to |d|·√(p(1−p))."""
+    needs = Needs()
+    priced: dict[str, list[Floats]] = {}
+    for aim in aims:
+        costs = parse_costs(aim.costs)
+        answers = _answers(frame, aim, costs)
+        agents = [read_prices(frame, each, answers) for each in _agents(aim, costs)]
+        evidence = [*listed(aim.evidence), *filter(None, (a.costs.decision for a in agents))]
+        features = model.encode(frame, evidence, answers.verdict, answers.side == 1)
+        guess, variance = _guess(features, answers, _pilot(frame, answers, selected))
+
+        needs.strata += [features.verdict.codes]
+        needs.strata += [a.decision.codes for a in agents if a.decision is not None]
+        needs.guesses.append((guess * STEPS).astype(np.int16))
+        needs.evidence += [feature.codes for feature in features.evidence]
+        needs.figures.append((ASIDE if agents else 1, np.sqrt(variance)))
+        for agent in agents:
+            # A limit's bound rests on the largest weight in its cell, so no item may be neglected.
+            needs.figures += [(1, limit.rows.astype(float)) for limit in agent.limits]
+        if len(agents) > 1:
+            first, *others = agents
+            needs.figures += [(1, np.sqrt(variance * _stakes(answers, first, b))) for b in others]
+            needs.figures += [(ASIDE, np.sqrt(variance * _stakes(answers, a))) for a in agents]
+        elif agents and agents[0].priced:
+            priced.setdefault(agents[0].costs.unit, []).append(variance * _stakes(answers, *agents))
+    # Costs in one unit are reported as a sum, so a cheap question should draw few labels.
+    needs.figures += [(len(parts), np.sqrt(sum(parts))) for parts in priced.values()]
+    return needs
+
+
+def _answers(frame: pd.DataFrame, aim: Aim, costs: Costs | None) -> Answers:
+    judge = aim.judge
+    if judge is None:
+        judge = "\0unjudged"
+        frame = frame.assign(**{judge: np.nan})
+    return read_answers(
+        frame,
+        judge=judge,
+        human=aim.human,
+        positive=aim.positive,
+        answers=aim.answers,
+        priced=truths(costs),
+    )
+
+
+def _agents(aim: Aim, costs: Costs | None) -> list[Costs]:
+    """The cost matrix, once for each decision column."""
+    others = listed(aim.compare)
+    if others and not (costs and costs.decision and any(cell.cost for cell in costs.cell)):
+        raise InputError(
+            "to aim at a comparison, give `costs` with a priced cell and a `decision` column."
+        )
+    return [costs, *(costs.model_copy(update={"decision": c}) for c in others)] if costs else []
+
+
+def _stakes(answers: Answers, agent: Prices, other: Prices | None = None) -> Floats:
+    """The square of how far the truth can move an item's cost, or its difference in cost."""
+    squares = np.zeros(len(answers.verdict))
+    for end in agent.ends:
+        table = agent.table(end)
+        if other is not None:
+            table -= other.table(end)
+        squares += np.ptp(table[answers.positive | answers.negative], axis=0) ** 2 / len(agent.ends)
+    return squares
+
+
+def _pilot(frame: pd.DataFrame, answers: Answers, selected: Mask) -> Ints:
+    """The labels that may aim this round. Those that the judge was tuned on would flatter it."""
+    usable = selected & (answers.truth >= 0)
+    if "sample_tuned" in frame and "sample_part" in frame:
+        usable &= ~flags(frame, "sample_tuned") | frame["sample_part"].isin(["test"]).to_numpy()
+    return np.flatnonzero(usable)
+
+
+def _guess(features: model.Features, answers: Answers, pilot: Ints) -> tuple[Floats, Floats]:
+    """Each item's chance of being positive, and its variance. A bad guess costs only width.
+
+    A judge that flags the right share q, with kappa κ, leaves the chance κ·verdict + (1−κ)·q:
+    the rarer a verdict, the less it can be trusted. The evidence moves q for each item.
+    """
+    says = features.says
+    share = (np.count_nonzero(says > 0) + 1) / (np.count_nonzero(says) + 2)
+    usual = expit(logit(np.clip(share, RAREST, 1 - RAREST)) + model.leaning(features))
+    guess = TRUST * (says + 1) / 2 + (1 - TRUST) * usual
+    variance = guess * (1 - guess)
+    if len(pilot):
+        learnt = model.predict(features, pilot, answers.positive[answers.truth[pilot]])
+        weight = len(pilot) / (len(pilot) + PILOT)
+        guess += weight * (learnt - guess)
+        variance += weight * (learnt * (1 - learnt) - variance)
+    return guess, variance + DOUBT * variance.mean()

@@ -1,0 +1,62 @@
+"""Drawing exactly n items, each with a set probability, spread evenly over a sorted list."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from trueup.validation.inputs import Floats, Ints
+
+SURE = 1 - 1e-9
+
+
+def inclusions(need: Floats, n: int) -> Floats:
+    """Probabilities in proportion to `need` that sum to `n`, where none may pass 1.
+
+    >>> inclusions(np.array([1.0, 1, 2, 100]), 2)
+    array([0.25, 0.25, 0.5 , 1.  ])
+    """
+    if np.count_nonzero(need) <= n:
+        return (need > 0).astype(float)
+    split = np.partition(need, -n)
+    largest = np.sort(split[-n:])
+    # If all above largest[k] are sure to be drawn, k + 1 draws are left for it and those below.
+    scales = np.arange(1, n + 1) / (split[:-n].sum() + np.cumsum(largest))
+    chances: Floats = need * scales[np.flatnonzero(largest * scales <= 1)[-1]]
+    chances[chances > SURE] = 1
+    return chances
+
+
+def line_up(keys: Iterable[Ints], size: int, rng: np.random.Generator) -> Ints:
+    """Positions sorted by the first key, then the next, as far as 63 bits go, then at random."""
+    packed, room = np.zeros(size, np.int64), 2**63 // size
+    for key in keys:
+        levels = int(key.max()) + 1
+        if levels <= room:
+            packed *= levels
+            packed += key
+            room //= levels
+    return np.argsort(packed * size + rng.permutation(size))
+
+
+def draw(chances: Floats, rng: np.random.Generator) -> Ints:
+    """Lay the chances end to end and take one item from each unit of length.
+
+    This is Deville's systematic sampling. With one start for all units, a pattern in the list
+    could fall in step with the draws; with a fresh point in each, the sample is never noisier
+    than independent draws, which is what the intervals assume.
+    """
+    sure = chances >= 1
+    ends = np.cumsum(np.where(sure, 0, chances))
+    n = round(ends[-1])
+    ends *= n / (ends[-1] or 1)  # undo the sum's rounding
+    # The item that lies across the start of each unit, with its length before and after it.
+    units = np.arange(n)
+    across = np.searchsorted(ends, units, side="right")
+    before = units - np.where(across > 0, ends[across - 1], 0)
+    after = ends[across] - units
+    within = np.searchsorted(ends, units + after + (1 - after) * rng.random(n))
+    taken = np.clip(within, across + 1, np.append(across[1:], np.flatnonzero(chances * ~sure)[-1:]))
+    for unit in np.flatnonzero(rng.random(n) * (1 - before) < after):
+        if unit == 0 or taken[unit - 1] != across[unit]:
+            taken[unit] = across[unit]
+    return np.concatenate([np.flatnonzero(sure), taken])
