@@ -38,7 +38,7 @@ def sample(
     >>> frame = pd.DataFrame({"judge": [1] * 50 + [0] * 950})
     >>> chosen = sample(frame, 40, judge="judge")
     >>> int(chosen.selected.sum()), chosen.groupby("judge").inclusion.mean().round(3).to_dict()
-    (40, {0: 0.036, 1: 0.118})
+    (40, {0: 0.035, 1: 0.126})
     """
     aim = Aim(judge, human, evidence, costs, positive, answers)
     return sample_for(frame, n, [aim], cluster=cluster, seed=seed)

@@ -27,8 +27,8 @@ class Rounds:
         return ~np.isnan(self.drawn_in)
 
     def reliance(self, n: int) -> Floats:
-        """How far each item's estimate will rest on a further round of `n`: wholly, if it is new."""
-        planned = np.full(len(self.drawn_in), float(n))
+        """How far each item's estimate will rest on a next round of `n`: wholly, if it is new."""
+        planned: Floats = np.full(len(self.drawn_in), float(n))
         for number, chances in enumerate(self.inclusions, 1):
             planned += np.count_nonzero(self.drawn_in == number) * ~np.isnan(chances)
         return n / planned
