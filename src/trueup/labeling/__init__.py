@@ -9,8 +9,7 @@ from trueup.labeling.truth import Truth, settle, votes
 if TYPE_CHECKING:
     from trueup.labeling.bridge import Bridge, Pushed
     from trueup.labeling.connection import connect
-    from trueup.labeling.files import read_labels, write_import
-    from trueup.labeling.sheets import write_sheet
+    from trueup.labeling.files import read_labels, write_sheet
     from trueup.labeling.studio import Studio
 
 __all__ = [
@@ -25,7 +24,6 @@ __all__ = [
     "read_labels",
     "settle",
     "votes",
-    "write_import",
     "write_sheet",
 ]
 
@@ -36,8 +34,7 @@ _LAZY = {
     "Studio": "studio",
     "connect": "connection",
     "read_labels": "files",
-    "write_import": "files",
-    "write_sheet": "sheets",
+    "write_sheet": "files",
 }
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -39,3 +39,15 @@ class Collected:
 
     labels: list[Label] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
+
+    def count_doubles(self) -> None:
+        """Count the tasks on which two or more annotators answered the same question."""
+        answered = (label for label in self.labels if label.answer is not None)
+        voices = {(label.task, label.question, label.annotator) for label in answered}
+        votes = Counter((task, question) for task, question, _ in voices)
+        doubled = {task for (task, _), count in votes.items() if count > 1}
+        self.counts.update("double labels" for _ in doubled)
+
+
+def questions_by_task(queues: Iterable[Queue]) -> dict[str, tuple[Question, ...]]:
+    return {task.key: queue.questions for queue in queues for task in queue.tasks}

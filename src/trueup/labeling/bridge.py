@@ -1,0 +1,151 @@
+"""Queues out to a Label Studio server and labels back. It keeps no state, so both can repeat."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+from trueup.core.errors import TrueupError
+from trueup.core.records import Label
+from trueup.labeling import form
+from trueup.labeling.annotations import collect
+from trueup.labeling.choices import visible
+from trueup.labeling.client import Client, Gone, Listed, Unanswered
+from trueup.labeling.queues import Collected, Queue, Task
+
+_BATCH_TASKS = 1000
+_BATCH_CHARACTERS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Pushed:
+    """Where annotators start, and what the push changed."""
+
+    url: str
+    added: int
+    present: int  # tasks that were there already
+    removed: int = 0  # second copies of a task, on which nobody had worked
+
+
+class Bridge:
+    """One server, by legacy token or personal access token.
+
+    Each call may take `timeout` seconds, and a server that is restarting gets `patience` seconds.
+    `public_url` is the server's address for annotators, if it has another.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        token: str,
+        *,
+        public_url: str | None = None,
+        timeout: float = 120,
+        patience: float = 20,
+    ) -> None:
+        self._client = Client(url, token, timeout, patience)
+        self.url = self._client.url
+        self._public_url = public_url or self.url
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def push(self, queue: Queue) -> Pushed:
+        """Make the queue's project hold each of its tasks once, in the queue's order."""
+        project = self._project(queue)
+        listed = self._client.tasks(project)
+        present = {task.key for task in listed}
+        missing = [task for task in queue.tasks if task.key not in present]
+        for batch in _batches(missing):
+            self._import(project, queue, batch)
+        if missing:
+            listed = self._client.tasks(project)
+        wanted = {task.key: task.annotators for task in queue.tasks}
+        removed = self._remove_copies(project, [task for task in listed if task.key in wanted])
+        # Set task by task: the project's own overlap setting would choose other tasks.
+        for task in listed:
+            if task.id not in removed and task.annotators < wanted.get(task.key or "", 0):
+                self._client.want_annotators(task.id, wanted[task.key or ""])
+        url = f"{self._public_url}/projects/{project}/data?labeling=1"
+        return Pushed(url, len(missing), len(queue.tasks) - len(missing), len(removed))
+
+    def pull(self, queue: Queue, known: Iterable[Label] = ()) -> Collected | None:
+        """The queue's labels as they now stand, or None if the server has no project for it.
+
+        Any of the `known` labels, oldest first, that was deleted since comes back as a skip.
+        """
+        client = self._client
+        listed = {project: client.tasks(project) for project in client.projects(form.marker(queue))}
+        if not listed:
+            return None
+        exports = (client.export(p, [task.id for task in tasks]) for p, tasks in listed.items())
+        found = collect(chain.from_iterable(exports), [queue], known)
+        present = {task.key for tasks in listed.values() for task in tasks}
+        found.counts.update("missing tasks" for task in queue.tasks if task.key not in present)
+        return found
+
+    def _project(self, queue: Queue) -> int:
+        marker = form.marker(queue)
+        if not self._client.projects(marker):
+            self._client.create_project(
+                title=" ".join(visible(queue.title).split())[:50].strip().ljust(3, "."),
+                description=f"Made by trueup, which knows it as {marker}.",
+                label_config=form.config(queue),
+                sampling="Sequential sampling",
+                enable_empty_annotation=False,
+                show_skip_button=True,
+            )
+        # Of two projects made at once, every push fills the older.
+        if not (projects := self._client.projects(marker)):
+            raise TrueupError(f"{self.url} does not list the project just made. Push again.")
+        return projects[0]
+
+    def _import(self, project: int, queue: Queue, batch: list[Task]) -> None:
+        """Send a batch once. An import with no answer may yet commit, so wait to see it."""
+        cause = f"{self.url} is still importing. Push again in a while: nothing is doubled."
+        try:
+            tasks = [{"data": form.task_data(queue, task)} for task in batch]
+            if self._client.import_tasks(project, tasks):
+                return
+        except Unanswered as error:
+            cause = str(error)
+        deadline = time.monotonic() + self._client.patience
+        keys = {task.key for task in batch}
+        while keys - {task.key for task in self._client.tasks(project)}:
+            if time.monotonic() > deadline:
+                raise Unanswered(cause)
+            time.sleep(0.5)
+
+    def _remove_copies(self, project: int, listed: list[Listed]) -> set[int]:
+        """Delete what a late import doubled. Deleting destroys annotations, so those stay."""
+        copies = defaultdict(list)
+        for task in listed:
+            copies[task.key].append(task.id)
+        removed = set()
+        for ids in (ids for ids in copies.values() if len(ids) > 1):
+            tasks = list(self._client.export(project, ids))
+            worked = {task["id"] for task in tasks if task["annotations"] or task.get("drafts")}
+            for copy in {task["id"] for task in tasks} - (worked or {ids[0]}):
+                with suppress(Gone):
+                    self._client.delete_task(copy)
+                removed.add(copy)
+        return removed
+
+
+def _batches(tasks: list[Task]) -> Iterator[list[Task]]:
+    batch: list[Task] = []
+    size = 0
+    for task in tasks:
+        batch.append(task)
+        size += sum(len(turn.content) for turn in task.turns)
+        if len(batch) == _BATCH_TASKS or size >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

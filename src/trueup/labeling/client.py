@@ -1,0 +1,175 @@
+"""The few Label Studio calls that trueup makes, with errors that give the fix and no secret."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
+
+import httpx
+from label_studio_sdk import LabelStudio
+from label_studio_sdk.core.api_error import ApiError
+from label_studio_sdk.core.parse_error import ParsingError
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
+
+from trueup.core.errors import InputError, TrueupError
+from trueup.labeling.addresses import is_loopback, server_url
+from trueup.labeling.form import KEY
+
+T = TypeVar("T")
+
+_EXPORT_BATCH = 200  # ids that fit in a URL, and tasks that export well within a proxy's timeout
+_WHERE = "Copy a token from Account & Settings in Label Studio into LABEL_STUDIO_API_KEY."
+
+
+class Unanswered(TrueupError):
+    """A call that got no clear answer. It may still have taken effect."""
+
+
+class Gone(TrueupError):
+    """What the call named is not on the server."""
+
+
+class Listed(NamedTuple):
+    id: int
+    key: str | None  # None for a task that trueup did not make
+    annotators: int
+
+
+class Client:
+    def __init__(self, url: str, token: str, timeout: float, patience: float) -> None:
+        self.url, self._token, self.patience = server_url(url), token.strip(), patience
+        if not (self._token.isascii() and self._token.isprintable() and self._token):
+            raise InputError(f"The Label Studio token is empty or has stray characters. {_WHERE}")
+        # Neither a redirect nor a proxy meant for the internet may carry the token elsewhere.
+        self._http = httpx.Client(
+            timeout=timeout, follow_redirects=False, trust_env=not is_loopback(self.url)
+        )
+        with self._explained():
+            # The SDK would repeat an import that failed late, and so double its tasks.
+            self._sdk = LabelStudio(
+                base_url=self.url,
+                api_key=self._token,
+                httpx_client=self._http,
+                timeout=timeout,
+                max_retries=0,
+            )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def projects(self, marker: str) -> list[int]:
+        """The projects that carry `marker`, oldest first."""
+        shown = {"include": "id,description,label_config", "page_size": 100}
+        try:
+            found = self._again(lambda: list(self._sdk.projects.list(**shown)))
+        except Gone:
+            raise self._not_label_studio() from None
+        return sorted(p.id for p in found if marker in f"{p.description} {p.label_config}")
+
+    def create_project(self, **settings: object) -> None:
+        with self._explained():
+            self._sdk.projects.create(**settings)
+
+    def tasks(self, project: int) -> list[Listed]:
+        """A project's tasks, oldest first."""
+        shown = {"fields": "task_only", "include": "id,data,overlap", "page_size": 1000}
+
+        def listed() -> set[Listed]:
+            tasks = self._sdk.tasks.list(project=project, **shown)
+            return {Listed(task.id, _key(task.data), task.overlap or 1) for task in tasks}
+
+        return sorted(self._again(listed), key=lambda task: task.id)
+
+    def import_tasks(self, project: int, tasks: list[dict[str, Any]]) -> bool:
+        """Whether the tasks are in. Some servers only promise to import them."""
+        with self._explained():
+            reply = self._sdk.projects.import_tasks(project, request=tasks)
+        return bool(reply.task_count == len(tasks))
+
+    def want_annotators(self, task: int, count: int) -> None:
+        self._again(lambda: self._sdk.tasks.update(task, overlap=count))
+
+    def delete_task(self, task: int) -> None:
+        self._again(lambda: self._sdk.tasks.delete(task))
+
+    def export(self, project: int, tasks: list[int]) -> Iterator[dict[str, Any]]:
+        """These tasks as a JSON export has them, with their annotations and drafts."""
+        for start in range(0, len(tasks), _EXPORT_BATCH):
+            yield from self._export(project, tasks[start : start + _EXPORT_BATCH])
+
+    def _export(self, project: int, tasks: list[int]) -> Any:
+        options = {
+            "export_type": "JSON",
+            "download_all_tasks": True,
+            "download_resources": False,
+            # The server ignores the SDK's own `ids`, and would send the whole project.
+            "request_options": {"additional_query_parameters": {"ids[]": tasks}},
+        }
+        download = self._sdk.projects.exports.download_sync
+        return self._again(lambda: json.loads(b"".join(download(project, **options))))
+
+    def _again(self, call: Callable[[], T]) -> T:
+        """Make a call that is safe to repeat, waiting out a restart or a locked database."""
+        retrying = Retrying(
+            retry=retry_if_exception_type(Unanswered),
+            wait=wait_exponential(0.25, max=2),
+            stop=stop_after_delay(self.patience),
+            reraise=True,
+        )
+        return retrying(self._explained()(call))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        # `from None` throughout: the originals hold request headers.
+        try:
+            yield
+        except ApiError as error:
+            raise self._refusal(error.status_code or 0, error.body) from None
+        except httpx.HTTPError as error:
+            raise self._unanswered(self._clean(str(error) or type(error).__name__)) from None
+        except (json.JSONDecodeError, ParsingError):
+            raise self._unanswered("its reply could not be read") from None
+
+    def _refusal(self, status: int, body: object) -> TrueupError:
+        if status in (408, 429) or status >= 500:
+            return self._unanswered(f"HTTP {status}")
+        if 300 <= status < 400:
+            return InputError(
+                f"{self.url} redirects elsewhere. Give the address at which your browser shows "
+                "Label Studio, with https:// if it has that."
+            )
+        if status == 404:
+            return Gone(
+                f"The project or one of its tasks was just deleted from {self.url}. Run the "
+                "command again."
+            )
+        if not isinstance(body, dict):
+            return self._not_label_studio()
+        said = self._clean(str(body.get("validation_errors") or body.get("detail") or body))
+        if status == 401 and "legacy" in said:
+            return InputError(
+                f"{self.url} does not accept legacy tokens. Put a personal access token, from "
+                "Account & Settings in Label Studio, in LABEL_STUDIO_API_KEY."
+            )
+        if status in (401, 403):
+            return InputError(f"{self.url} refused the token ({said.rstrip('.')}). {_WHERE}")
+        return TrueupError(f"{self.url} refused the request (HTTP {status}): {said}")
+
+    def _unanswered(self, cause: str) -> Unanswered:
+        return Unanswered(
+            f"Label Studio at {self.url} did not answer ({cause}). Check that it is running, "
+            "then run the command again: nothing is lost or doubled."
+        )
+
+    def _not_label_studio(self) -> InputError:
+        return InputError(
+            f"{self.url} does not answer as Label Studio does. Give the server's address, "
+            "such as https://labels.example.com, with no page after it."
+        )
+
+    def _clean(self, text: str) -> str:
+        return " ".join(text.replace(self._token, "[token]").split())[:300]
+
+
+def _key(data: dict[str, object]) -> str | None:
+    return key if isinstance(key := data.get(KEY), str) else None

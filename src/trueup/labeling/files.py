@@ -1,0 +1,104 @@
+"""Labelling with no API access: a sheet or an import file out, and a sheet or an export back."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from trueup.core.errors import InputError
+from trueup.core.records import Label
+from trueup.data.files import read_text
+from trueup.labeling import form
+from trueup.labeling.annotations import collect, from_minimal
+from trueup.labeling.queues import Collected, Queue
+from trueup.labeling.sheet_reader import read_sheet
+from trueup.labeling.sheet_writer import write_blank
+
+_SHEETS = (".csv", ".tsv", ".xlsx")
+
+
+def write_sheet(path: Path | str, queues: Sequence[Queue]) -> list[Path]:
+    """Write a sheet or, for `.json`, a Label Studio import file and config for each queue.
+
+    Gives the files written. One that holds anything but unlabelled tasks is never replaced.
+    """
+    path = Path(path)
+    queues = [queue for queue in queues if queue.tasks]
+    if not queues:
+        raise InputError(f"There are no tasks to write to {path}. Run `trueup sample N` first.")
+    if path.suffix.lower() == ".json":
+        return _write_imports(path, queues)
+    if path.suffix.lower() not in _SHEETS:
+        raise InputError(
+            f"{path}: end a sheet's name in .xlsx, .csv or .tsv, or in .json for a file to import "
+            "into Label Studio."
+        )
+    write_blank(path, queues)
+    return [path]
+
+
+def read_labels(
+    path: Path | str, queues: Sequence[Queue], known: Iterable[Label] = ()
+) -> Collected:
+    """The labels in a filled sheet, or in a Label Studio export in JSON or JSON-MIN.
+
+    `known` holds the labels read so far, oldest first, to tell edits and deletions by.
+    """
+    path = Path(path)
+    if path.suffix.lower() != ".json":
+        return read_sheet(path, queues, known)
+    again = "Export the project again from Label Studio, as JSON."
+    tasks = _json(path)
+    if not isinstance(tasks, list) or not all(isinstance(task, dict) for task in tasks):
+        raise InputError(f"{path} is not a list of Label Studio tasks. {again}")
+    try:
+        whole = (
+            task if isinstance(task.get("data"), dict) else from_minimal(task) for task in tasks
+        )
+        found = collect(whole, queues, known)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        cause = f"lacks {error}" if isinstance(error, KeyError) else "is damaged"
+        raise InputError(f"{path}: an annotation {cause}. {again}") from None
+    if tasks and found.counts["foreign tasks"] == len(tasks):
+        raise InputError(
+            f"{path} holds none of this study's tasks. Export the project that `trueup push` "
+            "made. To bring in other labels, use `trueup add` with their --sampling."
+        )
+    return found
+
+
+def _write_imports(path: Path, queues: Sequence[Queue]) -> list[Path]:
+    contents = {}
+    for number, queue in enumerate(queues, 1):
+        target = path if len(queues) == 1 else path.with_stem(f"{path.stem}-{number}")
+        config = target.with_suffix(".xml")
+        if target.exists() and not _is_import(_json(target)):
+            raise InputError(
+                f"{target} may hold labels, so it was left alone. Choose another name."
+            )
+        if config.exists() and form.MARKER not in read_text(config):
+            raise InputError(f"{config} is in the way of the config. Choose another name.")
+        tasks = [{"data": form.task_data(queue, task)} for task in queue.tasks]
+        contents[target] = json.dumps(tasks, ensure_ascii=False, indent=1)
+        contents[config] = form.config(queue)
+    for target, content in contents.items():
+        target.write_text(content, encoding="utf-8")
+    return list(contents)
+
+
+def _is_import(tasks: object) -> bool:
+    return isinstance(tasks, list) and all(
+        isinstance(task, dict) and list(task) == ["data"] and form.KEY in str(task)
+        for task in tasks
+    )
+
+
+def _json(path: Path) -> object:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {error.lineno}: this is not whole JSON ({error.msg}). If a download was "
+            "cut short, export the project again."
+        ) from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply to be a Label Studio export.") from None
