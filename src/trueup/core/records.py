@@ -8,6 +8,11 @@ from trueup.core.questions import NOT_APPLICABLE
 # How labels are dealt. Only train and dev labels are ever shown beside a verdict.
 PART_SHARES = {"train": 0.2, "dev": 0.3, "test": 0.5}
 SAMPLINGS = ("random", "by-verdict", "by-truth", "hand-picked")
+UNSTATED = (
+    "say how the labelled items were chosen, with `sampling` (--sampling): random; by-verdict (at "
+    "random within each of the judge's answers); by-truth (at random within each true answer); or "
+    "hand-picked. A guess here would give a wrong answer."
+)
 WITHHELD = "withheld"  # stands in an export for the verdict of a test item
 SKIPPED, UNSETTLED = "skipped", "unsettled"  # stand in a table for a truth that is not settled
 RESERVED = (NOT_APPLICABLE, WITHHELD, SKIPPED, UNSETTLED, "skip")  # never a question's answers

@@ -18,7 +18,7 @@ class Batch(NamedTuple):
     key: int
     sampling: str
     items: int  # the run's size at the time: later items had no chance to be chosen
-    judges: dict[str, str]  # by question, the fingerprint of the verdicts that it was chosen by
+    judges: dict[str, str]  # by wording, the fingerprint of the verdicts that it was chosen by
     made: int
     members: list[int]  # item keys, in shuffled order
 

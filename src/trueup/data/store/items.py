@@ -22,7 +22,7 @@ class Run(NamedTuple):
 class Item(NamedTuple):
     key: int
     id: str
-    file: int  # the "add" event that brought it
+    file: int  # shared by the items of one file: the size of the run before they came
     record: Record
 
 

@@ -1,0 +1,100 @@
+"""Commands that start a study and fill it with items and verdicts."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from trueup.cli.options import Json, Question, Run, Sampling, here
+from trueup.cli.output import emit, say
+
+
+def demo(
+    folder: Annotated[Path | None, Argument(help="By default, trueup-demo.")] = None,
+    model: Annotated[str | None, Option(help="Judge live with this LiteLLM model.")] = None,
+    json: Json = False,
+) -> None:
+    """Do the whole job on a generated set: no key, no server."""
+    from trueup.study import demo
+
+    folder = folder or demo.free_folder()
+    emit(demo.demo(folder, model=model), json)
+    say(f"Wrote {folder / demo.PAGE}. Explore the study: cd {folder}, then trueup status")
+
+
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    model: Annotated[str, Option(help="Any LiteLLM model.")] = "openai/gpt-4o-mini",
+    rubric: Annotated[
+        str, Option(help="general, task_success, groundedness, reference, policy or tool_use.")
+    ] = "general",
+) -> None:
+    """Make a study: a commented trueup.toml and a starter prompt."""
+    from trueup.study.starting import init
+
+    init(folder, model=model, rubric=rubric)
+    say(f"Edit {folder / 'trueup.toml'}, then run `trueup add FILE` in that folder.")
+
+
+def add(
+    file: Annotated[Path, Argument(help="A table or an agent's log.")],
+    run: Annotated[str | None, Option(metavar="NAME", help="By default, the file's name.")] = None,
+    judge: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column of verdicts. Repeatable.")
+    ] = None,
+    reason: Annotated[str | None, Option(metavar="COL", help="That judge's reasons.")] = None,
+    human: Annotated[
+        list[str] | None, Option(metavar="COL", help="One annotator's labels. Repeatable.")
+    ] = None,
+    sampling: Sampling = None,
+    question: Annotated[
+        str | None, Option(metavar="NAME", help="The question that those columns answer.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Add items to a run. Verdicts and labels can come along."""
+    from trueup.study.adding import add
+
+    added = add(
+        here(),
+        file,
+        run=run,
+        question=question,
+        judge=judge or (),
+        reason=reason,
+        human=human or (),
+        sampling=sampling,
+    )
+    emit(added, json)
+
+
+def judge(
+    run: Run = None,
+    question: Question = None,
+    judge: Annotated[str | None, Option(metavar="NAME", help="One judge; by default, all.")] = None,
+    labelled: Annotated[bool, Option("--labelled", help="Grade only the labelled items.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the count and the spend.")] = False,
+    max_spend: Annotated[float | None, Option(metavar="USD", help="Stop before this.")] = None,
+    concurrency: Annotated[int | None, Option(min=1, help="The most calls in flight.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="Processes; by default, as needed.")] = None,
+    dask: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
+    json: Json = False,
+) -> None:
+    """Grade what is not yet graded."""
+    from trueup.study import judging
+
+    judged = judging.judge(
+        here(),
+        run=run,
+        question=question,
+        judge=judge,
+        labelled=labelled,
+        dry_run=dry_run,
+        max_spend=max_spend,
+        concurrency=concurrency,
+        workers=workers,
+        dask=dask,
+    )
+    emit(judged, json)
+    if any(each.unjudged for each in judged.judges):
+        raise Exit(1)

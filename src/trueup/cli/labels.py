@@ -1,0 +1,105 @@
+"""Commands that take a sample to people and bring their labels back."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from trueup.cli.options import Json, Question, Run, Seed, here
+from trueup.cli.output import emit, say
+
+Url = Annotated[
+    str | None,
+    Option(help="Your own Label Studio. Its token is read from LABEL_STUDIO_API_KEY."),
+]
+
+
+def sample(
+    n: Annotated[int, Argument(min=1, metavar="N")],
+    run: Run = None,
+    question: Annotated[str | None, Option(metavar="NAME", help="Aim at one question.")] = None,
+    compare: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Aim at the comparison with another column of decisions."),
+    ] = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Choose the N further items most worth a label."""
+    from trueup.study.sampling import sample
+
+    emit(sample(here(), n, run=run, question=question, compare=compare or (), seed=seed), json)
+
+
+def studio(
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int | None, Option(min=1, max=65535, help="By default, a free one.")] = None,
+    public_url: Annotated[str | None, Option(help="Where colleagues reach it.")] = None,
+) -> None:
+    """Start a private Label Studio, until Ctrl-C."""
+    from trueup.study.exchange import studio
+
+    with studio(here(), host=host, port=port, public_url=public_url, say=say) as server:
+        print(
+            f"Label Studio: {public_url or server.url}",
+            f"Login:        {server.login}",
+            f"Password:     {server.password}",
+            f"Invite link:  {server.invite}",
+            sep="\n",
+            flush=True,
+        )
+        say("Leave this running, and run `trueup push` in another terminal. Ctrl-C stops it.")
+        with suppress(KeyboardInterrupt):
+            server.wait()
+
+
+def push(
+    run: Run = None,
+    question: Question = None,
+    sheet: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write a .csv or .xlsx sheet, or a .json to import, instead."),
+    ] = None,
+    overlap: Annotated[
+        float, Option(metavar="SHARE", help="Give this share of a round to two annotators.")
+    ] = 0,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Send the sample to Label Studio, or to a sheet."""
+    from trueup.study.exchange import push
+
+    emit(push(here(), run=run, question=question, sheet=sheet, overlap=overlap, url=url), json)
+
+
+def pull(
+    file: Annotated[Path | None, Argument(help="A filled sheet or a Label Studio export.")] = None,
+    run: Annotated[str | None, Option(metavar="NAME", help="One run; by default, all.")] = None,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Bring labels back from Label Studio, or from a file."""
+    from trueup.study.exchange import pull
+
+    emit(pull(here(), file, run=run, url=url), json)
+
+
+def review(
+    ids: Annotated[list[str] | None, Argument(help="Items whose label you doubt.")] = None,
+    run: Run = None,
+    question: Question = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Queue ties, skips and doubted labels for people again."""
+    from trueup.study.review import review
+
+    emit(review(here(), ids or (), run=run, question=question, seed=seed), json)
+
+
+def keep_labels(question: Question = None, json: Json = False) -> None:
+    """Record that a reworded question means the same."""
+    from trueup.study.truth import keep_labels
+
+    emit(keep_labels(here(), question=question), json)

@@ -1,0 +1,142 @@
+"""One question on one run as a frame, with the options under which `validate` reads it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError
+from trueup.core.questions import Question
+from trueup.core.records import SKIPPED, UNSETTLED
+from trueup.data.store.items import Run
+from trueup.data.store.verdicts import Version
+from trueup.labeling import Truth
+from trueup.study.columns import item_columns, verdict_columns, with_known_values
+from trueup.study.design import Design, read_design
+from trueup.study.lineup import Seat, seat, seats, versions
+from trueup.study.parts import shown_before
+from trueup.study.workspace import Workspace
+
+DESIGN = ("selected", "inclusion", "sample_round", "sample_order", "sample_part", "sample_tuned")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    question: Question
+    run: Run
+    judge: Seat
+    design: Design
+    frame: pd.DataFrame  # indexed by id
+    keys: pd.Index  # each row's item key
+    options: dict[str, Any]  # for `validate(frame, **options)`
+
+
+def cell(truth: Truth) -> str:
+    """A truth as a table holds it."""
+    return truth.answer or (UNSETTLED if truth.state == "tie" else SKIPPED)
+
+
+def prepare(
+    study: Workspace,
+    run: Run,
+    questions: Sequence[Question],
+    *,
+    judge: str | None = None,
+    columns: Iterable[str] = (),
+) -> list[Prepared]:
+    """A frame for each question, from one view of the store. `columns` are further item columns."""
+    settings = study.settings
+    costs = [settings.questions[asked.name].costs for asked in questions]
+    wanted = [*settings.items.evidence, *columns, *filter(None, [settings.items.cluster])]
+    wanted += [name for each in costs if each for name in each.columns]
+    if taken := set(wanted).intersection(DESIGN):
+        raise InputError(f"trueup uses the column name {taken.pop()!r} itself: rename that column.")
+    with study.store.db.reading():
+        items = item_columns(study, run, wanted)
+        ids = pd.Series(study.store.items.ids(run), dtype="str")
+        return [_prepare(study, run, asked, judge, items, ids) for asked in questions]
+
+
+def _prepare(
+    study: Workspace,
+    run: Run,
+    question: Question,
+    name: str | None,
+    items: pd.DataFrame,
+    ids: pd.Series,
+) -> Prepared:
+    settings, keys = study.settings, items.index
+    costs = settings.questions[question.name].costs
+    judge = seat(study, question, run, name)
+    design = read_design(study, question, run, judge.fingerprint, keys)
+    frame = with_known_values(study, run, items, costs) if costs else items
+    frame = frame.join(design.columns)
+    human = f"{question.name}.truth"
+    answered = {item: cell(truth) for item, truth in design.truths.items()}
+    frame[human] = pd.Series(answered, dtype="str").reindex(keys)
+
+    def tuned(version: Version | None) -> bool:
+        return bool(shown_before(study, question, version).keys() & design.batches.values())
+
+    def fair(version: Version | None) -> bool:
+        """Whether its verdicts owe nothing to which items were labelled, or to their labels."""
+        return bool(version and not tuned(version) and not is_trial(study, version, run))
+
+    def attach(version: Version | None, prefix: str) -> list[str]:
+        found = verdict_columns(study, question, run, version, keys)
+        named = {f"{question.name}.{prefix}{key}": found[key] for key in found}
+        frame[list(named)] = pd.DataFrame(named)
+        return [key for key, values in named.items() if key.endswith("t") or values.notna().any()]
+
+    verdict, *evidence = attach(judge.version, "")
+    evidence = evidence if fair(judge.version) else []
+    for other in seats(study, question, run).values():
+        if other.version != judge.version and other.tally.judged and fair(other.version):
+            evidence += attach(other.version, f"{other.name}.")
+    options: dict[str, Any] = {
+        "judge": verdict,
+        "human": human,
+        "evidence": [*settings.items.evidence, *evidence],
+        "costs": costs,
+        "positive": question.positive,
+        "answers": question.answers,
+        "sampling": design.sampling,
+        "cluster": settings.items.cluster,
+    }
+    if judge.version and not fair(judge.version):
+        options["trial"] = is_trial(study, judge.version, run)
+        tally = study.store.verdicts.tally
+        earlier = [v for v in versions(study, question) if fair(v) and tally(v, run).judged]
+        if earlier:
+            best = max(earlier, key=lambda v: (tally(v, run).judged, v.name == judge.name, v.made))
+            options["earlier"] = attach(best, "earlier.")[0]
+    frame = frame.join(_parts(study, design, shown_before(study, question, judge.version), keys))
+    frame = frame.drop(index=list(design.outsiders))
+    keys = frame.index
+    frame.index = pd.Index(ids[keys], name="id")
+    return Prepared(question, run, judge, design, frame, keys, options)
+
+
+def is_trial(study: Workspace, judge: Version, run: Run) -> bool:
+    """Whether the judge graded the labelled items first, and has not caught up with the rest."""
+    asked = {"judge": judge.fingerprint, "run": run.name}
+    tried = any(event.detail == asked for event in study.store.db.events("trial"))
+    return tried and study.store.verdicts.tally(judge, run).tried < run.items
+
+
+def _parts(
+    study: Workspace, design: Design, shown: dict[int, bool], keys: pd.Index
+) -> pd.DataFrame:
+    dealt = study.store.batches.parts()
+    # Test labels that were shown are test labels no more.
+    parts = {
+        item: "dev" if shown.get(batch) else dealt[item] for item, batch in design.batches.items()
+    }
+    tuned = [item for item, batch in design.batches.items() if batch in shown]
+    columns = {
+        "sample_part": pd.Series(parts, dtype="str").reindex(keys),
+        "sample_tuned": np.asarray(keys.isin(tuned)),
+    }
+    return pd.DataFrame(columns, index=keys)

@@ -1,0 +1,143 @@
+"""`judge`: grade what is not yet graded."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TextColumn
+
+from trueup import judges
+from trueup.core.errors import InputError, suggest
+from trueup.core.records import Verdict
+from trueup.data.store.items import Record, Run
+from trueup.report.steps import Graded, Judged
+from trueup.study.lineup import configured
+from trueup.study.truth import truths
+from trueup.study.workspace import Workspace
+
+
+def judge(
+    study: Workspace,
+    *,
+    run: str | None = None,
+    question: str | None = None,
+    judge: str | None = None,
+    labelled: bool = False,
+    dry_run: bool = False,
+    max_spend: float | None = None,
+    concurrency: int | None = None,
+    workers: int | None = None,
+    dask: str | None = None,
+) -> Judged:
+    """Have each judge, or only the one named, grade the items that lack its verdict.
+
+    `labelled` grades only items with a label, to try a judge cheaply. `max_spend` caps this call's
+    spend in USD, over all judges. `dry_run` only gives the count and the expected spend.
+    """
+    chosen = study.run(run)
+    lineup = [
+        each for asked in study.questions(question) for each in configured(study, asked).items()
+    ]
+    if not lineup:
+        raise InputError("No judge is set up. Give the question a `model` in trueup.toml.")
+    if judge is not None and judge not in dict(lineup):
+        raise InputError(f"There is no judge {judge!r}. {suggest(judge, dict(lineup))}")
+    if max_spend is not None and not max_spend >= 0:
+        raise InputError(f"--max-spend is {max_spend}: give an amount in USD, 0 or more.")
+    options = {"concurrency": concurrency, "workers": workers, "dask": dask}
+    options = {name: value for name, value in options.items() if value is not None}
+    done: list[Graded] = []
+    with study.alone("judge"):
+        for name, each in lineup:
+            if judge in (None, name):
+                job = _Job(study, chosen, name, each, labelled)
+                spent = sum(graded.spend or 0 for graded in done)
+                cap = None if max_spend is None else max(max_spend - spent, 0)
+                done.append(job.forecast() if dry_run else job.grade(max_spend=cap, **options))
+    return Judged(chosen.name, dry_run, tuple(done))
+
+
+class _Job:
+    """One judge's work on one run."""
+
+    def __init__(
+        self, study: Workspace, run: Run, name: str, judge: judges.Judge, labelled: bool
+    ) -> None:
+        self.study, self.run, self.name, self.judge = study, run, name, judge
+        self.verdicts = study.store.verdicts
+        self.version = self.verdicts.version(judge.fingerprint)
+        tally = self.verdicts.tally(self.version, run)
+        self.count = run.items - tally.judged
+        self.only: list[int] | None = None
+        # Once every item was tried, retrying just the labelled ones would set them apart.
+        if labelled and tally.tried < run.items:
+            wanted = truths(study, judge.question, run)
+            if not wanted:
+                raise InputError(f"The run has no labels for {judge.question.name!r} to try it on.")
+            known = self.verdicts.get(self.version, run, wanted) if self.version else {}
+            self.only = [item for item in wanted if item not in known or known[item].answer is None]
+            self.count = len(self.only)
+
+    def _items(self) -> Iterator[tuple[int, Record]]:
+        items = self.study.store.items
+        if self.only is not None:
+            return ((item.key, item.record) for item in items.get(self.only).values())
+        found = items.stream(self.run, unjudged_by=self.version.key if self.version else None)
+        return ((item.key, item.record) for item in found)
+
+    def _graded(self, items: int, cached: int, spend: float | None, **unjudged: int) -> Graded:
+        question, model = self.judge.question.name, self.judge.model
+        return Graded(question, self.name, model, items, cached, spend, unjudged)
+
+    def forecast(self) -> Graded:
+        expected = judges.forecast(self.judge, self._items(), cache=self.study.cache)
+        return self._graded(expected.items, expected.cached, expected.spend)
+
+    def grade(self, **options: Any) -> Graded:
+        judge = self.judge
+        version = self.verdicts.register(
+            judge.fingerprint, judge.question, self.name, judge.model, judge.definition
+        )
+        if self.only:
+            self.study.store.db.record("trial", judge=judge.fingerprint, run=self.run.name)
+        items = cached = 0
+        spend: float | None = 0.0
+        waiting: list[tuple[int, Verdict]] = []
+        saved = time.monotonic()
+        grading = judges.grade(
+            judge, self._items(), cache=self.study.cache, count=self.count, **options
+        )
+        with _progress() as progress, closing(grading):
+            bar = progress.add_task(
+                f"{judge.question.name}: {self.name}", total=self.count, spent=""
+            )
+            try:
+                for item, verdict in grading:
+                    waiting.append((item, verdict))
+                    items, cached = items + 1, cached + verdict.cached
+                    if spend is not None and not verdict.cached:
+                        unknown = verdict.price is None and verdict.answer is not None
+                        spend = None if unknown else spend + (verdict.price or 0)
+                    # Replies are already safe in the cache, so the store can take them in bulk.
+                    if time.monotonic() - saved > 0.25:
+                        full, waiting, saved = waiting, [], time.monotonic()
+                        self.verdicts.add(version, self.run, full)
+                        spent = "price unknown" if spend is None else f"${spend:,.4f}"
+                        progress.update(bar, completed=items, spent=spent)
+            finally:
+                self.verdicts.add(version, self.run, waiting)
+        return self._graded(items, cached, spend, **self.verdicts.tally(version, self.run).unjudged)
+
+
+def _progress() -> Progress:
+    console = Console(stderr=True)
+    return Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        TextColumn("{task.fields[spent]}"),
+        console=console,
+        transient=True,
+        disable=not (console.is_terminal or console.is_jupyter),
+    )

@@ -1,0 +1,71 @@
+"""Where the judge and the truth differ, outside the test part."""
+
+import numpy as np
+
+from trueup.core.questions import NOT_APPLICABLE, fold
+from trueup.data.transcripts import turns
+from trueup.report.mistakes import Mistake
+from trueup.study.frames import Prepared
+from trueup.study.parts import record_shown
+from trueup.study.truth import truths
+from trueup.study.workspace import Workspace
+from trueup.validation.costs import read_prices
+from trueup.validation.inputs import read_answers
+
+
+def mistakes(study: Workspace, prepared: Prepared, *, test: bool = False) -> list[Mistake]:
+    """The judge's mistakes, costliest first. That they were shown is recorded."""
+    question, run, judge, store = (
+        prepared.question,
+        prepared.run,
+        prepared.judge.version,
+        study.store,
+    )
+    parts = store.batches.parts()
+    settled = {
+        item: truth
+        for item, truth in truths(study, question, run).items()
+        if truth.answer not in (None, NOT_APPLICABLE) and (test or parts[item] != "test")
+    }
+    verdicts = store.verdicts.get(judge, run, settled) if judge else {}
+    verdicts = {item: verdict for item, verdict in verdicts.items() if verdict.answer}
+    if verdicts:
+        record_shown(study, question, run, test=test)
+    wrong = {
+        item: (str(question.match(verdict.answer)), str(settled[item].answer))
+        for item, verdict in verdicts.items()
+        if fold(verdict.answer) != fold(settled[item].answer)
+    }
+    stakes, show = _stakes(prepared, wrong), study.settings.items.show
+    found = [
+        Mistake(
+            item.id,
+            tuple(turns(item.record, show)),
+            verdict=wrong[key][0],
+            verdict_reason=verdicts[key].reason,
+            truth=wrong[key][1],
+            truth_reason=settled[key].reason,
+            at_stake=stakes.get(key),
+        )
+        for key, item in store.items.get(wrong).items()
+    ]
+    return sorted(found, key=lambda mistake: -(mistake.at_stake or 0))
+
+
+def _stakes(prepared: Prepared, wrong: dict[int, tuple[str, str]]) -> dict[int, float]:
+    """How far each item's cost moves between the verdict and the truth, at most."""
+    options = prepared.options
+    if not (wrong and options["costs"]):
+        return {}
+    answers = read_answers(
+        prepared.frame, **{k: options[k] for k in ("judge", "positive", "answers")}
+    )
+    prices = read_prices(prepared.frame, options["costs"], answers)
+    tables = [prices.table(end) for end in prices.ends]
+    stakes = {}
+    for item, pair in wrong.items():
+        if tables and item in prepared.keys:
+            places = [answers.places[str(fold(answer))] for answer in pair]
+            row = prepared.keys.get_loc(item)
+            stakes[item] = max(float(np.ptp(table[places, row])) for table in tables)
+    return stakes

@@ -1,0 +1,114 @@
+"""Queues: what people were asked, what is still open, and their answers' way into the store."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from trueup.core.errors import InputError
+from trueup.core.questions import Question
+from trueup.core.records import Label
+from trueup.data.store.batches import StoredQueue, StoredTask
+from trueup.data.store.items import Run
+from trueup.data.store.labels import StoredLabel
+from trueup.data.transcripts import turns
+from trueup.labeling import Queue, Task
+from trueup.study.batches import rounds
+from trueup.study.truth import labels, truths, wordings
+from trueup.study.workspace import Workspace
+
+
+def _key() -> str:
+    # Random, so that no two studies share one; the letters keep Excel from reading a number.
+    return "tx" + secrets.token_hex(7)
+
+
+def make(
+    study: Workspace,
+    run: Run,
+    batch: int | None,
+    title: str,
+    questions: Sequence[Question],
+    items: Sequence[int],
+    overlap: float = 0,
+) -> None:
+    """Queue shuffled items. The first of them, as random as any, get a second annotator."""
+    doubled = round(overlap * len(items))
+    tasks = [StoredTask(_key(), item, 1 + (place < doubled)) for place, item in enumerate(items)]
+    title = f"{study.path.name[:15]}, {run.name[:20]}, {title}"
+    study.store.batches.add_queue(run, StoredQueue(_key(), batch, title, tuple(questions), tasks))
+
+
+def asking(study: Workspace, question: Question, run: Run) -> list[StoredQueue]:
+    """The run's queues that ask this question, or what was declared to mean the same."""
+    same = wordings(study, question)
+    queues = study.store.batches.queues(run)
+    return [queue for queue in queues if any(q.wording in same for q in queue.questions)]
+
+
+def waiting(study: Workspace, question: Question, run: Run) -> list[StoredTask]:
+    """The question's tasks that nobody has answered or skipped yet."""
+    done = {stored.label.task for stored in labels(study, question, run)}
+    queues = asking(study, question, run)
+    return [task for queue in queues for task in queue.tasks if task.key not in done]
+
+
+def unasked(study: Workspace, question: Question, run: Run) -> dict[int, list[int]]:
+    """By batch, the sampled items that have neither a label nor a task for the question."""
+    queued = {queue.batch for queue in asking(study, question, run)}
+    known = {item for item, truth in truths(study, question, run).items() if truth.answer}
+    open_batches = (batch for batch in rounds(study, run) if batch.key not in queued)
+    return {batch.key: [i for i in batch.members if i not in known] for batch in open_batches}
+
+
+def queue_sample(study: Workspace, run: Run, question: str | None, overlap: float = 0) -> None:
+    """Make a queue for each round that still has to be asked some of the questions."""
+    if not 0 <= overlap <= 1:
+        raise InputError(f"--overlap is {overlap}: give a share from 0 to 1, such as 0.2.")
+    with study.store.db.writing():
+        needs = {asked: unasked(study, asked, run) for asked in study.questions(question)}
+        for number, batch in enumerate(rounds(study, run), 1):
+            if questions := [asked for asked in needs if needs[asked].get(batch.key)]:
+                wanted = {item for asked in questions for item in needs[asked][batch.key]}
+                items = [item for item in batch.members if item in wanted]
+                make(study, run, batch.key, f"round {number}", questions, items, overlap)
+
+
+def outgoing(study: Workspace, run: Run, question: str | None) -> list[Queue]:
+    """The tasks that still want an annotator, as annotators see them."""
+    stored = {q.key: q for asked in study.questions(question) for q in asking(study, asked, run)}
+    heard: dict[str, set[str]] = {}
+    for each in study.store.labels.current(run):
+        heard.setdefault(each.label.task, set()).add(each.label.annotator)
+    show = study.settings.items.show
+    found = []
+    for queue in stored.values():
+        wanted = [task for task in queue.tasks if len(heard.get(task.key, ())) < task.annotators]
+        items = study.store.items.get(task.item for task in wanted)
+        tasks = [Task(t.key, turns(items[t.item].record, show), t.annotators) for t in wanted]
+        if tasks:
+            found.append(Queue(queue.key, queue.title, queue.questions, tasks))
+    return found
+
+
+def incoming(queue: StoredQueue) -> Queue:
+    """A queue with just enough in it to recognise its labels."""
+    tasks = [Task(task.key, (), task.annotators) for task in queue.tasks]
+    return Queue(queue.key, queue.title, queue.questions, tasks)
+
+
+def receive(
+    study: Workspace, queues: Iterable[StoredQueue], given: Iterable[Label]
+) -> tuple[int, int]:
+    """Store labels under the wording that was asked; gives the counts of new ones and edits."""
+    homes = {
+        (task.key, question.name): (task.item, wording, queue.batch)
+        for queue in queues
+        for question, wording in ((question, question.wording) for question in queue.questions)
+        for task in queue.tasks
+    }
+
+    def stored(label: Label) -> StoredLabel:
+        item, wording, batch = homes[label.task, label.question]
+        return StoredLabel(item, wording, batch, replace(label, review=batch is None))
+
+    return study.store.labels.add(map(stored, given))

@@ -1,0 +1,57 @@
+"""`sample`: choose the further items most worth a label."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from trueup.data.store.batches import SAMPLED
+from trueup.report.steps import Sampled
+from trueup.study import parts
+from trueup.study.batches import outsiders, rounds
+from trueup.study.design import round_columns
+from trueup.study.frames import prepare
+from trueup.study.workspace import Workspace
+from trueup.validation.sampling import Aim, sample_for
+
+_AIMING = ("judge", "human", "evidence", "costs", "positive", "answers")
+
+
+def sample(
+    study: Workspace,
+    n: int,
+    *,
+    run: str | None = None,
+    question: str | None = None,
+    compare: Sequence[str] = (),
+    seed: int = 0,
+) -> Sampled:
+    """Draw the next round of `n` items. Every question may be asked of them.
+
+    `question` aims the round at one question, and `compare` at the difference in cost between the
+    agent's decisions and those in other columns.
+    """
+    store = study.store
+    with store.db.writing():
+        chosen = study.run(run)
+        prepared = prepare(study, chosen, study.questions(question), columns=compare)
+        ids = store.items.ids(chosen)
+        everything = pd.Index(np.fromiter(ids, np.int64))
+        keys = everything.difference(pd.Index(list(outsiders(study, chosen)), np.int64))
+        # The stored rounds stand in for whatever design each question's labels have.
+        columns = dict(round_columns(study, chosen, everything).loc[keys].items())
+        for each in prepared:
+            frame = each.frame.set_axis(each.keys).reindex(keys)
+            columns = {**frame.drop(columns=["selected", "inclusion"], errors="ignore"), **columns}
+        frame = pd.DataFrame(columns).set_axis([ids[key] for key in keys])
+        aims = [Aim(**{k: each.options[k] for k in _AIMING}, compare=compare) for each in prepared]
+        drawn = sample_for(frame, n, aims, cluster=study.settings.items.cluster, seed=seed)
+        drawn = drawn.set_axis(keys)
+        number = len(rounds(study, chosen)) + 1
+        members = drawn[drawn["sample_round"] == number].sort_values("sample_order").index.tolist()
+        judges = {each.question.wording: each.judge.fingerprint for each in prepared}
+        inclusions = drawn[f"inclusion_{number}"].reindex(everything)
+        store.batches.add(chosen, SAMPLED, members, judges, inclusions)
+        parts.deal(study, members)
+    sampled = int(drawn["selected"].sum())
+    return Sampled(chosen.name, number, tuple(ids[key] for key in members), sampled, chosen.items)

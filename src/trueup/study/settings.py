@@ -1,0 +1,108 @@
+"""trueup.toml: its shape, checked on load."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from trueup.core.costs import Costs
+from trueup.core.errors import InputError, suggest
+from trueup.core.questions import Question, fold
+from trueup.core.records import RESERVED
+from trueup.core.shapes import Many, Shape, Text
+
+FILE = "trueup.toml"
+MAIN = "main"  # the name of the judge that a question's own table sets up
+Name = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,40}$")]
+
+
+class ItemSettings(Shape):
+    id: str | None = None
+    show: Many[str] = Field(min_length=1)
+    evidence: Many[str] = ()
+    cluster: str | None = None
+
+
+class JudgeSettings(Shape):
+    model: str | None = None
+    prompt: str = "general"
+    api_base: str | None = None
+    api_key_env: str | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+    probability: Literal["logprobs", "digit", "stated", "none"] = "logprobs"
+
+    def overridden(self, other: "JudgeSettings") -> Self:
+        changes = other.model_dump(exclude_unset=True)
+        providers = {str(model).partition("/")[0] for model in (self.model, other.model) if model}
+        # One provider's key must never travel to another's address.
+        apart = {"api_base": None, "api_key_env": None} if len(providers) > 1 else {}
+        return self.model_copy(update=apart | changes)
+
+
+class QuestionSettings(JudgeSettings):
+    ask: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    answers: Many[Text] = Field(min_length=2)
+    positive: Many[Text] = Field(min_length=1)
+    reasons: Many[Text] = ()
+    pair: Many[str] = ()
+    judges: dict[Name, JudgeSettings] = Field(default_factory=dict)
+    costs: Costs | None = None
+
+    @model_validator(mode="after")
+    def _answers_fit(self) -> Self:
+        known = {fold(answer) for answer in self.answers}
+        if len(known - {None}) < len(self.answers):
+            raise ValueError("`answers` holds an empty or repeated answer: remove it")
+        if taken := known.intersection(RESERVED):
+            raise ValueError(f"trueup uses {taken.pop()!r} itself: give that answer another name")
+        truths = [truth for cell in self.costs.cell for truth in cell.truth] if self.costs else []
+        for key, answers in (("positive", self.positive), ("costs.cell.truth", truths)):
+            for answer in answers:
+                if fold(answer) not in known:
+                    hint = suggest(answer, self.answers)
+                    raise ValueError(f"`{key}` names {answer!r}, which is not an answer. {hint}")
+        if known == set(map(fold, self.positive)):
+            raise ValueError("every answer is `positive`, so the rate is always 100%: remove one")
+        if self.pair and (len(self.pair) != 2 or len(self.answers) > 3):
+            raise ValueError("`pair` takes two columns, with answers [first, second] or a tie too")
+        if MAIN in self.judges:
+            raise ValueError(f"{MAIN!r} is the question's own judge: give this one another name")
+        for name, judge in self.lineup.items():
+            if judge.model is None:
+                raise ValueError(f"judge {name!r} has no `model`: add one")
+        return self
+
+    @property
+    def lineup(self) -> dict[str, JudgeSettings]:
+        """The question's judges by name; further ones override the keys of the main one."""
+        own = JudgeSettings(**{key: getattr(self, key) for key in JudgeSettings.model_fields})
+        further = {name: own.overridden(judge) for name, judge in self.judges.items()}
+        return {MAIN: own, **further} if self.model else further
+
+    def question(self, name: str) -> Question:
+        wanted = set(map(fold, self.positive))
+        positive = tuple(answer for answer in self.answers if fold(answer) in wanted)
+        return Question(name, self.ask, self.answers, positive, self.reasons, self.pair)
+
+
+class Settings(Shape):
+    items: ItemSettings
+    questions: dict[Name, QuestionSettings] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _questions_fit(self) -> Self:
+        asked: dict[str, str] = {}
+        for name, given in self.questions.items():
+            if (twin := asked.setdefault(given.question(name).wording, name)) != name:
+                raise ValueError(f"questions {twin!r} and {name!r} ask the same: remove one")
+            if hidden := [column for column in given.pair if column not in self.items.show]:
+                raise ValueError(f"question {name!r} compares {hidden[0]!r}: add it to `show`")
+        return self
+
+    @classmethod
+    def from_toml(cls, text: str, path: Path) -> Self:
+        try:
+            return cls.parse(tomllib.loads(text), str(path))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{path} is not valid TOML: {error}") from None

@@ -1,0 +1,47 @@
+"""`validate FILE`: the report's analysis on any table, with no study."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from trueup.data.files import read_costs, read_table
+from trueup.data.text import StrPath, naming
+from trueup.validation.results import Result
+from trueup.validation.validate import validate
+
+_DESIGN = re.compile(r"selected|inclusion(_\d+)?|sample_(round|order|part|tuned)")
+
+
+def validate_file(
+    file: StrPath,
+    *,
+    judge: str,
+    human: str,
+    evidence: Sequence[str] = (),
+    costs: StrPath | None = None,
+    cluster: str | None = None,
+    by: str | None = None,
+    **options: Any,
+) -> Result:
+    matrix = None if costs is None else read_costs(costs)
+    frame = read_labelled(
+        file, [judge, human, *evidence, cluster, by, *(matrix.columns if matrix else ())]
+    )
+    with naming(file):
+        return validate(
+            frame,
+            judge=judge,
+            human=human,
+            evidence=evidence,
+            costs=matrix,
+            cluster=cluster,
+            by=by,
+            **options,
+        )
+
+
+def read_labelled(file: StrPath, columns: Iterable[str | None]) -> pd.DataFrame:
+    """The named columns, and any that record how trueup drew the labelled rows."""
+    return read_table(file, filter(None, columns), optional=_DESIGN)

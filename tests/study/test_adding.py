@@ -1,0 +1,125 @@
+import json
+
+import pandas as pd
+import pytest
+from support.studies import SETTINGS, add, items, make_study
+
+from trueup import InputError
+
+
+@pytest.fixture
+def study(tmp_path):
+    return make_study(tmp_path)
+
+
+def test_adding_a_file_twice_changes_nothing(study):
+    frame = items(50).assign(truth=lambda f: f.truth.where(f.index < 20))
+    options = {"judge": "gpt", "human": "truth", "sampling": "random"}
+    first = add(study, frame, **options)
+    before = study.store.db.rows("SELECT * FROM events"), study.status()
+    again = add(study, frame, **options)
+    assert (first.added, first.verdicts, first.labels) == (50, 50, 20)
+    assert (again.added, again.present, again.verdicts, again.labels) == (0, 50, 0, 0)
+    assert (study.store.db.rows("SELECT * FROM events"), study.status()) == before
+
+
+def test_ids_stay_as_typed(study):
+    add(study, pd.DataFrame({"id": ["007", "7", "7.0", "12345678901234567890"], "text": "same"}))
+    assert list(study.table()["id"]) == ["007", "7", "7.0", "12345678901234567890"]
+
+
+def test_a_repeated_id_with_other_content_adds_nothing(study):
+    add(study, items(5))
+    changed = items(8, seed=1).iloc[::-1]
+    with pytest.raises(InputError, match=r"week1.csv, row 5: .* id 'i4', with other content"):
+        add(study, changed)
+    assert study.run().items == 5
+    assert add(study, changed, run="week2").added == 8
+
+
+def test_a_failed_add_leaves_no_run(study):
+    with pytest.raises(InputError, match="no row has a value for 'text'.*Did you mean 'txt'"):
+        add(study, items(5).rename(columns={"text": "txt"}))
+    assert study.status().runs == {}
+
+
+def test_runs_are_never_pooled_silently(study):
+    add(study, items(5))
+    assert add(study, items(5, first=5), "week2").run == "week2"
+    with pytest.raises(InputError, match="would be pooled"):
+        add(study, items(5, first=10), "week1")
+    assert add(study, items(5, first=10), "more", run="week1").items == 10
+
+
+def test_a_file_that_grew_adds_its_new_rows(study):
+    frame = items(9)
+    add(study, frame[:5])
+    assert add(study, frame).added == 4
+
+
+def test_equal_rows_without_ids_stay_separate_items(tmp_path):
+    study = make_study(tmp_path, settings=SETTINGS.replace('id = "id"', ""))
+
+    def added(name, texts):
+        return add(study, pd.DataFrame({"text": [*texts]}), name, run="r").added
+
+    assert added("a", "xxy") == 3
+    assert added("copy", "yxx") == 0
+    assert added("b", "xz") == 2
+    assert added("b", "xz") == added("a", "xxy") == 0
+    assert added("a", "xxyx") == 1
+    assert added("a", "xxyx") == 0
+    assert sorted(study.table()["text"]) == [*"xxxxyz"]
+
+
+def test_labels_must_say_how_they_were_chosen(study):
+    frame = items(50).assign(truth=lambda f: f.truth.where(f.index < 20))
+    with pytest.raises(InputError, match="random.*by-verdict.*by-truth.*hand-picked"):
+        add(study, frame, human="truth")
+    assert add(study, items(50), human="truth").labels == 50
+
+
+def test_labels_can_come_later_in_a_file_of_their_own(study):
+    frame = items(50)
+    add(study, frame.drop(columns="truth"))
+    labels = frame[["id", "truth"]][:10].assign(truth=lambda f: " " + f.truth.str.upper())
+    added = add(study, labels, "labels", run="week1", human="truth", sampling="random")
+    assert (added.added, added.labels) == (0, 10)
+    assert list(study.table()["bad.truth"][:10]) == list(frame.truth[:10])
+
+
+def test_labels_for_an_unknown_id_are_refused(study):
+    add(study, items(5).drop(columns="truth"))
+    labels = items(6)[["id", "truth"]]
+    with pytest.raises(InputError, match="'text'"):
+        add(study, labels, "labels", run="week1", human="truth", sampling="random")
+
+
+def test_an_unknown_answer_names_its_row(study):
+    frame = items(5)
+    frame.loc[3, "gpt"] = "maybe"
+    with pytest.raises(InputError, match=r"week1.csv, row 5: 'gpt' holds 'maybe'"):
+        add(study, frame, judge="gpt")
+
+
+def test_changed_verdicts_are_not_credited_to_the_same_judge(study):
+    add(study, items(5).assign(gpt="yes"), judge="gpt")
+    with pytest.raises(InputError, match="A changed judge is a new one"):
+        add(study, items(5).assign(gpt="no"), judge="gpt")
+
+
+def test_a_corrected_label_keeps_its_history(study):
+    add(study, items(3).assign(truth="yes"), human="truth")
+    add(study, items(3).assign(truth=["no", "yes", "yes"]), human="truth")
+    assert list(study.table()["bad.truth"]) == ["no", "yes", "yes"]
+    assert len(study.store.labels.history(study.run())) == 4
+
+
+def test_nested_fields_are_reached_by_dotted_name(tmp_path):
+    settings = SETTINGS.replace('"id"', '"meta.id"').replace('"text"', '"messages"')
+    study = make_study(tmp_path, settings=settings)
+    record = {"messages": [{"role": "user", "content": "hi"}], "grade": {"bad": "NO"}}
+    lines = (json.dumps({"meta": {"id": n}, **record}) for n in range(3))
+    (tmp_path / "log.jsonl").write_text("\n".join(lines))
+    assert study.add(tmp_path / "log.jsonl", judge="grade.bad").verdicts == 3
+    assert list(study.table()["bad.verdict"]) == ["no"] * 3

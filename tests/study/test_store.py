@@ -1,0 +1,42 @@
+import sqlite3
+
+import pytest
+from support.studies import add, items, make_study
+
+from trueup import InputError, Study, TrueupError
+from trueup.data.store.migrations import MIGRATIONS
+
+
+@pytest.fixture
+def study(tmp_path):
+    made = make_study(tmp_path)
+    add(made, items(5))
+    return made
+
+
+def test_a_later_migration_runs_once_and_keeps_the_study(study, monkeypatch):
+    monkeypatch.setitem(MIGRATIONS, "notes", ("ALTER TABLE runs ADD COLUMN note TEXT",))
+    assert [Study(study.path).run().items for _ in range(2)] == [5, 5]
+    assert [event.detail["name"] for event in study.store.db.events("migration")] == [*MIGRATIONS]
+
+
+def test_a_failed_migration_changes_nothing(study, monkeypatch):
+    monkeypatch.setitem(MIGRATIONS, "broken", ("DROP TABLE records", "NOT SQL"))
+    with pytest.raises(sqlite3.OperationalError):
+        Study(study.path).run()
+    monkeypatch.undo()
+    assert len(Study(study.path).table()) == 5
+
+
+def test_a_store_from_a_newer_version_is_refused(study):
+    study.store.db.run(f"PRAGMA user_version = {len(MIGRATIONS) + 1}")
+    with pytest.raises(InputError, match="newer trueup"):
+        Study(study.path).status()
+
+
+def test_a_damaged_store_gives_the_fix(tmp_path):
+    study = make_study(tmp_path)
+    study.private.mkdir()
+    (study.private / "store.sqlite").write_bytes(b"not a database" * 100)
+    with pytest.raises(TrueupError, match="damaged"):
+        study.status()
