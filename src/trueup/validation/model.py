@@ -23,8 +23,8 @@ from trueup.validation.model_features import (
 )
 
 # Prior spreads, in log-odds, of the slopes on the consensus and on each term of the evidence:
-# it tells nothing, something, or much. The fits are averaged by how well they explain the labels.
-PRIORS = ((0.3, 0.1), (1.0, 0.5), (1.0, 1.5))
+# it tells little or much. The two fits are averaged by how well they explain the labels.
+PRIORS = ((1.0, 0.2), (1.5, 1.2))
 MOST_VERDICTS = 4_000  # enough to learn the consensus
 MOST_LABELS = 20_000  # enough to fit the model
 FOLDS = 50  # more clusters than this are left out in groups

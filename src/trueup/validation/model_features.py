@@ -1,6 +1,7 @@
 """Columns as the model reads them: a small code for each row, and a few numbers for each code."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from trueup.core.errors import InputError
-from trueup.core.numbers import numbers
+from trueup.core.numbers import number, numbers
 from trueup.core.questions import fold
 from trueup.validation.inputs import Floats, Ints
 
@@ -36,14 +37,14 @@ def read_feature(column: pd.Series) -> Feature:
         raise InputError(
             f"evidence column {column.name!r} holds lists or records: name one field in them"
         ) from None
-    try:
-        numbers(pd.Series(spellings[:SPELLINGS]))  # free text fails here, before all of it is read
-        return _scale(np.append(numbers(pd.Series(spellings)), np.nan)[codes])
-    except InputError:
-        common = _commonest(codes, SPELLINGS)
-        table = np.full(len(spellings) + 1, -1)
-        table[common] = pd.factorize(pd.Series(map(fold, spellings[common])), sort=True)[0]
-        return categorical(table[codes])
+    if any(map(_is_number, spellings[:10])):  # spares reading all of a column of words
+        with suppress(InputError):
+            return _scale(np.append(numbers(pd.Series(spellings)), np.nan)[codes])
+    common = _commonest(codes, SPELLINGS)
+    table = np.full(len(spellings) + 1, -1)
+    folded = np.array([fold(spelling) for spelling in spellings[common]], dtype=object)
+    table[common] = pd.factorize(folded, sort=True)[0]
+    return categorical(table[codes])
 
 
 def categorical(codes: Ints) -> Feature:
@@ -77,6 +78,14 @@ def survey(size: int, most: int) -> Ints:
     if size <= most:
         return np.arange(size)
     return np.sort(np.random.default_rng(0).choice(size, most, replace=False))
+
+
+def _is_number(cell: object) -> bool:
+    try:
+        number(str(cell))
+    except InputError:
+        return False
+    return True
 
 
 def _commonest(codes: Ints, most: int) -> Ints:

@@ -10,7 +10,7 @@ from trueup.core.errors import InputError
 from trueup.validation.costs import CostsLike
 from trueup.validation.inputs import read_clusters
 from trueup.validation.sampling_aims import Aim, read_needs
-from trueup.validation.sampling_draw import draw, inclusions, line_up
+from trueup.validation.sampling_draw import compromise, draw, line_up
 from trueup.validation.sampling_rounds import read_rounds
 
 __all__ = ["Aim", "sample", "sample_for"]
@@ -57,11 +57,9 @@ def sample_for(
     rng = np.random.default_rng([seed, len(rounds.inclusions) + 1])
 
     needs = read_needs(frame, aims, rounds.selected)
-    share = rounds.reliance(n)
-    # The root of the summed squares minimises the weighted sum of the figures' relative variances.
-    squares = sum(w * inclusions((need * share)[left], n) ** 2 for w, need in needs.figures)
+    reliance = rounds.reliance(n)
     chances = np.full(len(frame), np.nan)
-    chances[left] = inclusions(np.sqrt(squares), n)
+    chances[left] = compromise(((w, (need * reliance)[left]) for w, need in needs.figures), n)
 
     sizes = np.log2(chances[left] / chances[left].min()).astype(np.int16)
     keys = [key[left] for key in (*needs.strata, *needs.guesses, *needs.evidence)] + [sizes]

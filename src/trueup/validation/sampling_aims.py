@@ -18,7 +18,7 @@ RAREST = 0.02  # a verdict rarer than this may only mean a blind judge
 DOUBT = 0.05  # no item is taken to be surer than this share of the mean variance
 PILOT = 50  # with this many labels, they count for as much as the guess
 ASIDE = 0.04  # the weight of a figure that should stay usable but is not the aim
-STEPS = 200  # guesses are sorted to within one part in this many
+STEPS = 50  # guesses are sorted to within one part in this many
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,21 @@ def inclusions(need: Floats, n: int) -> Floats:
     return chances
 
 
+def compromise(figures: Iterable[tuple[float, Floats]], n: int) -> Floats:
+    """Inclusions that serve several figures, each given by its weight and its need.
+
+    The root of the summed squares minimises the weighted sum of their relative variances.
+    """
+    squares: Floats = np.zeros(1)
+    for weight, need in figures:
+        suited = inclusions(need, n)
+        # What one figure cannot do without stays sure, unless that would use up the sample.
+        sure = suited == 1
+        suited[sure] = n / max(1, np.count_nonzero(sure))
+        squares = squares + weight * suited**2
+    return inclusions(np.sqrt(squares), n)
+
+
 def line_up(keys: Iterable[Ints], size: int, rng: np.random.Generator) -> Ints:
     """Positions sorted by the first key, then the next, as far as 63 bits go, then at random."""
     packed, room = np.zeros(size, np.int64), 2**63 // size
