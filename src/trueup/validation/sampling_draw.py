@@ -36,7 +36,7 @@ def compromise(figures: Iterable[tuple[float, Floats]], n: int) -> Floats:
         suited = inclusions(need, n)
         # What one figure cannot do without stays sure, unless that would use up the sample.
         sure = suited == 1
-        suited[sure] = n / max(1, np.count_nonzero(sure))
+        suited[sure] = n / (sure.sum() or 1)
         squares = squares + weight * suited**2
     return inclusions(np.sqrt(squares), n)
 
