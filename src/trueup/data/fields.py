@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from trueup.data.values import embedded
+
 MISSING: Any = object()
 
 
@@ -38,7 +40,7 @@ def _find(value: Any, name: str, exact: bool) -> Any:
     while end > 0:
         child = _child(value, name[:end], exact)
         if child is not MISSING and end < len(name):
-            child = _find(child, name[end + 1 :], exact)
+            child = _find(embedded(child), name[end + 1 :], exact)
         if child is not MISSING:
             return child
         end = name.rfind(".", 0, end)

@@ -65,15 +65,13 @@ def sheet(path: Path, form: Format) -> Grid:
 def rows(path: Path) -> Iterator[Row]:
     match form := recognise(path):
         case "json":
-            found = logs.rows(documents(path))
+            found = logs.items(logs.entries(documents(path)))
         case "inspect":
-            from trueup.data.logs import inspect
-
-            found = inspect.archive_rows(path)
+            found = logs.items(logs.inspect.archive_logs(path))
         case "parquet":
             from trueup.data.tables import parquet
 
-            found = parquet.rows(path)
+            found = logs.items(parquet.rows(path))
         case _:
             found = sheet(path, form).rows()
     empty = True

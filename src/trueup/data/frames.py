@@ -1,6 +1,7 @@
 """A file as a frame: the cells that its records hold, read by the column where that is faster."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trueup.core.errors import InputError, suggest
-from trueup.data import formats
+from trueup.data import formats, logs
 from trueup.data.fields import MISSING, field, names
 from trueup.data.tables import delimited, parquet
 from trueup.data.values import Row
@@ -30,13 +31,13 @@ def read(path: Path, columns: list[str] | None) -> pd.DataFrame:
     return frame.rename_axis("row")
 
 
-def _delimited(path: Path, columns: list[str] | None) -> pd.DataFrame:
+def _delimited(path: Path, columns: list[str] | None) -> pd.DataFrame | None:
+    """None where a column lies inside a cell's JSON, and so is read record by record."""
     grid = delimited.read(path)
     places = {name: place for place, name in enumerate(grid.names)}
     wanted = {name: field(places, name) for name in (places if columns is None else columns)}
-    for name, place in wanted.items():
-        if place is None and places:
-            raise _unknown(name, places)
+    if places and not _whole(wanted, places):
+        return None
     chunks: dict[str, list[Any]] = {name: [] for name in wanted}
     index = [np.empty(0, dtype=np.int64)]
     for numbers, rows in grid.batches:
@@ -57,15 +58,24 @@ def _parquet(path: Path, columns: list[str] | None) -> pd.DataFrame | None:
     with parquet.opened(path) as file:
         known = {name: name for name in parquet.columns(file)}
         wanted = {name: field(known, name) for name in (known if columns is None else columns)}
-        if None in wanted.values():
-            if not any(pa.types.is_nested(kind) for kind in file.schema_arrow.types):
-                raise _unknown(next(name for name in wanted if wanted[name] is None), known)
+        is_log = any(logs.recognise(first) for _, first in islice(parquet.rows(path), 1))
+        if is_log or not _whole(wanted, known):
             return None
         table = file.read(list(dict.fromkeys(wanted.values())))
         arrays = {name: _plain(table[source]) for name, source in wanted.items()}
         if any(array is None for array in arrays.values()):
             return None
         return _frame(arrays, np.arange(1, file.metadata.num_rows + 1))
+
+
+def _whole(wanted: dict[str, Any], known: dict[str, Any]) -> bool:
+    """Whether each wanted name is a whole column, rather than a path into one."""
+    paths = [name for name, found in wanted.items() if found is None]
+    for name in paths:
+        heads = (name[:end] for end, mark in enumerate(name) if mark == ".")
+        if all(field(known, head) is None for head in heads):
+            raise _unknown(name, known)
+    return not paths
 
 
 def _plain(array: Any) -> Any:

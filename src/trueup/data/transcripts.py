@@ -11,9 +11,14 @@ from trueup.data.values import embedded
 Message = dict[str, Any]
 
 _LANGCHAIN = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
+_ROLES = ("system", "developer", "user", "assistant", "model", "tool", "function", "human", "ai")
 _BODIES = ("content", "parts", "tool_calls", "function_call", "refusal")
-_CALL = re.compile(r"(\w+_)?(tool_use|call)|tool-call")
+_CALL = re.compile(
+    r"(\w+_)?tool_(use|call)|tool-call|"
+    r"(function|computer|\w+_search|code_interpreter|image_generation|(local_)?shell|apply_patch|mcp)_call"
+)
 _RESULT = re.compile(r"(\w+_)?(tool_result|call_output|call_response)|tool-result")
+_STEP = re.compile(r"reasoning|compaction|item_reference|mcp_\w+")
 _TEXT = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
 _REASONING = ("thinking", "reasoning", "redacted_thinking")
 _MEDIA = re.compile(r"(?:input_|output_)?(image|audio|video|file|document|blob|uri)(?:_url)?")
@@ -40,7 +45,7 @@ def turns(record: Mapping[str, Any], show: Iterable[str]) -> list[Turn]:
             continue
         prefix = f"{name}: " if len(chats) > 1 else ""  # two transcripts must not run together
         for message in chats[name]:
-            shown += [Turn(prefix + role, content) for role, content in _message_turns(message)]
+            shown += [Turn(prefix + role, content) for role, content in message_turns(message)]
     return shown
 
 
@@ -55,19 +60,21 @@ def text(value: object) -> str:
 
 def messages(value: Any) -> list[Message]:
     """The messages that a value holds, in any provider's shape. Empty if it is no transcript."""
-    if isinstance(value, str):
-        if not value.startswith("["):  # a table's cell holds a transcript as a JSON list
-            return []
-        value = embedded(value)
-    found = [_message(entry) for entry in (value if isinstance(value, list) else [value])]
-    spoken = any(message and "role" in message for message in found)
-    return [message for message in found if message] if spoken and all(found) else []
+    value = embedded(value)  # a table's cell holds a transcript as JSON text
+    if not isinstance(value, list | dict):
+        return []
+    entries = value if isinstance(value, list) else [value]
+    found = [_message(entry) for entry in entries]
+    return [message for message in found if message] if all(found) else []
 
 
 def _message(entry: Any) -> Message | None:
     if not isinstance(entry, dict):
         return None
-    if isinstance(entry.get("role"), str) and any(key in entry for key in _BODIES):
+    role = entry.get("role")
+    if isinstance(role, str) and role.lower() in _ROLES:  # a list of staff has roles, too
+        return entry if len(entry) == 1 or any(key in entry for key in _BODIES) else None
+    if isinstance(role, str) and "content" in entry and entry.keys() <= {"role", "content", "name"}:
         return entry
     if isinstance(entry.get("from"), str) and entry.keys() == {"from", "value"}:  # ShareGPT
         return {"role": entry["from"], "content": entry["value"]}
@@ -81,11 +88,13 @@ def _message(entry: Any) -> Message | None:
     if role and isinstance(body, dict) and "content" in body:
         return {**body, "role": role}
     # The Responses API lists calls, results and reasoning beside the messages, with no role.
-    return {"content": [entry]}
+    step = _CALL.fullmatch(kind) or _RESULT.fullmatch(kind) or _STEP.fullmatch(kind)
+    return {"role": "assistant", "content": [entry]} if step else None
 
 
-def _message_turns(message: Message) -> list[Turn]:
-    role = message.get("role", "assistant")
+def message_turns(message: Message) -> list[Turn]:
+    """One message as turns: its reasoning, its words, and each tool call and result."""
+    role = message["role"]
     content = message.get("content") or message.get("parts") or message.get("content")
     blocks = content if isinstance(content, list) else [content]
     error = field(message, "error.message") or message.get("error")
@@ -150,8 +159,10 @@ def _call(call: Any) -> Turn:
     call = inner if isinstance(inner, dict) else call
     name = _first(call, "name", "function", "toolName", "type")
     keys = [key for key in ("arguments", "input", "args") if call.get(key) is not None]
-    arguments = embedded(call[keys[0]]) if keys else _rest(call, "name", "function") or None
-    outcome = _first(call, "output", "result", "error")  # of a tool that the provider ran itself
+    arguments = (
+        embedded(call[keys[0]]) if keys else _rest(call, "name", "function", "result") or None
+    )
+    outcome = _first(call, "output", "error")  # of a tool that the provider ran itself
     shown = f"{text(name)}({text(arguments)})"
     return Turn("tool call", f"{shown}\n{_flat(outcome)}" if keys and outcome else shown)
 

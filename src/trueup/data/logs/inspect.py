@@ -1,0 +1,89 @@
+"""Inspect logs, as JSON or as `.eval` archives. An item is one epoch of one sample."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from trueup.core.errors import InputError
+from trueup.data import limits
+from trueup.data.fields import field
+from trueup.data.values import Record, Row, decode
+
+_SAMPLE = re.compile(r"samples/(.*)_epoch_(\d+)\.json", re.DOTALL)
+_REFERENCE = re.compile(r"(?:attachment|tc)://(.*)")
+
+
+def fits(entry: Record) -> bool:
+    return isinstance(header := entry.get("eval"), dict) and header.keys() >= {"task", "model"}
+
+
+def read(logs: Iterator[Row]) -> Iterator[Row]:
+    samples = ((log["eval"], sample) for _, log in logs for sample in log.get("samples") or ())
+    yield from enumerate((_item(*pair) for pair in samples), 1)
+
+
+def archive_logs(path: Path) -> Iterator[Row]:
+    """An archive as JSON logs of one sample each, so that only one is in memory at a time."""
+    from trueup.data import archives
+
+    with archives.opened(path) as archive:
+
+        def member(name: str) -> Any:
+            size = archive.getinfo(name).file_size
+            limits.check_size(size, limits.DOCUMENT, name, "Log it without images.")
+            try:
+                return decode(archive.read(name).decode().strip())[0]
+            except ValueError as error:
+                raise InputError(f"{name} in the archive cannot be read: {error}") from None
+
+        names = set(archive.namelist())  # a sample that was retried is there twice
+        header = member("header.json" if "header.json" in names else "_journal/start.json")
+        if not isinstance(header, dict) or not fits(header):
+            raise InputError("its header is not an Inspect log's. Unpack it, and name one file.")
+        for name in names:
+            if name.startswith("samples/") and name[-1] != "/" and not _SAMPLE.fullmatch(name):
+                raise InputError(
+                    f"{name} is stored in a layout that trueup does not know. "
+                    "Convert the log with `inspect log convert --to json`."
+                )
+        found = filter(None, map(_SAMPLE.fullmatch, names))
+        ordered = sorted(found, key=lambda name: (int(name[2]), name[1].zfill(20)))
+        for number, name in enumerate(ordered, 1):
+            yield number, {"eval": header["eval"], "samples": [member(name[0])]}
+
+
+def _item(header: Record, sample: Record) -> Record:
+    attachments = sample.get("attachments") or {}
+
+    def whole(value: Any) -> Any:
+        """Long texts are stored once, and referred to."""
+        if isinstance(value, dict):
+            return {key: whole(child) for key, child in value.items()}
+        if isinstance(value, list):
+            return [whole(child) for child in value]
+        reference = _REFERENCE.fullmatch(value) if isinstance(value, str) else None
+        return attachments.get(reference[1], value) if reference else value
+
+    epoch = sample.get("epoch", 1)
+    scores = {
+        name: {"value": s.get("value"), "reason": s.get("explanation"), "answer": s.get("answer")}
+        for name, s in (sample.get("scores") or {}).items()
+    }
+    output = field(sample, "output.completion") or field(sample, "output.choices.0.message.content")
+    item = {
+        "id": sample["id"] if epoch == 1 else f"{sample['id']}_epoch_{epoch}",
+        "sample": sample["id"],
+        "epoch": epoch,
+        "task": header["task"],
+        "model": header["model"],
+        "input": sample.get("input"),
+        "choices": sample.get("choices"),
+        "target": sample.get("target"),
+        "output": output,
+        "messages": sample.get("messages") or None,
+        "scores": scores,
+        "metadata": sample.get("metadata"),
+        "error": field(sample, "error.message"),
+    }
+    return {name: whole(value) for name, value in item.items()}

@@ -1,0 +1,134 @@
+"""Langfuse traces, observations and scores, from the UI, the API or blob storage.
+
+An item is one trace.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from trueup.data.logs.calls import call, transcript
+from trueup.data.logs.scores import agreed, majority
+from trueup.data.values import Record, Row, embedded
+
+_TYPES = (
+    *("GENERATION", "SPAN", "EVENT", "AGENT", "TOOL"),
+    *("CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"),
+)
+_KEPT = ("name", "timestamp", "userId", "sessionId", "environment", "release", "version", "tags")
+_LISTS = ("tags", "traceTags", "observations", "scores", "input", "output", "toolCallNames")
+
+
+@dataclass
+class _Trace:
+    own: Record = field(default_factory=dict)
+    observations: dict[str, Record] = field(default_factory=dict)
+    scores: list[Record] = field(default_factory=list)
+
+
+def fits(entry: Record) -> bool:
+    inner = entry.get("observations")
+    first = inner[0] if isinstance(inner, list) and inner else None
+    return _is_trace(entry) or _is_trace(entry.get("trace")) or _is_observation(first or entry)
+
+
+def _is_trace(entry: Any) -> bool:
+    if not isinstance(entry, dict) or not entry.keys() >= {"id", "timestamp"}:
+        return False
+    return "htmlPath" in entry or entry.keys() >= {"bookmarked", "public"}
+
+
+def _is_observation(entry: Any) -> bool:
+    if not isinstance(entry, dict) or entry.get("type") not in _TYPES:
+        return False
+    return entry.keys() >= {"traceId", "startTime"} or entry.keys() >= {"trace_id", "start_time"}
+
+
+def read(entries: Iterator[Row]) -> Iterator[Row]:
+    traces: dict[str, _Trace] = defaultdict(_Trace)
+    for _, entry in entries:
+        _gather(_camel(entry), traces)
+    found = (_item(key, t) for key, t in traces.items() if t.own or t.observations)
+    yield from enumerate(found, 1)
+
+
+def _camel(entry: Record) -> Record:
+    """Blob storage spells in snake case what the API spells in camel case."""
+    if "project_id" not in entry and "trace_id" not in entry:
+        return entry
+    return {re.sub("_(.)", lambda m: m[1].upper(), key): value for key, value in entry.items()}
+
+
+def _gather(entry: Record, traces: dict[str, _Trace]) -> None:
+    if "dataType" in entry:
+        traces[entry["traceId"]].scores.append(entry)
+        return
+    if _is_observation(entry):
+        key = entry["traceId"]
+        traces[key].observations[entry["id"]] = entry
+    elif "trace" in entry or "id" not in entry:  # a download, which holds the three side by side
+        if "trace" in entry:
+            _gather(entry["trace"], traces)
+        key = entry["trace"]["id"] if "trace" in entry else entry["observations"][0]["traceId"]
+    else:
+        key = entry["id"]
+        traces[key].own = entry
+    for observation in entry.get("observations") or ():
+        if isinstance(observation, dict):  # the API's lists hold only ids
+            traces[key].observations[observation["id"]] = observation
+    if isinstance(entry.get("scores"), list):
+        traces[key].scores += [score for score in entry["scores"] if isinstance(score, dict)]
+    for name, values in entry.items():  # a table's export has a column for each score
+        if isinstance(values, list) and name not in _LISTS:
+            scalars = [value for value in values if isinstance(value, str | float | int)]
+            about = entry["id"] if _is_observation(entry) else None
+            traces[key].scores += [
+                {"name": name, "value": value, "observationId": about} for value in scalars
+            ]
+
+
+def _item(key: str, trace: _Trace) -> Record:
+    steps = sorted(trace.observations.values(), key=lambda step: str(step["startTime"]))
+    root = next((step for step in steps if not step.get("parentObservationId")), {})
+    own = root | {name: value for name, value in trace.own.items() if value is not None}
+    generations = [step for step in steps if step["type"] == "GENERATION"]
+    chat = transcript(call(step.get("input"), step.get("output")) for step in generations)
+    people = [score for score in trace.scores if score.get("source") == "ANNOTATION"]
+    judges = [score for score in trace.scores if score.get("source") != "ANNOTATION"]
+    return {
+        "id": key,
+        **{name: own.get(name) for name in _KEPT},
+        **{name: embedded(own.get(name)) for name in ("input", "output", "metadata")},
+        "messages": chat or transcript([call(own.get("input"), own.get("output"))]),
+        "scores": {name: _verdict(scores) for name, scores in _by_name(judges).items()},
+        "labels": {name: _label(scores) for name, scores in _by_name(people).items()},
+    }
+
+
+def _by_name(scores: list[Record]) -> dict[str, list[Record]]:
+    """The scores of each name: those of the whole trace, if it has any, and else its steps'."""
+    named = defaultdict(list)
+    for score in scores:
+        named[score["name"]].append(score)
+    return {
+        name: [score for score in found if not score.get("observationId")] or found
+        for name, found in named.items()
+    }
+
+
+def _value(score: Record) -> Any:
+    worded = score.get("dataType") in ("CATEGORICAL", "TEXT") and score.get("stringValue")
+    return worded or score.get("value")
+
+
+def _verdict(scores: list[Record]) -> Record:
+    return agreed([_value(score) for score in scores], (score.get("comment") for score in scores))
+
+
+def _label(scores: list[Record]) -> Record:
+    ordered = sorted(scores, key=lambda score: str(score.get("timestamp")))
+    latest = {(s.get("authorUserId") or s.get("id"), s.get("observationId")): s for s in ordered}
+    value = majority([_value(score) for score in latest.values()])
+    return {"value": value, "reason": _verdict(list(latest.values()))["reason"]}

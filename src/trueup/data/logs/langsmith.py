@@ -1,0 +1,85 @@
+"""LangSmith runs, as listed, bulk-exported or sent in. An item is one trace."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from trueup.data.fields import field
+from trueup.data.logs.calls import call, transcript
+from trueup.data.logs.scores import agreed
+from trueup.data.values import Record, Row, embedded
+
+
+def fits(entry: Record) -> bool:
+    run = field(entry, "post.0") or entry
+    if not isinstance(run, dict):
+        return False
+    traced = run.keys() & {"trace_id", "parent_run_id", "start_time"}
+    return "dotted_order" in run or bool(traced and run.keys() >= {"run_type", "inputs"})
+
+
+def read(entries: Iterator[Row]) -> Iterator[Row]:
+    runs: dict[str, Record] = defaultdict(dict)
+    for _, entry in entries:
+        for run in [*entry.get("post", ()), *entry.get("patch", ())] or [entry]:
+            _gather(run, runs)
+    traces = defaultdict(list)
+    for key, run in runs.items():
+        traces[run.get("trace_id") or _root(key, runs)].append(run)
+    yield from enumerate((_item(key, found) for key, found in traces.items()), 1)
+
+
+def _gather(run: Record, runs: dict[str, Record]) -> None:
+    """A run may come in two halves: its inputs when it starts, and its outputs when it ends."""
+    key = run.get("run_id") or run["id"]
+    runs[key] |= {name: embedded(value) for name, value in run.items() if value is not None}
+    for child in run.get("child_runs") or ():
+        _gather(child | {"parent_run_id": key}, runs)
+
+
+def _root(key: str, runs: dict[str, Record]) -> str:
+    seen = set()
+    while key not in seen and (parent := runs.get(key, {}).get("parent_run_id")):
+        seen.add(key)
+        key = parent
+    return key
+
+
+def _item(key: str, runs: list[Record]) -> Record:
+    runs.sort(key=lambda run: (bool(run.get("parent_run_id")), str(run.get("start_time"))))
+    root = runs[0]
+    models = [run for run in runs if run.get("run_type") == "llm"]
+    chat = transcript(call(run.get("inputs"), run.get("outputs")) for run in models)
+    feedback = defaultdict(list)
+    for run in runs:
+        for name, stats in (run.get("feedback_stats") or {}).items():
+            if run is root or name not in root.get("feedback_stats", {}):
+                feedback[name].append(stats)
+    return {
+        "id": key,
+        "name": root.get("name"),
+        "timestamp": root.get("start_time"),
+        "example": root.get("reference_example_id"),
+        "tags": root.get("tags"),
+        "input": root.get("inputs"),
+        "output": root.get("outputs"),
+        "messages": chat or transcript([call(root.get("inputs"), root.get("outputs"))]),
+        "scores": {name: _verdict(found) for name, found in feedback.items()},
+        "metadata": field(root, "extra.metadata"),
+        "error": root.get("error"),
+    }
+
+
+def _verdict(feedback: list[Record]) -> Record:
+    values = [value for stats in feedback for value in _values(stats)]
+    reasons = (comment for stats in feedback for comment in stats.get("comments") or ())
+    return agreed(values, reasons) | {"score": feedback[0].get("avg")}
+
+
+def _values(stats: Record) -> list[Any]:
+    """Only a summary is exported, and a mean of differing verdicts is nobody's verdict."""
+    if stats.get("values"):
+        return list(stats["values"])
+    if stats.get("n", 1) == 1 or stats.get("stdev") == 0:
+        return [stats.get("avg")]
+    return [stats.get("min"), stats.get("max")]

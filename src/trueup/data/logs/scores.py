@@ -1,0 +1,26 @@
+"""One value from the several that a log may hold for an item. None is ever picked at random."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from trueup.core.records import UNSETTLED
+from trueup.data.transcripts import text
+from trueup.data.values import Record
+
+
+def agreed(values: Sequence[Any], reasons: Iterable[Any] = ()) -> Record:
+    """A judge's verdict. Where its verdicts on one item differ, the item is unjudged."""
+    given = {text(value): value for value in values if value is not None}
+    reason = "\n".join(dict.fromkeys(text(reason) for reason in reasons if reason)) or None
+    if len(given) > 1:
+        return {"value": None, "reason": reason, "values": list(given.values())}
+    return {"value": next(iter(given.values()), None), "reason": reason}
+
+
+def majority(answers: Sequence[Any]) -> Any:
+    """The answer that more than half of the annotators gave."""
+    [(commonest, count)] = Counter(map(text, answers)).most_common(1)
+    if 2 * count <= len(answers):
+        return UNSETTLED
+    return next(answer for answer in answers if text(answer) == commonest)
