@@ -43,12 +43,15 @@ class Costs(Shape):
 
     unit: str = "USD"
     decision: str | None = None  # the column that holds the agent's decision
+    positive: Many[Text] = ()  # the decisions that say positive, where they are not answers
     cell: tuple[Cell, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _decisions_have_a_column(self) -> Self:
         if self.decision is None and any(cell.decision for cell in self.cell):
             raise ValueError('a cell names a decision, so set `decision = "COLUMN"` for the costs')
+        if self.decision is None and self.positive:
+            raise ValueError('`positive` names decisions, so set `decision = "COLUMN"` too')
         return self
 
     @property

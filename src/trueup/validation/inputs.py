@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,12 @@ from numpy.typing import NDArray
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import NOT_APPLICABLE, fold
+from trueup.core.records import SKIPPED, UNSETTLED, WITHHELD
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
-SKIPPED, TIE = "skipped", "tie"  # in a label column: asked, but not settled
 EMPTY, UNRESOLVED = -1, -2  # the codes that are no answer
 MOST_ANSWERS = 100
 MOST_VALUES = 100_000
@@ -110,6 +111,16 @@ def flags(frame: pd.DataFrame, name: str) -> Mask:
     return found.rows(["1"])
 
 
+def refuse_withheld(frame: pd.DataFrame, name: str) -> None:
+    """An export hides the verdicts of test items, and a hidden verdict is not an answer."""
+    values = column(frame, name)
+    if not pd.api.types.is_numeric_dtype(values) and (rows := values.isin([WITHHELD])).any():
+        raise InputError(
+            f"{at(frame, name, rows.to_numpy())}: the verdict is withheld. "
+            "Export again with --with-test."
+        )
+
+
 def read_clusters(frame: pd.DataFrame, cluster: str | None) -> Ints | None:
     """Each row's cluster, numbered from 0. Ids are taken as typed."""
     if cluster is None:
@@ -140,7 +151,15 @@ class Answers:
     @cached_property
     def negative(self) -> Mask:
         """For each answer. "Not applicable" is neither positive nor negative."""
-        return ~self.positive & np.array([name != NOT_APPLICABLE for name in self.places])
+        return np.where(self.positive, False, [name != NOT_APPLICABLE for name in self.places])
+
+    @property
+    def positives(self) -> tuple[str, ...]:
+        return tuple(compress(self.names, self.positive))
+
+    @property
+    def negatives(self) -> tuple[str, ...]:
+        return tuple(compress(self.names, self.negative))
 
     @cached_property
     def side(self) -> Ints:
@@ -168,12 +187,13 @@ def read_answers(
             f"{judge!r} is named as both the verdicts and the labels. Name two columns."
         )
     verdicts = categories(frame, judge, MOST_ANSWERS)
+    if WITHHELD in verdicts.names:
+        refuse_withheld(frame, judge)
     labels = Categories(np.full(len(frame), EMPTY), {})
     if human is not None:
         labels = categories(frame, human, MOST_ANSWERS)
     wanted, declared = _spellings(listed(positive)), _spellings(listed(answers))
-    # A pairwise question has "tie" as an answer of its own.
-    marks = {SKIPPED, TIE} - {*declared, *wanted} - ({TIE} & verdicts.names.keys())
+    marks = {SKIPPED, UNSETTLED} - {*declared, *wanted}
     seen = {**labels.names, **verdicts.names}
     seen = {key: name for key, name in seen.items() if key not in marks}
     inapplicable = seen.pop(NOT_APPLICABLE, None)

@@ -24,6 +24,7 @@ class Counts:
     not_sampled: int = 0  # items that no label speaks for: each bound gives them its worst answer
     shown: int = 0  # of `labels`: seen while this judge was tuned, so no part of its accuracy
     unused: int = 0  # labels outside the sample, or hand-picked
+    rounds: int = 0
     clusters: int | None = None
 
 
@@ -39,10 +40,11 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Agent:
-    """The agent's decision against truth. The figures are None unless decisions are answers."""
+    """The agent's decision against truth. The figures are None if no decision is positive."""
 
     decision: str  # the column
     confusion: Matrix
+    positive: tuple[str, ...] = ()  # the decisions that count as saying positive
     tpr: Estimate | None = None
     tnr: Estimate | None = None
     precision: Estimate | None = None
@@ -67,6 +69,7 @@ class CellCost:
     source: str
     items: Estimate
     cost: Estimate
+    cost_ends: tuple[Estimate, Estimate]
     cost_per_1000: Estimate
 
 
@@ -75,6 +78,9 @@ class Limit:
     """A forbidden mistake. Each end of `rate` is a one-sided 95% bound on its share of items."""
 
     name: str
+    decision: tuple[str, ...]
+    truth: tuple[str, ...]
+    where: dict[str, tuple[str, ...]]
     limit: float
     rate: Estimate
     status: Literal["met", "broken", "not yet shown"]
@@ -112,6 +118,7 @@ class Result(Rendered):
     """One question on one run. `tpr` to `confusion` are the judge's; the agent's are in `agent`."""
 
     judge: str
+    human: str | None
     positive: tuple[str, ...]
     answers: tuple[str, ...]
     sampling: str  # inclusion, random, by-verdict, by-truth, all, hand-picked, borrowed or none

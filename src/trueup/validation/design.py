@@ -1,0 +1,105 @@
+"""How the labels were chosen, and so how many items each one speaks for."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError, suggest
+from trueup.core.records import PART_SHARES, SAMPLINGS, UNSTATED
+from trueup.validation.inputs import EMPTY, Floats, Ints, Mask, at, categories, flags
+from trueup.validation.rounds import Rounds, read_rounds
+
+
+@dataclass(frozen=True)
+class Design:
+    scheme: str
+    rows: Ints  # the items that people came to: labelled or unresolved
+    weights: Floats  # one for each of `rows`
+    typical: Floats  # for each item, the weight it might have had; 0 if no label speaks for it
+    largest: Floats
+    not_reached: int = 0
+    unused: int = 0
+    rounds: int = 0
+    shown: Mask | None = None  # for each item: its label was seen while the judge was tuned
+    # The design to use with a judge that was tuned. Shown labels speak only for themselves.
+    held_out: "Design | None" = None
+    whole: bool = True  # of a held-out design: every batch kept a test label
+
+
+def read_design(
+    frame: pd.DataFrame, truth: Ints, sampling: str | None, verdict: Ints | None = None
+) -> Design:
+    """`truth` and `verdict` are codes for every row; `verdict` is needed only for by-verdict."""
+    if sampling is not None and sampling not in SAMPLINGS:
+        raise InputError(f"unknown sampling {sampling!r}. {suggest(sampling, SAMPLINGS)}")
+    answered = truth != EMPTY
+    rounds = read_rounds(frame, answered)
+    reached = rounds.reached(answered) if rounds else answered
+    if answered.all() and (
+        sampling not in ("by-truth", "hand-picked") or (rounds and reached.any())
+    ):
+        scheme, rounds, reached = "all", None, answered
+    elif rounds and (reached.any() or not answered.any()):
+        scheme = "inclusion" if reached.any() else "none"
+    elif not answered.any():
+        scheme = "none"
+    elif sampling is None:
+        raise InputError(UNSTATED)
+    else:
+        scheme, rounds, reached = sampling, None, answered & (sampling != "hand-picked")
+    if scheme == "by-verdict" and verdict is None:
+        raise InputError("labels chosen by verdict need the judge's column. Name it with `judge`.")
+    design = replace(
+        _weigh(scheme, reached, rounds, verdict),
+        not_reached=int(((rounds.number > 0) & ~reached).sum()) if rounds else 0,
+        unused=int(((truth >= 0) & ~reached).sum()),
+        rounds=len(rounds.inclusion) if rounds else 0,
+    )
+    if "sample_tuned" not in frame.columns:
+        return design
+    tuned = flags(frame, "sample_tuned") & answered
+    if not tuned.any():
+        return design
+    parts = categories(frame, "sample_part")
+    if (bad := tuned & ~parts.rows(PART_SHARES)).any():
+        raise InputError(f"{at(frame, 'sample_part', bad)}: write train, dev or test.")
+    test = parts.rows(["test"])
+    if not (shown := tuned & ~test).any():
+        return design
+    batch = rounds.number if rounds else np.zeros(len(frame), np.intp)
+    count = batch.max() + 1
+    kept = np.bincount(batch[reached & tuned & test], minlength=count)
+    asked = np.bincount(batch[reached & tuned], minlength=count)
+    spent = tuned & reached & (kept == 0)[batch]  # a batch with no test label speaks for no one
+    if rounds:
+        spent = reached & ((kept == 0) & (asked > 0))[batch]
+    base = _weigh(scheme, reached & ~spent, rounds, verdict)
+    stretch = np.where(kept > 0, asked / np.maximum(kept, 1), 1)
+    rows = base.rows
+    factor = np.where(shown[rows], 0, np.where(tuned[rows], stretch[batch[rows]], 1))
+    typical = (factor**2).mean() if len(rows) else 1
+    held_out = replace(
+        base,
+        weights=1 + (base.weights - 1) * factor,
+        typical=np.where(base.typical > 0, 1 + (base.typical - 1) * typical, 0),
+        largest=base.largest * stretch.max(),
+        shown=shown,
+        whole=not spent.any(),
+    )
+    return replace(design, held_out=held_out)
+
+
+def _weigh(scheme: str, reached: Mask, rounds: Rounds | None, verdict: Ints | None) -> Design:
+    rows = np.flatnonzero(reached)
+    if rounds:
+        weights, typical, largest = rounds.weigh(reached)
+        return Design(scheme, rows, weights[rows], typical, largest)
+    if scheme == "by-verdict" and verdict is not None:
+        items = np.bincount(verdict + 1)
+        labels = np.bincount(verdict[rows] + 1, minlength=len(items))
+        each = np.where(labels > 0, items / np.maximum(labels, 1), 0)[verdict + 1]
+    else:
+        weight = 1.0 if scheme == "by-truth" else len(reached) / max(len(rows), 1)
+        each = np.full(len(reached), weight if len(rows) else 0.0)
+    return Design(scheme, rows, each[rows], each, each)

@@ -1,0 +1,264 @@
+"""The one engine: joint draws of any total Σ f_i(y_i), where y is the truth and f is known.
+
+    T = Σ_items E f_i + Σ_labels w_i (f_i(y_i) − E f_i)
+
+E is taken under a model that never saw the item's own label, so T is unbiased however poor the
+model is (Särndal, Swensson and Wretman 1992, chapter 6). The draws are a Bayesian bootstrap of it
+within each verdict, with one pseudo-label toward each bound for the error not yet seen.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import nan
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trueup.validation.bootstrap import Bootstrap
+from trueup.validation.design import Design
+from trueup.validation.draws import HIGH, Draws, ratio
+from trueup.validation.inputs import Floats, Ints, Mask
+
+SIDES = 3  # a negative verdict, a positive one, neither
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """A total's ingredients, with a row for each side."""
+
+    value: Floats
+    least: Floats  # over these very items
+    most: Floats
+    supported: bool
+    reach: tuple[float, float]  # over any items like them
+    items: Floats  # 3 x sides x draws: expected, least and most, where labels speak for the items
+    outside: Floats  # 2 x sides x draws: least and most, where they do not
+    labels: Floats  # 3 x sides x draws: weighted residuals low and high, and weighted spans
+    settled: Floats  # 3 x sides: the same, undrawn
+    squares: (
+        Floats  # 4 x sides: Σ span, Σ weight span² over items; Σ w span², Σ (w span)² over labels
+    )
+
+
+@dataclass(frozen=True)
+class Totals:
+    design: Design
+    bootstrap: Bootstrap
+    truth: Ints  # for each item; negative if it has no settled label
+    belief: Floats  # answers x items: the model's chances
+    side: Ints  # for each item, 0 to SIDES − 1
+    clusters: Ints | None = None
+
+    def total(self, table: ArrayLike, rows: Ints | None = None) -> Draws:
+        """The total of `table` (answers x items, or one value an answer) over `rows`, or all."""
+        return self.split(table, rows)[0]
+
+    def split(self, table: ArrayLike, rows: Ints | None = None) -> tuple[Draws, list[Draws]]:
+        """The total, and its part on each side."""
+        sums = self._sums(np.asarray(table, float).reshape(len(self.belief), -1), rows)
+        paths = self._paths(sums, pooled=False)
+        parts = [
+            Draws(
+                float(np.clip(sums.value[side], sums.least[side], sums.most[side])),
+                np.clip(paths[:, side], *sums.reach),
+                *sums.reach,
+            )
+            for side in range(SIDES)
+        ]
+        if self.design.scheme == "all" and self.design.shown is None:
+            paths = self._paths(sums, pooled=True)  # the judge adds nothing to a full set of labels
+        least, most = float(sums.least.sum()), float(sums.most.sum())
+        value = min(max(float(sums.value.sum()), least), most) if sums.supported else nan
+        reach = sums.reach if sums.supported else (least, most)
+        return Draws(value, np.clip(paths.sum(axis=1), *sums.reach), *reach), parts
+
+    def mean(self, table: Floats, among: ArrayLike) -> Draws:
+        """The mean of `table` over the items whose true answer is one of `among`."""
+        among = np.asarray(among, float)[:, None]
+        count = self.total(among)
+        reach = float(table.min()), float(table.max())
+        if not among[self.truth[self._settled], 0].any() or not count.value > 0:
+            return Draws(nan, count.paths, *reach)
+        value = float(np.clip(self.total(table * among).value / count.value, *reach))
+        if np.isnan(value):
+            return Draws(nan, count.paths, *reach)
+        # Centred first, so that an unseen error moves the top and the bottom together.
+        drift = ratio(self.total((table - value) * among), count, -np.inf, np.inf)
+        return Draws(value, np.clip(value + drift.paths, *reach), *reach)
+
+    def known(self, values: Floats | None, rows: Ints | None, unseen: float = 1.0) -> Draws:
+        """A total that needs no label, of `values` (or of 1). Other traffic may hold `unseen`."""
+        boot = self.bootstrap
+        pool = boot.pool if rows is None else boot.pool[rows]
+        sums = np.bincount(pool, values, len(boot.weights)).astype(float)
+        paths = np.tile(boot.draw(sums[None]) * boot.scale, (4, 1))
+        paths[HIGH::2] += unseen * boot.pseudo[-1]
+        return Draws(float(sums.sum()), paths, 0.0, np.inf)
+
+    def alone(self, hit: Mask, maybe: Mask | bool, among: Mask | bool = True) -> Draws:
+        """How many items are like the labels in `hit`, by the weighted labels `among` alone.
+
+        The arguments are masks over `design.rows`; `maybe` marks unresolved ones that might hit.
+        """
+        design, boot = self.design, self.bootstrap
+        weights = design.weights * among
+        size, covered = len(self.side), np.count_nonzero(design.typical)
+        pool = boot.pool[design.rows]
+        terms = np.array([weights * hit, weights * np.logical_or(hit, maybe), weights])
+        settled = (weights * (self.truth[design.rows] >= 0)).sum()
+        if not settled:
+            return Draws(nan, np.zeros((4, len(boot.scale))) * nan, 0.0, size)
+        low, high, whole = boot.draw(np.array([np.bincount(pool, t, boot.labelled) for t in terms]))
+        unseen = boot.pseudo[-1] * (design.typical.sum() / covered + self._cluster_size - 1)
+        fixed = np.tile(terms[:2].sum(axis=1, keepdims=True) / weights.sum(), len(unseen))
+        paths = np.vstack([np.array([low, high + unseen]) / (whole + unseen), fixed]) * covered
+        paths[HIGH::2] += size - covered
+        return Draws(float(terms[0].sum() / settled) * size, paths, 0.0, size)
+
+    def matrix(self, codes: Ints, count: int, rows: Ints | None = None) -> tuple[Ints, Floats]:
+        """Labels and corrected items for each code (rows) and true answer (columns)."""
+        inside = (
+            np.ones(len(codes), bool) if rows is None else np.bincount(rows, None, len(codes)) > 0
+        )
+        used = inside[self.design.rows] & (self.truth[self.design.rows] >= 0)
+        at, weights = self.design.rows[used], self.design.weights[used]
+        answers = len(self.belief)
+        cells = codes[at] * answers + self.truth[at]
+        labels = np.bincount(cells, None, count * answers).reshape(count, answers)
+        items = np.bincount(cells, weights, count * answers).reshape(count, answers).astype(float)
+        for answer, belief in enumerate(self.belief):
+            items[:, answer] += np.bincount(codes, belief * inside, count)
+            items[:, answer] -= np.bincount(codes[at], weights * belief[at], count)
+        if self.design.scheme == "all" and used.all():
+            return labels, labels.astype(float)
+        items = np.maximum(items, 0)
+        sizes = np.where(labels.any(axis=1), np.bincount(codes, inside, count), nan)
+        return labels, items * (sizes / np.maximum(items.sum(axis=1), 1e-300))[:, None]
+
+    @cached_property
+    def _settled(self) -> Ints:
+        return np.asarray(self.design.rows[self.truth[self.design.rows] >= 0])
+
+    @cached_property
+    def _cluster_size(self) -> float:
+        """Of the cluster that a typical item is in."""
+        if self.clusters is None:
+            return 1.0
+        return float((np.bincount(self.clusters) ** 2).sum() / len(self.clusters))
+
+    @cached_property
+    def _weight(self) -> Floats:
+        weight = np.zeros(len(self.side))
+        weight[self.design.rows] = self.design.weights
+        return weight
+
+    @cached_property
+    def _group(self) -> Ints:
+        """Each item's side, plus SIDES if no label speaks for it."""
+        return np.asarray(self.side + SIDES * (self.design.typical == 0))
+
+    @cached_property
+    def _key(self) -> Ints:
+        return np.asarray(self._group * len(self.bootstrap.weights) + self.bootstrap.pool)
+
+    def _sums(self, table: Floats, rows: Ints | None) -> _Sums:
+        boot, pools = self.bootstrap, len(self.bootstrap.weights)
+        pick = slice(None) if rows is None else rows
+        flat = table.shape[1] == 1
+        table = table if flat else table[:, pick]
+        key, group, belief = self._key[pick], self._group[pick], self.belief[:, pick]
+        least, most = table.min(axis=0), table.max(axis=0)
+        span = most - least
+        # Measured from the least, since the model's chances need not add up to 1.
+        expected = least + np.einsum(
+            "ki,ki->i", np.broadcast_to(table - least, belief.shape), belief
+        )
+
+        def by_pool(values: Floats | None) -> Floats:
+            return np.bincount(key, values, 2 * SIDES * pools).reshape(-1, pools).astype(float)
+
+        def by_side(values: Floats) -> Floats:
+            return np.bincount(group, values, 2 * SIDES)[:SIDES].astype(float)
+
+        ends = by_pool(None) * np.array([least, most])[..., None] if flat else None
+        ends = np.array([by_pool(least), by_pool(most)]) if ends is None else ends
+        items = np.array([by_pool(expected), *ends])
+        squares = by_side(self.design.typical[pick] * span**2)
+        if self.clusters is not None:
+            # Errors may come a cluster at a time, so the one not yet seen is that large.
+            count = int(self.clusters.max()) + 1
+            spans = np.broadcast_to(span, len(key))
+            shared = np.bincount(group * count + self.clusters[pick], spans, 2 * SIDES * count)
+            squares += (shared.reshape(-1, count)[:SIDES] ** 2).sum(axis=1) - by_side(spans**2)
+
+        at = self.design.rows if rows is None else np.flatnonzero(self._weight[rows])
+        source = at if rows is None else rows[at]
+        weight, truth, side = self._weight[source], self.truth[source], self.side[source]
+        own = np.zeros_like(at) if flat else at
+        settled, guess = truth >= 0, expected[at]
+        actual = np.where(settled, table[np.maximum(truth, 0), own], guess)
+        low, high = (np.where(settled, actual, end[own]) - guess for end in (least, most))
+        terms = weight * np.array([low, high, span[own]])
+        slot = side.astype(np.intp) * boot.labelled + boot.pool[source]
+        labels = np.array([np.bincount(slot, term, SIDES * boot.labelled) for term in terms], float)
+        labels = labels.reshape(3, SIDES, boot.labelled)
+        # Arranged so that a label of weight 1 counts exactly as itself, with no rounding.
+        expected[at] = actual + (weight - 1) * (actual - guess)
+
+        drawn = self._draw(items)
+        extent = items[1:].sum(axis=2).reshape(2, 2, SIDES)
+        size = len(self.side)
+        return _Sums(
+            value=np.bincount(self.side[pick], expected, SIDES).astype(float),
+            least=extent[0].sum(axis=0),
+            most=extent[1].sum(axis=0),
+            supported=bool(span[own][settled].any() or not (len(key) and span.any())),
+            reach=(size * float(least.min(initial=0)), size * float(most.max(initial=0))),
+            items=drawn[:, :SIDES] * boot.scale,
+            outside=drawn[1:, SIDES:] * boot.scale,
+            labels=self._draw(labels),
+            settled=labels.sum(axis=2),
+            squares=np.array(
+                [
+                    extent[1, 0] - extent[0, 0],
+                    squares,
+                    np.bincount(side, terms[2] * span[own], SIDES),
+                    np.bincount(side, terms[2] ** 2, SIDES),
+                ]
+            ),
+        )
+
+    def _draw(self, sums: Floats) -> Floats:
+        """Sums by pool -> by draw, without paying for the many that are empty."""
+        drawn = np.zeros((*sums.shape[:-1], len(self.bootstrap.scale)))
+        filled = sums.any(axis=-1)
+        drawn[filled] = self.bootstrap.draw(sums[filled])
+        return drawn
+
+    def _paths(self, sums: _Sums, pooled: bool) -> Floats:
+        """4 x sides x draws, as `Draws.paths` for each side or, if pooled, for all as one."""
+        arrays = (
+            sums.items,
+            sums.outside,
+            sums.labels,
+            sums.settled[..., None],
+            sums.squares[..., None],
+        )
+        items, outside, labels, settled, squares = (
+            array.sum(axis=1, keepdims=True) if pooled else array for array in arrays
+        )
+        expected, ends, room = items[0], items[1:], items[2] - items[1]
+        drawn = expected + room * _over(labels[:2], labels[2])
+        # The pseudo-label weighs what a label would, on the item where an error is likeliest to
+        # hide. On a side with no label it takes the whole of the room.
+        unseen = self.bootstrap.pseudo[: len(expected)] * _over(squares[1], squares[0])
+        bounds = drawn + (ends - drawn) * _over(unseen, unseen + labels[2])
+        # With every item labelled, the labels' noise would fall by the root of their weight.
+        centre = expected + room * _over(settled[:2], settled[2])
+        floor = centre + (drawn - centre) * np.sqrt(_over(squares[2], squares[3]))
+        return np.concatenate([bounds + outside, floor + outside])
+
+
+def _over(top: Floats, bottom: Floats) -> Floats:
+    """top / bottom, where both are 0 together."""
+    return top / np.maximum(bottom, 1e-300)
