@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trueup import InputError, sample
+from trueup import InputError, sample, validate
 from trueup.validation.sampling import Aim, sample_for
 
 SIZE = 2_000
@@ -204,6 +204,9 @@ def test_a_frame_with_only_inclusion_is_one_round(frame, kept):
     second = sample(first[["judge", "human", *kept]], 20, judge="judge", human="human")
     assert second.sample_round.value_counts().to_dict() == {1: 50, 2: 20}
     assert second.inclusion_1.equals(first.inclusion_1)
+    second["human"] = frame.truth.where(second.selected)
+    rate = validate(second, judge="judge", human="human").rate
+    assert rate.low < frame.truth.mean() < rate.high < rate.low + 0.25
 
 
 def test_asking_for_more_than_is_left_takes_the_rest(frame):
@@ -235,8 +238,8 @@ def test_answers_in_words_and_on_a_scale(frame):
         (lambda f: f.assign(stakes=-1), {"costs": COSTS}, "row 2001"),
         (lambda f: f.assign(selected=True), {}, "rename it"),
         (lambda f: f.assign(inclusion=0.5), {}, "rename it"),
-        (lambda f: sample(f, 5, judge=None).assign(selected=False), {}, "does not agree"),
-        (lambda f: sample(f, 5, judge=None).assign(inclusion_1=7), {}, "does not agree"),
+        (lambda f: sample(f, 5, judge=None).assign(selected=False), {}, "keep every column"),
+        (lambda f: sample(f, 5, judge=None).assign(inclusion=7), {}, "a probability"),
     ],
 )
 def test_bad_input_is_refused(frame, change, options, message):

@@ -11,7 +11,7 @@ from trueup.validation.costs import CostsLike
 from trueup.validation.inputs import read_clusters
 from trueup.validation.sampling_aims import Aim, read_needs
 from trueup.validation.sampling_draw import compromise, draw, line_up
-from trueup.validation.sampling_rounds import read_rounds
+from trueup.validation.sampling_rounds import add_round, earlier_rounds, reliance
 
 __all__ = ["Aim", "sample", "sample_for"]
 
@@ -49,17 +49,17 @@ def sample_for(
 ) -> pd.DataFrame:
     """As `sample`, with one draw that serves several questions, or a comparison."""
     _check(frame, n, aims, seed)
-    rounds = read_rounds(frame, filter(None, (aim.human for aim in aims)))
-    left = np.flatnonzero(~rounds.selected)
+    rounds = earlier_rounds(frame, filter(None, (aim.human for aim in aims)))
+    left = np.flatnonzero(rounds.number == 0)
     if not len(left):
         raise InputError("every item is in the sample already. Label those, or add more items.")
     n = min(int(n), len(left))
-    rng = np.random.default_rng([seed, len(rounds.inclusions) + 1])
+    rng = np.random.default_rng([seed, len(rounds.inclusion) + 1])
 
-    needs = read_needs(frame, aims, rounds.selected)
-    reliance = rounds.reliance(n)
+    needs = read_needs(frame, aims, rounds.number > 0)
+    share = reliance(rounds, n)
     chances = np.full(len(frame), np.nan)
-    chances[left] = compromise(((w, (need * reliance)[left]) for w, need in needs.figures), n)
+    chances[left] = compromise(((w, (need * share)[left]) for w, need in needs.figures), n)
 
     sizes = np.log2(chances[left] / chances[left].min()).astype(np.int16)
     keys = [key[left] for key in (*needs.strata, *needs.guesses, *needs.evidence)] + [sizes]
@@ -67,7 +67,7 @@ def sample_for(
         keys.append(rng.permutation(clusters.max() + 1)[clusters[left]])
     order = left[line_up(keys, len(left), rng)]
     drawn = rng.permutation(order[draw(chances[order], rng)])
-    return rounds.add(frame, chances, drawn)
+    return add_round(frame, rounds, chances, drawn)
 
 
 def _check(frame: pd.DataFrame, n: int, aims: Sequence[Aim], seed: int) -> None:
