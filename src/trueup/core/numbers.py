@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple
 
 from trueup.core.errors import InputError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 # Thousands in one country and decimals in the next.
 TWO_WAYS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
+_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketrans("−’", "-'")
 _PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?"
 _CODES = "USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|NZD|SGD|HKD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|KRW"
 _CURRENCY = re.compile(rf"[A-Z]{{0,2}}\$|[€£¥₹₩₽₪₺]|{_CODES}|kr\.?|zł")
@@ -52,7 +54,7 @@ class _Amount(NamedTuple):
 
 
 def _read(text: str) -> _Amount:
-    typed = " ".join(text.replace("−", "-").replace("’", "'").split())
+    typed = " ".join(text.translate(_ASCII).split())
     if typed.casefold() in ("true", "false"):
         return _Amount(dict.fromkeys(_DIGITS, float(typed.casefold() == "true")))
     if typed.startswith("(") and typed.endswith(")"):  # an accountant's minus
@@ -97,7 +99,8 @@ def numbers(column: pd.Series) -> NDArray[np.float64]:
         return column.to_numpy(dtype=float, na_value=np.nan)
     values = np.full(len(column), np.nan)
     if column.dtype == object:  # what is a number already has no second reading
-        ready = np.array([isinstance(cell, float | np.floating) for cell in column], dtype=bool)
+        exact = (float, np.floating, Decimal)
+        ready = np.array([isinstance(cell, exact) for cell in column], dtype=bool)
         values[ready] = column[ready].to_numpy(dtype=float)
         column = column.mask(ready)
     cells = column.astype("str").str.strip().fillna("")
@@ -116,7 +119,7 @@ def _typed(cells: pd.Series, marks: set[str]) -> NDArray[np.float64]:
     amounts: dict[str, _Amount] = {}
     currency, values = None, []
     try:
-        for text in texts.tolist():
+        for text in map(str, texts):
             amount = amounts[text] = _read(text)
             currency = currency or amount.currency
             if amount.currency not in (None, currency):
@@ -126,6 +129,6 @@ def _typed(cells: pd.Series, marks: set[str]) -> NDArray[np.float64]:
         for text, amount in amounts.items():
             values.append(amount.value(text, marks))
     except InputError as error:
-        row = cells.index[(cells == text).argmax()]
+        row = cells.index[int((cells == text).argmax())]
         raise InputError(f"column {cells.name!r}, row {row}: {error}") from None
-    return np.array(values, dtype=float)[codes]
+    return np.take(np.array(values, dtype=float), codes)

@@ -10,7 +10,7 @@ from trueup.core.errors import InputError
 from trueup.core.numbers import numbers
 from trueup.data import formats, frames
 from trueup.data.documents import documents
-from trueup.data.fields import loose
+from trueup.data.fields import snake
 from trueup.data.text import naming, read_text
 from trueup.data.values import Record
 
@@ -42,7 +42,7 @@ def _toml(source: str) -> Any:
 
 def _table(path: Path) -> Record:
     """One cell a row. What the cells share, such as the unit, is stated on any of the rows."""
-    frame = frames.read(path, None).rename(columns=_key)
+    frame = frames.read(path, frames.Wanted()).rename(columns=_key)
     if frame.columns.has_duplicates:
         raise InputError("two columns have the same name. Rename one.")
     for name in frame.columns.intersection(list(_AMOUNTS)):
@@ -50,7 +50,7 @@ def _table(path: Path) -> Record:
         frame[name] = frame[name].astype(object)
         frame.loc[single, name] = numbers(frame[name][single])
     matrix: Record = {"cell": []}
-    for row, cells in frame.astype(object).where(frame.notna(), None).iterrows():
+    for row, cells in frame.astype(object).where(frame.notna(), None).to_dict("index").items():
         cell = {str(name): value for name, value in cells.items() if value is not None}
         cell = {k: v.strip() if isinstance(v, str) else v for k, v in cell.items()}
         for name, key in _SHARED.items():
@@ -72,5 +72,4 @@ def _table(path: Path) -> Record:
 def _key(header: str) -> str:
     if where := re.fullmatch(r"where[. _](.+)", header, re.IGNORECASE):
         return f"where.{where[1]}"
-    key = loose(header).replace(" ", "_")
-    return "cost" if key == "cost_low" else key
+    return "cost" if snake(header) == "cost_low" else snake(header)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 from trueup.data.values import embedded
 
@@ -16,7 +17,12 @@ def loose(name: str) -> str:
     >>> loose(" Deal Value "), loose("deal_value")
     ('deal value', 'deal value')
     """
-    return " ".join(name.replace("_", " ").split()).casefold()
+    return " ".join(normalize("NFKC", name).replace("_", " ").split()).casefold()
+
+
+def snake(name: str) -> str:
+    """A header as a setting's key: `deal_value`."""
+    return loose(name).replace(" ", "_")
 
 
 def field(record: Mapping[str, Any], name: str, default: Any = None) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,12 +25,18 @@ def read_rows(path: StrPath) -> Iterator[Row]:
         yield from formats.rows(Path(path))
 
 
-def read_table(path: StrPath, columns: Iterable[str] | None = None) -> pd.DataFrame:
-    """The items as a frame, indexed by row number. `columns` are found as `field` finds them."""
+def read_table(
+    path: StrPath, columns: Iterable[str] | None = None, *, optional: re.Pattern[str] | None = None
+) -> pd.DataFrame:
+    """The items as a frame, indexed by row number. `columns` are found as `field` finds them.
+
+    Further columns come along, named in snake case, where that name matches `optional`.
+    """
     from trueup.data import frames
 
+    wanted = frames.Wanted(None if columns is None else list(columns), optional)
     with naming(path):
-        return frames.read(Path(path), None if columns is None else list(dict.fromkeys(columns)))
+        return frames.read(Path(path), wanted)
 
 
 def read_costs(path: StrPath) -> Costs:

@@ -1,6 +1,8 @@
 """A file as a frame: the cells that its records hold, read by the column where that is faster."""
 
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,32 +14,50 @@ import pyarrow.compute as pc
 
 from trueup.core.errors import InputError, suggest
 from trueup.data import formats, logs
-from trueup.data.fields import MISSING, field, names
+from trueup.data.fields import MISSING, field, names, snake
 from trueup.data.tables import delimited, parquet
 from trueup.data.values import Row
 
 
-def read(path: Path, columns: list[str] | None) -> pd.DataFrame:
+@dataclass(frozen=True)
+class Wanted:
+    """The columns asked for: None for all. Those that match `optional` come too, if present."""
+
+    columns: list[str] | None = None
+    optional: re.Pattern[str] | None = None
+
+    def among(self, known: Iterable[str]) -> dict[str, Any]:
+        """Each name in the frame, and the known column that it stands for, or else None."""
+        own = {name: name for name in known}
+        if self.columns is None:
+            return own
+        return {name: field(own, name) for name in [*self.columns, *self.further(own)]}
+
+    def further(self, known: Iterable[str]) -> list[str]:
+        return list(filter(self.optional.fullmatch, map(snake, known))) if self.optional else []
+
+
+def read(path: Path, wanted: Wanted) -> pd.DataFrame:
     form = formats.recognise(path)
     frame = None
     if form == "delimited":
-        frame = _delimited(path, columns)
+        frame = _delimited(path, wanted)
     elif form == "parquet":
-        frame = _parquet(path, columns)
+        frame = _parquet(path, wanted)
     if frame is None:
-        frame = _records(formats.rows(path), columns)
+        frame = _records(formats.rows(path), wanted)
     if not len(frame):
         raise InputError(formats.NO_ITEMS)
     return frame.rename_axis("row")
 
 
-def _delimited(path: Path, columns: list[str] | None) -> pd.DataFrame | None:
+def _delimited(path: Path, asked: Wanted) -> pd.DataFrame | None:
     """None where a column lies inside a cell's JSON, and so is read record by record."""
     grid = delimited.read(path)
-    places = {name: place for place, name in enumerate(grid.names)}
-    wanted = {name: field(places, name) for name in (places if columns is None else columns)}
-    if places and not _whole(wanted, places):
+    found = asked.among(grid.names)
+    if not grid.names or not _whole(found, grid.names):
         return None
+    wanted = {name: grid.names.index(source) for name, source in found.items()}
     chunks: dict[str, list[Any]] = {name: [] for name in wanted}
     index = [np.empty(0, dtype=np.int64)]
     for numbers, rows in grid.batches:
@@ -53,11 +73,11 @@ def _delimited(path: Path, columns: list[str] | None) -> pd.DataFrame | None:
     return _frame(arrays, np.concatenate(index))
 
 
-def _parquet(path: Path, columns: list[str] | None) -> pd.DataFrame | None:
+def _parquet(path: Path, asked: Wanted) -> pd.DataFrame | None:
     """None where a column is not plain numbers or text, and so is read record by record."""
     with parquet.opened(path) as file:
-        known = {name: name for name in parquet.columns(file)}
-        wanted = {name: field(known, name) for name in (known if columns is None else columns)}
+        known = parquet.columns(file)
+        wanted = asked.among(known)
         is_log = any(logs.recognise(first) for _, first in islice(parquet.rows(path), 1))
         if is_log or not _whole(wanted, known):
             return None
@@ -68,12 +88,12 @@ def _parquet(path: Path, columns: list[str] | None) -> pd.DataFrame | None:
         return _frame(arrays, np.arange(1, file.metadata.num_rows + 1))
 
 
-def _whole(wanted: dict[str, Any], known: dict[str, Any]) -> bool:
+def _whole(wanted: dict[str, Any], known: list[str]) -> bool:
     """Whether each wanted name is a whole column, rather than a path into one."""
     paths = [name for name, found in wanted.items() if found is None]
     for name in paths:
         heads = (name[:end] for end, mark in enumerate(name) if mark == ".")
-        if all(field(known, head) is None for head in heads):
+        if not set(map(snake, heads)) & set(map(snake, known)):
             raise _unknown(name, known)
     return not paths
 
@@ -99,17 +119,20 @@ def _frame(arrays: dict[str, Any], index: Any) -> pd.DataFrame:
     return pd.DataFrame(columns, index=pd.RangeIndex(len(index))).set_axis(index)
 
 
-def _records(rows: Iterator[Row], columns: list[str] | None) -> pd.DataFrame:
+def _records(rows: Iterator[Row], wanted: Wanted) -> pd.DataFrame:
     index: list[int] = []
-    cells: dict[str, list[Any]] = {name: [] for name in columns or ()}
+    cells: dict[str, list[Any]] = {name: [] for name in wanted.columns or ()}
     unseen = dict.fromkeys(cells)
+    keys: set[str] = set()
     known: dict[str, None] = {}
     for number, record in rows:
-        if columns is None:
-            cells |= {name: [None] * len(index) for name in record if name not in cells}
+        if not keys.issuperset(record):
+            keys.update(record)
+            more = record if wanted.columns is None else wanted.further(record)
+            cells |= {name: [None] * len(index) for name in more if name not in cells}
         index.append(number)
         for name, column in cells.items():
-            value = record.get(name) if columns is None else field(record, name, MISSING)
+            value = record.get(name) if wanted.columns is None else field(record, name, MISSING)
             if value is not MISSING:
                 unseen.pop(name, None)
             column.append(None if value is MISSING else value)

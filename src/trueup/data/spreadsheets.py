@@ -178,7 +178,8 @@ def _parquet(frame: pd.DataFrame, path: Path) -> None:
             return pa.array(column)
         cells = _cells(column)
         kinds = set(map(type, cells)) - {type(None)}
-        fits = all(abs(cell) < 2**63 for cell in cells if isinstance(cell, int))
+        largest = 2**53 if float in kinds else 2**63
+        fits = all(abs(cell) < largest for cell in cells if isinstance(cell, int))
         if fits and (kinds <= {int, float} or kinds == {bool}):
             return pa.array(cells)
         # A Parquet column has one type, so transcripts and mixed cells are stored as text.

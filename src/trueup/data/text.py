@@ -40,8 +40,8 @@ def read_text(path: StrPath) -> str:
     """A whole file's text, with `\\n` line ends and no byte-order mark."""
     with naming(path):
         size = Path(path).stat().st_size
-        limits.check_size(size, limits.ITEM, "the file", "Check that it is the right one.")
-        return "".join(lines(Path(path)))
+        limits.check_size(size, limits.DOCUMENT, "the file", "Check that it is the right one.")
+        return "".join(blocks(Path(path), limits.DOCUMENT))
 
 
 def lines(path: Path) -> Iterator[str]:

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from datetime import date, datetime, time
+from decimal import Decimal
 from typing import Any
 
 from trueup.core.errors import InputError
@@ -33,6 +34,8 @@ def safe(value: Any, depth: int = 0) -> Any:
         if isinstance(value, dict):
             return {safe(str(key)): safe(child, depth + 1) for key, child in value.items()}
         return [safe(child, depth + 1) for child in value]
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == int(value) else safe(float(value))
     if isinstance(value, bytes):
         return safe(value.decode(errors="backslashreplace"))
     if isinstance(value, datetime):

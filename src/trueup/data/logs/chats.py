@@ -51,12 +51,13 @@ def _request(entry: Record) -> Record | None:
 def _reply(entry: Record) -> Record | None:
     response, result = entry.get("response"), entry.get("result")
     for reply in (entry, response, _inside(response, "body"), _inside(result, "message")):
-        if isinstance(reply, dict) and (
+        if not isinstance(reply, dict):
+            continue
+        choices = reply.get("choices")
+        if (
             reply.get("object") in ("chat.completion", "response")
-            or (reply.get("type"), reply.get("role")) == ("message", "assistant")
-            or (isinstance(choices := reply.get("choices"), list)
-            and any(_inside(choice, "message") for choice in choices))
-            or (reply is response and reply.get("role") == "assistant")
+            or (isinstance(choices, list) and any(_inside(one, "message") for one in choices))
+            or (reply.get("role") == "assistant" and (reply is not entry or "stop_reason" in reply))
         ):
             return reply
     return None

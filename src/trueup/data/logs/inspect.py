@@ -8,6 +8,7 @@ from typing import Any
 from trueup.core.errors import InputError
 from trueup.data import limits
 from trueup.data.fields import field
+from trueup.data.transcripts import text
 from trueup.data.values import Record, Row, decode
 
 _SAMPLE = re.compile(r"samples/(.*)_epoch_(\d+)\.json", re.DOTALL)
@@ -49,8 +50,8 @@ def archive_logs(path: Path) -> Iterator[Row]:
                 )
         found = filter(None, map(_SAMPLE.fullmatch, names))
         ordered = sorted(found, key=lambda name: (int(name[2]), name[1].zfill(20)))
-        for number, name in enumerate(ordered, 1):
-            yield number, {"eval": header["eval"], "samples": [member(name[0])]}
+        for number, match in enumerate(ordered, 1):
+            yield number, {"eval": header["eval"], "samples": [member(match[0])]}
 
 
 def _item(header: Record, sample: Record) -> Record:
@@ -65,14 +66,14 @@ def _item(header: Record, sample: Record) -> Record:
         reference = _REFERENCE.fullmatch(value) if isinstance(value, str) else None
         return attachments.get(reference[1], value) if reference else value
 
-    epoch = sample.get("epoch", 1)
+    epoch = int(sample.get("epoch", 1))
     scores = {
         name: {"value": s.get("value"), "reason": s.get("explanation"), "answer": s.get("answer")}
         for name, s in (sample.get("scores") or {}).items()
     }
     output = field(sample, "output.completion") or field(sample, "output.choices.0.message.content")
     item = {
-        "id": sample["id"] if epoch == 1 else f"{sample['id']}_epoch_{epoch}",
+        "id": sample["id"] if epoch == 1 else f"{text(sample['id'])}_epoch_{epoch}",
         "sample": sample["id"],
         "epoch": epoch,
         "task": header["task"],

@@ -37,13 +37,13 @@ def _full(tasks: list[Row]) -> Iterator[Row]:
         item = {"id": task.get("id", number)} | data
         if hidden := {name: data[name] for name in controls if name in data}:
             item["data"] = hidden  # what was shown must not pass for what was answered
-        given = _latest(task.get("annotations") or ())
+        given = _latest(task.get("annotations") or [])
         for name, kind in controls.items():
             answers = [answers[name] for answers in given if name in answers]
             if kind == "textarea":
                 item[name] = "\n".join(dict.fromkeys(map(text, answers))) or None
             else:
-                passed = task.get("annotations") or task.get("cancelled_annotations")
+                passed = task.get("annotations") or int(task.get("cancelled_annotations") or 0)
                 item[name] = majority(answers) if answers else SKIPPED if passed else None
         if versions:
             item["scores"] = _scores(task, len(versions) > 1)

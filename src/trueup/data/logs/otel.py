@@ -50,7 +50,7 @@ def read(entries: Iterator[Row]) -> Iterator[Row]:
             trace, span = (
                 ids.get(f"{kind}Id", ids.get(f"{kind}_id")) for kind in ("trace", "span")
             )
-            _note(traces[(trace or "").removeprefix("0x")][span], signal)
+            _note(traces[(trace or "").removeprefix("0x")][span or ""], signal)
     # An evaluation made later has no trace, and names the response that it is about.
     spans = [span for key, trace in traces.items() if key for span in trace.values()]
     by_response = {span.attributes.get("gen_ai.response.id"): span for span in spans}

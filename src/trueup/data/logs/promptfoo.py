@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from trueup.data.fields import field
 from trueup.data.logs.calls import call
+from trueup.data.transcripts import text
 from trueup.data.values import Record, Row
 
-_ERROR = 2  # the `failureReason` of a test that could not be run
+_ERROR = "2"  # the `failureReason` of a test that could not be run
 
 
 def fits(entry: Record) -> bool:
@@ -20,14 +21,16 @@ def read(results: Iterator[Row]) -> Iterator[Row]:
         scores = _scores(result.get("gradingResult") or {})
         output = field(result, "response.output")
         sent, said = call(field(result, "prompt.raw"), output)
-        failed = result.get("failureReason") == _ERROR or (output is None and not scores)
+        failed = text(result.get("failureReason")) == _ERROR or (output is None and not scores)
         graded = not failed and all(score["value"] is not None for score in scores.values())
         test, column = result.get("testIdx"), result.get("promptIdx")
         yield (
             number,
             {
                 # The result's own id is random, where this one pairs two evals of one config.
-                "id": f"test{test}-prompt{column}" if test is not None else f"result{number}",
+                "id": f"test{text(test)}-prompt{text(column)}"
+                if test is not None
+                else f"result{number}",
                 "test": test,
                 "description": field(result, "testCase.description"),
                 "provider": field(result, "provider.label") or field(result, "provider.id"),

@@ -14,6 +14,7 @@ from trueup.data.tables.grid import Cells, Grid, grid
 FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 
 _SEPARATORS = "\t;,|"
+_TITLE = re.compile(r"\A(?:(?:[^\t;,|\n]|, | \| ){0,200}\n){1,5}\n")  # prose, then a blank line
 
 
 def read(path: Path) -> Grid:
@@ -26,7 +27,8 @@ def _rows(path: Path) -> Iterator[Cells]:
     # This is the sniffer of pandas' `sep=None`, which would show it a title in place of a header.
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
-    line = next((line for line in top if set(line[:1000]) & set(_SEPARATORS)), ",")
+    untitled = _TITLE.sub("", "".join(top)).split("\n")
+    line = next((line for line in untitled if set(line[:1000]) & set(_SEPARATORS)), ",")
     separator = sniffer.sniff(line[:1000].replace("'", ""), _SEPARATORS).delimiter
     csv.field_size_limit(max(csv.field_size_limit(), limits.ITEM))
     guarded = False

@@ -1,6 +1,7 @@
 """From the rows of a sheet, as people lay them out, to a header and the rows under it."""
 
 import itertools
+import re
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ Batch = tuple[Sequence[int], list[Cells]]  # row numbers, and those rows
 
 _LOOK = 50  # rows that are read to tell the header from a title
 _BATCH = 500
+_TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,18 +45,47 @@ def grid(rows: Iterator[Cells], *, padded: bool = False) -> Grid:
             break
     if not filled:
         return Grid([], iter(()))
-    # A title, a date or a comment above the header fills at most half the table's width.
-    margin = min(_margin(top[index]) for index in filled)
-    width = statistics.median_high(_extent(top[index]) - margin for index in filled)
-    narrow = statistics.median_high(len(top[index]) - margin for index in filled) == 1
-    least = 1 if narrow else max(width // 2 + 1, 2)
-    start = next((index for index in filled if _extent(top[index]) - margin >= least), filled[0])
+    start = filled[_header([top[index] for index in filled])]
     header, body = top[start], top[start + 1 :]
     end = _extent(header)
     margin = min(_margin(top[index]) for index in filled if index >= start)
     names = _names(header[:end], start + 1)[margin:]
     layout = _Layout(header, margin, end, padded)
-    return Grid(names, layout.batches(itertools.chain(body, rows), start + 2))
+    return Grid(names, _without_total(layout.batches(itertools.chain(body, rows), start + 2)))
+
+
+def _header(rows: list[Cells]) -> int:
+    """The first row that fills over half the table's width, which titles and dates do not."""
+    margin = min(map(_margin, rows))
+    if statistics.median_high(map(len, rows)) - margin == 1:
+        return 0
+    width = statistics.median_high(map(_extent, rows)) - margin
+    for place, cells in enumerate(rows):
+        count = sum(not _empty(cell) for cell in cells)
+        unnamed = width == 2 and _extent(cells) == margin + 2  # as pandas leaves its index
+        if count > max(width / 2, 1) or unnamed:
+            return place
+    return 0
+
+
+def _without_total(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """A row of sums would count as an item, and double every amount."""
+    last: Batch = ([], [])
+    for batch in batches:
+        yield batch
+        last = batch if any(map(_extent, batch[1])) else last
+    filled = [
+        (number, [str(cell).strip() for cell in cells if not _empty(cell)])
+        for number, cells in zip(*last, strict=True)
+        if _extent(cells)
+    ]
+    if filled:
+        number, (label, *sums) = filled.pop()
+        summed = sums and not any(re.search(r"[^\W\d]{4}", cell) for cell in sums)
+        if summed and _TOTAL.fullmatch(label) and all(label != row[0] for _, row in filled):
+            raise InputError(
+                f"row {number} is a total, not an item. Delete it, or rename {label!r}."
+            )
 
 
 @dataclass(frozen=True)
