@@ -17,6 +17,7 @@ Tone = Literal["plain", "strong", "muted", "good", "warn", "bad"]
 @dataclass(frozen=True)
 class Block:
     detail: bool = field(default=False, kw_only=True)  # left out of the terminal's summary
+    recap: bool = field(default=False, kw_only=True)  # only in the summary: the detail repeats it
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ class Table(Block):
     title: str = ""
     caption: str = ""
     align: str = ""  # "l" or "r" for each column; by default, the first left and the rest right
+    grid: bool = False  # a matrix, whose cells are drawn as tiles
 
     @property
     def marks(self) -> list[list[Mark]]:
@@ -138,7 +140,7 @@ def describe(result: object) -> list[Block]:
 
 def detail(blocks: Iterable[Block]) -> Iterator[Block]:
     """The same blocks, left out of the terminal's summary."""
-    return (replace(block, detail=True) for block in blocks)
+    return (replace(block, detail=True) for block in blocks if not block.recap)
 
 
 def nested(blocks: Iterable[Block]) -> Iterator[Block]:

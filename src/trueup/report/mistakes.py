@@ -48,8 +48,8 @@ def _opened(mistake: Mistake) -> Iterator[Block]:
         yield Fold(f"The item ({count(len(mistake.turns), 'turn')})", turns)
     else:
         yield from turns
-    yield Quote("Judge's reason", _ends(mistake.verdict_reason) or "(none given)")
-    yield Quote("Annotator's reason", _ends(mistake.truth_reason) or "(none given)")
+    yield Quote(f'Judge: "{mistake.verdict}"', _ends(mistake.verdict_reason) or "(no reason given)")
+    yield Quote(f'Truth: "{mistake.truth}"', _ends(mistake.truth_reason) or "(no reason given)")
 
 
 def _ends(text: str) -> str:

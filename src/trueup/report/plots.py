@@ -51,7 +51,7 @@ def ticks(axes: Axes, *, x: Ticks | None = None, y: Ticks | None = None) -> None
     if y:
         axes.yaxis.set_major_formatter(lambda value, _: y(value))
     if x and axes.get_xscale() == "linear":
-        axes.locator_params(axis="x", nbins=5, steps=[1, 2, 2.5, 5, 10])
+        axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
 
 
 def rule(axes: Axes, x: float, label: str = "", colour: str = INK) -> None:

@@ -109,6 +109,9 @@ def _question(question: QuestionReport) -> Iterator[Block]:
 
 def _ceiling(people: Agreement, result: Result) -> Iterator[Block]:
     kappa = result.weighted_kappa if people.ordered and result.weighted_kappa else result.kappa
+    yield Text(
+        f"Annotators' kappa with each other, the ceiling: {number(people.kappa)}.", recap=True
+    )
     yield Table(
         ["", "Agreement", "Weighted kappa" if people.ordered else "Kappa", "Krippendorff's alpha"],
         [
@@ -123,6 +126,7 @@ def _ceiling(people: Agreement, result: Result) -> Iterator[Block]:
         "People disagree too",
         f"From {count(people.items, 'item')} with more than one label, by "
         f"{count(people.annotators, 'annotator')}. Their agreement is the ceiling for a judge.",
+        detail=True,
     )
 
 
@@ -142,5 +146,5 @@ def _mistakes(question: QuestionReport) -> Iterator[Block]:
 def _spent(spend: Spend) -> str:
     judging = UNKNOWN if spend.judging is None else money(spend.judging)
     hours = spend.labelling
-    labelling = "not timed" if hours is None else money(hours, "hours")
+    labelling = "not timed" if hours is None else f"{number(hours, 1)} hours"
     return f"Spend on judging: {judging}. On labelling: {labelling}."

@@ -132,11 +132,12 @@ def _shares(share: float | Estimate, apart: Iterable[float], after: str, *, sign
     if isinstance(share, Estimate):
         if math.isnan(share.value) and share.low <= 0 and share.high >= 1:
             return UNKNOWN
-        fine = not share.high - share.low >= 0.05 or abs(share.value) < 0.095
+        narrow, small = share.high - share.low < 0.05, abs(share.value) < 0.095
     else:
-        fine = abs(share) < 0.095 or abs(share) > 0.99
+        narrow, small = abs(share) > 0.99, True
+    places = [int(narrow or (small and abs(x) < 9.5)) for x in figures]
     others = [0.0, 100.0, *(100 * x for x in apart)]
-    texts = _digits(figures, [int(fine)] * len(figures), others, signed)
+    texts = _digits(figures, places, others, signed)
     if len(texts) == 1:
         texts = [texts[0].removesuffix(".0")]
     return _joined(figures, texts, "", after)

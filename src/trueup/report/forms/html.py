@@ -9,12 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from trueup.report.blocks import Block, Fold, Plot, Title
 from trueup.report.forms.controls import visible
 
-_FIGURE = re.compile(r"(.*\d.*|not known) (\([^()]*\d[^()]*\))")
+_INTERVAL = re.compile(r"(\([-+$€£\d.,%]{1,20}(?: to |-)[-+$€£\d.,%]{1,20}\))")
+_FIGURE = re.compile(rf"(.{{1,24}}) {_INTERVAL.pattern}")
 
 
 def to_html(blocks: Sequence[Block], *, page: bool) -> str:
     title = next((block.text for block in blocks if isinstance(block, Title)), "Report")
-    blocks = blocks if page else _brief(blocks)
+    blocks = [block for block in blocks if not block.recap] if page else _brief(blocks)
     return visible(_template().render(blocks=blocks, title=title, page=page))
 
 
@@ -34,7 +35,9 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(kind=_kind, svg=_svg, figure=_figure)
+    environment.filters.update(
+        kind=_kind, svg=_svg, figure=_figure, around_intervals=_INTERVAL.split
+    )
     return environment.get_template("page.html")
 
 
@@ -50,5 +53,5 @@ def _svg(plot: Plot) -> str:
 
 def _figure(text: str) -> tuple[str, str]:
     """A figure apart from its interval, so that each can be kept on one line."""
-    found = _FIGURE.fullmatch(text) if len(text) < 60 else None
+    found = _FIGURE.fullmatch(text)
     return (found[1], found[2]) if found else (text, "")

@@ -55,7 +55,7 @@ def print_blocks(blocks: Iterable[Block], console: Console, *, full: bool = Fals
 
 def _shown(blocks: Iterable[Block], full: bool) -> Iterator[Block]:
     for block in blocks:
-        if isinstance(block, Plot) or (block.detail and not full):
+        if isinstance(block, Plot) or (block.recap if full else block.detail):
             continue
         if isinstance(block, Fold):
             yield Heading(block.summary, 3)

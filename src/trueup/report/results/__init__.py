@@ -3,26 +3,28 @@
 from collections.abc import Iterator
 
 from trueup.report.blocks import Block, Heading, Title, describes, detail, nested
-from trueup.report.results.accuracy import agent, judge
+from trueup.report.results.accuracy import agent, judge, recap
 from trueup.report.results.costs import costs, limits
 from trueup.report.results.finding import finding
 from trueup.report.results.method import method
 from trueup.report.results.questions import overview
 from trueup.report.results.segments import segments, what_if
-from trueup.report.words import count
+from trueup.report.words import count, quoted
 from trueup.validation.results import Result, Results
 
 
 def sections(result: Result) -> Iterator[Block]:
     """All that lies between the finding and the method. It ends with the judge's section."""
-    for section in (limits, costs, segments, agent, what_if, judge):
+    for section in (limits, recap, costs, segments, agent, what_if, judge):
         yield from section(result)
 
 
 @describes
 def _result(result: Result) -> Iterator[Block]:
     size = f"{count(result.counts.items, 'item')} · {count(result.counts.labels, 'label')}"
-    yield Title(f"Judge: {result.judge}", size, detail=True)
+    yield Title(
+        f"Rate of {quoted(result.positive)}", f"Judged by {result.judge} · {size}", detail=True
+    )
     yield from finding(result)
     yield from sections(result)
     yield from method(result)

@@ -4,31 +4,41 @@ from collections.abc import Callable, Iterator
 from math import isnan
 
 from trueup.core.questions import fold
-from trueup.report.blocks import Block, Heading, Mark, Table, Text, detail
-from trueup.report.words import UNKNOWN, count, number, percent, quoted
+from trueup.report.blocks import Block, Heading, Mark, Table, Text, Tone, detail
+from trueup.report.words import count, number, percent, quoted
 from trueup.validation.results import Agent, Matrix, Result
 
 
-def judge(result: Result) -> Iterator[Block]:
-    if not any(map(any, result.confusion.labels)) and isnan(result.tpr.value):
+def recap(result: Result) -> Iterator[Block]:
+    """Both sections' figures in one short table."""
+    if not _measured(result):
         return
-    yield Heading("The judge against truth", detail=True)
-    yield Text(f"{_sentence('judge', result)} Kappa is {number(result.kappa)}.")
-    rows = _figures(result, result)
-    rows.append(["Kappa", "Agreement beyond chance: 0 is none, 1 is perfect", number(result.kappa)])
-    if result.weighted_kappa:
-        meaning = "The same over the whole scale, where near misses count for less"
-        rows.append(["Weighted kappa", meaning, number(result.weighted_kappa)])
+    header, rows = (
+        ["", "Judge against truth"],
+        [[name, figure] for name, _, figure in _judges(result)],
+    )
+    if own := _figures(result.agent, result) if result.agent else []:
+        header.append("Agent against truth")
+        figures = {name: figure for name, _, figure in own}
+        rows = [[*row, figures.get(row[0], "")] for row in rows]
+    yield Table(header, rows, recap=True)
+
+
+def judge(result: Result) -> Iterator[Block]:
+    if not _measured(result):
+        return
     answers = set(map(fold, result.answers))
+    matrix = _matrix(
+        result.confusion,
+        lambda row: f'Judge says "{row}"' if fold(row) in answers else row.capitalize(),
+        "Confusion matrix: the judge's verdict against truth",
+    )
     yield from detail(
         [
-            _matrix(
-                result.confusion,
-                lambda row: f'Judge says "{row}"' if fold(row) in answers else row.capitalize(),
-                "Confusion matrix: the judge's verdict against truth",
-                "These errors are the judge's. They are corrected for, and are not priced.",
-            ),
-            Table(["Figure", "Meaning", "The judge"], rows, align="llr"),
+            Heading("The judge against truth"),
+            Text("These errors are the judge's. They are corrected for, and have no price."),
+            matrix,
+            Table(["Figure", "Meaning", "The judge"], _judges(result), align="llr"),
         ]
     )
 
@@ -36,57 +46,60 @@ def judge(result: Result) -> Iterator[Block]:
 def agent(result: Result) -> Iterator[Block]:
     if (found := result.agent) is None or not result.counts.labels:
         return
-    yield Heading("The agent against truth", detail=True)
-    if found.tpr:
-        yield Text(_sentence("agent", found))
+    matrix = _matrix(
+        found.confusion,
+        lambda row: f'Agent decided "{row}"',
+        "Confusion matrix: the agent's decision against truth",
+    )
+    whose = f'These errors are the agent\'s, in the column "{found.decision}".'
     yield from detail(
         [
-            _matrix(
-                found.confusion,
-                lambda row: f'Agent decided "{row}"',
-                "Confusion matrix: the agent's decision against truth",
-                f'These errors are the agent\'s, in the column "{found.decision}". They are what '
-                "gets priced.",
-            ),
+            Heading("The agent against truth"),
+            Text(f"{whose} They are the ones that get priced."),
+            matrix,
             Table(["Figure", "Meaning", "The agent"], _figures(found, result), align="llr"),
         ]
     )
 
 
-def _sentence(who: str, figures: Result | Agent) -> str:
-    named = {"TPR": figures.tpr, "TNR": figures.tnr, "precision": figures.precision}
-    tpr, tnr, precision = (f"{name} {percent(e) if e else UNKNOWN}" for name, e in named.items())
-    return f"The {who} against truth: {tpr}, {tnr}, {precision}."
+def _measured(result: Result) -> bool:
+    return bool(result.counts.labels) or not isnan(result.tpr.value)
 
 
-def _figures(figures: Result | Agent, result: Result) -> list[list[str]]:
-    positive = quoted(result.positive)
+def _judges(result: Result) -> list[tuple[str, str, str]]:
+    rows = _figures(result, result)
+    rows.append(("Kappa", "Agreement beyond chance: 0 is none, 1 is perfect", number(result.kappa)))
+    if result.weighted_kappa:
+        meaning = "The same over the whole scale, where near misses count for less"
+        rows.append(("Weighted kappa", meaning, number(result.weighted_kappa)))
+    return rows
+
+
+def _figures(of: Result | Agent, result: Result) -> list[tuple[str, str, str]]:
+    true, said = quoted(result.positive), quoted(of.positive)
     rows = [
-        (
-            "TPR (recall)",
-            f"Of the items that truly are {positive}, the share it finds",
-            figures.tpr,
-        ),
-        ("TNR", "Of the other items, the share it rightly leaves out", figures.tnr),
-        (
-            "Precision",
-            f"Of the items it calls {positive}, the share that truly are",
-            figures.precision,
-        ),
-        ("F1", "TPR and precision in one figure", figures.f1),
-        ("Accuracy", "The share of items it gets right", figures.accuracy),
+        ("TPR (recall)", f"Of the items that truly are {true}, the share it finds", of.tpr),
+        ("TNR", "Of the other items, the share it rightly leaves out", of.tnr),
+        ("Precision", f"When it says {said}, how often that is right", of.precision),
+        ("F1", "TPR and precision in one figure", of.f1),
+        ("Accuracy", f"How often it is right about whether an item is {true}", of.accuracy),
     ]
-    return [[name, meaning, percent(figure)] for name, meaning, figure in rows if figure]
+    return [(name, meaning, percent(figure)) for name, meaning, figure in rows if figure]
 
 
-def _matrix(matrix: Matrix, name: Callable[[str], str], title: str, caption: str) -> Table:
+def _matrix(matrix: Matrix, name: Callable[[str], str], title: str) -> Table:
     rows: list[list[str | Mark]] = []
     for row, items, labels in zip(matrix.rows, matrix.corrected, matrix.labels, strict=True):
         cells = zip(matrix.columns, items, labels, strict=True)
         rows.append([name(row), *(_cell(x, n, fold(row) == fold(truth)) for truth, x, n in cells)])
-    caption += " Each cell estimates its items in the whole run, from the labels counted below it."
-    return Table(["", *(f'Truth "{truth}"' for truth in matrix.columns)], rows, title, caption)
+    header = ["", *(f'Truth "{truth}"' for truth in matrix.columns)]
+    estimated = any(not isnan(items) for row in matrix.corrected for items in row)
+    caption = "Estimated items in the whole run, with the labels behind each cell." * estimated
+    return Table(header, rows if any(map(any, matrix.labels)) else [], title, caption, grid=True)
 
 
 def _cell(items: float, labels: int, agrees: bool) -> Mark:
-    return Mark(number(items, 0), "good" if agrees else "plain", count(labels, "label"))
+    tone: Tone = "good" if agrees else "plain"
+    if isnan(items):
+        return Mark(count(labels, "label"), tone if labels else "muted")
+    return Mark(number(items, 0), tone, count(labels, "label"))

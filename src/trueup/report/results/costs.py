@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from math import isnan
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.results import Estimate
-from trueup.report.blocks import Block, Heading, Mark, Plot, Table, Tone, detail
-from trueup.report.plots import BLUE, GREEN, ORANGE, PURPLE, money_ticks, rule, ticks
+from trueup.report.blocks import Block, Heading, Mark, Table, Tone, detail
 from trueup.report.words import (
     UNKNOWN,
     count,
@@ -25,10 +22,8 @@ from trueup.report.words import (
 )
 from trueup.validation.results import CellCost, Limit, Result, Results
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 BOTH = "Where a cost is a range, one span covers both the range and the interval."
+ENDS = 'Amounts joined by "to" are the ends of a contested range, not an interval.'
 _TONES: dict[str, Tone] = {"met": "good", "broken": "bad", "not yet shown": "warn"}
 
 
@@ -39,28 +34,32 @@ def amount(figure: Estimate | None, result: Result | Results) -> str:
     unit = result.unit or ""
     if not isnan(figure.value):
         return money(figure, unit, exact=_all_labelled(result))
-    return money_span(figure, unit) if result.contested and _supported(result) else UNKNOWN
+    return money_span(figure, unit) if result.contested and has_cost(result) else UNKNOWN
 
 
 def cost(result: Result | Results, *, total: bool = False) -> str:
     """The corrected cost with its interval or, under a range, its value at each end."""
     ends = result.cost_ends if total else result.cost_per_1000_ends
-    if result.contested and ends and _supported(result):
+    if result.contested and ends and has_cost(result):
         return _between(ends, result)
     return amount(result.cost if total else result.cost_per_1000, result)
 
 
-def raw_cost(result: Result) -> str:
+def raw_cost(result: Result, *, total: bool) -> str:
     if result.raw_cost_ends is None or isnan(result.raw_cost_ends[0].value):
         return UNKNOWN
-    if result.contested:
-        return _between(result.raw_cost_ends, result)
-    return amount(result.raw_cost, result)
+    scale = 1 if total else 1000 / result.counts.items
+    ends = [Estimate(*(x * scale for x in astuple(end))) for end in result.raw_cost_ends]
+    return _between(ends, result) if result.contested else amount(ends[0], result)
+
+
+def has_cost(result: Result | Results) -> bool:
+    return result.cost_ends is not None and not any(isnan(end.value) for end in result.cost_ends)
 
 
 def cost_clause(result: Result | Results) -> str | None:
     """The cost as the opening sentence gives it, or None if it is not known."""
-    if not _supported(result):
+    if not has_cost(result):
         return None
     if not result.contested:
         return f"{cost(result)} per 1,000 items"
@@ -68,36 +67,13 @@ def cost_clause(result: Result | Results) -> str | None:
     return f"{low} per 1,000 items at the low end of the cost range, and {high} at the high end"
 
 
-def distribution(result: Result, known: Sequence[float]) -> Plot:
-    scale, unit = 1000 / result.counts.items, result.unit or ""
-
-    def draw(axes: Axes) -> None:
-        ends = [np.array(draws) * scale for draws in result.cost_draws]
-        names = ("Low end", "High end") if result.contested else ("Corrected",)
-        for draws, name, colour, end in zip(
-            ends, names, (BLUE, PURPLE), result.cost_per_1000_ends or (), strict=False
-        ):
-            _hill(axes, draws, end, name, colour)
-        for marks, name, colour in (
-            ([end.value for end in result.raw_cost_ends or ()], "Judge alone", ORANGE),
-            (known, "Known truth", GREEN),
-        ):
-            for i, x in enumerate(x for x in dict.fromkeys(marks) if not isnan(x)):
-                rule(axes, x * scale, "" if i else name, colour)
-        axes.set_yticks([])
-        axes.set_ylim(bottom=0)
-        ticks(axes, x=money_ticks(unit))
-
-    title = f"Cost per 1,000 items{f', in {unit}' if unit else ''}"
-    caption = "The higher the curve, the likelier the cost. The darker part is the interval."
-    return Plot(title, draw, caption, height=2.5)
-
-
 def costs(result: Result) -> Iterator[Block]:
     if not result.cells and not result.limits:
         return
     yield Heading("What the agent's mistakes cost", detail=True)
-    yield from detail([*ends_table(result), _by_cell(result), _matrix(result), _sources(result)])
+    if has_cost(result):
+        yield from detail([*ends_table(result), *[_by_cell(result)] * (len(result.cells) > 1)])
+    yield from detail([_matrix(result), _sources(result)])
 
 
 def ends_table(result: Result | Results) -> Iterator[Block]:
@@ -109,8 +85,8 @@ def ends_table(result: Result | Results) -> Iterator[Block]:
         ["Contested costs", "Per 1,000 items", "All items"],
         [[f"At their {end} end", amount(a, result), amount(b, result)] for end, a, b in ends],
         "The range, apart from the interval",
-        "The gap between the rows comes from the range: only agreeing on the cost closes it. "
-        "The brackets come from sampling.",
+        "Only agreeing on the price closes the gap between the rows. More labels narrow the "
+        "brackets.",
     )
 
 
@@ -142,33 +118,12 @@ def limits_sentence(*results: Result) -> str:
     return ""
 
 
-def _supported(result: Result | Results) -> bool:
-    return result.cost_ends is not None and not any(isnan(end.value) for end in result.cost_ends)
-
-
 def _all_labelled(result: Result | Results) -> bool:
     return isinstance(result, Result) and result.sampling == "all"
 
 
 def _between(ends: Sequence[Estimate], result: Result | Results) -> str:
     return " to ".join(dict.fromkeys(amount(end, result).partition(" (")[0] for end in ends))
-
-
-def _hill(axes: Axes, draws: np.ndarray, figure: Estimate, name: str, colour: str) -> None:
-    """A smoothed histogram of the draws, one unit high, darker within the interval."""
-    draws = draws[np.isfinite(draws)]
-    low, high = np.quantile(draws, [0.001, 0.997])
-    if high <= low:
-        axes.vlines(figure.value, 0, 1, color=colour, label=name)
-        return
-    x = np.linspace(min(low, figure.low), max(high, figure.high), 160)
-    width = (high - low) / 30
-    y = np.exp(-0.5 * ((x[:, None] - draws) / width) ** 2).sum(axis=1)
-    y /= y.max()
-    inside = (x >= figure.low) & (x <= figure.high)
-    axes.fill_between(x, y, color=colour, alpha=0.15, linewidth=0)
-    axes.fill_between(x[inside], y[inside], color=colour, alpha=0.3, linewidth=0)
-    axes.vlines(figure.value, 0, np.interp(figure.value, x, y), color=colour, label=name)
 
 
 def _by_cell(result: Result) -> Table:
@@ -190,7 +145,7 @@ def _matrix(result: Result) -> Table:
     cells: list[CellCost | Limit] = [*result.cells, *result.limits]
     # A decision may be priced though no item holds it.
     seen = result.agent.confusion.rows if result.agent else ()
-    spelled = {fold(d): d for d in (*seen, *(d for cell in cells for d in cell.decision))}
+    spelled = {fold(d): d for d in (*seen, *(d for cell in cells for d in cell.decision), *seen)}
     rows: list[list[str | Mark]] = [
         [
             "Any output" if decision is None else f'Agent decided "{decision}"',
@@ -200,7 +155,7 @@ def _matrix(result: Result) -> Table:
     ]
     header = ["", *(f'Truth "{truth}"' for truth in truths)]
     caption = "The price of one item. A cell that is not listed costs nothing."
-    return Table(header, rows, "The cost matrix", caption)
+    return Table(header, rows, "The cost matrix", caption, grid=True)
 
 
 def _at(cells: list[CellCost | Limit], decision: str | None, truth: str) -> list[CellCost | Limit]:
@@ -260,5 +215,5 @@ def _caught(cell: CellCost | Limit, result: Result) -> str:
 
 
 def _status(limit: Limit) -> Mark:
-    more = f"about {count(limit.labels_needed, 'more label')}" if limit.labels_needed else ""
+    more = f"(about {count(limit.labels_needed, 'more label')})" if limit.labels_needed else ""
     return Mark(limit.status, _TONES[limit.status], more)

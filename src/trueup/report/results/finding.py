@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from math import isnan
+from math import isnan, nan
 
 from trueup.core.questions import fold
-from trueup.report.blocks import Block, Lead, Mark, Note, Plot, Table, Text
+from trueup.report.blocks import Block, Lead, Mark, Note, Plot, Table
 from trueup.report.plots import BLUE, GREEN, GREY, ORANGE, Interval, intervals, percent_ticks
-from trueup.report.results.costs import cost, cost_clause, distribution, limits_sentence, raw_cost
+from trueup.report.results.costs import ENDS, cost, cost_clause, has_cost, limits_sentence, raw_cost
+from trueup.report.results.distribution import distribution
 from trueup.report.words import count, money, percent, quoted
 from trueup.validation.results import Result
+
+BRACKETS = "Brackets and bars are 95% intervals."
 
 
 @dataclass(frozen=True)
@@ -25,35 +28,41 @@ class Known:
 def finding(result: Result, known: Known | None = None) -> Iterator[Block]:
     yield Lead(" ".join(filter(None, (_raw(result), _corrected(result), limits_sentence(result)))))
     yield from map(Note, cautions(result))
-    yield _table(result, known)
+    yield replace(_table(result, known, per_1000=False), recap=True)
     yield _rates(result, known)
-    if result.cost_draws:
+    if has_cost(result):
         yield distribution(result, known.cost if known else ())
     elif not (isnan(result.tpr.value) and isnan(result.tnr.value)):
         yield _accuracy(result)
-    if result.counts.labels:
-        yield Text("Brackets and bars are 95% intervals.", "muted", detail=True)
+    table = _table(result, known, per_1000=True)
+    yield replace(table, caption=f"{BRACKETS} {table.caption}".strip(), detail=True)
 
 
 def cautions(result: Result) -> Iterator[str]:
     """What the reader must know before leaning on the figures."""
     counts = result.counts
     if 0 < counts.unjudged < counts.items:
-        share = percent(counts.unjudged / counts.items)
         yield (
-            f"Unjudged: {count(counts.unjudged, 'item')} ({share}), left out of the judge's "
-            "figures but not of the corrected ones."
+            f"Unjudged: {count(counts.unjudged, 'item')}. The judge's figures leave them out; "
+            "the corrected ones include them."
         )
     if counts.unresolved:
         yield (
             f"Unresolved: {count(counts.unresolved, 'skip or tie', 'skips or ties')}. The "
             "intervals allow for any answer there. More labels cannot narrow that; a review can."
         )
+    if counts.not_reached and counts.labels:
+        yield (
+            f"Not yet labelled: {count(counts.not_reached, 'sampled item')}. The figures hold if "
+            "the sample is being worked in its shuffled order."
+        )
     if counts.not_sampled and counts.labels:
         yield (
             f"No label speaks for {count(counts.not_sampled, 'item')} outside the sample's reach. "
             "The intervals allow for any answer there; sample again to narrow them."
         )
+    if result.sampling == "hand-picked":
+        yield "The labels were hand-picked, so no estimate can rest on them. Label a sample."
     yield from result.notes
 
 
@@ -62,7 +71,8 @@ def _raw(result: Result) -> str:
     if isnan(result.raw_rate.value):
         return f"The judge gives no rate of {positive}."
     among = " of the items it judged" if result.counts.unjudged else ""
-    raw = percent(result.raw_rate.value)
+    fine = "." in percent(result.rate).partition(" ")[0]  # both figures then get their decimals
+    raw = percent(result.raw_rate if fine else result.raw_rate.value).partition(" ")[0]
     return f"The judge says {raw}{among} are {positive}."
 
 
@@ -70,9 +80,11 @@ def _corrected(result: Result) -> str:
     if isnan(result.rate.value):
         figures = "rate and cost are" if result.cost else "rate is"
         cause = (
-            "the labels cannot correct that" if result.counts.labels else "no label corrects that"
+            "these labels cannot show it"
+            if result.counts.labels
+            else "that takes a labelled sample"
         )
-        return f"The true {figures} not known: {cause} yet."
+        return f"The true {figures} not known: {cause}."
     source = "Corrected with borrowed accuracy" if result.sampling == "borrowed" else "Corrected"
     rate = f"{source}: {percent(result.rate)}"
     if result.cost is None:
@@ -89,25 +101,25 @@ def _same(truths: tuple[str, ...], positive: tuple[str, ...]) -> bool:
     return set(map(fold, truths)) <= set(map(fold, positive))
 
 
-def _table(result: Result, known: Known | None) -> Table:
-    header = ["", f"Rate of {quoted(result.positive)}"]
-    rows: list[list[str | Mark]] = [
-        ["Judge alone", percent(result.raw_rate)],
-        ["Labels alone", percent(result.labels_rate)],
-        [Mark("Corrected", "strong"), Mark(percent(result.rate), "strong")],
-    ]
-    if known:
-        rows.append(["Known truth", percent(known.rate)])
+def _table(result: Result, known: Known | None, *, per_1000: bool) -> Table:
+    names = ["Judge alone", "Labels alone", "Corrected", "Known truth"]
+    rates = [result.raw_rate, result.labels_rate, result.rate, known.rate if known else nan]
+    columns = {"": names, f"Rate of {quoted(result.positive)}": [*map(percent, rates)]}
     if result.cost is not None:
-        header.append(f"Cost of all {count(result.counts.items, 'item')}")
-        truth = dict.fromkeys(money(x, result.unit or "") for x in known.cost) if known else ()
-        corrected = Mark(cost(result, total=True), "strong")
-        cells: list[str | Mark] = [raw_cost(result), "", corrected, " to ".join(truth)]
-        for row, cell in zip(rows, cells, strict=False):
-            row.append(cell)
-    if isnan(result.labels_rate.value) or result.sampling == "all":
-        del rows[1]
-    return Table(header, rows)
+        items, truths = result.counts.items, known.cost if known else ()
+        for total in (False, True) if per_1000 and items != 1000 else (True,):
+            scale = 1 if total else 1000 / max(items, 1)
+            truth = " to ".join(dict.fromkeys(money(x * scale, result.unit or "") for x in truths))
+            name = f"Cost of all {count(items, 'item')}" if total else "Cost per 1,000 items"
+            columns[name] = [raw_cost(result, total=total), "", cost(result, total=total), truth]
+    raw, labels, corrected, real = zip(*columns.values(), strict=True)
+    rows: list[Sequence[str | Mark]] = [raw, *[labels] * _labels_alone(result)]
+    rows += [[Mark(text, "strong") for text in corrected], *[real] * bool(known)]
+    return Table(list(columns), rows, caption=ENDS * result.contested)
+
+
+def _labels_alone(result: Result) -> bool:
+    return not isnan(result.labels_rate.value) and result.sampling != "all"
 
 
 def _rates(result: Result, known: Known | None) -> Plot:
@@ -117,7 +129,7 @@ def _rates(result: Result, known: Known | None) -> Plot:
         ("Corrected", result.rate, BLUE),
     )
     rows = [Interval(name, e, percent(e), colour) for name, e, colour in figures]
-    if isnan(result.labels_rate.value) or result.sampling == "all":
+    if not _labels_alone(result):
         del rows[1]
     if known:
         rows.append(Interval("Known truth", known.rate, percent(known.rate), GREEN))

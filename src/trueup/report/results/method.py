@@ -24,10 +24,11 @@ def method(result: Result, facts: Sequence[tuple[str, str]] = ()) -> Iterator[Bl
         ("Not used", counts.unused, "labels that were hand-picked or lie outside the sample"),
     )
     clusters = f", in {count(counts.clusters, 'cluster')}" if counts.clusters else ""
+    rounds = f", in {counts.rounds} rounds" if counts.rounds > 1 else ""
     rows = [
-        ("Positive", f"{quoted(result.positive)}, of {quoted(result.answers, 'and')}"),
+        ("Answers", f"{quoted(result.answers, 'and')}; the rate counts {quoted(result.positive)}"),
         ("Items", f"{counts.items:,}{clusters}; {counts.unjudged:,} unjudged"),
-        ("Labels", f"{counts.labels:,}"),
+        ("Labels", f"{counts.labels:,}{rounds}"),
         *((name, f"{n:,} ({meaning})") for name, n, meaning in numbers if n),
         *facts,
     ]
@@ -38,8 +39,8 @@ def method(result: Result, facts: Sequence[tuple[str, str]] = ()) -> Iterator[Bl
 
 
 def _basis(result: Result) -> str:
-    counts, size = result.counts, result.effective_sample_size
-    basis = f"From {count(counts.labels, 'label')} and {count(counts.items, 'item')}"
+    size = result.effective_sample_size
+    basis = f"From {count(result.counts.labels, 'label')}"
     if isfinite(size) and size >= 1 and result.sampling != "all":
-        return f"{basis}. For the rate, the effective sample size is {count(size, 'random label')}."
+        return f"{basis}, worth {size:,.0f} random ones for the rate (effective sample size)."
     return f"{basis}."

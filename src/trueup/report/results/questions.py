@@ -6,6 +6,7 @@ from math import isnan
 from trueup.report.blocks import Block, Lead, Mark, Note, Table, Text, detail
 from trueup.report.plots import Interval, intervals, money_ticks, percent_ticks
 from trueup.report.results.costs import (
+    ENDS,
     amount,
     cost,
     cost_clause,
@@ -13,14 +14,14 @@ from trueup.report.results.costs import (
     limits_sentence,
     limits_table,
 )
-from trueup.report.results.finding import cautions
+from trueup.report.results.finding import BRACKETS, cautions
 from trueup.report.words import count, listed, percent, quoted
 from trueup.validation.results import Result, Results
 
 
 def overview(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
     yield Lead(f"{_sentence(results, total)} {limits_sentence(*results.values())}".strip())
-    yield from map(Note, (*total.notes, *_cautions(results)))
+    yield from map(Note, (*total.notes, *_notes(results)))
     yield _table(results, total)
     yield from _plots(results, total)
     yield from detail(ends_table(total))
@@ -55,19 +56,19 @@ def _sentence(results: Mapping[str, Result], total: Results) -> str:
     return f"Corrected, {listed(rates)}.{' The total cost is not known.' * bool(total.cost)}"
 
 
-def _cautions(results: Mapping[str, Result]) -> Iterator[str]:
-    """Each caution once, with the questions it holds for."""
+def _notes(results: Mapping[str, Result]) -> Iterator[str]:
+    """Each note once, with the questions it holds for."""
     holders: dict[str, list[str]] = {}
     for name, result in results.items():
-        for caution in cautions(result):
-            holders.setdefault(caution, []).append(name)
-    return (f"[{', '.join(names)}] {caution}" for caution, names in holders.items())
+        for note in cautions(result):
+            holders.setdefault(note, []).append(name)
+    return (f"[{', '.join(names)}] {note}" for note, names in holders.items())
 
 
 def _table(results: Mapping[str, Result], total: Results) -> Table:
-    header = ["Question", "Judge says", "Corrected"]
+    header = ["Question (positive)", "Judge says", "Corrected"]
     rows: list[list[str | Mark]] = [
-        [Mark(name, aside=quoted(r.positive)), percent(r.raw_rate.value), percent(r.rate)]
+        [Mark(name, aside=f"({quoted(r.positive)})"), percent(r.raw_rate.value), percent(r.rate)]
         for name, r in results.items()
     ]
     priced = sum(result.cost is not None for result in results.values())
@@ -75,10 +76,13 @@ def _table(results: Mapping[str, Result], total: Results) -> Table:
         header.append("Cost per 1,000 items")
         for row, result in zip(rows, results.values(), strict=True):
             row.append(cost(result) if result.cost else Mark("not priced", "muted"))
+    ends = ENDS * any(result.contested for result in results.values())
     if priced < 2 or total.cost is None:
-        return Table(header, rows)
+        return Table(header, rows, caption=ends)
     rows.append([Mark("Sum", "strong"), "", "", Mark(cost(total), "strong")])
-    return Table(header, rows, caption=f"The sum assumes that costs add.{_overlap(total)}")
+    return Table(
+        header, rows, caption=f"The sum assumes that costs add.{_overlap(total)} {ends}".strip()
+    )
 
 
 def _overlap(total: Results) -> str:
@@ -100,4 +104,4 @@ def _plots(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
     ]
     if cost_clause(total):  # the questions then share a unit
         yield intervals("Cost per 1,000 items", costs, money_ticks(total.unit or ""))
-    yield Text("Brackets and bars are 95% intervals.", "muted", detail=True)
+    yield Text(BRACKETS, "muted", detail=True)

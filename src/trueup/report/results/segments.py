@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import isnan
 
-from trueup.report.blocks import Block, Fold, Heading, Table, detail
+from trueup.report.blocks import Block, Fold, Heading, Table
 from trueup.report.plots import Interval, intervals, money_ticks, percent_ticks
-from trueup.report.results.costs import BOTH, amount
+from trueup.report.results.costs import BOTH, amount, has_cost
 from trueup.report.words import count, percent, quoted
 from trueup.validation.results import Result, Segment
 
@@ -35,9 +35,7 @@ def what_if(result: Result) -> Iterator[Block]:
     if not mixes:
         return
     columns = {
-        f"If the true rate of {quoted(result.positive)} were": [
-            percent(mix.prevalence) for mix in mixes
-        ],
+        "If the rate were": [percent(mix.prevalence) for mix in mixes],
         "Judge would say": [percent(mix.raw_rate) for mix in mixes],
         "Judge's precision": [percent(mix.precision) for mix in mixes],
         "Agent's precision": [percent(m.agent_precision) for m in mixes if m.agent_precision],
@@ -46,8 +44,8 @@ def what_if(result: Result) -> Iterator[Block]:
     columns = {name: cells for name, cells in columns.items() if cells}
     caption = "This assumes that judge and agent treat each true answer as they do now."
     caption += f" {BOTH}" * result.contested
-    table = Table(list(columns), list(zip(*columns.values(), strict=True)), caption=caption)
-    yield from detail([Heading("What if the mix of cases changed?"), table])
+    yield Heading("What if the mix of cases changed?", detail=True)
+    yield Table(list(columns), list(zip(*columns.values(), strict=True)), caption=caption)
 
 
 def _table(result: Result, found: Sequence[Segment]) -> Table:
@@ -72,7 +70,7 @@ def _plots(result: Result, found: Sequence[Segment]) -> Iterator[Block]:
         percent_ticks,
         rules=[(result.rate.value, "All items")],
     )
-    if (whole := result.cost_per_1000) and result.cost_draws:
+    if (whole := result.cost_per_1000) and has_cost(result):
         yield intervals(
             "Cost per 1,000 items",
             [Interval(s.name, s.cost_per_1000) for s in found if s.cost_per_1000],
