@@ -54,11 +54,6 @@ class Draws:
         """The bounds that would remain however many more labels were given, at this skip rate."""
         return self._bounds(SETTLED_LOW, SETTLED_HIGH, tail)
 
-    def pooled(self) -> Floats:
-        """One distribution to plot, with the lower tail of `low` and the upper tail of `high`."""
-        half = len(self.low) // 2
-        return np.concatenate([np.sort(self.low)[:half], np.sort(self.high)[half:]])
-
     def _bounds(self, low: int, high: int, tail: float) -> tuple[float, float]:
         if not self.supported:
             return self.least, self.most

@@ -62,5 +62,3 @@ def notes(analysis: Analysis) -> Iterator[str]:
         )
     if len(others := answers.negatives) > 1:
         yield f"Counted as negative: {', '.join(others)}."
-    if analysis.prices and analysis.prices.contested:
-        yield "A cost is a range, so the cost has no single value. Its interval spans both ends."

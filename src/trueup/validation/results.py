@@ -154,15 +154,8 @@ class Result(Rendered):
     segments: tuple[Segment, ...] = ()
     what_if: tuple[WhatIf, ...] = ()
     notes: tuple[str, ...] = ()
-    # By figure: raw_rate, rate, tpr, tnr and, as totals, cost_low and cost_high.
+    # By figure: raw_rate, rate, the judge's figures and, as totals, cost_low and cost_high.
     draws: dict[str, Draws] = field(default_factory=dict, repr=False, compare=False)
-
-    @property
-    def cost_draws(self) -> list[list[float]]:
-        """Draws of the total cost, to plot: one list, or one for each end of a range."""
-        ends = ("cost_low", "cost_high") if self.contested else ("cost_low",)
-        found = [self.draws[end] for end in ends if end in self.draws]
-        return [draws.pooled().tolist() for draws in found if draws.supported]
 
 
 @dataclass(frozen=True)

@@ -204,7 +204,7 @@ def _confusion(analysis: Analysis) -> Matrix:
         rows, weights = design.rows[used], design.weights[used]
         sums = np.bincount(codes[rows] * count + answers.truth[rows], weights, items.size)
         items = sums.reshape(items.shape) * (analysis.items / weights.sum() if len(rows) else nan)
-        given = labels.any(axis=1)
+        given = labels.sum(axis=1) > 0
     elif analysis.apart:
         items[:] = nan
     names = [*answers.names, "unjudged"]

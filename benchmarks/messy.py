@@ -1,0 +1,66 @@
+"""How often the 95% intervals hold in messy studies.
+
+    python benchmarks/messy.py [REPEATS] [PART OF A CASE'S NAME]
+
+Exits with 1 if any figure of any case covers less than 92% of the time.
+"""
+
+import os
+import sys
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import numpy as np
+import pandas as pd
+from messy_cases import CASES, DATA, REAL
+
+TARGET = 0.92
+
+
+def simulate(name: str, repeats: int) -> pd.DataFrame:
+    """One row for each figure of a case: its coverage, bias and width."""
+    rows = [
+        (figure, found.low <= true <= found.high, found.value - true, found.high - found.low, true)
+        for seed in range(repeats)
+        for figure, (found, true) in CASES[name](np.random.default_rng(seed)).items()
+    ]
+    runs = pd.DataFrame(rows, columns=["figure", "covered", "error", "width", "true"])
+    each = runs.assign(squared=runs.error**2, stated=runs.error.notna()).groupby(
+        "figure", sort=False
+    )
+    means = each.mean()
+    return pd.DataFrame(
+        {
+            "coverage": means.covered,
+            "stated": means.stated,  # the rest had no value, and the widest interval
+            "bias": means.error.abs() / np.sqrt(means.squared),
+            "width": means.width / means.true,
+        }
+    )
+
+
+def main(repeats: int, part: str) -> int:
+    print(
+        "| Case | Figure | Coverage | Width / truth | Has a value | Lowest coverage of any figure |"
+    )
+    print("|---|---|---:|---:|---:|---|")
+    worst = 1.0
+    for name in CASES:
+        if part not in name:
+            continue
+        if name in REAL and not DATA.is_dir():
+            print(f"| {name} | not run: no {DATA} | | | | |")
+            continue
+        table = simulate(name, repeats)
+        first, lowest = table.iloc[0], table.coverage.min()
+        worst = min(worst, lowest)
+        print(
+            f"| {name} | {first.name} | {first.coverage:.3f} | {first.width:.2f} "
+            f"| {first.stated:.0%} | {lowest:.3f} ({table.coverage.idxmin()}) |",
+            flush=True,
+        )
+    return int(worst < TARGET)
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1000, " ".join(sys.argv[2:])))

@@ -1,0 +1,350 @@
+"""Studies as they really go, each simulated on items whose truth is known.
+
+A case takes a random generator and returns its figures, each as (estimate, true value).
+"""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from scipy.special import expit
+
+from trueup import Estimate, sample, validate
+from trueup.core.records import PART_SHARES
+from trueup.validation.results import Result
+from trueup.validation.validate import validate_questions
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SIZE = 4000
+STAKES = {"cell": [{"truth": 1, "cost": 1, "per": "stakes"}]}
+PRICED = {"judge": "judge", "costs": STAKES}
+Figures = dict[str, tuple[Estimate, float]]
+CASES: dict[str, Callable[[Generator], Figures]] = {}
+REAL: set[str] = set()  # the cases that read DATA
+
+
+def case(name: str, real: bool = False) -> Callable:
+    def register(function: Callable) -> Callable:
+        CASES[name] = function
+        if real:
+            REAL.add(name)
+        return function
+
+    return register
+
+
+def items(rng: Generator, size: int = SIZE, odds: float = -1.8) -> pd.DataFrame:
+    """About a fifth fail. Hard items fail more, fool the judge more and have more at stake."""
+    hard = rng.random(size) < 0.15
+    truth = rng.random(size) < expit(odds + 1.8 * hard)
+    wrong = rng.random(size) < np.where(hard, 0.35, np.where(truth, 0.12, 0.04))
+    columns = {"truth": truth * 1, "judge": (truth ^ wrong) * 1.0, "hard": hard}
+    return pd.DataFrame({**columns, "stakes": rng.lognormal(0.5 * hard, 1.1), "human": np.nan})
+
+
+def seed(rng: Generator) -> int:
+    return int(rng.integers(2**31))
+
+
+def label(frame: pd.DataFrame, rng: Generator, n: int, done: int | None = None, **options):
+    """Draw a round, and label it, or only its first `done` items."""
+    frame = sample(frame, n, human="human", seed=seed(rng), **{**PRICED, **options})
+    last = frame.sample_round == frame.sample_round.max()
+    reached = (last & (frame.sample_order <= (n if done is None else done))).fillna(False)
+    return frame.assign(human=frame.human.mask(reached, frame.truth))
+
+
+def reveal(frame: pd.DataFrame, rng: Generator, n: int, within: str | None = None):
+    """Label n items at random, or n within each value of a column."""
+    chosen = (frame.groupby(within) if within else frame).sample(n, random_state=rng).index
+    return frame.assign(human=frame.truth.where(frame.index.isin(chosen)))
+
+
+def score(result: Result, frame: pd.DataFrame, judged: pd.DataFrame | None = None) -> Figures:
+    judged = (frame if judged is None else judged).dropna(subset="judge")
+    figures = {
+        "rate": (result.rate, frame.truth.mean()),
+        "TPR": (result.tpr, judged.judge[judged.truth == 1].mean()),
+        "TNR": (result.tnr, 1 - judged.judge[judged.truth == 0].mean()),
+    }
+    if result.cost is not None:
+        figures["cost"] = result.cost, (frame.truth * frame.stakes).sum()
+    return figures
+
+
+def check(frame: pd.DataFrame, rng: Generator, **options) -> Result:
+    return validate(frame, human="human", seed=seed(rng), **{**PRICED, **options})
+
+
+@case("Three rounds, each aimed by the last")
+def top_up(rng):
+    frame = items(rng)
+    for _ in range(3):
+        frame = label(frame, rng, 40, evidence=["hard"])
+    return score(check(frame, rng, evidence=["hard"]), frame)
+
+
+@case("A batch left half done")
+def half_done(rng):
+    frame = label(items(rng), rng, 200, done=80)
+    return score(check(frame, rng), frame)
+
+
+@case("Half done, then topped up")
+def half_done_then_top_up(rng):
+    frame = label(label(items(rng, 600), rng, 200, done=50), rng, 60)
+    return score(check(frame, rng), frame)
+
+
+@case("A round never started, then another")
+def untouched_round(rng):
+    frame = label(label(items(rng, 1000), rng, 150, done=0), rng, 100)
+    return score(check(frame, rng), frame)
+
+
+@case("Worse items added after the sample")
+def added(rng):
+    frame = pd.concat([label(items(rng), rng, 100), items(rng, 400, odds=1)], ignore_index=True)
+    return score(check(frame, rng), frame)
+
+
+@case("Worse items added, then topped up")
+def added_then_top_up(rng):
+    frame = pd.concat([label(items(rng), rng, 80), items(rng, 2000, odds=0)], ignore_index=True)
+    frame = label(frame, rng, 60)
+    return score(check(frame, rng), frame)
+
+
+@case("Judge edited after the sample")
+def edited(rng):
+    frame = label(items(rng), rng, 120)
+    frame["judge"] = (frame.truth ^ (rng.random(SIZE) < 0.08)) * 1.0
+    return score(check(frame, rng), frame)
+
+
+@case("Hard items left unjudged")
+def unjudged(rng):
+    frame = items(rng)
+    frame.loc[rng.random(SIZE) < np.where(frame.hard, 0.6, 0.01), "judge"] = np.nan
+    frame = label(frame, rng, 100)
+    return score(check(frame, rng), frame)
+
+
+@case("The judge's misses are skipped")
+def skips(rng):
+    frame = label(items(rng), rng, 200)
+    chance = np.where(frame.truth > frame.judge, 0.7, 0.01)
+    skipped = frame.selected & (rng.random(SIZE) < chance)
+    frame["human"] = frame.human.astype(object).mask(skipped, "skipped")
+    return score(check(frame, rng), frame)
+
+
+@case("Some items not applicable")
+def inapplicable(rng):
+    frame = label(items(rng), rng, 120)
+    void = rng.random(SIZE) < np.where(frame.judge == 1, 0.3, 0.1)
+    frame["human"] = frame.human.astype(object).mask(void & frame.selected, "not applicable")
+    return score(check(frame, rng), frame[~void])
+
+
+@cache
+def _read(name: str, judge: str) -> pd.DataFrame:
+    frame = pd.read_csv(DATA / f"{name}.csv").rename(columns={"human": "truth", judge: "judge"})
+    return frame.assign(human=np.nan)
+
+
+def _clustered(source: pd.DataFrame, column: str, rng: Generator, n: int) -> Figures:
+    """Fresh clusters each time, so that the interval must cover the traffic's figure."""
+    members = list(source.groupby(column).indices.values())
+    drawn = [members[i] for i in rng.integers(len(members), size=len(members))]
+    frame = source.iloc[np.concatenate(drawn)].reset_index(drop=True)
+    frame["cluster"] = np.repeat(np.arange(len(drawn)), list(map(len, drawn)))
+    options = {"costs": None, "cluster": "cluster"}
+    return score(check(label(frame, rng, n, **options), rng, **options), source)
+
+
+@case("Clusters: devai by task", real=True)
+def devai(rng):
+    return _clustered(_read("devai", "judge_agent"), "task", rng, 200)
+
+
+@case("Clusters: nq301 by question", real=True)
+def nq301(rng):
+    return _clustered(_read("nq301", "judge_gpt4"), "question_id", rng, 200)
+
+
+@case("Clusters: 40, each all right or all wrong")
+def alike(rng):
+    source = items(np.random.default_rng(0), 1000)
+    frame = source.iloc[rng.integers(1000, size=40).repeat(25)].reset_index(drop=True)
+    frame["cluster"] = frame.index // 25
+    options = {"costs": None, "cluster": "cluster"}
+    return score(check(label(frame, rng, 150, **options), rng, **options), source)
+
+
+@case("Segments of 70%, 25%, 4% and 1%")
+def segments(rng):
+    sizes = {"a": (2800, -2.5), "b": (1000, -1), "c": (160, 0), "d": (40, 1)}
+    parts = {name: items(rng, *rest).assign(segment=name) for name, rest in sizes.items()}
+    result = check(label(pd.concat(parts.values(), ignore_index=True), rng, 120), rng, by="segment")
+    return {
+        f"{name} of {found.name}": pair
+        for found in result.segments
+        for name, pair in score(found, parts[found.name]).items()
+    }
+
+
+@case("Two questions on one sample")
+def questions(rng):
+    frame = label(items(rng), rng, 150)
+    truth = (rng.random(SIZE) < 0.05 + 0.4 * frame.truth) * 1
+    judge = truth ^ (rng.random(SIZE) < 0.05 + 0.3 * (frame.truth != frame.judge))
+    other = frame.assign(truth=truth, judge=judge, human=truth.where(frame.selected))
+    options = {**PRICED, "human": "human"}
+    both = validate_questions({"a": (frame, options), "b": (other, options)}, seed=seed(rng))
+    return {
+        "summed cost": (both.cost, ((frame.truth + truth) * frame.stakes).sum()),
+        "overlap": (both.overlaps[0].rate, (frame.truth * truth).mean()),
+        **score(both.questions["b"], other),
+    }
+
+
+@case("Random labels, heavy-tailed costs")
+def random(rng):
+    frame = reveal(items(rng), rng, 80)
+    result = check(frame, rng, sampling="random")
+    return {**score(result, frame), "labels alone": (result.labels_rate, frame.truth.mean())}
+
+
+@case("Labels by verdict")
+def by_verdict(rng):
+    frame = reveal(items(rng), rng, 40, "judge")
+    result = check(frame, rng, sampling="by-verdict")
+    agree = (frame.truth == frame.judge).mean()
+    said, true, both = frame.judge.mean(), frame.truth.mean(), (frame.truth * frame.judge).mean()
+    chance = said * true + (1 - said) * (1 - true)
+    return {
+        **score(result, frame),
+        "precision": (result.precision, both / said),
+        "F1": (result.f1, 2 * both / (said + true)),
+        "accuracy": (result.accuracy, agree),
+        "kappa": (result.kappa, (agree - chance) / (1 - chance)),
+    }
+
+
+@case("Labels by truth")
+def by_truth(rng):
+    frame = reveal(items(rng), rng, 50, "truth")
+    return score(check(frame, rng, sampling="by-truth", costs=None), frame[frame.human.isna()])
+
+
+@case("Labels by truth, judge near chance")
+def near_chance(rng):
+    frame = items(rng)
+    frame["judge"] = (frame.truth ^ (rng.random(SIZE) < 0.42)) * 1.0
+    frame = reveal(frame, rng, 50, "truth")
+    return score(check(frame, rng, sampling="by-truth", costs=None), frame[frame.human.isna()])
+
+
+@case("Every row labelled, 60 rows")
+def census(rng):
+    source = items(np.random.default_rng(0))
+    frame = source.sample(60, replace=True, random_state=rng, ignore_index=True)
+    result = check(frame.assign(human=frame.truth), rng)
+    cost = 1000 * (source.truth * source.stakes).mean()
+    return {**score(result, source), "cost": (result.cost_per_1000, cost)}
+
+
+@case("Accuracy borrowed from a like run")
+def borrowed(rng):
+    lender, frame = check(label(items(rng), rng, 200, costs=None), rng, costs=None), items(rng)
+    return score(check(frame, rng, costs=None, borrow=lender), frame)
+
+
+@case("Other judges and scores as evidence")
+def evidence(rng):
+    frame = items(rng)
+    frame["second"] = frame.truth ^ (rng.random(SIZE) < 0.1)
+    frame["score"] = expit(rng.normal(2 * frame.truth - 1))
+    frame["noise"] = rng.integers(30, size=SIZE).astype(str)
+    options = {"evidence": ["second", "score", "noise", "hard"]}
+    return score(check(label(frame, rng, 80, **options), rng, **options), frame)
+
+
+def _likert(frame: pd.DataFrame, rng: Generator, positive: list[int]) -> Figures:
+    options = {"costs": None, "positive": positive}
+    result = check(label(frame, rng, 120, **options), rng, **options)
+    truth, judge = frame.truth, frame.judge
+    chance = truth.var(ddof=0) + judge.var(ddof=0) + (truth.mean() - judge.mean()) ** 2
+    binary = frame.assign(truth=truth.isin(positive) * 1, judge=judge.isin(positive) * 1)
+    kappa = 1 - ((truth - judge) ** 2).mean() / chance
+    return {**score(result, binary), "weighted kappa": (result.weighted_kappa, kappa)}
+
+
+@case("A five-point scale")
+def likert(rng):
+    quality = rng.normal(3.5, 1, SIZE)
+    truth, judge = (np.clip(rng.normal(quality + lean, 0.5).round(), 1, 5) for lean in (0, 0.4))
+    return _likert(pd.DataFrame({"truth": truth, "judge": judge, "human": np.nan}), rng, [1, 2])
+
+
+@case("A four-point scale: llm_rubric", real=True)
+def llm_rubric(rng):
+    return _likert(_read("llm_rubric", "judge_gpt35_sample"), rng, [3, 4])
+
+
+def _memorising(rng: Generator, earlier: str | None) -> Figures:
+    frame = label(items(rng), rng, 200)
+    parts = rng.choice(list(PART_SHARES), SIZE, p=list(PART_SHARES.values()))
+    shown = frame.selected & (parts != "test")
+    frame = frame.assign(sample_part=parts, sample_tuned=frame.selected, before=frame.judge)
+    frame["judge"] = frame.judge.mask(shown, frame.truth)
+    return score(check(frame, rng, earlier=earlier), frame, frame[~shown])
+
+
+case("A judge that memorises its examples")(lambda rng: _memorising(rng, None))
+case("The same, with the earlier judge")(lambda rng: _memorising(rng, "before"))
+
+
+@case("A judge tried on the sample only")
+def trial(rng):
+    frame = label(items(rng), rng, 150)
+    result = check(frame.assign(judge=frame.judge.where(frame.selected)), rng)
+    return {**score(result, frame), "raw rate": (result.raw_rate, frame.judge.mean())}
+
+
+@case("The agent's figures, cells and what-if")
+def agent(rng):
+    frame = items(rng)
+    frame["says"] = frame.truth ^ (rng.random(SIZE) < 0.08 + 0.2 * frame.hard)
+    cells = [
+        {"decision": 1, "truth": 0, "cost": 0.5},
+        {"decision": 0, "truth": 1, "cost": 2, "per": "stakes"},
+    ]
+    costs = {"decision": "says", "cell": cells}
+    result = check(label(frame, rng, 150, costs=costs), rng, costs=costs, prevalence=0.05)
+    yes = frame.truth == 1
+    alarms, misses = 0.5 * (frame.says > frame.truth), 2 * frame.stakes * (frame.says < frame.truth)
+    return {
+        "cost": (result.cost, alarms.sum() + misses.sum()),
+        "false alarms' cost": (result.cells[0].cost, alarms.sum()),
+        "misses' cost": (result.cells[1].cost, misses.sum()),
+        "agent's TPR": (result.agent.tpr, frame.says[yes].mean()),
+        "agent's TNR": (result.agent.tnr, 1 - frame.says[~yes].mean()),
+        "agent's precision": (result.agent.precision, frame.truth[frame.says == 1].mean()),
+        "what-if cost": (
+            result.what_if[0].cost_per_1000,
+            50 * misses[yes].mean() + 950 * alarms[~yes].mean(),
+        ),
+    }
+
+
+@case("A limit's upper bound")
+def limit(rng):
+    frame = items(rng, odds=-5)
+    costs = {"cell": [{"truth": 1, "limit": 0.02}]}
+    bound = check(label(frame, rng, 150, costs=costs), rng, costs=costs).limits[0].rate
+    return {"rate": (Estimate(bound.value, 0, bound.high), frame.truth.mean())}
