@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support.results import CASES, FLAT, WRONG_YES, case, contacts, priced, validated
+from support.results import CASES, FLAT, WRONG_YES, case, contacts, priced, questions, validated
 
 from trueup import Estimate
 from trueup.report.blocks import Fold, Heading, Lead, Note, Plot, Table, describe
@@ -109,10 +109,10 @@ def test_the_cost_matrix_shows_every_cell_and_its_source():
 def test_a_forbidden_cell_is_not_shown_as_free():
     result = case("limits")
     cell = table(result, "The cost matrix")['Agent decided "no"']['Truth "yes"']
-    assert 'at most 0.1% of items where region is "Americas"' in cell.text
+    assert 'Forbidden where region is "Americas"' in cell.text
     shown = table(result, "Forbidden mistake")
     assert [row["Status"].text for row in shown.values()] == [x.status for x in result.limits]
-    assert lead(result).endswith("1 limit is broken.")
+    assert lead(result).endswith("A limit is broken.")
     assert "30% are caught first, at $20" in result.to_html()
 
 
@@ -142,7 +142,7 @@ def test_no_segment_is_lost():
     folded = blocks(result, Fold)[0].blocks[0]
     names = [*table(result, "team"), *(row[0] for row in folded.rows)]
     assert sorted(names) == sorted(segment.name for segment in result.segments)
-    assert f"The 12 largest of {len(names)} segments" in str(result)
+    assert f"The 20 largest of {len(names)} segments" in str(result)
 
 
 def test_the_plotted_distribution_has_the_interval_and_no_gap():
@@ -161,3 +161,7 @@ def test_several_questions_give_their_sum_and_overlap():
     assert "assumes that costs add" in text
     assert percent(max((o.rate for o in results.overlaps), key=lambda e: e.value)) in text
     assert [h.text for h in blocks(results, Heading) if h.level == 1] == list(results.questions)
+
+
+def test_segments_that_were_asked_for_are_in_the_summary_of_several_questions():
+    assert str(questions(by="region")).count("Americas") == 3

@@ -60,7 +60,7 @@ def test_money(amount, options, text):
 
 
 def test_differences_keep_their_sign():
-    assert points(Estimate(0.05, -0.0003, 0.1)) == "+5.0 points (-0.03 to +10.0)"
+    assert points(Estimate(0.05, -0.0003, 0.1)) == "+5.0 points (-0.03 to +10)"
     assert number(-0.001) == "-0.001"
 
 

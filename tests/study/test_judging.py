@@ -49,6 +49,7 @@ def test_verdicts_belong_to_the_version_that_gave_them(study, provider):
 
 
 def test_a_capped_run_keeps_what_it_paid_for(study, provider):
+    edit(study, "api_base", "options = { max_tokens = 100 }\napi_base")
     with pytest.raises(TrueupError, match="spend"):
         study.judge(max_spend=20 * PRICE)
     assert 0 < provider.count <= 20

@@ -45,7 +45,7 @@ def test_a_sheet_goes_out_blind_and_comes_back_once(study):
     ids, sheet = study.sample(12).ids, study.path / "sheet.csv"
     study.push(sheet=sheet)
     blank = fill(sheet, "YES")
-    assert [text.split()[0] for text in blank["text"]] == list(ids)
+    assert [text.split()[-2] for text in blank["text"]] == list(ids)
     assert not {"gpt", "value", "id"} & set(blank)
     assert [study.pull(sheet).new for _ in range(2)] == [12, 0]
     assert study.push(sheet=study.path / "more.csv").deliveries == ()
@@ -120,7 +120,7 @@ def test_a_doubted_label_travels_with_a_random_agreement(study):
     reviewed = study.review(doubted)
     assert (reviewed.doubted, reviewed.agreements) == (3, 3)
     study.push(sheet=study.path / "sheet.csv")
-    sent = {text.split()[0] for text in pd.read_csv(study.path / "sheet.csv")["text"]}
+    sent = {text.split()[-2] for text in pd.read_csv(study.path / "sheet.csv")["text"]}
     others = FRAME.set_index("id").loc[list(sent - set(doubted))]
     assert len(others) == 3 and others.gpt.equals(others.truth)
 

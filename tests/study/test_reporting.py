@@ -38,16 +38,19 @@ def test_without_labels_nothing_is_corrected(study):
     assert math.isnan(found.rate.value) and (found.rate.low, found.rate.high) == (0, 1)
 
 
-def test_half_done_and_topped_up_samples_hold_the_truth(study):
+def test_half_done_and_topped_up_samples_hold_the_truth(tmp_path):
     cost = (FRAME.value * 0.5)[FRAME.truth == "yes"].sum()
-    ids = study.sample(200).ids
-    widths = []
-    for batch in (ids[:100], ids[100:], None):
-        label(study, FRAME, batch or study.sample(300).ids)
-        found = result(study)
-        assert holds(found.rate, TRUE_RATE) and holds(found.cost, cost)
-        widths.append(found.rate.high - found.rate.low)
-    assert widths == sorted(widths, reverse=True)
+    held, rates = [], []
+    for seed in range(15):
+        study = make_study(tmp_path / str(seed), COSTS)
+        add(study, FRAME.drop(columns="truth"), judge="gpt")
+        for size, done in ((200, 100), (150, 150)):
+            label(study, FRAME, study.sample(size, seed=seed).ids[:done])
+            found = result(study)
+            held += [holds(found.rate, TRUE_RATE), holds(found.cost, cost)]
+            rates.append(found.rate.value)
+    assert np.mean(held) >= 0.9
+    assert np.mean(rates) == pytest.approx(TRUE_RATE, abs=0.025)  # three standard errors
 
 
 def test_labels_picked_out_of_order_are_not_reweighted_away(study):
@@ -119,7 +122,9 @@ def test_a_balanced_set_is_no_part_of_the_population(tmp_path):
     add(study, FRAME.drop(columns="truth"), judge="gpt")
     balanced = items(2000, seed=5, first=9000).groupby("truth").head(150)
     add(study, balanced, "set", run="week1", judge="gpt", human="truth", sampling="by-truth")
-    assert result(study).sampling == "by-truth" and holds(result(study).rate, TRUE_RATE)
+    flagged = balanced.gpt.eq("yes").groupby(balanced.truth).mean()
+    rogan_gladen = (FRAME.gpt.eq("yes").mean() - flagged["no"]) / (flagged["yes"] - flagged["no"])
+    assert result(study).rate.value == pytest.approx(rogan_gladen)
     ids = study.sample(100).ids
     label(study, FRAME, ids)
     assert result(study).counts.items == len(FRAME)

@@ -62,21 +62,6 @@ class Fault:
     page: str | None = None  # HTML, in place of a JSON error
 
 
-class Bucket:
-    """A rate limit: `rate` requests a second, of which `burst` may come at once."""
-
-    def __init__(self, rate, burst=None):
-        self.rate, self.burst = rate, burst or rate
-        self.level, self.at = self.burst, None
-
-    def allows(self, now):
-        earned = 0 if self.at is None else (now - self.at) * self.rate
-        self.level, self.at = min(self.burst, self.level + earned), now
-        allowed = self.level >= 1
-        self.level -= allowed
-        return allowed
-
-
 class Provider:
     """`calls` holds every request, `paid` those that got a reply, and `peak` the most at once."""
 

@@ -71,14 +71,14 @@ def limited():
     return validated(costs=priced(WRONG_YES | {"caught": 0.3, "caught_cost": 20}, *cells))
 
 
-def questions():
+def questions(**more):
     frame = contacts()
     options = {"signer": {"costs": priced(WRONG_YES, MISSED), "judge": "judge", "human": "human"}}
     for seed, (name, costs) in enumerate({"ungrounded": FLAT, "rude": None}.items(), 1):
         other = contacts(rate=0.12 / seed, seed=seed)
         frame[[f"{name}_judge", name]] = other[["judge", "human"]]
         options[name] = {"judge": f"{name}_judge", "human": name, "costs": costs}
-    usual = {"positive": "yes", "sampling": "random"}
+    usual = {"positive": "yes", "sampling": "random", **more}
     return validate_questions({name: (frame, usual | own) for name, own in options.items()})
 
 
@@ -132,6 +132,8 @@ CASES = {
     "hand-picked": lambda: validated(sampling="hand-picked", costs=FLAT),
     "by-truth": lambda: validated(sampling="by-truth", costs=FLAT, by="region"),
     "borrowed": lambda: validated(contacts(0, seed=1), borrow=case("plain"), costs=FLAT),
+    "no items": lambda: validated(contacts(2000), sampling="by-truth", costs=FLAT),
+    "no verdicts": lambda: validated(contacts().assign(judge=None), costs=FLAT),
     "many segments": lambda: validated(by="team", costs=FLAT),
     "messy": messy,
     "likert": likert,

@@ -67,7 +67,7 @@ def test_every_form_of_the_sales_matrix_gives_the_published_actions(shared):
         ([[0.5, 0.5], [1, 0]], COSTS, [[0, 0], [1, 1]], "row 1: every action is forbidden"),
         ([[0.5, 0.4]], COSTS, None, "row 0: the probabilities add up to 0.9"),
         ([[50, 50]], COSTS, None, "50 is not a probability"),
-        ([[np.nan, 1]], COSTS, None, "nan is not a probability"),
+        ([[np.nan, 1]], COSTS, None, "a cell is empty"),
         ([0.3, 0.7], COSTS, None, "rows and columns"),
         ([[0.2, 0.3, 0.5]], [[0, 1], [1, 0]], None, "3 states but the costs 2"),
         (pd.DataFrame({"ok": [1], "stuck": [0]}), COSTS, None, "Use the same names"),

@@ -49,5 +49,6 @@ for command in (
     results.report,
     results.export,
     results.validate,
+    results.disagreements,
 ):
     app.command()(command)

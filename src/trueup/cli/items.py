@@ -19,7 +19,7 @@ def demo(
 
     folder = folder or demo.free_folder()
     emit(demo.demo(folder, model=model), json)
-    say(f"Wrote {folder / demo.PAGE}. Explore the study: cd {folder}, then trueup status")
+    say(f"Wrote {folder / 'report.html'}. Explore the study: cd {folder}, then trueup status")
 
 
 def init(

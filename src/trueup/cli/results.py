@@ -95,3 +95,20 @@ def validate(
         seed=seed,
     )
     emit(result, json, html)
+
+
+def disagreements(
+    run: o.Run = None,
+    question: o.Question = None,
+    judge: o.Judge = None,
+    with_test: Annotated[
+        bool, Option("--with-test", help="Show the test part too. This is recorded.")
+    ] = False,
+    html: o.Html = None,
+    json: o.Json = False,
+) -> None:
+    """Show the judge's mistakes on train and dev, costliest first."""
+    from trueup.study.mistakes import disagreements
+
+    found = disagreements(o.here(), run=run, question=question, judge=judge, with_test=with_test)
+    emit(found, json, html)

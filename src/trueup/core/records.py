@@ -7,6 +7,7 @@ from trueup.core.questions import NOT_APPLICABLE
 
 # How labels are dealt. Only train and dev labels are ever shown beside a verdict.
 PART_SHARES = {"train": 0.2, "dev": 0.3, "test": 0.5}
+SEEN = "seen"  # the part of an item that a judge's maker knew before its batch was drawn
 SAMPLINGS = ("random", "by-verdict", "by-truth", "hand-picked")
 UNSTATED = (
     "say how the labelled items were chosen, with `sampling` (--sampling): random; by-verdict (at "

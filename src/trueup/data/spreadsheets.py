@@ -109,7 +109,7 @@ def _delimited(frame: pd.DataFrame, path: Path, ids: tuple[str, ...]) -> None:
                 )
     # Excel takes a file for UTF-8 only if it has a byte-order mark.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, delimiter="\t" if path.suffix == ".tsv" else ",")
+        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
         writer.writerow(map(_guarded, _header(frame)))
         writer.writerows(map(_guarded, cells) for cells in _rows(frame))
 
@@ -161,7 +161,7 @@ def _json(frame: pd.DataFrame, path: Path) -> None:
     encode = json.JSONEncoder(ensure_ascii=False).encode
     lines = (encode(dict(zip(header, cells, strict=True))) for cells in _rows(frame))
     with path.open("w", encoding="utf-8", newline="") as file:
-        if path.suffix == ".jsonl":
+        if path.suffix.lower() == ".jsonl":
             file.writelines(f"{line}\n" for line in lines)
         else:
             file.write("[")

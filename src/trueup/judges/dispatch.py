@@ -15,7 +15,7 @@ from trueup.core.records import Verdict
 from trueup.judges import background
 from trueup.judges.cache import Replies
 from trueup.judges.failures import UNREACHABLE
-from trueup.judges.pace import Pace
+from trueup.judges.pace import Pace, Ticket
 from trueup.judges.request import Outcome, Request, is_local, public_address
 from trueup.judges.spend import Budget
 from trueup.judges.workers import Pool, Processes
@@ -173,17 +173,14 @@ class Dispatcher:
             self._note(outcome, ticket)
         return outcome, since
 
-    def _note(self, outcome: Outcome, ticket: int) -> None:
+    def _note(self, outcome: Outcome, ticket: Ticket) -> None:
         verdict = outcome.verdict
         if outcome.kind in ("setup", "stopped"):
             kind = InputError if outcome.kind == "setup" else TrueupError
             self._fail(kind, verdict.cause or "", verdict)
         if verdict.cause == UNREACHABLE and not self._replied:
             self._fail(TrueupError, self._advice(outcome), verdict)
-        if outcome.kind == "limited":
-            self._pace.rejected(ticket, time.monotonic(), outcome.wait)
-        else:
-            self._pace.accepted(ticket)
+        self._pace.answered(ticket, time.monotonic(), rejected=outcome.kind == "limited")
         if outcome.kind == "reply":
             self._replied += 1
             self._unreadable = 0 if verdict.answer else self._unreadable + 1

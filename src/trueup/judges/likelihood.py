@@ -10,7 +10,7 @@ import transformers
 from trueup.core.errors import InputError
 
 _BATCH_TOKENS = 2048
-_CLOSE = 0.1  # log-odds between the two likeliest answers
+_CLOSE = 0.2  # log-odds between the two likeliest answers
 
 
 class Scorer:

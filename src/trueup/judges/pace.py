@@ -1,83 +1,123 @@
-"""Finding a provider's rate limit from its 429s alone."""
+"""Finding a provider's rate limit from its 429s alone.
+
+A *recovery* is the first request accepted after a rejection. However a provider counts (a bucket,
+a fixed or a sliding window), it has no allowance to spare at such a moment, so the rate accepted
+between two recoveries is its limit. Times are passed in, so that tests can simulate hours.
+"""
 
 import math
+from bisect import bisect_left
+from collections import deque
+from dataclasses import dataclass
 
-_HEADROOM = 1.04  # aim just past the limit: a few rejections are how we see it move
-_BLOCKED = 3  # rejections in a row that show the door to be shut for now
+_HEADROOM = 1.03  # aim just past the limit: a few rejections are how we see it move
+_ENOUGH = 20  # requests, for a rate to be measured
+_LONGEST_GAP = 10  # seconds
+
+
+@dataclass
+class Ticket:
+    at: float
+    rejected: bool | None = None  # None until an answer comes
+    counted: bool = False
 
 
 class Pace:
-    """Spaces requests evenly, at a little more than the rate lately accepted.
-
-    There is no spacing until the first rejection. From then on the rate is set once a period (a
-    second, or longer at low rates). Times are passed in, so that tests can simulate hours.
-    """
+    """Spaces requests evenly. Until the first rejection there is no spacing at all."""
 
     def __init__(self) -> None:
         self._rate = math.inf
-        self._next = self._last = -math.inf
-        self._tickets = 0
-        self._began = -math.inf  # this period's start, and its counts
-        self._sent = self._rejected = self._before = 0
-        self._calm = 0  # periods in a row with no rejection
-        self._first_cut: tuple[float, float] | None = None  # the rates sent and accepted then
-        self._streak = self._last_rejected = self._last_accepted = 0
-        self._probe = 0  # while blocked, the ticket whose fate we are waiting for
-        self._pause = self._shut_until = 0.0
+        self._period = 1.0  # the span over which the rate was measured
+        self._best = 0.0  # the highest rate measured, until it proves out of reach
+        self._trying = 0.0  # the rate measured before a trial at twice the speed
+        self._last = -math.inf
+        # A reply can take a minute, but a rejection is quick: silence for this long is acceptance.
+        self._lag = 0.0
+        self._open: deque[Ticket] = deque()
+        self._accepted: deque[float] = deque(maxlen=50_000)
+        self._mark = -math.inf  # the recovery at which the rate was last measured
+        self._rejections = 0  # since then
+        self._shut: float | None = None  # when the present run of rejections began
+        self._rejected_at = math.inf
 
     def delay(self, now: float) -> float:
         """Seconds until the next request may go."""
-        if not self._pause:
-            return self._next - now
-        return (self._last + max(self._pause, 1) if self._probe else self._shut_until) - now
+        self._count(now)
+        return self._last + self._gap(now) - now
 
-    def send(self, now: float) -> int:
-        """Note a request, and number it."""
-        if self._pause and self._probe:  # no rejection by now, so it got through
-            self._pause = 0
-        elapsed = now - self._began
+    def send(self, now: float) -> Ticket:
+        self._last = max(self._last + self._gap(now), now - 0.03)  # timers fire late: catch up
+        self._open.append(Ticket(now))
+        return self._open[-1]
+
+    def answered(self, ticket: Ticket, now: float, *, rejected: bool) -> None:
+        ticket.rejected = rejected
+        if not rejected:
+            return
+        self._lag = max(0.98 * self._lag, 2 * (now - ticket.at))
+        if ticket.counted:  # it was taken for accepted
+            if ticket.at in self._accepted:
+                self._accepted.remove(ticket.at)
+            self._reject(ticket.at)
+
+    def _gap(self, now: float) -> float:
+        if self._shut is not None:
+            # The longer the door has been shut, the less often we knock.
+            shut_for = self._rejected_at - self._shut
+            return max(1 / self._rate, min(shut_for * min(1, 0.4 + shut_for / 4), _LONGEST_GAP))
+        calm = max(0, (now - self._rejected_at) / self._period - 1)
+        return math.exp(-0.03 * calm**2) / self._rate
+
+    def _count(self, now: float) -> None:
+        """Take in each request's fate, in the order sent."""
+        patience = self._lag + 0.1 if self._lag else 5
+        while self._open and (
+            self._open[0].rejected is not None
+            or now - self._open[0].at > patience
+        ):
+            ticket = self._open.popleft()
+            ticket.counted = True
+            if ticket.rejected:
+                self._reject(ticket.at)
+                continue
+            if self._shut is not None:
+                self._recover(ticket.at, ticket.at - self._shut)
+                self._shut, self._rejected_at = None, ticket.at
+            self._accepted.append(ticket.at)
+
+    def _reject(self, at: float) -> None:
         if self._rate == math.inf:
-            if elapsed >= 1:
-                self._before = self._sent if elapsed < 2 else 0
-                self._began, self._sent = now, 0
-        elif elapsed >= 1 and (self._sent >= 20 or self._rejected >= 2) and not self._pause:
-            self._review(elapsed)
-            self._began, self._sent, self._rejected = now, 0, 0
-        self._tickets += 1
-        self._sent += 1
-        self._probe = self._tickets if self._pause else 0
-        # Timers fire late, so allow a little catching up.
-        self._last, self._next = now, max(self._next, now - 0.05) + 1 / self._rate
-        return self._tickets
+            recent = [sent for sent in self._accepted if sent > at - 1]
+            self._rate = max(len(recent), _ENOUGH)
+            self._rejected_at = at
+        self._rejections += 1
+        self._rejected_at = max(self._rejected_at, at)
+        self._shut = at if self._shut is None else self._shut
 
-    def accepted(self, ticket: int) -> None:
-        if ticket > self._last_rejected:
-            self._pause = self._streak = 0
+    def _recover(self, at: float, shut_for: float) -> None:
+        if not self._accepted:
+            return
+        least = max(1, _ENOUGH / self._rate)
+        if at - self._mark < 0.9 * least and self._rejections < _ENOUGH / 3:
+            return
+        # Look back no further than needed: before, we may have been going slower than allowed.
+        since = max(self._mark, at - max(1.5 * least, 10 * shut_for))
+        since = max(self._accepted[0], min(since, at - 1.5 * shut_for))
+        accepted = len(self._accepted) - bisect_left(self._accepted, since)
+        measured = max(accepted, 1) / max(at - since, 1e-3)
+        first = self._mark == -math.inf  # this one includes the allowance saved up beforehand
+        self._rate = max(measured * _HEADROOM, 1 / _LONGEST_GAP)
+        self._period = max(1, at - since)
+        self._mark, self._rejections = at, 0
+        if not first:
+            self._doubt(measured)
 
-    def rejected(self, ticket: int, now: float, retry_after: float) -> None:
-        if self._rate == math.inf:
-            recent = self._sent + self._before * max(0, 1 - (now - self._began))
-            self._rate = max(1, recent - (self._tickets - ticket + 1))
-            self._began, self._sent, self._last_accepted = now, 0, self._tickets
-            self._next = now + 1 / self._rate
-        if ticket > self._last_accepted:  # else it was sent before there was any pace
-            self._rejected += 1
-        self._streak = self._streak + 1 if ticket == self._last_rejected + 1 else 1
-        self._last_rejected = max(self._last_rejected, ticket)
-        if ticket == self._probe or (self._streak >= _BLOCKED and not self._pause):
-            longest = min(retry_after or 10, 30)
-            self._pause = min(max(2 * self._pause, 2 / self._rate, longest / 10), longest)
-            self._probe, self._shut_until = 0, now + self._pause
-
-    def _review(self, elapsed: float) -> None:
-        accepted = max(self._sent - self._rejected, 1) / elapsed
-        if not self._rejected:
-            self._calm, self._first_cut = self._calm + 1, None
-            growth = min(1 + (_HEADROOM - 1) * 1.5 ** min(self._calm - 1, 20), 2)
-            self._rate = max(self._rate, min(self._rate * growth, 2 * accepted))
-        elif self._first_cut and accepted < 0.7 * self._first_cut[1]:
-            # Slowing down brought no relief, so these rejections are not about our rate.
-            self._rate, self._first_cut = self._first_cut[0], None
-        else:
-            self._calm, self._first_cut = 0, self._first_cut or (self._rate, accepted)
-            self._rate = max(accepted * _HEADROOM, self._rate / 4)
+    def _doubt(self, measured: float) -> None:
+        """An overloaded provider rejects a share of requests at any rate, which would slow us
+        without end. So once the rate has halved, try twice the speed and see if more get through.
+        """
+        if self._trying and measured < 1.3 * self._trying:
+            self._best = measured
+        self._best = max(self._best, measured)
+        self._trying = measured if measured < self._best / 2 else 0
+        self._rate *= 2 if self._trying else 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,7 +39,7 @@ def grade(
     max_spend: float | None = None,
     repeat: int = 0,
     order: int | None = None,
-) -> Iterator[tuple[K, Verdict]]:
+) -> Generator[tuple[K, Verdict], None, None]:
     """Yield each item's name and verdict, in any order. An error comes after all that was paid for.
 
     `concurrency` is the most calls in flight, over all workers. `workers` is the number of

@@ -7,6 +7,7 @@ from pathlib import Path
 from trueup.core.errors import InputError
 from trueup.core.records import Label
 from trueup.data.files import read_text
+from trueup.data.spreadsheets import write_table
 from trueup.labeling import form
 from trueup.labeling.annotations import collect, from_minimal
 from trueup.labeling.queues import Collected, Queue
@@ -67,22 +68,20 @@ def read_labels(
 
 
 def _write_imports(path: Path, queues: Sequence[Queue]) -> list[Path]:
-    contents = {}
+    import pandas as pd
+
+    written = []
     for number, queue in enumerate(queues, 1):
-        target = path if len(queues) == 1 else path.with_stem(f"{path.stem}-{number}")
-        config = target.with_suffix(".xml")
-        if target.exists() and not _is_import(_json(target)):
-            raise InputError(
-                f"{target} may hold labels, so it was left alone. Choose another name."
-            )
+        tasks = path if len(queues) == 1 else path.with_stem(f"{path.stem}-{number}")
+        config = tasks.with_suffix(".xml")
+        if tasks.exists() and not _is_import(_json(tasks)):
+            raise InputError(f"{tasks} may hold labels, so it was left alone. Choose another name.")
         if config.exists() and form.MARKER not in read_text(config):
             raise InputError(f"{config} is in the way of the config. Choose another name.")
-        tasks = [{"data": form.task_data(queue, task)} for task in queue.tasks]
-        contents[target] = json.dumps(tasks, ensure_ascii=False, indent=1)
-        contents[config] = form.config(queue)
-    for target, content in contents.items():
-        target.write_text(content, encoding="utf-8")
-    return list(contents)
+        write_table(pd.DataFrame({"data": [form.task_data(queue, t) for t in queue.tasks]}), tasks)
+        config.write_text(form.config(queue), encoding="utf-8")
+        written += [tasks, config]
+    return written
 
 
 def _is_import(tasks: object) -> bool:

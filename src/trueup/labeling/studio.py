@@ -84,7 +84,7 @@ class Studio:
         owner = files.credentials()
         self.login, self.password, self.token = owner.login, owner.password, owner.token
         self._say("Starting Label Studio" + (" (a minute, the first time)." if first else "."))
-        files.announce(None)
+        files.ready.unlink(missing_ok=True)
         command = [program, "start", "--no-browser", "--enable-legacy-api-token"]
         command += ["--internal-host", self._host, "--port", str(port)]
         with files.log.open("wb") as log:

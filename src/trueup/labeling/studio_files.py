@@ -31,6 +31,7 @@ class StudioFiles:
         self.log = self.folder / "server.log"
         self.lock = self.folder / "running.lock"  # held for as long as the server lives
         self.owner = self.folder / "credentials.json"
+        self.ready = self.folder / "ready"  # the address is that of this start, not the last
         self._address = self.folder / "address.json"
 
     def credentials(self) -> Credentials:
@@ -65,7 +66,7 @@ class StudioFiles:
 
     def running(self) -> Address | None:
         """Where the server answers now. Once it stops, another program may hold its port."""
-        return self.last_address() if self.locked() else None
+        return self.last_address() if self.locked() and self.ready.exists() else None
 
     def last_address(self) -> Address | None:
         try:
@@ -73,8 +74,9 @@ class StudioFiles:
         except (FileNotFoundError, ValueError, TypeError):
             return None
 
-    def announce(self, address: Address | None) -> None:
-        _write_private(self._address, address and address._asdict())
+    def announce(self, address: Address) -> None:
+        _write_private(self._address, address._asdict())
+        self.ready.touch()
 
 
 def _write_private(path: Path, content: object) -> None:

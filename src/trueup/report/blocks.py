@@ -78,6 +78,11 @@ class Mark:
     tone: Tone = "plain"
     aside: str = ""
 
+    @property
+    def bracketed(self) -> str:
+        """The aside where it shares a line with the text."""
+        return f"({self.aside})" if self.aside and self.aside[0] != "(" else self.aside
+
 
 @dataclass(frozen=True)
 class Table(Block):

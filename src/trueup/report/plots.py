@@ -51,7 +51,7 @@ def ticks(axes: Axes, *, x: Ticks | None = None, y: Ticks | None = None) -> None
     if y:
         axes.yaxis.set_major_formatter(lambda value, _: y(value))
     if x and axes.get_xscale() == "linear":
-        axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
+        axes.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
 
 
 def rule(axes: Axes, x: float, label: str = "", colour: str = INK) -> None:
@@ -106,19 +106,15 @@ def intervals(
         left, right = axes.get_xlim()
         for place, (row, middle) in enumerate(zip(rows, middles, strict=True)):
             along = (middle - left) / (right - left) if math.isfinite(middle) else 0
-            # Near an edge the words start or end at the dot, so that they stay inside the plot.
-            side = "left" if along < 0.25 else "right" if along > 0.75 else "center"
+            half = min(0.012 * len(row.text), 0.5)  # of the words, which stay inside the plot
+            spot = (min(max(along, half), 1 - half), place)
             axes.annotate(
-                row.text,
-                (along, place),
-                ({"left": -4, "center": 0, "right": 4}[side], 7),
-                xycoords=("axes fraction", "data"),
-                textcoords="offset points",
-                ha=side,
+                row.text, spot, (0, 7), ("axes fraction", "data"), "offset points", ha="center"
             )
         axes.set_yticks(range(len(rows)), [clipped(row.name, 22) for row in rows])
         axes.set_ylim(len(rows) - 0.55, -0.75)
         axes.grid(False, axis="y")
         ticks(axes, x=wording)
 
-    return Plot(title, draw, caption, height=max(1.6, 0.75 + 0.42 * len(rows)))
+    step = 0.42 if any(row.text for row in rows) else 0.26
+    return Plot(title, draw, caption, height=max(1.6, 0.75 + step * len(rows)))

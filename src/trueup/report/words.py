@@ -54,7 +54,11 @@ def money(
     if isinstance(amount, Estimate) and (width := amount.high - amount.low) > _NOISE:
         ends = [max(_places(width, 2), _places(x, 2)) for x in figures[1:]]
         thousands = min(_places(width, 3), -3)  # so that $1,001,000 is not cut to a million
-        rough = max(_places(width, 2), _places(figures[0], 3), thousands)
+        rough = max(
+            _places(width, 2),
+            _places(figures[0], 2 if 10 <= abs(figures[0]) < 100 else 3),
+            thousands,
+        )
         places = [places[0] if exact else rough, *ends]
     sign = _SIGNS.get(unit.upper(), "")
     texts = [_cents(text) for text in _digits(figures, places, others, signed)]
@@ -194,7 +198,7 @@ def _joined(figures: list[float], texts: list[str], before: str, after: str) -> 
         return text.removesuffix(digits) + before + digits
 
     value = dressed(texts[0]) + after if math.isfinite(figures[0]) else UNKNOWN
-    if len(figures) == 1:
+    if len(figures) == 1 or figures[0] == figures[1] == figures[2]:
         return value
     (low, high), (low_text, high_text) = figures[1:], texts[1:]
     if math.isfinite(low) and math.isfinite(high):

@@ -120,6 +120,7 @@ def label(
     *,
     annotator: str,
     reasons: Mapping[str, str] | None = None,
+    categories: Mapping[str, str] | None = None,
     run: str | None = None,
     question: str | None = None,
 ) -> Pulled:
@@ -147,7 +148,11 @@ def label(
         if folded and answer is None:
             raise InputError(f"id {id!r}: {value!r} is no answer. {suggest(value, asked.answers)}")
         task, name = tasks[items[str(id)].key]
-        reason = (reasons or {}).get(id, "")
-        given.append(Label(task, name, annotator, answer, f"direct:{task}:{annotator}", reason))
+        reason, category = (reasons or {}).get(id, ""), (categories or {}).get(id)
+        if category is not None and category not in asked.reasons:
+            hint = suggest(category, asked.reasons)
+            raise InputError(f"id {id!r}: {category!r} is none of the `reasons`. {hint}")
+        source = f"direct:{task}:{annotator}"
+        given.append(Label(task, name, annotator, answer, source, reason, category))
     new, edited = queues.receive(study, stored, given)
     return Pulled(new, edited, len(queues.waiting(study, asked, chosen)), {}, ())

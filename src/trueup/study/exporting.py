@@ -12,9 +12,9 @@ from trueup.report.steps import Exported
 from trueup.study.batches import declared, rounds
 from trueup.study.columns import verdict_columns
 from trueup.study.design import round_columns
+from trueup.study.exposure import record_shown
 from trueup.study.frames import cell
 from trueup.study.lineup import seat, seats
-from trueup.study.parts import record_shown
 from trueup.study.truth import by_item, labels, truths
 from trueup.study.workspace import StrPath, Workspace
 
@@ -32,7 +32,7 @@ def export(
     with study.store.db.writing():  # so that a file that cannot be written leaves no record
         frame = table(study, run=chosen.name, question=question, with_test=with_test)
         write_table(frame, file, ids=["id"])
-    verdicts = frame[[name for name in frame if name.endswith(".verdict")]]
+    verdicts = frame.filter(regex=r"\.verdict$")
     return Exported(
         str(file), chosen.name, len(frame), int(verdicts.eq(WITHHELD).any(axis=1).sum())
     )
@@ -57,7 +57,7 @@ def table(
         for asked in study.questions(question):
             found = _question(study, chosen, asked, keys, with_test)
             ours |= {f"{asked.name}.{name}": values for name, values in found.items()}
-        ours |= dict(round_columns(study, chosen, keys).items())
+        ours |= {str(name): values for name, values in round_columns(study, chosen, keys).items()}
         ours["sample_part"] = pd.Series(store.batches.parts(), dtype="str")
     theirs = pd.DataFrame([item.record for item in items], index=keys, dtype=object)
     if study.settings.items.id == "id":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,14 @@ import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.core.questions import Question
-from trueup.core.records import SKIPPED, UNSETTLED
+from trueup.core.records import SEEN, SKIPPED, UNSETTLED
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Version
 from trueup.labeling import Truth
 from trueup.study.columns import item_columns, verdict_columns, with_known_values
 from trueup.study.design import Design, read_design
+from trueup.study.exposure import Exposure, exposure, is_trial
 from trueup.study.lineup import Seat, seat, seats, versions
-from trueup.study.parts import shown_before
 from trueup.study.workspace import Workspace
 
 DESIGN = ("selected", "inclusion", "sample_round", "sample_order", "sample_part", "sample_tuned")
@@ -28,6 +29,7 @@ class Prepared:
     run: Run
     judge: Seat
     design: Design
+    exposure: Exposure
     frame: pd.DataFrame  # indexed by id
     keys: pd.Index  # each row's item key
     options: dict[str, Any]  # for `validate(frame, **options)`
@@ -77,12 +79,14 @@ def _prepare(
     answered = {item: cell(truth) for item, truth in design.truths.items()}
     frame[human] = pd.Series(answered, dtype="str").reindex(keys)
 
-    def tuned(version: Version | None) -> bool:
-        return bool(shown_before(study, question, version).keys() & design.batches.values())
+    @cache
+    def exposed(version: Version | None) -> Exposure:
+        return exposure(study, question, run, version)
 
     def fair(version: Version | None) -> bool:
         """Whether its verdicts owe nothing to which items were labelled, or to their labels."""
-        return bool(version and not tuned(version) and not is_trial(study, version, run))
+        tuned = exposed(version).batches.keys() & design.batches.values()
+        return bool(version and not tuned and not is_trial(study, version, run))
 
     def attach(version: Version | None, prefix: str) -> list[str]:
         found = verdict_columns(study, question, run, version, keys)
@@ -112,29 +116,21 @@ def _prepare(
         if earlier:
             best = max(earlier, key=lambda v: (tally(v, run).judged, v.name == judge.name, v.made))
             options["earlier"] = attach(best, "earlier.")[0]
-    frame = frame.join(_parts(study, design, shown_before(study, question, judge.version), keys))
+    frame = frame.join(_parts(study, design, exposed(judge.version), keys))
     frame = frame.drop(index=list(design.outsiders))
     keys = frame.index
     frame.index = pd.Index(ids[keys], name="id")
-    return Prepared(question, run, judge, design, frame, keys, options)
+    return Prepared(question, run, judge, design, exposed(judge.version), frame, keys, options)
 
 
-def is_trial(study: Workspace, judge: Version, run: Run) -> bool:
-    """Whether the judge graded the labelled items first, and has not caught up with the rest."""
-    asked = {"judge": judge.fingerprint, "run": run.name}
-    tried = any(event.detail == asked for event in study.store.db.events("trial"))
-    return tried and study.store.verdicts.tally(judge, run).tried < run.items
-
-
-def _parts(
-    study: Workspace, design: Design, shown: dict[int, bool], keys: pd.Index
-) -> pd.DataFrame:
+def _parts(study: Workspace, design: Design, exposed: Exposure, keys: pd.Index) -> pd.DataFrame:
     dealt = study.store.batches.parts()
-    # Test labels that were shown are test labels no more.
-    parts = {
-        item: "dev" if shown.get(batch) else dealt[item] for item, batch in design.batches.items()
-    }
-    tuned = [item for item, batch in design.batches.items() if batch in shown]
+    parts = {item: SEEN if item in exposed.items else dealt[item] for item in design.batches}
+    tuned = {item: batch for item, batch in design.batches.items() if batch in exposed.batches}
+    for item, batch in tuned.items():
+        # A test label that was shown is a test label no more.
+        spent = dealt[item] == "test" and (exposed.batches[batch] or item in exposed.items)
+        parts[item] = "dev" if spent else dealt[item]
     columns = {
         "sample_part": pd.Series(parts, dtype="str").reindex(keys),
         "sample_tuned": np.asarray(keys.isin(tuned)),

@@ -13,7 +13,10 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.records import Verdict
 from trueup.data.store.items import Record, Run
 from trueup.report.steps import Graded, Judged
-from trueup.study.lineup import configured
+from trueup.study.examples import keep_examples
+from trueup.study.exposure import record_trial
+from trueup.study.lineup import configured, panels
+from trueup.study.panels import vote
 from trueup.study.truth import truths
 from trueup.study.workspace import Workspace
 
@@ -37,13 +40,18 @@ def judge(
     spend in USD, over all judges. `dry_run` only gives the count and the expected spend.
     """
     chosen = study.run(run)
-    lineup = [
-        each for asked in study.questions(question) for each in configured(study, asked).items()
-    ]
+    questions = study.questions(question)
+    lineup = [each for asked in questions for each in configured(study, asked).items()]
+    voting = [(name, each) for asked in questions for name, each in panels(study, asked).items()]
     if not lineup:
         raise InputError("No judge is set up. Give the question a `model` in trueup.toml.")
-    if judge is not None and judge not in dict(lineup):
-        raise InputError(f"There is no judge {judge!r}. {suggest(judge, dict(lineup))}")
+    if judge is not None:
+        known = [name for name, _ in (*lineup, *voting)]
+        if judge not in known:
+            raise InputError(f"There is no judge {judge!r}. {suggest(judge, known)}")
+        voting = [(name, panel) for name, panel in voting if name == judge]
+        members = [member for _, panel in voting for member in panel.members.values()]
+        lineup = [(name, each) for name, each in lineup if name == judge or each in members]
     if max_spend is not None and not max_spend >= 0:
         raise InputError(f"--max-spend is {max_spend}: give an amount in USD, 0 or more.")
     options = {"concurrency": concurrency, "workers": workers, "dask": dask}
@@ -51,11 +59,12 @@ def judge(
     done: list[Graded] = []
     with study.alone("judge"):
         for name, each in lineup:
-            if judge in (None, name):
-                job = _Job(study, chosen, name, each, labelled)
-                spent = sum(graded.spend or 0 for graded in done)
-                cap = None if max_spend is None else max(max_spend - spent, 0)
-                done.append(job.forecast() if dry_run else job.grade(max_spend=cap, **options))
+            job = _Job(study, chosen, name, each, labelled)
+            spent = sum(graded.spend or 0 for graded in done)
+            cap = None if max_spend is None else max(max_spend - spent, 0)
+            done.append(job.forecast() if dry_run else job.grade(max_spend=cap, **options))
+        if not dry_run:
+            done += [vote(study, chosen, name, panel) for name, panel in voting]
     return Judged(chosen.name, dry_run, tuple(done))
 
 
@@ -97,11 +106,13 @@ class _Job:
 
     def grade(self, **options: Any) -> Graded:
         judge = self.judge
-        version = self.verdicts.register(
-            judge.fingerprint, judge.question, self.name, judge.model, judge.definition
-        )
+        with self.study.store.db.writing():
+            keep_examples(self.study, judge)
+            version = self.verdicts.register(
+                judge.fingerprint, judge.question, self.name, judge.model, judge.definition
+            )
         if self.only:
-            self.study.store.db.record("trial", judge=judge.fingerprint, run=self.run.name)
+            record_trial(self.study, version, self.run)
         items = cached = 0
         spend: float | None = 0.0
         waiting: list[tuple[int, Verdict]] = []

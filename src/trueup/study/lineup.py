@@ -8,6 +8,8 @@ from trueup.core.questions import Question
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Tally, Version
 from trueup.judges import Judge
+from trueup.study.examples import with_examples
+from trueup.study.panels import Panel
 from trueup.study.settings import MAIN
 from trueup.study.truth import wordings
 from trueup.study.workspace import Workspace
@@ -17,26 +19,19 @@ class Seat(NamedTuple):
     """A judge as it stands today, and how far it has got with a run."""
 
     name: str
-    judge: Judge | None  # None for verdicts that came with a file
+    model: str | None  # None for verdicts that came with a file
+    fingerprint: str
     version: Version | None  # None until it first grades
     tally: Tally
-
-    @property
-    def model(self) -> str | None:
-        known = self.judge or self.version
-        return known.model if known else None
-
-    @property
-    def fingerprint(self) -> str:
-        known = self.judge or self.version
-        return known.fingerprint if known else ""
+    judge: Judge | None = None  # where it is one model that can be called today
 
 
 def configured(study: Workspace, question: Question) -> dict[str, Judge]:
     """The judges that trueup.toml sets up for the question."""
     settings = study.settings
-    return {
-        name: Judge(
+    found = {}
+    for name, given in settings.questions[question.name].lineup.items():
+        judge = Judge(
             question,
             str(given.model),
             prompts.load(given.prompt, study.path),
@@ -46,8 +41,14 @@ def configured(study: Workspace, question: Question) -> dict[str, Judge]:
             options=given.options,
             probability=given.probability,
         )
-        for name, given in settings.questions[question.name].lineup.items()
-    }
+        found[name] = with_examples(study, judge, given.examples)
+    return found
+
+
+def panels(study: Workspace, question: Question) -> dict[str, Panel]:
+    given = study.settings.questions[question.name].panels
+    judges = configured(study, question) if given else {}
+    return {name: Panel({m: judges[m] for m in members}) for name, members in given.items()}
 
 
 def versions(study: Workspace, question: Question) -> list[Version]:
@@ -60,13 +61,23 @@ def seats(study: Workspace, question: Question, run: Run) -> dict[str, Seat]:
     """The configured judges, then those whose verdicts came with the run's files."""
     verdicts = study.store.verdicts
     found = {}
-    for name, judge in configured(study, question).items():
-        version = verdicts.version(judge.fingerprint)
-        found[name] = Seat(name, judge, version, verdicts.tally(version, run))
+    lineup: dict[str, Judge | Panel] = {**configured(study, question), **panels(study, question)}
+    for name, each in lineup.items():
+        version, judge = (
+            verdicts.version(each.fingerprint),
+            each if isinstance(each, Judge) else None,
+        )
+        tally = verdicts.tally(version, run)
+        found[name] = Seat(name, each.model, each.fingerprint, version, tally, judge)
     for version in versions(study, question):
-        if version.model is None and (tally := verdicts.tally(version, run)).tried:
-            found.setdefault(version.name, Seat(version.name, None, version, tally))
+        if version.model is None and (past := _past(study, version, run)).tally.tried:
+            found.setdefault(version.name, past)
     return found
+
+
+def _past(study: Workspace, version: Version, run: Run) -> Seat:
+    tally = study.store.verdicts.tally(version, run)
+    return Seat(version.name, version.model, version.fingerprint, version, tally)
 
 
 def seat(study: Workspace, question: Question, run: Run, name: str | None = None) -> Seat:
@@ -82,11 +93,11 @@ def seat(study: Workspace, question: Question, run: Run, name: str | None = None
     if name is not None:
         for version in past:
             if len(name) >= 6 and version.fingerprint.startswith(name):
-                return Seat(version.name, None, version, tally(version, run))
+                return _past(study, version, run)
         raise InputError(
             f"Question {question.name!r} has no judge {name!r}. {suggest(name, found)}"
         )
     if MAIN in found and any(v.name == MAIN and tally(v, run).tried for v in past):
         return found[MAIN]
-    nobody = Seat(MAIN, None, None, Tally(0, {}))
+    nobody = Seat(MAIN, None, "", None, Tally(0, {}))
     return max(found.values(), key=lambda each: each.tally.tried > 0, default=nobody)

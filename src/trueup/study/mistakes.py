@@ -4,13 +4,35 @@ import numpy as np
 
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.data.transcripts import turns
+from trueup.report.disagreements import Disagreed, Disagreements
 from trueup.report.mistakes import Mistake
-from trueup.study.frames import Prepared
-from trueup.study.parts import record_shown
+from trueup.study.exposure import record_shown
+from trueup.study.frames import Prepared, prepare
 from trueup.study.truth import truths
 from trueup.study.workspace import Workspace
 from trueup.validation.costs import read_prices
 from trueup.validation.inputs import read_answers
+
+
+def disagreements(
+    study: Workspace,
+    *,
+    run: str | None = None,
+    question: str | None = None,
+    judge: str | None = None,
+    with_test: bool = False,
+) -> Disagreements:
+    """The judge's mistakes on train and dev, costliest first, with both sides' reasons.
+
+    `with_test` shows the test part too, which then cannot measure any judge made afterwards.
+    """
+    chosen = study.run(run)
+    found = {}
+    for each in prepare(study, chosen, study.questions(question), judge=judge):
+        unit = each.options["costs"].unit if each.options["costs"] else ""
+        wrong = tuple(mistakes(study, each, test=with_test))
+        found[each.question.name] = Disagreed(each.judge.name, each.judge.fingerprint, unit, wrong)
+    return Disagreements(chosen.name, with_test, found)
 
 
 def mistakes(study: Workspace, prepared: Prepared, *, test: bool = False) -> list[Mistake]:

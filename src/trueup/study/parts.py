@@ -1,14 +1,12 @@
-"""Train, dev and test: dealing labels into parts, and remembering what a judge's maker has seen."""
+"""Dealing labels into train, dev and test."""
 
 from collections.abc import Iterable
 from itertools import accumulate
 
-from trueup.core.questions import Question, digest
+from trueup.core.questions import digest
 from trueup.core.records import PART_SHARES
 from trueup.data.fields import field
-from trueup.data.store.items import Item, Run
-from trueup.data.store.verdicts import Version
-from trueup.study.truth import labels, wordings
+from trueup.data.store.items import Item
 from trueup.study.workspace import Workspace
 
 
@@ -25,25 +23,3 @@ def deal(study: Workspace, keys: Iterable[int], *, test: bool = True) -> None:
         return next(part for part, edge in edges if draw < edge)
 
     study.store.batches.deal({key: part(item) for key, item in study.store.items.get(keys).items()})
-
-
-def record_shown(study: Workspace, question: Question, run: Run, *, test: bool = False) -> None:
-    """Note that the run's train and dev labels, or all of them, were put before the user.
-
-    Call it before showing any of them: seeing the mistakes also tells about the rest.
-    """
-    batches = sorted({each.batch for each in labels(study, question, run) if each.batch})
-    detail = {"wording": question.wording, "batches": batches, "test": test}
-    if batches and all(event.detail != detail for event in study.store.db.events("shown")):
-        study.store.db.record("shown", **detail)
-
-
-def shown_before(study: Workspace, question: Question, judge: Version | None) -> dict[int, bool]:
-    """The batches whose labels were shown before `judge` was made, and whether test ones were."""
-    same = wordings(study, question)
-    shown: dict[int, bool] = {}
-    for event in study.store.db.events("shown"):
-        if judge and event.clock < judge.made and event.detail["wording"] in same:
-            for batch in event.detail["batches"]:
-                shown[batch] = shown.get(batch, False) or event.detail["test"]
-    return shown

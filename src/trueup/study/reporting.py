@@ -5,15 +5,17 @@ from collections.abc import Sequence
 import pandas as pd
 
 from trueup.core.errors import InputError
+from trueup.core.results import Rendered
 from trueup.data.store.items import Run
 from trueup.labeling import votes
 from trueup.report.mistakes import MOST_MISTAKES
 from trueup.report.study import JudgeVersion, QuestionReport, Report, Spend
-from trueup.report.words import count
+from trueup.report.words import clipped, count
 from trueup.study.frames import Prepared, prepare
 from trueup.study.lineup import versions
 from trueup.study.mistakes import mistakes
 from trueup.study.pages import write_page
+from trueup.study.reasons import by_reason
 from trueup.study.truth import by_item, labels, set_aside
 from trueup.study.workspace import StrPath, Workspace
 from trueup.validation.agreement import Agreement, agreement
@@ -99,6 +101,12 @@ def _question(study: Workspace, prepared: Prepared, result: Result, seed: int) -
             f"No figure leans on {count(unused, 'further label')}: hand-picked labels never count, "
             "and other labels from a file give way to those of trueup's own sample."
         )
+    if pasted := prepared.exposure.pasted:
+        notes.append(
+            f"The judge's prompt holds the text of {count(len(pasted), 'labelled item')} "
+            f"({clipped(', '.join(pasted), 80)}), so its TPR and TNR rest only on labels that "
+            "could not have shaped it. Set `examples` in trueup.toml instead."
+        )
     if not prepared.design.truths and (aside := set_aside(study, prepared.question)):
         notes.append(
             f"The question was reworded, which sets aside {count(len(aside), 'label')}. "
@@ -112,8 +120,14 @@ def _question(study: Workspace, prepared: Prepared, result: Result, seed: int) -
         mistakes=tuple(wrong[:MOST_MISTAKES]),
         more_mistakes=len(wrong[MOST_MISTAKES:]),
         agreement=_agreement(study, prepared, result, seed),
+        sections=_sections(study, prepared, seed),
         notes=tuple(notes),
     )
+
+
+def _sections(study: Workspace, prepared: Prepared, seed: int) -> dict[str, Rendered]:
+    found = by_reason(study, prepared, seed)
+    return {"Reasons": found} if found else {}
 
 
 def _agreement(study: Workspace, prepared: Prepared, result: Result, seed: int) -> Agreement | None:

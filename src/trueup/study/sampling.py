@@ -37,7 +37,7 @@ def sample(
         prepared = prepare(study, chosen, study.questions(question), columns=compare)
         ids = store.items.ids(chosen)
         everything = pd.Index(np.fromiter(ids, np.int64))
-        keys = everything.difference(pd.Index(list(outsiders(study, chosen)), np.int64))
+        keys = everything[~everything.isin(outsiders(study, chosen))]
         # The stored rounds stand in for whatever design each question's labels have.
         columns = dict(round_columns(study, chosen, everything).loc[keys].items())
         for each in prepared:

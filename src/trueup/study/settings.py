@@ -30,6 +30,7 @@ class JudgeSettings(Shape):
     api_base: str | None = None
     api_key_env: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
+    examples: Annotated[int, Field(ge=0, le=50)] = 0  # train labels to show the judge first
     probability: Literal["logprobs", "digit", "stated", "none"] = "logprobs"
 
     def overridden(self, other: "JudgeSettings") -> Self:
@@ -47,6 +48,7 @@ class QuestionSettings(JudgeSettings):
     reasons: Many[Text] = ()
     pair: Many[str] = ()
     judges: dict[Name, JudgeSettings] = Field(default_factory=dict)
+    panels: dict[Name, Many[Name]] = Field(default_factory=dict)  # judges that vote together
     costs: Costs | None = None
 
     @model_validator(mode="after")
@@ -66,6 +68,18 @@ class QuestionSettings(JudgeSettings):
             raise ValueError("every answer is `positive`, so the rate is always 100%: remove one")
         if self.pair and (len(self.pair) != 2 or len(self.answers) > 3):
             raise ValueError("`pair` takes two columns, with answers [first, second] or a tie too")
+        return self
+
+    @model_validator(mode="after")
+    def _judges_fit(self) -> Self:
+        for name, members in self.panels.items():
+            if name in (MAIN, *self.judges):
+                raise ValueError(f"{name!r} is a judge's name: give the panel another")
+            if len(set(members)) < max(len(members), 2):
+                raise ValueError(f"the panel {name!r} needs two or more judges, each named once")
+            for member in set(members) - self.lineup.keys():
+                hint = suggest(member, self.lineup)
+                raise ValueError(f"the panel {name!r} names {member!r}, which is no judge. {hint}")
         if MAIN in self.judges:
             raise ValueError(f"{MAIN!r} is the question's own judge: give this one another name")
         for name, judge in self.lineup.items():

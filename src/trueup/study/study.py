@@ -8,6 +8,7 @@ from trueup.study import (
     exchange,
     exporting,
     judging,
+    mistakes,
     reporting,
     review,
     sampling,
@@ -37,6 +38,7 @@ class Study(Workspace):
     label = exchange.label
     review = review.review
     keep_labels = truth.keep_labels
+    disagreements = mistakes.disagreements
     status = status.status
     report = reporting.report
     export = exporting.export

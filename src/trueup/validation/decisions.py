@@ -5,10 +5,11 @@ from typing import Any, overload
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from trueup.core.errors import InputError
-from trueup.validation.decisions_matrix import Floats, Matrix, aligned, amounts, read_matrix
+from trueup.validation.decisions_matrix import Matrix, aligned, amounts, read_matrix
+from trueup.validation.inputs import Floats, Ints, Mask
 
 _ROUNDING = 1e-9  # expected costs this close, relatively, are a tie
 _SLACK = 0.005  # for each state: beliefs rounded to two places still count as summing to 1
@@ -50,7 +51,7 @@ def decide(beliefs: Any, costs: Any, forbidden: Any = None) -> Any:
     return chosen if index is None else pd.Series(chosen, rows, name="action")
 
 
-def cheapest(expected: Floats) -> NDArray[np.intp]:
+def cheapest(expected: Floats) -> Ints:
     """The position of the first least cost along the last axis. A forbidden action costs inf."""
     least = expected.min(axis=-1, keepdims=True)
     return np.asarray((expected <= least + _ROUNDING * np.abs(least)).argmax(axis=-1))
@@ -68,10 +69,9 @@ def joint_belief(factors: list[Floats]) -> Floats:
 def probabilities(values: Floats, rows: pd.Index, what: str) -> Floats:
     """Checked beliefs, items × states. A single column is the probability of the second state."""
     if (bad := ~((values >= -_ROUNDING) & (values <= 1 + _ROUNDING))).any():
-        raise InputError(
-            f"{what}, row {rows[int(bad.any(axis=1).argmax())]}: {values[bad][0]:g} is not a probability."
-            " Give a number from 0 to 1."
-        )
+        row, value = rows[int(bad.any(axis=1).argmax())], values[bad][0]
+        cause = "a cell is empty" if np.isnan(value) else f"{value:g} is not a probability"
+        raise InputError(f"{what}, row {row}: {cause}. Give a number from 0 to 1.")
     values = values.clip(0, 1)
     if values.shape[1] == 1:
         return np.hstack([1 - values, values])
@@ -128,7 +128,7 @@ def _on_rows(given: Any, index: pd.Index | None, what: str) -> Any:
     return given.loc[index]
 
 
-def _forbidden(given: Any, matrix: Matrix, rows: pd.Index, by_label: bool) -> NDArray[np.bool_]:
+def _forbidden(given: Any, matrix: Matrix, rows: pd.Index, by_label: bool) -> Mask:
     values = amounts(_on_rows(given, rows if by_label else None, "forbidden"), "forbidden")
     if isinstance(given, pd.DataFrame) and matrix.named:  # it may name only some actions
         named, values = values, np.zeros((len(values), len(matrix.actions)))

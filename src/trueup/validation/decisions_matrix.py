@@ -7,13 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
 from trueup.core.questions import fold
-
-Floats = NDArray[np.float64]
+from trueup.validation.inputs import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Matrix:
     factors: dict[str, tuple[Any, ...]]
     cost: Floats  # (items, or 1 if all are alike) × actions × states
     named: bool = True  # false if actions and states are known only by position
-    forbidden: NDArray[np.bool_] = field(default_factory=lambda: np.zeros((1, 1), dtype=bool))
+    forbidden: Mask = field(default_factory=lambda: np.zeros((1, 1), dtype=bool))
 
     @property
     def states(self) -> list[Any]:
@@ -38,14 +36,19 @@ class Matrix:
             raise InputError(f"the costs have no action {name!r}. {suggest(name, self.actions)}")
         return folded.index(fold(name))
 
-    def forbidding(self, forbidden: NDArray[np.bool_], rows: pd.Index) -> Self:
+    def along(self, factor: str) -> Floats:
+        """The costs with an axis for each factor, and this factor's last."""
+        cost = self.cost.reshape(*self.cost.shape[:2], *map(len, self.factors.values()))
+        return np.moveaxis(cost, 2 + list(self.factors).index(factor), -1)
+
+    def forbidding(self, forbidden: Mask, rows: pd.Index) -> Self:
         if (stuck := forbidden.all(axis=1)).any():
             raise InputError(
                 f"row {rows[int(stuck.argmax())]}: every action is forbidden. Allow one."
             )
         return replace(self, forbidden=forbidden)
 
-    def take(self, rows: NDArray[Any]) -> Self:
+    def take(self, rows: Ints) -> Self:
         """The matrix of some of the items."""
         cost = self.cost if len(self.cost) == 1 else self.cost[rows]
         forbidden = self.forbidden if len(self.forbidden) == 1 else self.forbidden[rows]
@@ -55,7 +58,7 @@ class Matrix:
         """Items × actions; infinite where the action is forbidden."""
         return np.where(self.forbidden, np.inf, np.einsum("...as,...s->...a", self.cost, beliefs))
 
-    def paid(self, actions: NDArray[np.intp]) -> Floats:
+    def paid(self, actions: Ints) -> Floats:
         """Items × states: what each item's action would cost in each state."""
         rows = np.arange(len(actions))
         return np.broadcast_to(self.cost, (len(actions), *self.cost.shape[1:]))[rows, actions]

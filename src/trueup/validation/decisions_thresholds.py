@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from trueup.validation.decisions import cheapest
-from trueup.validation.decisions_matrix import Floats, Matrix
+from trueup.validation.decisions_matrix import Matrix
+from trueup.validation.inputs import Floats
 
 _THIN = 1e-9  # an action that is cheapest only at a single point has no range
 
@@ -50,22 +51,15 @@ def ranges(start: Floats, end: Floats) -> tuple[Floats, Floats]:
     return np.where(never, np.nan, low), np.where(never, np.nan, high)
 
 
-def thresholds(matrix: Matrix, factor: str, first: int = 0) -> tuple[Threshold, ...]:
-    """Every switch as belief moves between two levels of `factor`, with all actions allowed.
-
-    Level `first` holds the rest of the belief wherever it is one of the two.
-    """
-    names = list(matrix.factors)
-    levels = matrix.factors[factor]
-    cost = matrix.cost.reshape(*matrix.cost.shape[:2], *map(len, matrix.factors.values()))
-    cost = np.moveaxis(cost, 2 + names.index(factor), -1)
-    names.remove(factor)
-    order = sorted(range(len(levels)), key=lambda level: level != first)
+def thresholds(matrix: Matrix, factor: str) -> tuple[Threshold, ...]:
+    """Every switch as belief moves between two levels of `factor`, with all actions allowed."""
+    names = [name for name in matrix.factors if name != factor]
+    levels, cost = matrix.factors[factor], matrix.along(factor)
     found = []
     for others in np.ndindex(cost.shape[2:-1]):
         held = zip(names, others, strict=True)
         given = ", ".join(f"{name} = {matrix.factors[name][i]}" for name, i in held)
-        for a, b in combinations(order, 2):
+        for a, b in combinations(range(len(levels)), 2):
             start, end = (cost[(slice(None), slice(None), *others, level)] for level in (a, b))
             for below, above, at in _switches(start, end):
                 pair = str(matrix.actions[below]), str(matrix.actions[above])

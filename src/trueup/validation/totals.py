@@ -27,7 +27,7 @@ class _Sums:
     """A total's ingredients, with a row for each side."""
 
     value: Floats
-    least: Floats  # over these very items
+    least: Floats  # over these very items, given their labels
     most: Floats
     supported: bool
     reach: tuple[float, float]  # over any items like them
@@ -45,7 +45,7 @@ class Totals:
     design: Design
     bootstrap: Bootstrap
     truth: Ints  # for each item; negative if it has no settled label
-    belief: Floats  # answers x items: the model's chances
+    belief: Floats  # answers x items: the model's chances, which add up to 1 for each item
     side: Ints  # for each item, 0 to SIDES − 1
     clusters: Ints | None = None
 
@@ -169,10 +169,7 @@ class Totals:
         key, group, belief = self._key[pick], self._group[pick], self.belief[:, pick]
         least, most = table.min(axis=0), table.max(axis=0)
         span = most - least
-        # Measured from the least, since the model's chances need not add up to 1.
-        expected = least + np.einsum(
-            "ki,ki->i", np.broadcast_to(table - least, belief.shape), belief
-        )
+        expected = np.einsum("ki,ki->i", np.broadcast_to(table, belief.shape), belief)
 
         def by_pool(values: Floats | None) -> Floats:
             return np.bincount(key, values, 2 * SIDES * pools).reshape(-1, pools).astype(float)
@@ -210,8 +207,8 @@ class Totals:
         size = len(self.side)
         return _Sums(
             value=np.bincount(self.side[pick], expected, SIDES).astype(float),
-            least=extent[0].sum(axis=0),
-            most=extent[1].sum(axis=0),
+            least=extent[0].sum(axis=0) + np.bincount(side, settled * (actual - least[own]), SIDES),
+            most=extent[1].sum(axis=0) + np.bincount(side, settled * (actual - most[own]), SIDES),
             supported=bool(span[own][settled].any() or not (len(key) and span.any())),
             reach=(size * float(least.min(initial=0)), size * float(most.max(initial=0))),
             items=drawn[:, :SIDES] * boot.scale,

@@ -17,27 +17,6 @@ PROMPTS = {
     name: (FOLDER / f"{name}.md").read_text(encoding="utf-8") for name in ("first", "edited")
 }
 PROMPT = PROMPTS["first"]
-COSTS = {
-    "unit": "USD",
-    "decision": "agent_says",
-    "cell": [
-        {
-            "name": "wrong yes",
-            "decision": "yes",
-            "truth": "no",
-            "cost": 200,
-            "source": "Made up for the demo: a salesperson's wasted afternoon",
-        },
-        {
-            "name": "missed signer",
-            "decision": "no",
-            "truth": "yes",
-            "cost": 0.2,
-            "per": "deal_value",
-            "source": "Made up for the demo: a 20% risk to the deal",
-        },
-    ],
-}
 
 _SIZE, _SEED = 2000, 0
 

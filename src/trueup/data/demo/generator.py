@@ -62,9 +62,9 @@ def generate(seed: int) -> Iterator[Record]:
 def _person(dice: _Dice) -> tuple[str, str, bool, str]:
     kind = dice.kind()
     signs = dice.chance(kind.signs)
-    notes = list(dict.fromkeys(dice.pick(phrases.CHATTER) for _ in range(dice.pick((1, 2, 2)))))
+    notes = list(dict.fromkeys(dice.pick(phrases.CHATTER) for _ in range(dice.pick((1, 1, 2)))))
     # The notes always speak where the title would mislead, so the shown columns settle the truth.
-    if signs != (kind is phrases.CHIEF) or dice.chance(0.55):
+    if signs != (kind is phrases.CHIEF) or dice.chance(0.85 if signs else 0.6):
         cues = phrases.SIGNS if signs else phrases.CANNOT
         cue = dice.pick(list(cues))
         notes.insert(dice.pick(range(len(notes) + 1)), cue)

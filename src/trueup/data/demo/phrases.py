@@ -68,18 +68,18 @@ KINDS = (
 
 # Notes that settle the question, each with the reason that a person would give.
 SIGNS = {
-    "Signs all vendor contracts.": "signs vendor contracts",
-    "Has signing authority for this purchase.": "has signing authority",
-    "Final decision maker, will sign once legal is done.": "makes the decision and signs",
-    "Owns the budget and signs off on deals this size.": "signs deals of this size",
-    "Signed last year's contract and will sign the renewal.": "signed before and signs again",
-    "Confirmed they can sign without further approval.": "needs nobody's approval",
-    "Authorized signatory for the company.": "is an authorized signatory",
-    "Wants the DocuSign sent to them, nobody else needed.": "is the only signer needed",
-    "CFO delegated signature on this deal to them.": "was delegated the signature",
+    "Can sign the contract.": "can sign",
+    "Is authorized to sign contracts for the company.": "is authorized to sign",
+    "Has full authority to sign the contract.": "has signing authority",
+    "Final decision maker, will sign the contract.": "makes the decision and signs",
+    "Owns the budget and can sign deals this size.": "signs deals of this size",
+    "Signed last year's contract and will sign this one.": "signed before and signs again",
+    "Confirmed they can sign it themselves.": "confirmed that they sign",
+    "Is the one who signs all vendor contracts.": "signs vendor contracts",
+    "Ready to sign, send them the contract.": "is ready to sign",
+    "Board gave them the power to sign this deal.": "was delegated the signature",
     "Holds power of attorney for purchasing.": "holds power of attorney",
     "Doesn't need anyone's OK to buy.": "needs nobody's approval",
-    "Their name goes on the order form, buck stops here.": "is named on the order form",
 }
 CANNOT = {
     "No signing authority.": "has no signing authority",
@@ -88,7 +88,7 @@ CANNOT = {
     "Only evaluating, has no say in the purchase.": "only evaluates",
     "Left the company last month.": "has left the company",
     "Will recommend us, but the board signs.": "recommends, and the board signs",
-    "Parent company signs all contracts.": "defers to the parent company",
+    "Not allowed to sign, parent company does that.": "defers to the parent company",
     "Will forward the contract to whoever signs.": "passes the contract on",
     "Can sign up to $2k, this deal is well over.": "has a limit below this deal",
     "Big champion, pushing their boss to sign.": "is a champion, and the boss signs",

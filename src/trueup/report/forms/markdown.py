@@ -69,9 +69,9 @@ def _parts(block: Block) -> Iterator[str]:
 
 
 def _cell(mark: Mark) -> str:
-    text = _words(mark.text)
+    text = "; ".join(map(_words, mark.text.split("\n")))
     text = f"**{text}**" if text and mark.tone in ("strong", "bad") else text
-    return f"{text} {_words(mark.aside)}".strip()
+    return f"{text} {_words(mark.bracketed)}".strip()
 
 
 def _folded(summary: str, body: str) -> str:

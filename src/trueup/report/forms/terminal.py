@@ -106,7 +106,8 @@ def _table(block: Table) -> rich.table.Table:
 
 
 def _cell(mark: Mark) -> rich.text.Text:
-    return _words(mark.text, _STYLES[mark.tone]) + _words(mark.aside and f" {mark.aside}", "dim")
+    aside = mark.aside and f" {mark.bracketed}"
+    return _words(mark.text, _STYLES[mark.tone]) + _words(aside, "dim")
 
 
 def _words(text: str, style: str = "") -> rich.text.Text:

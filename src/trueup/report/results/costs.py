@@ -100,7 +100,7 @@ def limits_table(named: Sequence[tuple[str, Limit]]) -> Table:
     rows: list[list[str | Mark]] = [
         [
             name,
-            f"{100 * limit.limit:.10g}%",
+            _typed(limit.limit),
             percent(limit.rate, apart=[limit.limit]),
             _status(limit),
         ]
@@ -114,12 +114,13 @@ def limits_sentence(*results: Result) -> str:
     found = [limit for result in results for limit in result.limits]
     for status, words in (("broken", "broken"), ("not yet shown", "not yet shown to be met")):
         if n := sum(limit.status == status for limit in found):
-            return f"{count(n, 'limit')} {'is' if n == 1 else 'are'} {words}."
+            return f"{'A limit is' if n == 1 else f'{n} limits are'} {words}."
     return ""
 
 
 def _all_labelled(result: Result | Results) -> bool:
-    return isinstance(result, Result) and result.sampling == "all"
+    parts = result.questions.values() if isinstance(result, Results) else [result]
+    return all(part.sampling == "all" for part in parts)
 
 
 def _between(ends: Sequence[Estimate], result: Result | Results) -> str:
@@ -148,17 +149,17 @@ def _matrix(result: Result) -> Table:
     spelled = {fold(d): d for d in (*seen, *(d for cell in cells for d in cell.decision), *seen)}
     rows: list[list[str | Mark]] = [
         [
-            "Any output" if decision is None else f'Agent decided "{decision}"',
+            f'Agent decided "{decision}"' if decision else "Any output",
             *(_entry(result, _at(cells, decision, truth)) for truth in truths),
         ]
-        for decision in list(spelled.values()) or [None]
+        for decision in [*spelled.values()] or [""]
     ]
     header = ["", *(f'Truth "{truth}"' for truth in truths)]
     caption = "The price of one item. A cell that is not listed costs nothing."
     return Table(header, rows, "The cost matrix", caption, grid=True)
 
 
-def _at(cells: list[CellCost | Limit], decision: str | None, truth: str) -> list[CellCost | Limit]:
+def _at(cells: list[CellCost | Limit], decision: str, truth: str) -> list[CellCost | Limit]:
     return [
         cell
         for cell in cells
@@ -170,8 +171,8 @@ def _at(cells: list[CellCost | Limit], decision: str | None, truth: str) -> list
 def _entry(result: Result, cells: list[CellCost | Limit]) -> Mark:
     if not cells:
         return Mark(money(0, result.unit or ""), "muted", "not listed")
-    text = "; ".join(f"{_price(cell, result)}{_where(cell)}" for cell in cells)
-    asides = [_caught(cell, result) for cell in cells if len(cells) == 1]
+    text = "\n".join(_price(cell, result) for cell in cells)
+    asides = [_terms(cells[0], result) if len(cells) == 1 else "terms below"]
     asides += ["nothing on other items"] * any(cell.where for cell in cells)
     return Mark(text, "strong", "; ".join(filter(None, asides)))
 
@@ -182,7 +183,7 @@ def _sources(result: Result) -> Table:
     rows: list[list[str | Mark]] = [
         [
             cell.name,
-            Mark(f"{_price(cell, result)}{_where(cell)}", aside=_caught(cell, result)),
+            Mark(_price(cell, result), aside=_terms(cell, result)),
             cell.absorbed_by or absent,
             cell.source or absent,
         ]
@@ -193,27 +194,28 @@ def _sources(result: Result) -> Table:
 
 
 def _price(cell: CellCost | Limit, result: Result) -> str:
-    """The price as it was written, to its last digit."""
+    """The price as it was written, to its last digit, and the items it applies to."""
     if isinstance(cell, Limit):
-        return f"forbidden: at most {100 * cell.limit:.10g}% of items"
-    ends = dict.fromkeys(cell.price)
-    if cell.per:
-        return f"{' to '.join(f'{x:,.10g}' for x in ends)} × {cell.per}"
-    return " to ".join(price(x, result.unit or "") for x in ends)
-
-
-def _where(cell: CellCost | Limit) -> str:
+        text = "Forbidden"
+    elif cell.per:
+        text = f"{' to '.join(f'{x:,.10g}' for x in dict.fromkeys(cell.price))} × {cell.per}"
+    else:
+        text = " to ".join(price(x, result.unit or "") for x in dict.fromkeys(cell.price))
     conditions = [f"{name} is {quoted(values)}" for name, values in cell.where.items()]
-    return f" where {listed(conditions)}" if conditions else ""
+    return f"{text} where {listed(conditions)}" if conditions else text
 
 
-def _caught(cell: CellCost | Limit, result: Result) -> str:
-    if isinstance(cell, Limit) or not cell.caught:
-        return ""
+def _terms(cell: CellCost | Limit, result: Result) -> str:
+    if isinstance(cell, Limit):
+        return f"limit: {_typed(cell.limit)} of all items"
     then = price(cell.caught_cost, result.unit or "")
-    return f"{100 * cell.caught:.10g}% are caught first, at {then}"
+    return f"{_typed(cell.caught)} are caught first, at {then}" if cell.caught else ""
+
+
+def _typed(share: float) -> str:
+    return f"{100 * share:.10g}%"
 
 
 def _status(limit: Limit) -> Mark:
-    more = f"(about {count(limit.labels_needed, 'more label')})" if limit.labels_needed else ""
+    more = f"about {count(limit.labels_needed, 'more label')}" if limit.labels_needed else ""
     return Mark(limit.status, _TONES[limit.status], more)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from math import isnan, nan
+from math import isnan
 
 from trueup.core.questions import fold
 from trueup.report.blocks import Block, Lead, Mark, Note, Plot, Table
@@ -41,7 +41,7 @@ def finding(result: Result, known: Known | None = None) -> Iterator[Block]:
 def cautions(result: Result) -> Iterator[str]:
     """What the reader must know before leaning on the figures."""
     counts = result.counts
-    if 0 < counts.unjudged < counts.items:
+    if counts.unjudged:
         yield (
             f"Unjudged: {count(counts.unjudged, 'item')}. The judge's figures leave them out; "
             "the corrected ones include them."
@@ -103,8 +103,9 @@ def _same(truths: tuple[str, ...], positive: tuple[str, ...]) -> bool:
 
 def _table(result: Result, known: Known | None, *, per_1000: bool) -> Table:
     names = ["Judge alone", "Labels alone", "Corrected", "Known truth"]
-    rates = [result.raw_rate, result.labels_rate, result.rate, known.rate if known else nan]
-    columns = {"": names, f"Rate of {quoted(result.positive)}": [*map(percent, rates)]}
+    rates = (result.raw_rate, result.labels_rate, result.rate)
+    real_rate = percent(known.rate) if known else ""
+    columns = {"": names, f"Rate of {quoted(result.positive)}": [*map(percent, rates), real_rate]}
     if result.cost is not None:
         items, truths = result.counts.items, known.cost if known else ()
         for total in (False, True) if per_1000 and items != 1000 else (True,):

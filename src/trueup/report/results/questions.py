@@ -1,9 +1,10 @@
 """Several questions at a glance, and the sum of their costs."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from math import isnan
 
-from trueup.report.blocks import Block, Lead, Mark, Note, Table, Text, detail
+from trueup.report.blocks import Block, Lead, Mark, Note, Table, detail
 from trueup.report.plots import Interval, intervals, money_ticks, percent_ticks
 from trueup.report.results.costs import (
     ENDS,
@@ -15,11 +16,13 @@ from trueup.report.results.costs import (
     limits_table,
 )
 from trueup.report.results.finding import BRACKETS, cautions
+from trueup.report.results.segments import segments, what_if
 from trueup.report.words import count, listed, percent, quoted
 from trueup.validation.results import Result, Results
 
 
 def overview(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
+    total = replace(total, questions=dict(results))  # a study keeps them apart
     yield Lead(f"{_sentence(results, total)} {limits_sentence(*results.values())}".strip())
     yield from map(Note, (*total.notes, *_notes(results)))
     yield _table(results, total)
@@ -33,6 +36,10 @@ def overview(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
         for name, r in results.items()
     ]
     yield Table(["Judge against truth", "Labels", "TPR", "TNR", "Precision"], rows)
+    for name, result in results.items():  # tables that the user asked for
+        for block in (*segments(result), *what_if(result)):
+            if isinstance(block, Table):
+                yield replace(block, title=name, recap=True)
     yield Table(
         ["Questions", "Both positive"],
         [[listed(overlap.questions), percent(overlap.rate)] for overlap in total.overlaps],
@@ -68,7 +75,7 @@ def _notes(results: Mapping[str, Result]) -> Iterator[str]:
 def _table(results: Mapping[str, Result], total: Results) -> Table:
     header = ["Question (positive)", "Judge says", "Corrected"]
     rows: list[list[str | Mark]] = [
-        [Mark(name, aside=f"({quoted(r.positive)})"), percent(r.raw_rate.value), percent(r.rate)]
+        [Mark(name, aside=quoted(r.positive)), percent(r.raw_rate.value), percent(r.rate)]
         for name, r in results.items()
     ]
     priced = sum(result.cost is not None for result in results.values())
@@ -96,7 +103,7 @@ def _overlap(total: Results) -> str:
 
 def _plots(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
     rates = [Interval(name, r.rate, percent(r.rate)) for name, r in results.items()]
-    yield intervals("Corrected rate of each question's positive answers", rates, percent_ticks)
+    yield intervals("Corrected rate", rates, percent_ticks, caption=BRACKETS)
     costs = [
         Interval(name, r.cost_per_1000, amount(r.cost_per_1000, r))
         for name, r in results.items()
@@ -104,4 +111,3 @@ def _plots(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
     ]
     if cost_clause(total):  # the questions then share a unit
         yield intervals("Cost per 1,000 items", costs, money_ticks(total.unit or ""))
-    yield Text(BRACKETS, "muted", detail=True)

@@ -10,7 +10,7 @@ from trueup.report.results.costs import BOTH, amount, has_cost
 from trueup.report.words import count, percent, quoted
 from trueup.validation.results import Result, Segment
 
-_MOST_SEGMENTS = 12  # in the open; the rest are folded
+_MOST_SEGMENTS = 20  # in the open; the rest are folded
 
 
 def segments(result: Result) -> Iterator[Block]:
@@ -68,12 +68,13 @@ def _plots(result: Result, found: Sequence[Segment]) -> Iterator[Block]:
         f"Corrected rate of {quoted(result.positive)}",
         [Interval(segment.name, segment.rate) for segment in found],
         percent_ticks,
-        rules=[(result.rate.value, "All items")],
+        rules=[(result.rate.value, "")],
+        caption="The dashed line is the figure for all items.",
     )
     if (whole := result.cost_per_1000) and has_cost(result):
         yield intervals(
             "Cost per 1,000 items",
             [Interval(s.name, s.cost_per_1000) for s in found if s.cost_per_1000],
             money_ticks(result.unit or ""),
-            rules=[] if isnan(whole.value) else [(whole.value, "All items")],
+            rules=[] if isnan(whole.value) else [(whole.value, "")],
         )

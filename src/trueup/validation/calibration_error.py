@@ -1,0 +1,73 @@
+"""How far probabilities are from the truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueup.core.results import Estimate
+from trueup.validation.decisions_problem import Problem
+from trueup.validation.decisions_scoring import Scorer, chance_of_positive
+from trueup.validation.inputs import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Bin:
+    """One point of the reliability diagram."""
+
+    low: float
+    high: float
+    labels: int
+    share: float  # of the items
+    score: float  # their mean
+    rate: Estimate  # of true positives among them
+
+
+def losses(problem: Problem, scorer: Scorer, clip: float) -> tuple[Floats, Floats]:
+    """Rows x states: the squared error, and the surprise in bits."""
+    p, y = chance_of_positive(problem, scorer)
+    return (p - y) ** 2, -np.log2(np.where(y > 0, p, 1 - p).clip(clip, 1 - clip))
+
+
+def reliability(problem: Problem, scorer: Scorer, bins: int) -> tuple[Bin, ...]:
+    p, y = chance_of_positive(problem, scorer)
+    place, truth = _binned(p, bins), scorer.totals.truth
+    mass = scorer.mass * (truth < scorer.states)
+    found = []
+    for b in np.unique(place[(mass > 0) & (truth >= 0)]).tolist():
+        own = mass * (place == b)
+        labels, share = int(np.count_nonzero(own[truth >= 0])), float(own.sum() / mass.sum())
+        score, rate = float(np.average(p[:, 0], weights=own)), scorer.mean(y, own[:, None] > 0)
+        found.append(Bin(b / bins, (b + 1) / bins, labels, share, score, rate.estimate()))
+    return tuple(found)
+
+
+def ece(problem: Problem, scorer: Scorer, bins: int) -> Estimate:
+    """Expected calibration error, Σ_b |g_b|, where g_b is the mean of (y − p) · [p in bin b].
+
+    The value is the usual one, and noise inflates it: a bin with standard error σ adds
+    2σ · φ(g/σ) to Σ sign(ĝ_b) · ĝ_b over what those signs earn on the true gaps. So the interval is
+    that of the signed sum, with this optimism taken off its low end. It reaches 0 when the labels
+    cannot tell the scores from perfect ones.
+    """
+    p, y = chance_of_positive(problem, scorer)
+    place = _binned(p, bins)
+    signs, optimism = np.ones(bins), 0.0
+    for b in np.unique(place[scorer.mass > 0]):
+        gap = scorer.mean((y - p) * (place == b)[:, None])
+        spread = max(gap.low.std(), gap.high.std())
+        if gap.supported and spread > 0:
+            signs[b] = 1 if gap.value >= 0 else -1
+            # The gap is shrunk by one standard error, as it too is inflated by noise.
+            clear = max(abs(gap.value) / spread - 1, 0)
+            optimism += spread * np.sqrt(2 / np.pi) * np.exp(-(clear**2) / 2)
+    signed = scorer.mean((y - p) * signs[place, None]).estimate()
+    if np.isnan(signed.value):
+        return Estimate(signed.value, 0.0, 1.0)
+    # A sign may be wrong, so the error not yet seen counts upward whichever way it points.
+    high = max(signed.high, 2 * signed.value - signed.low)
+    return Estimate(signed.value, max(signed.low - float(optimism), 0.0), min(high, 1.0))
+
+
+def _binned(p: Floats, bins: int) -> Ints:
+    """Bins hold their left edge, even where floating point puts 0.29 × 100 just under 29."""
+    return np.minimum(p[:, 0] * bins + 1e-9, bins - 1).astype(np.intp)

@@ -1,0 +1,166 @@
+"""Means over items of figures that depend on the true state, on the one engine."""
+
+from dataclasses import dataclass, replace
+from math import nan
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trueup.core.errors import InputError
+from trueup.validation import model
+from trueup.validation.bootstrap import bootstraps
+from trueup.validation.decisions_problem import Problem
+from trueup.validation.design import Design, read_design
+from trueup.validation.draws import Draws, ratio
+from trueup.validation.inputs import EMPTY, UNRESOLVED, Floats, Ints, Mask, read_clusters
+from trueup.validation.randomness import check_random
+from trueup.validation.totals import Totals
+
+_FEW = 0.01  # past this share of items with no belief, having one may depend on being sampled
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What the figures rest on."""
+
+    items: int
+    labels: int
+    sampling: str
+    unscored: int  # items with no probability: they get no action, and are in no figure
+    unresolved: int  # skips and ties: each bound gives them its worst answer
+    shown: int  # labels seen while this judge was tuned: left out
+    not_sampled: int  # items that no label speaks for: left out
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Tables are `rows` x states, or anything that broadcasts to it."""
+
+    rows: Ints  # of the frame
+    mass: Floats  # how many items each row stands for
+    states: int
+    totals: Totals
+
+    def mean(self, table: ArrayLike, among: ArrayLike = 1.0) -> Draws:
+        """The mean of `table`, weighted by `among`, over the items that the question applies to."""
+        return self._mean(self._full(table, 0.0), self._full(among, 0.0))
+
+    def cost(self, paid: Floats, less: Floats | None = None, among: ArrayLike = 1.0) -> Draws:
+        """The mean cost, or a paired difference. Where no state applies, no mistake is made."""
+        table = self._full(paid, paid.min(axis=1))
+        if less is not None:
+            table = table - self._full(less, less.min(axis=1))
+        return self._mean(table, self._full(among, np.min(np.atleast_2d(among), axis=1)))
+
+    def _full(self, table: ArrayLike, inapplicable: Floats | float) -> Floats:
+        full = np.empty((len(self.totals.belief), len(self.rows)))
+        full[: self.states] = np.broadcast_to(table, (len(self.rows), self.states)).T
+        full[self.states :] = inapplicable
+        return full
+
+    def _mean(self, table: Floats, among: Floats) -> Draws:
+        totals, among = self.totals, among * self.mass
+        inside = table[among > 0]
+        reach = (float(inside.min()), float(inside.max())) if inside.size else (0.0, 1.0)
+        settled = totals.design.rows[totals.truth[totals.design.rows] >= 0]
+        count = totals.total(among)
+        if not among[totals.truth[settled], settled].any() or not count.value > 0:
+            return Draws(nan, count.paths, *reach)
+        top = totals.total(table * among).value
+        if np.isnan(top):  # it hangs on items of which none has a label, so only bounds are known
+            return Draws(nan, count.paths, *reach)
+        value = float(np.clip(top / count.value, *reach))
+        # Centred first, so that an unseen error moves the top and the bottom together.
+        drift = ratio(totals.total((table - value) * among), count, -np.inf, np.inf)
+        return Draws(value, np.clip(value + drift.paths, *reach), *reach)
+
+
+@dataclass(frozen=True)
+class Labels:
+    basis: Basis
+    weights: Floats  # for each item; 0 without a settled label that may be used
+    units: Ints  # for each item: its cluster, or itself
+    alone: Scorer  # the weighted labels by themselves
+    assisted: Scorer  # every item, with the labels correcting a model; for costs
+
+
+def read_labels(
+    problem: Problem, sampling: str | None, cluster: str | None, seed: int, mass: Floats | None
+) -> Labels:
+    """`mass` weighs the rows of a table that holds only a sample's labelled rows."""
+    frame, truth, scored = problem.frame, problem.truth, problem.scored
+    design = read_design(frame, truth, sampling, problem.verdict)
+    if design.scheme in ("by-truth", "hand-picked"):
+        raise InputError(
+            f"{design.scheme} labels do not have the real mix of cases, on which calibration and "
+            "cost depend. Use labels drawn at random, by verdict or by `trueup sample`."
+        )
+    clusters = read_clusters(frame, cluster)
+    if design.scheme == "random" and scored.all():
+        check_random(frame, design.rows, problem.evidence, clusters)
+    design = design.held_out or design
+    shown = np.zeros(len(frame), bool) if design.shown is None else design.shown
+    inside = scored & ~shown & (design.typical > 0)
+    weights = np.zeros(len(frame))
+    weights[design.rows] = design.weights
+    unscored = max((~scored).mean(), weights[~scored].sum() / max(weights.sum(), 1))
+    weights *= inside if mass is None else inside * mass
+    reached, states = np.flatnonzero(weights), len(problem.level(problem.focus))
+    usable = np.where((truth >= 0) & (truth < states), weights, 0)
+    basis = Basis(
+        items=len(frame),
+        labels=int((truth[reached] >= 0).sum()),
+        sampling=design.scheme if mass is None else "inclusion",
+        unscored=int((~scored).sum()),
+        unresolved=int((truth[reached] < 0).sum()),
+        shown=int(shown.sum()),
+        not_sampled=int((scored & ~shown & ~inside).sum()),
+    )
+    if not usable.any():
+        cause = "was not shown while the judge was tuned" if basis.shown else "has a probability"
+        raise InputError(f"there is no settled label on an item that {cause}. Label some more.")
+    units = np.arange(len(frame)) if clusters is None else clusters
+    truth = np.where(weights > 0, np.where(truth >= 0, truth, UNRESOLVED), EMPTY)
+    belief, side = _predicted(problem, truth, inside, states + (truth == states).any(), clusters)
+
+    def scorer(rows: Ints, own: Design, stands_for: Floats) -> Scorer:
+        groups = np.unique(units[rows], return_inverse=True)[1]
+        (drawn,) = bootstraps([groups], [own.rows], seed)
+        shared = None if clusters is None else groups
+        totals = Totals(own, drawn, truth[rows], belief[:, rows], side[rows], shared)
+        return Scorer(rows, stands_for, states, totals)
+
+    ones = np.ones(len(reached))
+    alone = scorer(reached, Design("all", np.arange(len(ones)), ones, ones, ones), weights[reached])
+    rows = np.flatnonzero(inside)
+    if len(rows) == len(reached) or unscored > _FEW:
+        return Labels(basis, usable, units, alone, alone)
+    at = np.searchsorted(rows, reached)
+    own = Design(design.scheme, at, weights[reached], design.typical[rows], design.largest[rows])
+    return Labels(basis, usable, units, alone, scorer(rows, own, np.ones(len(rows))))
+
+
+def _predicted(
+    problem: Problem, truth: Ints, inside: Mask, count: int, clusters: Ints | None
+) -> tuple[Floats, Ints]:
+    """The engine's model of each item's state, and the side that its belief leans to."""
+    likeliest = np.nan_to_num(problem.beliefs[problem.focus]).argmax(axis=1)
+    side = np.zeros(len(truth), bool) if problem.positive is None else problem.positive[likeliest]
+    if (truth[inside] >= 0).all():
+        return np.broadcast_to(1 / count, (count, len(truth))), side.astype(np.int8)
+    rows = np.flatnonzero(truth >= 0)
+    verdicts = np.where(problem.scored, likeliest, EMPTY)
+    features = model.encode(problem.frame, problem.evidence, verdicts, side)
+    groups = None if clusters is None else clusters[rows]
+    belief = model.predict(features, rows, truth[rows, None] == np.arange(count), clusters=groups).T
+    return belief / np.maximum(belief.sum(axis=0), 1e-300), side.astype(np.int8)
+
+
+def chance_of_positive(problem: Problem, scorer: Scorer) -> tuple[Floats, Floats]:
+    """Each row's score as a column, and whether each state is positive as a row."""
+    return problem.score[scorer.rows, None], problem.level(problem.focus)[None].astype(float)
+
+
+def restricted(scorer: Scorer, weights: ArrayLike) -> Scorer:
+    """The same scorer with each item of the frame weighted, such as by 0 to leave it out."""
+    return replace(scorer, mass=scorer.mass * np.asarray(weights)[scorer.rows])

@@ -1,0 +1,67 @@
+"""Which items needed a person, and the beliefs behind those that did not get one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueup.validation.decisions import cheapest
+from trueup.validation.decisions_matrix import Matrix
+from trueup.validation.decisions_problem import Problem
+from trueup.validation.decisions_thresholds import ranges
+from trueup.validation.inputs import Ints, Mask
+
+MOST_MISSES = 200
+
+
+@dataclass(frozen=True)
+class Belief:
+    """One factor of a missed item's state."""
+
+    factor: str
+    truth: str
+    held: float  # the belief in that truth
+    needed: float  # the belief in it that would have escalated; NaN if even certainty would not
+
+
+@dataclass(frozen=True)
+class Miss:
+    """An item whose true state called for a person, and which did not get one."""
+
+    item: str
+    action: str
+    regret: float  # what it cost, above the best action
+    beliefs: tuple[Belief, ...]
+
+
+def needs_person(matrix: Matrix, escalating: Mask) -> Mask:
+    """Items (or one row for all) x states: whether the best action there is an escalation."""
+    allowed = np.where(matrix.forbidden[..., None], np.inf, matrix.cost)
+    return np.asarray(escalating[cheapest(allowed.transpose(0, 2, 1))])
+
+
+def trace(
+    problem: Problem, matrix: Matrix, chosen: Ints, escalating: Mask, rows: Ints
+) -> tuple[tuple[Miss, ...], int]:
+    """The costliest misses among the labelled `rows`, and how many there are in all."""
+    truth = problem.truth[rows]
+    costs = matrix.take(rows).expected(np.eye(len(matrix.states))[truth])
+    regret = costs[np.arange(len(rows)), chosen[rows]] - costs.min(axis=1)
+    missed = np.flatnonzero(escalating[cheapest(costs)] & ~escalating[chosen[rows]])
+    worst = missed[np.argsort(-regret[missed], kind="stable")][:MOST_MISSES]
+    rows, own = rows[worst], matrix.take(rows[worst])
+    part = replace(problem, beliefs={name: b[rows] for name, b in problem.beliefs.items()})
+    factors = []
+    for name, belief in part.beliefs.items():
+        level = problem.level(name)[problem.truth[rows]]
+        certain = part.believing(name, np.eye(belief.shape[1])[level])
+        low, _ = ranges(own.expected(part.joint()), own.expected(certain.joint()))
+        held = belief[np.arange(len(rows)), level]
+        needed = held + (1 - held) * np.fmin.reduce(low[:, escalating], axis=1)
+        truths = (str(problem.factors[name][each]) for each in level)
+        figures = zip(truths, held.tolist(), needed.tolist(), strict=True)
+        factors.append([Belief(name, *each) for each in figures])
+    misses = (
+        Miss(str(problem.frame.index[row]), str(matrix.actions[chosen[row]]), lost, tuple(beliefs))
+        for row, lost, *beliefs in zip(rows.tolist(), regret[worst].tolist(), *factors, strict=True)
+    )
+    return tuple(misses), len(missed)

@@ -1,0 +1,136 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from trueup.data.fields import MISSING, field
+from trueup.data.transcripts import turns
+
+CITY = {"city": "Oslo"}
+SHOWN = [
+    ("user", "Weather?"),
+    ("tool call", 'weather({"city": "Oslo"})'),
+    ("tool result", "Snow"),
+    ("assistant", "It snows."),
+]
+ASKED, ANSWERED = ({"role": role, "content": content} for role, content in SHOWN[::3])
+ENCODED = {"name": "weather", "arguments": json.dumps(CITY)}
+
+
+def block(role, key="content", **fields):
+    return {"role": role, key: [fields]}
+
+
+SHAPES = {
+    "openai": [
+        {"role": "assistant", "content": None, "tool_calls": [{"function": ENCODED}]},
+        {"role": "tool", "tool_call_id": "1", "content": "Snow"},
+    ],
+    "functions": [
+        {"role": "assistant", "function_call": ENCODED},
+        {"role": "function", "name": "weather", "content": "Snow"},
+    ],
+    "responses": [
+        {"type": "function_call", **ENCODED},
+        {"type": "function_call_output", "output": "Snow"},
+    ],
+    "anthropic": [
+        block("assistant", type="tool_use", name="weather", input=CITY),
+        block("user", type="tool_result", content=[{"type": "text", "text": "Snow"}]),
+    ],
+    "inspect": [
+        block("assistant", "tool_calls", function="weather", arguments=CITY),
+        {"role": "tool", "function": "weather", "content": "Snow"},
+    ],
+    "langchain": [
+        {"type": "ai", "content": "", "tool_calls": [{"name": "weather", "args": CITY}]},
+        {"type": "constructor", "id": ["schema", "ToolMessage"], "kwargs": {"content": "Snow"}},
+    ],
+    "otel": [
+        block("assistant", "parts", type="tool_call", name="weather", arguments=CITY),
+        block("tool", "parts", type="tool_call_response", response="Snow"),
+    ],
+    "gemini": [
+        block("model", "parts", functionCall={"name": "weather", "args": CITY}),
+        block("user", "parts", functionResponse={"name": "weather", "response": "Snow"}),
+    ],
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("store", [list, json.dumps])
+def test_every_provider_gives_the_same_turns(shape, store):
+    assert turns({"chat": store([ASKED, *SHAPES[shape], ANSWERED])}, ["chat"]) == SHOWN
+
+
+def test_no_block_is_hidden():
+    blocks = [
+        {"type": "thinking", "thinking": "Hmm", "signature": "AAAA"},
+        {"type": "text", "text": "Look:"},
+        {"type": "image", "source": {"type": "base64", "data": "AAAA"}},
+        {"type": "document", "source": {"type": "text", "data": "Terms"}},
+        {"type": "novel", "x": 1},
+        {"type": "tool_result", "content": "No such city", "is_error": True},
+    ]
+    chat = [{"role": "assistant", "content": blocks}, {"role": "assistant", "refusal": "No."}]
+    assert turns({"chat": chat}, ["chat"]) == [
+        ("reasoning", "Hmm"),
+        ("assistant", 'Look:\n[image]\nTerms\n{"type": "novel", "x": 1}'),
+        ("tool result", "Error: No such city"),
+        ("assistant", "No."),
+    ]
+
+
+def test_other_fields_are_one_turn_each():
+    staff = [{"role": "CFO", "name": "A"}, {"type": "sales_call", "content": "x", "minutes": 5}]
+    record = {"staff": staff, "value": 1200.0, "notes": "[urgent] call", "secret": "x"}
+    assert turns(record, ["staff", "value", "notes", "gap"]) == [
+        ("staff", json.dumps(staff)),
+        ("value", "1200"),
+        ("notes", "[urgent] call"),
+        ("gap", ""),
+    ]
+
+
+def test_two_transcripts_stay_apart():
+    shown = turns({"a": [ANSWERED], "b": [ANSWERED]}, ["a", "b"])
+    assert [turn.role for turn in shown] == ["a: assistant", "b: assistant"]
+
+
+WORDS = "role content parts type text tool_calls function name source data kwargs id user tool"
+WORDS += " tool_use tool_result document constructor thinking error audio functionCall ai"
+words = st.sampled_from(WORDS.split())
+values = st.recursive(
+    st.none() | st.integers(0, 1) | words,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(words, inner, max_size=4),
+    max_leaves=8,
+)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.dictionaries(words, values, max_size=4), words)
+def test_any_message_gives_text(odd, kind):
+    odd = {"type": kind} | odd
+    for message in (odd, odd | {"role": "user"}, {"role": "user", "content": [odd]}):
+        shown = turns({"chat": [message]}, ["chat"])
+        assert shown and all(isinstance(part, str) for turn in shown for part in turn)
+
+
+def test_fields_prefer_the_exact_name():
+    record = {"a.b": 1, "a": {"b": 2, "c": [3], "gap": None}, "A": 4, "x": 5, "X": 6, "Y ": 7}
+    assert [field(record, name) for name in ("a.b", "a.c.0", "A", "y")] == [1, 3, 4, 7]
+    assert field(record, "a.gap", MISSING) is None
+    for unknown in ("a.c.1", "a.b.c", "", "x "):  # the last is as near to x as to X
+        assert field(record, unknown, MISSING) is MISSING
+
+
+def test_rows_and_turns_need_no_pandas(save):
+    code = (
+        "import sys; from trueup.data import files, transcripts; "
+        f"list(files.read_rows({str(save('a,b' + chr(10) + '1,2'))!r})); "
+        "assert not {'pandas', 'numpy', 'pydantic'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,126 @@
+"""The annotator's page, in Chromium."""
+
+from xml.etree.ElementTree import fromstring
+
+import pytest
+from support.browser import (  # noqa: F401
+    is_annotation,
+    label_by_hotkey,
+    log_in,
+    new_page,
+    open_tasks,
+    page,
+)
+from support.queues import GROUNDED, SIGNER, make_queue
+from support.studio import Annotator, studio  # noqa: F401
+
+from trueup.core.questions import NOT_APPLICABLE, Question
+from trueup.data.transcripts import Turn
+from trueup.labeling import Bridge, form
+
+MARKUP = (
+    "<script>window.ran = 1</script><img src='/fetched.png' onerror='window.ran = 1'> "
+    "<thinking>$transcript {{ 7 * 7 }} ${x} &amp; **bold**</thinking>"
+)
+
+
+def shows(page, text):
+    page.locator('[data-testid="phrase:0"]', has_text=text).wait_for()
+
+
+@pytest.mark.real
+def test_labelling_by_hotkey(studio, page):
+    queue, bridge = make_queue(4), Bridge(studio.url, studio.token)
+    log_in(page, Annotator(studio))
+    open_tasks(page, bridge.push(queue).url)
+    shows(page, "Item 0")
+    assert SIGNER.ask in page.inner_text("body")
+    label_by_hotkey(page, "2")
+    shows(page, "Item 1")
+    label_by_hotkey(page, "1", send="Control+Space")
+    shows(page, "Item 2")
+    label_by_hotkey(page, "3", "q")
+    assert [(x.task, x.answer, x.ambiguous) for x in bridge.pull(queue).labels] == [
+        (queue.tasks[0].key, "no", False),
+        (queue.tasks[1].key, None, False),
+        (queue.tasks[2].key, NOT_APPLICABLE, True),
+    ]
+    assert (page.blocked, page.errors) == ([], [])
+
+
+@pytest.mark.real
+def test_everything_that_users_write_stays_text(studio, page):
+    odd = ("$50", "<b>", 'name="x" & $transcript', "{{a}}")
+    size = Question('refund "size"', f"Over $50?\n{MARKUP}", odd, odd[:1], reasons=("$1 <i>",))
+    queue = make_queue(1, (GROUNDED, size), turns=[Turn("<i>$user</i>", f"{MARKUP}\n  indented")])
+    bridge = Bridge(studio.url, studio.token)
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    log_in(page, Annotator(studio))
+    open_tasks(page, bridge.push(queue).url)
+    shown = page.inner_text("body").replace(form.JOINER, "")
+    assert shown.count(MARKUP) == 2
+    assert all(text in shown for text in (*odd, "<i>$user</i>", "\n  indented", "$1 <i>"))
+    assert queue.tasks[0].key not in shown
+
+    page.keyboard.press("2")
+    page.keyboard.press("5")
+    page.get_by_text("1 <i>").click()
+    page.locator("textarea[name^=reason]").last.fill(MARKUP)
+    with page.expect_response(is_annotation):
+        page.click("[data-testid=bottombar-submit-button]")
+    assert [(x.answer, x.category, x.reason) for x in bridge.pull(queue).labels] == [
+        ("fail", None, ""),
+        ("$50", "$1 <i>", MARKUP),
+    ]
+    assert page.evaluate("window.ran") is None
+    assert not any("fetched" in url for url in requested)
+
+
+@pytest.mark.real
+def test_two_annotators_share_only_the_tasks_that_want_two(studio, page):
+    queue, bridge = make_queue(5, doubles=2), Bridge(studio.url, studio.token)
+    link = bridge.push(queue).url
+    other = new_page(page.context.browser)
+    for each in (page, other):
+        log_in(each, Annotator(studio))
+    open_tasks(page, link)
+    for number in (0, 1):
+        shows(page, f"Item {number}")
+        label_by_hotkey(page, "1")
+    shows(page, "Item 2")  # and holds it open
+    open_tasks(other, link)
+    for number in (0, 1, 3):
+        shows(other, f"Item {number}")
+        assert other.locator("input[type=radio]:checked").count() == 0  # blind to the first
+        label_by_hotkey(other, "2")
+    assert bridge.pull(queue).counts["double labels"] == 2
+
+
+def hotkeys(*questions):
+    config = fromstring(form.config(make_queue(0, questions)))
+    groups = config.findall(".//Choices[@required]")
+    return [{choice.get("value"): choice.get("hotkey") for choice in group} for group in groups]
+
+
+def test_a_number_never_gets_another_numbers_key():
+    binary = Question("a", "?", ("0", "1"), ("1",))
+    scale = Question("b", "?", ("1", "2", "3"), ("3",))
+    first, second, third = hotkeys(binary, scale, SIGNER)
+    assert (first["0"], first["1"]) == ("0", "1")
+    assert all(second[answer].isalpha() for answer in scale.answers)
+    dealt = [*first.values(), *second.values(), *third.values()]
+    assert len(set(dealt)) == len(dealt)
+
+
+def test_a_questions_own_not_applicable_or_skip_is_offered_once():
+    own = Question("a", "?", ("keep", "Skip", "N/A"), ("keep",))
+    assert list(hotkeys(own, SIGNER)[0]) == ["keep", "Skip", "N/A"]
+
+
+def test_a_pair_says_which_answer_chooses_which_column():
+    pair = Question("best", "Which is better?", ("A", "B", "tie"), ("A",), pair=("old", "new"))
+    queue = make_queue(1, (pair,))
+    ask = form.task_data(queue, queue.tasks[0])["ask_best"]
+    assert ask == 'Which is better?\n"A" chooses old.\n"B" chooses new.'
+    assert hotkeys(pair)[0] == {"A": "a", "B": "b", "tie": "1", NOT_APPLICABLE: "2"}
