@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from trueup import __version__
-from trueup.cli import items, labels, results
+from trueup.cli import comparing, deciding, items, labels, probing, results, weekly
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -49,6 +49,14 @@ for command in (
     results.report,
     results.export,
     results.validate,
+    comparing.plan,
+    comparing.compare,
+    weekly.check,
+    deciding.calibrate,
+    deciding.decide,
     results.disagreements,
+    probing.probe,
+    weekly.cases,
+    weekly.history,
 ):
     app.command()(command)

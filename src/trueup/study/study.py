@@ -4,11 +4,19 @@ from typing import Self
 
 from trueup.study import (
     adding,
+    calibrating,
+    cases,
+    checking,
+    comparing,
+    deciding,
     demo,
     exchange,
     exporting,
+    history,
     judging,
     mistakes,
+    planning,
+    probing,
     reporting,
     review,
     sampling,
@@ -43,3 +51,11 @@ class Study(Workspace):
     report = reporting.report
     export = exporting.export
     table = exporting.table
+    plan = planning.plan
+    compare = comparing.compare
+    check = checking.check
+    calibrate = calibrating.calibrate
+    decide = deciding.decide
+    probe = probing.probe
+    cases = cases.cases
+    history = history.history

@@ -1,0 +1,8 @@
+def plan() -> None:
+    raise NotImplementedError
+
+
+def compare() -> None:
+    raise NotImplementedError
+
+

@@ -1,0 +1,8 @@
+def calibrate() -> None:
+    raise NotImplementedError
+
+
+def decide() -> None:
+    raise NotImplementedError
+
+

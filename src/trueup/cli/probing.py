@@ -1,0 +1,4 @@
+def probe() -> None:
+    raise NotImplementedError
+
+

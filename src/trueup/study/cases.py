@@ -1,0 +1,5 @@
+from trueup.study.workspace import Workspace
+
+
+def cases(study: Workspace) -> None:
+    raise NotImplementedError
