@@ -224,3 +224,15 @@ def test_real_label_studio_exports(shared):
     assert " ".join(frame["verdict"].fillna("-")) == expected
     full = read("edge_cases")
     assert all(item == full[key] for key, item in read("edge_cases.min").items())
+
+
+def test_an_inspect_grader_that_gave_no_grade_leaves_the_item_unjudged(items):
+    score = {"value": "I", "explanation": "Grade not found in model output: Hmm"}
+    [item] = items({"eval": HEADER, "samples": [sample(1) | {"scores": {"fact": score}}]})
+    assert item["scores"]["fact"] == {"value": None, "reason": score["explanation"], "answer": None}
+
+
+def test_a_label_studio_csv_has_a_row_for_each_annotation_not_each_item(save):
+    rows = ["id,annotation_id,annotator,lead_time,ok", "1,1,1,2,yes", "1,2,2,2,no", "2,3,1,2,no"]
+    frame = read_table(save("\n".join([*rows, "3,,,,"])), ["id", "ok"]).fillna("")
+    assert frame.to_numpy().tolist() == [["1", "unsettled"], ["2", "no"], ["3", ""]]

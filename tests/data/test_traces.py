@@ -5,8 +5,10 @@ import json
 import pandas as pd
 import pytest
 
+from trueup.core.questions import fold
 from trueup.data.fields import field
 from trueup.data.files import read_table
+from trueup.data.spreadsheets import write_table
 from trueup.data.transcripts import turns
 
 HI, YES = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}
@@ -187,3 +189,16 @@ def test_otel_instructions_evaluations_and_headers(items):
         "tone": {"value": 0.0, "reason": None, "score": 0.0},
     }
     assert item["attributes"] == response
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
+def test_a_file_of_langfuse_scores_gives_one_item_a_trace(tmp_path, suffix):
+    scores = [
+        score(1, source="EVAL", comment="Fine"),
+        score(0, source="ANNOTATION"),
+        score(0, source="EVAL", traceId="t2"),
+        score(1, source="API", traceId=None),
+    ]
+    write_table(pd.DataFrame(map(snake, scores)), path := tmp_path / f"scores.{suffix}")
+    frame = read_table(path, ["id", "scores.ok.value", "labels.ok.value"])
+    assert frame.map(fold).fillna("").to_numpy().tolist() == [["t1", "1", "0"], ["t2", "0", ""]]

@@ -9,7 +9,7 @@ from trueup.data import limits, logs
 from trueup.data.documents import documents
 from trueup.data.tables import delimited
 from trueup.data.tables.grid import Grid
-from trueup.data.values import Row
+from trueup.data.values import Row, embedded
 
 Format = Literal["delimited", "workbook", "parquet", "json", "inspect"]
 
@@ -62,6 +62,13 @@ def sheet(path: Path, form: Format) -> Grid:
     return workbook.read(path)
 
 
+def _sheet_rows(grid: Grid) -> Iterator[Row]:
+    if not logs.spans_rows(grid.first):
+        return grid.rows()
+    cells = ((n, {k: embedded(v) or None for k, v in row.items()}) for n, row in grid.rows())
+    return logs.items(cells)
+
+
 def rows(path: Path) -> Iterator[Row]:
     match form := recognise(path):
         case "json":
@@ -73,7 +80,7 @@ def rows(path: Path) -> Iterator[Row]:
 
             found = logs.items(parquet.rows(path))
         case _:
-            found = sheet(path, form).rows()
+            found = _sheet_rows(sheet(path, form))
     empty = True
     for number, record in found:
         filled = False

@@ -52,10 +52,10 @@ def read(path: Path, wanted: Wanted) -> pd.DataFrame:
 
 
 def _delimited(path: Path, asked: Wanted) -> pd.DataFrame | None:
-    """None where a column lies inside a cell's JSON, and so is read record by record."""
+    """None for a log, or where a column lies inside a cell's JSON: those are read by the record."""
     grid = delimited.read(path)
     found = asked.among(grid.names)
-    if not grid.names or not _whole(found, grid.names):
+    if not grid.names or logs.spans_rows(grid.first) or not _whole(found, grid.names):
         return None
     wanted = {name: grid.names.index(source) for name, source in found.items()}
     chunks: dict[str, list[Any]] = {name: [] for name in wanted}

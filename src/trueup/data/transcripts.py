@@ -74,7 +74,7 @@ def _message(entry: Any) -> Message | None:
     role = entry.get("role")
     if isinstance(role, str) and role.lower() in _ROLES:  # a list of staff has roles, too
         return entry if len(entry) == 1 or any(key in entry for key in _BODIES) else None
-    if isinstance(role, str) and "content" in entry and entry.keys() <= {"role", "content", "name"}:
+    if isinstance(role, str) and entry.keys() - {"role", "name"} in ({"content"}, {"parts"}):
         return entry
     if isinstance(entry.get("from"), str) and entry.keys() == {"from", "value"}:  # ShareGPT
         return {"role": entry["from"], "content": entry["value"]}
@@ -149,7 +149,9 @@ def _block(role: str, block: Any) -> Turn:
         if field(block, "source.type") in ("text", "content"):  # a document given as text
             return Turn(role, _flat(_first(block["source"], "data", "content")))
         return Turn(role, f"[{media[1]}]")
-    return Turn(role, "[file]" if _first(block, "inlineData", "inline_data") else text(block))
+    if _first(block, "inlineData", "inline_data"):
+        return Turn(role, "[file]")
+    return Turn(role, text({k: v for k, v in block.items() if not k.startswith("encrypted_")}))
 
 
 def _call(call: Any) -> Turn:

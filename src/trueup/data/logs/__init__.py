@@ -82,6 +82,11 @@ def recognise(entry: Any) -> str | None:
     return next((name for name, (fits, _) in _READERS.items() if fits(entry)), None)
 
 
+def spans_rows(row: Record) -> bool:
+    """Whether a table is a log in which an item takes several rows. Any other stays a table."""
+    return label_studio.fits(row) or langfuse.is_part(row)
+
+
 def _converted(entry: Record) -> bool:
     """Whether this was read from a log before, as the rows of an export were."""
     return entry.keys() >= {"id", "messages", "scores"} and "attachments" not in entry

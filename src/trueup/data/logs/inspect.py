@@ -13,6 +13,7 @@ from trueup.data.values import Record, Row, decode
 
 _SAMPLE = re.compile(r"samples/(.*)_epoch_(\d+)\.json", re.DOTALL)
 _REFERENCE = re.compile(r"(?:attachment|tc)://(.*)")
+_NO_GRADE = "Grade not found in model output"
 
 
 def fits(entry: Record) -> bool:
@@ -54,6 +55,13 @@ def archive_logs(path: Path) -> Iterator[Row]:
             yield number, {"eval": header["eval"], "samples": [member(match[0])]}
 
 
+def _verdict(score: Record) -> Record:
+    reason = score.get("explanation") or score.get("reason")
+    unread = text(reason).startswith(_NO_GRADE)  # which older versions record as incorrect
+    value = None if unread else score.get("value")
+    return {"value": value, "reason": reason, "answer": score.get("answer")}
+
+
 def _item(header: Record, sample: Record) -> Record:
     attachments = sample.get("attachments") or {}
 
@@ -67,10 +75,7 @@ def _item(header: Record, sample: Record) -> Record:
         return attachments.get(reference[1], value) if reference else value
 
     epoch = int(sample.get("epoch", 1))
-    scores = {
-        name: {"value": s.get("value"), "reason": s.get("explanation"), "answer": s.get("answer")}
-        for name, s in (sample.get("scores") or {}).items()
-    }
+    scores = {name: _verdict(score) for name, score in (sample.get("scores") or {}).items()}
     output = field(sample, "output.completion") or field(sample, "output.choices.0.message.content")
     item = {
         "id": sample["id"] if epoch == 1 else f"{text(sample['id'])}_epoch_{epoch}",

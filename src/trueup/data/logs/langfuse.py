@@ -31,7 +31,18 @@ class _Trace:
 def fits(entry: Record) -> bool:
     inner = entry.get("observations")
     first = inner[0] if isinstance(inner, list) and inner else None
-    return _is_trace(entry) or _is_trace(entry.get("trace")) or _is_observation(first or entry)
+    return _is_trace(entry) or _is_trace(entry.get("trace")) or is_part(first or entry)
+
+
+def is_part(entry: Any) -> bool:
+    """Whether this is one of the many rows that make up a trace."""
+    return _is_observation(entry) or _is_score(entry)
+
+
+def _is_score(entry: Any) -> bool:
+    if not isinstance(entry, dict) or entry.get("source") not in ("API", "ANNOTATION", "EVAL"):
+        return False
+    return _camel(entry).keys() >= {"traceId", "dataType", "name", "value"}
 
 
 def _is_trace(entry: Any) -> bool:
@@ -50,8 +61,10 @@ def read(entries: Iterator[Row]) -> Iterator[Row]:
     traces: dict[str, _Trace] = defaultdict(_Trace)
     for _, entry in entries:
         _gather(_camel(entry), traces)
-    found = (_item(key, t) for key, t in traces.items() if t.own or t.observations)
-    yield from enumerate(found, 1)
+    found = [_item(key, t) for key, t in traces.items() if t.own or t.observations]
+    # Scores are also exported in a file of their own. Those of a whole session name no trace.
+    scored = ({"id": key, **_scores(trace)} for key, trace in traces.items() if key)
+    yield from enumerate(found or scored, 1)
 
 
 def _camel(entry: Record) -> Record:
@@ -92,16 +105,24 @@ def _gather(entry: Record, traces: dict[str, _Trace]) -> None:
 def _item(key: str, trace: _Trace) -> Record:
     steps = sorted(trace.observations.values(), key=lambda step: str(step["startTime"]))
     root = next((step for step in steps if not step.get("parentObservationId")), {})
-    own = root | {name: value for name, value in trace.own.items() if value is not None}
+    enriched = {"name": root.get("traceName") or root.get("name")}
+    enriched["timestamp"] = root.get("startTime")
+    own = root | enriched | {name: value for name, value in trace.own.items() if value is not None}
     generations = [step for step in steps if step["type"] == "GENERATION"]
     chat = transcript(call(step.get("input"), step.get("output")) for step in generations)
-    people = [score for score in trace.scores if score.get("source") == "ANNOTATION"]
-    judges = [score for score in trace.scores if score.get("source") != "ANNOTATION"]
     return {
         "id": key,
         **{name: own.get(name) for name in _KEPT},
         **{name: embedded(own.get(name)) for name in ("input", "output", "metadata")},
         "messages": chat or transcript([call(own.get("input"), own.get("output"))]),
+        **_scores(trace),
+    }
+
+
+def _scores(trace: _Trace) -> Record:
+    people = [score for score in trace.scores if score.get("source") == "ANNOTATION"]
+    judges = [score for score in trace.scores if score.get("source") != "ANNOTATION"]
+    return {
         "scores": {name: _verdict(scores) for name, scores in _by_name(judges).items()},
         "labels": {name: _label(scores) for name, scores in _by_name(people).items()},
     }

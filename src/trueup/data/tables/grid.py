@@ -10,7 +10,7 @@ from typing import Any
 from trueup.core.errors import InputError
 from trueup.data import limits
 from trueup.data.fields import loose
-from trueup.data.values import Row
+from trueup.data.values import Record, Row
 
 Cells = list[Any]  # text; "" where empty
 Batch = tuple[Sequence[int], list[Cells]]  # row numbers, and those rows
@@ -26,6 +26,7 @@ class Grid:
 
     names: list[str]
     batches: Iterator[Batch]
+    first: Record  # a look at the first row, which `batches` still holds
 
     def rows(self) -> Iterator[Row]:
         for numbers, rows in self.batches:
@@ -44,14 +45,16 @@ def grid(rows: Iterator[Cells], *, padded: bool = False) -> Grid:
         if len(filled) == _LOOK:
             break
     if not filled:
-        return Grid([], iter(()))
+        return Grid([], iter(()), {})
     start = filled[_header([top[index] for index in filled])]
     header, body = top[start], top[start + 1 :]
     end = _extent(header)
     margin = min(_margin(top[index]) for index in filled if index >= start)
     names = _names(header[:end], start + 1)[margin:]
     layout = _Layout(header, margin, end, padded)
-    return Grid(names, _without_total(layout.batches(itertools.chain(body, rows), start + 2)))
+    batches = _without_total(layout.batches(itertools.chain(body, rows), start + 2))
+    first = next(filter(_extent, body), [])[margin:]
+    return Grid(names, batches, dict(zip(names, first, strict=False)))
 
 
 def _header(rows: list[Cells]) -> int:
