@@ -18,6 +18,11 @@ def test_a_score_outside_every_range_and_a_gap_stay_as_they_are():
     ]
 
 
+def test_a_logs_score_stands_for_its_value():
+    score = {"value": "C", "reason": "Matches"}
+    assert (Meanings()(score), Meanings("C=yes")(score)) == ("C", "yes")
+
+
 @pytest.mark.parametrize(
     ("given", "cause"),
     [("C", "VALUE=ANSWER"), (["=yes"], "VALUE=ANSWER"), (["C=yes", "c=no"], "two answers")],

@@ -42,6 +42,8 @@ class Meanings:
 
     def __call__(self, value: object) -> object:
         """The answer that `value` stands for, or else `value` itself."""
+        if isinstance(value, dict) and "value" in value:  # a log's `scores.NAME`, with its reason
+            value = value["value"]
         if not self or (folded := fold(value)) is None:
             return value
         if folded in self._values:
