@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import trueup
 from trueup import InputError
-from trueup.validation.decisions import cheapest
-from trueup.validation.decisions_matrix import read_matrix
-from trueup.validation.decisions_thresholds import ranges, thresholds
+from trueup.validation.decisions.rule import cheapest
+from trueup.validation.decisions.matrix import read_matrix
+from trueup.validation.decisions.thresholds import ranges, thresholds
 
 COSTS = pd.DataFrame([[0, 10], [3, 0]], index=["answer", "notify"], columns=["fine", "stuck"])
 quick = settings(derandomize=True, deadline=None, max_examples=150)

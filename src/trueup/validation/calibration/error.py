@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from trueup.core.results import Estimate
-from trueup.validation.decisions_problem import Problem
-from trueup.validation.decisions_scoring import Scorer, chance_of_positive
+from trueup.validation.decisions.problem import Problem
+from trueup.validation.decisions.scoring import Scorer, chance_of_positive
 from trueup.validation.inputs import Floats, Ints
 
 

@@ -1,5 +1,6 @@
 """An action-by-state matrix from the costs that a user already has."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +10,19 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
 from trueup.validation.costs import read_prices
-from trueup.validation.decisions_matrix import Matrix
+from trueup.validation.decisions.matrix import Matrix, read_matrix
 from trueup.validation.inputs import Answers, Floats, Mask
 
 ACCEPT, REVIEW = "accept", "review"
 ENDS = ("low", "high")
+ERRORS = "errors"  # the unit where no costs are given
+
+
+def read_costs(costs: object) -> Costs | Matrix | None:
+    """The costs of mistakes, as `validate` takes them, or else a cost for each action and state."""
+    if isinstance(costs, Mapping) and "cell" in costs:
+        return Costs.parse(costs, "costs")
+    return costs if costs is None or isinstance(costs, Costs) else read_matrix(costs)
 
 
 def obstacle(costs: Costs, review_cost: float | None) -> str | None:
@@ -23,7 +32,7 @@ def obstacle(costs: Costs, review_cost: float | None) -> str | None:
             "a cell has a `limit` and no price, so a least-cost rule would take that mistake as "
             "free. Give costs (--costs) in which every mistake has a price."
         )
-    if review_cost is None and len({fold(d) for cell in costs.cell for d in cell.decision}) < 1:
+    if review_cost is None and not any(cell.decision for cell in costs.cell):
         return (
             "the costs name no decision to choose. Give the price of a review (--review-cost), "
             "or costs (--costs) with a cost for each action."
@@ -31,13 +40,35 @@ def obstacle(costs: Costs, review_cost: float | None) -> str | None:
     return None
 
 
-def from_mistakes(
+def matrices(
+    frame: pd.DataFrame,
+    costs: Costs | Matrix | None,
+    answers: Answers,
+    factor: str,
+    review_cost: float | None,
+) -> dict[str | None, Matrix]:
+    """A matrix for each end of the costs' ranges, or one under None if there is no range."""
+    if costs is None and review_cost is not None and review_cost >= 0.5:
+        raise InputError(
+            f"without costs a wrong call costs 1, so a review at {review_cost:g} would never pay. "
+            "Give the costs of mistakes (--costs), or a review cost below 0.5."
+        )
+    made: dict[str | None, Matrix]
+    if isinstance(costs, Costs):
+        made = _from_mistakes(frame, costs, answers, factor, review_cost)
+    else:
+        made = {None: costs or _errors(factor, answers)}
+    if review_cost is None:
+        return made
+    return {end: _with_review(matrix, review_cost) for end, matrix in made.items()}
+
+
+def _from_mistakes(
     frame: pd.DataFrame, costs: Costs, answers: Answers, factor: str, review_cost: float | None
 ) -> dict[str | None, Matrix]:
-    """A matrix for each end of the costs' ranges, or one under None if there is no range.
+    """With a review cost, the one action so far is to accept each item as the agent left it.
 
-    With a review cost, the one action so far is to accept each item as the agent left it. Without
-    one, the actions are the decisions that the agent could have made.
+    Without one, the actions are the decisions that the agent could have made.
     """
     if why := obstacle(costs, review_cost):
         raise InputError(why)
@@ -72,14 +103,14 @@ def levels(answers: Answers) -> tuple[str, ...]:
     return answers.names[: int((answers.positive | answers.negative).sum())]
 
 
-def errors(factor: str, answers: Answers) -> Matrix:
+def _errors(factor: str, answers: Answers) -> Matrix:
     """Where no costs are given: call an item negative or positive, and count the errors."""
     positive = answers.positive[: len(levels(answers))]
     cost = np.array([[positive, ~positive]], dtype=float)
     return Matrix(("call negative", "call positive"), {factor: levels(answers)}, cost)
 
 
-def with_review(matrix: Matrix, price: float) -> Matrix:
+def _with_review(matrix: Matrix, price: float) -> Matrix:
     """One more action: a person looks, at a flat price, and no mistake gets through."""
     if not 0 <= price < np.inf:
         raise InputError(f"the review cost is {price:g}. Give an amount of 0 or more.")

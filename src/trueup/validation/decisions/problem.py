@@ -11,10 +11,10 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
 from trueup.core.questions import fold
-from trueup.validation import decisions_costs as matrices
-from trueup.validation.costs import parse_costs, truths
-from trueup.validation.decisions import joint_belief, probabilities
-from trueup.validation.decisions_matrix import Matrix, read_matrix
+from trueup.validation.costs import truths
+from trueup.validation.decisions import sources
+from trueup.validation.decisions.matrix import Matrix
+from trueup.validation.decisions.rule import joint_belief, probabilities
 from trueup.validation.inputs import (
     EMPTY,
     UNRESOLVED,
@@ -31,7 +31,8 @@ from trueup.validation.inputs import (
 
 # One column, or one for each factor. The key "" stands for the factor that is not named.
 ByFactor = str | Mapping[str, str] | None
-_STATE, _BLANK = "state", "(no verdict)"
+STATE = "state"  # the name of a lone factor that has none of its own
+_BLANK = "(no verdict)"
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Problem:
     positive: Mask | None  # for each level of the focus
     truth: Ints  # each item's state, the count of states for "not applicable", EMPTY or UNRESOLVED
     verdict: Ints | None  # the judge's, where its column was named
-    evidence: list[str]  # the columns that the beliefs came from
+    evidence: list[str]  # the columns that help to predict the truth
 
     @property
     def factors(self) -> dict[str, tuple[Any, ...]]:
@@ -73,6 +74,10 @@ class Problem:
         score = np.where(self.scored, score, np.nan)
         return self.believing(self.focus, np.column_stack([1 - score, score]))
 
+    def if_sure(self, matrix: Matrix) -> list[Floats]:
+        """Items x actions: the expected costs at a score of 0, and at a score of 1."""
+        return [matrix.expected(self.rescored(score).joint()) for score in (0.0, 1.0)]
+
 
 def read_problem(
     frame: pd.DataFrame,
@@ -86,86 +91,103 @@ def read_problem(
     forbid: Mapping[str, str] | None = None,
     review_cost: float | None = None,
     judge: str | None = None,
+    evidence: Sequence[str] = (),
     unit: str | None = None,
 ) -> Problem:
-    """The options are those of `score_policy`."""
+    """The options are those of `score_policy`. With no belief, the verdict is a score of 0 or 1."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}.")
-    mistakes = parse_costs(costs) if isinstance(costs, Costs | Mapping) else None
-    given = None if costs is None or mistakes else read_matrix(costs)
-    if costs is None and review_cost is not None:
-        raise InputError(
-            "a review cost needs the costs of mistakes (--costs) to be weighed against."
-        )
-    names = list(given.factors) if given else [_STATE]
-    patterns = _by_factor(belief, names, "belief")
-    rest = [name for name in names if name not in patterns]
-    if len(rest) != (score is not None):
-        raise InputError(
-            f"give one belief for each factor of the costs ({', '.join(names)}): a score (--score "
-            "COL) for one with two sides, or a column for each state (--belief FACTOR=p_{})."
-        )
-    focus = rest[0] if rest else names[-1]
-    labels = _by_factor(human, names, "human")
-    if labels and (missing := [name for name in names if name not in labels]):
+    costs = sources.read_costs(costs)
+    known = _levels(costs, answers)
+    patterns, labels = _by_factor(belief, known, "belief"), _by_factor(human, known, "human")
+    focus = _focus(list(known), patterns, score, judge)
+    if labels and (missing := [name for name in known if name not in labels]):
         raise InputError(f"the costs need the true {missing[0]} too: --human {missing[0]}=COL.")
-    if score is not None and score in labels.values():
-        raise InputError(f"{score!r} is named as both the score and the labels. Name two columns.")
+    columns = belief_columns(costs, belief, answers)
+    columns.setdefault(focus, [str(score or judge)])
+    used = [*(name for each in columns.values() for name in each), *listed(evidence)]
+    if twice := [name for name in labels.values() if name in used]:
+        raise InputError(f"{twice[0]!r} holds the labels, so it cannot predict them too. Drop it.")
 
     def read(name: str) -> Answers:
-        known = given.factors[name] if given else answers
         wanted = listed(positive) if name == focus else []
-        if known and not wanted and name in patterns and set(map(fold, known)) != {"0", "1"}:
-            wanted = [known[-1]]  # a stand-in: nothing will be called positive
+        if not wanted and name in patterns and set(map(fold, known[name])) != {"0", "1"}:
+            wanted = [known[name][-1]]  # a stand-in: nothing will be called positive
         return read_answers(
             frame.assign(**{_BLANK: np.nan}),
             judge=judge if judge and name == focus else _BLANK,
             human=labels.get(name),
             positive=wanted,
-            answers=known,
-            priced=truths(mistakes),
+            answers=known[name],
+            priced=truths(costs) if isinstance(costs, Costs) else (),
         )
 
-    found = {name: read(name) for name in names}
+    found = {name: read(name) for name in known}
     main = found[focus]
-    made: dict[str | None, Matrix]
-    if mistakes:
-        made = matrices.from_mistakes(frame, mistakes, main, focus, review_cost)
-    else:
-        made = {None: given or matrices.errors(focus, main)}
-    factors = next(iter(made.values())).factors
-    places = {n: [found[n].places.get(str(fold(level))) for level in factors[n]] for n in names}
-    if any(None in each for each in places.values()):
-        raise InputError('"not applicable" is no state, and costs nothing. Drop it from the costs.')
+    matrices = sources.matrices(frame, costs, main, focus, review_cost)
+    factors = next(iter(matrices.values())).factors
+    places = {name: _places(found[name], factors[name]) for name in known}
     # For each factor, the level that each of its answers stands for.
-    codes = {name: np.argsort(np.array(places[name])) for name in names}
-    sides = main.positive[np.array(places[focus])]
-    stated = bool(listed(positive)) or (main.places.keys() >= {"0", "1"} and len(sides) == 2)
+    codes = {name: np.argsort(places[name]) for name in known}
+    sides = main.positive[places[focus]]
+    stated = bool(listed(positive)) or set(map(fold, factors[focus])) == {"0", "1"}
 
-    beliefs, evidence = {}, []
-    for name in names:
-        pattern = patterns.get(name)
-        columns = [str(score)] if pattern is None else _columns(pattern, factors[name])
-        beliefs[name] = _beliefs(frame, columns)
-        evidence += columns
-    if score is not None:
-        made = {end: matrices.two_sided(each, focus, sides) for end, each in made.items()}
-        codes[focus], sides = sides[codes[focus]].astype(np.intp), np.array([False, True])
-    if review_cost is not None:
-        made = {end: matrices.with_review(each, review_cost) for end, each in made.items()}
-        evidence += [mistakes.decision] if mistakes and mistakes.decision else []
+    beliefs = {}
+    for name in known:
+        if name in patterns:
+            beliefs[name] = _beliefs(frame, _expanded(patterns[name], factors[name]))
+            continue
+        beliefs[name] = _verdicts(main) if score is None else _beliefs(frame, [score])
+        matrices = {end: sources.two_sided(each, name, sides) for end, each in matrices.items()}
+        codes[name], sides = sides[codes[name]].astype(np.intp), np.array([False, True])
     if forbid:
-        made = {end: _forbidding(each, frame, forbid) for end, each in made.items()}
+        matrices = {end: _forbidding(each, frame, forbid) for end, each in matrices.items()}
+    if isinstance(costs, Costs) and review_cost is not None:
+        used += listed(costs.decision)
     if unit is None:
-        unit = mistakes.unit if mistakes else "" if given else "errors"
-    truth = _states(found, codes, [belief.shape[1] for belief in beliefs.values()])
-    verdict = main.verdict if judge else None
-    return Problem(
-        frame, made, unit, beliefs, focus, sides if stated else None, truth, verdict, evidence
+        unit = costs.unit if isinstance(costs, Costs) else "" if costs else sources.ERRORS
+    problem = Problem(
+        frame=frame,
+        matrices=matrices,
+        unit=unit,
+        beliefs=beliefs,
+        focus=focus,
+        positive=sides if stated else None,
+        truth=_states(found, codes, [belief.shape[1] for belief in beliefs.values()]),
+        verdict=main.verdict if judge else None,
+        evidence=used,
     )
+    if not problem.scored.any():
+        raise InputError("no item has a belief to act on. Judge the items, or give a score.")
+    return problem
 
 
-def _by_factor(given: ByFactor, names: list[str], what: str) -> dict[str, str]:
+def belief_columns(
+    costs: Costs | Matrix | None, belief: ByFactor, answers: Sequence[object] | None
+) -> dict[str, list[str]]:
+    """By factor, the columns that `belief` names."""
+    known = _levels(costs, answers)
+    patterns = _by_factor(belief, known, "belief")
+    return {name: _expanded(pattern, known[name]) for name, pattern in patterns.items()}
+
+
+def _levels(costs: Costs | Matrix | None, answers: object) -> dict[str, tuple[Any, ...]]:
+    """Each factor's levels; none where only the table can tell."""
+    return costs.factors if isinstance(costs, Matrix) else {STATE: tuple(listed(answers))}
+
+
+def _focus(names: list[str], patterns: dict[str, str], score: str | None, judge: str | None) -> str:
+    rest = [name for name in names if name not in patterns]
+    if len(rest) > 1 or (not (score or judge) if rest else score):
+        factors = f" for each factor of the costs ({', '.join(names)})" * (len(names) > 1)
+        raise InputError(
+            f"give one belief{factors}: the probability of a positive answer (--score COL), or a "
+            f"column for each state (--belief {'FACTOR=' * bool(factors)}p_{{}})."
+        )
+    return rest[0] if rest else names[-1]
+
+
+def _by_factor(given: ByFactor, names: Mapping[str, object], what: str) -> dict[str, str]:
     named = {"": given} if isinstance(given, str) else dict(given or {})
     known = {fold(name): name for name in names}
     found = {}
@@ -184,12 +206,21 @@ def _by_factor(given: ByFactor, names: list[str], what: str) -> dict[str, str]:
     return found
 
 
-def _columns(pattern: str, levels: Sequence[object]) -> list[str]:
+def _places(answers: Answers, levels: Sequence[object]) -> Ints:
+    places = [answers.places.get(str(fold(level)), len(levels)) for level in levels]
+    if max(places) >= len(sources.levels(answers)):
+        raise InputError('"not applicable" is no state, and costs nothing. Drop it from the costs.')
+    return np.array(places)
+
+
+def _expanded(pattern: str, levels: Sequence[object]) -> list[str]:
     if "{}" not in pattern:
         raise InputError(
             f"belief {pattern!r}: write {{}} where a state's name goes, as in p_{{}}. "
             "For a single column, use `score` (--score)."
         )
+    if not levels:
+        raise InputError(f"belief {pattern!r}: list the states that fill it in (--answer).")
     return [pattern.replace("{}", spelling(level)) for level in levels]
 
 
@@ -205,6 +236,10 @@ def _beliefs(frame: pd.DataFrame, columns: list[str]) -> Floats:
     return beliefs
 
 
+def _verdicts(answers: Answers) -> Floats:
+    return np.array([[1, 0], [0, 1], [np.nan, np.nan]])[answers.side]
+
+
 def _forbidding(matrix: Matrix, frame: pd.DataFrame, forbid: Mapping[str, str]) -> Matrix:
     forbidden = np.zeros((len(frame), len(matrix.actions)), bool)
     for action, name in forbid.items():
@@ -213,13 +248,15 @@ def _forbidding(matrix: Matrix, frame: pd.DataFrame, forbid: Mapping[str, str]) 
 
 
 def _states(found: dict[str, Answers], codes: dict[str, Ints], shape: list[int]) -> Ints:
-    """Each item's true state. One that is known for only some factors is unresolved."""
+    """Each item's true state. One that people gave for only some factors is unresolved."""
     answers = np.array([each.truth for each in found.values()])
     counts = np.array([[len(code)] for code in codes.values()])
     levels = [c[a.clip(0, len(c) - 1)] for c, a in zip(codes.values(), answers, strict=True)]
+    # A factor that is known for every item says nothing of which items were labelled.
+    asked = (answers == EMPTY).any(axis=1)
     return np.select(
         [
-            (answers == EMPTY).all(axis=0),
+            (answers[asked] == EMPTY).all(axis=0) & asked.any(),
             (answers >= counts).any(axis=0),
             (answers < 0).any(axis=0),
         ],

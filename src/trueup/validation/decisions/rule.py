@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from trueup.core.errors import InputError
-from trueup.validation.decisions_matrix import Matrix, aligned, amounts, read_matrix
+from trueup.validation.decisions.matrix import Matrix, aligned, amounts, read_matrix
 from trueup.validation.inputs import Floats, Ints, Mask
 
 _ROUNDING = 1e-9  # expected costs this close, relatively, are a tie
@@ -24,7 +24,8 @@ def decide(beliefs: Any, costs: Any, forbidden: Any = None) -> Any:
 
     beliefs: items × states. A Series is the probability of state 1 of the states 0 and 1. A
         mapping holds one such belief for each independent factor of the state.
-    costs: actions × states, or a table with the columns action, cost, and one for each factor.
+    costs: actions × states (an array, a frame or a mapping by action), or a table with the
+        columns action, cost, and one for each factor.
     forbidden: items × actions, true where an action may not be taken.
 
     Labels are matched by name wherever both sides have them, and all else by position. Ties,
@@ -46,7 +47,7 @@ def decide(beliefs: Any, costs: Any, forbidden: Any = None) -> Any:
     if forbidden is not None:
         matrix = matrix.forbidding(_forbidden(forbidden, matrix, rows, index is not None), rows)
     chosen = cheapest(matrix.expected(joint))
-    if isinstance(costs, pd.DataFrame):
+    if matrix.named:
         return pd.Series(np.array(matrix.actions, dtype=object)[chosen], rows, name="action")
     return chosen if index is None else pd.Series(chosen, rows, name="action")
 

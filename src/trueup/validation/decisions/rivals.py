@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import fold
 from trueup.core.results import Estimate
-from trueup.validation.decisions import cheapest
-from trueup.validation.decisions_matrix import Matrix
-from trueup.validation.decisions_problem import Problem
-from trueup.validation.decisions_scoring import Labels, Scorer, restricted
-from trueup.validation.draws import Draws
+from trueup.validation.decisions.matrix import Matrix
+from trueup.validation.decisions.misses import needs_person
+from trueup.validation.decisions.problem import Problem
+from trueup.validation.decisions.rule import cheapest
+from trueup.validation.decisions.scoring import Labels, Scorer, restricted
+from trueup.validation.draws import Draws, share
 from trueup.validation.inputs import Floats, Ints, Mask, at, categories
-from trueup.validation.policy_trace import needs_person
 
 NEAR = 0.05  # two costs within this share of the greater are a near-tie
 Verdict = Literal["better", "worse", "near-tie", "not yet known"]
@@ -28,11 +29,11 @@ class Score:
 
     name: str
     cost: Estimate
-    difference: Estimate | None  # the policy's cost less this one's, paired
-    verdict: Verdict | None  # on the policy, against this one
-    load: float | None  # the share of items that go to a person
-    precision: Estimate | None  # of those, the share that needed one
-    recall: Estimate | None  # of those that needed one, the share that got one
+    difference: Estimate | None = None  # the policy's cost less this one's, paired
+    verdict: Verdict | None = None  # on the policy, against this one
+    load: float | None = None  # the share of items that go to a person
+    precision: Estimate | None = None  # of those, the share that needed one
+    recall: Estimate | None = None  # of those that needed one, the share that got one
 
 
 @dataclass(frozen=True)
@@ -66,24 +67,27 @@ def compare(
     own = matrix.take(scorer.rows)
     need = needs_person(own, escalating)
 
-    def mixed(figure: Callable[[Floats | float], Draws]) -> Estimate:
-        first, *rest = (figure(among) * share for share, among in groups if share)
-        return sum(rest, first).estimate()
+    def mixed(figure: Callable[..., Draws], *tables: ArrayLike) -> Draws:
+        first, *rest = (figure(*tables, among=among) * part for part, among in groups if part)
+        return sum(rest, first)
 
-    def score(name: str, against: Score | None, ours: Floats) -> Score:
+    def score(name: str, policy: Score | None, ours: Floats) -> Score:
         actions = chosen[name][scorer.rows]
         paid, sent = own.paid(actions), escalating[actions, None]
-        found = Score(name, mixed(lambda g: scorer.cost(paid, None, g)), *[None] * 5)
-        if against is not None:
-            gap = mixed(lambda g: scorer.cost(ours, paid, g))
-            found = replace(found, difference=gap, verdict=_verdict(gap, against.cost, found.cost))
+        found = Score(name, mixed(scorer.cost, paid).estimate())
+        if policy is not None:
+            gap = mixed(scorer.cost, ours, paid).estimate()
+            found = replace(found, difference=gap, verdict=_verdict(gap, policy.cost, found.cost))
         if not escalating.any():
             return found
-        load = mixed(lambda g: scorer.cost(sent * 1.0, None, g)).value
-        if len(groups) > 1:  # these would be ratios of mixtures, for which there is no interval
-            return replace(found, load=load)
-        precision, recall = scorer.mean(need, sent), scorer.mean(sent, need)
-        return replace(found, load=load, precision=precision.estimate(), recall=recall.estimate())
+        kinds = sent & need, sent & ~need, ~sent & need
+        caught, needless, missed = (mixed(scorer.mean, kind) for kind in kinds)
+        return replace(
+            found,
+            load=mixed(scorer.cost, sent * 1.0).value,
+            precision=share(caught, needless).estimate(),
+            recall=share(caught, missed).estimate(),
+        )
 
     first, *others = chosen
     ours = own.paid(chosen[first][scorer.rows])
@@ -99,13 +103,13 @@ def _verdict(gap: Estimate, ours: Estimate, theirs: Estimate) -> Verdict:
     return "better" if gap.value < 0 else "worse"
 
 
-def at_prevalence(problem: Problem, share: float) -> tuple[str, tuple[Group, ...]]:
-    if not 0 <= share <= 1:
-        raise InputError(f"a prevalence is a share from 0 to 1, not {share:g}.")
+def at_prevalence(problem: Problem, part: float) -> tuple[str, tuple[Group, ...]]:
+    if not 0 <= part <= 1:
+        raise InputError(f"a prevalence is a share from 0 to 1, not {part:g}.")
     if problem.positive is None:
         raise InputError("a prevalence is the share of positives. Say which are, with --positive.")
     positive = problem.positive[problem.level(problem.focus)][None].astype(float)
-    return f"{100 * share:g}% positive", ((share, positive), (1 - share, 1 - positive))
+    return f"{100 * part:g}% positive", ((part, positive), (1 - part, 1 - positive))
 
 
 def in_mix(
@@ -116,7 +120,7 @@ def in_mix(
     if (empty := (found.codes < 0) & problem.scored).any():
         raise InputError(f"{at(frame, by, empty)}: empty. Give every item a value.")
     rest = 1 - sum(mix.values())
-    if not all(share >= 0 for share in mix.values()) or rest < -1e-9:
+    if not all(part >= 0 for part in mix.values()) or rest < -1e-9:
         raise InputError("mix: give shares of 0 or more that add up to at most 1.")
     for value in mix:
         if fold(value) not in found.names:
@@ -124,15 +128,15 @@ def in_mix(
             raise InputError(f"mix: {value!r} is not in column {by!r}. {suggest(value, known)}")
     if len(set(map(fold, mix))) < len(mix):
         raise InputError("mix: a value is named twice. Give each one share.")
-    groups = [(repr(value), found.rows([value]), share) for value, share in mix.items()]
+    groups = [(repr(value), found.rows([value]), part) for value, part in mix.items()]
     weights = np.zeros(len(frame))
-    for name, rows, share in (*groups, ("any other value", ~found.rows(mix), rest)):
-        if share > 1e-9:
+    for name, rows, part in (*groups, ("any other value", ~found.rows(mix), rest)):
+        if part > 1e-9:
             if not labels.weights[rows].any():
                 raise InputError(
                     f"mix: no labelled item has {name} in column {by!r}, so its share of "
-                    f"{share:g} cannot be scored. Change the shares, or label some."
+                    f"{part:g} cannot be scored. Change the shares, or label some."
                 )
-            weights[rows] = share / scorer.mass[rows[scorer.rows]].sum()
-    words = ", ".join(f"{100 * share:g}% {value}" for value, share in mix.items())
+            weights[rows] = part / scorer.mass[rows[scorer.rows]].sum()
+    words = ", ".join(f"{100 * part:g}% {value}" for value, part in mix.items())
     return f"{by}: {words}", restricted(scorer, weights)

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from trueup.validation.decisions import cheapest
-from trueup.validation.decisions_matrix import Matrix
-from trueup.validation.decisions_problem import Problem
-from trueup.validation.decisions_thresholds import ranges
+from trueup.validation.decisions.matrix import Matrix
+from trueup.validation.decisions.problem import Problem
+from trueup.validation.decisions.rule import cheapest
+from trueup.validation.decisions.thresholds import ranges
 from trueup.validation.inputs import Ints, Mask
 
 MOST_MISSES = 200
@@ -40,10 +41,10 @@ def needs_person(matrix: Matrix, escalating: Mask) -> Mask:
 
 
 def trace(
-    problem: Problem, matrix: Matrix, chosen: Ints, escalating: Mask, rows: Ints
+    problem: Problem, matrix: Matrix, escalating: Mask, rows: Ints, ids: pd.Index
 ) -> tuple[tuple[Miss, ...], int]:
     """The costliest misses among the labelled `rows`, and how many there are in all."""
-    truth = problem.truth[rows]
+    truth, chosen = problem.truth[rows], cheapest(matrix.expected(problem.joint()))
     costs = matrix.take(rows).expected(np.eye(len(matrix.states))[truth])
     regret = costs[np.arange(len(rows)), chosen[rows]] - costs.min(axis=1)
     missed = np.flatnonzero(escalating[cheapest(costs)] & ~escalating[chosen[rows]])
@@ -61,7 +62,7 @@ def trace(
         figures = zip(truths, held.tolist(), needed.tolist(), strict=True)
         factors.append([Belief(name, *each) for each in figures])
     misses = (
-        Miss(str(problem.frame.index[row]), str(matrix.actions[chosen[row]]), lost, tuple(beliefs))
+        Miss(str(ids[row]), str(matrix.actions[chosen[row]]), lost, tuple(beliefs))
         for row, lost, *beliefs in zip(rows.tolist(), regret[worst].tolist(), *factors, strict=True)
     )
     return tuple(misses), len(missed)

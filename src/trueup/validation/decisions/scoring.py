@@ -7,12 +7,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trueup.core.errors import InputError
+from trueup.core.numbers import numbers
 from trueup.validation import model
 from trueup.validation.bootstrap import bootstraps
-from trueup.validation.decisions_problem import Problem
+from trueup.validation.decisions.problem import Problem
 from trueup.validation.design import Design, read_design
 from trueup.validation.draws import Draws, ratio
-from trueup.validation.inputs import EMPTY, UNRESOLVED, Floats, Ints, Mask, read_clusters
+from trueup.validation.inputs import (
+    EMPTY,
+    UNRESOLVED,
+    Floats,
+    Ints,
+    Mask,
+    at,
+    categories,
+    column,
+    read_clusters,
+)
 from trueup.validation.randomness import check_random
 from trueup.validation.totals import Totals
 
@@ -85,32 +96,28 @@ class Labels:
 
 
 def read_labels(
-    problem: Problem, sampling: str | None, cluster: str | None, seed: int, mass: Floats | None
+    problem: Problem,
+    sampling: str | None = None,
+    inclusion: str | None = None,
+    cluster: str | None = None,
+    seed: int = 0,
 ) -> Labels:
-    """`mass` weighs the rows of a table that holds only a sample's labelled rows."""
+    """The options are those of `score_policy`."""
     frame, truth, scored = problem.frame, problem.truth, problem.scored
-    design = read_design(frame, truth, sampling, problem.verdict)
-    if design.scheme in ("by-truth", "hand-picked"):
-        raise InputError(
-            f"{design.scheme} labels do not have the real mix of cases, on which calibration and "
-            "cost depend. Use labels drawn at random, by verdict or by `trueup sample`."
-        )
     clusters = read_clusters(frame, cluster)
-    if design.scheme == "random" and scored.all():
-        check_random(frame, design.rows, problem.evidence, clusters)
-    design = design.held_out or design
+    design, whole = _design(problem, sampling, inclusion, clusters)
     shown = np.zeros(len(frame), bool) if design.shown is None else design.shown
     inside = scored & ~shown & (design.typical > 0)
     weights = np.zeros(len(frame))
     weights[design.rows] = design.weights
     unscored = max((~scored).mean(), weights[~scored].sum() / max(weights.sum(), 1))
-    weights *= inside if mass is None else inside * mass
+    weights *= inside
     reached, states = np.flatnonzero(weights), len(problem.level(problem.focus))
     usable = np.where((truth >= 0) & (truth < states), weights, 0)
     basis = Basis(
         items=len(frame),
         labels=int((truth[reached] >= 0).sum()),
-        sampling=design.scheme if mass is None else "inclusion",
+        sampling=design.scheme,
         unscored=int((~scored).sum()),
         unresolved=int((truth[reached] < 0).sum()),
         shown=int(shown.sum()),
@@ -133,11 +140,47 @@ def read_labels(
     ones = np.ones(len(reached))
     alone = scorer(reached, Design("all", np.arange(len(ones)), ones, ones, ones), weights[reached])
     rows = np.flatnonzero(inside)
-    if len(rows) == len(reached) or unscored > _FEW:
+    if len(rows) == len(reached) or unscored > _FEW or not whole:
         return Labels(basis, usable, units, alone, alone)
-    at = np.searchsorted(rows, reached)
-    own = Design(design.scheme, at, weights[reached], design.typical[rows], design.largest[rows])
+    places = np.searchsorted(rows, reached)
+    sizes = design.typical[rows], design.largest[rows]
+    own = Design(design.scheme, places, weights[reached], *sizes)
     return Labels(basis, usable, units, alone, scorer(rows, own, np.ones(len(rows))))
+
+
+def _design(
+    problem: Problem, sampling: str | None, inclusion: str | None, clusters: Ints | None
+) -> tuple[Design, bool]:
+    """How the labels were chosen, and whether the table holds all that they were chosen from."""
+    frame, scored, answered = problem.frame, problem.scored, problem.truth != EMPTY
+    if sampling in ("by-truth", "hand-picked"):
+        raise InputError(
+            f"{sampling} labels do not have the real mix of cases, on which calibration and "
+            "cost depend. Use labels drawn at random, by verdict or by `trueup sample`."
+        )
+    if "sample_part" in frame.columns:
+        test = categories(frame, "sample_part").rows(["test"]) & answered
+        if test.any() and not scored[test].any() and scored[answered].any():
+            raise InputError("the test items' scores are withheld. Export again with --with-test.")
+    if inclusion is not None:
+        chances = numbers(column(frame, inclusion))
+        if (bad := answered & ~((chances > 0) & (chances <= 1))).any():
+            raise InputError(f"{at(frame, inclusion, bad)}: give an inclusion above 0, up to 1.")
+        if np.isnan(chances[~answered]).all():
+            if "inclusion_2" in frame.columns:
+                raise InputError(
+                    "the sample was drawn in several rounds, which one inclusion cannot describe. "
+                    "Pass the whole table as `sample` wrote it, and drop `inclusion`."
+                )
+            weights = np.where(answered, 1 / chances, 1)
+            rows = np.flatnonzero(answered)
+            return Design("inclusion", rows, weights[rows], weights, weights), False
+        frame = frame.assign(inclusion=chances)
+    design = read_design(frame, problem.truth, sampling, problem.verdict)
+    if design.scheme == "random" and len(rows := np.flatnonzero(answered[scored])):
+        groups = None if clusters is None else clusters[scored]
+        check_random(frame[scored], rows, problem.evidence, groups)
+    return design.held_out or design, True
 
 
 def _predicted(

@@ -5,8 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from trueup.validation.decisions import cheapest
-from trueup.validation.decisions_matrix import Matrix
+from trueup.validation.decisions.matrix import Matrix
+from trueup.validation.decisions.problem import Problem
+from trueup.validation.decisions.rule import cheapest
 from trueup.validation.inputs import Floats
 
 _THIN = 1e-9  # an action that is cheapest only at a single point has no range
@@ -24,6 +25,15 @@ class Threshold:
     value: float  # where costs vary by item: the median over the items...
     low: float  # ...and their least and greatest
     high: float
+
+
+@dataclass(frozen=True)
+class Unreachable:
+    """An action that some score would choose, but none that a map can give."""
+
+    action: str
+    low: float  # it is the cheapest, for some item, only from here...
+    high: float  # ...to here
 
 
 def ranges(start: Floats, end: Floats) -> tuple[Floats, Floats]:
@@ -68,12 +78,26 @@ def thresholds(matrix: Matrix, factor: str) -> tuple[Threshold, ...]:
     return tuple(found)
 
 
+def unreachable(
+    problem: Problem, matrix: Matrix, floor: float, ceiling: float
+) -> tuple[Unreachable, ...]:
+    """The actions that no item can get once its score is held between `floor` and `ceiling`."""
+    low, high = ranges(*(expected[problem.scored] for expected in problem.if_sure(matrix)))
+    lost = ~np.isnan(low).all(axis=0) & ~((low <= ceiling) & (high >= floor)).any(axis=0)
+    return tuple(
+        Unreachable(
+            str(matrix.actions[a]), float(np.nanmin(low[:, a])), float(np.nanmax(high[:, a]))
+        )
+        for a in np.flatnonzero(lost)
+    )
+
+
 def _switches(start: Floats, end: Floats) -> list[tuple[int, int, Floats]]:
     """Each pair of neighbouring actions, with the point between them for the items that have it."""
     low, high = ranges(start, end)
     found = []
     for below in range(start.shape[1]):
-        inner = high[:, below] < 1
+        inner = high[:, below] < 1 - _THIN
         at = high[inner, below]
         above = cheapest(np.nan_to_num(np.abs(low[inner] - at[:, None]), nan=np.inf))
         found += [(below, int(a), at[above == a]) for a in np.unique(above)]

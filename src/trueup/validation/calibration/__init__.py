@@ -8,28 +8,26 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from trueup.core.errors import InputError
-from trueup.core.numbers import numbers
 from trueup.core.results import Estimate, Rendered
-from trueup.validation.calibration_costs import (
+from trueup.validation.calibration.costs import (
     RAW,
     DecisionCosts,
     Point,
-    cuts,
     decision_costs,
     precision_recall,
 )
-from trueup.validation.calibration_error import Bin, ece, losses, reliability
-from trueup.validation.calibration_maps import METHODS, deal_folds
-from trueup.validation.decisions_problem import ByFactor, Problem, read_problem
-from trueup.validation.decisions_scoring import Basis, Scorer, read_labels, restricted
-from trueup.validation.inputs import Floats, at, column
+from trueup.validation.calibration.error import Bin, ece, losses, reliability
+from trueup.validation.decisions.maps import METHODS, Map, deal_folds, reach
+from trueup.validation.decisions.problem import ByFactor, Problem, read_problem
+from trueup.validation.decisions.scoring import Basis, Scorer, read_labels, restricted
+from trueup.validation.inputs import column
 
 MOST_BINS = 100
 
 
 @dataclass(frozen=True)
 class Recalibration:
-    """A map of the score, on labels that it was not fitted on. Changes are against the raw score."""
+    """A map of the score, on labels it was not fitted on. Changes are against the raw score."""
 
     ece: Estimate
     brier: Estimate
@@ -44,6 +42,7 @@ class Recalibration:
 @dataclass(frozen=True)
 class Calibration(Rendered):
     score: str
+    factor: str  # of the costs, that the score is about
     positive: str
     basis: Basis
     ece: Estimate
@@ -56,8 +55,9 @@ class Calibration(Rendered):
     held_out: dict[str, Recalibration]  # raw and, given enough labels, isotonic and platt
     unit: str
     decisions: tuple[DecisionCosts, ...]  # one, or one for each end of a contested cost
+    origin: str = ""  # in a study: the run, the question and whose scores these are
     notes: tuple[str, ...] = ()
-    # Each item's score, raw and recalibrated. No label had a part in its own item's.
+    # Each item's score, raw and through each final map.
     table: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
 
 
@@ -72,8 +72,8 @@ def calibration(
 ) -> Calibration:
     """ECE, Brier score and cross-entropy (bits) of `score`, the probability of a positive `truth`.
 
-    The arrays are matched by position. Where truths are missing, give `inclusion` or `sampling`.
-    Where none is, `inclusion` weighs each row by its inverse. `options` are those of `calibrate`.
+    The arrays are matched by position. `inclusion` weighs each label by its inverse; where truths
+    are missing, give it or `sampling`. `options` are those of `calibrate`.
 
     >>> result = calibration([0.2] * 10 + [0.9] * 10, [1, 1] + [0] * 8 + [1] * 6 + [0] * 4)
     >>> round(result.ece.value, 3), round(result.brier.value, 3)
@@ -88,9 +88,7 @@ def calibration(
     if any(not index.equals(indexes[0]) for index in indexes):
         raise InputError("the Series have different indexes. Take them from one frame.")
     frame = pd.DataFrame(arrays, index=indexes[0] if indexes else None)
-    named = {name: name for name in ("cluster", "split") if name in frame}
-    if inclusion is not None and frame["truth"].notna().all():
-        named["sampled_with"] = "inclusion"
+    named: dict[str, Any] = {name: name for name in optional if name in frame}
     return calibrate(frame, score="score", human="truth", **named, **options)
 
 
@@ -99,10 +97,12 @@ def calibrate(
     *,
     score: str,
     human: ByFactor,
+    costs: Any = None,
     sampling: str | None = None,
-    sampled_with: str | None = None,
+    inclusion: str | None = None,
     cluster: str | None = None,
     split: str | None = None,
+    id: str | None = None,
     bins: int = 10,
     clip: float = 0.001,
     seed: int = 0,
@@ -110,67 +110,56 @@ def calibrate(
 ) -> Calibration:
     """`calibration` on a table, whose columns may record a sample drawn by `trueup.sample`.
 
-    sampled_with: for a table of only the labelled rows, the column of their inclusions.
     split: a column; maps are fitted outside its "test" rows and scored on them.
     clip: cross-entropy keeps probabilities this far from 0 and 1.
-    options: costs, belief, positive, answers, forbid, review_cost, judge and unit, as for
-        `score_policy`. Without costs, each wrong call costs one error.
+    The other options are those of `score_policy`: also belief, positive, answers, forbid,
+    review_cost, judge, evidence and unit. Without costs, each wrong call costs one error.
     """
     if not (isinstance(bins, int | np.integer) and 1 <= bins <= MOST_BINS and 0 < clip < 0.5):
         raise InputError(f"give `bins` from 1 to {MOST_BINS}, and a `clip` between 0 and 0.5.")
-    mass = _mass(frame, sampled_with)
-    frame = frame if sampled_with is None else frame.drop(columns=sampled_with)
-    problem = read_problem(frame, score=score, human=human, **options)
-    labels = read_labels(problem, sampling, cluster, seed, mass)
+    if not (score and human):
+        raise InputError("name the probabilities (--score COL) and the labels (--human COL).")
+    problem = read_problem(frame, score=score, human=human, costs=costs, **options)
+    labels = read_labels(problem, sampling, inclusion, cluster, seed)
     folds = deal_folds(problem, labels, split, seed)
     alone, tested = labels.alone, restricted(labels.alone, folds.tested)
-    scale = np.linspace(0, 1, 101)
-    held_out = {RAW: _assessed(problem, problem, tested, bins, clip, scale[::100], scale[::100])}
+    held_out = {RAW: _assessed(problem, problem, tested, bins, clip, lambda given: given)}
     mapped, table = {}, {RAW: problem.score}
     for method, fit in METHODS.items() if folds.enough else ():
         scores, final = folds.held_out(fit), folds.final(fit)
-        after = problem.rescored(scores)
-        made = held_out[method] = _assessed(problem, after, tested, bins, clip, scale, final(scale))
-        mapped[method] = scores, (made.floor, made.ceiling)
-        table[method] = np.where(folds.tested & (labels.weights > 0), scores, final(problem.score))
-    grid = cuts(problem)
+        held_out[method] = _assessed(problem, problem.rescored(scores), tested, bins, clip, final)
+        mapped[method], table[method] = (scores, reach(final)), final(problem.score)
     brier, surprise = (alone.mean(loss).estimate() for loss in losses(problem, alone, clip))
+    decisions = [decision_costs(problem, end, labels, folds, mapped) for end in problem.matrices]
     return Calibration(
         score=score,
+        factor=problem.focus,
         positive=problem.factors[problem.focus][1],
         basis=labels.basis,
         ece=ece(problem, alone, bins),
         brier=brier,
         cross_entropy=surprise,
         bins=reliability(problem, alone, bins),
-        precision_recall=precision_recall(problem, alone, grid),
+        precision_recall=precision_recall(problem, alone, [each.cheapest for each in decisions]),
         split=split,
         held_out_labels=int(np.count_nonzero(labels.weights[folds.tested])),
         held_out=held_out,
         unit=problem.unit,
-        decisions=tuple(
-            decision_costs(problem, end, labels.assisted, grid, folds, mapped)
-            for end in problem.matrices
-        ),
-        table=pd.DataFrame(table, index=frame.index),
+        decisions=tuple(decisions),
+        table=pd.DataFrame(table, frame.index if id is None else pd.Index(column(frame, id))),
     )
 
 
-def _mass(frame: pd.DataFrame, name: str | None) -> Floats | None:
-    if name is None:
-        return None
-    inclusion = numbers(column(frame, name))
-    if (bad := ~((inclusion > 0) & (inclusion <= 1))).any():
-        raise InputError(f"{at(frame, name, bad)}: give an inclusion above 0 and at most 1.")
-    return 1 / inclusion
-
-
 def _assessed(
-    raw: Problem, after: Problem, scorer: Scorer, bins: int, clip: float, x: Floats, y: Floats
+    raw: Problem, after: Problem, scorer: Scorer, bins: int, clip: float, final: Map
 ) -> Recalibration:
     old, new = losses(raw, scorer, clip), losses(after, scorer, clip)
     brier, surprise = (scorer.mean(loss).estimate() for loss in new)
-    first, second = (scorer.mean(b - a).estimate() for a, b in zip(old, new, strict=True))
-    curve = tuple(zip(x.tolist(), y.tolist(), strict=True))
-    reach = float(y.min()), float(y.max())
-    return Recalibration(ece(after, scorer, bins), brier, surprise, first, second, *reach, curve)
+    changes = (scorer.mean(b - a).estimate() for a, b in zip(old, new, strict=True))
+    scale = np.linspace(0, 1, 101)
+    curve = tuple(zip(scale.tolist(), final(scale).tolist(), strict=True))
+    brier_change, surprise_change = changes
+    error = ece(after, scorer, bins)
+    return Recalibration(
+        error, brier, surprise, brier_change, surprise_change, *reach(final), curve
+    )

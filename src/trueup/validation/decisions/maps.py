@@ -8,15 +8,15 @@ from scipy.optimize import isotonic_regression, minimize
 from scipy.special import expit, logit
 
 from trueup.core.errors import InputError
-from trueup.validation.decisions_problem import Problem
-from trueup.validation.decisions_scoring import Labels
+from trueup.validation.decisions.problem import Problem
+from trueup.validation.decisions.scoring import Labels
 from trueup.validation.inputs import Floats, Ints, Mask, at, categories
 
 Map = Callable[[Floats], Floats]
 Fit = Callable[[Floats, Floats, Floats], Map]  # from scores, 0/1 truths and weights
 FEWEST = 10  # labels that a map is fitted on
 _FOLDS = 10
-_EDGE = 1e-6  # keeps the log-odds of 0 and 1 finite
+_EDGES = (1e-9, 1e-4, 1e-2)
 
 
 def isotonic(scores: Floats, truths: Floats, weights: Floats) -> Map:
@@ -36,26 +36,40 @@ def platt(scores: Floats, truths: Floats, weights: Floats) -> Map:
     """A logistic curve in the score's log-odds (Platt, 1999).
 
     Platt's targets, (n₊ + 1) / (n₊ + 2) and 1 / (n₋ + 2), keep it finite on separable labels.
+    A few scores at or near 0 or 1 would flatten it, so they are clipped where that fits better.
     """
     yes = truths.sum()
     targets = np.where(truths > 0, (yes + 1) / (yes + 2), 1 / (len(truths) - yes + 2))
     share = weights / weights.sum()
-    centre = share @ _odds(scores)
-    design = np.column_stack([_odds(scores) - centre, np.ones(len(scores))])
 
-    def loss(line: Floats) -> tuple[float, Floats]:
-        z = design @ line
-        return share @ (np.logaddexp(0, z) - targets * z), (share * (expit(z) - targets)) @ design
+    def clipped(edge: float) -> tuple[float, Map]:
+        def odds(given: Floats) -> Floats:
+            return logit(given.clip(edge, 1 - edge))
 
-    slope, shift = minimize(loss, np.zeros(2), jac=True, tol=1e-9).x
-    return lambda given: expit(slope * (_odds(given) - centre) + shift)
+        centre = share @ odds(scores)
+        design = np.column_stack([odds(scores) - centre, np.ones(len(scores))])
 
+        def loss(line: Floats) -> tuple[float, Floats]:
+            z = design @ line
+            errors = share * (expit(z) - targets)
+            return share @ (np.logaddexp(0, z) - targets * z), errors @ design
 
-def _odds(scores: Floats) -> Floats:
-    return logit(scores.clip(_EDGE, 1 - _EDGE))
+        best = minimize(loss, np.zeros(2), jac=True, tol=1e-7)
+        slope, shift = best.x
+        return best.fun, lambda given: expit(slope * (odds(given) - centre) + shift)
+
+    nearest = np.minimum(scores, 1 - scores).min()
+    edges = [_EDGES[0], *(edge for edge in _EDGES[1:] if edge > nearest)]
+    return min(map(clipped, edges), key=lambda fitted: round(fitted[0], 6))[1]
 
 
 METHODS: dict[str, Fit] = {"isotonic": isotonic, "platt": platt}
+
+
+def reach(fitted: Map) -> tuple[float, float]:
+    """The least and the most that a map can give. Each of ours is monotone."""
+    ends = fitted(np.array([0.0, 1.0]))
+    return float(ends.min()), float(ends.max())
 
 
 @dataclass(frozen=True)

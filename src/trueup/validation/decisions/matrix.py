@@ -1,6 +1,6 @@
 """The action-by-state cost matrix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Self
@@ -12,6 +12,8 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
 from trueup.core.questions import fold
 from trueup.validation.inputs import Floats, Ints, Mask
+
+_NOTES = ("source", "note", "absorbed_by")  # columns for people to read
 
 
 @dataclass(frozen=True)
@@ -65,15 +67,19 @@ class Matrix:
 
 
 def read_matrix(given: Any) -> Matrix:
-    """From an array or frame of actions × states, or a table with one cell a row."""
+    """From an array, frame or mapping of actions × states, or a table with one cell a row."""
+    if isinstance(given, Matrix):
+        return given
+    if isinstance(given, Mapping):
+        given = pd.DataFrame([pd.Series(row) for row in given.values()], index=list(given))
     if not isinstance(given, pd.DataFrame):
         cost = amounts(given, "costs")
         actions, states = (tuple(range(size)) for size in cost.shape)
         return _complete(Matrix(actions, {"state": states}, cost[None], named=False))
+    given = given.loc[:, [fold(column) not in _NOTES for column in given.columns]]
     heads = {fold(column): column for column in given.columns}
     if "action" in heads and "cost" in heads:
-        notes = [heads[name] for name in ("source", "note", "absorbed_by") if name in heads]
-        keys = given.drop(columns=[heads["action"], heads["cost"], *notes])
+        keys = given.drop(columns=[heads["action"], heads["cost"]])
         return _from_cells(given[heads["action"]], keys, numbers(given[heads["cost"]]))
     if "cost" in heads:
         raise InputError("costs: a table with one cell a row needs a column named `action`")

@@ -1,0 +1,229 @@
+"""The least-expected-cost policy on a table: its actions, its thresholds and its worth."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError, suggest
+from trueup.core.results import Estimate, Rendered
+from trueup.validation.decisions.maps import FEWEST, METHODS, deal_folds, reach
+from trueup.validation.decisions.matrix import Matrix
+from trueup.validation.decisions.misses import Miss, trace
+from trueup.validation.decisions.problem import ByFactor, Problem, read_problem
+from trueup.validation.decisions.rivals import Scores, at_prevalence, compare, contenders, in_mix
+from trueup.validation.decisions.rule import cheapest
+from trueup.validation.decisions.scoring import Basis, Labels, read_labels
+from trueup.validation.decisions.sources import ENDS, REVIEW
+from trueup.validation.decisions.thresholds import Threshold, Unreachable, thresholds, unreachable
+from trueup.validation.inputs import EMPTY, Mask, categories, column, listed
+
+MOST_REVIEWS = 20
+
+
+@dataclass(frozen=True)
+class Review:
+    """An item with no label yet that is worth a person's time."""
+
+    item: str
+    action: str
+    saving: float  # expected, against the best action that needs no person; inf if none is allowed
+
+
+@dataclass(frozen=True)
+class Policy(Rendered):
+    items: int
+    undecided: int  # items with no belief, and so no action
+    actions: dict[str, int]  # how many items get each
+    escalate: tuple[str, ...]  # the actions that need a person
+    escalations: int
+    waiting: int  # escalations that have no label yet
+    reviews: tuple[Review, ...]  # those of them that save the most
+    factor: str  # that the thresholds are about
+    thresholds: tuple[Threshold, ...]
+    unit: str
+    expected_cost: float  # for an item, if the beliefs are right
+    end: str | None  # of a contested cost
+    contested: int  # items whose action is another at the other end
+    # The rest needs labels.
+    recalibrated: str | None = None
+    unreachable: tuple[Unreachable, ...] = ()  # after recalibration
+    basis: Basis | None = None
+    scores: Scores | None = None
+    overrun: Estimate | None = None  # the cost for an item, less what the beliefs expected
+    what_if: tuple[Scores, ...] = ()
+    misses: tuple[Miss, ...] = ()  # costliest first, and never from the test part
+    missed: int = 0  # how many there are outside the test part
+    withheld: int = 0  # labels in the test part
+    origin: str = ""  # in a study: the run, the question and whose beliefs these are
+    notes: tuple[str, ...] = ()
+    # Each item's action, expected cost and, if it is escalated, the expected saving.
+    table: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
+
+
+def score_policy(
+    frame: pd.DataFrame,
+    *,
+    costs: Any = None,
+    score: str | None = None,
+    belief: ByFactor = None,
+    human: ByFactor = None,
+    escalate: str | Sequence[str] = (),
+    review_cost: float | None = None,
+    end: str | None = None,
+    recalibrate: str | None = None,
+    prevalence: Sequence[float] | float = (),
+    by: str | None = None,
+    mix: Mapping[Any, float] | None = None,
+    id: str | None = None,
+    sampling: str | None = None,
+    inclusion: str | None = None,
+    cluster: str | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Policy:
+    """Choose every item's action as `decide` does and, where there are labels, score the choices.
+
+    costs: a matrix as for `decide`, or the costs of mistakes as for `validate`.
+    score: the column that holds the probability of a positive answer.
+    belief: instead, or for the other factors: {factor: "p_{}"} reads a column for each state.
+    human: the column of true states, or {factor: column}.
+    escalate: the actions that need a person. `review_cost` adds one, named review.
+    end: "low" or "high", where a cost is a range.
+    recalibrate: "isotonic" or "platt" maps the score first; it is then scored on held-out labels.
+    prevalence, or `by` with `mix` ({value: share}): other mixes of cases to score it on.
+    id: the column that names the items; by default, the index.
+    inclusion: the column of each row's chance of being labelled, unless `sample` drew them.
+    options:
+        positive, answers, evidence: as for `validate`.
+        forbid: {action: a column that is true where it may not be taken}.
+        judge: the verdicts, if labels were chosen by them or there is no other belief.
+        unit: of the costs.
+
+    >>> frame = pd.DataFrame({"p": [0.1, 0.2, 0.3, 0.9], "y": [0, 1, 0, 1]})
+    >>> costs = {"answer": [0, 10], "notify": [3, 0]}
+    >>> policy = score_policy(frame, costs=costs, score="p", human="y", escalate="notify")
+    >>> policy.actions, policy.scores.policy.cost.value, policy.misses[0].item
+    ({'answer': 2, 'notify': 2}, 3.25, '1')
+    """
+    if costs is None and review_cost is None:
+        raise InputError(
+            "choosing an action needs costs (--costs), or the price of a review (--review-cost)."
+        )
+    if (by is None) != (not mix):
+        raise InputError("give `by` (--by COL) and `mix` (--mix VALUE=SHARE) together.")
+    given = {"score": score, "belief": belief, "human": human, "review_cost": review_cost}
+    problem = acted = read_problem(frame, costs=costs, **given, **options)
+    matrix, end = _at_end(problem, end)
+    ids = frame.index if id is None else pd.Index(column(frame, id))
+    escalating = np.zeros(len(matrix.actions), bool)
+    named = [*listed(escalate), *[REVIEW] * (review_cost is not None)]
+    escalating[[matrix.action(name) for name in named]] = True
+    if verdicts := score is None and not belief:
+        recalibrate = recalibrate or "platt"  # the labels say how far each verdict can be trusted
+    if (problem.truth == EMPTY).all():
+        if verdicts:
+            raise InputError("a verdict is no probability. Give labels to weigh it, or a score.")
+        if recalibrate or mix or listed(prevalence):
+            raise InputError("recalibrating, and scoring another mix, need labels. There are none.")
+        return _chosen(problem, matrix, escalating, end, ids)
+
+    labels = read_labels(problem, sampling, inclusion, cluster, seed)
+    lost: tuple[Unreachable, ...] = ()
+    if recalibrate is not None:
+        if not (score or verdicts):
+            raise InputError("only a score can be recalibrated. Name it with `score` (--score).")
+        acted, problem, lost = _recalibrated(problem, matrix, labels, recalibrate, seed)
+    chosen, scorer = contenders(problem, matrix), labels.assisted
+    rivals = matrix, chosen, escalating
+    what_if = [compare(*rivals, scorer, *at_prevalence(problem, p)) for p in listed(prevalence)]
+    if by and mix:
+        name, reweighted = in_mix(problem, labels, by, mix)
+        what_if.append(compare(*rivals, reweighted, name))
+    paid = matrix.paid(next(iter(chosen.values())))[scorer.rows]
+    expected = (paid * problem.joint()[scorer.rows]).sum(axis=1, keepdims=True)
+    test = np.zeros(len(frame), bool)
+    if "sample_part" in frame.columns:
+        test = categories(frame, "sample_part").rows(["test"])
+    settled = (problem.truth >= 0) & (problem.truth < len(matrix.states)) & problem.scored
+    misses, missed = trace(problem, matrix, escalating, np.flatnonzero(settled & ~test), ids)
+    return replace(
+        _chosen(acted, matrix, escalating, end, ids),
+        recalibrated=recalibrate,
+        unreachable=lost,
+        basis=labels.basis,
+        scores=compare(*rivals, scorer),
+        overrun=scorer.mean(paid - expected).estimate(),
+        what_if=tuple(what_if),
+        misses=misses,
+        missed=missed,
+        withheld=int((settled & test).sum()),
+    )
+
+
+def _at_end(problem: Problem, end: str | None) -> tuple[Matrix, str | None]:
+    if end is not None and end not in ENDS:
+        raise InputError(f"unknown end {end!r}. {suggest(end, ENDS)}")
+    if None in problem.matrices:
+        return problem.matrices[None], None
+    if end is None:
+        raise InputError(
+            "a cost is a range, and each end of it has a policy of its own. "
+            "Choose one with `end` (--end low or --end high)."
+        )
+    return problem.matrices[end], end
+
+
+def _recalibrated(
+    problem: Problem, matrix: Matrix, labels: Labels, method: str, seed: int
+) -> tuple[Problem, Problem, tuple[Unreachable, ...]]:
+    """The problem to act on; the one to score, where no label maps its own item; what is lost."""
+    if method not in METHODS:
+        raise InputError(f"unknown recalibration {method!r}. {suggest(method, METHODS)}")
+    folds = deal_folds(problem, labels, None, seed)
+    if not folds.enough:
+        raise InputError(
+            f"recalibrating needs {FEWEST} labels besides those held out, with both answers among "
+            "them. Label some more."
+        )
+    final, held = folds.final(METHODS[method]), folds.held_out(METHODS[method])
+    lost = unreachable(problem, matrix, *reach(final))
+    return problem.rescored(final(problem.score)), problem.rescored(held), lost
+
+
+def _chosen(
+    problem: Problem, matrix: Matrix, escalating: Mask, end: str | None, ids: pd.Index
+) -> Policy:
+    """The policy as far as it is known without labels."""
+    scored, names = problem.scored, np.array([str(action) for action in matrix.actions])
+    joint = problem.joint()
+    expected = matrix.expected(joint)
+    chosen, least = cheapest(expected), expected.min(axis=1)
+    ends = [cheapest(each.expected(joint)) for each in problem.matrices.values()]
+    sent = escalating[chosen] & scored
+    saving = expected[:, ~escalating].min(axis=1, initial=np.inf) - least
+    table = pd.DataFrame({"action": names[chosen], "expected_cost": least}, index=ids)
+    table.loc[~scored] = np.nan
+    if escalating.any():
+        table["saving"] = np.where(sent & np.isfinite(saving), saving, np.nan)
+    waiting = np.flatnonzero(sent & (problem.truth == EMPTY))
+    first = waiting[np.argsort(-saving[waiting], kind="stable")][:MOST_REVIEWS].tolist()
+    counts = np.bincount(chosen[scored], minlength=len(names))
+    return Policy(
+        items=len(scored),
+        undecided=int((~scored).sum()),
+        actions=dict(zip(names.tolist(), counts.tolist(), strict=True)),
+        escalate=tuple(names[escalating].tolist()),
+        escalations=int(sent.sum()),
+        waiting=len(waiting),
+        reviews=tuple(Review(str(ids[i]), str(names[chosen[i]]), float(saving[i])) for i in first),
+        factor=problem.focus,
+        thresholds=thresholds(matrix, problem.focus),
+        unit=problem.unit,
+        expected_cost=float(least[scored].mean()),
+        end=end,
+        contested=int(((ends[0] != ends[-1]) & scored).sum()),
+        table=table,
+    )
