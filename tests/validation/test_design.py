@@ -8,6 +8,7 @@ from pytest import approx
 from support.frames import counted, simulated, unknown, width
 
 from trueup import InputError, sample, validate
+from trueup.validation.design import read_design
 from trueup.validation.rounds import Rounds
 
 COLUMNS = {"judge": "judge", "human": "human"}
@@ -143,3 +144,21 @@ def test_with_every_label_shown_there_is_a_rate_but_no_accuracy():
     result = validate(frame, **COLUMNS)
     assert unknown(result.tpr) and unknown(result.tnr)
     assert width(result.rate) == approx(width(result.labels_rate), rel=0.15)
+
+
+@pytest.mark.parametrize("marked", [False, True])
+def test_a_seen_item_keeps_its_weight_but_is_no_part_of_accuracy(marked):
+    frame = tuned(["test"])[0].assign(sample_tuned=False)
+    seen = frame.index.isin(frame.index[frame.selected][::3])
+    plain = read_design(frame, np.where(frame.selected, 0, -1), None)
+    frame = frame.assign(
+        sample_part=frame.sample_part.mask(seen, "seen"), sample_tuned=seen & marked
+    )
+    held_out = read_design(frame, np.where(frame.selected, 0, -1), None).held_out
+    assert held_out.whole and np.array_equal(held_out.weights, plain.weights)
+    result = validate(frame, **COLUMNS)
+    flipped = validate(frame.assign(human=frame.human.mask(seen, 1 - frame.truth)), **COLUMNS)
+    assert (flipped.tpr, flipped.tnr) == (result.tpr, result.tnr)
+    assert flipped.rate != result.rate
+    assert result.counts.shown == seen.sum()
+    assert np.sum(result.confusion.labels) == frame.selected.sum() - seen.sum()

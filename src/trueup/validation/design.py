@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError, suggest
-from trueup.core.records import PART_SHARES, SAMPLINGS, UNSTATED
+from trueup.core.records import PART_SHARES, SAMPLINGS, SEEN, UNSTATED
 from trueup.validation.inputs import EMPTY, Floats, Ints, Mask, at, categories, flags
 from trueup.validation.rounds import Rounds, read_rounds
 
@@ -21,8 +21,8 @@ class Design:
     not_reached: int = 0
     unused: int = 0
     rounds: int = 0
-    shown: Mask | None = None  # for each item: its label was seen while the judge was tuned
-    # The design to use with a judge that was tuned. Shown labels speak only for themselves.
+    shown: Mask | None = None  # for each item: the judge's maker knew its label
+    # The design to use with a judge that was tuned. Labels shown since their draw weigh 1.
     held_out: "Design | None" = None
     whole: bool = True  # of a held-out design: every batch kept a test label
 
@@ -56,17 +56,10 @@ def read_design(
         unused=int(((truth >= 0) & ~reached).sum()),
         rounds=len(rounds.inclusion) if rounds else 0,
     )
-    if "sample_tuned" not in frame.columns:
-        return design
-    tuned = flags(frame, "sample_tuned") & answered
-    if not tuned.any():
-        return design
-    parts = categories(frame, "sample_part")
-    if (bad := tuned & ~parts.rows(PART_SHARES)).any():
-        raise InputError(f"{at(frame, 'sample_part', bad)}: write train, dev or test.")
-    test = parts.rows(["test"])
-    if not (shown := tuned & ~test).any():
-        return design
+    tuned, test, seen = read_parts(frame, answered)
+    shown = tuned & ~test
+    if not shown.any():
+        return replace(design, held_out=replace(design, shown=seen)) if seen.any() else design
     batch = rounds.number if rounds else np.zeros(len(frame), np.intp)
     count = batch.max() + 1
     kept = np.bincount(batch[reached & tuned & test], minlength=count)
@@ -84,10 +77,27 @@ def read_design(
         weights=1 + (base.weights - 1) * factor,
         typical=np.where(base.typical > 0, 1 + (base.typical - 1) * typical, 0),
         largest=base.largest * stretch.max(),
-        shown=shown,
+        shown=shown | seen,
         whole=not spent.any(),
     )
     return replace(design, held_out=held_out)
+
+
+def read_parts(frame: pd.DataFrame, answered: Mask) -> tuple[Mask, Mask, Mask]:
+    """The labels of batches that the judge was tuned on, the test part, and the seen items.
+
+    An item seen before its batch was drawn may flatter the judge, but its verdict owes nothing
+    to the draw. So it is no part of the judge's accuracy, and yet keeps its weight.
+    """
+    none = np.zeros(len(frame), bool)
+    tuned = flags(frame, "sample_tuned") & answered if "sample_tuned" in frame.columns else none
+    if "sample_part" not in frame.columns and not tuned.any():
+        return none, none, none
+    parts = categories(frame, "sample_part")
+    seen = parts.rows([SEEN])
+    if (bad := tuned & ~seen & ~parts.rows(PART_SHARES)).any():
+        raise InputError(f"{at(frame, 'sample_part', bad)}: write train, dev, test or {SEEN}.")
+    return tuned & ~seen, parts.rows(["test"]), seen
 
 
 def _weigh(scheme: str, reached: Mask, rounds: Rounds | None, verdict: Ints | None) -> Design:

@@ -11,7 +11,8 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.validation import model
 from trueup.validation.costs import CostsLike, Prices, parse_costs, read_prices, truths
-from trueup.validation.inputs import Answers, Floats, Ints, Mask, flags, listed, read_answers
+from trueup.validation.design import read_parts
+from trueup.validation.inputs import Answers, Floats, Ints, Mask, listed, read_answers
 
 TRUST = 0.7  # the kappa that a judge is assumed to have until labels say otherwise
 RAREST = 0.02  # a verdict rarer than this may only mean a blind judge
@@ -120,9 +121,8 @@ def _stakes(answers: Answers, agent: Prices, other: Prices | None = None) -> Flo
 def _pilot(frame: pd.DataFrame, answers: Answers, selected: Mask) -> Ints:
     """The labels that may aim this round. Those that the judge was tuned on would flatter it."""
     usable = selected & (answers.truth >= 0)
-    if "sample_tuned" in frame and "sample_part" in frame:
-        usable &= ~flags(frame, "sample_tuned") | frame["sample_part"].isin(["test"]).to_numpy()
-    return np.flatnonzero(usable)
+    tuned, test, seen = read_parts(frame, usable)
+    return np.flatnonzero(usable & (test | ~tuned) & ~seen)
 
 
 def _guess(features: model.Features, answers: Answers, pilot: Ints) -> tuple[Floats, Floats]:
