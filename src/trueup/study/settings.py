@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from trueup.core.costs import Costs
+from trueup.core.costs import Costs, Price, Share
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import Question, fold
 from trueup.core.records import RESERVED
@@ -22,6 +22,38 @@ class ItemSettings(Shape):
     show: Many[str] = Field(min_length=1)
     evidence: Many[str] = ()
     cluster: str | None = None
+
+
+class CheckSettings(Shape):
+    """The thresholds of `trueup check`. Costs are per 1,000 items."""
+
+    min_tpr: Share | None = None
+    min_tnr: Share | None = None
+    min_rate: Share | None = None
+    max_rate: Share | None = None
+    max_cost: Price | None = None
+    max_rate_rise: Share | None = None  # these three are from the baseline run
+    max_rate_fall: Share | None = None
+    max_cost_rise: Price | None = None
+    max_broken: Annotated[int, Field(ge=0)] | None = None  # cases
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.max_rate is not None and (self.min_rate or 0) > self.max_rate:
+            raise ValueError("`min_rate` is above `max_rate`, so no run could pass: swap them")
+        return self
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        given = {key: getattr(self, key) for key in CheckSettings.model_fields}
+        return {key: value for key, value in given.items() if value is not None}
+
+
+class StudyCheckSettings(CheckSettings):
+    """Thresholds for every question. Those on cost are for the sum over the questions."""
+
+    baseline: Text | None = None  # a run's name
+    cases: str | None = None  # a file from `trueup cases --export`, to count broken cases from
 
 
 class JudgeSettings(Shape):
@@ -45,11 +77,13 @@ class QuestionSettings(JudgeSettings):
     ask: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     answers: Many[Text] = Field(min_length=2)
     positive: Many[Text] = Field(min_length=1)
+    failing: Many[Text] = ()  # the true answers that mean the agent erred
     reasons: Many[Text] = ()
     pair: Many[str] = ()
     judges: dict[Name, JudgeSettings] = Field(default_factory=dict)
     panels: dict[Name, Many[Name]] = Field(default_factory=dict)  # judges that vote together
     costs: Costs | None = None
+    check: CheckSettings = Field(default_factory=CheckSettings)
 
     @model_validator(mode="after")
     def _answers_fit(self) -> Self:
@@ -59,7 +93,8 @@ class QuestionSettings(JudgeSettings):
         if taken := known.intersection(RESERVED):
             raise ValueError(f"trueup uses {taken.pop()!r} itself: give that answer another name")
         truths = [truth for cell in self.costs.cell for truth in cell.truth] if self.costs else []
-        for key, answers in (("positive", self.positive), ("costs.cell.truth", truths)):
+        named = {"positive": self.positive, "failing": self.failing, "costs.cell.truth": truths}
+        for key, answers in named.items():
             for answer in answers:
                 if fold(answer) not in known:
                     hint = suggest(answer, self.answers)
@@ -103,6 +138,7 @@ class QuestionSettings(JudgeSettings):
 class Settings(Shape):
     items: ItemSettings
     questions: dict[Name, QuestionSettings] = Field(min_length=1)
+    check: StudyCheckSettings = Field(default_factory=StudyCheckSettings)
 
     @model_validator(mode="after")
     def _questions_fit(self) -> Self:

@@ -1,0 +1,176 @@
+"""Gates: a figure against its threshold, judged on the interval's bound."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from math import nan
+from typing import Literal
+
+import numpy as np
+
+from trueup.core.results import Estimate
+from trueup.validation.analysis import Analysis
+from trueup.validation.contrast import Contender, Contrast
+from trueup.validation.draws import Draws, combine, share
+from trueup.validation.looks import Looks
+from trueup.validation.settling import labels_to_settle, side_of, skip_room
+
+Status = Literal["pass", "fail", "inconclusive"]
+Needed = dict[str, int] | None  # further labels, by run
+
+DRAWS = 10_000  # enough to reach the smallest tail
+# The error not yet seen is in every draw: a gate promises its risk on each side, where a 95%
+# interval promises only the sum of both.
+STRICT = True
+FIRST_LABELS = 100  # asked for where there is no estimate to plan from
+
+
+@dataclass(frozen=True)
+class Gate:
+    """One threshold, and how the run stands against it. Until it is measured, it is no pass."""
+
+    question: str | None  # None for a cost summed over the questions
+    key: str  # as in trueup.toml, or "limit"
+    threshold: float
+    name: str = ""  # of a limit's cell
+    baseline: str | None = None
+    unit: str | None = None
+    status: Status = "inconclusive"
+    estimate: Estimate | None = None  # each end is a one-sided bound, wrong with chance `tail`
+    tail: float | None = None
+    labels_needed: dict[str, int] = field(default_factory=dict)  # further labels, by run
+    reason: str = ""  # why it is inconclusive, where labels alone are not the answer
+
+    @property
+    def at_most(self) -> bool:
+        return not self.key.startswith("min_")
+
+
+def on_run(gate: Gate, run: Contender, looks: Looks) -> Gate:
+    """A gate on one run's TPR, TNR, rate or cost per 1,000 items."""
+    figure = gate.key.partition("_")[2]
+    if figure == "cost":
+        cells = len(run.contested)
+        ends = [run.cost(corner) for corner in dict.fromkeys([(0,) * cells, (1,) * cells])]
+    elif figure == "rate":
+        ends = [run.analyses[0].rate()]
+    else:
+        ends = [_accuracy(run.analyses[0], figure)]
+
+    def needed(tail: float) -> Needed:
+        end = _deciding(gate, ends[0], ends[-1])
+        more = labels_to_settle(ends[end], run.labels, gate.threshold, tail, run.items)
+        return None if more is None else {run.name: more}
+
+    return _measured(gate, ends[0], ends[-1], looks, [run], needed)
+
+
+def on_change(gate: Gate, contrast: Contrast, looks: Looks) -> Gate:
+    """A gate on how far the rate or cost has risen, or the rate fallen, since the baseline."""
+    runs = [contrast.baseline, contrast.other]
+    if gate.key == "max_cost_rise":
+        corners = contrast.corners(looks.tail)
+        best, worst = map(contrast.cost, corners)
+        corner, sign = corners[_deciding(gate, best, worst)], 1
+    else:
+        corner, sign = None, 1 if gate.key == "max_rate_rise" else -1
+        best = worst = contrast.rate() * sign
+
+    def needed(tail: float) -> Needed:
+        return contrast.labels_needed(corner, sign * gate.threshold, tail)
+
+    return _measured(gate, best, worst, looks, runs, needed)
+
+
+def on_limits(question: str, run: Contender, looks: Looks) -> Iterator[Gate]:
+    """A gate for each forbidden mistake."""
+    analysis = run.analyses[0]
+    statuses: dict[str, Status] = {"met": "pass", "broken": "fail"}
+    for place, limit in enumerate(analysis.limits(looks.tail)):
+
+        def needed(tail: float, place: int = place) -> Needed:
+            then = analysis.limits(tail)[place]
+            more = then.labels_needed if then.status == "not yet shown" else 0
+            return None if more is None or more > run.items - run.labels else {run.name: more}
+
+        gate = Gate(question, "limit", limit.limit, limit.name, estimate=limit.rate)
+        gate = replace(gate, status=statuses.get(limit.status, "inconclusive"), tail=looks.tail)
+        yield gate if limit.status in statuses else _planned(gate, looks, [run], needed)
+
+
+def _accuracy(analysis: Analysis, figure: str) -> Draws:
+    """TPR or TNR, with each unjudged item wrong in the lower bound and right in the upper."""
+    found, answers = analysis.overall.accuracy[figure], analysis.answers
+    rows = np.flatnonzero(answers.verdict < 0)
+    if analysis.reading.trial or not len(rows):
+        return found
+    kind = answers.positive if figure == "tpr" else answers.negative
+    if analysis.apart:  # such labels do not tell which kind the unjudged items are
+        whole = analysis.total(kind)
+        unjudged = combine(lambda total: len(rows) / total, [], [whole])
+    else:
+        judged = np.flatnonzero(answers.verdict >= 0)
+        unjudged = share(analysis.total(kind, rows), analysis.total(kind, judged))
+    most = np.repeat(np.fmin(unjudged.paths[1::2], 1), 2, axis=0)
+    paths = found.paths * (1 - most)
+    paths[1::2] += most[1::2]
+    return replace(found, paths=paths)
+
+
+def _deciding(gate: Gate, best: Draws, worst: Draws) -> int:
+    """The end of a cost range that must be settled: the worst to pass, the best to fail."""
+    return 0 if best.value > gate.threshold else -1
+
+
+def _measured(
+    gate: Gate,
+    low: Draws,
+    high: Draws,
+    looks: Looks,
+    runs: list[Contender],
+    needed: Callable[[float], Needed],
+) -> Gate:
+    """`low` and `high` are the figure at the ends of any cost range."""
+    tail, threshold = looks.tail, gate.threshold
+    if not (low.supported and high.supported):
+        scarce = [run for run in runs if not run.labels] or runs
+        wanted = {r.name: min(max(r.labels, FIRST_LABELS), r.items - r.labels) for r in scarce}
+        return replace(
+            gate,
+            labels_needed={name: more for name, more in wanted.items() if more > 0},
+            reason="No label supports this figure yet.",
+        )
+    bottom, top = low.bounds(tail)[0], high.bounds(tail)[1]
+    value = low.value if low.value == high.value else nan
+    gate = replace(gate, estimate=Estimate(value, bottom, top), tail=tail)
+    if top <= threshold if gate.at_most else bottom >= threshold:
+        return replace(gate, status="pass")
+    if bottom > threshold if gate.at_most else top < threshold:
+        return replace(gate, status="fail")
+    if side_of(low, threshold, tail) < 0 < side_of(high, threshold, tail):
+        reason = "It passes at one end of a cost range and fails at the other: agree on the price."
+        return replace(gate, reason=reason)
+    if skip_room(high) > abs((low, high)[_deciding(gate, low, high)].value - threshold):
+        reason = (
+            "Skips, ties, unjudged items or items added after sampling leave it open. "
+            "`trueup status` names the next step."
+        )
+        gate = replace(gate, reason=reason)
+    return _planned(gate, looks, runs, needed)
+
+
+def _planned(
+    gate: Gate, looks: Looks, runs: list[Contender], needed: Callable[[float], Needed]
+) -> Gate:
+    """Add the labels that should settle it at the next look, whose tail depends on their number."""
+    growth, more = 2.0, None
+    for _ in range(3):
+        if (found := needed(looks.tail_after(growth))) is None:
+            break
+        more = {name: n for name, n in found.items() if n} or {runs[-1].name: looks.waiting or 1}
+        # Rounded, so that the tails are few and can be remembered.
+        grown = max(1 + more.get(run.name, 0) / max(run.labels, 1) for run in runs)
+        growth = max(round(grown, 1), 1.1)
+    if more is not None:
+        return replace(gate, labels_needed=more)
+    reason = "As the figure stands, labelling all the items is unlikely to settle it."
+    return replace(gate, reason=gate.reason or reason)
