@@ -8,9 +8,11 @@ from trueup.core.results import Estimate, Rendered
 
 if TYPE_CHECKING:
     from trueup.study.study import Study as Study
+    from trueup.validation.calibration import calibrate as calibrate
     from trueup.validation.calibration import calibration as calibration
     from trueup.validation.comparison import compare as compare
     from trueup.validation.decisions import decide as decide
+    from trueup.validation.decisions import score_policy as score_policy
     from trueup.validation.planning import plan as plan
     from trueup.validation.sampling import sample as sample
     from trueup.validation.validate import validate as validate
@@ -20,11 +22,13 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `import trueup` does not pay for pandas or SciPy.
 _LAZY = {
     "Study": "study.study",
+    "calibrate": "validation.calibration",
     "calibration": "validation.calibration",
     "compare": "validation.comparison",
     "decide": "validation.decisions",
     "plan": "validation.planning",
     "sample": "validation.sampling",
+    "score_policy": "validation.decisions",
     "validate": "validation.validate",
 }
 __all__ = ["Estimate", "InputError", "TrueupError", *_LAZY]

@@ -1,5 +1,6 @@
 """Small simulated studies."""
 
+import json
 import subprocess
 import sys
 
@@ -80,3 +81,10 @@ def judge_at(provider):
 def cli(folder, *arguments, **options):
     command = [sys.executable, "-m", "trueup", *map(str, arguments)]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, **options)
+
+
+def done(folder, *arguments, **options):
+    """The JSON result of a command that must succeed."""
+    ended = cli(folder, *arguments, "--json", **options)
+    assert ended.returncode == 0, ended.stderr
+    return json.loads(ended.stdout)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from trueup.cli.options import Json, Question, Run, Sampling, here
+from trueup.cli.options import Json, Means, Question, Run, Sampling, here
 from trueup.cli.output import emit, say
 
 
@@ -47,6 +47,7 @@ def add(
         list[str] | None, Option(metavar="COL", help="One annotator's labels. Repeatable.")
     ] = None,
     sampling: Sampling = None,
+    means: Means = None,
     question: Annotated[
         str | None, Option(metavar="NAME", help="The question that those columns answer.")
     ] = None,
@@ -64,6 +65,7 @@ def add(
         reason=reason,
         human=human or (),
         sampling=sampling,
+        means=means or (),
     )
     emit(added, json)
 

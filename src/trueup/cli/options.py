@@ -28,6 +28,13 @@ Sampling = Annotated[
         help="How the labelled rows were chosen: random, by-verdict, by-truth or hand-picked.",
     ),
 ]
+Means = Annotated[
+    list[str] | None,
+    Option(
+        metavar="VALUE=ANSWER",
+        help="What a verdict or label in the file means: C=yes, or 0.5..1=yes. Repeatable.",
+    ),
+]
 Positive = Annotated[
     list[str] | None,
     Option(metavar="ANSWER", help="An answer that counts toward the rate. Repeatable."),

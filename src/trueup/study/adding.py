@@ -10,6 +10,7 @@ from pathlib import Path
 from trueup.core.errors import InputError, suggest
 from trueup.data.fields import field, loose, names
 from trueup.data.files import read_rows
+from trueup.data.meanings import MeaningsLike
 from trueup.data.spreadsheets import rounded_by_excel
 from trueup.data.store.items import Item, Record, Run
 from trueup.data.transcripts import text
@@ -18,6 +19,7 @@ from trueup.study.brought import Brought
 from trueup.study.workspace import StrPath, Workspace
 
 Row = tuple[int, str, Record]  # its number in the file, its id, and its columns
+_LOGGED = ("scores.", "labels.")  # where a log keeps verdicts and labels, which may come later
 
 
 def add(
@@ -30,16 +32,18 @@ def add(
     reason: str | None = None,
     human: str | Sequence[str] = (),
     sampling: str | None = None,
+    means: MeaningsLike = (),
 ) -> Added:
     """Add a file's items to a run, which is named after the file unless `run` is given.
 
     `judge` and `human` name columns of verdicts and labels to bring along, `reason` the column of
-    the judge's reasons, and `sampling` how the labelled rows were chosen.
+    the judge's reasons, and `sampling` how the labelled rows were chosen. `means` turns those
+    columns' own values into answers, as in {"C": "yes", "0..0.5": "no"}.
     """
     path, store = Path(file), study.store
     if run is not None and not run.strip():
         raise InputError("A run's name cannot be empty.")
-    brought = Brought(study, path, question, judge, reason, human, sampling)
+    brought = Brought(study, path, question, judge, reason, human, sampling, means)
     with store.db.writing():
         before = store.items.open_run(run or path.stem)
         rows = _identified(study, before, path, brought.columns)
@@ -117,6 +121,8 @@ def _content(record: Record, apart: Collection[str]) -> Record:
     content = {loose(name): v for name, v in record.items() if v is not None}
     for name in apart:
         content.pop(loose(name), None)
+        if name.startswith(_LOGGED):
+            content = {key: v for key, v in content.items() if f"{key}." not in _LOGGED}
     return content
 
 
@@ -125,9 +131,9 @@ def _difference(stored: Record, given: Record, apart: list[str]) -> str | None:
         return None
     old, new = _content(stored, apart), _content(given, apart)
     # A file of verdicts or labels need not repeat the items' other columns.
-    return next(
-        (name for name in (new if apart else old | new) if old.get(name) != new.get(name)), None
-    )
+    differing = (name for name in (new if apart else old | new) if old.get(name) != new.get(name))
+    # The number 7 in a log is the text 7 in a CSV file.
+    return next((name for name in differing if text(old.get(name)) != text(new.get(name))), None)
 
 
 def _identified(study: Workspace, run: Run, path: Path, apart: list[str]) -> Iterator[Row]:

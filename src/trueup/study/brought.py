@@ -7,6 +7,7 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.questions import NOT_APPLICABLE, Question, digest, fold
 from trueup.core.records import SAMPLINGS, SKIPPED, UNSETTLED, UNSTATED, Label, Verdict
 from trueup.data.fields import field
+from trueup.data.meanings import HINT, Meanings, MeaningsLike
 from trueup.data.store.items import Record, Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
@@ -28,7 +29,9 @@ class Brought:
         reason: str | None,
         humans: str | Sequence[str],
         sampling: str | None,
+        means: MeaningsLike,
     ) -> None:
+        self.means = Meanings(means)
         self.study, self.path, self.reason, self.sampling = study, path, reason, sampling
         self.judges = [judges] if isinstance(judges, str) else list(judges)
         self.humans = [humans] if isinstance(humans, str) else list(humans)
@@ -62,20 +65,20 @@ class Brought:
     def _answer(self, number: int, column: str, value: object) -> str:
         if (answer := self.question.match(value)) is None:
             raise InputError(
-                f"{self.path}, row {number}: {column!r} holds {value!r}, which is not an answer to "
-                f"{self.question.name!r}. {suggest(value, self.question.answers)}"
+                f"{self.path}, row {number}: {column!r} holds {value!r:.80}, which is not an "
+                f"answer to {self.question.name!r}. {suggest(value, self.question.answers)} {HINT}"
             )
         return answer
 
     def read(self, item: int, number: int, record: Record) -> None:
         for column in self.judges:
             verdict = Verdict(None, cause="no verdict in the file")
-            if fold(value := field(record, column)) is not None:
-                why = field(record, self.reason) if self.reason else None
+            if fold(value := self.means(field(record, column))) is not None:
+                why = field(record, self.reason or f"{column}.reason")
                 verdict = Verdict(self._answer(number, column, value), str(why or ""))
             self._verdicts[column][item] = verdict
         for column in self.humans:
-            folded = fold(value := field(record, column))
+            folded = fold(value := self.means(field(record, column)))
             if folded in (SKIPPED, UNSETTLED):
                 self._labels.append((item, column, None))
             elif folded is not None:

@@ -92,12 +92,23 @@ def _prepare(
         found = verdict_columns(study, question, run, version, keys)
         named = {f"{question.name}.{prefix}{key}": found[key] for key in found}
         frame[list(named)] = pd.DataFrame(named)
-        return [key for key, values in named.items() if key.endswith("t") or values.notna().any()]
+        verdict, probability = named
+        return [verdict, probability] if named[probability].notna().any() else [verdict]
 
     verdict, *evidence = attach(judge.version, "")
-    evidence = evidence if fair(judge.version) else []
+    tuning: dict[str, Any] = {}
+    earlier = None
+    if judge.version and not fair(judge.version):
+        evidence, tuning["trial"] = [], is_trial(study, judge.version, run)
+        # The rate and cost can still lean on a judge that saw no label: the fullest and latest.
+        tally = study.store.verdicts.tally
+        fit = [v for v in versions(study, question) if fair(v) and tally(v, run).judged]
+        if fit:
+            earlier = max(fit, key=lambda v: (tally(v, run).judged, v.name == judge.name, v.made))
+            tuning["earlier"], *evidence = attach(earlier, "earlier.")
     for other in seats(study, question, run).values():
-        if other.version != judge.version and other.tally.judged and fair(other.version):
+        unused = other.version not in (judge.version, earlier)
+        if unused and other.tally.judged and fair(other.version):
             evidence += attach(other.version, f"{other.name}.")
     options: dict[str, Any] = {
         "judge": verdict,
@@ -108,14 +119,8 @@ def _prepare(
         "answers": question.answers,
         "sampling": design.sampling,
         "cluster": settings.items.cluster,
+        **tuning,
     }
-    if judge.version and not fair(judge.version):
-        options["trial"] = is_trial(study, judge.version, run)
-        tally = study.store.verdicts.tally
-        earlier = [v for v in versions(study, question) if fair(v) and tally(v, run).judged]
-        if earlier:
-            best = max(earlier, key=lambda v: (tally(v, run).judged, v.name == judge.name, v.made))
-            options["earlier"] = attach(best, "earlier.")[0]
     frame = frame.join(_parts(study, design, exposed(judge.version), keys))
     frame = frame.drop(index=list(design.outsiders))
     keys = frame.index

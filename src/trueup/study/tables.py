@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from trueup.data.files import read_costs, read_table
+from trueup.data.meanings import Meanings, MeaningsLike
 from trueup.data.text import StrPath, naming
 from trueup.validation.results import Result
 from trueup.validation.validate import validate
@@ -23,12 +24,17 @@ def validate_file(
     costs: StrPath | None = None,
     cluster: str | None = None,
     by: str | None = None,
+    means: MeaningsLike = (),
     **options: Any,
 ) -> Result:
     matrix = None if costs is None else read_costs(costs)
     frame = read_labelled(
         file, [judge, human, *evidence, cluster, by, *(matrix.columns if matrix else ())]
     )
+    meanings = Meanings(means)
+    for name in (judge, human):
+        if meanings or frame[name].dtype == object:
+            frame[name] = frame[name].astype(object).map(meanings)
     with naming(file):
         return validate(
             frame,
