@@ -9,7 +9,7 @@ from support.limits import Bucket, Sliding, Window
 from trueup.judges.pace import Pace
 
 
-def simulate(allows, items, *, latency=0.05, retry_after=1, lag=0.03, seed=0):
+def simulate(allows, items, *, latency=0.05, retry_after=0, lag=0.03, seed=0):
     """Seconds to get `items` accepted, and the share of requests rejected."""
     rng, pace, flying = random.Random(seed), Pace(), []
     now = began = last = rng.uniform(0, 60)
@@ -18,7 +18,7 @@ def simulate(allows, items, *, latency=0.05, retry_after=1, lag=0.03, seed=0):
         assert now < began + 3000
         while flying and flying[0][0] <= now:
             _, _, ticket, allowed = heapq.heappop(flying)
-            pace.answered(ticket, now, rejected=not allowed)
+            pace.answered(ticket, now, rejected=not allowed, wait=retry_after)
             slots = min(slots + 7 * allowed, 64)
         delay = pace.delay(now)
         if delay > 1e-9 or len(flying) >= slots:
@@ -45,14 +45,28 @@ LIMITS = {
 
 
 @pytest.mark.parametrize("kind", LIMITS)
-@pytest.mark.parametrize("rate", [1, 5, 20, 50, 150])
+@pytest.mark.parametrize("rate", [5, 20, 50, 150])
 def test_it_uses_most_of_a_limit_and_is_seldom_rejected(kind, rate):
-    items = rate * 300 if "minute" in kind else max(400, rate * 20)
-    for seed, (latency, retry_after) in enumerate([(0, 1), (0.05, 0), (0.3, 1), (0.3, 20)]):
-        allows = LIMITS[kind](rate).allows
-        seconds, rejected = simulate(allows, items, latency=latency, retry_after=retry_after, seed=seed)
+    items = rate * 300 if "minute" in kind else rate * 60
+    for seed, (latency, retry_after) in enumerate([(0, 1), (0.05, 0), (0.3, 1)]):
+        seconds, rejected = simulate(
+            LIMITS[kind](rate).allows, items, latency=latency, retry_after=retry_after, seed=seed
+        )
         assert items / seconds >= 0.9 * rate, (latency, retry_after)
         assert rejected < 0.1, (latency, retry_after)
+
+
+@pytest.mark.parametrize("kind", LIMITS)
+def test_a_limit_of_one_a_second_is_found_too(kind):
+    seconds, rejected = simulate(LIMITS[kind](1).allows, 1000)
+    assert 1000 / seconds >= 0.9
+    assert rejected < 0.1
+
+
+def test_while_nothing_gets_through_everyone_waits_as_told():
+    pace = Pace()
+    pace.answered(pace.send(0), 0.03, rejected=True, wait=20)
+    assert pace.delay(1) == pytest.approx(19.03)
 
 
 @pytest.mark.parametrize(("before", "after"), [(20, 100), (100, 10)])

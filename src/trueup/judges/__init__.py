@@ -2,6 +2,16 @@
 
 from trueup.judges.forecasts import Forecast, forecast
 from trueup.judges.judge import PROBABILITIES, Example, Judge
+from trueup.judges.meter import Meter
 from trueup.judges.runner import CONCURRENCY, grade
 
-__all__ = ["CONCURRENCY", "PROBABILITIES", "Example", "Forecast", "Judge", "forecast", "grade"]
+__all__ = [
+    "CONCURRENCY",
+    "PROBABILITIES",
+    "Example",
+    "Forecast",
+    "Judge",
+    "Meter",
+    "forecast",
+    "grade",
+]

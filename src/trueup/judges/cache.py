@@ -30,8 +30,8 @@ class _TextOnly(diskcache.Disk):  # type: ignore[misc]
 class Replies:
     """Each thread that uses it closes it."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, answers: tuple[str, ...]) -> None:
+        self._folder, self._answers = folder, answers
         try:
             self._cache = diskcache.Cache(
                 folder, disk=_TextOnly, eviction_policy="none", cull_limit=0
@@ -45,6 +45,8 @@ class Replies:
         except sqlite3.Error as error:
             raise self._unusable(error) from None
         except (ValueError, TypeError):  # absent, or a damaged entry that a new reply will replace
+            return None
+        if answer not in self._answers:
             return None
         return Verdict(answer, reason, chances, category, None, price, True)
 

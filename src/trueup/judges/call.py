@@ -56,14 +56,14 @@ class Caller:
         self._extras = request.extras
         self._proven = False  # whether a call with these extras has succeeded
         self._head: list[dict[str, Any]] = list(request.head)
-        if "claude" in request.model:  # the one family that caches a prompt only when asked
-            self._head[-1] = self._head[-1] | {"cache_control": {"type": "ephemeral"}}
         self._settings = {"model": request.model, "max_retries": 0, **request.options}
         if is_local(request.model):
             from trueup.judges.local import register
 
             register(self._litellm)
             return
+        if "claude" in request.model:  # the one family that caches a prompt only when asked
+            self._head[-1] = self._head[-1] | {"cache_control": {"type": "ephemeral"}}
         self._settings.setdefault("timeout", TIMEOUT)
         if "max_completion_tokens" not in request.options:
             self._settings["max_tokens"] = reply_limit(request)

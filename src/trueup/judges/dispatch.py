@@ -6,6 +6,7 @@ Workers only make single calls. All that must hold across them is decided here.
 import asyncio
 import queue
 import time
+from contextlib import AsyncExitStack, nullcontext
 from dataclasses import replace
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_random_exponential
@@ -15,6 +16,7 @@ from trueup.core.records import Verdict
 from trueup.judges import background
 from trueup.judges.cache import Replies
 from trueup.judges.failures import UNREACHABLE
+from trueup.judges.meter import Meter
 from trueup.judges.pace import Pace, Ticket
 from trueup.judges.request import Outcome, Request, is_local, public_address
 from trueup.judges.spend import Budget
@@ -22,7 +24,7 @@ from trueup.judges.workers import Pool, Processes
 
 ATTEMPTS = 5
 BACKOFF = 0.5  # seconds before a retry, doubled each time
-PATIENCE = 600  # seconds for which a rate limit may hold a request back
+PATIENCE = 600  # seconds for which a rate limit may let nothing through
 UNREADABLE = 200  # replies in a row, after which we check that any reply can be read
 _TRIAL = "(This item is empty. Give any allowed answer.)"
 
@@ -41,11 +43,11 @@ class Dispatcher:
         concurrency: int,
         workers: int | None,
         dask: str | None,
-        max_spend: float | None,
+        meter: Meter,
     ) -> None:
         self.error: Exception | None = None
         self._request, self._replies = request, replies
-        self._budget = Budget(request, max_spend)
+        self._budget = Budget(request, meter)
         self._pool: Pool
         if dask:
             from trueup.judges.cluster import Cluster
@@ -56,12 +58,13 @@ class Dispatcher:
         # One call goes first, so that a wrong key costs one request. A local model wants batches.
         first = concurrency if is_local(request.model) else 1
         self._slots, self._unopened = asyncio.Semaphore(first), concurrency - first
-        self._pace, self._turn = Pace(), asyncio.Lock()
+        self._pace, self._turn, self._newcomer = Pace(), asyncio.Lock(), asyncio.Lock()
         self._done: queue.SimpleQueue[tuple[str, Verdict | None]] = queue.SimpleQueue()
         self._tasks: set[asyncio.Task[None]] = set()
         self._calling: set[asyncio.Task[None] | None] = set()
         self._trial = asyncio.Lock()
         self._replied = self._unreadable = 0
+        self._replied_at = 0.0
         try:
             self._loop = background.start(self._open()).result()
         except BaseException:
@@ -134,7 +137,7 @@ class Dispatcher:
 
         async def attempt() -> Outcome:
             nonlocal failures, began, since
-            outcome, since = await self._call(text)
+            outcome, since = await self._call(text, again=bool(began))
             failures += outcome.kind != "limited"
             began = began or time.monotonic()
             return outcome
@@ -143,23 +146,24 @@ class Dispatcher:
             asked: float = state.outcome.result().wait if state.outcome else 0
             return asked or wait_random_exponential(2 * BACKOFF, min=BACKOFF, max=8)(state)
 
+        def stop(_: RetryCallState) -> bool:
+            stalled = time.monotonic() - max(began, self._replied_at) > PATIENCE
+            return stalled or failures >= ATTEMPTS
+
         retrying = AsyncRetrying(
             retry=retry_if_result(lambda outcome: outcome.kind in ("limited", "failed", "lost")),
-            stop=lambda _: failures >= ATTEMPTS or time.monotonic() - began > PATIENCE,
+            stop=stop,
             wait=wait,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
         return await retrying(attempt), since
 
-    async def _call(self, text: str) -> tuple[Outcome, int]:
-        async with self._slots:
-            async with self._turn:
-                if self.error:
-                    raise _Stopped
-                held = await self._budget.hold(text)
-                while (delay := self._pace.delay(time.monotonic())) > 0:
-                    await asyncio.sleep(min(delay, 0.05))  # a reply may cut the delay short
-                ticket = self._pace.send(time.monotonic())
+    async def _call(self, text: str, *, again: bool = True) -> tuple[Outcome, int]:
+        async with AsyncExitStack() as slot:
+            # New requests join the line one at a time, so that a retry never waits behind them all.
+            async with nullcontext() if again else self._newcomer:
+                await slot.enter_async_context(self._slots)
+                held, ticket = await self._wait_turn(text)
             if self.error:
                 raise _Stopped
             since, task = self._replied, asyncio.current_task()
@@ -168,10 +172,18 @@ class Dispatcher:
                 outcome = await self._pool.call(text)
             finally:
                 self._calling.discard(task)
-            billable = outcome.kind in ("reply", "lost")
-            self._budget.settle(held, outcome.verdict.price if billable else 0)
+            self._budget.settle(held, outcome)
             self._note(outcome, ticket)
         return outcome, since
+
+    async def _wait_turn(self, text: str) -> tuple[float, Ticket]:
+        async with self._turn:
+            if self.error:
+                raise _Stopped
+            held = await self._budget.hold(text)
+            while (delay := self._pace.delay(time.monotonic())) > 0:
+                await asyncio.sleep(min(delay, 0.05))  # a reply may cut the delay short
+            return held, self._pace.send(time.monotonic())
 
     def _note(self, outcome: Outcome, ticket: Ticket) -> None:
         verdict = outcome.verdict
@@ -180,9 +192,10 @@ class Dispatcher:
             self._fail(kind, verdict.cause or "", verdict)
         if verdict.cause == UNREACHABLE and not self._replied:
             self._fail(TrueupError, self._advice(outcome), verdict)
-        self._pace.answered(ticket, time.monotonic(), rejected=outcome.kind == "limited")
+        now = time.monotonic()
+        self._pace.answered(ticket, now, rejected=outcome.kind == "limited", wait=outcome.wait)
         if outcome.kind == "reply":
-            self._replied += 1
+            self._replied, self._replied_at = self._replied + 1, now
             self._unreadable = 0 if verdict.answer else self._unreadable + 1
         for _ in range(min(self._unopened, 7 if outcome.kind in ("reply", "lost") else 0)):
             self._unopened -= 1

@@ -22,7 +22,12 @@ class Forecast:
 
 
 def forecast(
-    judge: Judge, items: Iterable[tuple[Any, Mapping[str, Any]]], *, cache: Path, repeat: int = 0
+    judge: Judge,
+    items: Iterable[tuple[Any, Mapping[str, Any]]],
+    *,
+    cache: Path,
+    repeat: int = 0,
+    order: int | None = None,
 ) -> Forecast:
     from trueup.judges.cache import Replies
     from trueup.judges.call import listing, reply_limit
@@ -31,10 +36,10 @@ def forecast(
     request = judge.request
     count = free = size = 0
     calls: set[int] = set()
-    with closing(Replies(cache)) as replies:
+    with closing(Replies(cache, judge.question.answers)) as replies:
         for _, record in items:
             before = len(calls)
-            for swapped in orders(judge.question):
+            for swapped in orders(judge.question, order):
                 text = judge.text(record, swapped=swapped)
                 key = request.key(text, repeat)
                 if hash(key) not in calls and replies.get(key) is None:

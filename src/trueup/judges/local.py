@@ -7,6 +7,7 @@ by its likelihood, and the reply is put together in the shape that a hosted mode
 import asyncio
 import json
 import math
+import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
@@ -116,6 +117,7 @@ def _thread() -> ThreadPoolExecutor:
 
 @lru_cache(maxsize=2)
 def _scorer(model: str) -> "Scorer":
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         from trueup.judges.likelihood import Scorer
     except ImportError:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from trueup.core.questions import Question
 from trueup.core.records import Verdict
 
+UNDECIDED = "the two orders disagree"
+
 
 def orders(question: Question, order: int | None = None) -> tuple[bool, ...]:
     """For each call that an item needs, whether its pair is swapped."""
@@ -38,7 +40,7 @@ def merge(question: Question, one: Verdict, two: Verdict) -> Verdict:
     reason = "\n".join(filter(None, (one.reason, two.reason)))
     agreed = one.answer == two.answer
     if not agreed and len(question.answers) < 3:
-        return Verdict(None, reason, cause="the two orders disagree", price=price, cached=cached)
+        return Verdict(None, reason, cause=UNDECIDED, price=price, cached=cached)
     p, q = one.probabilities, two.probabilities
     return Verdict(
         one.answer if agreed else question.answers[2],

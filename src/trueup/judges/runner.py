@@ -12,6 +12,7 @@ from trueup.core.errors import InputError
 from trueup.core.records import Verdict
 from trueup.judges import pairs
 from trueup.judges.judge import Judge
+from trueup.judges.meter import Meter
 
 if TYPE_CHECKING:
     from trueup.judges.dispatch import Dispatcher
@@ -36,7 +37,7 @@ def grade(
     concurrency: int = CONCURRENCY,
     workers: int | None = None,
     dask: str | None = None,
-    max_spend: float | None = None,
+    max_spend: float | Meter | None = None,
     repeat: int = 0,
     order: int | None = None,
 ) -> Generator[tuple[K, Verdict], None, None]:
@@ -44,12 +45,14 @@ def grade(
 
     `concurrency` is the most calls in flight, over all workers. `workers` is the number of
     processes; by default they are added when the job is large (`count`) and the provider keeps up.
-    Each `repeat` is cached apart. `order` gives a pair's verdict in one order alone: 0 as listed
-    and 1 swapped, both in terms of the columns as listed.
+    Jobs given the same Meter as `max_spend` share its cap. Each `repeat` is cached apart. `order`
+    gives a pair's verdict in one order alone: 0 as listed and 1 swapped, both in terms of the
+    columns as listed.
     """
     from trueup.judges.cache import Replies
 
-    _check(concurrency, workers, dask, max_spend)
+    _check(concurrency, workers, dask)
+    meter = max_spend if isinstance(max_spend, Meter) else Meter(max_spend)
     request, question = judge.request, judge.question
     orders = pairs.orders(question, order)
     waiting: dict[str, list[tuple[_Item[K], bool]]] = {}  # by request, so that each is paid once
@@ -76,7 +79,7 @@ def grade(
                 verdict = verdict and replace(verdict, cached=True)
 
     with ExitStack() as stack:
-        replies = stack.enter_context(closing(Replies(cache)))
+        replies = stack.enter_context(closing(Replies(cache, question.answers)))
         try:
             for seen, (name, record) in enumerate(items):
                 item = _Item(name, dict.fromkeys(orders))
@@ -89,9 +92,7 @@ def grade(
                     if dispatcher is None:
                         from trueup.judges.dispatch import Dispatcher
 
-                        dispatcher = Dispatcher(
-                            request, replies, concurrency, workers, dask, max_spend
-                        )
+                        dispatcher = Dispatcher(request, replies, concurrency, workers, dask, meter)
                         stack.callback(dispatcher.close)
                     if key not in waiting:
                         dispatcher.send(key, text, ahead=seen if count is None else count - seen)
@@ -111,10 +112,8 @@ def grade(
             raise dispatcher.error
 
 
-def _check(concurrency: int, workers: int | None, dask: str | None, cap: float | None) -> None:
+def _check(concurrency: int, workers: int | None, dask: str | None) -> None:
     if concurrency < 1 or (workers is not None and workers < 1):
         raise InputError("concurrency and workers must be at least 1")
     if workers and dask:
         raise InputError("give either a number of workers or a Dask address, not both")
-    if cap is not None and not cap >= 0:
-        raise InputError(f"the spend cap must be 0 or more, not {cap}")

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from trueup.core.errors import InputError, TrueupError
 from trueup.judges.call import listing, reply_limit
-from trueup.judges.request import Request, is_local
+from trueup.judges.meter import Meter
+from trueup.judges.request import Outcome, Request, is_local
 
 _HIDDEN_TOKENS = 600  # a provider's own framing of the messages and the schema
 
@@ -44,13 +45,13 @@ def prices(request: Request) -> Prices | None:
 class Budget:
     """Sets aside the most that a call could cost before it is sent, and frees the rest after."""
 
-    def __init__(self, request: Request, cap: float | None) -> None:
-        self._cap = math.inf if cap is None else cap
-        self._spent = 0.0
+    def __init__(self, request: Request, meter: Meter) -> None:
+        self._meter = meter
+        self._cap = math.inf if meter.cap is None else meter.cap
         self._held: list[float] = []
         self._freed = asyncio.Event()
         self._per_byte = self._fixed = 0.0
-        if cap is None or is_local(request.model):
+        if meter.cap is None or is_local(request.model):
             return
         if (known := prices(request)) is None:
             raise InputError(
@@ -63,19 +64,23 @@ class Budget:
 
     async def hold(self, text: str) -> float:
         most = self._fixed + self._per_byte * len(text.encode(errors="replace"))
-        while self._spent + sum(self._held) + most > self._cap:
+        while self._meter.most + sum(self._held) + most > self._cap:
             if not self._held:
                 raise TrueupError(
-                    f"stopped at the spend cap of ${self._cap:.6g}: up to ${self._spent:.4g} is "
-                    f"spent, and the next call could cost ${most:.2g}. Judge again to go on."
+                    f"stopped at the spend cap of ${self._cap:.6g}: up to ${self._meter.most:.4g} "
+                    f"is spent, and the next call could cost ${most:.2g}. Run this again to go on."
                 )
             self._freed.clear()
             await self._freed.wait()
         self._held.append(most)
         return most
 
-    def settle(self, held: float, price: float | None) -> None:
-        """A call whose price is not known counts at its worst."""
+    def settle(self, held: float, outcome: Outcome) -> None:
+        """A call that may have been billed, at a price that is not known, counts at its worst."""
+        meter, price = self._meter, outcome.verdict.price
         self._held.remove(held)
-        self._spent += held if price is None else price
+        if outcome.kind in ("reply", "lost"):
+            meter.most += held if price is None else price
+        if outcome.kind == "reply" and meter.paid is not None:
+            meter.paid = None if price is None else meter.paid + price
         self._freed.set()

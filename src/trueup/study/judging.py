@@ -1,8 +1,8 @@
 """`judge`: grade what is not yet graded."""
 
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 from rich.console import Console
@@ -52,17 +52,14 @@ def judge(
         voting = [(name, panel) for name, panel in voting if name == judge]
         members = [member for _, panel in voting for member in panel.members.values()]
         lineup = [(name, each) for name, each in lineup if name == judge or each in members]
-    if max_spend is not None and not max_spend >= 0:
-        raise InputError(f"--max-spend is {max_spend}: give an amount in USD, 0 or more.")
+    meter = judges.Meter(max_spend)
     options = {"concurrency": concurrency, "workers": workers, "dask": dask}
     options = {name: value for name, value in options.items() if value is not None}
     done: list[Graded] = []
     with study.alone("judge"):
         for name, each in lineup:
             job = _Job(study, chosen, name, each, labelled)
-            spent = sum(graded.spend or 0 for graded in done)
-            cap = None if max_spend is None else max(max_spend - spent, 0)
-            done.append(job.forecast() if dry_run else job.grade(max_spend=cap, **options))
+            done.append(job.forecast() if dry_run else job.grade(meter, **options))
         if not dry_run:
             done += [vote(study, chosen, name, panel) for name, panel in voting]
     return Judged(chosen.name, dry_run, tuple(done))
@@ -104,7 +101,7 @@ class _Job:
         expected = judges.forecast(self.judge, self._items(), cache=self.study.cache)
         return self._graded(expected.items, expected.cached, expected.spend)
 
-    def grade(self, **options: Any) -> Graded:
+    def grade(self, meter: judges.Meter, **options: Any) -> Graded:
         judge = self.judge
         with self.study.store.db.writing():
             keep_examples(self.study, judge)
@@ -114,37 +111,38 @@ class _Job:
         if self.only:
             record_trial(self.study, version, self.run)
         items = cached = 0
-        spend: float | None = 0.0
         waiting: list[tuple[int, Verdict]] = []
         saved = time.monotonic()
         grading = judges.grade(
-            judge, self._items(), cache=self.study.cache, count=self.count, **options
+            judge,
+            self._items(),
+            cache=self.study.cache,
+            count=self.count,
+            max_spend=meter,
+            **options,
         )
-        with _progress() as progress, closing(grading):
-            bar = progress.add_task(
-                f"{judge.question.name}: {self.name}", total=self.count, spent=""
-            )
+        title = f"{judge.question.name}: {self.name}"
+        with progress(title, self.count, meter) as advance, closing(grading):
             try:
                 for item, verdict in grading:
                     waiting.append((item, verdict))
                     items, cached = items + 1, cached + verdict.cached
-                    if spend is not None and not verdict.cached:
-                        unknown = verdict.price is None and verdict.answer is not None
-                        spend = None if unknown else spend + (verdict.price or 0)
                     # Replies are already safe in the cache, so the store can take them in bulk.
                     if time.monotonic() - saved > 0.25:
                         full, waiting, saved = waiting, [], time.monotonic()
                         self.verdicts.add(version, self.run, full)
-                        spent = "price unknown" if spend is None else f"${spend:,.4f}"
-                        progress.update(bar, completed=items, spent=spent)
+                        advance(items)
             finally:
                 self.verdicts.add(version, self.run, waiting)
-        return self._graded(items, cached, spend, **self.verdicts.tally(version, self.run).unjudged)
+        unjudged = self.verdicts.tally(version, self.run).unjudged
+        return self._graded(items, cached, meter.read(), **unjudged)
 
 
-def _progress() -> Progress:
+@contextmanager
+def progress(title: str, total: int, meter: judges.Meter) -> Iterator[Callable[[int], None]]:
+    """A bar with the spend so far, and a function that takes the number of items done."""
     console = Console(stderr=True)
-    return Progress(
+    bars = Progress(
         *Progress.get_default_columns(),
         MofNCompleteColumn(),
         TextColumn("{task.fields[spent]}"),
@@ -152,3 +150,11 @@ def _progress() -> Progress:
         transient=True,
         disable=not (console.is_terminal or console.is_jupyter),
     )
+
+    def advance(done: int) -> None:
+        spent = "price unknown" if meter.paid is None else f"${meter.paid:,.4f}"
+        bars.update(bar, completed=done, spent=spent)
+
+    with bars:
+        bar = bars.add_task(title, total=total, spent="")
+        yield advance
