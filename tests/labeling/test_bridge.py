@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from support.queues import GROUNDED, SIGNER, make_queue
-from support.studio import Annotator, project_id, result, studio  # noqa: F401
+from support.studio import Annotator, project_id, result
 
 from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE
@@ -159,7 +159,9 @@ def test_a_deleted_project_takes_no_label_with_it(bridge, ann):
 def test_copies_are_removed_unless_someone_worked_on_them(bridge, ann, bo):
     queue = make_queue(4)
     project = project_id(bridge.push(queue).url)
-    ann.call("POST", f"/api/projects/{project}/import", json=[t["data"] for t in ann.tasks(project)])
+    ann.call(
+        "POST", f"/api/projects/{project}/import", json=[t["data"] for t in ann.tasks(project)]
+    )
     tasks = ann.tasks(project)
     ann.answer(tasks[5], {"signer": "yes"})
     ann.answer(tasks[2], {"signer": "yes"}), bo.answer(tasks[6], {"signer": "no"})
@@ -192,8 +194,14 @@ def test_a_wrong_token_or_address_is_explained(studio):
 def test_an_import_file_serves_a_team_with_no_api_access(bridge, ann, tmp_path):
     queue = make_queue(3)
     tasks, config = write_sheet(tmp_path / "tasks.json", [queue])
-    made = ann.call("POST", "/api/projects/", json={"title": "Own", "label_config": config.read_text()})
-    ann.call("POST", f"/api/projects/{made['id']}/import", files={"tasks.json": tasks.read_bytes()})
+    made = ann.call(
+        "POST", "/api/projects/", json={"title": "Own", "label_config": config.read_text()}
+    )
+    ann.call(
+        "POST",
+        f"/api/projects/{made['id']}/import",
+        files={"file": (tasks.name, tasks.read_bytes())},
+    )
     ann.answer(ann.tasks(made["id"])[1], {"signer": "no"})
     export = tmp_path / "export.json"
     export.write_text(json.dumps(ann.export(made["id"])))

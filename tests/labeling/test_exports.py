@@ -28,7 +28,11 @@ def export(tmp_path, queue, *annotations, **task):
 )
 def test_exports_recorded_from_a_real_server(shared, tmp_path, name, skipped, editor):
     content = (shared / "formats" / name).read_text()
-    for theirs, ours in {"item_id": "task_key", "verdict": "answer_q", "critique": "reason_q"}.items():
+    for theirs, ours in {
+        "item_id": "task_key",
+        "verdict": "answer_q",
+        "critique": "reason_q",
+    }.items():
         content = content.replace(f'"{theirs}"', f'"{ours}"')
     path = tmp_path / name
     path.write_text(content, encoding="utf-16")
@@ -91,7 +95,12 @@ def test_each_queue_gets_an_import_file_and_a_config(tmp_path):
     queues = [make_queue(2), make_queue(1, (replace(SIGNER, name="buyer"),))]
     written = write_sheet(tmp_path / "tasks.json", queues)
     assert write_sheet(tmp_path / "tasks.json", queues) == written
-    assert [x.name for x in written] == ["tasks-1.json", "tasks-1.xml", "tasks-2.json", "tasks-2.xml"]
+    assert [x.name for x in written] == [
+        "tasks-1.json",
+        "tasks-1.xml",
+        "tasks-2.json",
+        "tasks-2.xml",
+    ]
     keys = [task["data"]["task_key"] for task in json.loads(written[0].read_text())]
     assert keys == [task.key for task in queues[0].tasks]
     assert "answer_buyer" in written[3].read_text()

@@ -13,7 +13,7 @@ import httpx
 import jwt
 import pytest
 from support.queues import make_queue
-from support.studio import Annotator, project_id, studio  # noqa: F401
+from support.studio import Annotator, project_id
 
 from trueup.core.errors import InputError, TrueupError
 from trueup.labeling import Bridge

@@ -1,22 +1,17 @@
 """The annotator's page, in Chromium."""
 
+import json
 from xml.etree.ElementTree import fromstring
 
 import pytest
-from support.browser import (  # noqa: F401
-    is_annotation,
-    label_by_hotkey,
-    log_in,
-    new_page,
-    open_tasks,
-    page,
-)
+from support.browser import is_annotation, label_by_hotkey, log_in, new_page, open_tasks
 from support.queues import GROUNDED, SIGNER, make_queue
-from support.studio import Annotator, studio  # noqa: F401
+from support.studio import Annotator
 
 from trueup.core.questions import NOT_APPLICABLE, Question
 from trueup.data.transcripts import Turn
 from trueup.labeling import Bridge, form
+from trueup.labeling.layout import laid_out
 
 MARKUP = (
     "<script>window.ran = 1</script><img src='/fetched.png' onerror='window.ran = 1'> "
@@ -124,3 +119,13 @@ def test_a_pair_says_which_answer_chooses_which_column():
     ask = form.task_data(queue, queue.tasks[0])["ask_best"]
     assert ask == 'Which is better?\n"A" chooses old.\n"B" chooses new.'
     assert hotkeys(pair)[0] == {"A": "a", "B": "b", "tie": "1", NOT_APPLICABLE: "2"}
+
+
+def test_long_json_is_spread_over_lines_and_never_respelled():
+    user = {"name": {"first": "Mia"}, "notes": "two  spaces, é " * 6, "cards": [1, {}]}
+    line = json.dumps(user, ensure_ascii=False, separators=(",", ":"))
+    shown = laid_out(f"save_user({line})")
+    assert shown.splitlines()[:2] == ["save_user({", '    "name": {"first": "Mia"},']
+    assert json.loads(shown.removeprefix("save_user(").removesuffix(")")) == user
+    for kept in (line.replace("[1,", "[1.10,"), line.replace("[1,", "[NaN,"), line[:-1] + "]"):
+        assert laid_out(kept) == kept

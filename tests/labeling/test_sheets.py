@@ -47,7 +47,7 @@ def test_a_filled_sheet_comes_back_as_labels(tmp_path, name):
     queue = make_queue(5, (SIGNER, GROUNDED))
     path = blank(tmp_path, queue, name=name)
     assert read_labels(path, [queue]).labels == []
-    why = {"grounded (reason)": "Café, \"no\"\nrefund", "grounded (category)": "Wrong Amount"}
+    why = {"grounded (reason)": 'Café, "no"\nrefund', "grounded (category)": "Wrong Amount"}
     cells = {
         2: {"signer": " YES ", "grounded": "fail", **why, "annotator": "Ann"},
         3: {"signer": "n/a", "grounded": "Skip", "signer (ambiguous)": "X"},
@@ -63,7 +63,10 @@ def test_a_filled_sheet_comes_back_as_labels(tmp_path, name):
         (1, "grounded", None, False),
         (2, "signer", "no", False),
     ]
-    assert (found.labels[1].reason, found.labels[1].category) == ('Café, "no"\nrefund', "wrong amount")
+    assert (found.labels[1].reason, found.labels[1].category) == (
+        'Café, "no"\nrefund',
+        "wrong amount",
+    )
     assert {label.annotator for label in found.labels} == {"ann"}
     assert dict(found.counts) == {"skips": 1, "drafts": 1, "partly answered tasks": 1}
     assert read_labels(path, [queue], found.labels) == found

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 import httpx
 import psutil
 import pytest
-from support.browser import label_by_hotkey, log_in, open_tasks, page  # noqa: F401
+from support.browser import label_by_hotkey, log_in, open_tasks
 from support.queues import make_queue
-from support.studio import Annotator, project_id, studio  # noqa: F401
+from support.studio import Annotator, project_id
 
 from trueup.labeling import Bridge, Studio, connect
 

@@ -67,6 +67,7 @@ def log_in(page, account):
 def open_tasks(page, url):
     """Follow the link that a push gives, to the first task."""
     page.goto(url)
+    page.get_by_role("button", name="Label All Tasks").click()
     page.wait_for_selector('[data-testid="phrase:0"]')
 
 

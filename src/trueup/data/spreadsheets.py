@@ -5,13 +5,13 @@ from __future__ import annotations
 import csv
 import json
 import re
-import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trueup.core.errors import InputError, TrueupError, suggest
+from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import TWO_WAYS
+from trueup.data.drafts import replacing
 from trueup.data.tables.delimited import FORMULA
 from trueup.data.text import StrPath
 from trueup.data.transcripts import text
@@ -58,10 +58,7 @@ def write_table(frame: pd.DataFrame, path: StrPath, *, ids: Iterable[str] = ()) 
     path, ids = Path(path), tuple(ids)
     if (suffix := path.suffix.lower()) not in _SUFFIXES:
         raise InputError(f"{path}: cannot write {suffix!r} files. {suggest(suffix, _SUFFIXES)}")
-    if not path.parent.is_dir() or path.is_dir():
-        raise InputError(f"{path}: no file can be written there. Name one in a folder that exists.")
-    draft = path.with_name(f".{secrets.token_hex(8)}{suffix}")
-    try:
+    with replacing(path) as draft:
         if suffix == ".parquet":
             _parquet(frame, draft)
         elif suffix == ".xlsx":
@@ -70,18 +67,6 @@ def write_table(frame: pd.DataFrame, path: StrPath, *, ids: Iterable[str] = ()) 
             _delimited(frame, draft, ids)
         else:
             _json(frame, draft)
-        if path.exists():
-            draft.chmod(path.stat().st_mode)  # a private file stays private
-        draft.replace(path)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except OSError as error:
-        raise TrueupError(
-            f"{path}: cannot be written ({error.strerror or error}). Check that there is room, "
-            "that you may write there and that no spreadsheet has it open."
-        ) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _cells(column: pd.Series) -> list[Any]:

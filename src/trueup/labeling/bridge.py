@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -72,10 +72,12 @@ class Bridge:
         for task in listed:
             if task.id not in removed and task.annotators < wanted.get(task.key or "", 0):
                 self._client.want_annotators(task.id, wanted[task.key or ""])
-        url = f"{self._public_url}/projects/{project}/data?labeling=1"
+        # Annotators press "Label All Tasks" here. The direct link to that stream, `?labeling=1`,
+        # ignores who holds a task, so people working at once would all label the same ones.
+        url = f"{self._public_url}/projects/{project}/data"
         return Pushed(url, len(missing), len(queue.tasks) - len(missing), len(removed))
 
-    def pull(self, queue: Queue, known: Iterable[Label] = ()) -> Collected | None:
+    def pull(self, queue: Queue, known: Sequence[Label] = ()) -> Collected | None:
         """The queue's labels as they now stand, or None if the server has no project for it.
 
         Any of the `known` labels, oldest first, that was deleted since comes back as a skip.
@@ -87,6 +89,7 @@ class Bridge:
         exports = (client.export(p, [task.id for task in tasks]) for p, tasks in listed.items())
         found = collect(chain.from_iterable(exports), [queue], known)
         present = {task.key for tasks in listed.values() for task in tasks}
+        present |= {label.task for label in known}  # answered elsewhere, and so never sent again
         found.counts.update("missing tasks" for task in queue.tasks if task.key not in present)
         return found
 

@@ -60,9 +60,16 @@ class Client:
     def projects(self, marker: str) -> list[int]:
         """The projects that carry `marker`, oldest first."""
         shown = {"include": "id,description,label_config", "page_size": 100}
+
+        def listed() -> list[Any]:
+            pages = self._sdk.projects.list(**shown)
+            if pages.items is None:
+                raise self._not_label_studio()
+            return list(pages)
+
         try:
-            found = self._again(lambda: list(self._sdk.projects.list(**shown)))
-        except Gone:
+            found = self._again(listed)
+        except (Gone, TypeError):  # the SDK trips over JSON of another shape
             raise self._not_label_studio() from None
         return sorted(p.id for p in found if marker in f"{p.description} {p.label_config}")
 
@@ -143,6 +150,8 @@ class Client:
                 f"The project or one of its tasks was just deleted from {self.url}. Run the "
                 "command again."
             )
+        if status < 300 and str(body).startswith(("{", "[")):
+            return self._unanswered("its reply was cut short")
         if not isinstance(body, dict):
             return self._not_label_studio()
         said = self._clean(str(body.get("validation_errors") or body.get("detail") or body))

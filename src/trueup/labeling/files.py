@@ -6,6 +6,7 @@ from pathlib import Path
 
 from trueup.core.errors import InputError
 from trueup.core.records import Label
+from trueup.data.drafts import write_text
 from trueup.data.files import read_text
 from trueup.data.spreadsheets import write_table
 from trueup.labeling import form
@@ -79,7 +80,7 @@ def _write_imports(path: Path, queues: Sequence[Queue]) -> list[Path]:
         if config.exists() and form.MARKER not in read_text(config):
             raise InputError(f"{config} is in the way of the config. Choose another name.")
         write_table(pd.DataFrame({"data": [form.task_data(queue, t) for t in queue.tasks]}), tasks)
-        config.write_text(form.config(queue), encoding="utf-8")
+        write_text(config, form.config(queue))
         written += [tasks, config]
     return written
 

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from trueup.core.questions import Question, digest
 from trueup.labeling.choices import SKIP, offered, rubric, visible
+from trueup.labeling.layout import laid_out
 from trueup.labeling.queues import Queue, Task
 
 KEY = "task_key"
@@ -17,9 +18,13 @@ JOINER = "\u2060"
 
 _DIGITS = "1234567890"
 _LETTERS = "qwetasdfgzxcvbyiopjkln"  # those that the editor leaves free
+_SMALL = "margin: 0 8px; font-size: 14px; font-weight: 400; opacity: 0.8"
+_HINT = "Press the key beside an answer, then Ctrl+Enter (⌘+Enter on a Mac)."
 # Keeps line breaks, hides what is meant for audio and regions, and fits in three questions.
 _STYLE = """
 [class*="dialoguetext"] { white-space: pre-wrap; overflow-wrap: anywhere }
+[class*="dialoguename"] { color: var(--color-neutral-content-subtle) !important; font-size: 13px }
+.turns [data-testid^="phrase:"] { background: rgb(from var(--highlight-color) r g b / 0.12) }
 [class*="time--"], [class*="selectAllBtn"], [class*="wrapper_header--"] { display: none !important }
 .lsf-sidepanels { padding: 0 !important }
 .lsf-sidepanels__wrapper { display: none !important }
@@ -29,6 +34,7 @@ _STYLE = """
 .questions { max-height: calc(100vh - 130px); overflow-y: auto }
 .question { margin-bottom: 12px; padding-bottom: 12px; border-bottom: 1px solid #8884 }
 .question .lsf-choices { margin: 2px 8px }
+.question .lsf-choices .lsf-choice { margin-right: 8px }
 .question textarea ~ * { display: none }
 .ask { font-weight: 600; white-space: pre-wrap }
 """
@@ -57,7 +63,7 @@ def marker(queue: Queue) -> str:
 
 def task_data(queue: Queue, task: Task) -> dict[str, Any]:
     """All that Label Studio learns of an item. Annotators can read every key of it."""
-    turns = [{"role": visible(turn.role), "content": visible(turn.content)} for turn in task.turns]
+    turns = [{"role": visible(who), "content": visible(laid_out(said))} for who, said in task.turns]
     asks = {fields(question).ask: rubric(question) for question in queue.questions}
     return {KEY: task.key, "transcript": turns, **asks}
 
@@ -72,6 +78,7 @@ def config(queue: Queue) -> str:
     side = SubElement(page, "View", className="questions")
     for question in queue.questions:
         side.append(_question(question, alone=len(queue.questions) == 1))
+    SubElement(side, "Header", value=_HINT, style=_SMALL)
     _deal_hotkeys(page)
     indent(page)
     return tostring(page, encoding="unicode")
@@ -87,11 +94,10 @@ def _question(question: Question, *, alone: bool) -> Element:
     needed = f"Answer every question, or {SKIP} it."
     block.append(_choices(named.answer, answers, required="true", requiredMessage=needed))
     if question.reasons:
-        small = "margin: 0 8px; font-size: 14px; opacity: 0.7"
-        SubElement(block, "Header", value="Category, if one fits", style=small)
+        SubElement(block, "Header", value="Category, if one fits", style=_SMALL)
         block.append(_choices(named.category, list(question.reasons), choice="single"))
     block.append(_choices(named.ambiguous, [AMBIGUOUS], choice="multiple"))
-    box = {"rows": "2", "placeholder": "Why?", "maxSubmissions": "1", "editable": "true"}
+    box = {"rows": "2", "placeholder": "Why? (optional)", "maxSubmissions": "1", "editable": "true"}
     SubElement(block, "TextArea", box, name=named.reason, toName="transcript")
     return block
 

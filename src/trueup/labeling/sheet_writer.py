@@ -5,6 +5,7 @@ from pathlib import Path
 
 from trueup.core.errors import InputError
 from trueup.core.questions import Question
+from trueup.data.drafts import replacing
 from trueup.data.fields import loose
 from trueup.data.files import read_rows
 from trueup.data.spreadsheets import write_table
@@ -102,7 +103,5 @@ def _lay_out(path: Path, questions: Sequence[Question]) -> None:
             rule = DataValidation(type="list", formula1=f'"{listed}"', allow_blank=True)
             rule.add(f"{letter}2:{letter}{sheet.max_row}")
             sheet.add_data_validation(rule)
-    draft = path.with_name(f".{path.name}")
-    book.save(draft)
-    draft.chmod(path.stat().st_mode)
-    draft.replace(path)
+    with replacing(path) as draft:
+        book.save(draft)

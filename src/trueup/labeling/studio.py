@@ -34,14 +34,15 @@ _SETTINGS = {
     "FRONTEND_SENTRY_DSN": "",
     "LATEST_VERSION_CHECK": "false",
     "SENTRY_DSN": "",
+    "TASK_LOCK_TTL": "1800",  # or a task left open would be kept from colleagues for a day
 }
 
 
 class Studio:
     """A Label Studio server that runs inside a `with` block and keeps its data in `folder`.
 
-    With no `port` it takes the one that it had last, or 8080, or else any that is free.
-    `say` is told of slow steps.
+    With no `port` it takes the one that it had last, or 8080, or else any that is free;
+    port 0 leaves out 8080. `say` is told of slow steps.
     """
 
     url: str  # from this machine
@@ -128,8 +129,8 @@ class Studio:
     def _free_port(self) -> int:
         self._refuse_if_running()
         last = self._files.last_address()
-        usual = (last and urlsplit(last.url).port) or _USUAL_PORT
-        wanted = usual if self._port is None else self._port
+        first = _USUAL_PORT if self._port is None else 0
+        wanted = self._port or (last and urlsplit(last.url).port) or first
         for port in [wanted] if self._port_is_fixed else [wanted, 0]:
             try:
                 with socket.create_server((self._host, port)) as trial:
@@ -161,9 +162,8 @@ class Studio:
             settings["HOST"] = self._public_url
             settings["CSRF_TRUSTED_ORIGINS"] = f"{public.scheme}://{public.netloc}"
         elif self._host in LOOPBACK:
-            settings["ALLOWED_HOSTS"] = ",".join(
-                LOOPBACK
-            )  # so no web page can rebind its name here
+            # So that no web page can rebind its name here.
+            settings["ALLOWED_HOSTS"] = ",".join(LOOPBACK)
         return {
             **{name: os.environ[name] for name in _INHERITED if name in os.environ},
             **{f"LABEL_STUDIO_{name}": value for name, value in settings.items()},

@@ -1,7 +1,6 @@
 """What a study's own Label Studio keeps on disk."""
 
 import json
-import os
 import secrets
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from trueup.core.errors import InputError
+from trueup.data.drafts import replacing
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,6 @@ class StudioFiles:
 
 
 def _write_private(path: Path, content: object) -> None:
-    draft = path.with_suffix(f".{os.getpid()}.tmp")
-    draft.touch(mode=0o600)
-    draft.write_text(json.dumps(content, indent=2), encoding="utf-8")
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.touch(mode=0o600)
+        draft.write_text(json.dumps(content, indent=2), encoding="utf-8")

@@ -43,12 +43,16 @@ def push(
 ) -> Sent:
     """Send the tasks that still want a label to Label Studio, or write them to a `sheet`.
 
-    `overlap` is the share of each newly sent round that goes to two annotators.
+    `overlap` is the share of each unfinished round that goes to two annotators.
     """
     chosen = study.run(run)
     with study.alone("push"):
-        queues.queue_sample(study, chosen, question, overlap)
-        outgoing = queues.outgoing(study, chosen, question)
+        with study.store.db.writing():  # with no server to send to, nothing counts as sent
+            queues.queue_sample(study, chosen, question)
+            queues.double(study, chosen, question, overlap)
+            outgoing = queues.outgoing(study, chosen, question)
+            if outgoing and sheet is None:
+                bridge = labeling.connect(study.private / "studio", url, token)
         if not outgoing and not study.store.batches.queues(chosen):
             raise InputError("There is nothing to label yet. Choose items with `trueup sample N`.")
         if not outgoing:
@@ -57,7 +61,7 @@ def push(
             tasks = sum(len(queue.tasks) for queue in outgoing)
             files = ", ".join(map(str, labeling.write_sheet(Path(sheet), outgoing)))
             return Sent(chosen.name, (Delivery(files, tasks, 0),), sheet=True)
-        with labeling.connect(study.private / "studio", url, token) as bridge:
+        with bridge:
             pushed = [bridge.push(queue) for queue in outgoing]
     return Sent(chosen.name, tuple(Delivery(each.url, each.added, each.present) for each in pushed))
 
@@ -111,7 +115,8 @@ def pull(
         for question in study.questions()
         for task in queues.waiting(study, question, each)
     }
-    return Pulled(new, edited, len(waiting), dict(counts), tuple(absent))
+    counts["tasks passed over"] = sum(queues.passed_over(queue, waiting) for queue in stored)
+    return Pulled(new, edited, len(waiting), dict(+counts), tuple(absent))
 
 
 def label(

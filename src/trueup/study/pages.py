@@ -3,10 +3,8 @@
 from pathlib import Path
 
 from trueup.core.results import Rendered
-from trueup.data.text import naming
+from trueup.data.drafts import write_text
 
 
 def write_page(result: Rendered, path: Path) -> None:
-    page = result.to_html()
-    with naming(path):
-        path.write_text(page, encoding="utf-8")
+    write_text(path, result.to_html())

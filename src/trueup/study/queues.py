@@ -1,8 +1,10 @@
 """Queues: what people were asked, what is still open, and their answers' way into the store."""
 
+import math
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 
 from trueup.core.errors import InputError
 from trueup.core.questions import Question
@@ -29,11 +31,9 @@ def make(
     title: str,
     questions: Sequence[Question],
     items: Sequence[int],
-    overlap: float = 0,
 ) -> None:
-    """Queue shuffled items. The first of them, as random as any, get a second annotator."""
-    doubled = round(overlap * len(items))
-    tasks = [StoredTask(_key(), item, 1 + (place < doubled)) for place, item in enumerate(items)]
+    """Queue items that are already shuffled."""
+    tasks = [StoredTask(_key(), item, 1) for item in items]
     title = f"{study.path.name[:15]}, {run.name[:20]}, {title}"
     study.store.batches.add_queue(run, StoredQueue(_key(), batch, title, tuple(questions), tasks))
 
@@ -60,17 +60,36 @@ def unasked(study: Workspace, question: Question, run: Run) -> dict[int, list[in
     return {batch.key: [i for i in batch.members if i not in known] for batch in open_batches}
 
 
-def queue_sample(study: Workspace, run: Run, question: str | None, overlap: float = 0) -> None:
+def queue_sample(study: Workspace, run: Run, question: str | None) -> None:
     """Make a queue for each round that still has to be asked some of the questions."""
-    if not 0 <= overlap <= 1:
-        raise InputError(f"--overlap is {overlap}: give a share from 0 to 1, such as 0.2.")
     with study.store.db.writing():
         needs = {asked: unasked(study, asked, run) for asked in study.questions(question)}
         for number, batch in enumerate(rounds(study, run), 1):
             if questions := [asked for asked in needs if needs[asked].get(batch.key)]:
                 wanted = {item for asked in questions for item in needs[asked][batch.key]}
                 items = [item for item in batch.members if item in wanted]
-                make(study, run, batch.key, f"round {number}", questions, items, overlap)
+                make(study, run, batch.key, f"round {number}", questions, items)
+
+
+def double(study: Workspace, run: Run, question: str | None, share: float) -> None:
+    """Want a second annotator on a share of each open round or, if none is open, of the latest.
+
+    They are its first tasks, which are as random as any.
+    """
+    if not 0 <= share <= 1:
+        raise InputError(f"--overlap is {share}: give a share from 0 to 1, such as 0.2.")
+    for asked in study.questions(question):
+        drawn = [queue for queue in asking(study, asked, run) if queue.batch is not None]
+        unheard = set(waiting(study, asked, run))
+        for queue in [each for each in drawn if unheard.intersection(each.tasks)] or drawn[-1:]:
+            first = queue.tasks[: math.ceil(round(share * len(queue.tasks), 6))]
+            study.store.batches.want_annotators((task.key for task in first), 2)
+
+
+def passed_over(queue: StoredQueue, unheard: Container[str]) -> int:
+    """How many of a round's waiting tasks come before one that is done."""
+    states = [task.key in unheard for task in queue.tasks]
+    return 0 if queue.batch is None else sum(dropwhile(bool, reversed(states)))
 
 
 def outgoing(study: Workspace, run: Run, question: str | None) -> list[Queue]:

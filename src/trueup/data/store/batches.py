@@ -91,6 +91,10 @@ class Batches:
             rows = [(task.key, queue.key, task.item, task.annotators) for task in queue.tasks]
             self.db.run_many("INSERT INTO tasks VALUES (?, ?, ?, ?)", rows)
 
+    def want_annotators(self, tasks: Iterable[str], count: int) -> None:
+        sql = "UPDATE tasks SET annotators = ? WHERE key = ?"
+        self.db.run_many(sql, [(count, task) for task in tasks])
+
     def queues(self, run: Run) -> list[StoredQueue]:
         """Oldest first."""
         sql = "SELECT key, batch, title, questions FROM queues WHERE run = ? ORDER BY rowid"
