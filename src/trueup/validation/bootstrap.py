@@ -26,6 +26,7 @@ class Bootstrap:
     pool: Ints  # of each item
     scale: Floats  # for each draw: the run's size over its drawn size
     pseudo: Floats  # PSEUDO_LABELS x draws: the weight of an error not yet seen
+    repeat: Floats  # the same, in the other half of the draws: of one more label like those seen
 
     def draw(self, sums: Floats) -> Floats:
         """Rows of sums by pool (or by labelled pool) -> rows of weighted sums by draw."""
@@ -62,10 +63,12 @@ def bootstraps(
     # Evenly spaced quantiles, shuffled: a bound that rests on this weight alone has no noise.
     quantiles = (np.arange(draws) + 0.5) / draws
     unseen = np.maximum(-np.log(quantiles if strict else 2 * quantiles), 0)
+    repeat = np.zeros(draws) if strict else unseen[::-1]
     made = []
     for run in units:
         pool = pools[run]
         size = np.bincount(pool, minlength=len(weights)).astype(np.float32) @ weights
-        pseudo = rng.permuted(np.tile(unseen, (PSEUDO_LABELS, 1)), axis=1)
-        made.append(Bootstrap(weights, first, pool, len(run) / size.astype(float), pseudo))
+        order = rng.permuted(np.tile(np.arange(draws), (PSEUDO_LABELS, 1)), axis=1)
+        scale = len(run) / size.astype(float)
+        made.append(Bootstrap(weights, first, pool, scale, unseen[order], repeat[order]))
     return made

@@ -4,12 +4,14 @@
 
 E is taken under a model that never saw the item's own label, so T is unbiased however poor the
 model is (Särndal, Swensson and Wretman 1992, chapter 6). The draws are a Bayesian bootstrap of it
-within each verdict, with one pseudo-label toward each bound for the error not yet seen.
+within each verdict, with one pseudo-label: toward the bound in half the draws, for the error not
+yet seen, and away from it in the rest. On a plain count, that is the mid-p binomial interval.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,24 +22,32 @@ from trueup.validation.draws import HIGH, Draws, ratio
 from trueup.validation.inputs import Floats, Ints, Mask
 
 SIDES = 3  # a negative verdict, a positive one, neither
+_OUT = np.array([-1, 1])[:, None, None]  # the way that each bound lies
 
 
 @dataclass(frozen=True)
 class _Sums:
-    """A total's ingredients, with a row for each side."""
+    """A total's ingredients, with a row for each side. An item's span is its most less its least."""
 
     value: Floats
     least: Floats  # over these very items, given their labels
     most: Floats
     supported: bool
     reach: tuple[float, float]  # over any items like them
-    items: Floats  # 3 x sides x draws: expected, least and most, where labels speak for the items
-    outside: Floats  # 2 x sides x draws: least and most, where they do not
-    labels: Floats  # 3 x sides x draws: weighted residuals low and high, and weighted spans
-    settled: Floats  # 3 x sides: the same, undrawn
-    squares: (
-        Floats  # 4 x sides: Σ span, Σ weight span² over items; Σ w span², Σ (w span)² over labels
-    )
+    parts: "_Parts"
+
+
+class _Parts(NamedTuple):
+    """What the draws are made of. Each is ... x sides x draws (or 1), and adds up over sides."""
+
+    items: Floats  # expected, least and most, where labels speak for the items
+    outside: Floats  # least and most, where they do not
+    labels: Floats  # weighted residuals low and high, and weighted spans
+    settled: Floats  # the same, undrawn
+    squares: Floats  # Σ span and Σ weight span² over items; Σ w span² and Σ (w span)² over labels
+    gaps: Floats  # how far the items are expected to lie from their least, and from their most
+    seen: Floats  # the same by the weighted labels
+    spread: Floats  # how much the expectation varies from item to item, within the span
 
 
 @dataclass(frozen=True)
@@ -56,17 +66,19 @@ class Totals:
     def split(self, table: ArrayLike, rows: Ints | None = None) -> tuple[Draws, list[Draws]]:
         """The total, and its part on each side."""
         sums = self._sums(np.asarray(table, float).reshape(len(self.belief), -1), rows)
-        paths = self._paths(sums, pooled=False)
+        # Ratios such as TPR are made of the parts, and would lose coverage to the full mid-p rule.
+        apart, paths = self._paths(sums.parts)
         parts = [
             Draws(
                 float(np.clip(sums.value[side], sums.least[side], sums.most[side])),
-                np.clip(paths[:, side], *sums.reach),
+                np.clip(apart[:, side], *sums.reach),
                 *sums.reach,
             )
             for side in range(SIDES)
         ]
         if self.design.scheme == "all" and self.design.shown is None:
-            paths = self._paths(sums, pooled=True)  # the judge adds nothing to a full set of labels
+            # The judge adds nothing to a full set of labels.
+            _, paths = self._paths(_Parts(*(a.sum(axis=1, keepdims=True) for a in sums.parts)))
         least, most = float(sums.least.sum()), float(sums.most.sum())
         value = min(max(float(sums.value.sum()), least), most) if sums.supported else nan
         reach = sums.reach if sums.supported else (least, most)
@@ -181,6 +193,7 @@ class Totals:
         ends = np.array([by_pool(least), by_pool(most)]) if ends is None else ends
         items = np.array([by_pool(expected), *ends])
         squares = by_side(self.design.typical[pick] * span**2)
+        rises = by_side(_over((expected - least) ** 2, span))
         if self.clusters is not None:
             # Errors may come a cluster at a time, so the one not yet seen is that large.
             count = int(self.clusters.max()) + 1
@@ -204,24 +217,29 @@ class Totals:
 
         drawn = self._draw(items)
         extent = items[1:].sum(axis=2).reshape(2, 2, SIDES)
-        size = len(self.side)
+        room, rise = extent[1, 0] - extent[0, 0], items[0, :SIDES].sum(axis=1) - extent[0, 0]
+        gaps = settled * np.array([actual - least[own], most[own] - actual])
+
+        def of_labels(*terms: Floats) -> Floats:
+            return np.array([np.bincount(side, term, SIDES) for term in terms], float)
+
+        size, known = len(self.side), of_labels(*gaps)
+        heavy = of_labels(terms[2] * span[own], terms[2] ** 2)
         return _Sums(
             value=np.bincount(self.side[pick], expected, SIDES).astype(float),
-            least=extent[0].sum(axis=0) + np.bincount(side, settled * (actual - least[own]), SIDES),
-            most=extent[1].sum(axis=0) + np.bincount(side, settled * (actual - most[own]), SIDES),
+            least=extent[0].sum(axis=0) + known[0],
+            most=extent[1].sum(axis=0) - known[1],
             supported=bool(span[own][settled].any() or not (len(key) and span.any())),
             reach=(size * float(least.min(initial=0)), size * float(most.max(initial=0))),
-            items=drawn[:, :SIDES] * boot.scale,
-            outside=drawn[1:, SIDES:] * boot.scale,
-            labels=self._draw(labels),
-            settled=labels.sum(axis=2),
-            squares=np.array(
-                [
-                    extent[1, 0] - extent[0, 0],
-                    squares,
-                    np.bincount(side, terms[2] * span[own], SIDES),
-                    np.bincount(side, terms[2] ** 2, SIDES),
-                ]
+            parts=_Parts(
+                items=drawn[:, :SIDES] * boot.scale,
+                outside=drawn[1:, SIDES:] * boot.scale,
+                labels=self._draw(labels),
+                settled=labels.sum(axis=2, keepdims=True),
+                squares=np.array([room, squares, *heavy])[..., None],
+                gaps=np.maximum([rise, room - rise], 0)[..., None],
+                seen=of_labels(*weight * gaps)[..., None],
+                spread=np.maximum(rises - rise * _over(rise, room), 0)[None, :, None],
             ),
         )
 
@@ -232,28 +250,33 @@ class Totals:
         drawn[filled] = self.bootstrap.draw(sums[filled])
         return drawn
 
-    def _paths(self, sums: _Sums, pooled: bool) -> Floats:
-        """4 x sides x draws, as `Draws.paths` for each side or, if pooled, for all as one."""
-        arrays = (
-            sums.items,
-            sums.outside,
-            sums.labels,
-            sums.settled[..., None],
-            sums.squares[..., None],
-        )
-        items, outside, labels, settled, squares = (
-            array.sum(axis=1, keepdims=True) if pooled else array for array in arrays
-        )
+    def _paths(self, parts: _Parts) -> tuple[Floats, Floats]:
+        """4 x sides x draws, as `Draws.paths`: without the pseudo-label that pulls back, and with."""
+        items, outside, labels, settled, squares, gaps, seen, spread = parts
         expected, ends, room = items[0], items[1:], items[2] - items[1]
         drawn = expected + room * _over(labels[:2], labels[2])
+
+        def pull(weight: Floats) -> Floats:
+            return _over(weight, weight + labels[2])
+
         # The pseudo-label weighs what a label would, on the item where an error is likeliest to
         # hide. On a side with no label it takes the whole of the room.
-        unseen = self.bootstrap.pseudo[: len(expected)] * _over(squares[1], squares[0])
-        bounds = drawn + (ends - drawn) * _over(unseen, unseen + labels[2])
+        typical = _over(squares[1], squares[0])
+        unseen = pull(self.bootstrap.pseudo[: len(room)] * typical)
+        # The model may be wrong about items unlike any that has a label. So the pseudo-label falls
+        # on an item in proportion to its gap, which makes that gap larger than the mean one.
+        further = room * _over(np.minimum(spread, gaps), gaps) * unseen
+        bounds = drawn + (ends - drawn) * unseen
+        bounds += _OUT * np.minimum(further, np.maximum(_OUT * (ends - bounds), 0))
+        # The one that pulls back is never heavier than the labels that point that way.
+        repeat = pull(self.bootstrap.repeat[: len(room)] * np.minimum(typical, seen))
         # With every item labelled, the labels' noise would fall by the root of their weight.
         centre = expected + room * _over(settled[:2], settled[2])
         floor = centre + (drawn - centre) * np.sqrt(_over(squares[2], squares[3]))
-        return np.concatenate([bounds + outside, floor + outside])
+        apart = np.concatenate([bounds + outside, floor + outside])
+        together = apart.copy()
+        together[:2] += (ends[::-1] - drawn) * repeat
+        return apart, together
 
 
 def _over(top: Floats, bottom: Floats) -> Floats:
