@@ -69,6 +69,9 @@ def traffic(rng, case, rate, size=5000):
 class Unspent(Looks):
     tail = TARGET
 
+    def tail_after(self, growth):
+        return TARGET
+
 
 def status(case, runs, looks, threshold):
     gate = gates.Gate("q", case.key, threshold)
@@ -108,6 +111,8 @@ def team(case, seed):
         }.items():
             if name not in ended and (found := status(case, runs, how, threshold)):
                 ended[name] = found, counts[-1]
+        if len(ended) == 3:
+            break
     return ended
 
 

@@ -165,7 +165,7 @@ def _verdict(case: Case) -> Mark:
 def _changes(title: str, cases: Sequence[Case], now: bool) -> Iterator[Block]:
     rows: list[list[str | Mark]] = []
     for case in cases:
-        text = clipped(" · ".join(turn.content for turn in case.turns), 60)
+        text = clipped(" · ".join(turn.content for turn in case.turns), 50)
         if (case.judge.before, case.judge.now) == (not now, now):
             who = Mark("judge", aside="in its prompt" * case.in_prompt)
             rows.append([clipped(case.id, 40), who, case.truth, text])

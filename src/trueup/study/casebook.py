@@ -1,10 +1,12 @@
 """Cases: the labelled items worth remembering, from the study or from an exported file."""
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError, suggest
@@ -24,7 +26,10 @@ from trueup.study.truth import truths, wordings
 from trueup.study.workspace import Workspace
 from trueup.validation.agent_errors import agent_errors
 
-CONFIDENT = 0.7  # a verdict with a lower probability makes its item a hard one
+# A verdict is unsure below this probability, if it is also in the judge's least sure fifth: some
+# judges are never sure.
+_SURE, _FIFTH = 0.7, 0.2
+_GAUGE = 5000  # verdicts that show how sure a judge tends to be
 Why = Literal["judge wrong", "agent wrong", "annotators split", "ambiguous", "low confidence"]
 
 
@@ -113,6 +118,9 @@ class Book:
         own = seat(self.study, self.question, run).name
         judges = [each for each in versions(self.study, self.question) if each.name == own]
         said = [store.verdicts.get(judge, run, settled) for judge in judges]
+        unsure = {
+            key for pair in zip(judges, said, strict=True) for key in self._unsure(run, *pair)
+        }
         items = [item for _, item in sorted(store.items.get(settled).items())]
         right = self.agent_right([i.record for i in items], [settled[i.key].answer for i in items])
         for item, agent_right in zip(items, right, strict=True):
@@ -123,7 +131,7 @@ class Book:
                 "agent wrong": agent_right is False,
                 "annotators split": truth.split,
                 "ambiguous": truth.ambiguous,
-                "low confidence": any(map(_unsure, verdicts)),
+                "low confidence": item.key in unsure,
             }
             yield Kept(
                 question=self.question.name,
@@ -136,6 +144,15 @@ class Book:
                 wording=self.question.wording,
                 test=self.parts[item.key] == "test",
             )
+
+    def _unsure(self, run: Run, judge: Version, said: dict[int, Verdict]) -> list[int]:
+        chances = {key: max(v.probabilities.values()) for key, v in said.items() if v.probabilities}
+        if not chances:
+            return []
+        stored = self.study.store.verdicts.columns(judge, run, "probabilities")
+        usual = [max(json.loads(p).values()) for p in [p for _, p in stored if p][:_GAUGE]]
+        low = np.quantile(usual, _FIFTH)
+        return [key for key, chance in chances.items() if chance < _SURE and chance <= low]
 
     def namesakes(self, run: Run, cases: Sequence[Kept]) -> list[Item | None]:
         """For each case, the run's item with its id."""
@@ -182,10 +199,6 @@ class Book:
                 hint = suggest(answer, self.question.answers)
                 raise InputError(f"line {line}: {answer!r} is no answer. {hint}")
         return case
-
-
-def _unsure(verdict: Verdict) -> bool:
-    return bool(verdict.probabilities) and max((verdict.probabilities or {}).values()) < CONFIDENT
 
 
 def write(cases: Sequence[Kept], file: StrPath) -> None:

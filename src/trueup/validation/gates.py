@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from math import nan
+from math import ceil, nan
 from typing import Literal
 
 import numpy as np
@@ -21,7 +21,10 @@ DRAWS = 10_000  # enough to reach the smallest tail
 # The error not yet seen is in every draw: a gate promises its risk on each side, where a 95%
 # interval promises only the sum of both.
 STRICT = True
-FIRST_LABELS = 100  # asked for where there is no estimate to plan from
+FIRST_LABELS = 100
+# Each batch spends some of the risk, so one that falls just short is dear. A top-up is at least
+# this part of the labels, and a limit's count, which is the bare minimum, gets this part more.
+_SPARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,9 @@ def on_limits(question: str, run: Contender, looks: Looks) -> Iterator[Gate]:
         def needed(tail: float, place: int = place) -> Needed:
             then = analysis.limits(tail)[place]
             more = then.labels_needed if then.status == "not yet shown" else 0
-            return None if more is None or more > run.items - run.labels else {run.name: more}
+            if more is None or more > (left := run.items - run.labels):
+                return None
+            return {run.name: min(more + ceil(_SPARE * (run.labels + more)), left)}
 
         gate = Gate(question, "limit", limit.limit, limit.name, estimate=limit.rate)
         gate = replace(gate, status=statuses.get(limit.status, "inconclusive"), tail=looks.tail)
@@ -133,12 +138,7 @@ def _measured(
     tail, threshold = looks.tail, gate.threshold
     if not (low.supported and high.supported):
         scarce = [run for run in runs if not run.labels] or runs
-        wanted = {r.name: min(max(r.labels, FIRST_LABELS), r.items - r.labels) for r in scarce}
-        return replace(
-            gate,
-            labels_needed={name: more for name, more in wanted.items() if more > 0},
-            reason="No label supports this figure yet.",
-        )
+        return replace(gate, labels_needed=_doubled(scarce), reason="No label supports it yet.")
     bottom, top = low.bounds(tail)[0], high.bounds(tail)[1]
     value = low.value if low.value == high.value else nan
     gate = replace(gate, estimate=Estimate(value, bottom, top), tail=tail)
@@ -149,7 +149,9 @@ def _measured(
     if side_of(low, threshold, tail) < 0 < side_of(high, threshold, tail):
         reason = "It passes at one end of a cost range and fails at the other: agree on the price."
         return replace(gate, reason=reason)
-    if skip_room(high) > abs((low, high)[_deciding(gate, low, high)].value - threshold):
+    deciding = (low, high)[_deciding(gate, low, high)]
+    bottom, top = deciding.floor(0.5)  # what would stay open with every item labelled
+    if bottom < threshold < top and skip_room(deciding) > 0:
         reason = (
             "Skips, ties, unjudged items or items added after sampling leave it open. "
             "`trueup status` names the next step."
@@ -166,11 +168,23 @@ def _planned(
     for _ in range(3):
         if (found := needed(looks.tail_after(growth))) is None:
             break
-        more = {name: n for name, n in found.items() if n} or {runs[-1].name: looks.waiting or 1}
+        least = {r.name: min(ceil(_SPARE * r.labels), r.items - r.labels) for r in runs}
+        more = {name: max(n, least[name]) for name, n in found.items() if n}
+        more = more or {runs[-1].name: looks.waiting or least[runs[-1].name]}
         # Rounded, so that the tails are few and can be remembered.
         grown = max(1 + more.get(run.name, 0) / max(run.labels, 1) for run in runs)
         growth = max(round(grown, 1), 1.1)
-    if more is not None:
+    if more and all(more.values()):
         return replace(gate, labels_needed=more)
-    reason = "As the figure stands, labelling all the items is unlikely to settle it."
-    return replace(gate, reason=gate.reason or reason)
+    if gate.reason:
+        return gate
+    if not (more := _doubled(runs)):
+        return replace(gate, reason="Every item has a label, so only more items can settle it.")
+    reason = "It is so near its threshold that it may never settle. The count doubles the labels."
+    return replace(gate, labels_needed=more, reason=reason)
+
+
+def _doubled(runs: list[Contender]) -> dict[str, int]:
+    """The next step where there is no plan."""
+    more = {run.name: min(max(run.labels, FIRST_LABELS), run.items - run.labels) for run in runs}
+    return {name: n for name, n in more.items() if n > 0}

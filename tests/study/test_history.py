@@ -1,0 +1,91 @@
+import math
+
+import numpy as np
+import pytest
+from support.frames import simulated
+from support.studies import COSTS, add, done, edit, items, label, make_study
+
+from trueup import InputError
+from trueup.validation.analysis import analyse
+from trueup.validation.drift import Behaviour, accuracy_shifts, mix_shift
+
+
+def week(study, name, n=300, seed=0, **options):
+    frame = items(2000, seed=seed, first=2000 * seed, **options)
+    add(study, frame.drop(columns="truth"), name, judge="gpt")
+    if n:
+        label(study, frame, study.sample(n).ids)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    made = make_study(tmp_path_factory.mktemp("history"), COSTS)
+    week(made, "first", tpr=0.9)
+    week(made, "steady", tpr=0.9, seed=1)
+    week(made, "drifted", tpr=0.45, seed=2)
+    week(made, "bare", n=0, rate=0.6, seed=3)
+    return made
+
+
+def entries(study, **options):
+    return {entry.run: entry for entry in study.history(**options).questions["bad"].entries}
+
+
+def test_the_figures_are_those_of_the_report(study):
+    entry, result = entries(study)["steady"], study.report(run="steady", html=None)
+    result = result.questions["bad"].result
+    assert (entry.rate, entry.tpr, entry.tnr) == (result.rate, result.tpr, result.tnr)
+    assert entry.cost_per_1000 == result.cost_per_1000
+
+
+def test_drift_is_named_where_it_happened(study):
+    moved = {run: [s.figure for s in e.drift if s.moved] for run, e in entries(study).items()}
+    assert moved == {"first": [], "steady": [], "drifted": ["tpr"], "bare": []}
+    assert "has drifted on drifted" in str(study.history())
+
+
+def test_a_run_without_labels_is_not_corrected_and_its_mix_asks_for_some(study):
+    found = entries(study)
+    bare = found["bare"]
+    assert math.isnan(bare.rate.value) and math.isnan(bare.tpr.value) and not bare.cost_per_1000
+    assert bare.mix.moved and (bare.mix.figure, bare.mix.since) == ("yes", "drifted")
+    assert not found["steady"].mix.moved
+    assert "trueup sample 100 --run bare" in study.history().to_markdown()
+
+
+def test_consistency_comes_from_the_latest_probe(study):
+    judge = entries(study)["first"].fingerprint
+    for flips in ([0.5, 0.4, 0.6], [0.25, 0.125, 0.5]):
+        study.store.db.record("probe", judge=judge, run="first", flips=flips)
+    found = entries(study)
+    assert vars(found["first"].consistency) == {"value": 0.75, "low": 0.5, "high": 0.875}
+    assert found["steady"].consistency is None
+
+
+def test_the_command_writes_the_plots(study):
+    found = done(study.path, "history")["questions"]["bad"]["entries"]
+    assert found[-1]["rate"]["value"] is None
+    assert (study.path / "history.html").read_text().count("<svg") >= 4
+    with pytest.raises(InputError, match="Did you mean 'gpt'"):
+        study.history(judge="gtp")
+
+
+def test_runs_that_are_ungraded_or_lack_a_new_column_still_show(tmp_path):
+    study = make_study(tmp_path)
+    add(study, items(100), "old", judge="gpt", human="truth")
+    add(study, items(100).assign(region="EU"), "new")
+    edit(study, "show =", 'evidence = ["region"]\nshow =')
+    found = entries(study)
+    assert "region" in found["old"].note and found["new"].version == "no judge"
+    assert "no judge" in study.history().to_html()
+
+
+def test_false_alarms_are_rare():
+    def behaviour(seed):
+        frame = simulated(seed=seed)
+        found = analyse(frame, judge="judge", human="human", sampling="random")
+        return Behaviour.of(str(seed), found, whole=True)
+
+    pairs = [([behaviour(2 * seed)], behaviour(2 * seed + 1)) for seed in range(60)]
+    assert np.mean([any(s.moved for s in accuracy_shifts(*pair)) for pair in pairs]) <= 0.05
+    assert np.mean([mix_shift(*pair).moved for pair in pairs]) <= 0.04
