@@ -13,8 +13,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import trueup
-
 SETTINGS = """
 [items]
 id = "id"
@@ -27,24 +25,26 @@ answers = ["yes", "no"]
 positive = "yes"
 costs.cell = [{ truth = "yes", cost = 0.1, per = "value" }]
 """
+# In a process of its own, since a child's peak memory starts from its parent's.
+LABEL = """
+import sys, trueup
+answers = {id: "no" if int(id) % 7 else "yes" for id in sys.argv[1:]}
+trueup.Study().label(answers, annotator="simulated")
+"""
 
 
-def write_items(path: Path, count: int) -> dict[str, str]:
-    """Simulated items with a judge's verdicts; gives their truth."""
-    dice, truth = random.Random(0), {}
+def write_items(path: Path, count: int) -> None:
+    """Simulated items with a judge's verdicts. Every seventh item is bad."""
+    dice = random.Random(0)
     words = [f"{dice.getrandbits(28):07x}" for _ in range(5000)]
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["id", "text", "region", "value", "gpt"])
         for number in range(count):
-            bad, start = dice.random() < 0.15, dice.randrange(4800)
-            said = dice.random() < (0.8 if bad else 0.05)
-            truth[id := f"item-{number:07}"] = "yes" if bad else "no"
-            text, value = " ".join(words[start : start + 125]), dice.lognormvariate(5, 1)
-            writer.writerow(
-                [id, text, dice.choice("NESW"), f"{value:.2f}", "yes" if said else "no"]
-            )
-    return truth
+            said = "yes" if dice.random() < (0.05 if number % 7 else 0.8) else "no"
+            start, value = dice.randrange(4800), round(dice.lognormvariate(5, 1), 2)
+            text = " ".join(words[start : start + 125])
+            writer.writerow([f"{number:07}", text, dice.choice("NESW"), value, said])
 
 
 def measure(folder: str, command: str, target: str) -> str:
@@ -67,10 +67,10 @@ def main(count: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         measure(folder, "--help", "0.3 s")
         Path(folder, "trueup.toml").write_text(SETTINGS)
-        truth = write_items(Path(folder, "items.csv"), count)
+        write_items(Path(folder, "items.csv"), count)
         measure(folder, "add items.csv --judge gpt", "60 s, 2 GB")
         ids = json.loads(measure(folder, "sample 500 --json", "60 s, 2 GB"))["ids"]
-        trueup.Study(folder).label({id: truth[id] for id in ids}, annotator="simulated")
+        subprocess.run([sys.executable, "-c", LABEL, *ids], cwd=folder, check=True)
         measure(folder, "status", "1 s")
         measure(folder, "report", "60 s, 2 GB")
 

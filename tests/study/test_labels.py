@@ -2,7 +2,7 @@ import sqlite3
 
 import pandas as pd
 import pytest
-from support.studies import add, edit, items, label, make_study
+from support.studies import COSTS, add, edit, items, label, make_study
 
 from trueup import InputError
 
@@ -135,3 +135,17 @@ def test_rounds_never_repeat_an_item_and_keep_their_inclusions(study):
     assert not set(first.ids) & set(second.ids)
     assert table["inclusion_1"][:200].equals(stored) and table["inclusion_1"][200:].isna().all()
     assert table["inclusion_2"].sum() == pytest.approx(30)
+
+
+def test_a_sample_serves_the_rate_and_the_cost_unless_aimed_at_one(tmp_path):
+    frame, drawn = items(2000), {}
+    for aim in ("rate", "both", "cost"):
+        study = make_study(tmp_path / aim, COSTS)
+        add(study, frame, judge="gpt")
+        study.sample(100, aim=aim)
+        table = study.table()
+        drawn[aim] = (table.inclusion * frame.value).sum() / 100, table.inclusion.min()
+    values, smallest = zip(*drawn.values(), strict=True)
+    assert values[0] < values[1] < values[2] and smallest[0] > smallest[1] > smallest[2]
+    with pytest.raises(InputError, match="Did you mean 'cost'"):
+        study.sample(10, aim="costs")

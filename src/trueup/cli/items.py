@@ -12,11 +12,16 @@ from trueup.cli.output import emit, say
 def demo(
     folder: Annotated[Path | None, Argument(help="By default, trueup-demo.")] = None,
     model: Annotated[str | None, Option(help="Judge live with this LiteLLM model.")] = None,
+    label: Annotated[
+        bool, Option("--label", help="In the demo's folder: simulate the labels that are due.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Do the whole job on a generated set: no key, no server."""
     from trueup.study import demo
 
+    if label:
+        return emit(demo.simulate_labels(here()), json)
     folder = folder or demo.free_folder()
     emit(demo.demo(folder, model=model), json)
     say(f"Wrote {folder / 'report.html'}. Explore the study: cd {folder}, then trueup status")

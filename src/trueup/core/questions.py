@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 NOT_APPLICABLE = "not applicable"
 _ALIASES = {"true": "1", "false": "0", "n/a": NOT_APPLICABLE}
@@ -18,7 +19,12 @@ def fold(value: object) -> str | None:
     """
     if value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT")):
         return None
-    text = " ".join(str(value).split()).casefold()
+    return _folded(str(value))
+
+
+@lru_cache(maxsize=1024)  # a million cells hold a handful of answers
+def _folded(spelling: str) -> str | None:
+    text = " ".join(spelling.split()).casefold()
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     return _ALIASES.get(text, text) or None

@@ -110,8 +110,10 @@ def _sent(done: Sent) -> Iterator[Block]:
         present = f" ({each.present:,} were already there)" if each.present else ""
         yield Text(f"{'Wrote' if done.sheet else 'Sent'} {count(each.added, 'task')}{present} to:")
         yield Code(each.place)
-    if done.deliveries:
-        yield Text(f"Label them in order, then run `trueup pull{' FILE' * done.sheet}`.")
+    if done.sheet:
+        yield Text("Fill it in from the top, then run `trueup pull FILE`.")
+    elif done.deliveries:
+        yield Text('Open that, press "Label All Tasks", and afterwards run `trueup pull`.')
     else:
         yield Text("Every task has its labels. Choose more items with `trueup sample N`.")
 

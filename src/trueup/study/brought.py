@@ -37,6 +37,8 @@ class Brought:
         self.humans = [humans] if isinstance(humans, str) else list(humans)
         self.columns = [*self.judges, *self.humans, *([reason] if reason else [])]
         self._verdicts: dict[str, dict[int, Verdict]] = {name: {} for name in self.judges}
+        # A log keeps each score's reason beside it.
+        self._reasons = {name: reason or f"{name}.reason" * ("." in name) for name in self.judges}
         self._labels: list[tuple[int, str, str | None]] = []
         self._new_verdicts = 0
         if sampling is not None and sampling not in SAMPLINGS:
@@ -74,7 +76,7 @@ class Brought:
         for column in self.judges:
             verdict = Verdict(None, cause="no verdict in the file")
             if fold(value := self.means(field(record, column))) is not None:
-                why = field(record, self.reason or f"{column}.reason")
+                why = field(record, source) if (source := self._reasons[column]) else None
                 verdict = Verdict(self._answer(number, column, value), str(why or ""))
             self._verdicts[column][item] = verdict
         for column in self.humans:

@@ -1,14 +1,19 @@
 """`demo`: the whole job on a generated set whose truth is known."""
 
+from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 import pandas as pd
 
+from trueup.core.errors import InputError
 from trueup.data import demo as contacts
 from trueup.data.spreadsheets import write_table
+from trueup.judges.cache import Replies
+from trueup.report.steps import Pulled
 from trueup.report.study import Known, Report
+from trueup.study import queues
 from trueup.study.adding import add
 from trueup.study.exchange import label
 from trueup.study.frames import prepare
@@ -34,36 +39,48 @@ def free_folder() -> Path:
 def demo(path: StrPath, *, model: str | None = None) -> Report:
     """Make the demo study and report on it. Verdicts are recorded, unless a `model` judges live."""
     folder, question = Path(path), contacts.QUESTION
-    prompt = {"signer.md": contacts.PROMPT}
-    write_study(folder, "demo.toml", prompt, ask=question.ask, model=model or contacts.MODEL)
+    prompts = {"signer.md": contacts.PROMPTS["first"], "edited.md": contacts.PROMPTS["edited"]}
+    write_study(folder, "demo.toml", prompts, ask=question.ask, model=model or contacts.MODEL)
     study = Workspace(folder)
     for agent in (1, 2):
         write_table(pd.DataFrame(contacts.contacts(agent)), folder / f"agent-{agent}.csv")
     add(study, folder / "agent-1.csv")
     if model is None:
         _replay(study)
-    else:
-        judge(study)
-    truth = contacts.truth()
-    ids = sample(study, LABELS).ids
-    reasons = {id: truth[id][1] for id in ids}
-    label(study, {id: truth[id][0] for id in ids}, annotator=SIMULATED, reasons=reasons)
+    judge(study)
+    sample(study, LABELS)
+    simulate_labels(study)
     made = report(study, html=None)
-    known = _known(study, {id: answer for id, (answer, _) in truth.items()})
+    known = _known(study, {id: answer for id, (answer, _) in contacts.truth().items()})
     made = replace(made, questions={k: replace(q, known=known) for k, q in made.questions.items()})
     write_page(made, folder / PAGE)
     return made
 
 
+def simulate_labels(study: Workspace) -> Pulled:
+    """Stand in for annotators: answer each task of the latest run from the known truth."""
+    run, question, truth = study.run(), study.questions()[0], contacts.truth()
+    generated = {record["id"]: record["notes"] for record in contacts.contacts()}
+    with study.store.db.writing():
+        queues.queue_sample(study, run, question.name)
+        items = study.store.items.get(task.item for task in queues.waiting(study, question, run))
+        ids = [item.id for item in items.values()]
+        if question.wording != contacts.QUESTION.wording or any(
+            (item.id, item.record.get("notes")) not in generated.items() for item in items.values()
+        ):
+            raise InputError("Only the demo's own question and contacts have a known truth.")
+        answers, reasons = ({id: truth[id][part] for id in ids} for part in (0, 1))
+        return label(study, answers, annotator=SIMULATED, reasons=reasons, question=question.name)
+
+
 def _replay(study: Workspace) -> None:
-    """Store the verdicts that this very judge gave when the demo was recorded."""
-    run, question, store = study.run(), study.question(), study.store
-    main = configured(study, question)[MAIN]
-    version = store.verdicts.register(main.fingerprint, question, MAIN, main.model, main.definition)
-    recorded = contacts.recorded("first")
-    store.verdicts.add(
-        version, run, ((key, recorded[id]) for key, id in store.items.ids(run).items())
-    )
+    """Put the recorded replies in the cache, where `judge` finds them under either prompt."""
+    main, records = configured(study, study.question())[MAIN], contacts.contacts()
+    with closing(Replies(study.cache, main.question.answers)) as cache:
+        for name, prompt in contacts.PROMPTS.items():
+            then, said = replace(main, prompt=prompt), contacts.recorded(name)
+            for record in records:
+                cache.put(then.request.key(then.text(record), 0), said[record["id"]])
 
 
 def _known(study: Workspace, truth: dict[str, str]) -> Known:

@@ -1,19 +1,22 @@
 """`sample`: choose the further items most worth a label."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from trueup.core.errors import InputError, suggest
 from trueup.data.store.batches import SAMPLED
 from trueup.report.steps import Sampled
 from trueup.study import parts
 from trueup.study.batches import outsiders, rounds
 from trueup.study.design import round_columns
-from trueup.study.frames import prepare
+from trueup.study.frames import Prepared, prepare
 from trueup.study.workspace import Workspace
 from trueup.validation.sampling import Aim, sample_for
 
+AIMS = ("both", "rate", "cost")
 _AIMING = ("judge", "human", "evidence", "costs", "positive", "answers")
 
 
@@ -23,13 +26,15 @@ def sample(
     *,
     run: str | None = None,
     question: str | None = None,
+    aim: str = "both",
     compare: Sequence[str] = (),
     seed: int = 0,
 ) -> Sampled:
     """Draw the next round of `n` items. Every question may be asked of them.
 
-    `question` aims the round at one question, and `compare` at the difference in cost between the
-    agent's decisions and those in other columns.
+    `question` aims the round at one question, `aim` at just the "rate" (with the judge's accuracy)
+    or just the "cost", and `compare` at the difference in cost between the agent's decisions and
+    those in other columns.
     """
     store = study.store
     with store.db.writing():
@@ -44,8 +49,8 @@ def sample(
             frame = each.frame.set_axis(each.keys).reindex(keys)
             columns = {**frame.drop(columns=["selected", "inclusion"], errors="ignore"), **columns}
         frame = pd.DataFrame(columns).set_axis([ids[key] for key in keys])
-        aims = [Aim(**{k: each.options[k] for k in _AIMING}, compare=compare) for each in prepared]
-        drawn = sample_for(frame, n, aims, cluster=study.settings.items.cluster, seed=seed)
+        wanted = aims(prepared, aim, compare)
+        drawn = sample_for(frame, n, wanted, cluster=study.settings.items.cluster, seed=seed)
         drawn = drawn.set_axis(keys)
         number = len(rounds(study, chosen)) + 1
         members = drawn[drawn["sample_round"] == number].sort_values("sample_order").index.tolist()
@@ -55,3 +60,17 @@ def sample(
         parts.deal(study, members)
     sampled = int(drawn["selected"].sum())
     return Sampled(chosen.name, number, tuple(ids[key] for key in members), sampled, chosen.items)
+
+
+def aims(prepared: Sequence[Prepared], aim: str = "both", compare: Sequence[str] = ()) -> list[Aim]:
+    """What a round serves. Aiming at the cost alone would starve the rate, TPR and TNR."""
+    if aim not in AIMS:
+        raise InputError(f"There is no aim {aim!r}. {suggest(aim, AIMS)}")
+    if compare and aim == "rate":
+        raise InputError("--compare aims at a difference in cost: drop `--aim rate`.")
+    asked = [Aim(**{k: each.options[k] for k in _AIMING}, compare=compare) for each in prepared]
+    rates = [replace(each, costs=None) for each in asked]
+    costs = [each for each in asked if each.costs or compare]
+    if aim == "cost" and not costs:
+        raise InputError("There is no cost to aim at. Give a question its `costs` in trueup.toml.")
+    return costs if compare else {"both": rates + costs, "rate": rates, "cost": costs}[aim]

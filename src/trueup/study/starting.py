@@ -7,7 +7,7 @@ from string import Template
 
 from trueup import prompts
 from trueup.core.errors import InputError
-from trueup.data.text import naming
+from trueup.data.drafts import write_text
 from trueup.study.settings import FILE
 from trueup.study.workspace import StrPath
 
@@ -33,7 +33,8 @@ def write_study(folder: Path, template: str, prompt_files: dict[str, str], **val
             raise InputError(f"{path} already exists. Choose another folder, or edit that study.")
     if not (folder / ".gitignore").exists():
         texts[folder / ".gitignore"] = _IGNORED
-    with naming(folder):
-        (folder / "prompts").mkdir(parents=True, exist_ok=True)
-        for path, text in texts.items():
-            path.write_text(text, encoding="utf-8")
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Name a folder for the study.")
+    (folder / "prompts").mkdir(parents=True, exist_ok=True)
+    for path, text in texts.items():
+        write_text(path, text)

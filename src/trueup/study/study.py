@@ -36,6 +36,7 @@ class Study(Workspace):
         starting.init(path, model=model, rubric=rubric)
         return cls(path)
 
+    simulate_labels = demo.simulate_labels
     demo = staticmethod(demo.demo)
     add = adding.add
     judge = judging.judge

@@ -16,7 +16,6 @@ SHOW = ("title", "notes")
 PROMPTS = {
     name: (FOLDER / f"{name}.md").read_text(encoding="utf-8") for name in ("first", "edited")
 }
-PROMPT = PROMPTS["first"]
 
 _SIZE, _SEED = 2000, 0
 
@@ -33,12 +32,16 @@ def truth() -> dict[str, tuple[str, str]]:
     return {row["id"]: (row["truth"], row["reason"]) for row in _rows()}
 
 
+def recording(name: str) -> Record:
+    """A real run of MODEL with the prompt of that name, and what it was run on."""
+    return dict(json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8")))
+
+
 def recorded(name: str = "first") -> dict[str, Verdict]:
-    """Each id's verdict from a real run of MODEL with the prompt of that name."""
-    recording = json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8"))
+    """Each id's verdict in a recording."""
     return {
         key: Verdict(answer, probabilities={"yes": yes, "no": round(1 - yes, 4)}, price=0.0)
-        for key, (answer, yes) in recording["verdicts"].items()
+        for key, (answer, yes) in recording(name)["verdicts"].items()
     }
 
 
