@@ -91,7 +91,7 @@ def test_a_file_that_cannot_be_replaced(tmp_path, monkeypatch):
         raise PermissionError(13, "Permission denied")
 
     monkeypatch.setattr(Path, "replace", locked)
-    with pytest.raises(TrueupError, match="no spreadsheet has it open"):
+    with pytest.raises(TrueupError, match="no other program has it open"):
         write_table(pd.DataFrame({"a": [1]}), tmp_path / "out.csv")
     assert not list(tmp_path.iterdir())
 

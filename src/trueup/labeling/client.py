@@ -94,7 +94,8 @@ class Client:
         return bool(reply.task_count == len(tasks))
 
     def want_annotators(self, task: int, count: int) -> None:
-        self._again(lambda: self._sdk.tasks.update(task, overlap=count))
+        # One that has its first label counts as finished until it is told otherwise.
+        self._again(lambda: self._sdk.tasks.update(task, overlap=count, is_labeled=False))
 
     def delete_task(self, task: int) -> None:
         self._again(lambda: self._sdk.tasks.delete(task))

@@ -19,7 +19,7 @@ JOINER = "\u2060"
 _DIGITS = "1234567890"
 _LETTERS = "qwetasdfgzxcvbyiopjkln"  # those that the editor leaves free
 _SMALL = "margin: 0 8px; font-size: 14px; font-weight: 400; opacity: 0.8"
-_HINT = "Press the key beside an answer, then Ctrl+Enter (⌘+Enter on a Mac)."
+_HINT = "Press the key beside an answer, then Ctrl+Enter. After typing a reason, click Submit."
 # Keeps line breaks, hides what is meant for audio and regions, and fits in three questions.
 _STYLE = """
 [class*="dialoguetext"] { white-space: pre-wrap; overflow-wrap: anywhere }
