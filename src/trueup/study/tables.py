@@ -12,7 +12,7 @@ from trueup.data.text import StrPath, naming
 from trueup.validation.results import Result
 from trueup.validation.validate import validate
 
-_DESIGN = re.compile(r"selected|inclusion(_\d+)?|sample_(round|order|part|tuned)")
+DESIGN_COLUMNS = re.compile(r"selected|inclusion(_\d+)?|sample_(round|order|part|tuned)")
 
 
 def validate_file(
@@ -50,4 +50,4 @@ def validate_file(
 
 def read_labelled(file: StrPath, columns: Iterable[str | None]) -> pd.DataFrame:
     """The named columns, and any that record how trueup drew the labelled rows."""
-    return read_table(file, filter(None, columns), optional=_DESIGN)
+    return read_table(file, filter(None, columns), optional=DESIGN_COLUMNS)
