@@ -49,7 +49,8 @@ class Reply:
     content: str | None = None  # sent as it is, where there is no answer
     finish: str = "stop"
     refusal: str | None = None
-    usage: tuple = (TOKENS_IN, TOKENS_OUT)
+    usage: tuple | None = (TOKENS_IN, TOKENS_OUT)
+    choices: bool = True
     delay: float = 0
 
 
@@ -152,7 +153,7 @@ def _completion(reply, body):
             {"token": after[len(reply.answer) :], "logprob": 0, "top_logprobs": []},
         ]
         choice["logprobs"] = {"content": tokens}
-    sent, received = reply.usage
+    sent, received = reply.usage or (0, 0)
     usage = {"prompt_tokens": sent, "completion_tokens": received, "total_tokens": sent + received}
     named = {"id": "scripted", "object": "chat.completion", "created": 0, "model": body["model"]}
-    return {**named, "choices": [choice], "usage": usage}
+    return {**named, "choices": [choice] * reply.choices, "usage": reply.usage and usage}

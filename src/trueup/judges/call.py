@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import warnings
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -28,6 +29,8 @@ def load_litellm() -> Any:
 
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
+    # A call that is cancelled as it starts, as by Ctrl-C, leaves one of LiteLLM's behind.
+    warnings.filterwarnings("ignore", r"coroutine '.*completion\w*' was never awaited")
     return litellm
 
 
@@ -91,7 +94,10 @@ class Caller:
                 break
             except Exception as error:  # providers' adapters raise errors of every class
                 outcome = failures.explain(error, request)
-                fewer = _without(extras, str(error)) if outcome.kind in _REFUSALS else None
+                said = str(error).lower()
+                # Some servers turn an extra down with a 500, but most 500s will pass.
+                refused = outcome.kind in ("invalid", "setup") or "support" in said
+                fewer = _without(extras, said) if refused and not is_local(request.model) else None
                 if fewer is None or (self._proven and extras == self._extras):
                     return outcome
                 extras = fewer
@@ -108,13 +114,10 @@ class Caller:
         return float(price) if counted and price is not None else None
 
 
-_REFUSALS = ("invalid", "setup", "failed")
-
-
 def _without(extras: dict[str, Any], complaint: str) -> dict[str, Any] | None:
     """The extras less the one complained of. A schema gives way first to plain JSON mode."""
     for name, words in _COMPLAINTS.items():
-        if name in extras and any(word in complaint.lower() for word in words):
+        if name in extras and any(word in complaint for word in words):
             fewer = {key: value for key, value in extras.items() if not key.endswith(name)}
             if name == "response_format" and extras[name]["type"] == "json_schema":
                 fewer[name] = {"type": "json_object"}

@@ -26,6 +26,7 @@ ATTEMPTS = 5
 BACKOFF = 0.5  # seconds before a retry, doubled each time
 PATIENCE = 600  # seconds for which a rate limit may let nothing through
 UNREADABLE = 200  # replies in a row, after which we check that any reply can be read
+_WIDEN = 0.05  # seconds; however slow the replies, one more call may fly after this
 _TRIAL = "(This item is empty. Give any allowed answer.)"
 
 
@@ -197,9 +198,15 @@ class Dispatcher:
         if outcome.kind == "reply":
             self._replied, self._replied_at = self._replied + 1, now
             self._unreadable = 0 if verdict.answer else self._unreadable + 1
-        for _ in range(min(self._unopened, 7 if outcome.kind in ("reply", "lost") else 0)):
+        if outcome.kind in ("reply", "lost"):
+            self._widen()
+
+    def _widen(self) -> None:
+        """Let one more call fly. Opening all at once would overshoot a low rate limit by as many."""
+        if self._unopened:
             self._unopened -= 1
             self._slots.release()
+            self._loop.call_later(_WIDEN, self._widen)
 
     async def _try_without_item(self, since: int | None) -> float | None:
         """Was the item at fault? If nothing else has got through, an empty item will tell."""

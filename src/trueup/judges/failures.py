@@ -18,6 +18,7 @@ _NO_QUOTA = re.compile(
     r"|exceeded your current quota(?!.*(perminute|retry in))"  # Gemini says this of its rate limit
 )
 _TOO_LONG = re.compile(r"context.(length|window|size)|prompt is too long|request too large")
+_POLICY = re.compile(r"content.(policy|filter|management)|safety system|usage polic")
 _NO_CONNECTION = re.compile(r"connection error|cannot connect|connection (refused|attempts)")
 _NOISE = re.compile(r"litellm\.\w+: |\w+(Error|Exception): |\w+Exception - ")
 _LONGEST_WAIT = 300
@@ -51,7 +52,7 @@ def explain(error: Exception, request: Request) -> Outcome:
         return failure("stopped", f"the quota for {model} is used up. Add credit and judge again.")
     if name == "ContextWindowExceededError" or status == 413 or _TOO_LONG.search(lower):
         return failure("unfit", TOO_LONG)
-    if name == "ContentPolicyViolationError" or "content_policy" in lower:
+    if name == "ContentPolicyViolationError" or _POLICY.search(lower):
         return failure("unfit", "refused")
     if status == 429:
         return failure("limited", "rate limit")

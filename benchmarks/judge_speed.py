@@ -1,0 +1,225 @@
+"""How fast `trueup judge` is, as a whole process, beside other judge runners.
+
+python benchmarks/judge_speed.py [cached] [one] [cores] [limit] [memory] [--peers DIR] [--scale 1]
+
+The mock provider and the peers' drivers are in ../shared/bench/runners. DIR holds a virtual
+environment for each peer, as listed in run_peers.sh there.
+"""
+
+import argparse
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+RUNNERS = ROOT.parent / "shared/bench/runners"
+sys.path[:0] = [str(RUNNERS), str(ROOT / "tests")]
+SETTINGS = """
+[items]
+show = ["question", "answer"]
+[questions.good]
+ask = "{rubric}"
+answers = ["pass", "fail"]
+positive = "fail"
+model = "openai/gpt-4o-mini"
+api_base = "{url}"
+"""
+SLOW_PEERS = ("deepeval", "phoenix", "pydantic", "inspect")
+
+
+@dataclass
+class Run:
+    items: int
+    seconds: float
+    cpu: float
+    megabytes: float
+    output: str
+
+    @property
+    def rate(self):
+        return self.items / self.seconds
+
+
+def timed(command, folder, items, **env):
+    # The launcher is small, since a child's peak memory starts from its parent's.
+    launcher = (
+        "import os, subprocess, sys, time; start = time.perf_counter();"
+        "_, status, u = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0);"
+        "print('\\n', time.perf_counter() - start, u.ru_utime + u.ru_stime, u.ru_maxrss / 1024);"
+        "sys.exit(bool(status))"
+    )
+    command = [sys.executable, "-c", launcher, *map(str, command)]
+    done = subprocess.run(command, cwd=folder, env=os.environ | env, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{command[3:]} failed:\n{done.stdout}{done.stderr}")
+    output, _, figures = done.stdout.rstrip().rpartition("\n")
+    return Run(items, *map(float, figures.split()), output)
+
+
+def show(work, run, result="", met=None):
+    verdict = "" if met is None else ": met" if met else ": MISSED"
+    figures = f"{run.rate:,.0f} | {1000 * run.cpu / run.items:.3g} | {run.megabytes:,.0f}"
+    print(f"| {work} | {run.items:,} | {figures} | {result}{verdict} |", flush=True)
+
+
+@contextmanager
+def study(items, url=None, distinct=None):
+    import common
+
+    from trueup import Study
+
+    with tempfile.TemporaryDirectory() as name:
+        folder, pairs = Path(name), common.items(distinct or items)
+        settings = SETTINGS.format(rubric=common.RUBRIC, url=url or common.BASE)
+        (folder / "trueup.toml").write_text(settings)
+        with (folder / "items.csv").open("w") as file:
+            file.write("question,answer\n")
+            file.writelines("{},{}\n".format(*pairs[n % len(pairs)]) for n in range(items))
+        made = Study(folder)
+        made.add(folder / "items.csv")
+        yield made
+
+
+def judge(made, *options, requests=None, **env):
+    """Run the command, and check its verdicts and the requests that the mock saw."""
+    import common
+
+    common.mock("/control", {})
+    run = made.run()
+    command = [sys.executable, "-m", "trueup", "judge", *options]
+    done = timed(command, made.path, run.items, **env)
+    (version,) = made.store.verdicts.versions()
+    answers = [answer for _, answer in sorted(made.store.verdicts.columns(version, run, "answer"))]
+    assert answers == ["pass" if n % 4 else "fail" for n in range(run.items)]
+    assert requests in (None, common.mock("/stats")["count"])
+    return done
+
+
+def peer(name, items, peers=None):
+    """The whole process, and its rate once started."""
+    python = peers / name / "bin/python" if peers else sys.executable
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (4, items) if peers else (items,):  # the first run compiles its bytecode
+            run = timed([python, RUNNERS / f"drive_{name}.py"], folder, count, N=str(count))
+    result = json.loads(run.output.rpartition("RESULT ")[2].splitlines()[0])
+    assert result["correct"] and result["requests"] == items
+    return run, result["items_per_s"]
+
+
+def cached(scale, peers):
+    from trueup.core.records import Verdict
+    from trueup.judges.cache import Replies
+    from trueup.study.lineup import configured
+
+    with study(round(100_000 * scale)) as made:
+        (ours,) = configured(made, made.question()).values()
+        with closing(Replies(made.cache, ours.question.answers)) as replies:
+            for item in made.store.items.stream(made.run()):
+                text = ours.text(item.record)
+                answer = "fail" if "ITEM-BAD" in text else "pass"
+                chances = {"pass": 0.1, "fail": 0.1} | {answer: 0.9}
+                verdict = Verdict(answer, "It follows from the context. " * 6, chances, price=6e-5)
+                replies.put(ours.request.key(text, 0), verdict)
+        (made.path / "litellm.py").write_text("raise SystemExit('LiteLLM was imported')")
+        run = judge(made, requests=0, PYTHONPATH=str(made.path))
+    show("trueup, all cached", run, "10,000/s, without LiteLLM", run.rate >= 10_000)
+
+
+def one(scale, peers):
+    items = round(4000 * scale)
+    loop, _ = peer("litellm", items)
+    show("Bare `litellm.acompletion` loop", loop)
+    with study(items) as made:
+        run = judge(made, "--workers", 1, requests=items)
+    ratio = run.rate / loop.rate
+    show("trueup, one process", run, f"{ratio:.2f} of the loop, for 0.85", ratio >= 0.85)
+
+
+def cores(scale, peers):
+    items = round(20_000 * scale)
+    loop, _ = peer("litellm", items)
+    show("Bare `litellm.acompletion` loop", loop)
+    with study(items) as made:
+        run = judge(made, requests=items)
+    ratio = run.rate / loop.rate
+    show("trueup, all cores", run, f"{ratio:.2f} times the loop, for 1.5", ratio >= 1.5)
+    if peers is None:
+        return
+    other, _ = peer("autoevals", items, peers)
+    show("autoevals", other, f"{other.rate / run.rate:.2f} times trueup")
+    for name in SLOW_PEERS:  # on fewer items, so their start-up is not held against them
+        other, rate = peer(name, items // 10, peers)
+        show(name, other, f"{rate:,}/s once started; trueup ahead", run.rate > rate)
+
+
+def limit(scale, peers):
+    from support.limits import Bucket, Sliding, Window
+    from support.provider import Fault, Provider
+
+    for kind, allowed, retry_after in (
+        ("token bucket", Bucket(50), 1),
+        ("fixed window", Window(20), None),
+        ("sliding window", Sliding(100), 1),
+    ):
+
+        def script(call, allowed=allowed, retry_after=retry_after):
+            if not allowed.allows(call.at):
+                return Fault(429, "Rate limit reached", retry_after=retry_after)
+            return "fail" if "ITEM-BAD" in call.text else "pass"
+
+        items = round(60 * allowed.rate * scale)
+        with Provider(script, latency=0.05) as provider, study(items, provider.url) as made:
+            run = judge(made)
+        used, rejected = run.rate / allowed.rate, 1 - items / provider.count
+        result = f"{used:.0%} of the limit, {rejected:.1%} rejected, for 90% and 10%"
+        show(f"trueup, {kind} of {allowed.rate}/s", run, result, used >= 0.9 and rejected < 0.1)
+
+
+def memory(scale, peers):
+    """A thousand distinct items over and over, so that all stream by and few are paid for."""
+    runs = []
+    for items in (200_000, 1_000_000):
+        with study(round(items * scale), distinct=1000) as made:
+            runs.append(judge(made, "--workers", 1, requests=1000))
+    growth = runs[1].megabytes / runs[0].megabytes
+    show("trueup, streaming", runs[0])
+    show("trueup, streaming", runs[1], f"{growth:.2f} times the memory, for flat", growth < 1.1)
+
+
+@contextmanager
+def mock():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    os.environ["PORT"] = str(port)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    server = subprocess.Popen([sys.executable, RUNNERS / "mock.py", str(port)])
+    try:
+        while server.poll() is None:
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.1)
+        yield
+    finally:
+        server.kill()
+        server.wait()
+
+
+if __name__ == "__main__":
+    rows = {row.__name__: row for row in (cached, one, cores, limit, memory)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("rows", nargs="*", default=list(rows), help=", ".join(rows))
+    parser.add_argument("--peers", type=Path)
+    parser.add_argument("--scale", type=float, default=1, help="of the number of items")
+    given = parser.parse_args()
+    print("| Work | Items | Items/s | CPU ms/item | Peak MB | Against the target |")
+    print("|---|--:|--:|--:|--:|---|")
+    with mock():
+        for name in given.rows:
+            rows[name](given.scale, given.peers and given.peers.absolute())
