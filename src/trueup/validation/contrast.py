@@ -1,16 +1,19 @@
 """The difference between two agents as joint draws. Comparisons and gates are built on these."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from trueup.core.errors import InputError
-from trueup.validation.analysis import Analysis
+from trueup.validation.analysis import Analysis, analyse_together
 from trueup.validation.costs import Placed, Prices
 from trueup.validation.draws import Draws
-from trueup.validation.inputs import Floats
+from trueup.validation.inputs import Floats, Ints
+from trueup.validation.reading import shared_units
 from trueup.validation.results import Limit
 from trueup.validation.settling import TAIL, Source, labels_by_source, noise
 
@@ -24,17 +27,24 @@ class Contender:
     name: str
     analyses: Sequence[Analysis]
     prices: Sequence[Prices | None]
+    wrong: Floats | None = None  # of a decision column, answers x items: 1 where it would be wrong
+    units: Ints | None = None  # of a run: each item's id or cluster, numbered in common
 
     @classmethod
     def run(cls, name: str, analyses: Sequence[Analysis]) -> "Contender":
         return cls(name, analyses, [analysis.prices for analysis in analyses])
 
     def question(self, place: int) -> "Contender":
-        return Contender(self.name, [self.analyses[place]], [self.prices[place]])
+        return replace(self, analyses=[self.analyses[place]], prices=[self.prices[place]])
+
+    def rate(self) -> Draws:
+        """Of the first question: a run's positives, or a decision column's mistakes."""
+        first = self.analyses[0]
+        return first.rate() if self.wrong is None else first.total(self.wrong) * (1 / self.items)
 
     @property
     def items(self) -> int:
-        return max(analysis.items for analysis in self.analyses)
+        return max(1, *(analysis.items for analysis in self.analyses))
 
     @property
     def labels(self) -> int:
@@ -86,6 +96,19 @@ class Contender:
         return tuple(found)
 
 
+def runs(
+    given: Mapping[str, Sequence[tuple[pd.DataFrame, Mapping[str, Any]]]],
+    pair: str | Literal[True] | None,
+    **drawing: Any,
+) -> list[Contender]:
+    """Named runs, each with a frame and options for every question, analysed together."""
+    tables = [table for questions in given.values() for table in questions]
+    analyses = iter(analyse_together(tables, pair=pair, **drawing))
+    made = [Contender.run(name, [next(analyses) for _ in own]) for name, own in given.items()]
+    units = shared_units([each.analyses[0].reading for each in made], pair)
+    return [replace(each, units=own) for each, own in zip(made, units, strict=True)]
+
+
 class Contrast:
     """`other` minus `baseline`, whose analyses were made together."""
 
@@ -95,9 +118,18 @@ class Contrast:
         self.same_items = baseline.analyses[0] is other.analyses[0]
         self.cost = cache(self._cost)
 
+    @property
+    def paired(self) -> int:
+        """How many of `other`'s items are resampled together with one of the baseline's."""
+        own, base = self.other.units, self.baseline.units
+        return self.other.items if own is None or base is None else int(np.isin(own, base).sum())
+
     def rate(self) -> Draws:
         """Of the first question."""
-        return self.other.analyses[0].rate() - self.baseline.analyses[0].rate()
+        base, other = self.baseline, self.other
+        if base.wrong is None or other.wrong is None:
+            return other.rate() - base.rate()
+        return replace(other, wrong=other.wrong - base.wrong).rate()
 
     def _cost(self, corner: Corner) -> Draws:
         """Per 1,000 items, summed over the questions."""
@@ -121,7 +153,7 @@ class Contrast:
         sides = [self.baseline] if self.same_items else [self.baseline, self.other]
         sources = []
         for side in sides:
-            own = side.analyses[0].rate() if corner is None else side.cost(corner)
+            own = side.rate() if corner is None else side.cost(corner)
             labels = side.labels if corner is None else min(a.labels for a, _ in side.priced)
             sources.append(Source(labels, side.items, 1 if self.same_items else noise(own)[1]))
         draws = self.rate() if corner is None else self.cost(corner)
