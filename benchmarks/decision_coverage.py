@@ -88,15 +88,22 @@ def trial(frame, options, world, true):
     found = [ece(problem, labels.alone, 10), brier, surprise, scores.policy.cost]
     found += [uniform.difference, notify.difference, scores.policy.recall]
     pairs = dict(zip(true, zip(found, true.values(), strict=True), strict=True))
-    folds, scorer = deal_folds(problem, labels, None, 0), labels.assisted
+    folds = deal_folds(problem, labels, None, 0)
     if folds.enough:
+        scorer, alone = folds.testing(labels.assisted), folds.testing(labels.alone)
         fit, p, q = METHODS["isotonic"], world.p.to_numpy(), world.chance.to_numpy()
+        held = folds.held_out(fit)
         before, after = (
             np.array(list(COSTS.values()), float)[(score[scorer.rows] > 3 / 13) * 1]
-            for score in (problem.score, folds.held_out(fit))
+            for score in (problem.score, held)
         )
-        change = cost(folds.final(fit)(p), q) - cost(p, q)
-        pairs["Isotonic change"] = scorer.cost(after, before).estimate(), change
+        mapped = folds.final(fit)(p)
+        pairs["Cost, mapped"] = scorer.cost(after).estimate(), cost(mapped, q)
+        change = cost(mapped, q) - cost(p, q)
+        pairs["Cost change"] = scorer.cost(after, before).estimate(), change
+        old, new = (losses(each, alone, 0.001)[0] for each in (problem, problem.rescored(held)))
+        change = ((mapped - q) ** 2 - (p - q) ** 2).mean()
+        pairs["Brier change"] = alone.mean(new - old).estimate(), change
     return pairs
 
 

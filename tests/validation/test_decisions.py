@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import trueup
 from trueup import InputError
-from trueup.validation.decisions.rule import cheapest
 from trueup.validation.decisions.matrix import read_matrix
+from trueup.validation.decisions.rule import cheapest
 from trueup.validation.decisions.thresholds import ranges, thresholds
 
 COSTS = pd.DataFrame([[0, 10], [3, 0]], index=["answer", "notify"], columns=["fine", "stuck"])
@@ -85,18 +85,25 @@ def test_bad_input(beliefs, costs, forbidden, message):
         trueup.decide(beliefs, costs, forbidden)
 
 
+def test_costs_as_a_mapping():
+    by_state = {"answer": {"stuck": 10, "fine": 0}, "notify": {"fine": 3, "stuck": 0}}
+    beliefs = pd.DataFrame({"fine": [0.9, 0.7], "stuck": [0.1, 0.3]})
+    assert trueup.decide(beliefs, by_state).tolist() == ["answer", "notify"]
+    assert trueup.decide([[0.7, 0.3]], {"answer": [0, 10], "notify": [3, 0]})[0] == "notify"
+
+
 def test_no_items():
     assert len(trueup.decide(np.empty((0, 2)), COSTS)) == 0
 
 
 @quick
-@given(st.lists(rows_of(2, 6), min_size=1, max_size=5), st.floats(0.001, 0.999))
-def test_ranges_hold_the_action_that_is_chosen(costs, belief):
-    start, end = np.array(costs, dtype=float).T[:, None]
+@given(st.lists(rows_of(2, 6), min_size=1, max_size=5), st.floats(0.001, 0.999), st.booleans())
+def test_ranges_hold_the_action_that_is_chosen(costs, belief, forbid):
+    start, end = np.array([[np.inf, np.inf]] * forbid + costs, dtype=float).T[:, None]
     low, high = ranges(start, end)
     assert np.nansum(high - low) == pytest.approx(1)
     for action in np.flatnonzero((low + 1e-6 < belief) & (belief < high - 1e-6)):
-        assert cheapest(start + belief * (end - start)) == action
+        assert cheapest((1 - belief) * start + belief * end) == action
 
 
 def test_sales_thresholds(shared):

@@ -60,7 +60,7 @@ def _finding(result: Calibration) -> str:
     error = number(result.ece, 3)
     text = f"The {what} are off by {error} on average."
     if result.ece.low == 0:
-        text = f"The labels cannot tell the {what} from calibrated ones: ECE {error}."
+        text += " Noise inflates that figure, and its interval reaches 0."
     methods = [method for method in result.held_out if method != RAW]
 
     def shown(change: Callable[[Estimate], bool]) -> str:

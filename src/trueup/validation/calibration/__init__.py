@@ -1,6 +1,6 @@
 """Whether a judge's or an agent's probabilities mean what they say, and what it costs if not."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from trueup.validation.calibration.costs import (
 from trueup.validation.calibration.error import Bin, ece, losses, reliability
 from trueup.validation.decisions.maps import METHODS, Map, deal_folds, reach
 from trueup.validation.decisions.problem import ByFactor, Problem, read_problem
-from trueup.validation.decisions.scoring import Basis, Scorer, read_labels, restricted
+from trueup.validation.decisions.scoring import Basis, Scorer, read_labels
 from trueup.validation.inputs import column
 
 MOST_BINS = 100
@@ -122,8 +122,9 @@ def calibrate(
     problem = read_problem(frame, score=score, human=human, costs=costs, **options)
     labels = read_labels(problem, sampling, inclusion, cluster, seed)
     folds = deal_folds(problem, labels, split, seed)
-    alone, tested = labels.alone, restricted(labels.alone, folds.tested)
-    held_out = {RAW: _assessed(problem, problem, tested, bins, clip, lambda given: given)}
+    alone, tested = labels.alone, folds.testing(labels.alone)
+    unfitted = replace(tested, doubt=1)
+    held_out = {RAW: _assessed(problem, problem, unfitted, bins, clip, lambda given: given)}
     mapped, table = {}, {RAW: problem.score}
     for method, fit in METHODS.items() if folds.enough else ():
         scores, final = folds.held_out(fit), folds.final(fit)
@@ -159,7 +160,7 @@ def _assessed(
     scale = np.linspace(0, 1, 101)
     curve = tuple(zip(scale.tolist(), final(scale).tolist(), strict=True))
     brier_change, surprise_change = changes
-    error = ece(after, scorer, bins)
+    error = ece(after, replace(scorer, doubt=1), bins)  # its interval is cautious already
     return Recalibration(
         error, brier, surprise, brier_change, surprise_change, *reach(final), curve
     )

@@ -100,12 +100,13 @@ def decision_costs(
         grid = cuts(scores, None)
         return float(grid[cheapest((low + high[-1] - high)[np.searchsorted(scores, grid)])])
 
-    raw, tested = paid(problem.score), restricted(scorer, folds.tested)
+    raw, tested = paid(problem.score), folds.testing(scorer)
 
     def scored(table: Floats, lost: tuple[Unreachable, ...] = ()) -> HeldOut:
         return HeldOut(tested.cost(table).estimate(), tested.cost(table, raw).estimate(), lost)
 
-    held_out = {RAW: scored(raw)}
+    as_it_is = restricted(scorer, folds.tested).cost(raw).estimate()
+    held_out = {RAW: HeldOut(as_it_is, Estimate(0.0, 0.0, 0.0))}
     for method, (scores, reach) in mapped.items():
         held_out[method] = scored(paid(scores), unreachable(problem, matrix, *reach))
     if mapped:

@@ -1,6 +1,6 @@
 """How far probabilities are from the truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,28 +44,28 @@ def reliability(problem: Problem, scorer: Scorer, bins: int) -> tuple[Bin, ...]:
 def ece(problem: Problem, scorer: Scorer, bins: int) -> Estimate:
     """Expected calibration error, Σ_b |g_b|, where g_b is the mean of (y − p) · [p in bin b].
 
-    The value is the usual one, and noise inflates it: a bin with standard error σ adds
-    2σ · φ(g/σ) to Σ sign(ĝ_b) · ĝ_b over what those signs earn on the true gaps. So the interval is
-    that of the signed sum, with this optimism taken off its low end. It reaches 0 when the labels
-    cannot tell the scores from perfect ones.
+    The value is the usual one, and noise inflates it: a gap near 0 adds |noise| whichever way the
+    noise falls, so a plain bootstrap would never reach 0. The interval is that of the signed sum
+    Σ sign(ĝ_b) · g_b, with that inflation taken off each draw of its low end.
     """
     p, y = chance_of_positive(problem, scorer)
     place = _binned(p, bins)
-    signs, optimism = np.ones(bins), 0.0
+    signs, inflation = np.ones(bins), 0.0
     for b in np.unique(place[scorer.mass > 0]):
         gap = scorer.mean((y - p) * (place == b)[:, None])
-        spread = max(gap.low.std(), gap.high.std())
-        if gap.supported and spread > 0:
+        if gap.supported:
             signs[b] = 1 if gap.value >= 0 else -1
-            # The gap is shrunk by one standard error, as it too is inflated by noise.
-            clear = max(abs(gap.value) / spread - 1, 0)
-            optimism += spread * np.sqrt(2 / np.pi) * np.exp(-(clear**2) / 2)
-    signed = scorer.mean((y - p) * signs[place, None]).estimate()
-    if np.isnan(signed.value):
+            noise = signs[b] * (gap.low + gap.high) / 2
+            noise -= noise.mean()
+            least = max(abs(gap.value) - 2 * noise.std(), 0)  # that the true gap is likely to be
+            inflation += 2 * np.maximum(noise - least, 0)
+    signed = scorer.mean((y - p) * signs[place, None])
+    if not signed.supported:
         return Estimate(signed.value, 0.0, 1.0)
+    plain, deflated = signed.estimate(), replace(signed, paths=signed.paths - inflation).estimate()
     # A sign may be wrong, so the error not yet seen counts upward whichever way it points.
-    high = max(signed.high, 2 * signed.value - signed.low)
-    return Estimate(signed.value, max(signed.low - float(optimism), 0.0), min(high, 1.0))
+    high = max(plain.high, 2 * plain.value - plain.low)
+    return Estimate(plain.value, max(deflated.low, 0.0), min(high, 1.0))
 
 
 def _binned(p: Floats, bins: int) -> Ints:

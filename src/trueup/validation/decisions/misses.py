@@ -57,7 +57,7 @@ def trace(
         certain = part.believing(name, np.eye(belief.shape[1])[level])
         low, _ = ranges(own.expected(part.joint()), own.expected(certain.joint()))
         held = belief[np.arange(len(rows)), level]
-        needed = held + (1 - held) * np.fmin.reduce(low[:, escalating], axis=1)
+        needed = held + (1 - held) * np.fmin.reduce(low[:, escalating], axis=1, initial=np.nan)
         truths = (str(problem.factors[name][each]) for each in level)
         figures = zip(truths, held.tolist(), needed.tolist(), strict=True)
         factors.append([Belief(name, *each) for each in figures])

@@ -9,13 +9,13 @@ import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import Estimate, Rendered
-from trueup.validation.decisions.maps import FEWEST, METHODS, deal_folds, reach
+from trueup.validation.decisions.maps import FEWEST, METHODS, Folds, deal_folds, reach
 from trueup.validation.decisions.matrix import Matrix
 from trueup.validation.decisions.misses import Miss, trace
 from trueup.validation.decisions.problem import ByFactor, Problem, read_problem
 from trueup.validation.decisions.rivals import Scores, at_prevalence, compare, contenders, in_mix
 from trueup.validation.decisions.rule import cheapest
-from trueup.validation.decisions.scoring import Basis, Labels, read_labels
+from trueup.validation.decisions.scoring import Basis, read_labels
 from trueup.validation.decisions.sources import ENDS, REVIEW
 from trueup.validation.decisions.thresholds import Threshold, Unreachable, thresholds, unreachable
 from trueup.validation.inputs import EMPTY, Mask, categories, column, listed
@@ -135,7 +135,9 @@ def score_policy(
     if recalibrate is not None:
         if not (score or verdicts):
             raise InputError("only a score can be recalibrated. Name it with `score` (--score).")
-        acted, problem, lost = _recalibrated(problem, matrix, labels, recalibrate, seed)
+        folds = deal_folds(problem, labels, None, seed)
+        acted, problem, lost = _recalibrated(problem, matrix, folds, recalibrate)
+        labels = replace(labels, assisted=folds.testing(labels.assisted))
     chosen, scorer = contenders(problem, matrix), labels.assisted
     rivals = matrix, chosen, escalating
     what_if = [compare(*rivals, scorer, *at_prevalence(problem, p)) for p in listed(prevalence)]
@@ -177,12 +179,11 @@ def _at_end(problem: Problem, end: str | None) -> tuple[Matrix, str | None]:
 
 
 def _recalibrated(
-    problem: Problem, matrix: Matrix, labels: Labels, method: str, seed: int
+    problem: Problem, matrix: Matrix, folds: Folds, method: str
 ) -> tuple[Problem, Problem, tuple[Unreachable, ...]]:
     """The problem to act on; the one to score, where no label maps its own item; what is lost."""
     if method not in METHODS:
         raise InputError(f"unknown recalibration {method!r}. {suggest(method, METHODS)}")
-    folds = deal_folds(problem, labels, None, seed)
     if not folds.enough:
         raise InputError(
             f"recalibrating needs {FEWEST} labels besides those held out, with both answers among "

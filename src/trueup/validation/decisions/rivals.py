@@ -18,6 +18,7 @@ from trueup.validation.decisions.scoring import Labels, Scorer, restricted
 from trueup.validation.draws import Draws, share
 from trueup.validation.inputs import Floats, Ints, Mask, at, categories
 
+RULES = ("least expected cost", "uniform costs")
 NEAR = 0.05  # two costs within this share of the greater are a near-tie
 Verdict = Literal["better", "worse", "near-tie", "not yet known"]
 Group = tuple[float, Floats | float]  # a share of the cases, and the states that make it up
@@ -47,7 +48,7 @@ def contenders(problem: Problem, matrix: Matrix) -> dict[str, Ints]:
     """The actions of the policy and of each rival. None of them takes a forbidden action."""
     joint = problem.joint()
     uniform = replace(matrix, cost=np.sign(matrix.cost))
-    found = {"least expected cost": matrix, "uniform costs": uniform}
+    found = dict(zip(RULES, (matrix, uniform), strict=True))
     chosen = {name: cheapest(each.expected(joint)) for name, each in found.items()}
     forbidden = np.broadcast_to(matrix.forbidden, (len(joint), len(matrix.actions)))
     for place, action in enumerate(matrix.actions):
@@ -81,7 +82,11 @@ def compare(
         if not escalating.any():
             return found
         kinds = sent & need, sent & ~need, ~sent & need
-        caught, needless, missed = (mixed(scorer.mean, kind) for kind in kinds)
+        # A rule that reads the beliefs may yet do what it did for none of these items.
+        caught, needless, missed = (
+            mixed(scorer.mean, kind) if kind.any() or name not in RULES else scorer.unseen(0, 1)
+            for kind in kinds
+        )
         return replace(
             found,
             load=mixed(scorer.cost, sent * 1.0).value,

@@ -51,6 +51,7 @@ class Scorer:
     mass: Floats  # how many items each row stands for
     states: int
     totals: Totals
+    doubt: float = 1.0  # stretches every interval
 
     def mean(self, table: ArrayLike, among: ArrayLike = 1.0) -> Draws:
         """The mean of `table`, weighted by `among`, over the items that the question applies to."""
@@ -59,9 +60,19 @@ class Scorer:
     def cost(self, paid: Floats, less: Floats | None = None, among: ArrayLike = 1.0) -> Draws:
         """The mean cost, or a paired difference. Where no state applies, no mistake is made."""
         table = self._full(paid, paid.min(axis=1))
-        if less is not None:
-            table = table - self._full(less, less.min(axis=1))
-        return self._mean(table, self._full(among, np.min(np.atleast_2d(among), axis=1)))
+        among = self._full(among, np.min(np.atleast_2d(among), axis=1))
+        if less is None:
+            return self._mean(table, among)
+        if (gaps := table - self._full(less, less.min(axis=1)))[:, self.mass > 0].any():
+            return self._mean(gaps, among)
+        stake = float(np.ptp(table, axis=0).mean())
+        return self.unseen(-stake, stake)
+
+    def unseen(self, least: float, most: float) -> Draws:
+        """A mean that is 0 on these items, though one more like them could add this much."""
+        weight = self.totals.bootstrap.pseudo[-1] * (self.mass @ self.mass) / self.mass.sum() ** 2
+        share = np.minimum(weight, 1)
+        return Draws(0.0, np.array([least * share, most * share] * 2), least, most)
 
     def _full(self, table: ArrayLike, inapplicable: Floats | float) -> Floats:
         full = np.empty((len(self.totals.belief), len(self.rows)))
@@ -69,21 +80,26 @@ class Scorer:
         full[self.states :] = inapplicable
         return full
 
+    def _total(self, table: Floats) -> Draws:
+        """Only what an item may add to its least depends on its truth; a count has no such part."""
+        least = table.min(axis=0)
+        sure = self.totals.known(least, None, 0)
+        return sure + self.totals.total(rest) if (rest := table - least).any() else sure
+
     def _mean(self, table: Floats, among: Floats) -> Draws:
         totals, among = self.totals, among * self.mass
         inside = table[among > 0]
         reach = (float(inside.min()), float(inside.max())) if inside.size else (0.0, 1.0)
-        settled = totals.design.rows[totals.truth[totals.design.rows] >= 0]
-        count = totals.total(among)
-        if not among[totals.truth[settled], settled].any() or not count.value > 0:
+        settled = totals.truth[totals.design.rows] >= 0
+        cells = totals.truth[totals.design.rows[settled]], totals.design.rows[settled]
+        weights, count = among[cells] * totals.design.weights[settled], self._total(among)
+        if not weights.any() or not count.value > 0:
             return Draws(nan, count.paths, *reach)
-        top = totals.total(table * among).value
-        if np.isnan(top):  # it hangs on items of which none has a label, so only bounds are known
-            return Draws(nan, count.paths, *reach)
-        value = float(np.clip(top / count.value, *reach))
         # Centred first, so that an unseen error moves the top and the bottom together.
-        drift = ratio(totals.total((table - value) * among), count, -np.inf, np.inf)
-        return Draws(value, np.clip(value + drift.paths, *reach), *reach)
+        centre = float(np.average(table[cells], weights=weights))
+        drift = ratio(self._total((table - centre) * among), count, -np.inf, np.inf)
+        paths = centre + drift.value + self.doubt * (drift.paths - drift.value)
+        return Draws(float(np.clip(centre + drift.value, *reach)), np.clip(paths, *reach), *reach)
 
 
 @dataclass(frozen=True)
