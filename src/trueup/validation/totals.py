@@ -27,7 +27,7 @@ _OUT = np.array([-1, 1])[:, None, None]  # the way that each bound lies
 
 @dataclass(frozen=True)
 class _Sums:
-    """A total's ingredients, with a row for each side. An item's span is its most less its least."""
+    """A total's ingredients, by side. An item's span is its most less its least."""
 
     value: Floats
     least: Floats  # over these very items, given their labels
@@ -48,6 +48,7 @@ class _Parts(NamedTuple):
     gaps: Floats  # how far the items are expected to lie from their least, and from their most
     seen: Floats  # the same by the weighted labels
     spread: Floats  # how much the expectation varies from item to item, within the span
+    largest: Floats  # the largest span, times Σ span
 
 
 @dataclass(frozen=True)
@@ -193,6 +194,8 @@ class Totals:
         ends = np.array([by_pool(least), by_pool(most)]) if ends is None else ends
         items = np.array([by_pool(expected), *ends])
         squares = by_side(self.design.typical[pick] * span**2)
+        largest = np.zeros(2 * SIDES)
+        np.maximum.at(largest, slice(None) if flat else group, span)
         rises = by_side(_over((expected - least) ** 2, span))
         if self.clusters is not None:
             # Errors may come a cluster at a time, so the one not yet seen is that large.
@@ -240,6 +243,7 @@ class Totals:
                 gaps=np.maximum([rise, room - rise], 0)[..., None],
                 seen=of_labels(*weight * gaps)[..., None],
                 spread=np.maximum(rises - rise * _over(rise, room), 0)[None, :, None],
+                largest=(room * largest[:SIDES])[None, :, None],
             ),
         )
 
@@ -251,8 +255,8 @@ class Totals:
         return drawn
 
     def _paths(self, parts: _Parts) -> tuple[Floats, Floats]:
-        """4 x sides x draws, as `Draws.paths`: without the pseudo-label that pulls back, and with."""
-        items, outside, labels, settled, squares, gaps, seen, spread = parts
+        """4 x sides x draws, as `Draws.paths`: without the label that pulls back, and with."""
+        items, outside, labels, settled, squares, gaps, seen, spread, largest = parts
         expected, ends, room = items[0], items[1:], items[2] - items[1]
         drawn = expected + room * _over(labels[:2], labels[2])
 
@@ -260,9 +264,12 @@ class Totals:
             return _over(weight, weight + labels[2])
 
         # The pseudo-label weighs what a label would, on the item where an error is likeliest to
-        # hide. On a side with no label it takes the whole of the room.
+        # hide, and no less than the item with most at stake: other traffic may hold one more such.
+        # On a side with no label it takes the whole of the room.
         typical = _over(squares[1], squares[0])
-        unseen = pull(self.bootstrap.pseudo[: len(room)] * typical)
+        unseen = pull(
+            self.bootstrap.pseudo[: len(room)] * np.maximum(typical, _over(largest[0], squares[0]))
+        )
         # The model may be wrong about items unlike any that has a label. So the pseudo-label falls
         # on an item in proportion to its gap, which makes that gap larger than the mean one.
         further = room * _over(np.minimum(spread, gaps), gaps) * unseen
@@ -280,5 +287,5 @@ class Totals:
 
 
 def _over(top: Floats, bottom: Floats) -> Floats:
-    """top / bottom, where both are 0 together."""
-    return top / np.maximum(bottom, 1e-300)
+    """top / bottom, or 0 where `bottom` is 0: there `top` is 0 too, but for rounding."""
+    return np.asarray(top / np.where(bottom > 0, bottom, np.inf))
