@@ -54,6 +54,9 @@ CASES = {
     "Cost, heavy tail": Case(
         "max_cost", 200 * exp(1.125), 270 * exp(1.125), options={"costs": PRICED}
     ),
+    "Cost, rare mistakes": Case(
+        "max_cost", 30 * exp(1.125), 70 * exp(1.125), rate=0.03, tnr=0.99, options={"costs": PRICED}
+    ),
     "Limit": Case("limit", 0.02, 0.04, rate=0.02, options={"costs": LIMITED}),
     "Rise from a baseline": Case("max_rate_rise", 0.03, 0.1, baseline=0.17),
 }
@@ -152,4 +155,4 @@ def main(repeats, part):
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1000, " ".join(sys.argv[2:])))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 500, " ".join(sys.argv[2:])))

@@ -177,6 +177,13 @@ def test_the_gate_counts_from_the_file_and_shows_nothing(study):
     assert study.check().status == "pass"
 
 
+def test_an_ungraded_judge_does_not_pass_because_no_case_could_break(study):
+    study.cases(export=study.path / "cases.jsonl")  # every case is one that the judge got wrong
+    gate(study, 'cases = "cases.jsonl"')
+    edit(study, "FIRST", "SECOND", "prompt.md")
+    assert study.check().status == "inconclusive"
+
+
 def test_a_new_agent_on_the_same_items_needs_no_new_label(tmp_path):
     study = make_study(tmp_path, DECIDING)
     first = FRAME.assign(says=FRAME.truth.where(FRAME.index % 5 > 0, "no"))

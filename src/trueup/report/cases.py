@@ -147,12 +147,12 @@ def _question(found: QuestionCases) -> Iterator[Block]:
 
 def _row(who: str, score: Score) -> list[str | Mark]:
     counts = [f"{n:,}" for n in (score.right, score.wrong, score.unknown)]
-    changes = [
+    changes: list[str | Mark] = [
         Mark(f"{len(score.fixed):,}", "good" if score.fixed else "plain"),
         Mark(f"{len(score.broken):,}", "bad" if score.broken else "plain"),
         score.against,
     ]
-    nothing = ["", "", Mark("nothing earlier", "muted")]
+    nothing: list[str | Mark] = ["", "", Mark("nothing earlier", "muted")]
     return [Mark(who, aside=score.name), *counts, *(changes if score.against else nothing)]
 
 

@@ -22,7 +22,7 @@ from trueup.report.blocks import (
     Title,
     describes,
 )
-from trueup.report.words import clipped, count, listed, money, money_span, percent, points, quoted
+from trueup.report.words import clipped, listed, money, money_span, percent, points, quoted
 from trueup.validation.drift import Shift
 from trueup.validation.results import UNKNOWN
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_TICKS = 6
+_RECENT = 4  # runs
 
 
 @dataclass(frozen=True)
@@ -88,13 +89,20 @@ def _history(found: History) -> Iterator[Block]:
 
 
 def _sentence(found: QuestionHistory) -> str:
-    runs = count(len({entry.run for entry in found.entries}), "run")
-    judges = count(len({entry.fingerprint for entry in found.entries} - {""}), "judge version")
-    return f"{runs} and {judges}. The rate is the share of items that are {quoted(found.positive)}."
+    *earlier, last = _by_run(found.entries)
+    positive = quoted(found.positive)
+    if isnan(last.rate.value):
+        return f"The share of items that are {positive} is not known for {last.run}."
+    before = next((each for each in reversed(earlier) if not isnan(each.rate.value)), None)
+    after = f", after {percent(before.rate)} on {before.run}" if before else ""
+    return f"Corrected, {percent(last.rate)} are {positive} on {last.run}{after}."
 
 
 def _notes(entries: Sequence[Entry]) -> Iterator[Block]:
+    """What has moved. The summary keeps to the latest runs."""
+    recent = list(dict.fromkeys(entry.run for entry in entries))[-_RECENT:]
     for entry in entries:
+        old = entry.run not in recent
         if drifted := [shift for shift in entry.drift if shift.moved]:
             changes = (
                 f"{s.figure.upper()} went from {percent(s.before)} on {s.since} to "
@@ -103,14 +111,15 @@ def _notes(entries: Sequence[Entry]) -> Iterator[Block]:
             )
             worse = any(shift.change.value < 0 for shift in drifted)
             text = f"The judge {entry.version} has drifted on {entry.run}: {listed(changes)}."
-            yield Note(text, "bad" if worse else "warn")
+            yield Note(text, "bad" if worse else "warn", detail=old)
         if (mix := entry.mix) and mix.moved:
             fix = f"It needs new labels: `trueup sample 100 --run {shlex.quote(entry.run)}`."
             yield Note(
                 f'The verdict mix of {entry.version} has moved on {entry.run}: "{mix.figure}" went '
                 f"from {percent(mix.before)} on {mix.since} to {percent(mix.now)}. "
                 + ("The run's own labels allow for that." if entry.labels else fix),
-                "muted" if entry.labels else "warn",
+                "plain" if entry.labels else "warn",
+                detail=old,
             )
     for run, note in dict.fromkeys((entry.run, entry.note) for entry in entries if entry.note):
         yield Note(f"{run}: {note}")

@@ -26,6 +26,7 @@ from trueup.validation.gates import DRAWS, STRICT, Gate, on_change, on_limits, o
 from trueup.validation.looks import Looks
 
 _CHANGES = ("max_rate_rise", "max_rate_fall", "max_cost_rise")
+_UNGRADED = "The judge has not graded every case: run `trueup cases --replay`."
 
 
 def check(
@@ -81,7 +82,7 @@ def _wanted(
     """The gates that the settings ask for, not yet measured."""
     settings = study.settings
     shared = settings.check.thresholds
-    summed = {key: shared.pop(key) for key in ("max_cost", "max_cost_rise") if key in shared}
+    summed = {key: shared.pop(key) for key in list(shared) if "cost" in key}
     tables: dict[str | None, dict[str, float]] = {
         asked.name: shared | settings.questions[asked.name].check.thresholds for asked in questions
     }
@@ -221,6 +222,10 @@ class _Checker:
         judge = replay.seat(MAIN) if self._stand_in(prepared) else prepared.judge
         cases = replay.scored(judge, None, None if file else self.baseline).cases
         outcomes = [list(filter(None, (case.judge, case.agent))) for case in cases]
+        if not cases:
+            return replace(gate, reason="There is no case yet. Labels bring them.")
+        if all(case.judge.now is None for case in cases):
+            return replace(gate, reason=_UNGRADED)
         if all(each.before is None for pair in outcomes for each in pair):
             reason = (
                 "No case has an earlier judge or run to be set beside. Run `trueup cases --export "
@@ -234,7 +239,7 @@ class _Checker:
         if not least <= gate.threshold < most:
             return replace(gate, status="pass" if most <= gate.threshold else "fail")
         if any(case.judge.before and case.judge.now is None for case in cases):
-            return replace(gate, reason="Some cases have no verdict: run `trueup cases --replay`.")
+            return replace(gate, reason=_UNGRADED)
         reason = (
             "The run changed the output of cases that were right. Label them, and bring the "
             "labels with `trueup add --sampling hand-picked`. `trueup cases` lists them."

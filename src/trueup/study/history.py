@@ -31,7 +31,9 @@ def history(
             if judge is not None and all(v.name != judge for v in versions(study, asked)):
                 seat(study, asked, latest, judge)  # refuses a name that it does not know
             entries = tuple(_entries(study, asked, judge, seed))
-            found[asked.name] = QuestionHistory(asked.positive, costs and costs.unit, entries)
+            found[asked.name] = QuestionHistory(
+                asked.positive, costs.unit if costs else None, entries
+            )
     return History(found)
 
 

@@ -175,7 +175,9 @@ class Replay:
     def _taught(self, judge: Seat) -> set[int]:
         """The cases whose answers the judge is given, as examples or in its prompt."""
         members = self._members(judge)
-        examples = {self.book.content(e.record) for member in members for e in member.examples}
+        examples = {
+            self.book.content(dict(e.record)) for member in members for e in member.examples
+        }
         texts = {
             place: [turn.content for turn in self.book.turns(case.item)]
             for place, case in enumerate(self.cases)

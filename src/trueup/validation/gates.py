@@ -140,7 +140,7 @@ def _measured(
         scarce = [run for run in runs if not run.labels] or runs
         return replace(gate, labels_needed=_doubled(scarce), reason="No label supports it yet.")
     bottom, top = low.bounds(tail)[0], high.bounds(tail)[1]
-    value = low.value if low.value == high.value else nan
+    value = nan if "cost" in gate.key and runs[-1].contested else low.value
     gate = replace(gate, estimate=Estimate(value, bottom, top), tail=tail)
     if top <= threshold if gate.at_most else bottom >= threshold:
         return replace(gate, status="pass")
