@@ -60,3 +60,10 @@ def test_every_form_gives_the_same_matrix(save, name, content, encoding):
 def test_refusals(save, name, content, cause):
     with pytest.raises(InputError, match=f"{name}: .*{cause}"):
         read_costs(save(content, name))
+
+
+def test_a_table_may_hold_remarks_but_no_other_unknown_column(save):
+    table = "truth,cost,unit,Notes\nyes,5,USD,ask Sales\nno,1,usd,\n"
+    assert read_costs(save(table)) == read_costs(save("truth,cost,unit\nyes,5,USD\nno,1,\n"))
+    with pytest.raises(InputError, match="row 2: unknown key 'pre'"):
+        read_costs(save(table.replace("Notes", "pre")))

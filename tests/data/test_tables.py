@@ -83,6 +83,7 @@ def test_a_sample_may_end_inside_a_character(save, monkeypatch, encoding, shift)
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        re.sub(",(?! )", ", ", CLEAN),
         SEMICOLONS,
         SEMICOLONS.replace(";", "\t"),
         SEMICOLONS.replace(";", "|"),

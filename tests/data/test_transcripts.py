@@ -134,3 +134,9 @@ def test_rows_and_turns_need_no_pandas(save):
         "assert not {'pandas', 'numpy', 'pydantic'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_agent_with_a_role_of_its_own_keeps_the_transcript_readable():
+    plan = {"role": "planner", "content": "Look it up", "tool_calls": [{"name": "f", "args": {}}]}
+    shown = turns({"chat": [{"role": "user", "content": "Hi"}, plan]}, ["chat"])
+    assert shown == [("user", "Hi"), ("planner", "Look it up"), ("tool call", "f({})")]

@@ -19,6 +19,9 @@ def sample(
     n: Annotated[int, Argument(min=1, metavar="N")],
     run: Run = None,
     question: Annotated[str | None, Option(metavar="NAME", help="Aim at one question.")] = None,
+    aim: Annotated[
+        str, Option(help="What to narrow: rate (with TPR and TNR), cost or both.")
+    ] = "both",
     compare: Annotated[
         list[str] | None,
         Option(metavar="COL", help="Aim at the comparison with another column of decisions."),
@@ -29,12 +32,13 @@ def sample(
     """Choose the N further items most worth a label."""
     from trueup.study.sampling import sample
 
-    emit(sample(here(), n, run=run, question=question, compare=compare or (), seed=seed), json)
+    drawn = sample(here(), n, run=run, question=question, aim=aim, compare=compare or (), seed=seed)
+    emit(drawn, json)
 
 
 def studio(
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int | None, Option(min=1, max=65535, help="By default, a free one.")] = None,
+    port: Annotated[int | None, Option(min=1, max=65535, help="By default, the last used.")] = None,
     public_url: Annotated[str | None, Option(help="Where colleagues reach it.")] = None,
 ) -> None:
     """Start a private Label Studio, until Ctrl-C."""
@@ -42,7 +46,7 @@ def studio(
 
     with studio(here(), host=host, port=port, public_url=public_url, say=say) as server:
         print(
-            f"Label Studio: {public_url or server.url}",
+            f"Label Studio: {server.public_url}",
             f"Login:        {server.login}",
             f"Password:     {server.password}",
             f"Invite link:  {server.invite}",

@@ -8,6 +8,7 @@ from typing import Any
 from trueup.core.costs import Cell, Costs
 from trueup.core.errors import InputError
 from trueup.core.numbers import numbers
+from trueup.core.questions import fold
 from trueup.data import formats, frames
 from trueup.data.documents import documents
 from trueup.data.fields import snake
@@ -16,6 +17,8 @@ from trueup.data.values import Record
 
 _AMOUNTS = ("cost", "cost_high", "caught", "caught_cost", "limit")
 _SHARED = {"unit": "unit", "decision_column": "decision"}  # a table's column -> the matrix's key
+# Any other unknown column is an error: it may be a mistyped `per`.
+_REMARKS = re.compile(r"(note|comment|remark)s?|description|owner|column_1")
 
 
 def read(path: Path) -> Costs:
@@ -43,6 +46,7 @@ def _toml(source: str) -> Any:
 def _table(path: Path) -> Record:
     """One cell a row. What the cells share, such as the unit, is stated on any of the rows."""
     frame = frames.read(path, frames.Wanted()).rename(columns=_key)
+    frame = frame.drop(columns=list(filter(_REMARKS.fullmatch, frame.columns)))
     if frame.columns.has_duplicates:
         raise InputError("two columns have the same name. Rename one.")
     for name in frame.columns.intersection(list(_AMOUNTS)):
@@ -54,7 +58,7 @@ def _table(path: Path) -> Record:
         cell = {str(name): value for name, value in cells.items() if value is not None}
         cell = {k: v.strip() if isinstance(v, str) else v for k, v in cell.items()}
         for name, key in _SHARED.items():
-            if name in cell and matrix.setdefault(key, cell[name]) != cell.pop(name):
+            if name in cell and fold(matrix.setdefault(key, cell[name])) != fold(cell.pop(name)):
                 raise InputError(f"row {row}: `{name}` differs from the rows above. Use one.")
         if "cost_high" in cell:
             cell["cost"] = [cell.get("cost"), cell.pop("cost_high")]

@@ -1,6 +1,5 @@
 """JSON and JSONL, told apart by what they hold."""
 
-import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from trueup.data import limits, text
 from trueup.data.values import decode
 
 _VISIBLE = re.compile(r"[^\s\ufeff]")  # joined files keep their byte-order marks
+_AS_LINES = "Save it as JSONL, one item a line."
 
 
 def documents(path: Path) -> Iterator[tuple[int, Any]]:
@@ -28,7 +28,8 @@ def documents(path: Path) -> Iterator[tuple[int, Any]]:
                 value, end = decode(block, at)
             except json.JSONDecodeError as error:
                 if not whole and not _VISIBLE.search(block, error.pos):  # it goes on past the block
-                    block, at, whole = _joined(block[at:], blocks), 0, True
+                    limits.check_size(path.stat().st_size, limits.DOCUMENT, "the JSON", _AS_LINES)
+                    block, at, whole = "".join([block[at:], *blocks]), 0, True
                     continue
                 cause = error.msg.removesuffix(" at").removesuffix(" starting")
                 line += block.count("\n", at, min(error.pos, len(block.rstrip())))
@@ -42,12 +43,3 @@ def documents(path: Path) -> Iterator[tuple[int, Any]]:
             line += block.count("\n", at, end)
             at = end
         line += block.count("\n", at)
-
-
-def _joined(start: str, blocks: Iterator[str]) -> str:
-    parts, size = [], 0
-    for block in itertools.chain([start], blocks):
-        parts.append(block)
-        size += len(block)
-        limits.check_size(size, limits.DOCUMENT, "the JSON", "Save it as JSONL, one item a line.")
-    return "".join(parts)

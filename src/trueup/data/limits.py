@@ -3,7 +3,7 @@
 from trueup.core.errors import InputError
 
 MB = 1 << 20
-ITEM = 64 * MB  # one line, cell or item
+ITEM = 64 * MB  # one text, or one line of a CSV file
 COLUMNS = 16_384  # as in Excel
 DEPTH = 100  # lists and objects inside one another
 DOCUMENT = 1024 * MB  # what is read whole: one JSON document, or a workbook once unpacked

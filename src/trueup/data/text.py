@@ -55,7 +55,7 @@ def blocks(path: Path, longest: int) -> Iterator[str]:
         while block := file.read(limits.MB // 4):
             rest = file.readline(longest)
             size = len(block) - block.rfind("\n") - 1 + len(rest)
-            limits.check_size(size, longest, "a line", "Put one item on each line.")
+            limits.check_size(size, longest, "a line", "Shorten it, or put one item on a line.")
             yield (block + rest).replace("\0", "\ufffd")
 
 

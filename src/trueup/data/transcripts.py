@@ -65,7 +65,14 @@ def messages(value: Any) -> list[Message]:
         return []
     entries = value if isinstance(value, list) else [value]
     found = [_message(entry) for entry in entries]
+    if any(found):  # beside ordinary messages, an agent may go by a role of its own
+        found = [message or _spoken(entry) for message, entry in zip(found, entries, strict=True)]
     return [message for message in found if message] if all(found) else []
+
+
+def _spoken(entry: Any) -> Message | None:
+    named = isinstance(entry, dict) and isinstance(entry.get("role"), str)
+    return entry if named and any(key in entry for key in _BODIES) else None
 
 
 def _message(entry: Any) -> Message | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from trueup.core.questions import Question
 from trueup.core.records import Label
+from trueup.data.transcripts import text
 from trueup.labeling.choices import offered, pick
 from trueup.labeling.form import JOINER, KEY, fields
 from trueup.labeling.queues import Collected, Queue, questions_by_task
@@ -67,10 +68,10 @@ def _labels(
     blank = Label(
         task=key,
         question="",
-        annotator=f"user {user['id'] if isinstance(user, Mapping) else user}",
+        annotator=f"user {text(user['id'] if isinstance(user, Mapping) else user)}",
         answer=None,
         # Ids start again on a fresh server, so the time is part of the name.
-        source=f"studio {key} {task['id']} {annotation['id']} {created}",
+        source=f"studio {key} {text(task['id'])} {text(annotation['id'])} {created}",
         seconds=annotation.get("lead_time"),
         at=updated,
     )
@@ -127,12 +128,12 @@ def _deleted(task: Json, earlier: Iterable[Label], present: set[str]) -> Iterato
         return
     born, changed = _time(task["created_at"]), _time(task["updated_at"])
     for label in earlier:
-        here = label.source.startswith(f"studio {label.task} {task['id']} ")
+        here = label.source.startswith(f"studio {label.task} {text(task['id'])} ")
         gone = here and label.answer is not None and label.source not in present
         if gone and born <= label.source.rpartition(" ")[2] and label.at <= changed:
             yield Label(label.task, label.question, label.annotator, None, label.source, at=changed)
 
 
-def _time(text: str) -> str:
+def _time(stamp: str) -> str:
     """One spelling for each instant, which sorts as time does."""
-    return datetime.fromisoformat(text).astimezone(UTC).isoformat(timespec="microseconds")
+    return datetime.fromisoformat(stamp).astimezone(UTC).isoformat(timespec="microseconds")

@@ -34,7 +34,8 @@ class Bridge:
     """One server, by legacy token or personal access token.
 
     Each call may take `timeout` seconds, and a server that is restarting gets `patience` seconds.
-    `public_url` is the server's address for annotators, if it has another.
+    `public_url` is the server's address for annotators, if it has another. A `local` one is on
+    this machine, whatever its address.
     """
 
     def __init__(
@@ -43,10 +44,11 @@ class Bridge:
         token: str,
         *,
         public_url: str | None = None,
+        local: bool = False,
         timeout: float = 120,
         patience: float = 20,
     ) -> None:
-        self._client = Client(url, token, timeout, patience)
+        self._client = Client(url, token, timeout, patience, local)
         self.url = self._client.url
         self._public_url = public_url or self.url
 

@@ -36,14 +36,13 @@ class Listed(NamedTuple):
 
 
 class Client:
-    def __init__(self, url: str, token: str, timeout: float, patience: float) -> None:
+    def __init__(self, url: str, token: str, timeout: float, patience: float, local: bool) -> None:
         self.url, self._token, self.patience = server_url(url), token.strip(), patience
         if not (self._token.isascii() and self._token.isprintable() and self._token):
             raise InputError(f"The Label Studio token is empty or has stray characters. {_WHERE}")
         # Neither a redirect nor a proxy meant for the internet may carry the token elsewhere.
-        self._http = httpx.Client(
-            timeout=timeout, follow_redirects=False, trust_env=not is_loopback(self.url)
-        )
+        proxied = not (local or is_loopback(self.url))
+        self._http = httpx.Client(timeout=timeout, follow_redirects=False, trust_env=proxied)
         with self._explained():
             # The SDK would repeat an import that failed late, and so double its tasks.
             self._sdk = LabelStudio(

@@ -20,7 +20,8 @@ def connect(folder: Path, url: str | None = None, token: str | None = None) -> B
     url = url or team_url
     own = files.running()
     if own and (not url or any(same_server(url, address) for address in own)):
-        return Bridge(own.url, token or files.credentials().token, public_url=own.public_url)
+        token = token or files.credentials().token
+        return Bridge(own.url, token, public_url=own.public_url, local=True)
     if not url:
         start = "Start it with `trueup studio` in another terminal"
         if files.last_address():

@@ -29,7 +29,8 @@ def _rows(path: Path) -> Iterator[Cells]:
     sniffer.preferred = list(_SEPARATORS)
     untitled = _TITLE.sub("", "".join(top)).split("\n")
     line = next((line for line in untitled if set(line[:1000]) & set(_SEPARATORS)), ",")
-    separator = sniffer.sniff(line[:1000].replace("'", ""), _SEPARATORS).delimiter
+    dialect = sniffer.sniff(line[:1000].replace("'", ""), _SEPARATORS)
+    separator, spaced = dialect.delimiter, dialect.skipinitialspace
     csv.field_size_limit(max(csv.field_size_limit(), limits.ITEM))
     guarded = False
 
@@ -41,7 +42,9 @@ def _rows(path: Path) -> Iterator[Cells]:
 
     number = 0
     try:
-        for cells in csv.reader(watched(), delimiter=separator, strict=True):
+        for cells in csv.reader(
+            watched(), delimiter=separator, skipinitialspace=spaced, strict=True
+        ):
             number += 1
             if guarded:
                 guarded = False
