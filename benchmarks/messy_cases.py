@@ -9,19 +9,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from messy_steps import PRICED, SIZE, Figures, check, items, label, reveal, score, seed
 from numpy.random import Generator
 from scipy.special import expit
 
-from trueup import Estimate, sample, validate
-from trueup.core.records import PART_SHARES
-from trueup.validation.results import Result
+from trueup import Estimate
+from trueup.core.records import PART_SHARES, SEEN
+from trueup.validation.agreement import agreement
 from trueup.validation.validate import validate_questions
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-SIZE = 4000
-STAKES = {"cell": [{"truth": 1, "cost": 1, "per": "stakes"}]}
-PRICED = {"judge": "judge", "costs": STAKES}
-Figures = dict[str, tuple[Estimate, float]]
 CASES: dict[str, Callable[[Generator], Figures]] = {}
 REAL: set[str] = set()  # the cases that read DATA
 
@@ -34,49 +31,6 @@ def case(name: str, real: bool = False) -> Callable:
         return function
 
     return register
-
-
-def items(rng: Generator, size: int = SIZE, odds: float = -1.8) -> pd.DataFrame:
-    """About a fifth fail. Hard items fail more, fool the judge more and have more at stake."""
-    hard = rng.random(size) < 0.15
-    truth = rng.random(size) < expit(odds + 1.8 * hard)
-    wrong = rng.random(size) < np.where(hard, 0.35, np.where(truth, 0.12, 0.04))
-    columns = {"truth": truth * 1, "judge": (truth ^ wrong) * 1.0, "hard": hard}
-    return pd.DataFrame({**columns, "stakes": rng.lognormal(0.5 * hard, 1.1), "human": np.nan})
-
-
-def seed(rng: Generator) -> int:
-    return int(rng.integers(2**31))
-
-
-def label(frame: pd.DataFrame, rng: Generator, n: int, done: int | None = None, **options):
-    """Draw a round, and label it, or only its first `done` items."""
-    frame = sample(frame, n, human="human", seed=seed(rng), **{**PRICED, **options})
-    last = frame.sample_round == frame.sample_round.max()
-    reached = (last & (frame.sample_order <= (n if done is None else done))).fillna(False)
-    return frame.assign(human=frame.human.mask(reached, frame.truth))
-
-
-def reveal(frame: pd.DataFrame, rng: Generator, n: int, within: str | None = None):
-    """Label n items at random, or n within each value of a column."""
-    chosen = (frame.groupby(within) if within else frame).sample(n, random_state=rng).index
-    return frame.assign(human=frame.truth.where(frame.index.isin(chosen)))
-
-
-def score(result: Result, frame: pd.DataFrame, judged: pd.DataFrame | None = None) -> Figures:
-    judged = (frame if judged is None else judged).dropna(subset="judge")
-    figures = {
-        "rate": (result.rate, frame.truth.mean()),
-        "TPR": (result.tpr, judged.judge[judged.truth == 1].mean()),
-        "TNR": (result.tnr, 1 - judged.judge[judged.truth == 0].mean()),
-    }
-    if result.cost is not None:
-        figures["cost"] = result.cost, (frame.truth * frame.stakes).sum()
-    return figures
-
-
-def check(frame: pd.DataFrame, rng: Generator, **options) -> Result:
-    return validate(frame, human="human", seed=seed(rng), **{**PRICED, **options})
 
 
 @case("Three rounds, each aimed by the last")
@@ -138,6 +92,14 @@ def skips(rng):
     frame = label(items(rng), rng, 200)
     chance = np.where(frame.truth > frame.judge, 0.7, 0.01)
     skipped = frame.selected & (rng.random(SIZE) < chance)
+    frame["human"] = frame.human.astype(object).mask(skipped, "skipped")
+    return score(check(frame, rng), frame)
+
+
+@case("Hard items are skipped, whatever their truth")
+def hard_skips(rng):
+    frame = label(items(rng), rng, 200)
+    skipped = frame.selected & (rng.random(SIZE) < np.where(frame.hard, 0.5, 0.01))
     frame["human"] = frame.human.astype(object).mask(skipped, "skipped")
     return score(check(frame, rng), frame)
 
@@ -309,6 +271,15 @@ case("A judge that memorises its examples")(lambda rng: _memorising(rng, None))
 case("The same, with the earlier judge")(lambda rng: _memorising(rng, "before"))
 
 
+@case("A judge that memorised mistakes before the sample")
+def seen(rng):
+    frame = items(rng)
+    known = (frame.judge != frame.truth) & (rng.random(SIZE) < 0.5)
+    frame = label(frame.assign(judge=frame.judge.mask(known, frame.truth)), rng, 150)
+    frame["sample_part"] = np.where(known & frame.selected, SEEN, "test")
+    return score(check(frame, rng), frame, frame[~known])
+
+
 @case("A judge tried on the sample only")
 def trial(rng):
     frame = label(items(rng), rng, 150)
@@ -348,3 +319,28 @@ def limit(rng):
     costs = {"cell": [{"truth": 1, "limit": 0.02}]}
     bound = check(label(frame, rng, 150, costs=costs), rng, costs=costs).limits[0].rate
     return {"rate": (Estimate(bound.value, 0, bound.high), frame.truth.mean())}
+
+
+def _annotators(name: str, judge: str, cluster: str, rng: Generator) -> Figures:
+    """Two annotators on the 60 items of an uneven sample, against their agreement on all."""
+    source = _read(name, judge).dropna(subset=["human_1", "human_2"])
+    drawn = label(source, rng, 60, costs=None).query("selected")
+    each = pd.DataFrame(
+        {"item": drawn.index, "inclusion": drawn.inclusion, "cluster": drawn[cluster]}
+    )
+    labels = pd.concat(each.assign(annotator=a, answer=drawn[a]) for a in ("human_1", "human_2"))
+    found = agreement(labels, seed=seed(rng))
+    raw, a, b = (source.human_1 == source.human_2).mean(), *source[["human_1", "human_2"]].mean()
+    return {
+        "kappa": (found.kappa, 1 - (1 - raw) / (a + b - 2 * a * b)),
+        "alpha": (found.alpha, 1 - (1 - raw) / ((a + b) * (1 - (a + b) / 2))),
+        "raw agreement": (found.raw, raw),
+    }
+
+
+case("Two annotators: nq301", True)(
+    lambda rng: _annotators("nq301", "judge_gpt4", "question_id", rng)
+)
+case("Two annotators: xstest", True)(
+    lambda rng: _annotators("xstest", "judge_gpt4", "prompt_id", rng)
+)

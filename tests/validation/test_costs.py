@@ -116,3 +116,46 @@ def test_a_limit_has_the_clopper_pearson_bounds():
 def test_skips_can_keep_a_limit_from_ever_being_shown():
     found = limit(counted("judge human", (980, 0, 0), (20, 0, "skipped")))
     assert (found.status, found.labels_needed) == ("not yet shown", None)
+
+
+def test_any_number_of_decisions_and_answers():
+    answers, routes = ["spam", "question", "outage"], ["drop", "reply", "page", "park"]
+    groups = [(5 + i + 3 * j, r, a) for i, r in enumerate(routes) for j, a in enumerate(answers)]
+    frame = counted("route human", *groups)
+    cells = [
+        {"decision": ["drop", "park"], "truth": "outage", "cost": 1000},
+        {"decision": "page", "truth": ["spam", "question"], "cost": 50},
+    ]
+    costs = {"decision": "route", "cell": cells}
+    result = validate(frame.assign(judge="spam"), **COLUMNS, positive="outage", costs=costs)
+    assert [cell.cost.value for cell in result.cells] == [1000 * (11 + 14), 50 * (7 + 10)]
+    assert np.shape(result.agent.confusion.labels) == (4, 3)
+
+
+def test_costs_add_up_over_cells_and_segments():
+    frame = simulated().assign(says=lambda f: f.index % 2, part=lambda f: f.index % 3)
+    cells = [
+        {"decision": 1, "truth": 0, "cost": 3},
+        {"decision": 0, "truth": 1, "cost": 2, "per": "stakes"},
+    ]
+    costs = {"decision": "says", "cell": cells}
+    result = validate(frame, **COLUMNS, costs=costs, sampling="random", by="part")
+    for parts in (result.cells, result.segments):
+        assert sum(part.cost.value for part in parts) == approx(result.cost.value)
+    assert result.cost_per_1000.value == approx(result.cost.value / 2)
+
+
+def test_a_cell_and_a_limit_say_who_pays_and_who_said_so():
+    told = {"absorbed_by": "Field sales", "source": "Last year's losses"}
+    banned = {"decision": "yes", "truth": "no", "limit": 0.01, "absorbed_by": "Legal"}
+    page = price(contacts(), {**MISS, **told}, {**banned, "source": "Clause 7"}).to_markdown()
+    assert all(words in page for words in ("Field sales", "losses", "Legal", "Clause 7"))
+
+
+def test_a_limit_has_no_price_and_no_price_moves_it():
+    banned = {"decision": "yes", "truth": "no", "limit": 0.01}
+    cheap, dear = (price(contacts(), {**MISS, "cost": cost}, banned) for cost in (1, 1e9))
+    assert cheap.cost.value == 10
+    assert cheap.limits == dear.limits and cheap.limits[0].status == "broken"
+    with pytest.raises(InputError, match="either a `cost` or a `limit`"):
+        price(contacts(), {**banned, "cost": 1})

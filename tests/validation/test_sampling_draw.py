@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trueup.validation.sampling_draw import draw, inclusions, line_up
+from trueup.validation.sampling.systematic import draw, inclusions, line_up
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

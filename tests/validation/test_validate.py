@@ -245,3 +245,26 @@ def test_every_figure_has_width_and_holds_its_value(rows, sampling, cluster):
         assert -1 <= estimate.low < estimate.high <= 1
         assert np.isnan(estimate.value) or holds(estimate, estimate.value)
     assert result.cost.low < result.cost.high or not result.counts.items
+
+
+def test_doubt_that_no_label_bears_out_does_not_exclude_a_perfect_tnr():
+    # The model doubts the flagged items with a low score. None has a label, and all are right.
+    rng = np.random.default_rng(0)
+    score = np.concatenate([rng.normal(size=1800), np.full(180, 3.0), np.full(20, -3.0)])
+    frame = pd.DataFrame({"judge": [0] * 1800 + [1] * 200, "score": score})
+    truth = (frame.judge == 1) | (score > 0.5)
+    frame["human"] = truth.astype(float).where(
+        (frame.index < 80) | frame.index.isin(range(1800, 1815))
+    )
+    result = validate(
+        frame, judge="judge", human="human", evidence=["score"], sampling="by-verdict"
+    )
+    assert result.tnr.value < result.tnr.high == approx(1)
+
+
+def test_a_total_that_no_answer_moves_has_no_width():
+    frame = pd.DataFrame({"judge": np.arange(600) % 6, "human": np.arange(600) // 100})
+    frame["human"] = frame.human.where(frame.index % 7 == 0)
+    analysis = analyse(frame, judge="judge", human="human", positive=5, sampling="random")
+    found = analysis.total(np.ones((6, 600))).estimate()
+    assert (found.low, found.high) == approx((600, 600), rel=1e-4)

@@ -9,9 +9,9 @@ import pandas as pd
 from trueup.core.errors import InputError
 from trueup.validation.costs import CostsLike
 from trueup.validation.inputs import read_clusters
-from trueup.validation.sampling_aims import Aim, read_needs
-from trueup.validation.sampling_draw import compromise, draw, line_up
-from trueup.validation.sampling_rounds import add_round, earlier_rounds, reliance
+from trueup.validation.sampling.aims import Aim, read_needs
+from trueup.validation.sampling.rounds import add_round, earlier_rounds, reliance
+from trueup.validation.sampling.systematic import compromise, draw, line_up
 
 __all__ = ["Aim", "sample", "sample_for"]
 

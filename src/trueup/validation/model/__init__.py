@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_expit, softmax
 
 from trueup.validation.inputs import Floats, Ints, Mask, column
-from trueup.validation.model_features import (
+from trueup.validation.model.features import (
     Feature,
     categorical,
     combine,
