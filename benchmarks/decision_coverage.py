@@ -119,7 +119,7 @@ def coverage(kind, design, repeats):
 
 
 if __name__ == "__main__":
-    repeats = int(sys.argv[1]) if sys.argv[1:] else 400
+    repeats = int(sys.argv[1]) if sys.argv[1:] else 300
     for place, (kind, design) in enumerate((k, d) for k in SCORES for d in DESIGNS):
         found = coverage(kind, design, repeats)
         if not place:

@@ -11,6 +11,7 @@ from trueup.validation.decisions.scoring import Basis
 from trueup.validation.decisions.thresholds import Threshold, Unreachable
 
 _OPEN = 12  # more thresholds than this are folded away
+_VARYING = " Costs vary by item: each is the median, with the range, over the items that have it."
 _HOW = {
     "all": "one on every item",
     "inclusion": "weighted by inclusion",
@@ -67,7 +68,7 @@ def thresholds(found: Sequence[Threshold], factor: str, title: str) -> Iterator[
         [row(t) for t in found],
         title,
         f"The cheapest action either side of {about}, with every action allowed."
-        + " Costs vary by item, so these are medians, with the range over items." * varying,
+        + _VARYING * varying,
         "l" * (len(first) + 3),
     )
     yield (

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _NAMES = {RAW: "As it is", "isotonic": "Isotonic", "platt": "Platt"}
+_WORDS = {"isotonic": "isotonic", "platt": "Platt"}
 _COLOURS = {"isotonic": plots.ORANGE, "platt": plots.GREEN}
 
 
@@ -41,7 +42,7 @@ def _calibration(result: Calibration) -> Iterator[Block]:
     yield Table(
         (),
         [
-            ["Expected calibration error (ECE)", cell(number(result.ece, 3))],
+            ["Calibration error (ECE)", cell(number(result.ece, 3))],
             ["Brier score", cell(number(result.brier, 3))],
             ["Cross-entropy, bits", cell(number(result.cross_entropy, 3))],
         ],
@@ -65,13 +66,13 @@ def _finding(result: Calibration) -> str:
 
     def shown(change: Callable[[Estimate], bool]) -> str:
         ends = result.decisions
-        return listed(_NAMES[m] for m in methods if all(change(e.held_out[m].change) for e in ends))
+        return listed(_WORDS[m] for m in methods if all(change(e.held_out[m].change) for e in ends))
 
     lower, higher = shown(lambda e: e.high < 0), shown(lambda e: e.low > 0)
     if lower:
-        text += f" {lower} recalibration would lower the cost of decisions."
+        text += f" Recalibrating ({lower}) would lower the cost of decisions."
     if higher:
-        text += f" {higher} recalibration would raise the cost of decisions."
+        text += f" Recalibrating ({higher}) would raise the cost of decisions."
     if methods and not (lower or higher):
         text += " Recalibration is not shown to lower the cost of decisions."
     return text
@@ -115,7 +116,7 @@ def _recalibration(result: Calibration) -> Iterator[Block]:
         for method, each in maps.items():
             if lost := costs.held_out[method].unreachable:
                 reach = f"gives only {fraction(each.floor)} to {chance(each.ceiling)}"
-                yield beliefs.out_of_reach(f"The {_NAMES[method]} map {reach}{_at(costs)}", lost)
+                yield beliefs.out_of_reach(f"The {_WORDS[method]} map {reach}{_at(costs)}", lost)
     yield _maps(result)
 
 

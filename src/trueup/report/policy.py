@@ -158,7 +158,7 @@ def _differences(scores: Scores, unit: str) -> Plot:
         "near-tie": plots.ORANGE,
     }
     rows = [
-        plots.Interval(r.name, r.difference, str(r.verdict), colours.get(r.verdict, plots.GREY))
+        plots.Interval(r.name, r.difference, colour=colours.get(r.verdict, plots.GREY))
         for r in scores.rivals
         if r.difference
     ]
@@ -167,7 +167,7 @@ def _differences(scores: Scores, unit: str) -> Plot:
         rows,
         plots.money_ticks(unit),
         rules=[(0, "")],
-        caption="Left of the line, the policy is the cheaper.",
+        caption="Left of the line, the policy is the cheaper. Grey is not yet known.",
     )
 
 

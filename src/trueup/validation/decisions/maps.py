@@ -92,7 +92,8 @@ class Folds:
         labelled = self.weights > 0
         others = [labelled & (self.fold != fold) for fold in range(self.fold.max() + 1)]
         both = len(np.unique(self.truths[labelled & self.fitting])) == 2
-        return both and (labelled & self.tested).any() and min(map(np.sum, others)) >= FEWEST
+        fewest = min(map(np.count_nonzero, others))
+        return bool(both and (labelled & self.tested).any() and fewest >= FEWEST)
 
     def testing(self, scorer: Scorer) -> Scorer:
         """The scorer for figures of a fitted map, on held-out labels.

@@ -114,8 +114,8 @@ def score_policy(
         )
     if (by is None) != (not mix):
         raise InputError("give `by` (--by COL) and `mix` (--mix VALUE=SHARE) together.")
-    given = {"score": score, "belief": belief, "human": human, "review_cost": review_cost}
-    problem = acted = read_problem(frame, costs=costs, **given, **options)
+    options |= {"score": score, "belief": belief, "human": human, "review_cost": review_cost}
+    problem = acted = read_problem(frame, costs=costs, **options)
     matrix, end = _at_end(problem, end)
     ids = frame.index if id is None else pd.Index(column(frame, id))
     escalating = np.zeros(len(matrix.actions), bool)

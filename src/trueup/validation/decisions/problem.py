@@ -128,7 +128,7 @@ def read_problem(
     factors = next(iter(matrices.values())).factors
     places = {name: _places(found[name], factors[name]) for name in known}
     # For each factor, the level that each of its answers stands for.
-    codes = {name: np.argsort(places[name]) for name in known}
+    codes: dict[str, Ints] = {name: np.argsort(places[name]) for name in known}
     sides = main.positive[places[focus]]
     stated = bool(listed(positive)) or set(map(fold, factors[focus])) == {"0", "1"}
 
@@ -227,7 +227,7 @@ def _expanded(pattern: str, levels: Sequence[object]) -> list[str]:
 def _beliefs(frame: pd.DataFrame, columns: list[str]) -> Floats:
     """Items x levels. An item whose cells are all empty has no belief."""
     values = np.column_stack([numbers(column(frame, name)) for name in columns])
-    held = ~np.isnan(values).all(axis=1)
+    held = np.asarray(~np.isnan(values).all(axis=1))
     what = f"column{'s' * (len(columns) > 1)} {', '.join(map(repr, columns))}"
     if not held.any():
         raise InputError(f"{what}: every cell is empty. Give probabilities from 0 to 1.")
