@@ -93,6 +93,17 @@ def test_a_hand_picked_example_that_is_sampled_later_does_not_count(tmp_path, pr
     assert np.sum(found.confusion.labels) == 200 - found.counts.shown
 
 
+def test_an_item_seen_in_one_run_does_not_count_in_the_next(study):
+    study.disagreements(judge="gpt")
+    seen = {id for id, part in parts(study).items() if part != "test"}
+    changed = FRAME.text.where(FRAME.index % 2 == 0, FRAME.text + " again")
+    add(study, FRAME.assign(text=changed), "week2")
+    study.judge()
+    ids = study.sample(200, seed=1).ids
+    label(study, FRAME, ids)
+    assert result(study).counts.shown == len(seen.intersection(ids, FRAME.id[::2])) > 0
+
+
 @pytest.mark.parametrize("part", ["dev", "test"])
 def test_an_item_pasted_into_the_prompt_is_caught(study, part):
     id = next(id for id, dealt in parts(study).items() if dealt == part)

@@ -5,6 +5,7 @@ import json
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from unicodedata import normalize
 
 NOT_APPLICABLE = "not applicable"
 _ALIASES = {"true": "1", "false": "0", "n/a": NOT_APPLICABLE}
@@ -24,7 +25,7 @@ def fold(value: object) -> str | None:
 
 @lru_cache(maxsize=1024)  # a million cells hold a handful of answers
 def _folded(spelling: str) -> str | None:
-    text = " ".join(spelling.split()).casefold()
+    text = " ".join(normalize("NFC", spelling).split()).casefold()
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     return _ALIASES.get(text, text) or None

@@ -1,9 +1,11 @@
 """What a judge's maker had seen of the labels. No such label may flatter that judge."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trueup.core.questions import Question
 from trueup.data.store.items import Run
+from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
 from trueup.data.transcripts import turns
 from trueup.study.pasted import pasted
@@ -47,24 +49,42 @@ def exposure(study: Workspace, question: Question, run: Run, judge: Version | No
         # Whoever pasted one label of a batch chose it from among the others.
         if each.item in inside and each.batch in earlier:
             batches[each.batch] = batches.get(each.batch, False) or parts[each.item] == "test"
-    seen = {
-        each.item
-        for each in stored
-        if each.batch in batches and (batches[each.batch] or parts[each.item] != "test")
+
+    def seen(labelled: list[StoredLabel]) -> set[int]:
+        return {
+            each.item
+            for each in labelled
+            if each.batch in batches and (batches[each.batch] or parts[each.item] != "test")
+        }
+
+    items = seen(stored) | inside.keys()
+    # The same output may come again in another run, and its label is then no news.
+    others = (other for other in store.items.runs() if other.key != run.key and batches)
+    if elsewhere := {item for other in others for item in seen(labels(study, question, other))}:
+        show = study.settings.items.show
+        known = set(_shown(study, elsewhere, show).values())
+        here = _shown(study, {each.item for each in stored}, show)
+        items |= {key for key, shown in here.items() if shown in known}
+    return Exposure(batches, items, tuple(inside.values()))
+
+
+def _shown(
+    study: Workspace, keys: set[int], show: Sequence[str]
+) -> dict[int, tuple[str, tuple[str, ...]]]:
+    """Each item's id and the text of its turns."""
+    return {
+        key: (item.id, tuple(turn.content for turn in turns(item.record, show)))
+        for key, item in study.store.items.get(keys).items()
     }
-    return Exposure(batches, seen | inside.keys(), tuple(inside.values()))
 
 
 def _pasted(study: Workspace, judge: Version, keys: set[int]) -> dict[int, str]:
     definition = study.store.verdicts.definition(judge)
     if not (prompt := definition.get("prompt")):
         return {}
-    items = study.store.items.get(keys)
-    show = definition["show"]
-    texts = {
-        key: [turn.content for turn in turns(item.record, show)] for key, item in items.items()
-    }
-    return {key: items[key].id for key in pasted(prompt, texts)}
+    shown = _shown(study, keys, definition["show"])
+    found = pasted(prompt, {key: texts for key, (_, texts) in shown.items()})
+    return {key: shown[key][0] for key in found}
 
 
 def record_trial(study: Workspace, judge: Version, run: Run) -> None:
