@@ -159,3 +159,15 @@ def test_a_limit_has_no_price_and_no_price_moves_it():
     assert cheap.limits == dear.limits and cheap.limits[0].status == "broken"
     with pytest.raises(InputError, match="either a `cost` or a `limit`"):
         price(contacts(), {**banned, "cost": 1})
+
+
+def test_doubt_about_a_dear_cell_does_not_erase_a_cheap_one():
+    frame = simulated(3000, rate=0.15, error=0.07)
+    frame["says"] = frame.truth ^ (frame.index % 8 == 0)
+    cells = [
+        {"decision": 1, "truth": 0, "cost": 1},
+        {"decision": 0, "truth": 1, "cost": 20, "per": "stakes"},
+    ]
+    costs = {"decision": "says", "cell": cells}
+    result = validate(frame, **COLUMNS, costs=costs, sampling="random")
+    assert result.cost.low > 0.9 * result.cells[0].cost.low

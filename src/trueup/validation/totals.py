@@ -46,8 +46,8 @@ class _Parts(NamedTuple):
     settled: Floats  # the same, undrawn
     squares: Floats  # Σ span and Σ weight span² over items; Σ w span² and Σ (w span)² over labels
     gaps: Floats  # how far the items are expected to lie from their least, and from their most
-    seen: Floats  # the same by the weighted labels
-    spread: Floats  # how much the expectation varies from item to item, within the span
+    surprises: Floats  # Σ weight gap², for each of those
+    seen: Floats  # the gaps that the weighted labels show
     largest: Floats  # the largest span, times Σ span
 
 
@@ -193,10 +193,11 @@ class Totals:
         ends = by_pool(None) * np.array([least, most])[..., None] if flat else None
         ends = np.array([by_pool(least), by_pool(most)]) if ends is None else ends
         items = np.array([by_pool(expected), *ends])
-        squares = by_side(self.design.typical[pick] * span**2)
+        typical = self.design.typical[pick]
+        squares = by_side(typical * span**2)
         largest = np.zeros(2 * SIDES)
         np.maximum.at(largest, slice(None) if flat else group, span)
-        rises = by_side(_over((expected - least) ** 2, span))
+        surprises = [by_side(typical * (expected - end) ** 2) for end in (least, most)]
         if self.clusters is not None:
             # Errors may come a cluster at a time, so the one not yet seen is that large.
             count = int(self.clusters.max()) + 1
@@ -242,7 +243,7 @@ class Totals:
                 squares=np.array([room, squares, *heavy])[..., None],
                 gaps=np.maximum([rise, room - rise], 0)[..., None],
                 seen=of_labels(*weight * gaps)[..., None],
-                spread=np.maximum(rises - rise * _over(rise, room), 0)[None, :, None],
+                surprises=np.array(surprises)[..., None],
                 largest=(room * largest[:SIDES])[None, :, None],
             ),
         )
@@ -256,7 +257,8 @@ class Totals:
 
     def _paths(self, parts: _Parts) -> tuple[Floats, Floats]:
         """4 x sides x draws, as `Draws.paths`: without the label that pulls back, and with."""
-        items, outside, labels, settled, squares, gaps, seen, spread, largest = parts
+        items, outside, labels, settled, squares, gaps, surprises, seen, largest = parts
+        boot = self.bootstrap
         expected, ends, room = items[0], items[1:], items[2] - items[1]
         drawn = expected + room * _over(labels[:2], labels[2])
 
@@ -267,16 +269,15 @@ class Totals:
         # hide, and no less than the item with most at stake: other traffic may hold one more such.
         # On a side with no label it takes the whole of the room.
         typical = _over(squares[1], squares[0])
-        unseen = pull(
-            self.bootstrap.pseudo[: len(room)] * np.maximum(typical, _over(largest[0], squares[0]))
-        )
+        heavy, pseudo = np.maximum(typical, _over(largest[0], squares[0])), boot.pseudo[: len(room)]
+        bounds = drawn + (ends - drawn) * pull(pseudo * heavy)
         # The model may be wrong about items unlike any that has a label. So the pseudo-label falls
-        # on an item in proportion to its gap, which makes that gap larger than the mean one.
-        further = room * _over(np.minimum(spread, gaps), gaps) * unseen
-        bounds = drawn + (ends - drawn) * unseen
+        # on an item in proportion to its gap, which can make it worth more than at the mean gap.
+        excess = np.clip(_over(surprises, gaps) - heavy * _over(gaps, squares[0]), 0, heavy)
+        further = room * _over(excess, heavy) * pull(pseudo * heavy)
         bounds += _OUT * np.minimum(further, np.maximum(_OUT * (ends - bounds), 0))
         # The one that pulls back is never heavier than the labels that point that way.
-        repeat = pull(self.bootstrap.repeat[: len(room)] * np.minimum(typical, seen))
+        repeat = pull(boot.repeat[: len(room)] * np.minimum(typical, seen))
         # With every item labelled, the labels' noise would fall by the root of their weight.
         centre = expected + room * _over(settled[:2], settled[2])
         floor = centre + (drawn - centre) * np.sqrt(_over(squares[2], squares[3]))
