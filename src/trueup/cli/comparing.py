@@ -29,6 +29,9 @@ def plan(
     tpr: Annotated[float | None, Option(metavar="SHARE", help="A guess, before any label.")] = None,
     tnr: Annotated[float | None, Option(metavar="SHARE", help="A guess, before any label.")] = None,
     skips: Annotated[float, Option(metavar="SHARE", help="A guess at the tasks skipped.")] = 0.0,
+    aim: Annotated[
+        str | None, Option(metavar="WHAT", help="As `sample` will be aimed: rate, cost or both.")
+    ] = None,
     run: o.Run = None,
     question: o.Question = None,
     judge: Annotated[
@@ -52,7 +55,7 @@ def plan(
     asked |= _given(tpr=tpr, tnr=tnr, skips=skips, judge=judge, seed=seed)
     table = _given(human=human, sampling=sampling, positive=positive, answers=answers)
     table |= _given(costs=costs, evidence=evidence, cluster=cluster)
-    study = _given(run=run, question=question)
+    study = _given(run=run, question=question, aim=aim)
     if file is None:
         _refuse(table, "is for a table. Name the FILE too, or leave that to trueup.toml")
         return emit(plan(o.here(), **asked, **study), json, html)
@@ -72,7 +75,11 @@ def compare(
     ] = None,
     decisions: Annotated[
         list[str] | None,
-        Option("--decision", metavar="COL", help="Compare one run's decision columns. Repeatable."),
+        Option(
+            "--decision",
+            metavar="COL",
+            help="A decision column, or a run of the same items. Repeatable.",
+        ),
     ] = None,
     better: Annotated[
         str | None, Option(metavar="lower|higher", help="Judge runs by their rate, not their cost.")

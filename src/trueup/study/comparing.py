@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from trueup.core.errors import InputError
-from trueup.core.questions import Question
+from trueup.core.questions import Question, fold
 from trueup.data.files import read_costs, read_table
 from trueup.data.store.items import Run
 from trueup.data.text import naming
+from trueup.study import rivals
 from trueup.study.frames import prepare
 from trueup.study.lineup import Seat, seat, seats, versions
 from trueup.study.tables import DESIGN_COLUMNS
 from trueup.study.workspace import StrPath, Workspace
 from trueup.validation import comparison
 from trueup.validation.contrast import Contender, Contrast, runs
-from trueup.validation.differences import Comparison, weigh, weigh_questions
+from trueup.validation.differences import OPEN, Comparison, weigh, weigh_questions
 from trueup.validation.inputs import listed
 from trueup.validation.ranking import Entrant, Ranking, rank
 
@@ -39,14 +40,13 @@ def compare(
     """Each named run minus the first. One name is set against the run before it, and so is the
     latest run by default. `better` says which rate is better, "lower" or "higher".
 
-    `decisions` compares decision columns on one run instead. `judges` ranks that run's judges,
-    all of them if True, by what `matters`: "missed", "false-alarms", "cost" or "both".
+    `decisions` compares decision columns, or runs of the same items, on one run's labels. `judges`
+    ranks a run's judges, all of them if True, by what `matters`: "missed", "false-alarms", "cost"
+    or "both".
     """
     comparison.check_options(bool(judges), matters, better)
     if not (decisions or judges):
-        contenders = _contenders(study, _runs(study, names), question, judge, seed=seed)
-        asked = [each.name for each in study.questions(question)]
-        return weigh_questions(contenders, asked, better)
+        return _compare_runs(study, _runs(study, names), question, judge, better, seed)
     if len(names) > 1 or (decisions and judges):
         raise InputError("Compare one thing at a time: runs, or one run's decisions or judges.")
     run, chosen = study.run(*names), study.question(question)
@@ -54,7 +54,7 @@ def compare(
         wanted = [] if judges is True else listed(judges)
         return _rank(study, run, chosen, wanted, judge, matters, seed)
     decisions = listed(decisions)
-    (prepared,) = prepare(study, run, [chosen], judge=judge, columns=decisions)
+    (prepared,) = rivals.prepare_with(study, run, [chosen], decisions, judge)
     columns = comparison.decision_columns(prepared.frame, prepared.options, decisions, seed)
     return weigh(columns, better)
 
@@ -89,6 +89,40 @@ def compare_files(
     frames = [read_table(file, [*wanted, *priced], optional=_OPTIONAL) for file in files]
     with naming(files[0]) if len(files) == 1 else nullcontext():
         return comparison.compare(dict(zip(names, frames, strict=True)), costs=matrix, **options)
+
+
+def _compare_runs(
+    study: Workspace,
+    chosen: Sequence[Run],
+    question: str | None,
+    judge: str | None,
+    better: str | None,
+    seed: int,
+) -> Comparison:
+    asked = study.questions(question)
+    contenders = _contenders(study, chosen, question, judge, seed=seed)
+    found = weigh_questions(contenders, {each.name: _usual(study, each) for each in asked}, better)
+    if len(asked) > 1 or len(chosen) > 2 or found.on != "cost" or found.verdict != OPEN:
+        return found
+    first, second = chosen if found.sides[0].labels >= found.sides[1].labels else chosen[::-1]
+    try:
+        rivals.decisions(study, asked[0], first, second)
+    except InputError:
+        return found
+    note = (
+        "Both runs decided on the same items, so one set of labels can serve both, and far fewer "
+        f"will do: `trueup compare {first.name} --decision {second.name}`."
+    )
+    return replace(found, notes=(*found.notes, note))
+
+
+def _usual(study: Workspace, question: Question) -> str | None:
+    """Which rate is better, where the settings say which answers mean that the agent erred."""
+    failing = set(map(fold, study.settings.questions[question.name].failing))
+    positive = set(map(fold, question.positive))
+    if failing == positive:
+        return "lower"
+    return "higher" if failing == set(map(fold, question.answers)) - positive else None
 
 
 def _runs(study: Workspace, names: Sequence[str]) -> list[Run]:

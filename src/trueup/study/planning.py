@@ -10,6 +10,7 @@ from trueup.data.files import read_costs
 from trueup.data.store.items import Run
 from trueup.data.text import naming
 from trueup.study.frames import Prepared, prepare
+from trueup.study.sampling import aims
 from trueup.study.tables import read_labelled
 from trueup.study.workspace import StrPath, Workspace
 from trueup.validation import planning
@@ -27,6 +28,7 @@ def plan(
     run: str | None = None,
     question: str | None = None,
     judge: str | None = None,
+    aim: str = "both",
     margin: float | None = None,
     cost_margin: float | None = None,
     labels: int | Sequence[int] = (),
@@ -40,6 +42,7 @@ def plan(
 
     The options are those of `trueup.plan`. `seconds` defaults to the annotators' measured time, and
     `tpr` and `tnr` to the judge's on the latest other run that has labels.
+    `aim` is that of `sample`.
     """
     chosen, given = study.run(run), planning.assume(tpr, tnr, skips)
     time = _seconds(study, chosen) if seconds is None else seconds
@@ -50,7 +53,9 @@ def plan(
     }
     assumed = {name: _assumed(study, each, given, seed) for name, each in prepared.items()}
     tables = {name: (each.frame, each.options) for name, each in prepared.items()}
-    return planning.plan_questions(tables, wish, assumed, seed)
+    asked = {each.options["human"]: name for name, each in prepared.items()}
+    aimed = [(asked[each.human], bool(each.costs)) for each in aims([*prepared.values()], aim)]
+    return planning.plan_questions(tables, wish, assumed, seed, aimed)
 
 
 def plan_file(file: StrPath, *, costs: StrPath | None = None, **options: Any) -> Plan:

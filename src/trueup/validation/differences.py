@@ -1,6 +1,6 @@
 """Agents side by side: each one's difference from a baseline, and a verdict on it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -85,8 +85,13 @@ class Comparison(Rendered):
         return self.difference.cost_per_1000
 
 
-def weigh(contenders: Sequence[Contender], better: str | None = None) -> Comparison:
-    """The verdict is on the cost if there is one, unless `better` says which rate is better."""
+def weigh(
+    contenders: Sequence[Contender], better: str | None = None, usual: str | None = None
+) -> Comparison:
+    """The verdict is on the cost if there is one, unless `better` says which rate is better.
+
+    `usual` says the same where there is no cost.
+    """
     if better not in DIRECTIONS:
         raise InputError(f"better is {better!r}. {suggest(str(better), ('lower', 'higher'))}")
     baseline, *others = contenders
@@ -102,7 +107,7 @@ def weigh(contenders: Sequence[Contender], better: str | None = None) -> Compari
     on: Literal["cost", "rate"] | None = "rate" if rated else None
     if baseline.unit is not None and not better:
         on = "cost"
-    words = DIRECTIONS["lower" if decisions or on == "cost" else better]
+    words = DIRECTIONS["lower" if decisions or on == "cost" else better or usual]
     return Comparison(
         of="decisions" if decisions else "runs",
         on=on,
@@ -118,14 +123,17 @@ def weigh(contenders: Sequence[Contender], better: str | None = None) -> Compari
 
 
 def weigh_questions(
-    contenders: Sequence[Contender], questions: Sequence[str], better: str | None = None
+    contenders: Sequence[Contender], questions: Mapping[str, str | None], better: str | None = None
 ) -> Comparison:
-    """Runs that were analysed on each of `questions`."""
+    """Runs that were analysed on each of `questions`: its name, and which rate is better."""
     if len(questions) == 1:
-        return weigh(contenders, better)
+        return weigh(contenders, better, *questions.values())
     if better:
         raise InputError("--better is about one question's rate: give --question too.")
-    each = {name: weigh([c.question(i) for c in contenders]) for i, name in enumerate(questions)}
+    each = {
+        name: weigh([c.question(i) for c in contenders], None, usual)
+        for i, (name, usual) in enumerate(questions.items())
+    }
     whole = weigh(contenders)
     free = [name for name, part in each.items() if part.unit is None]
     notes = []

@@ -16,6 +16,7 @@ from trueup.validation.draws import Draws
 from trueup.validation.inputs import EMPTY, listed
 from trueup.validation.planning_curves import Curve, Key, figures, rehearse, some_rows
 from trueup.validation.planning_world import KAPPA, Assumed, World
+from trueup.validation.sampling import Aim
 
 STEPS = (25, 50, 100, 200, 400, 800, 1600, 3200)
 FEW = 30  # labels; a pilot smaller than this says little
@@ -154,8 +155,12 @@ def plan_questions(
     wish: Wish,
     assumed: Mapping[str, Assumed],
     seed: int = 0,
+    aimed: Sequence[tuple[str, bool]] = (),
 ) -> Plan:
-    """One plan for questions that are asked of the same sample. Frames share an index."""
+    """One plan for questions that are asked of the same sample. Frames share an index.
+
+    `aimed` is what the sample will serve: questions, each with or without its costs.
+    """
     made = analyse_together(list(questions.values()), pair=True, seed=seed)
     analyses = dict(zip(questions, made, strict=True))
     first = min(made, key=lambda analysis: len(analysis.reading.frame))
@@ -165,17 +170,22 @@ def plan_questions(
         raise InputError("there is no cost to plan for. Give `costs` with a priced cell.")
     rows = some_rows(first, seed)
     index, clusters = first.reading.frame.index, first.reading.clusters
-    worlds = []
+    worlds = {}
     for name, analysis in analyses.items():
         own = analysis.reading.frame.index
         places = rows if own.equals(index) else own.get_indexer(index[rows])
-        worlds.append(World(name, analysis, assumed[name], places))
-    judged = any((world.verdict != EMPTY).any() for world in worlds)
+        worlds[name] = World(name, analysis, assumed[name], places)
+    judged = any((world.verdict != EMPTY).any() for world in worlds.values())
+    aims = [
+        Aim(**worlds[name].options | ({} if priced else {"costs": None}))
+        for name, priced in aimed or [(name, True) for name in worlds]
+    ]
 
     def drawn(random: bool) -> Plan:
-        given = worlds, None if clusters is None else clusters[rows], first.items
-        curves = rehearse(*given, random=random, mended=0, seed=seed)
-        better = rehearse(*given, random=random, mended=0.5, seed=seed) if judged else {}
+        given = [*worlds.values()], None if clusters is None else clusters[rows], first.items
+        own = [] if random else aims
+        curves = rehearse(*given, aims=own, mended=0, seed=seed)
+        better = rehearse(*given, aims=own, mended=0.5, seed=seed) if judged else {}
         return _plan(analyses, curves, better, wish, random)
 
     # `sample` would set random labels aside, so going on at random may be the shorter way.

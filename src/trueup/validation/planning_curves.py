@@ -25,6 +25,7 @@ DRAWS = 800
 PILOT = 150  # with this many labels, their own noise counts for as much as the rehearsals'
 Key = tuple[str | None, str]  # a question, or None for all; and "rate" or "cost"
 _HUMAN, _CLUSTER = "\0truth", "\0cluster"
+_STREAM = 0x91A2  # the user's own data may have been drawn with the same seed
 
 
 def figures(analyses: Mapping[str, Analysis]) -> Iterator[tuple[Key, Draws]]:
@@ -105,7 +106,7 @@ def some_rows(analysis: Analysis, seed: int) -> Ints:
     if len(rows) <= MOST_ITEMS:
         return rows
     unit = rows if clusters is None else clusters[rows]
-    place = np.random.default_rng(seed).random(int(unit.max()) + 1)[unit]
+    place = np.random.default_rng([seed, _STREAM]).random(int(unit.max()) + 1)[unit]
     return np.asarray(rows[place <= np.partition(place, MOST_ITEMS - 1)[MOST_ITEMS - 1]])
 
 
@@ -114,11 +115,14 @@ def rehearse(
     clusters: Ints | None,
     items: int,
     *,
-    random: bool,
+    aims: Sequence[Aim],
     mended: float,
     seed: int,
 ) -> dict[Key, Curve]:
-    """Sample, label and validate at many sizes, and smooth the margins that result."""
+    """Sample, label and validate at many sizes, and smooth the margins that result.
+
+    With no `aims`, the samples are drawn at random.
+    """
     size = len(worlds[0].verdict)
     # A part of a run cannot show what labelling most of the whole would do.
     most = max(min(0.6 * size * max(size / items, 0.3), 3000), 1)
@@ -126,18 +130,16 @@ def rehearse(
     cluster = {} if clusters is None else {_CLUSTER: clusters}
     seen: dict[Key, list[tuple[float, ...]]] = {}
     for turn, count in enumerate(counts):
-        rng = np.random.default_rng([seed, turn])
+        rng = np.random.default_rng([seed, _STREAM, turn + 1])
         drawn = [world.draw(rng, mended) for world in worlds]
         columns = {name: values for frame, _ in drawn for name, values in frame.items()}
         frame = pd.DataFrame(columns).assign(**cluster)
         common = {"cluster": next(iter(cluster), None)}
-        if random:
-            chosen = rng.permutation(size) < count
-        else:
-            aims = [Aim(**world.options) for world in worlds]
+        chosen = rng.permutation(size) < count
+        if aims:
             frame = sample_for(frame, int(count), aims, **common, seed=turn)
             chosen = frame["selected"].to_numpy()
-        common |= {"human": _HUMAN, "sampling": "random" if random else None}
+        common |= {"human": _HUMAN, "sampling": None if aims else "random"}
         labelled = [
             (frame.assign(**{_HUMAN: pd.Series(truth).where(chosen)}), world.options | common)
             for world, (_, truth) in zip(worlds, drawn, strict=True)

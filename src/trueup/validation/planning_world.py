@@ -11,7 +11,7 @@ from trueup.validation.analysis import Analysis
 from trueup.validation.inputs import EMPTY, Answers, Floats, Ints
 
 KAPPA = 0.7  # of a judge that nothing is known about
-PRIOR = 8  # labels that the assumptions count for, beside a pilot's
+PRIOR = 2  # labels that the assumptions count for; the fitted model is cautious already
 
 
 @dataclass(frozen=True)

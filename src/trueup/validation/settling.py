@@ -64,9 +64,10 @@ def labels_by_source(
     left = np.divide(
         1 / totals - 1 / items, 1 / have - 1 / items, out=np.ones_like(totals), where=open_
     ) @ (noise / noise.sum())
+    left = left.clip(0, 1)
     # The new labels will also move the estimate, by the part of its noise that they replace.
     reach = np.sqrt(floor + scarce * left) + luck * np.sqrt(scarce * left * (1 - left))
-    enough = np.flatnonzero((reach < centre - threshold) & (left < 1))
+    enough = np.flatnonzero((reach < centre - threshold) & (totals > have).any(axis=1))
     return [int(n) for n in totals[enough[0]] - have] if len(enough) else None
 
 
