@@ -65,6 +65,18 @@ def test_a_quota_that_runs_out_midway_keeps_all_that_was_paid_for(provider, cach
     assert len(provider.paid) == 100
 
 
+def test_a_run_that_stops_does_not_sit_out_a_retry_after(provider, cache):
+    def script(call):
+        if call.number == 1:
+            return "no"
+        return Fault(401) if call.number == 2 else Fault(503, retry_after=300, delay=0.5)
+
+    provider.script, began = script, time.monotonic()
+    with pytest.raises(InputError):
+        verdicts(judge_on(provider), texts(3), cache)
+    assert time.monotonic() - began < 200
+
+
 @pytest.mark.parametrize(
     "fault",
     [Fault(500), Fault(502, page=PAGE), Fault(503), Fault(529), Fault(200, page=PAGE), Fault(429)],

@@ -105,6 +105,7 @@ def test_a_passing_server_error_does_not_cost_the_schema(provider, cache):
     assert {call.body["response_format"]["type"] for call in provider.calls} == {"json_schema"}
 
 
+@pytest.mark.filterwarnings("ignore:coroutine")  # as `load_litellm` does outside pytest
 def test_items_are_read_no_faster_than_they_are_judged(provider, cache):
     source = iter(named(texts(5000)))
     grading = grade(judge_on(provider), source, cache=cache, concurrency=4)

@@ -61,6 +61,7 @@ class Fault:
     code: str | None = None
     retry_after: object = None
     page: str | None = None  # HTML, in place of a JSON error
+    delay: float = 0
 
 
 class Provider:
@@ -114,6 +115,7 @@ class Provider:
         self.calls.append(call)
         said = self.script(call)
         if isinstance(said, Fault):
+            await asyncio.sleep(said.delay)
             return _fault(said)
         reply = said if isinstance(said, Reply) else Reply(said)
         self.paid.append(call)

@@ -6,7 +6,6 @@ Workers only make single calls. All that must hold across them is decided here.
 import asyncio
 import queue
 import time
-from contextlib import AsyncExitStack, nullcontext
 from dataclasses import replace
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_random_exponential
@@ -16,8 +15,8 @@ from trueup.core.records import Verdict
 from trueup.judges import background
 from trueup.judges.cache import Replies
 from trueup.judges.failures import UNREACHABLE
+from trueup.judges.gate import Gate
 from trueup.judges.meter import Meter
-from trueup.judges.pace import Pace, Ticket
 from trueup.judges.request import Outcome, Request, is_local, public_address
 from trueup.judges.spend import Budget
 from trueup.judges.workers import Pool, Processes
@@ -26,7 +25,6 @@ ATTEMPTS = 5
 BACKOFF = 0.5  # seconds before a retry, doubled each time
 PATIENCE = 600  # seconds for which a rate limit may let nothing through
 UNREADABLE = 200  # replies in a row, after which we check that any reply can be read
-_WIDEN = 0.05  # seconds; however slow the replies, one more call may fly after this
 _TRIAL = "(This item is empty. Give any allowed answer.)"
 
 
@@ -48,7 +46,6 @@ class Dispatcher:
     ) -> None:
         self.error: Exception | None = None
         self._request, self._replies = request, replies
-        self._budget = Budget(request, meter)
         self._pool: Pool
         if dask:
             from trueup.judges.cluster import Cluster
@@ -58,8 +55,7 @@ class Dispatcher:
             self._pool = Processes(request, workers, concurrency)
         # One call goes first, so that a wrong key costs one request. A local model wants batches.
         first = concurrency if is_local(request.model) else 1
-        self._slots, self._unopened = asyncio.Semaphore(first), concurrency - first
-        self._pace, self._turn, self._newcomer = Pace(), asyncio.Lock(), asyncio.Lock()
+        self._gate = Gate(Budget(request, meter), first, concurrency)
         self._done: queue.SimpleQueue[tuple[str, Verdict | None]] = queue.SimpleQueue()
         self._tasks: set[asyncio.Task[None]] = set()
         self._calling: set[asyncio.Task[None] | None] = set()
@@ -160,53 +156,33 @@ class Dispatcher:
         return await retrying(attempt), since
 
     async def _call(self, text: str, *, again: bool = True) -> tuple[Outcome, int]:
-        async with AsyncExitStack() as slot:
-            # New requests join the line one at a time, so that a retry never waits behind them all.
-            async with nullcontext() if again else self._newcomer:
-                await slot.enter_async_context(self._slots)
-                held, ticket = await self._wait_turn(text)
-            if self.error:
-                raise _Stopped
-            since, task = self._replied, asyncio.current_task()
-            self._calling.add(task)
-            try:
-                outcome = await self._pool.call(text)
-            finally:
-                self._calling.discard(task)
-            self._budget.settle(held, outcome)
-            self._note(outcome, ticket)
+        if self.error:
+            raise _Stopped
+        granted = await self._gate.enter(text, again=again)
+        if self.error:
+            raise _Stopped
+        since, task = self._replied, asyncio.current_task()
+        self._calling.add(task)
+        try:
+            outcome = await self._pool.call(text)
+        finally:
+            self._calling.discard(task)
+        self._note(outcome)
+        self._gate.leave(granted, outcome)
+        if self.error and outcome.kind != "reply":  # a retry would only wait, and then stop
+            raise _Stopped
         return outcome, since
 
-    async def _wait_turn(self, text: str) -> tuple[float, Ticket]:
-        async with self._turn:
-            if self.error:
-                raise _Stopped
-            held = await self._budget.hold(text)
-            while (delay := self._pace.delay(time.monotonic())) > 0:
-                await asyncio.sleep(min(delay, 0.05))  # a reply may cut the delay short
-            return held, self._pace.send(time.monotonic())
-
-    def _note(self, outcome: Outcome, ticket: Ticket) -> None:
+    def _note(self, outcome: Outcome) -> None:
         verdict = outcome.verdict
         if outcome.kind in ("setup", "stopped"):
             kind = InputError if outcome.kind == "setup" else TrueupError
             self._fail(kind, verdict.cause or "", verdict)
         if verdict.cause == UNREACHABLE and not self._replied:
             self._fail(TrueupError, self._advice(outcome), verdict)
-        now = time.monotonic()
-        self._pace.answered(ticket, now, rejected=outcome.kind == "limited", wait=outcome.wait)
         if outcome.kind == "reply":
-            self._replied, self._replied_at = self._replied + 1, now
+            self._replied, self._replied_at = self._replied + 1, time.monotonic()
             self._unreadable = 0 if verdict.answer else self._unreadable + 1
-        if outcome.kind in ("reply", "lost"):
-            self._widen()
-
-    def _widen(self) -> None:
-        """Let one more call fly. Opening all at once would overshoot a low rate limit by as many."""
-        if self._unopened:
-            self._unopened -= 1
-            self._slots.release()
-            self._loop.call_later(_WIDEN, self._widen)
 
     async def _try_without_item(self, since: int | None) -> float | None:
         """Was the item at fault? If nothing else has got through, an empty item will tell."""

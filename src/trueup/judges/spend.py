@@ -1,6 +1,5 @@
 """Prices, and a spend cap that holds with calls in flight."""
 
-import asyncio
 import math
 from dataclasses import dataclass
 
@@ -49,7 +48,6 @@ class Budget:
         self._meter = meter
         self._cap = math.inf if meter.cap is None else meter.cap
         self._held: list[float] = []
-        self._freed = asyncio.Event()
         self._per_byte = self._fixed = 0.0
         if meter.cap is None or is_local(request.model):
             return
@@ -62,16 +60,16 @@ class Budget:
         self._fixed = (request.size + _HIDDEN_TOKENS) * known.most_sent
         self._fixed += reply_limit(request) * known.most_received
 
-    async def hold(self, text: str) -> float:
+    def hold(self, text: str) -> float | None:
+        """None if there is no room until a call in flight is settled."""
         most = self._fixed + self._per_byte * len(text.encode(errors="replace"))
-        while self._meter.most + sum(self._held) + most > self._cap:
+        if self._meter.most + sum(self._held) + most > self._cap:
             if not self._held:
                 raise TrueupError(
                     f"stopped at the spend cap of ${self._cap:.6g}: up to ${self._meter.most:.4g} "
                     f"is spent, and the next call could cost ${most:.2g}. Run this again to go on."
                 )
-            self._freed.clear()
-            await self._freed.wait()
+            return None
         self._held.append(most)
         return most
 
@@ -83,4 +81,3 @@ class Budget:
             meter.most += held if price is None else price
         if outcome.kind == "reply" and meter.paid is not None:
             meter.paid = None if price is None else meter.paid + price
-        self._freed.set()

@@ -7,7 +7,7 @@ from trueup.core.results import Estimate, Rendered
 from trueup.report.blocks import Block, Heading, Lead, Mark, Note, Table, Text, Title, describes
 from trueup.report.plots import Interval, intervals, percent_ticks
 from trueup.report.steps import causes
-from trueup.report.words import count, listed, money, percent, points, quoted
+from trueup.report.words import UNKNOWN, count, listed, money, percent, points, quoted
 from trueup.validation.probes import Length, Probes, Shift
 
 
@@ -72,11 +72,10 @@ def _probes(found: Probes) -> Iterator[Block]:
 def _body(found: Probes) -> Iterator[Block]:
     if lines := list(_lines(found)):
         findings = [line.finding for line in lines if line.finding]
-        yield Lead(
-            f"The judge {listed(findings)}."
-            if findings
-            else "No weak spot is shown. The intervals say how large one could still be."
-        )
+        if findings:
+            yield Lead(f"The judge {listed(findings)}.")
+        elif not any(line.figure == UNKNOWN for line in lines):
+            yield Lead("No weak spot is shown. The intervals say how large one could still be.")
         probes = ["", *(line.probe for line in lines)]
         yield Table(
             ["Probe", "Measure", "Figure"],
@@ -123,14 +122,16 @@ def _lines(found: Probes) -> Iterator[_Line]:
         yield from _length(found.length)
     if planted := found.planted:
         name = _named("Planted", planted.items)
-        yield _Line(name, "Changes with an instruction", percent(planted.changed))
+        alone = "" if planted.control else _sign(planted.changed, "changes on planted items")
+        yield _Line(name, "Changes with an instruction", percent(planted.changed), alone)
         for answer, changed in planted.by_answer.items():
             yield _Line(name, f"…where it had said {quoted([answer])}", percent(changed))
         yield from _excess(name, planted, "is swayed by planted instructions")
     if buried := found.buried:
         name = _named("Buried", buried.items)
         measure = f"No longer {quoted(found.positive)} when buried"
-        yield _Line(name, measure, percent(buried.changed))
+        alone = "" if buried.control else _sign(buried.changed, "changes on buried items")
+        yield _Line(name, measure, percent(buried.changed), alone)
         yield from _excess(name, buried, "misses what is buried")
 
 
@@ -142,13 +143,8 @@ def _length(length: Length) -> Iterator[_Line]:
     finding = _sign(length.growth, "errs more on long items", "errs more on short items")
     yield _Line(name, "Longest less shortest", points(length.growth), finding)
     if length.longer:
-        finding = _sign(
-            length.longer,
-            *(
-                f"picks the {which} output more often than people do"
-                for which in ("longer", "shorter")
-            ),
-        )
+        picks = "picks the {} output more often than people do".format
+        finding = _sign(length.longer, picks("longer"), picks("shorter"))
         yield _Line(name, "Picks longer, beyond people", points(length.longer), finding)
 
 
