@@ -1,0 +1,67 @@
+"""The manual's walk-throughs run as written, and its links lead somewhere."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+from support.provider import Provider
+from support.studies import cli
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def follow(page, folder, **environment):
+    """Do what a page's `sh`, `python` and named `toml` blocks say; gives each command's output."""
+    said, env = [], os.environ | {"COLUMNS": "400"} | environment
+    text = (ROOT / "docs" / page).read_text()
+    for kind, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        if kind == "python":
+            subprocess.run([sys.executable, "-c", block], cwd=folder, env=env, check=True)
+        elif named := re.match(r"# (added to )?(\w+\.toml)\n", block):
+            with (folder / named[2]).open("a" if named[1] else "w") as file:
+                file.write(block)
+        for line in block.splitlines() if kind == "sh" else ():
+            program, *arguments = shlex.split(line, comments=True)
+            if program == "cd":
+                folder /= arguments[0]
+            elif program == "cp":
+                shutil.copy(*(folder / name for name in arguments))
+            else:
+                ended = cli(folder, *arguments, env=env)
+                expected = int(line[-1]) if "# exit code" in line else 0
+                assert (program, ended.returncode) == ("trueup", expected), (line, ended)
+                said.append((shlex.join(arguments), ended.stdout))
+    return said
+
+
+def test_the_tutorial(tmp_path):
+    with Provider(lambda call: "yes" if "sign" in call.text else "no") as provider:
+        said = dict(
+            follow("tutorial.md", tmp_path, OPENAI_API_BASE=provider.url, OPENAI_API_KEY="k")
+        )
+    assert 0 < provider.count <= 2000
+    assert "Corrected" in said["report"] and "EMEA" in said["report --by region"]
+
+
+def test_the_week(tmp_path):
+    said = follow("week.md", tmp_path)
+    last = dict(said)
+    assert "not yet known" not in last["compare --judges --matters missed"].splitlines()[0]
+    assert "agent-2 is better" in last["compare agent-1 agent-2"]
+    before, after = (text for command, text in said if command == "history")
+    assert "no labels" in before and "no labels" not in after
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
