@@ -176,8 +176,11 @@ def test_a_judge_gains_nothing_from_the_labels_that_its_maker_saw(judged, trial)
     ranking = judged.compare(judges=True)
     assert "Left out, with no verdict on this run: keen, all" in said(ranking)
     edited, first = sorted(ranking.judges, key=lambda judge: judge.name)
-    assert first.name.startswith("main@") and (first.labels, first.shown) == (200, 0)
+    assert first.name.startswith("main@") and (first.own_labels, first.shown) == (200, 0)
     assert edited.shown == len(judged.known) and edited.labels == 200 - edited.shown
+    assert first.labels == edited.labels and first.tpr.value == pytest.approx(
+        edited.tpr.value, abs=0.03
+    )
     swapped = judged.compare(judges=[first.name, "main"])
     for versus in (first.versus, *(j.versus for j in swapped.judges if j.versus)):
         assert (versus.labels, versus.tpr.value, versus.tnr.value) == (edited.labels, 0, 0)

@@ -81,7 +81,7 @@ def test_too_few_items_set_a_floor():
     assert plan.rate.curve[-1].labels == 300
 
 
-def test_a_judge_that_is_wrong_half_the_time_gains_less_than_its_mistakes_suggest():
+def test_a_better_judge_saves_the_labels_that_theory_says():
     """With errors e on even classes, the labels needed go as e(1 - e)."""
     frame = population(10_000, rate=0.5)
     for error in (0.1, 0.4):
@@ -142,3 +142,12 @@ def test_many_answers_and_clusters():
 def test_bad_requests_are_explained(options, message):
     with pytest.raises(InputError, match=message):
         trueup.plan(population(50), judge="judge", **options)
+
+
+def test_items_added_after_the_pilot_need_labels_of_their_own():
+    frame = population()
+    grown = pd.concat([labelled(frame[:2000], 300), frame[2000:]]).fillna({"selected": False})
+    now, then = trueup.plan(grown, **COLUMNS, labels=60).rate.curve
+    assert now.margin == pytest.approx(width(trueup.validate(grown, **COLUMNS).rate) / 2)
+    obtained = (trueup.validate(labelled(grown, 60, seed), **COLUMNS) for seed in range(7))
+    assert then.margin == pytest.approx(np.median([width(r.rate) / 2 for r in obtained]), rel=0.25)

@@ -48,6 +48,7 @@ from trueup.validation.differences import (
     Comparison,
     Difference,
 )
+from trueup.validation.settling import roughly
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -122,7 +123,7 @@ def _next(result: Comparison, each: Difference) -> str:
         return f"Label a sample of {listed(bare) if result.of == 'runs' else 'the items'} first."
     if each.labels_needed:
         parts = [
-            count(n, "more label") + f" of {name}" * (result.of == "runs")
+            count(roughly(n), "more label") + f" of {name}" * (result.of == "runs")
             for name, n in each.labels_needed.items()
             if n
         ]
@@ -211,7 +212,7 @@ def _plots(result: Comparison) -> Iterator[Block]:
         plots.Interval(
             f"{clipped(each.name, 12)}, {word}" if result.contested else each.name,
             end,
-            _amount(end, result, signed=True),
+            money(end, unit, signed=True).partition(" (")[0],
             _colour(result, each, "cost"),
         )
         for each in found

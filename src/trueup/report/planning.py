@@ -137,7 +137,7 @@ def _plot(plan: Plan, each: Forecast) -> Plot:
         better = [point.margin_with_better_judge for point in each.curve]
         axes.plot(labels, [p.margin for p in each.curve], "o-", color=plots.BLUE, markersize=4)
         axes.lines[0].set_label("This judge")
-        if not any(map(isnan, better)):
+        if not all(map(isnan, better)):
             axes.plot(labels, better, color=plots.GREEN, label="Half its mistakes")
         axes.axhline(each.floor, color=plots.GREY, linewidth=1, label="Floor")
         if each.target is not None:

@@ -1,6 +1,7 @@
 """Judges side by side."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import isnan
 
 from trueup.core.results import Estimate
@@ -8,8 +9,9 @@ from trueup.report import plots
 from trueup.report.blocks import Block, Lead, Mark, Note, Table, Text, Title, describes
 from trueup.report.differences import marked
 from trueup.report.words import UNKNOWN, count, listed, money, money_span, percent, points, quoted
-from trueup.validation.differences import BETTER, DEPENDS, OPEN, SAME
-from trueup.validation.ranking import Ranking, Standing
+from trueup.validation.differences import BETTER, DEPENDS, OPEN, SAME, WORSE
+from trueup.validation.ranking import Ranking, Standing, Versus
+from trueup.validation.settling import roughly
 
 _MATTERS = {
     "both": "the mean of TPR and TNR",
@@ -31,6 +33,7 @@ def _ranking(result: Ranking) -> Iterator[Block]:
         figures = [(judge.name, getattr(judge, name)) for judge in result.judges]
         rows = [plots.Interval(who, e, percent(e), plots.ORANGE) for who, e in figures]
         yield plots.intervals(name.upper(), rows, plots.percent_ticks)
+    yield from _own(result)
     yield Text(
         "Brackets and bars are 95% intervals, each on its own. The best of many judges is partly "
         "the luckiest: confirm it on fresh labels.",
@@ -41,25 +44,31 @@ def _ranking(result: Ranking) -> Iterator[Block]:
 
 def _finding(result: Ranking) -> str:
     first, second = result.judges[:2]
-    if not any(judge.versus and judge.versus.labels for judge in result.judges):
+    if not (first.labels and second.labels):
         return "The judges cannot be ranked: no label is fair to two of them. Label a new sample."
     lead = f"Ranked by {_MATTERS[result.matters]}, {first.name} comes first"
-    rival, versus = (
-        (result.baseline, first.versus) if first.versus else (second.name, second.versus)
-    )
-    assert versus
-    if versus.verdict == SAME:
-        return f"{lead}, level with {rival}."
-    if versus.verdict == DEPENDS:
-        return f"{lead}, but against {rival} the winner changes inside the cost range."
-    if versus.verdict != OPEN:
-        # The baseline may lead its nearest rival clearly, and a less measured one not.
-        close = [j.name for j in result.judges if j.versus and j.versus.verdict == OPEN]
-        rest = f" Not yet known: {listed(close)}." if close and versus.verdict != BETTER else ""
-        return f"{lead}, and is better than {rival}.{rest}"
+    rival, versus = result.baseline, first.versus
+    if versus is None:
+        assert second.versus
+        rival, versus = second.name, _reversed(second.versus)
     needed = versus.labels_needed
-    more = f" About {count(needed, 'more label')} would tell." if needed else ""
-    return f"{lead}, but whether it is better than {rival} is not yet known.{more}"
+    more = f" About {count(roughly(needed), 'more label')} would tell." if needed else ""
+    return {
+        BETTER: f"{lead}, and is better than {rival}.",
+        WORSE: f"{lead}, but is worse than {rival} on all the labels that are fair to the two.",
+        SAME: f"{lead}, level with {rival}.",
+        DEPENDS: f"{lead}, but against {rival} the winner changes inside the cost range.",
+        OPEN: f"{lead}, but whether it is better than {rival} is not yet known.{more}",
+    }[versus.verdict]
+
+
+def _reversed(versus: Versus) -> Versus:
+    """The baseline minus the judge."""
+    tpr, tnr, difference = (
+        Estimate(-e.value, -e.high, -e.low) for e in (versus.tpr, versus.tnr, versus.difference)
+    )
+    verdict = {BETTER: WORSE, WORSE: BETTER}.get(versus.verdict, versus.verdict)
+    return replace(versus, verdict=verdict, tpr=tpr, tnr=tnr, difference=difference)
 
 
 def _cautions(result: Ranking) -> Iterator[str]:
@@ -77,31 +86,49 @@ def _name(judge: Standing) -> Mark:
 
 
 def _accuracy(result: Ranking) -> Table:
-    rows = [[_name(j), f"{j.labels:,}", percent(j.tpr), percent(j.tnr)] for j in result.judges]
-    trial = any(judge.trial for judge in result.judges)
-    caption = "A judge on trial has graded only the labelled items." * trial
-    return Table(["Best first", "Labels", "TPR", "TNR"], rows, caption=caption)
+    rows: list[list[str | Mark]] = [
+        [_name(j), f"{j.labels:,}", percent(j.tpr), percent(j.tnr)] for j in result.judges
+    ]
+    header, caption = ["Best first", "Labels", "TPR", "TNR"], "On the labels that are fair to all."
+    if result.matters == "cost":
+        header.append("Misjudged per 1,000")
+        rows = [
+            [*row, _amount(j.misjudged_per_1000, result)]
+            for row, j in zip(rows, result.judges, strict=True)
+        ]
+    if any(judge.trial for judge in result.judges):
+        caption += " A judge on trial has graded only the labelled items."
+    return Table(header, rows, caption=caption)
+
+
+def _own(result: Ranking) -> Iterator[Block]:
+    if any((j.own_labels, j.own_tpr) != (j.labels, j.tpr) for j in result.judges):
+        rows = [
+            [j.name, f"{j.own_labels:,}", percent(j.own_tpr), percent(j.own_tnr)]
+            for j in result.judges
+        ]
+        title = "Each on all the labels that are fair to it, as its report gives them"
+        yield Table(["", "Labels", "TPR", "TNR"], rows, title, detail=True)
 
 
 def _paired(result: Ranking) -> Table:
-    cost = result.matters == "cost"
+    """Turned round where the baseline comes first, so that it reads as the finding does."""
+    cost, leads = result.matters == "cost", result.judges[0].versus is None
     rows: list[list[str | Mark]] = []
     for judge in result.judges:
-        if versus := judge.versus:
-            figures = [points(e).replace(" points", "") for e in (versus.tpr, versus.tnr)]
-            if cost:
-                figures = [_amount(versus.difference, result, signed=True)]
-            needed = f"{versus.labels_needed:,} more labels" if versus.labels_needed else ""
-            mark = marked(versus.verdict)
-            verdict = Mark(mark.text, mark.tone, needed)
-            rows.append([judge.name, f"{versus.labels:,}", *figures, verdict])
+        if judge.versus is None:
+            continue
+        versus = _reversed(judge.versus) if leads else judge.versus
+        figures = [points(e).replace(" points", "") for e in (versus.tpr, versus.tnr)]
+        if cost:
+            figures = [_amount(versus.difference, result, signed=True)]
+        name = f"{result.baseline} - {judge.name}" if leads else f"{judge.name} - {result.baseline}"
+        needed = f"about {roughly(versus.labels_needed):,} more" if versus.labels_needed else ""
+        verdict = replace(marked(versus.verdict), aside=needed)
+        rows.append([name, f"{versus.labels:,}", *figures, verdict])
     names = ["Misjudged per 1,000"] if cost else ["TPR, points", "TNR, points"]
-    return Table(
-        ["", "Labels", *names, "Verdict"],
-        rows,
-        f"Difference from {result.baseline}",
-        "Paired, on the labels that are fair to both.",
-    )
+    caption = "On the labels that are fair to both. The verdict is on the first of the two."
+    return Table(["", "Labels", *names, "Verdict"], rows, "Paired differences", caption)
 
 
 def _value(result: Ranking) -> Table:
@@ -109,7 +136,7 @@ def _value(result: Ranking) -> Table:
     columns = {"": [judge.name for judge in judges]}
     columns["Labels saved"] = [percent(judge.labels_saved) for judge in judges]
     caption = "Labels saved: the share of random labels that the judge spares, for the rate."
-    if result.unit is not None:
+    if result.unit is not None and result.matters != "cost":
         columns["Misjudged per 1,000"] = [_amount(j.misjudged_per_1000, result) for j in judges]
         caption += " Misjudged: the cost that its verdicts hide or invent."
     if any(judge.spend_per_1000 is not None for judge in judges):

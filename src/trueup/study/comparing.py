@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from trueup.core.errors import InputError
@@ -111,7 +112,7 @@ def _compare_runs(
         return found
     note = (
         "Both runs decided on the same items, so one set of labels can serve both, and far fewer "
-        f"will do: `trueup compare {first.name} --decision {second.name}`."
+        f"will do: `trueup compare {quote(first.name)} --decision {quote(second.name)}`."
     )
     return replace(found, notes=(*found.notes, note))
 

@@ -6,6 +6,7 @@ which the decisions differ.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from shlex import quote
 
 import pandas as pd
 
@@ -59,6 +60,6 @@ def decisions(study: Workspace, question: Question, run: Run, other: Run) -> pd.
             raise InputError(
                 f"Labels on {run.name!r} cannot speak for {other.name!r}: on the item "
                 f"{item.id!r}, that run {cause}. Label each run, and then run "
-                f"`trueup compare {run.name} {other.name}`."
+                f"`trueup compare {quote(run.name)} {quote(other.name)}`."
             )
     return pd.Series(found)

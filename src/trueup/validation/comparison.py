@@ -136,7 +136,7 @@ def decision_columns(
         Contender(
             name,
             [analysis],
-            [own and read_prices(frame, own, analysis.answers)],
+            [read_prices(frame, own, analysis.answers) if own else None],
             _wrong(analysis, name, costs.positive if costs else ()),
         )
         for name, own in zip(names, each, strict=True)

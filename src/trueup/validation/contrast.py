@@ -158,7 +158,7 @@ class Contrast:
             sources.append(Source(labels, side.items, 1 if self.same_items else noise(own)[1]))
         draws = self.rate() if corner is None else self.cost(corner)
         needed = labels_by_source(draws, sources, threshold, tail)
-        return needed and {side.name: n for side, n in zip(sides, needed, strict=True)}
+        return {side.name: n for side, n in zip(sides, needed, strict=True)} if needed else None
 
 
 def extremes(

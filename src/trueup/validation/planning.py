@@ -17,6 +17,7 @@ from trueup.validation.inputs import EMPTY, listed
 from trueup.validation.planning_curves import Curve, Key, figures, rehearse, some_rows
 from trueup.validation.planning_world import KAPPA, Assumed, World
 from trueup.validation.sampling import Aim
+from trueup.validation.settling import roughly
 
 STEPS = (25, 50, 100, 200, 400, 800, 1600, 3200)
 FEW = 30  # labels; a pilot smaller than this says little
@@ -177,7 +178,7 @@ def plan_questions(
         worlds[name] = World(name, analysis, assumed[name], places)
     judged = any((world.verdict != EMPTY).any() for world in worlds.values())
     aims = [
-        Aim(**worlds[name].options | ({} if priced else {"costs": None}))
+        replace(Aim(**worlds[name].options), costs=worlds[name].costs if priced else None)
         for name, priced in aimed or [(name, True) for name in worlds]
     ]
 
@@ -209,8 +210,8 @@ def _plan(
         own = [name] if name is not None else [k for k, a in analyses.items() if _unit(a)]
         curve = curves[key]
         if labels := min(have[each] for each in own):
-            whole = all(analyses[each].design.typical.all() for each in own)
-            curve = curve.after(draws, labels, whole)
+            outside = max(float((analyses[each].design.typical == 0).mean()) for each in own)
+            curve = curve.after(draws, labels, outside)
         mended = better[key].like(curve, curves[key]) if better else None
         unit = _unit(analyses[own[0]]) if figure == "cost" else None
         found.append((key, draws, curve, mended, unit))
@@ -246,16 +247,22 @@ def _forecast(
 
     def point(more: int) -> Point:
         total = curve.have + more
-        margins = (scale * float(c.margin(total)) if c else nan for c in (curve, mended))
-        return Point(more, total, next(margins), next(margins), wish.hours(more))
+        own, other = (scale * float(c.margin(total)) if c else nan for c in (curve, mended))
+        if curve.outside and not more:
+            own, other = (now.high - now.low) / 2 if now else nan, nan
+        return Point(more, total, own, min(other, own), wish.hours(more))
 
     def needed(curve: Curve | None) -> int | None:
         if target is not None and now and (now.high - now.low) / 2 <= target:
             return 0
         total = None if target is None or curve is None else curve.labels(target / scale)
-        return None if total is None or curve is None else max(total - curve.have, 1)
+        return (
+            None
+            if total is None or curve is None
+            else min(roughly(max(total - curve.have, 1)), left)
+        )
 
-    labels = needed(curve)
+    labels, fewer = needed(curve), needed(mended)
     counts = {min(step, left) for step in steps}
     start = point(0 if curve.have else min(labels or 100, left))
     levers = {
@@ -271,7 +278,7 @@ def _forecast(
         now=now,
         target=target,
         labels_needed=labels,
-        labels_needed_with_better_judge=needed(mended),
+        labels_needed_with_better_judge=min(fewer, labels) if fewer and labels else fewer,
         hours=wish.hours(labels),
         floor=point(left).margin,
         skip_floor=scale * curve.room,
@@ -305,6 +312,8 @@ def _notes(
             )
         if waiting := analysis.design.not_reached:
             yield f"{waiting:,} of the further labels are sampled already, and wait to be labelled."
+        if analysis.prices and analysis.prices.contested:
+            yield "The cost's margin is for the high end of its range. No label narrows a range."
     if any(isnan(each.floor) for each in made.forecasts):
         yield "A figure rests on so few items that no rehearsal could measure it."
 

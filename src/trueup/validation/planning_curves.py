@@ -11,6 +11,7 @@ from math import nan
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.optimize import nnls
 
 from trueup.validation.analysis import Analysis, analyse_together
 from trueup.validation.draws import Draws
@@ -22,6 +23,7 @@ from trueup.validation.settling import noise, skip_room
 MOST_ITEMS = 10_000  # a larger run is rehearsed on a random part of it
 REHEARSALS = 24
 DRAWS = 800
+POWERS = np.array([0, 0.5, 1])  # scarcity falls as 1/labels, and so much faster at first
 PILOT = 150  # with this many labels, their own noise counts for as much as the rehearsals'
 Key = tuple[str | None, str]  # a question, or None for all; and "rate" or "cost"
 _HUMAN, _CLUSTER = "\0truth", "\0cluster"
@@ -47,22 +49,28 @@ class Curve:
     items: int
     room: float
     traffic: float
-    fit: Floats  # of log(scarcity / (1/labels - 1/items)), a polynomial in log(labels)
+    fit: Floats  # the scarcity's parts, one for each of POWERS
     fitted: tuple[float, float]  # the labels between which it was fitted
+    residue: float = 0.0  # the scarcity that stays: an unseen error on one costly item
     scale: float = 1.0
     have: int = 0  # labels that further ones add to
     surplus: float = 0.0  # by how much their scarcity passes the rehearsals'
+    outside: float = 0.0  # the share of the items that they do not speak for
 
     def scarcity(self, labels: ArrayLike) -> Floats:
         n = np.asarray(labels, float)
         unlabelled = np.maximum(1 - n / self.items, 0)
-        fresh = self.scale * np.exp(np.polyval(self.fit, np.log(np.clip(n, *self.fitted)))) / n
+        if self.outside:  # those items rest on the further labels alone, until they catch up
+            more = np.maximum(n - self.have, 1)
+            worth = 1 / ((1 - self.outside) ** 2 / self.have + self.outside**2 / more)
+            n = np.where(more < self.outside * n, worth, n)
+        fresh = self.scale * (np.clip(n, *self.fitted)[..., None] ** -POWERS @ self.fit) / n
         # Rounds are averaged by their shares of the labels, so a pilot's luck fades as its square.
         luck = self.surplus * (self.have / n) ** 2 / max(1 - self.have / self.items, 1e-9)
         return np.asarray(np.maximum(fresh + luck, 0) * unlabelled)
 
     def margin(self, labels: ArrayLike) -> Floats:
-        return np.asarray(self.room + np.sqrt(self.traffic + self.scarcity(labels)))
+        return np.asarray(self.room + np.sqrt(self.traffic + self.residue + self.scarcity(labels)))
 
     def labels(self, margin: float) -> int | None:
         """The fewest labels in all that give this margin."""
@@ -71,31 +79,32 @@ class Curve:
         first = short[-1] + 1 if len(short) else 0
         return int(counts[first]) if first < len(counts) else None
 
-    def after(self, pilot: Draws, labels: int, whole: bool) -> "Curve":
-        """Pass through the present interval. `whole`: the pilot speaks for every item."""
-        curve = replace(self, have=labels)
+    def after(self, pilot: Draws, labels: int, outside: float) -> "Curve":
+        """Pass through the present interval, where the pilot speaks for every item."""
+        curve = replace(self, have=labels, outside=outside)
         expected = float(self.scarcity(labels))
-        if not (pilot.supported and whole):
+        if outside or not pilot.supported:
             return curve
         traffic, scarcity = noise(pilot)
         if labels >= self.items or not expected > 0:
-            return replace(curve, room=skip_room(pilot), traffic=traffic + scarcity, scale=0.0)
+            return replace(curve, room=skip_room(pilot), traffic=traffic, residue=scarcity, scale=0)
         weight = labels / (labels + PILOT)
-        scale = float(np.clip(scarcity / expected, 0.1, 10) ** weight)
+        scale = float(np.clip(scarcity / (expected + self.residue), 0.1, 10) ** weight)
         traffic = self.traffic + weight * (traffic - self.traffic)
         return replace(
             curve,
             room=skip_room(pilot),
             traffic=traffic,
             scale=scale,
-            surplus=sum(noise(pilot)) - traffic - scale * expected,
+            surplus=sum(noise(pilot)) - traffic - self.residue - scale * expected,
         )
 
     def like(self, measured: "Curve", rehearsed: "Curve") -> "Curve":
         """This rehearsal, corrected as `measured` corrects `rehearsed`."""
-        gain = float(self.scarcity(measured.have or 1) / rehearsed.scarcity(measured.have or 1))
-        surplus = measured.surplus * gain if np.isfinite(gain) else 0.0
-        return replace(measured, fit=self.fit, fitted=self.fitted, surplus=surplus)
+        own, theirs = (float(each.scarcity(measured.have or 1)) for each in (self, rehearsed))
+        surplus = measured.surplus * own / theirs if theirs > 0 else 0.0
+        residue = min(self.residue, measured.residue) if theirs > 0 else measured.residue
+        return replace(measured, fit=self.fit, fitted=self.fitted, residue=residue, surplus=surplus)
 
 
 def some_rows(analysis: Analysis, seed: int) -> Ints:
@@ -141,7 +150,7 @@ def rehearse(
             chosen = frame["selected"].to_numpy()
         common |= {"human": _HUMAN, "sampling": None if aims else "random"}
         labelled = [
-            (frame.assign(**{_HUMAN: pd.Series(truth).where(chosen)}), world.options | common)
+            (frame.assign(**{_HUMAN: truth.where(chosen)}), world.options | common)
             for world, (_, truth) in zip(worlds, drawn, strict=True)
         ]
         analyses = analyse_together(labelled, pair=True, seed=turn, draws=DRAWS)
@@ -153,14 +162,28 @@ def rehearse(
 
 def _smooth(points: Sequence[tuple[float, ...]], size: int, items: int) -> Curve:
     if not points:
-        return Curve(items, nan, nan, np.zeros(1), (1, 1))
+        return Curve(items, nan, nan, 0 * POWERS, (1, 1))
     counts, room, traffic, scarcity = np.array(points, float).T
     late = counts >= np.median(counts)  # a few labels say little about what many would leave
+    curve = Curve(
+        items,
+        float(room[late].mean()),
+        float(np.median(traffic[late])) * size / items,
+        0 * POWERS,
+        (1, 1),
+    )
     usable = (scarcity > 0) & (counts < size)
-    counts, each = counts[usable], scarcity[usable] / (1 / counts[usable] - 1 / size)
-    fit, fitted = np.array([-np.inf]), (1.0, 1.0)
-    if len(counts):
-        degree = min(2, len(np.unique(counts)) // 4)
-        fit, fitted = np.polyfit(np.log(counts), np.log(each), degree), (counts[0], counts[-1])
-    floor = float(np.median(traffic[late])) * size / items
-    return Curve(items, float(room[late].mean()), floor, fit, fitted)
+    if not usable.any():
+        return curve
+    counts, logs = counts[usable], np.log(counts[usable])
+    # First the typical scarcity at each size, and then the nearest curve that only ever falls.
+    trend = np.polyfit(logs, np.log(scarcity[usable]), min(3, len(np.unique(counts)) // 5))
+    falling = counts[:, None] ** -POWERS * (1 / counts - 1 / size)[:, None]
+    terms = (
+        np.column_stack([np.ones(len(counts)), falling]) / np.exp(np.polyval(trend, logs))[:, None]
+    )
+    unit = terms.max(axis=0)
+    residue, *fit = nnls(terms / unit, np.ones(len(counts)))[0] / unit
+    return replace(
+        curve, fit=np.array(fit), fitted=(counts[0], counts[-1]), residue=residue * size / items
+    )

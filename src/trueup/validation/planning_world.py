@@ -52,16 +52,16 @@ class World:
             unresolved = analysis.answers.truth[design.rows] < 0
             self.skips = float(design.weights @ unresolved / design.weights.sum())
 
-    def draw(self, rng: np.random.Generator, mended: float) -> tuple[pd.DataFrame, pd.Categorical]:
+    def draw(self, rng: np.random.Generator, mended: float) -> tuple[pd.DataFrame, pd.Series]:
         """The items, with a share of the judge's mistakes `mended`, and what people would say."""
         answer, mend, skip = rng.random((3, len(self.verdict)))
         ends = np.cumsum(self.chances, axis=0)
         truth = (answer * ends[-1] > ends).sum(axis=0)
         verdict = np.where((mend < mended) & (self.verdict != EMPTY), truth, self.verdict)
         names = pd.Index([*self.answers.names, SKIPPED]).unique()
-        said = np.where(skip < self.skips, names.get_loc(SKIPPED), truth)
+        said = np.where(skip < self.skips, list(names).index(SKIPPED), truth)
         judge = {self.options["judge"]: pd.Categorical.from_codes(verdict, names)}
-        return self.frame.assign(**judge), pd.Categorical.from_codes(said, names)
+        return self.frame.assign(**judge), pd.Series(pd.Categorical.from_codes(said, names))
 
     @property
     def options(self) -> dict[str, Any]:
@@ -78,7 +78,7 @@ class World:
 def _assume(answers: Answers, verdict: Ints, assumed: Assumed) -> Floats:
     """Answers x items. Within its own side, the judge is taken to have the right answer."""
     says = np.append(answers.positive * 1 - answers.negative, 0)[verdict]
-    flagged = (np.count_nonzero(says > 0) + 1) / (np.count_nonzero(says) + 2)
+    flagged = float(np.count_nonzero(says > 0) + 1) / int(np.count_nonzero(says) + 2)
     tpr = assumed.tpr if assumed.tpr is not None else KAPPA + (1 - KAPPA) * flagged
     tnr = assumed.tnr if assumed.tnr is not None else 1 - (1 - KAPPA) * flagged
     rate = flagged

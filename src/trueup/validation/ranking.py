@@ -48,7 +48,7 @@ class Versus:
 
 @dataclass(frozen=True)
 class Standing:
-    """One judge, on every label that is fair to it."""
+    """One judge, on the labels that are fair to every judge."""
 
     name: str
     model: str | None
@@ -56,12 +56,15 @@ class Standing:
     trial: bool  # it graded only labelled items
     unjudged: int  # of the items or, on trial, of the labelled ones
     labels: int
-    shown: int  # further labels that its maker had seen, and that count for nothing here
     tpr: Estimate
     tnr: Estimate
     misjudged_per_1000: Estimate | None  # the cost that its verdicts hide or invent
     labels_saved: Estimate  # the share of random labels that it spares, for the rate
     spend_per_1000: float | None  # in USD
+    shown: int  # labels that its maker had seen, and that never count for it
+    own_labels: int  # all that are fair to it, on which `validate` gives it these figures:
+    own_tpr: Estimate
+    own_tnr: Estimate
     versus: Versus | None = None  # None for the baseline
 
 
@@ -76,14 +79,14 @@ class Ranking(Rendered):
 
 
 def rank(entrants: Sequence[Entrant], *, matters: str | None = None, seed: int = 0) -> Ranking:
-    """Order judges by their paired difference from the first. Their frames have the same rows."""
+    """The first judge is the baseline. The judges' frames have the same rows."""
     matters = matters or "both"
     if matters not in MATTERS:
         raise InputError(f"matters is {matters!r}. {suggest(matters, MATTERS)}")
     if len({each.name for each in entrants}) < max(len(entrants), 2):
         raise InputError("a comparison needs two or more judges, each named once.")
-    baseline, *rivals = entrants
-    first = analyse(baseline.frame, **baseline.options, seed=seed)
+    owns = [analyse(each.frame, **each.options, seed=seed) for each in entrants]
+    baseline, first = entrants[0], owns[0]
     unit = first.prices.costs.unit if first.prices and first.prices.priced else None
     unit = None if first.apart else unit
     if matters == "cost" and unit is None:
@@ -91,12 +94,15 @@ def rank(entrants: Sequence[Entrant], *, matters: str | None = None, seed: int =
             "to rank judges by cost, give `costs` with a priced cell, and labels that were not "
             "chosen by truth. Or else rank them by missed or false-alarms."
         )
-    standings = [(0.0, _standing(baseline, first, unit))]
-    for rival in rivals:
-        own = analyse(rival.frame, **rival.options, seed=seed)
-        scores = _paired(baseline, rival, first.reading.trial or own.reading.trial, seed)
-        loss, versus = _versus(scores, matters)
-        standings.append((loss, replace(_standing(rival, own, unit), versus=versus)))
+    # A judge whose maker saw every label is left unranked, so that the others keep theirs.
+    fair = [each.frame for each, own in zip(entrants, owns, strict=True) if _fair(own)]
+    trial, standings = any(own.reading.trial for own in owns), []
+    for each, own in zip(entrants, owns, strict=True):
+        standing = _standing(each, own, _common(each, own, fair, trial, seed), unit, matters)
+        if each is not baseline:
+            scores = _paired(baseline, each, first.reading.trial or own.reading.trial, seed)
+            standing = standing[0], replace(standing[1], versus=_versus(scores, matters))
+        standings.append(standing)
     return Ranking(
         matters=matters,
         baseline=baseline.name,
@@ -106,24 +112,51 @@ def rank(entrants: Sequence[Entrant], *, matters: str | None = None, seed: int =
     )
 
 
-def _standing(entrant: Entrant, analysis: Analysis, unit: str | None) -> Standing:
-    answers, trial, rows = analysis.answers, analysis.reading.trial, analysis.design.rows
-    scores = Scores(analysis, [answers], trial)
-    settled = rows[answers.truth[rows] >= 0]
-    return Standing(
+def _fair(analysis: Analysis) -> int:
+    """How many labels can measure this judge."""
+    return Scores(analysis, [analysis.answers], analysis.reading.trial).labels
+
+
+def _common(
+    entrant: Entrant, own: Analysis, frames: Sequence[pd.DataFrame], trial: bool, seed: int
+) -> Analysis:
+    """The judge on the labels that no maker saw. If one is on trial, all are measured like it."""
+    options = dict(entrant.options)
+    if trial and not (own.reading.trial or own.apart):
+        options |= {"trial": True, "earlier": options.get("earlier", options["judge"])}
+    return analyse(_unseen(entrant.frame, frames), **options, seed=seed)
+
+
+def _standing(
+    entrant: Entrant, own: Analysis, common: Analysis, unit: str | None, matters: str
+) -> tuple[float, Standing]:
+    """With the loss that ranks it: under a range of costs, the greater."""
+    answers, trial, rows = own.answers, own.reading.trial, own.design.rows
+    scores = Scores(common, [common.answers], common.reading.trial)
+    costs = scores.cost_ends() if unit is not None else ()
+    tpr, tnr = common.tpr(), common.tnr()
+    loss = costs[-1].value if matters == "cost" else -_gain(tpr, tnr, matters).value
+    return inf if isnan(loss) else loss, Standing(
         name=entrant.name,
         model=entrant.model,
         fingerprint=entrant.fingerprint,
         trial=trial,
         unjudged=int(((answers.verdict[rows] if trial else answers.verdict) == EMPTY).sum()),
         labels=scores.labels,
-        shown=0 if analysis.shown is None else int(analysis.shown[settled].sum()),
-        tpr=analysis.tpr().estimate(),
-        tnr=analysis.tnr().estimate(),
-        misjudged_per_1000=None if unit is None else _at_least_0(span(scores.cost_ends())),
-        labels_saved=_saved(analysis).estimate(),
+        tpr=tpr.estimate(),
+        tnr=tnr.estimate(),
+        misjudged_per_1000=_at_least_0(span(costs)) if costs else None,
+        labels_saved=_saved(common).estimate(),
         spend_per_1000=entrant.spend_per_1000,
+        shown=0 if own.shown is None else int(own.shown[rows[answers.truth[rows] >= 0]].sum()),
+        own_labels=_fair(own),
+        own_tpr=own.tpr().estimate(),
+        own_tnr=own.tnr().estimate(),
     )
+
+
+def _gain(tpr: Draws, tnr: Draws, matters: str) -> Draws:
+    return {"missed": tpr, "false-alarms": tnr, "both": (tpr + tnr) * 0.5}[matters]
 
 
 def _at_least_0(figure: Estimate) -> Estimate:
@@ -143,9 +176,8 @@ def _saved(analysis: Analysis) -> Draws:
 
 
 def _paired(baseline: Entrant, rival: Entrant, sparse: bool, seed: int) -> Scores:
-    frame = baseline.frame.assign(
-        **{_RIVAL: rival.frame[rival.options["judge"]]}, **_seen(baseline.frame, rival.frame)
-    )
+    frame = _unseen(baseline.frame, [rival.frame])
+    frame = frame.assign(**{_RIVAL: rival.frame[rival.options["judge"]]})
     evidence = [*baseline.options["evidence"], *[_RIVAL] * (not sparse)]
     options = {**baseline.options, "evidence": evidence}
     # Either judge may give an answer that the other never does.
@@ -160,31 +192,29 @@ def _reading(options: Mapping[str, Any]) -> dict[str, Any]:
     return {key: options[key] for key in ("judge", "human", "positive", "answers")}
 
 
-def _seen(one: pd.DataFrame, other: pd.DataFrame) -> dict[str, pd.Series]:
-    """The columns that say which labels were seen, for what either judge's maker saw."""
-    if one is other:
-        return {}
-    tuned = one["sample_tuned"] | other["sample_tuned"]
-    part = one["sample_part"].mask(other["sample_part"] == SEEN, SEEN)
-    for own in (one, other):
-        part = part.mask(own["sample_tuned"] & own["sample_part"].isin(["train", "dev"]), "dev")
-    return {"sample_tuned": tuned, "sample_part": part}
+def _unseen(frame: pd.DataFrame, others: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """`frame`, with the labels that any of these judges' makers saw marked as seen."""
+    for other in [other for other in others if other is not frame]:
+        part = frame["sample_part"].mask(other["sample_part"] == SEEN, SEEN)
+        for own in (frame, other):
+            part = part.mask(own["sample_tuned"] & own["sample_part"].isin(["train", "dev"]), "dev")
+        tuned = frame["sample_tuned"] | other["sample_tuned"]
+        frame = frame.assign(sample_tuned=tuned, sample_part=part)
+    return frame
 
 
-def _versus(scores: Scores, matters: str) -> tuple[float, Versus]:
-    """With how much worse the judge is at worst, which ranks it."""
+def _versus(scores: Scores, matters: str) -> Versus:
     tpr, tnr = scores.hits(1), scores.hits(0)
     if matters == "cost":
         ends, better = scores.cost_ends(), "lower"
     else:
-        gain = {"missed": tpr, "false-alarms": tnr, "both": (tpr + tnr) * 0.5}[matters]
+        gain = _gain(tpr, tnr, matters)
         ends, better = (gain, gain), "higher"
     found = verdict(ends, DIRECTIONS[better])
     items = inf if scores.analysis.apart else scores.analysis.items
     counts = [labels_to_settle(end, scores.labels, items=items) for end in ends]
     needed = max(filter(None, counts), default=None) if None not in counts else None
-    loss = ends[1].value * (1 if better == "lower" else -1)
-    versus = Versus(
+    return Versus(
         verdict=found,
         labels=scores.labels,
         labels_needed=needed if found == OPEN else None,
@@ -192,4 +222,3 @@ def _versus(scores: Scores, matters: str) -> tuple[float, Versus]:
         tnr=tnr.estimate(),
         difference=span(ends),
     )
-    return inf if isnan(loss) else loss, versus

@@ -71,6 +71,15 @@ def labels_by_source(
     return [int(n) for n in totals[enough[0]] - have] if len(enough) else None
 
 
+def roughly(labels: int) -> int:
+    """Rounded up to two digits, which is all that such a forecast is good for.
+
+    >>> roughly(87), roughly(404), roughly(1100)
+    (87, 410, 1100)
+    """
+    return labels + -labels % int(10 ** max(len(str(labels)) - 2, 0))
+
+
 def skip_room(draws: Draws) -> float:
     """Half the width that skips, and items that no label speaks for, add to an interval."""
     gap = draws.paths[SETTLED_HIGH] - draws.paths[SETTLED_LOW]
