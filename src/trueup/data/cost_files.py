@@ -46,7 +46,7 @@ def _toml(source: str) -> Any:
 def _table(path: Path) -> Record:
     """One cell a row. What the cells share, such as the unit, is stated on any of the rows."""
     frame = frames.read(path, frames.Wanted()).rename(columns=_key)
-    frame = frame.drop(columns=list(filter(_REMARKS.fullmatch, frame.columns)))
+    frame = frame.drop(columns=[name for name in frame.columns if _REMARKS.fullmatch(name)])
     if frame.columns.has_duplicates:
         raise InputError("two columns have the same name. Rename one.")
     for name in frame.columns.intersection(list(_AMOUNTS)):
