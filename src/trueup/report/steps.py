@@ -107,7 +107,7 @@ class Sent(Rendered):
 @describes
 def _sent(done: Sent) -> Iterator[Block]:
     for each in done.deliveries:
-        present = f" ({each.present:,} were already there)" if each.present else ""
+        present = f" ({each.present:,} there already)" if each.present else ""
         yield Text(f"{'Wrote' if done.sheet else 'Sent'} {count(each.added, 'task')}{present} to:")
         yield Code(each.place)
     if done.sheet:
