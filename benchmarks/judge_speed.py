@@ -178,7 +178,9 @@ def limit(scale, peers):
         with Provider(script, latency=0.05) as provider, study(items, provider.url) as made:
             run = judge(made)
         used, rejected = run.rate / allowed.rate, 1 - items / provider.count
-        result = f"{used:.0%} of the limit, {rejected:.1%} rejected, for 90% and 10%"
+        started = items / (provider.calls[-1].at - provider.calls[0].at) / allowed.rate
+        result = f"{used:.0%} of the limit ({started:.0%} once started), {rejected:.1%} rejected"
+        result += ", for 90% and 10%"
         show(f"trueup, {kind} of {allowed.rate}/s", run, result, used >= 0.9 and rejected < 0.1)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -32,6 +33,15 @@ def load_litellm() -> Any:
     # A call that is cancelled as it starts, as by Ctrl-C, leaves one of LiteLLM's behind.
     warnings.filterwarnings("ignore", r"coroutine '.*completion\w*' was never awaited")
     return litellm
+
+
+def _skip_logging() -> None:
+    """For this task. LiteLLM spends a tenth of its time on a log entry that nobody here reads, and
+    would hand the item to any logger that the user's own program has set up."""
+    with suppress(ImportError):  # no public setting does this
+        from litellm._internal_context import is_internal_call
+
+        is_internal_call.set(True)
 
 
 def listing(request: Request) -> dict[str, Any]:
@@ -84,6 +94,7 @@ class Caller:
             problem = f"{request.api_key_env} is not set. Set it to the key for {request.model}."
             return Outcome.failure("setup", problem)
         messages = [*self._head, {"role": "user", "content": replies.storable(text)}]
+        _skip_logging()
         while True:
             try:
                 # LiteLLM's own time-out restarts with every byte, and some routes ignore it.

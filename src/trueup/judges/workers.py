@@ -11,7 +11,8 @@ import json
 import os
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from itertools import count
 from typing import Any, Protocol
@@ -52,6 +53,7 @@ class Processes:
         # A local model already uses every core, and each worker would load a copy of it.
         self._most = 1 if workers or is_local(request.model) else min(_cores(), concurrency // 4)
         self._caller: Caller | None = None
+        self._calling = ExitStack()
         self._workers: list[_Worker] = []
         self._calls, self._since = 0, time.monotonic()
 
@@ -64,10 +66,13 @@ class Processes:
         self._grow()
         if ready := [worker for worker in self._workers if worker.ready]:
             return await min(ready, key=lambda worker: len(worker.calls)).call(text)
-        self._caller = self._caller or Caller(self._request)
+        if self._caller is None:
+            self._caller = Caller(self._request)
+            self._calling.enter_context(_rare_collections())
         return await self._caller(text)
 
     async def close(self) -> None:
+        self._calling.close()
         await asyncio.gather(*(worker.close() for worker in self._workers))
 
     def _grow(self) -> None:
@@ -159,13 +164,25 @@ def serve() -> None:
 
     if first := sys.stdin.buffer.readline():
         caller = Caller(Request(**json.loads(first)))
-        gc.freeze()  # LiteLLM's own objects need not be walked at every collection
-        gc.set_threshold(50_000)
         reply("ready")
-        with suppress(ValueError):  # half a line: the parent was killed as it wrote
+        # A ValueError is half a line: the parent was killed as it wrote.
+        with _rare_collections(), suppress(ValueError):
             for line in sys.stdin.buffer:
                 background.start(answer(*json.loads(line)))
     os._exit(0)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """LiteLLM's own objects need not be walked again and again for garbage."""
+    before = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+        gc.unfreeze()
 
 
 def _line(message: object) -> bytes:
