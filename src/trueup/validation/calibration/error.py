@@ -57,7 +57,7 @@ def ece(problem: Problem, scorer: Scorer, bins: int) -> Estimate:
             signs[b] = 1 if gap.value >= 0 else -1
             noise = signs[b] * (gap.low + gap.high) / 2
             noise -= noise.mean()
-            least = max(abs(gap.value) - 2 * noise.std(), 0)  # that the true gap is likely to be
+            least = max(abs(gap.value) - 3 * noise.std(), 0)  # that the true gap is likely to be
             inflation += 2 * np.maximum(noise - least, 0)
     signed = scorer.mean((y - p) * signs[place, None])
     if not signed.supported:
