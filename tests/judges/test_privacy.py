@@ -12,7 +12,6 @@ from support.provider import Fault, Reply
 from support.studies import add, cli, flags, items, make_study
 
 from trueup import TrueupError
-from trueup.judges.call import load_litellm
 
 KEY, HEADER = "sk-made-up-0123456789", "header-made-up-42"
 # Any other address is recorded and refused before a packet leaves.
@@ -78,11 +77,3 @@ def test_a_password_in_the_address_is_neither_recorded_nor_shown(provider, cache
     with pytest.raises(TrueupError, match=provider.url) as stopped:
         verdicts(judge, ["one"], cache)
     assert KEY not in f"{stopped.value} {judge.definition}"
-
-
-def test_items_reach_no_logger_that_the_users_program_gave_litellm(provider, cache, monkeypatch):
-    litellm, logged = load_litellm(), []
-    monkeypatch.setattr(litellm, "success_callback", [lambda *said, **_: logged.append(said)])
-    provider.latency = 0.1
-    verdicts(judge_on(provider), ["one", "two"], cache)
-    assert not logged

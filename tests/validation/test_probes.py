@@ -64,6 +64,15 @@ def test_errors_by_length_are_weighted_by_how_the_labels_were_chosen():
     assert holds(found.growth, 0.07) and found.growth.low > 0
 
 
+def test_text_is_measured_as_the_judge_sees_it():
+    chat = '[{"role": "user", "content": "Hello"}]'
+    frame = pd.DataFrame({"text": [None, chat, "ten chars."], "j": [1, 0, 1], "h": [1, 0, 0]})
+    bands = probe(frame, judge="j", human="h", text="text").length.bands
+    assert [(band.longest, band.errors.value) for band in bands] == [(0, 0), (5, 0), (10, 1)]
+    same = probe(frame.assign(text="alike"), judge="j", human="h", text="text")
+    assert "same length" in str(same)
+
+
 def test_recorded_alterations_are_compared_with_the_repeat():
     columns = {"j": "ffffpppp", "again": "fffppppp", "plant": "ppppfppp", "bury": "fpppffff"}
     frame = pd.DataFrame({name: [*said] for name, said in columns.items()})

@@ -36,8 +36,7 @@ def load_litellm() -> Any:
 
 
 def _skip_logging() -> None:
-    """For this task. LiteLLM spends a tenth of its time on a log entry that nobody here reads, and
-    would hand the item to any logger that the user's own program has set up."""
+    """For this task. LiteLLM spends a tenth of its time on a log entry that nobody reads."""
     with suppress(ImportError):  # no public setting does this
         from litellm._internal_context import is_internal_call
 

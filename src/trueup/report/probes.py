@@ -114,7 +114,8 @@ def _lines(found: Probes) -> Iterator[_Line]:
         name = _named("Position", position.items)
         what = "output shown" if position.paired else "answer listed"
         order = "the pair swapped" if position.paired else "the answers reversed"
-        yield _Line(name, f"Changes with {order}", percent(position.flips))
+        finding = _sign(position.flips, "changes its verdict with the order")
+        yield _Line(name, f"Changes with {order}", percent(position.flips), finding)
         first, favours = position.first, f"favours the {what}"
         finding = _sign(first, f"{favours} first", f"{favours} last", 0.5)
         yield _Line(name, "Picks the first (fair: 50%)", percent(first), finding)

@@ -99,10 +99,8 @@ class Verdicts:
     def position(self, swapped: Ints, first: int, last: int, *, paired: bool) -> Position:
         """`first` and `last` are the answers that changed places. `swapped` keeps their names."""
         listed = self.first
-        lean = sum(
-            (said == ahead) * 1.0 - (said == behind)
-            for said, ahead, behind in ((listed, first, last), (swapped, last, first))
-        )
+        ahead = (listed == first) * 1.0 + (swapped == last)
+        lean = ahead - (listed == last) - (swapped == first)
         flips, firsts = (_known(x, listed, swapped) for x in (listed != swapped, 0.5 + lean / 4))
         among = np.maximum(listed, swapped) != EMPTY
         figures = self._mean(flips, among), self._mean(firsts, among)
@@ -171,8 +169,9 @@ def by_length(analysis: Analysis, sizes: Floats, pair: tuple[int, int] | None) -
         rows = np.flatnonzero(band == number)
         right = analysis.figures(rows).accuracy["accuracy"]
         errors.append(combine(lambda share: 1 - share, [], [right]))
-        ends, labels = (total[rows].min(), total[rows].max()), np.sum(band[labelled] == number)
-        bands.append(Band(*map(float, ends), len(rows), int(labels), errors[-1].estimate()))
+        ends = float(total[rows].min()), float(total[rows].max())
+        labels = int(np.sum(band[labelled] == number))
+        bands.append(Band(*ends, len(rows), labels, errors[-1].estimate()))
     growth = (errors[-1] - errors[0]).estimate()
     return Length(tuple(bands), growth, _longer(analysis, sizes, pair) if pair else None)
 

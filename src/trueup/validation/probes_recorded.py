@@ -157,10 +157,10 @@ def _pair(found: Answers, first: object, second: object) -> tuple[int, int]:
 def _sizes(frame: pd.DataFrame, length: list[str], text: list[str]) -> Floats:
     if length and text:
         raise InputError("give either columns of lengths or columns of text, not both.")
-    sizes = [column(frame, name).map(size, na_action="ignore").fillna(0) for name in text]
+    sizes = [np.array([size(cell) for cell in column(frame, name).fillna("")]) for name in text]
     for name in length:
         found = numbers(column(frame, name))
         if (bad := ~(found >= 0)).any():
             raise InputError(f"{at(frame, name, bad)}: give every item a length, 0 or more.")
-        sizes.append(pd.Series(found))
+        sizes.append(found)
     return np.array(sizes, float)
