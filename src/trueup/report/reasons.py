@@ -12,7 +12,8 @@ def _reasons(found: Reasons) -> Iterator[Block]:
     positive = quoted(found.positive)
     yield Text(
         f"Judge and truth have the same reason, or both none, on {percent(found.agreement)} of the "
-        f"items, and on {percent(found.agreement_when_positive)} of those where both say {positive}."
+        f"items, and on {percent(found.agreement_when_positive)} of those where both say "
+        f"{positive}."
     )
     header = ["Reason", "Labels", "Judge says", "Corrected"]
     rows = [[r.name, f"{r.labels:,}", percent(r.raw_rate), percent(r.rate)] for r in found.reasons]

@@ -129,7 +129,7 @@ def reasons(
 
 
 def _codes(frame: pd.DataFrame, column: str, names: Sequence[str]) -> Ints:
-    """Each row's reason as a place in `names`; the last stands for none, or one no longer listed."""
+    """Each row's reason as a place in `names`; the last is for none, or an unlisted one."""
     found, places = categories(frame, column), {fold(name): n for n, name in enumerate(names)}
     codes = found.recode({name: places.get(name, -1) for name in found.names})
     return np.where(codes < 0, len(names) - 1, codes)
