@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from trueup.validation.decisions import decide as decide
     from trueup.validation.decisions import score_policy as score_policy
     from trueup.validation.planning import plan as plan
+    from trueup.validation.probes_recorded import probe as probe
     from trueup.validation.sampling import sample as sample
     from trueup.validation.validate import validate as validate
 
@@ -27,6 +28,7 @@ _LAZY = {
     "compare": "validation.comparison",
     "decide": "validation.decisions",
     "plan": "validation.planning",
+    "probe": "validation.probes_recorded",
     "sample": "validation.sampling",
     "score_policy": "validation.decisions",
     "validate": "validation.validate",

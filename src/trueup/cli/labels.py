@@ -24,7 +24,7 @@ def sample(
     ] = "both",
     compare: Annotated[
         list[str] | None,
-        Option(metavar="COL", help="Aim at the comparison with another column of decisions."),
+        Option(metavar="COL|RUN", help="Aim at the difference from these decisions."),
     ] = None,
     seed: Seed = 0,
     json: Json = False,

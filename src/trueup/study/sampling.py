@@ -12,7 +12,8 @@ from trueup.report.steps import Sampled
 from trueup.study import parts
 from trueup.study.batches import outsiders, rounds
 from trueup.study.design import round_columns
-from trueup.study.frames import Prepared, prepare
+from trueup.study.frames import Prepared
+from trueup.study.rivals import prepare_with
 from trueup.study.workspace import Workspace
 from trueup.validation.sampling import Aim, sample_for
 
@@ -34,12 +35,12 @@ def sample(
 
     `question` aims the round at one question, `aim` at just the "rate" (with the judge's accuracy)
     or just the "cost", and `compare` at the difference in cost between the agent's decisions and
-    those in other columns.
+    those in other columns, or in another run of the same items.
     """
     store = study.store
     with store.db.writing():
         chosen = study.run(run)
-        prepared = prepare(study, chosen, study.questions(question), columns=compare)
+        prepared = prepare_with(study, chosen, study.questions(question), compare)
         ids = store.items.ids(chosen)
         everything = pd.Index(np.fromiter(ids, np.int64))
         keys = everything[~everything.isin(outsiders(study, chosen))]
