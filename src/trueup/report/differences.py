@@ -129,7 +129,9 @@ def _next(result: Comparison, each: Difference) -> str:
         ]
         ways = {sides[name].sampling for name in each.labels_needed} - {"inclusion", "all"}
         how = f", chosen as the others were ({listed(sorted(ways))})," if ways else ""
-        return f"About {listed(parts)}{how} would tell, if the difference is what it seems."
+        aim = " Fewer may do if they are aimed, with `sample --compare`."
+        aim *= result.of == "decisions" and result.on == "cost" and not ways
+        return f"About {listed(parts)}{how} would tell, if the difference is what it seems.{aim}"
     ends = each.cost_per_1000_ends if result.on == "cost" else [each.rate]
     if any(end is None or isnan(end.value) for end in ends or ()):
         return "No label is on an item that could tell them apart: label more, aimed at that."

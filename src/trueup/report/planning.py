@@ -120,7 +120,10 @@ def _advice(plan: Plan, each: Forecast) -> str:
     if each.helps_most is None:
         return ""
     start = each.levers_from
-    ways = ", ".join(f"{_margin(each, x)} {_LEVERS[name]}" for name, x in each.levers.items())
+    capped = {MORE_LABELS: "with every item labelled"} if 2 * start.labels > plan.items else {}
+    ways = ", ".join(
+        f"{_margin(each, x)} {(_LEVERS | capped)[name]}" for name, x in each.levers.items()
+    )
     words = [
         f"For the {_name(plan, each)}, {each.helps_most} would help most.",
         f"From {_margin(each, start.margin)} at {count(start.labels, 'label')}: {ways}.",

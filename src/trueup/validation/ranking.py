@@ -133,7 +133,7 @@ def _standing(
     """With the loss that ranks it: under a range of costs, the greater."""
     answers, trial, rows = own.answers, own.reading.trial, own.design.rows
     scores = Scores(common, [common.answers], common.reading.trial)
-    costs = scores.cost_ends() if unit is not None else ()
+    costs = list(scores.cost_ends()) if unit is not None else []
     tpr, tnr = common.tpr(), common.tnr()
     loss = costs[-1].value if matters == "cost" else -_gain(tpr, tnr, matters).value
     return inf if isnan(loss) else loss, Standing(
