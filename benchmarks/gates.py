@@ -98,9 +98,7 @@ def team(case, seed):
         frames = [trueup.sample(f, more, **options, seed=seed + i) for i, f in enumerate(frames)]
         frames = [f.assign(human=f.truth.where(f.selected)) for f in frames]
         counts.append(sum(counts[-1:]) + more)
-        analyses = analyse_together(
-            [(f, options) for f in frames], draws=DRAWS, strict=gates.STRICT
-        )
+        analyses = analyse_together([(f, options) for f in frames], draws=DRAWS)
         runs = [Contender.run(str(i), [each]) for i, each in enumerate(analyses)]
         own = Looks.at(counts)
         looks = Looks.together(

@@ -90,7 +90,7 @@ def _check(found: Check) -> Iterator[Block]:
     )
     bounds = (
         "A gate passes only when the bound in brackets clears its threshold. The bounds allow "
-        "for checking again after every top-up, so they are wider than the report's."
+        "for checking again after every top-up, so they can be wider than the report's."
     )
     yield Text(" ".join([*rests, bounds]), "muted")
 

@@ -22,7 +22,7 @@ from trueup.study.truth import set_aside
 from trueup.study.workspace import Workspace
 from trueup.validation.analysis import Analysis, analyse_together
 from trueup.validation.contrast import Contender, Contrast
-from trueup.validation.gates import DRAWS, STRICT, Gate, on_change, on_limits, on_run
+from trueup.validation.gates import DRAWS, Gate, on_change, on_limits, on_run
 from trueup.validation.looks import Looks
 
 _CHANGES = ("max_rate_rise", "max_rate_fall", "max_cost_rise")
@@ -129,7 +129,7 @@ class _Checker:
         self.study, self.run, self.baseline, self.judge = study, run, baseline, judge
         self.prepared = {p.question.name: p for p in prepare(study, run, questions, judge=judge)}
         given = [(each.frame, each.options) for each in self.prepared.values()]
-        found = analyse_together(given, pair=True, draws=DRAWS, strict=STRICT)
+        found = analyse_together(given, pair=True, draws=DRAWS)
         self.analyses = dict(zip(self.prepared, found, strict=True))
         self.stale = {
             name: self._stale(p, self.analyses[name]) for name, p in self.prepared.items()
@@ -188,13 +188,7 @@ class _Checker:
     def _contrast(self, question: str | None) -> Contrast:
         assert self.baseline
         return contrast(
-            self.study,
-            self.baseline,
-            self.run,
-            question=question,
-            judge=self.judge,
-            draws=DRAWS,
-            strict=STRICT,
+            self.study, self.baseline, self.run, question=question, judge=self.judge, draws=DRAWS
         )
 
     def _stand_in(self, prepared: Prepared) -> bool:

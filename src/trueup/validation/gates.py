@@ -18,9 +18,6 @@ Status = Literal["pass", "fail", "inconclusive"]
 Needed = dict[str, int] | None  # further labels, by run
 
 DRAWS = 10_000  # enough to reach the smallest tail
-# The error not yet seen is in every draw: a gate promises its risk on each side, where a 95%
-# interval promises only the sum of both.
-STRICT = True
 FIRST_LABELS = 100
 # Each batch spends some of the risk, so one that falls just short is dear. A top-up is at least
 # this part of the labels, and a limit's count, which is the bare minimum, gets this part more.
