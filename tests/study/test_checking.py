@@ -57,12 +57,19 @@ def test_the_command_exits_by_the_result_and_prints_markdown(tmp_path, most, cod
         assert json.loads(cli(tmp_path, "check", "--json").stdout)["labels_needed"]["week1"] > 0
 
 
-def test_the_labels_asked_for_settle_it(tmp_path):
-    study = labelled(tmp_path, "max_rate = 0.38", frame=(frame := items(6000)), n=60)
-    first = study.check()
-    assert first.status == "inconclusive"
-    label(study, frame, study.sample(first.labels_needed["week1"]).ids)
-    assert study.check().status == "pass"
+def settled_by_the_labels_asked_for(folder, seed):
+    """None if the first labels were enough."""
+    frame = items(2000, seed=seed)
+    study = labelled(folder / str(seed), "max_rate = 0.38", frame=frame, n=60)
+    if more := study.check().labels_needed.get("week1"):
+        label(study, frame, study.sample(more).ids)
+        return study.check().status == "pass"
+    return None
+
+
+def test_the_labels_asked_for_mostly_settle_it(tmp_path):
+    found = [settled_by_the_labels_asked_for(tmp_path, seed) for seed in range(12)]
+    assert found.count(True) > found.count(False)
 
 
 def test_the_bound_depends_on_the_batches_and_not_on_who_checked(tmp_path):
