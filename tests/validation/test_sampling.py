@@ -109,7 +109,7 @@ def test_a_limit_is_sampled_near_uniformly_among_its_items(frame):
 
 
 def test_a_comparison_is_aimed_where_the_decisions_differ(frame):
-    chosen = sample_for(frame, 60, [Aim("judge", costs=BY_DECISION, compare=["new"])])
+    chosen = sample(frame, 60, judge="judge", costs=BY_DECISION, compare=["new"])
     assert chosen.selected[frame.old != frame.new].sum() > 40
     same = sample_for(frame, 60, [Aim("judge", costs=BY_DECISION, compare=["old"])])
     assert same.selected.sum() == 60

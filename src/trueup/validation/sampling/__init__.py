@@ -27,6 +27,7 @@ def sample(
     positive: object = None,
     answers: Sequence[object] | None = None,
     cluster: str | None = None,
+    compare: Sequence[str] = (),
     seed: int = 0,
 ) -> pd.DataFrame:
     """A copy of `frame` with `n` further rows `selected` for labelling, or all that are left.
@@ -34,13 +35,14 @@ def sample(
     Items with high stakes or a doubtful verdict are likelier to be drawn, but any item can be.
     Label the new rows in their `sample_order`, and keep every added column for `validate`.
     On a frame that was sampled before this draws the next round, aimed by the labels in `human`.
+    `compare` names further decision columns, and aims at how their cost differs from the agent's.
 
     >>> frame = pd.DataFrame({"judge": [1] * 50 + [0] * 950})
     >>> chosen = sample(frame, 40, judge="judge")
     >>> int(chosen.selected.sum()), chosen.groupby("judge").inclusion.mean().round(3).to_dict()
     (40, {0: 0.035, 1: 0.126})
     """
-    aim = Aim(judge, human, evidence, costs, positive, answers)
+    aim = Aim(judge, human, evidence, costs, positive, answers, compare)
     return sample_for(frame, n, [aim], cluster=cluster, seed=seed)
 
 
