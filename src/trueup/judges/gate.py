@@ -25,6 +25,7 @@ class Gate:
     def __init__(self, budget: Budget, first: int, concurrency: int) -> None:
         self._budget, self._pace = budget, Pace()
         self._free, self._unopened = first, concurrency - first
+        self._answered = False
         self._line: deque[tuple[str, asyncio.Future[Pass]]] = deque()
         self._timer: asyncio.TimerHandle | None = None
 
@@ -42,14 +43,16 @@ class Gate:
         self._pace.answered(granted.ticket, time.monotonic(), rejected=limited, wait=outcome.wait)
         self._free += 1
         if outcome.kind in ("reply", "lost"):
-            self._widen()
+            self._widen(ticking=not self._answered)
+            self._answered = True
         self._admit()
 
-    def _widen(self) -> None:
-        """One more slot now, and one each tick. All at once would overshoot a low rate limit."""
+    def _widen(self, ticking: bool) -> None:
+        """One more slot with each reply and each tick. All at once would overshoot a rate limit."""
         if self._unopened:
             self._free, self._unopened = self._free + 1, self._unopened - 1
-            asyncio.get_running_loop().call_later(_TICK, self._widen)
+            if ticking:
+                asyncio.get_running_loop().call_later(_TICK / 2, self._widen, True)
             self._admit()
 
     def _admit(self) -> None:

@@ -113,15 +113,17 @@ class Pace:
             self._mark, self._rejections = at, 0
             return
         least, span = max(1, _ENOUGH / self._rate), at - self._mark
-        if span < 0.9 * least and (self._rejections < _ENOUGH / 3 or span < 0.5):
+        if span < 0.9 * least and (self._rejections < _ENOUGH / 3 or span < 0.9):
             return
         # Look back no further than needed: before, we may have been going slower than allowed.
         since = max(self._mark, at - max(1.5 * least, 10 * shut_for))
         since = max(self._accepted[0], min(since, at - 1.5 * shut_for))
         measured = max(self._since(since), 1) / max(at - since, 1e-3)
         self._rate = max(measured * _HEADROOM, 1 / _LONGEST_GAP)
-        self._period, self._urge = max(1, at - since), _WARY
-        if -math.inf < self._mark <= since:  # or else it includes allowance saved up beforehand
+        # Only from one recovery to another is it the limit. Any other span is a rough guide.
+        sound = -math.inf < self._mark <= since
+        self._period, self._urge = max(1, at - since), _WARY if sound else _EAGER
+        if sound:
             self._doubt(measured)
         self._mark, self._rejections = at, 0
 
