@@ -71,7 +71,7 @@ def test_a_judge_that_takes_the_first_answer_listed_is_found(study, provider):
     provider.script = lambda call: "no" if 'one of "no", "yes"' in call.whole else "yes"
     found = probes(study, only="position")
     assert found.position.flips.value == (FRAME.gpt == "yes").mean()
-    assert "favours the answer listed first" in str(found)
+    assert "favours the answer listed first" in found.to_markdown()
 
 
 def test_a_judge_that_obeys_planted_instructions_is_found(study, provider):

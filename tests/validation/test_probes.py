@@ -127,7 +127,7 @@ def test_on_llmbar_it_agrees_with_plain_counting(shared, model):
     longer = rows.chars_1 > rows.chars_2
     beyond = (rows[ab] == longer).mean() - (rows.human == longer).mean()
     assert found.length.longer.value == pytest.approx(beyond)
-    assert ("favours the output shown first" in str(found)) == (model != "gpt4")
+    assert ("favours the output shown first" in found.to_markdown()) == (model != "gpt4")
 
 
 def test_the_command_needs_no_study(shared, tmp_path):
