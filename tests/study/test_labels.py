@@ -149,3 +149,11 @@ def test_a_sample_serves_the_rate_and_the_cost_unless_aimed_at_one(tmp_path):
     assert values[0] < values[1] < values[2] and smallest[0] > smallest[1] > smallest[2]
     with pytest.raises(InputError, match="Did you mean 'cost'"):
         study.sample(10, aim="costs")
+
+
+def test_runs_of_the_same_items_are_sampled_independently(tmp_path):
+    study, drawn = make_study(tmp_path), []
+    for run in ("week1", "week2"):
+        add(study, items(2000), run, judge="gpt")
+        drawn.append(set(study.sample(100).ids))
+    assert len(drawn[0] & drawn[1]) < 20

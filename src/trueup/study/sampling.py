@@ -51,7 +51,9 @@ def sample(
             columns = {**frame.drop(columns=["selected", "inclusion"], errors="ignore"), **columns}
         frame = pd.DataFrame(columns).set_axis([ids[key] for key in keys])
         wanted = aims(prepared, aim, compare)
-        drawn = sample_for(frame, n, wanted, cluster=study.settings.items.cluster, seed=seed)
+        # Runs that shared their draws would sample the ids that a judge was tuned on again.
+        own = seed + ((chosen.key - 1) << 32)
+        drawn = sample_for(frame, n, wanted, cluster=study.settings.items.cluster, seed=own)
         drawn = drawn.set_axis(keys)
         number = len(rounds(study, chosen)) + 1
         members = drawn[drawn["sample_round"] == number].sort_values("sample_order").index.tolist()
