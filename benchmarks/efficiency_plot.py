@@ -28,7 +28,7 @@ def plot(cells: pd.DataFrame, peers: pd.DataFrame, path: Path) -> None:
         covers.set_yticks(range(len(methods)), methods)
         covers.set_ylim(len(methods) - 0.5, -0.5)
         covers.set_ylabel(target.title(), weight="bold")
-        needs.margins(x=0.14)
+        needs.margins(x=0.2)
     for axes in grid.flat:
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(axis="y", length=0)

@@ -146,12 +146,12 @@ def main() -> None:
     show("Against the targets", against_targets(harness.summarise(cells)))
     show("Rates", beside_peers(cells, peers, "rate"))
     show("Costs", beside_peers(cells, peers, "cost"))
-    plot(cells, peers, ROOT / "docs" / "images" / "efficiency.png")
+    plot(cells, peers, ROOT / "docs" / "efficiency.png")
 
     further = kept(
         options.keep,
-        f"further-{repeats // 2}",
-        lambda: measure_further(harness, options.shared / "data", repeats // 2),
+        f"further-{repeats // 5}",
+        lambda: measure_further(harness, options.shared / "data", repeats // 5),
     )
     show("Further populations", further_table(further))
     print(f"Worst TPR or TNR coverage there: {further.filter(like='_coverage').min().min():.1%}")

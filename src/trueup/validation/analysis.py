@@ -272,11 +272,9 @@ class Analysis:
         return verdict(placed, Estimate(rate.value, *rate.bounds(tail)), needed)
 
 
-def analyse(
-    frame: pd.DataFrame, *, seed: int = 0, draws: int = DRAWS, strict: bool = False, **options: Any
-) -> Analysis:
-    """`options` are those of `validate`. If `strict`, the unseen error is in every draw."""
-    return analyse_together([(frame, options)], seed=seed, draws=draws, strict=strict)[0]
+def analyse(frame: pd.DataFrame, *, seed: int = 0, draws: int = DRAWS, **options: Any) -> Analysis:
+    """`options` are those of `validate`."""
+    return analyse_together([(frame, options)], seed=seed, draws=draws)[0]
 
 
 def analyse_together(
@@ -285,7 +283,6 @@ def analyse_together(
     pair: str | Literal[True] | None = None,
     seed: int = 0,
     draws: int = DRAWS,
-    strict: bool = False,
 ) -> list[Analysis]:
     """Analyses whose draws line up, so that their sums and differences are rightly paired.
 
@@ -294,5 +291,5 @@ def analyse_together(
     """
     readings = [read(frame, **options) for frame, options in runs]
     labelled = [reading.design.rows for reading in readings]
-    made = bootstraps(shared_units(readings, pair), labelled, seed, draws, strict)
+    made = bootstraps(shared_units(readings, pair), labelled, seed, draws)
     return [Analysis(reading, boot) for reading, boot in zip(readings, made, strict=True)]

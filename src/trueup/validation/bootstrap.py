@@ -40,11 +40,10 @@ def bootstraps(
     labelled: Sequence[Ints],
     seed: int,
     draws: int = DRAWS,
-    strict: bool = False,
 ) -> list[Bootstrap]:
     """Weights for runs whose items belong to `units`, numbered in common, with these labelled rows.
 
-    The error not yet seen enters half the draws (the mid-p idea), or all of them if `strict`.
+    The error not yet seen enters half the draws (the mid-p idea).
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
@@ -62,13 +61,12 @@ def bootstraps(
     weights = rng.standard_exponential((first + rest, draws), dtype=np.float32)
     # Evenly spaced quantiles, shuffled: a bound that rests on this weight alone has no noise.
     quantiles = (np.arange(draws) + 0.5) / draws
-    unseen = np.maximum(-np.log(quantiles if strict else 2 * quantiles), 0)
-    repeat = np.zeros(draws) if strict else unseen[::-1]
+    unseen = np.maximum(-np.log(2 * quantiles), 0)
     made = []
     for run in units:
         pool = pools[run]
         size = np.bincount(pool, minlength=len(weights)).astype(np.float32) @ weights
         order = rng.permuted(np.tile(np.arange(draws), (PSEUDO_LABELS, 1)), axis=1)
         scale = len(run) / size.astype(float)
-        made.append(Bootstrap(weights, first, pool, scale, unseen[order], repeat[order]))
+        made.append(Bootstrap(weights, first, pool, scale, unseen[order], unseen[::-1][order]))
     return made
