@@ -147,6 +147,17 @@ def alike(rng):
     return score(check(label(frame, rng, 150, **options), rng, **options), source)
 
 
+@case("Clusters: 5 of 100, labelled whole")
+def whole_clusters(rng):
+    cluster = np.arange(2000) // 20
+    truth = rng.random(2000) < rng.beta(0.6, 1.4, 100)[cluster]
+    judge = truth ^ (rng.random(2000) < rng.beta(0.15, 0.85, 100)[cluster])
+    frame = pd.DataFrame({"human": np.where(cluster < 5, truth, np.nan), "judge": judge * 1})
+    found = check(frame.assign(c=cluster), rng, costs=None, cluster="c", sampling="random")
+    true = {"rate": 0.3, "raw_rate": 0.36, "tpr": 0.85, "tnr": 0.85}
+    return {name: (getattr(found, name), value) for name, value in true.items()}
+
+
 @case("Segments of 70%, 25%, 4% and 1%")
 def segments(rng):
     sizes = {"a": (2800, -2.5), "b": (1000, -1), "c": (160, 0), "d": (40, 1)}
@@ -236,6 +247,13 @@ def evidence(rng):
     return score(check(label(frame, rng, 80, **options), rng, **options), frame)
 
 
+@case("A score given only to the sampled items")
+def partial_evidence(rng):
+    frame = label(items(rng), rng, 200)
+    frame["score"] = (3 * frame.truth + rng.normal(size=SIZE)).where(frame.selected)
+    return score(check(frame, rng, evidence=["score"]), frame)
+
+
 def _likert(frame: pd.DataFrame, rng: Generator, positive: list[int]) -> Figures:
     options = {"costs": None, "positive": positive}
     result = check(label(frame, rng, 120, **options), rng, **options)
@@ -258,17 +276,27 @@ def llm_rubric(rng):
     return _likert(_read("llm_rubric", "judge_gpt35_sample"), rng, [3, 4])
 
 
-def _memorising(rng: Generator, earlier: str | None) -> Figures:
-    frame = label(items(rng), rng, 200)
-    parts = rng.choice(list(PART_SHARES), SIZE, p=list(PART_SHARES.values()))
-    shown = frame.selected & (parts != "test")
-    frame = frame.assign(sample_part=parts, sample_tuned=frame.selected, before=frame.judge)
+def _memorising(rng: Generator, earlier: str | None, honest: pd.DataFrame) -> Figures:
+    parts = rng.choice(list(PART_SHARES), len(honest), p=list(PART_SHARES.values()))
+    shown = honest.selected & (parts != "test")
+    frame = honest.assign(sample_part=parts, sample_tuned=honest.selected, before=honest.judge)
     frame["judge"] = frame.judge.mask(shown, frame.truth)
-    return score(check(frame, rng, earlier=earlier), frame, frame[~shown])
+    return score(check(frame, rng, earlier=earlier), frame, honest)
 
 
-case("A judge that memorises its examples")(lambda rng: _memorising(rng, None))
-case("The same, with the earlier judge")(lambda rng: _memorising(rng, "before"))
+@case("A judge that memorises its examples")
+def memorises(rng):
+    return _memorising(rng, None, label(items(rng), rng, 200))
+
+
+@case("The same, with the earlier judge")
+def earlier_judge(rng):
+    return _memorising(rng, "before", label(items(rng), rng, 200))
+
+
+@case("The same, with two fifths of the run labelled")
+def much_shown(rng):
+    return _memorising(rng, "before", label(items(rng, 1000, -4), rng, 400, costs=None))
 
 
 @case("A judge that memorised mistakes before the sample")

@@ -162,3 +162,29 @@ def test_a_seen_item_keeps_its_weight_but_is_no_part_of_accuracy(marked):
     assert flipped.rate != result.rate
     assert result.counts.shown == seen.sum()
     assert np.sum(result.confusion.labels) == frame.selected.sum() - seen.sum()
+
+
+def test_showing_labels_does_not_thin_out_the_verdict_that_the_sample_favours():
+    frame = counted("judge truth", (100, 1, 0), (50, 1, 1), (850, 0, 0))
+    frame = sample(frame, 400, judge="judge")
+    frame = frame.assign(human=frame.truth.where(frame.selected), sample_tuned=frame.selected)
+    frame["sample_part"] = np.where(frame.sample_order.fillna(0) % 2, "dev", "test")
+    result = validate(frame, **COLUMNS)
+    assert result.tnr.value == approx(850 / 950, abs=0.015)
+
+
+@pytest.mark.parametrize("empty", [np.nan, ""])
+def test_evidence_known_only_for_sampled_items_is_left_out(empty):
+    frame = drawn()
+    frame["second"] = frame.truth.map({0: "no", 1: "yes"}).where(frame.selected, empty)
+    assert validate(frame, **COLUMNS, evidence=["second"]).rate == validate(frame, **COLUMNS).rate
+
+
+def test_the_labelled_rows_alone_are_no_census():
+    frame = drawn(150, size=200)
+    with pytest.raises(InputError, match="Pass the whole table"):
+        validate(frame[frame.selected], **COLUMNS)
+    with pytest.raises(InputError, match="Add the unlabelled items"):
+        validate(counted("judge human", (50, 1, 1), (50, 0, 0)), **COLUMNS, sampling="by-verdict")
+    everything = drawn(200, size=200)
+    assert validate(everything, **COLUMNS).rate.value == approx(everything.truth.mean())

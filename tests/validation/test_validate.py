@@ -238,6 +238,8 @@ def test_every_figure_has_width_and_holds_its_value(rows, sampling, cluster):
     frame = pd.DataFrame(rows, columns=["judge", "human"]).assign(group=lambda f: f.index % 2)
     costs = {"cell": [{"truth": 1, "cost": 2}]}
     options = {"sampling": sampling, "cluster": cluster, "by": "group", "prevalence": 0.1}
+    if sampling == "by-verdict" and frame.human.notna().all():
+        options["sampling"] = "random"  # else refused: the unlabelled items are missing
     result = validate(frame, **COLUMNS, costs=costs, **options)
     found = [getattr(result, name) for name in FIGURES]
     found += [getattr(part, name) for part in result.segments for name in ("rate", "tpr", "tnr")]
@@ -268,3 +270,20 @@ def test_a_total_that_no_answer_moves_has_no_width():
     analysis = analyse(frame, judge="judge", human="human", positive=5, sampling="random")
     found = analysis.total(np.ones((6, 600))).estimate()
     assert (found.low, found.high) == approx((600, 600), rel=1e-4)
+
+
+def test_paired_runs_keep_their_own_clusters():
+    fine = simulated(1000, labels=1000).assign(group=np.arange(1000))
+    coarse = fine.sort_values("truth", ignore_index=True).assign(group=np.arange(1000) // 50)
+    options = {**COLUMNS, "cluster": "group"}
+    _, paired = analyse_together([(fine, options), (coarse, options)], pair=True)
+    alone = analyse(coarse, **options)
+    assert width(paired.rate().estimate()) == approx(width(alone.rate().estimate()), rel=0.15)
+
+
+def test_three_clusters_labelled_whole_are_worth_three_labels():
+    frame = pd.DataFrame({"judge": 0, "human": np.nan, "group": np.arange(2000) // 20})
+    frame.loc[:59, "human"] = 0
+    result = validate(frame, **RANDOM, cluster="group")
+    assert result.rate.high == approx(1 - 0.05 ** (1 / 3), abs=0.05)
+    assert result.raw_rate.high == approx(1 - 0.05 ** (1 / 100), abs=0.005)

@@ -1,7 +1,7 @@
 """A run's figures as joint draws. `validate`, comparisons, plans and gates are built on these."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -167,7 +167,7 @@ class Analysis:
             return self._engine(self.design, reading.earlier)
         if reading.trial or (held_out and (self.scheme == "all" or not held_out.whole)):
             return self._engine(self.design, None)
-        return self.judged
+        return self.judged if self.judged.stands is None else replace(self.judged, stands=None)
 
     @cached_property
     def judged(self) -> Totals:
@@ -214,7 +214,7 @@ class Analysis:
                 belief = np.concatenate([belief if yes else 1 - belief for yes in answers.positive])
             else:
                 belief = np.ascontiguousarray(belief + (1 - belief.sum(axis=0)) / count)
-        return Totals(design, self.bootstrap, answers.truth, belief, side, clusters)
+        return Totals(design, self.bootstrap, answers.truth, belief, side, clusters, design.stands)
 
     def _sides(self, rows: Ints | None) -> list[Draws]:
         """How many items have a negative verdict, and a positive one."""

@@ -25,6 +25,7 @@ class Design:
     # The design to use with a judge that was tuned. Labels shown since their draw weigh 1.
     held_out: "Design | None" = None
     whole: bool = True  # of a held-out design: every batch kept a test label
+    stands: Floats | None = None  # of a held-out design: how many items each unshown one stands for
 
 
 def read_design(
@@ -34,8 +35,13 @@ def read_design(
     if sampling is not None and sampling not in SAMPLINGS:
         raise InputError(f"unknown sampling {sampling!r}. {suggest(sampling, SAMPLINGS)}")
     answered = truth != EMPTY
-    rounds = read_rounds(frame, answered)
+    rounds = drawn = read_rounds(frame, answered)
     reached = rounds.reached(answered) if rounds else answered
+    if answered.all() and sampling == "by-verdict" and not rounds:
+        raise InputError(
+            "the labels were chosen by verdict, but the items they were chosen from are missing: "
+            "every row has a label. Add the unlabelled items or, if there are none, say random."
+        )
     if answered.all() and (
         sampling not in ("by-truth", "hand-picked") or (rounds and reached.any())
     ):
@@ -79,8 +85,27 @@ def read_design(
         largest=base.largest * stretch.max(),
         shown=shown | seen,
         whole=not spent.any(),
+        stands=_stands(design, drawn if scheme in ("inclusion", "all") else None, shown),
     )
     return replace(design, held_out=held_out)
+
+
+def _stands(design: Design, rounds: Rounds | None, shown: Mask) -> Floats | None:
+    """One over each item's chance of staying unshown, with a mean of 1 over those that did.
+
+    A sample favours some kinds of item, so what is left without its shown part has too few of them.
+    """
+    stays = np.ones(len(shown))
+    if rounds:
+        for number, inclusion in enumerate(rounds.inclusion, 1):
+            if (own := rounds.number == number).any():
+                stays *= 1 - inclusion * shown[own].mean()
+    elif design.scheme == "by-verdict":
+        stays -= shown[design.rows].mean() * (design.typical > 0) / np.maximum(design.typical, 1)
+    else:
+        return None
+    stands = np.divide(1, stays, out=np.ones(len(shown)), where=~shown & (stays > 0))
+    return None if shown.all() else stands / stands[~shown].mean()
 
 
 def read_parts(frame: pd.DataFrame, answered: Mask) -> tuple[Mask, Mask, Mask]:

@@ -81,9 +81,12 @@ class Scores:
         unseen = float(design.typical @ stakes**2 / max(stakes.sum(), 1e-300))
         outside = 0.0 if self.analysis.apart else float(stakes[design.typical == 0].sum())
         down, up = (self.engine.known(end, rows, unseen).high for end in (-low, high))
-        paths = np.array(np.broadcast_arrays(-down, up, low.sum(), high.sum()))
+        stands = 1 if self.engine.stands is None else self.engine.stands[rows]
+        paths = np.array(
+            np.broadcast_arrays(-down, up, *(stands * np.array([low, high])).sum(axis=1))
+        )
         paths += outside * np.array([[-1], [1], [-1], [1]])
-        return Draws(float((weights * actual)[settled].sum()), paths, -np.inf, np.inf)
+        return Draws(float((stands * weights * actual)[settled].sum()), paths, -np.inf, np.inf)
 
 
 def _less(figures: Sequence[Floats]) -> Floats:

@@ -15,6 +15,7 @@ from trueup.validation.inputs import (
     EMPTY,
     Answers,
     Ints,
+    Mask,
     at,
     column,
     listed,
@@ -84,12 +85,15 @@ def read(
         raise InputError(
             "this run has sampled labels of its own, so it need not borrow. Use those."
         )
-    trial = trial or _judged_if_sampled(found, design)
+    if design.scheme != "by-verdict":
+        trial = trial or _known_if_sampled(found.verdict == EMPTY, design)
     if trial and before is None and design.scheme == "by-verdict":
         raise InputError("labels chosen by verdict need a verdict on every item. Judge the rest.")
     if design.scheme == "random":
         known = [*([] if trial else [judge]), *names, *(matrix.columns if matrix else ())]
         check_random(frame, design.rows, [*known, *listed(by), *listed(earlier)], clusters)
+    # The model would learn from such a column, and then find it empty on the items to predict.
+    names = [name for name in names if not _known_if_sampled(_empty(frame, name), design)]
     return Reading(
         frame, judge, human, found, before, names, prices, design, cluster, clusters, trial, borrow
     )
@@ -101,6 +105,9 @@ def shared_units(readings: Sequence[Reading], pair: str | Literal[True] | None) 
     if len({reading.cluster for reading in readings}) > 1:
         raise InputError("figures taken together need the same `cluster`. Name one for all.")
     alike = pair is True and all(frame.index.equals(first.frame.index) for frame in frames)
+    if alike and first.cluster:  # the same ids may be grouped otherwise in another run
+        own = column(first.frame, first.cluster)
+        alike = all(column(frame, first.cluster).equals(own) for frame in frames)
     if alike or all(frame is first.frame for frame in frames):
         units = np.arange(len(first.frame)) if first.clusters is None else first.clusters
         return [units] * len(frames)
@@ -116,18 +123,23 @@ def shared_units(readings: Sequence[Reading], pair: str | Literal[True] | None) 
     return list(np.split(pd.factorize(pd.concat([own.astype(str) for own in ids]))[0], ends[:-1]))
 
 
-def _judged_if_sampled(answers: Answers, design: Design) -> bool:
-    """Whether items have verdicts because they were sampled: then a verdict is not evidence."""
-    unjudged = answers.verdict == EMPTY
-    if not unjudged.any() or design.scheme in ("all", "by-truth", "by-verdict"):
+def _empty(frame: pd.DataFrame, name: str) -> Mask:
+    values = column(frame, name)
+    blank = False if pd.api.types.is_numeric_dtype(values) else values.isin([""])
+    return np.asarray(values.isna() | blank)
+
+
+def _known_if_sampled(empty: Mask, design: Design) -> bool:
+    """Whether a column is filled in because items were sampled: then it is not evidence."""
+    if not empty.any() or design.scheme in ("all", "by-truth"):
         return False
-    found = np.count_nonzero(unjudged[design.rows])
+    found = np.count_nonzero(empty[design.rows])
     if found == len(design.rows):
         return False
-    judged_elsewhere = np.count_nonzero(~unjudged) - (len(design.rows) - found)
-    typical = design.typical[unjudged]
+    known_elsewhere = np.count_nonzero(~empty) - (len(design.rows) - found)
+    typical = design.typical[empty]
     expected = (1 / typical[typical > 0]).sum()  # at most the labels that chance would put there
-    return bool(judged_elsewhere <= design.not_reached or found < expected - 4 * np.sqrt(expected))
+    return bool(known_elsewhere <= design.not_reached or found < expected - 4 * np.sqrt(expected))
 
 
 def _check_borrowed(borrow: Result, answers: Answers) -> None:

@@ -94,7 +94,9 @@ def read_rounds(frame: pd.DataFrame, answered: Mask) -> Rounds | None:
         if (bad := own & (chance == 0)).any():
             raise InputError(f"{at(frame, name, bad)}: {_RESTORE}")
         expected, drawn = chance.sum(), int(own.sum())
-        if answered.any() and abs(drawn - expected) > 6 * np.sqrt(expected) + 3:
+        # If no row is left over, the last round had no choice.
+        cut = r == last and selected.all() and expected < drawn - 0.5
+        if answered.any() and (cut or abs(drawn - expected) > 6 * np.sqrt(expected) + 3):
             raise InputError(
                 f"column {name!r} adds up to a sample of {expected:,.0f}, but {drawn:,} rows are "
                 "in it. Pass the whole table as `sample` wrote it: every row, labelled or not, "

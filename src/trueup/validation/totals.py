@@ -59,6 +59,7 @@ class Totals:
     belief: Floats  # answers x items: the model's chances, which add up to 1 for each item
     side: Ints  # for each item, 0 to SIDES − 1
     clusters: Ints | None = None
+    stands: Floats | None = None  # how many items each one counts as, if not 1
 
     def total(self, table: ArrayLike, rows: Ints | None = None) -> Draws:
         """The total of `table` (answers x items, or one value an answer) over `rows`, or all."""
@@ -66,7 +67,8 @@ class Totals:
 
     def split(self, table: ArrayLike, rows: Ints | None = None) -> tuple[Draws, list[Draws]]:
         """The total, and its part on each side."""
-        sums = self._sums(np.asarray(table, float).reshape(len(self.belief), -1), rows)
+        table = np.asarray(table, float).reshape(len(self.belief), -1)
+        sums = self._sums(table if self.stands is None else table * self.stands, rows)
         # Ratios such as TPR are made of the parts, and would lose coverage to the full mid-p rule.
         apart, paths = self._paths(sums.parts)
         parts = [
@@ -103,9 +105,12 @@ class Totals:
         """A total that needs no label, of `values` (or of 1). Other traffic may hold `unseen`."""
         boot = self.bootstrap
         pool = boot.pool if rows is None else boot.pool[rows]
+        if self.stands is not None:
+            own = self.stands if rows is None else self.stands[rows]
+            values = own if values is None else own * values
         sums = np.bincount(pool, values, len(boot.weights)).astype(float)
         paths = np.tile(boot.draw(sums[None]) * boot.scale, (4, 1))
-        paths[HIGH::2] += unseen * boot.pseudo[-1]
+        paths[HIGH::2] += unseen * self._cluster_size * boot.pseudo[-1]
         return Draws(float(sums.sum()), paths, 0.0, np.inf)
 
     def alone(self, hit: Mask, maybe: Mask | bool, among: Mask | bool = True) -> Draws:
@@ -114,7 +119,7 @@ class Totals:
         The arguments are masks over `design.rows`; `maybe` marks unresolved ones that might hit.
         """
         design, boot = self.design, self.bootstrap
-        weights = design.weights * among
+        weights = design.weights * among * (1 if self.stands is None else self.stands[design.rows])
         size, covered = len(self.side), np.count_nonzero(design.typical)
         pool = boot.pool[design.rows]
         terms = np.array([weights * hit, weights * np.logical_or(hit, maybe), weights])
@@ -122,7 +127,8 @@ class Totals:
         if not settled:
             return Draws(nan, np.zeros((4, len(boot.scale))) * nan, 0.0, size)
         low, high, whole = boot.draw(np.array([np.bincount(pool, t, boot.labelled) for t in terms]))
-        unseen = boot.pseudo[-1] * (design.typical.sum() / covered + self._cluster_size - 1)
+        others = self._together * (self._cluster_size - 1)
+        unseen = boot.pseudo[-1] * (design.typical.sum() / covered + others)
         fixed = np.tile(terms[:2].sum(axis=1, keepdims=True) / weights.sum(), len(unseen))
         paths = np.vstack([np.array([low, high + unseen]) / (whole + unseen), fixed]) * covered
         paths[HIGH::2] += size - covered
@@ -136,6 +142,8 @@ class Totals:
         used = inside[self.design.rows] & (self.truth[self.design.rows] >= 0)
         at, weights = self.design.rows[used], self.design.weights[used]
         answers = len(self.belief)
+        if self.stands is not None:
+            inside, weights = inside * self.stands, weights * self.stands[at]
         cells = codes[at] * answers + self.truth[at]
         labels = np.bincount(cells, None, count * answers).reshape(count, answers)
         items = np.bincount(cells, weights, count * answers).reshape(count, answers).astype(float)
@@ -158,6 +166,16 @@ class Totals:
         if self.clusters is None:
             return 1.0
         return float((np.bincount(self.clusters) ** 2).sum() / len(self.clusters))
+
+    @cached_property
+    def _together(self) -> float:
+        """How much likelier than by chance two items of a cluster are to be labelled together."""
+        if self.clusters is None or self._cluster_size == 1:
+            return 1.0
+        weights = self.design.weights
+        sums = np.bincount(self.clusters[self.design.rows], weights)
+        pairs = sums @ sums - weights @ weights
+        return max(1.0, float(pairs) / (len(self.clusters) * (self._cluster_size - 1)))
 
     @cached_property
     def _weight(self) -> Floats:
@@ -196,14 +214,15 @@ class Totals:
         typical = self.design.typical[pick]
         squares = by_side(typical * span**2)
         largest = np.zeros(2 * SIDES)
-        np.maximum.at(largest, slice(None) if flat else group, span)
+        np.maximum.at(largest, np.arange(2 * SIDES) if flat else group, span)
         surprises = [by_side(typical * (expected - end) ** 2) for end in (least, most)]
         if self.clusters is not None:
             # Errors may come a cluster at a time, so the one not yet seen is that large.
             count = int(self.clusters.max()) + 1
             spans = np.broadcast_to(span, len(key))
             shared = np.bincount(group * count + self.clusters[pick], spans, 2 * SIDES * count)
-            squares += (shared.reshape(-1, count)[:SIDES] ** 2).sum(axis=1) - by_side(spans**2)
+            pairs = (shared.reshape(-1, count)[:SIDES] ** 2).sum(axis=1) - by_side(spans**2)
+            squares += self._together * pairs
 
         at = self.design.rows if rows is None else np.flatnonzero(self._weight[rows])
         source = at if rows is None else rows[at]

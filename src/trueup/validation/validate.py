@@ -202,6 +202,7 @@ def _confusion(analysis: Analysis) -> Matrix:
         if analysis.shown is not None:
             used &= ~analysis.shown[design.rows]
         rows, weights = design.rows[used], design.weights[used]
+        weights = weights if totals.stands is None else weights * totals.stands[rows]
         sums = np.bincount(codes[rows] * count + answers.truth[rows], weights, items.size)
         items = sums.reshape(items.shape) * (analysis.items / weights.sum() if len(rows) else nan)
         given = labels.sum(axis=1) > 0

@@ -129,7 +129,8 @@ def read_labels(
     unscored = max((~scored).mean(), weights[~scored].sum() / max(weights.sum(), 1))
     weights *= inside
     reached, states = np.flatnonzero(weights), len(problem.level(problem.focus))
-    usable = np.where((truth >= 0) & (truth < states), weights, 0)
+    stands = np.ones(len(frame)) if design.stands is None else design.stands
+    usable = np.where((truth >= 0) & (truth < states), weights * stands, 0)
     basis = Basis(
         items=len(frame),
         labels=int((truth[reached] >= 0).sum()),
@@ -154,14 +155,15 @@ def read_labels(
         return Scorer(rows, stands_for, states, totals)
 
     ones = np.ones(len(reached))
-    alone = scorer(reached, Design("all", np.arange(len(ones)), ones, ones, ones), weights[reached])
+    census = Design("all", np.arange(len(ones)), ones, ones, ones)
+    alone = scorer(reached, census, (weights * stands)[reached])
     rows = np.flatnonzero(inside)
     if len(rows) == len(reached) or unscored > _FEW or not whole:
         return Labels(basis, usable, units, alone, alone)
     places = np.searchsorted(rows, reached)
     sizes = design.typical[rows], design.largest[rows]
     own = Design(design.scheme, places, weights[reached], *sizes)
-    return Labels(basis, usable, units, alone, scorer(rows, own, np.ones(len(rows))))
+    return Labels(basis, usable, units, alone, scorer(rows, own, stands[rows]))
 
 
 def _design(
