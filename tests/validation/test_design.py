@@ -8,6 +8,7 @@ from pytest import approx
 from support.frames import counted, simulated, unknown, width
 
 from trueup import InputError, sample, validate
+from trueup.validation.calibration import calibrate
 from trueup.validation.design import read_design
 from trueup.validation.rounds import Rounds
 
@@ -165,12 +166,15 @@ def test_a_seen_item_keeps_its_weight_but_is_no_part_of_accuracy(marked):
 
 
 def test_showing_labels_does_not_thin_out_the_verdict_that_the_sample_favours():
-    frame = counted("judge truth", (100, 1, 0), (50, 1, 1), (850, 0, 0))
-    frame = sample(frame, 400, judge="judge")
-    frame = frame.assign(human=frame.truth.where(frame.selected), sample_tuned=frame.selected)
-    frame["sample_part"] = np.where(frame.sample_order.fillna(0) % 2, "dev", "test")
-    result = validate(frame, **COLUMNS)
-    assert result.tnr.value == approx(850 / 950, abs=0.015)
+    items = counted("judge truth", (100, 1, 0), (50, 1, 1), (850, 0, 0))
+    found = []
+    for seed in range(20):
+        frame = sample(items, 400, judge="judge", seed=seed)
+        frame = frame.assign(human=frame.truth.where(frame.selected), sample_tuned=frame.selected)
+        frame["sample_part"] = np.where(frame.sample_order.fillna(0) % 2, "dev", "test")
+        scored = calibrate(frame.assign(score=frame.judge * 1.0), score="score", human="human")
+        found.append((validate(frame, **COLUMNS).tnr.value, scored.brier.value))
+    assert np.mean(found, axis=0) == approx([850 / 950, 100 / 1000], abs=0.008)
 
 
 @pytest.mark.parametrize("empty", [np.nan, ""])
