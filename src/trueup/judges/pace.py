@@ -122,7 +122,9 @@ class Pace:
         self._rate = max(measured * _HEADROOM, 1 / _LONGEST_GAP)
         # Only from one recovery to another is it the limit. Any other span is a rough guide.
         sound = -math.inf < self._mark <= since
-        self._period, self._urge = max(1, at - since), _WARY if sound else _EAGER
+        brief = not sound and shut_for < 3 and measured > 8  # so that a moment's calm says much
+        self._period = 0.75 if brief else max(1, at - since)
+        self._urge = _WARY if sound else _EAGER
         if sound:
             self._doubt(measured)
         self._mark, self._rejections = at, 0
