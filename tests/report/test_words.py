@@ -80,7 +80,8 @@ def test_ticks():
 def test_rounding_keeps_order_and_size(wording, top, scale, data):
     three = st.lists(st.floats(1e-6, top), min_size=3, max_size=3)
     low, value, high = sorted(round(x, 6) for x in data.draw(three))
-    shown, shown_low, shown_high = figures(wording(Estimate(value, low, high)))
+    printed = figures(wording(Estimate(value, low, high)))
+    shown, shown_low, shown_high = printed * 3 if low == high else printed  # an exact one is alone
     assert shown_low > 0
     assert (shown_low < shown, shown < shown_high) == (low < value, value < high)
     assert shown == pytest.approx(value * scale, rel=0.006, abs=0.5 * (scale == 100))

@@ -99,7 +99,7 @@ def _sentence(found: Check) -> str:
     gates, run = count(len(found.gates), "gate"), f"The run {found.run}"
     some = sum(gate.status == found.status for gate in found.gates)
     if found.status == "pass":
-        return f"{run} passes {'all ' if some > 1 else 'its '}{gates}."
+        return f"{run} passes {'all ' if some > 2 else 'its '}{gates}."
     if found.status == "fail":
         return f"{run} fails {some} of {gates}."
     wanted = [f"{count(n, 'more label')} on {name}" for name, n in found.labels_needed.items()]

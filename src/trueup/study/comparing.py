@@ -69,7 +69,7 @@ def contrast(
     judge: str | None = None,
     **drawing: Any,
 ) -> Contrast:
-    """`run` minus `baseline`, for a gate. `drawing` is the engine's seed, draws and strict."""
+    """`run` minus `baseline`, for a gate. `drawing` is the engine's seed and draws."""
     return Contrast(*_contenders(study, [baseline, run], question, judge, **drawing))
 
 
