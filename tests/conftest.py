@@ -1,5 +1,10 @@
+import signal
+
 import pytest
 from support import SHARED
+
+# A shell's background job ignores Ctrl-C, and would hand that down to the commands under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

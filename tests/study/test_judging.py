@@ -2,7 +2,7 @@ import pytest
 from support.provider import PRICE, Fault, Provider
 from support.studies import add, edit, flags, items, judge_at, label, make_study
 
-from trueup import TrueupError
+from trueup import InputError, TrueupError
 
 
 @pytest.fixture
@@ -78,5 +78,12 @@ def test_a_trial_grades_only_labelled_items(study, provider):
 
 def test_two_commands_do_not_both_pay(study, provider):
     with study.alone("judge"), pytest.raises(TrueupError, match="Another `trueup judge`"):
+        study.judge()
+    assert provider.count == 0
+
+
+def test_a_mistyped_show_reaches_no_judge(study, provider):
+    edit(study, '["text"]', '["txet"]')
+    with pytest.raises(InputError, match="Did you mean 'text'"):
         study.judge()
     assert provider.count == 0

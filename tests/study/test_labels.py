@@ -157,3 +157,51 @@ def test_runs_of_the_same_items_are_sampled_independently(tmp_path):
         add(study, items(2000), run, judge="gpt")
         drawn.append(set(study.sample(100).ids))
     assert len(drawn[0] & drawn[1]) < 20
+
+
+def test_a_question_left_blank_on_a_sheet_goes_out_again(tmp_path):
+    study = make_study(tmp_path, SECOND)
+    add(study, FRAME)
+    study.sample(10)
+    study.push(sheet=tmp_path / "first.csv")
+    fill(tmp_path / "first.csv", "yes")
+    assert study.pull(tmp_path / "first.csv").waiting == 10
+    assert study.push(sheet=tmp_path / "second.csv").deliveries[0].added == 10
+
+
+def test_kept_labels_answer_the_tasks_sent_after_a_rewording(study):
+    label(study, FRAME, study.sample(10).ids)
+    edit(study, "Is it bad?", "Is this bad?")
+    study.push(sheet=study.path / "again.csv")
+    study.keep_labels()
+    assert (standing(study).labels, standing(study).waiting) == (10, 0)
+
+
+def test_a_mistyped_show_reaches_no_annotator(study):
+    study.sample(10)
+    edit(study, '["text"]', '["txet"]')
+    with pytest.raises(InputError, match="Did you mean 'text'"):
+        study.push(sheet=study.path / "blank.csv")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "json", "jsonl", "parquet"])
+def test_an_export_replaces_an_earlier_export(study, suffix):
+    for _ in range(2):
+        label(study, FRAME, study.sample(10).ids)
+        assert study.export(study.path / f"all.{suffix}").items == len(FRAME)
+
+
+def test_results_never_replace_answers_items_or_settings(study):
+    study.sample(10)
+    study.push(sheet=study.path / "sheet.csv")
+    fill(study.path / "sheet.csv", "yes")
+    for name in ("sheet.csv", "week1.csv", "trueup.toml"):
+        before = (study.path / name).read_bytes()
+        for write in (study.export, lambda file: study.report(html=file)):
+            with pytest.raises(InputError, match="left alone"):
+                write(study.path / name)
+        assert (study.path / name).read_bytes() == before
+
+
+def test_disagreements_claim_nothing_without_labels(study):
+    assert "0 mistakes" not in str(study.disagreements())

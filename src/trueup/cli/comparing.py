@@ -15,10 +15,12 @@ Human = Annotated[str | None, Option(metavar="COL", help="With files: the column
 def plan(
     file: Annotated[Path | None, Argument(help="A table, if there is no study.")] = None,
     margin: Annotated[
-        float | None, Option(metavar="SHARE", help="The rate's margin: 0.02 for ±2 points.")
+        float | None,
+        Option(metavar="SHARE", parser=o.amount, help="The rate's margin: 0.02 or 2%."),
     ] = None,
     cost_margin: Annotated[
-        float | None, Option(metavar="AMOUNT", help="The margin of the run's total cost.")
+        float | None,
+        Option(metavar="AMOUNT", parser=o.amount, help="The margin of the run's total cost."),
     ] = None,
     labels: Annotated[
         list[int] | None, Option(metavar="N", help="Forecast N further labels. Repeatable.")

@@ -53,6 +53,13 @@ Cluster = Annotated[
 Costs = Annotated[Path | None, Option(metavar="FILE", help="A cost matrix: TOML, JSON or a table.")]
 
 
+def amount(typed: str) -> float:
+    """A number as people write it, such as 2% or 20,000."""
+    from trueup.core.numbers import number
+
+    return number(typed)
+
+
 def here() -> "Workspace":
     """The study in the working folder."""
     from trueup.study.workspace import Workspace

@@ -9,7 +9,7 @@ from trueup.core.results import Rendered
 def emit(result: Rendered, as_json: bool, html: Path | None = None) -> None:
     """Print a result and, if asked, write its page."""
     if html is not None:
-        from trueup.study.pages import write_page
+        from trueup.study.outputs import write_page
 
         write_page(result, html)
     if as_json:

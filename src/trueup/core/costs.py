@@ -2,12 +2,20 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from trueup.core.shapes import Amount, Many, Shape, Text
 
 Price = Annotated[Amount, Field(ge=0)]
-Share = Annotated[Amount, Field(ge=0, le=1)]
+
+
+def _share(value: float) -> float:
+    if not 0 <= value <= 1:
+        raise ValueError(f'{value:g} is not a share from 0 to 1: write 40% as 0.4 or "40%"')
+    return value
+
+
+Share = Annotated[Amount, AfterValidator(_share)]
 
 
 class Cell(Shape):

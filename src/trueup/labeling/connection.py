@@ -28,7 +28,8 @@ def connect(folder: Path, url: str | None = None, token: str | None = None) -> B
             raise TrueupError(f"This study's Label Studio is not running. {start}.")
         raise InputError(
             f"There is no Label Studio to use yet. {start}, or give your team's with --url and "
-            "LABEL_STUDIO_API_KEY, or use a sheet."
+            "LABEL_STUDIO_API_KEY. For a sheet, run `trueup push --sheet FILE` and then "
+            "`trueup pull FILE`."
         )
     url = server_url(url)
     if not token and team_url and not same_server(url, team_url):

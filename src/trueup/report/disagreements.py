@@ -14,6 +14,7 @@ class Disagreed:
     judge: str
     fingerprint: str
     unit: str
+    compared: int  # labels that have a verdict beside them
     mistakes: tuple[Mistake, ...]  # costliest first
 
 
@@ -27,13 +28,16 @@ class Disagreements(Rendered):
 @describes
 def _disagreements(found: Disagreements) -> Iterator[Block]:
     yield Title("Where judge and truth differ", f"run {found.run}", detail=True)
-    among = "all the labels" if found.with_test else "the train and dev labels"
+    among = "" if found.with_test else "train or dev "
     for question, each in found.questions.items():
         if len(found.questions) > 1:
             yield Heading(question)
+        if not each.compared:
+            yield Lead(f"No {among}label has a verdict beside it yet. See `trueup status`.")
+            continue
         yield Lead(
             f"The judge {each.judge} ({each.fingerprint[:8]}) makes "
-            f"{count(len(each.mistakes), 'mistake')} on {among}."
+            f"{count(len(each.mistakes), 'mistake')} on {count(each.compared, f'{among}label')}."
         )
         yield from mistakes(each.mistakes, each.unit)
     if any(each.mistakes for each in found.questions.values()):

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from hashlib import blake2b
 from itertools import islice
 from json import dumps
+from os import PathLike
 from pathlib import Path
 
 from trueup.core.errors import InputError, suggest
-from trueup.data.fields import field, loose, names
+from trueup.data.fields import field, loose
 from trueup.data.files import read_rows
 from trueup.data.meanings import MeaningsLike
 from trueup.data.spreadsheets import rounded_by_excel
@@ -16,6 +17,7 @@ from trueup.data.store.items import Item, Record, Run
 from trueup.data.transcripts import text
 from trueup.report.steps import Added
 from trueup.study.brought import Brought
+from trueup.study.shown import SHOW, Sought
 from trueup.study.workspace import StrPath, Workspace
 
 Row = tuple[int, str, Record]  # its number in the file, its id, and its columns
@@ -40,6 +42,8 @@ def add(
     the judge's reasons, and `sampling` how the labelled rows were chosen. `means` turns those
     columns' own values into answers, as in {"C": "yes", "0..0.5": "no"}.
     """
+    if not isinstance(file, str | PathLike):
+        raise InputError("`add` takes a file's path. Save a frame first, as with `to_parquet`.")
     path, store = Path(file), study.store
     if run is not None and not run.strip():
         raise InputError("A run's name cannot be empty.")
@@ -47,8 +51,8 @@ def add(
     with store.db.writing():
         before = store.items.open_run(run or path.stem)
         rows = _identified(study, before, path, brought.columns)
-        shown = _Sought(path, study.settings.items.show, "`show` in trueup.toml")
-        named = _Sought(path, brought.columns, "the command")
+        shown = Sought(path, study.settings.items.show, SHOW)
+        named = Sought(path, brought.columns, "the command")
         met: set[int] = set()
         while chunk := list(islice(rows, 2000)):
             keys = _store(study, before, path, chunk, brought.columns, shown)
@@ -73,29 +77,8 @@ def add(
     return Added(after.name, added, len(met) - added, after.items, verdicts, labels)
 
 
-class _Sought:
-    """Columns that some row must fill, or else their names are mistaken."""
-
-    def __init__(self, path: Path, columns: Collection[str], origin: str) -> None:
-        self.path, self.origin = path, origin
-        self.missing = list(columns)
-        self.example: Record | None = None
-
-    def look(self, record: Record) -> None:
-        if self.missing:
-            self.missing = [name for name in self.missing if field(record, name) is None]
-            self.example = self.example or record
-
-    def check(self) -> None:
-        if self.missing and self.example is not None:
-            raise InputError(
-                f"{self.path}: no row has a value for {self.missing[0]!r}, which {self.origin} "
-                f"names. {suggest(self.missing[0], set(names(self.example)) - {self.missing[0]})}"
-            )
-
-
 def _store(
-    study: Workspace, run: Run, path: Path, rows: list[Row], apart: list[str], shown: _Sought
+    study: Workspace, run: Run, path: Path, rows: list[Row], apart: list[str], shown: Sought
 ) -> list[int]:
     """Store the rows that are new, and give every row's item key."""
     items = study.store.items

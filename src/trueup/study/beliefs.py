@@ -12,9 +12,9 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
 from trueup.data import files
-from trueup.data.spreadsheets import write_table
 from trueup.data.text import StrPath, naming
 from trueup.study.frames import Prepared, prepare
+from trueup.study.outputs import write_rows
 from trueup.study.reporting import SIMULATED
 from trueup.study.tables import read_labelled
 from trueup.study.workspace import Workspace
@@ -109,7 +109,7 @@ def write(table: pd.DataFrame, out: StrPath | None) -> None:
     """One row an item, named by its id or else by its row in the file."""
     if out is not None:
         name = "row" if table.index.name == "row" else "id"
-        write_table(table.rename_axis(name).reset_index(), out, ids=[name])
+        write_rows(table.rename_axis(name).reset_index(), out, ids=[name])
 
 
 def _columns(options: Mapping[str, Any]) -> list[str]:

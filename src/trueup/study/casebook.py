@@ -15,13 +15,13 @@ from trueup.core.records import Verdict
 from trueup.core.shapes import Many, Shape, Text
 from trueup.data.documents import documents
 from trueup.data.fields import field
-from trueup.data.spreadsheets import write_table
 from trueup.data.store.items import Item, Record, Run
 from trueup.data.store.verdicts import Version
 from trueup.data.text import StrPath, naming
 from trueup.data.transcripts import Turn, turns
 from trueup.labeling import Truth
 from trueup.study.lineup import seat, versions
+from trueup.study.outputs import write_rows
 from trueup.study.truth import truths, wordings
 from trueup.study.workspace import Workspace
 from trueup.validation.agent_errors import agent_errors
@@ -207,4 +207,4 @@ def write(cases: Sequence[Kept], file: StrPath) -> None:
         raise InputError(f"{file}: cases are written as JSONL. Name a .jsonl file.")
     ordered = sorted(cases, key=lambda case: (case.question, case.id, case.run))
     rows = [case.model_dump(mode="json") for case in ordered]
-    write_table(pd.DataFrame(rows, columns=list(Kept.model_fields), dtype=object), file)
+    write_rows(pd.DataFrame(rows, columns=list(Kept.model_fields), dtype=object), file)

@@ -19,7 +19,7 @@ from trueup.study.exchange import label
 from trueup.study.frames import prepare
 from trueup.study.judging import judge
 from trueup.study.lineup import configured
-from trueup.study.pages import write_page
+from trueup.study.outputs import write_page
 from trueup.study.reporting import PAGE, SIMULATED, report
 from trueup.study.sampling import sample
 from trueup.study.settings import MAIN

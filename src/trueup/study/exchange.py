@@ -11,6 +11,7 @@ from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.records import Label
 from trueup.report.steps import Delivery, Pulled, Sent
 from trueup.study import queues
+from trueup.study.shown import require_shown
 from trueup.study.truth import wordings
 from trueup.study.workspace import StrPath, Workspace
 
@@ -46,6 +47,7 @@ def push(
     `overlap` is the share of each unfinished round that goes to two annotators.
     """
     chosen = study.run(run)
+    require_shown(study, chosen)
     with study.alone("push"):
         with study.store.db.writing():  # with no server to send to, nothing counts as sent
             queues.queue_sample(study, chosen, question)

@@ -6,7 +6,6 @@ import pandas as pd
 
 from trueup.core.questions import Question
 from trueup.core.records import SKIPPED, WITHHELD
-from trueup.data.spreadsheets import write_table
 from trueup.data.store.items import Run
 from trueup.report.steps import Exported
 from trueup.study.batches import declared, rounds
@@ -15,6 +14,7 @@ from trueup.study.design import round_columns
 from trueup.study.exposure import record_shown
 from trueup.study.frames import cell
 from trueup.study.lineup import seat, seats
+from trueup.study.outputs import write_rows
 from trueup.study.truth import by_item, labels, truths
 from trueup.study.workspace import StrPath, Workspace
 
@@ -31,7 +31,7 @@ def export(
     chosen = study.run(run)
     with study.store.db.writing():  # so that a file that cannot be written leaves no record
         frame = table(study, run=chosen.name, question=question, with_test=with_test)
-        write_table(frame, file, ids=["id"])
+        write_rows(frame, file, ids=["id"])
     verdicts = frame.filter(regex=r"\.verdict$")
     return Exported(
         str(file), chosen.name, len(frame), int(verdicts.eq(WITHHELD).any(axis=1).sum())

@@ -17,6 +17,7 @@ from trueup.study.examples import keep_examples
 from trueup.study.exposure import record_trial
 from trueup.study.lineup import configured, panels
 from trueup.study.panels import vote
+from trueup.study.shown import require_shown
 from trueup.study.truth import truths
 from trueup.study.workspace import Workspace
 
@@ -40,6 +41,7 @@ def judge(
     spend in USD, over all judges. `dry_run` only gives the count and the expected spend.
     """
     chosen = study.run(run)
+    require_shown(study, chosen)
     questions = study.questions(question)
     lineup = [each for asked in questions for each in configured(study, asked).items()]
     voting = [(name, each) for asked in questions for name, each in panels(study, asked).items()]

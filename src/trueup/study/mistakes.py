@@ -30,19 +30,19 @@ def disagreements(
     found = {}
     for each in prepare(study, chosen, study.questions(question), judge=judge):
         unit = each.options["costs"].unit if each.options["costs"] else ""
-        wrong = tuple(mistakes(study, each, test=with_test))
-        found[each.question.name] = Disagreed(each.judge.name, each.judge.fingerprint, unit, wrong)
+        judged, (compared, wrong) = each.judge, mistakes(study, each, test=with_test)
+        found[each.question.name] = Disagreed(
+            judged.name, judged.fingerprint, unit, compared, tuple(wrong)
+        )
     return Disagreements(chosen.name, with_test, found)
 
 
-def mistakes(study: Workspace, prepared: Prepared, *, test: bool = False) -> list[Mistake]:
-    """The judge's mistakes, costliest first. That they were shown is recorded."""
-    question, run, judge, store = (
-        prepared.question,
-        prepared.run,
-        prepared.judge.version,
-        study.store,
-    )
+def mistakes(
+    study: Workspace, prepared: Prepared, *, test: bool = False
+) -> tuple[int, list[Mistake]]:
+    """How many labels were compared, and the mistakes, costliest first. Showing is recorded."""
+    question, run, judge = prepared.question, prepared.run, prepared.judge.version
+    store = study.store
     parts = store.batches.parts()
     settled = {
         item: truth
@@ -71,7 +71,7 @@ def mistakes(study: Workspace, prepared: Prepared, *, test: bool = False) -> lis
         )
         for key, item in store.items.get(wrong).items()
     ]
-    return sorted(found, key=lambda mistake: -(mistake.at_stake or 0))
+    return len(verdicts), sorted(found, key=lambda mistake: -(mistake.at_stake or 0))
 
 
 def _stakes(prepared: Prepared, wrong: dict[int, tuple[str, str]]) -> dict[int, float]:

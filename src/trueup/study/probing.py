@@ -22,6 +22,7 @@ from trueup.study.batches import outsiders
 from trueup.study.frames import prepare
 from trueup.study.judging import progress
 from trueup.study.lineup import seat
+from trueup.study.shown import require_shown
 from trueup.study.tables import read_labelled
 from trueup.study.truth import truths
 from trueup.study.workspace import Workspace
@@ -56,6 +57,7 @@ def probe(
     and is buried among `routine` exchanges. `dry_run` and `max_spend` are as for `judge`.
     """
     show, chosen, meter = study.settings.items.show, study.run(run), judges.Meter(max_spend)
+    require_shown(study, chosen)
     for name in listed(only):
         if name not in PROBES:
             raise InputError(f"There is no probe {name!r}. {suggest(name, PROBES)}")

@@ -47,9 +47,23 @@ def asking(study: Workspace, question: Question, run: Run) -> list[StoredQueue]:
 
 def waiting(study: Workspace, question: Question, run: Run) -> list[StoredTask]:
     """The question's tasks that nobody has answered or skipped yet."""
-    done = {stored.label.task for stored in labels(study, question, run)}
-    queues = asking(study, question, run)
-    return [task for queue in queues for task in queue.tasks if task.key not in done]
+    return [task for task, heard in _heard(study, question, run) if not heard]
+
+
+def _heard(study: Workspace, question: Question, run: Run) -> list[tuple[StoredTask, int]]:
+    """Each of the question's tasks, and how many people have answered or skipped it.
+
+    A round is queued again after a rewording, so its items count whichever task was answered.
+    """
+    people: dict[object, set[str]] = {}
+    for each in labels(study, question, run):
+        key = each.label.task if each.batch is None else (each.batch, each.item)
+        people.setdefault(key, set()).add(each.label.annotator)
+    return [
+        (task, len(people.get(task.key if queue.batch is None else (queue.batch, task.item), ())))
+        for queue in asking(study, question, run)
+        for task in queue.tasks
+    ]
 
 
 def unasked(study: Workspace, question: Question, run: Run) -> dict[int, list[int]]:
@@ -95,13 +109,16 @@ def passed_over(queue: StoredQueue, unheard: Container[str]) -> int:
 def outgoing(study: Workspace, run: Run, question: str | None) -> list[Queue]:
     """The tasks that still want an annotator, as annotators see them."""
     stored = {q.key: q for asked in study.questions(question) for q in asking(study, asked, run)}
-    heard: dict[str, set[str]] = {}
-    for each in study.store.labels.current(run):
-        heard.setdefault(each.label.task, set()).add(each.label.annotator)
+    short = {
+        task.key
+        for asked in study.questions(question)
+        for task, heard in _heard(study, asked, run)
+        if heard < task.annotators
+    }
     show = study.settings.items.show
     found = []
     for queue in stored.values():
-        wanted = [task for task in queue.tasks if len(heard.get(task.key, ())) < task.annotators]
+        wanted = [task for task in queue.tasks if task.key in short]
         items = study.store.items.get(task.item for task in wanted)
         tasks = [Task(t.key, turns(items[t.item].record, show), t.annotators) for t in wanted]
         if tasks:

@@ -14,6 +14,7 @@ from trueup.study.examples import keep_examples
 from trueup.study.lineup import Seat, configured, panels, seat, versions
 from trueup.study.panels import majority
 from trueup.study.pasted import pasted
+from trueup.study.shown import SHOW, Sought
 
 _NOBODY = Run(0, "", 0, "")  # for a study that has only a file of cases
 _Standing = tuple[bool | None, bool]  # whether it is right, and whether a label says so
@@ -61,6 +62,7 @@ class Replay:
 
         These verdicts stay out of the runs: there, having one would give away an item's label.
         """
+        Sought("The cases", self.study.settings.items.show, SHOW).check(c.item for c in self.cases)
         members = self._members(judge)
         lacking = [i for i, said in enumerate(self.verdicts(judge.fingerprint)) if not said.answer]
         if lacking and not members:

@@ -14,7 +14,7 @@ from trueup.report.words import clipped, count
 from trueup.study.frames import Prepared, prepare
 from trueup.study.lineup import versions
 from trueup.study.mistakes import mistakes
-from trueup.study.pages import write_page
+from trueup.study.outputs import write_page
 from trueup.study.reasons import by_reason
 from trueup.study.truth import by_item, labels, set_aside
 from trueup.study.workspace import StrPath, Workspace
@@ -44,6 +44,8 @@ def report(
     `borrow` names a run whose TPR and TNR are assumed to hold for this one, which has no labels.
     The page is written to `html`, within the study's folder unless the path is absolute.
     """
+    if not isinstance(by, str | None):
+        raise InputError("`by` takes the name of one column.")
     chosen, questions = study.run(run), study.questions(question)
     prepared = prepare(study, chosen, questions, judge=judge, columns=[by] if by else [])
     asked = {}
@@ -93,7 +95,7 @@ def _paid(study: Workspace, prepared: list[Prepared]) -> float | None:
 
 
 def _question(study: Workspace, prepared: Prepared, result: Result, seed: int) -> QuestionReport:
-    judge, wrong = prepared.judge, mistakes(study, prepared)
+    judge, (_, wrong) = prepared.judge, mistakes(study, prepared)
     untried = prepared.run.items - judge.tally.tried
     notes = []
     if unused := prepared.design.unused:

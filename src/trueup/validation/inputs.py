@@ -1,6 +1,6 @@
 """A frame's columns as arrays. Text is folded once for each distinct value, not for each row."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -25,6 +25,8 @@ MOST_VALUES = 100_000
 
 
 def column(frame: pd.DataFrame, name: str) -> pd.Series:
+    if not isinstance(name, Hashable):
+        raise InputError(f"give one column's name here, not a {type(name).__name__}.")
     if name not in frame.columns:
         raise InputError(f"there is no column {name!r}. {suggest(name, frame.columns)}")
     found = frame[name]
@@ -182,7 +184,7 @@ def read_answers(
         raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}.")
     if frame.index.empty:
         raise InputError("the table has no rows.")
-    if judge == human:
+    if isinstance(judge, str) and isinstance(human, str) and judge == human:
         raise InputError(
             f"{judge!r} is named as both the verdicts and the labels. Name two columns."
         )

@@ -11,6 +11,7 @@ import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.core.results import Estimate
+from trueup.data.text import naming
 from trueup.validation import pricing
 from trueup.validation.accuracy import weighted_kappa
 from trueup.validation.analysis import Analysis, analyse, analyse_together
@@ -260,7 +261,13 @@ def validate_questions(
         raise InputError("there is no question to validate. Give at least one.")
     runs = [(frame, dict(options)) for frame, options in questions.values()]
     mixes = [options.pop("prevalence", ()) for _, options in runs]
-    analyses = analyse_together(runs, pair=True, seed=seed)
+    try:
+        analyses = analyse_together(runs, pair=True, seed=seed)
+    except InputError:
+        for name, (frame, options) in zip(questions, runs, strict=True):
+            with naming(f"question {name!r}"):  # to say which one is at fault
+                analyse(frame, **options)
+        raise
     results = {
         name: summarise(analysis, by=options.get("by"), prevalence=mix)
         for name, analysis, (_, options), mix in zip(questions, analyses, runs, mixes, strict=True)

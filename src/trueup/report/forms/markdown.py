@@ -21,6 +21,7 @@ from trueup.report.forms.controls import visible
 
 # Markup anywhere in a line; what starts a link or an emoji; what starts a list or a rule.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~$&#]|:(?=\S)|(?<=www)\.|^[-+=]")
+_COMMAND = re.compile(r"(?<!\\)\\`(trueup [A-Za-z0-9 -]+)\\`")  # our own advice stays code
 _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
@@ -86,7 +87,8 @@ def _fenced(text: str) -> str:
 
 
 def _words(text: str) -> str:
-    return _unlinked(_NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", _line(text))))
+    escaped = _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", _line(text)))
+    return _unlinked(_COMMAND.sub(r"`\1`", escaped))
 
 
 def _line(text: str) -> str:

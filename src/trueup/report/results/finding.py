@@ -48,8 +48,9 @@ def cautions(result: Result) -> Iterator[str]:
         )
     if counts.unresolved:
         yield (
-            f"Unresolved: {count(counts.unresolved, 'skip or tie', 'skips or ties')}. The "
-            "intervals allow for any answer there. More labels cannot narrow that; a review can."
+            f"Unresolved: {count(counts.unresolved, 'item')}, skipped, tied or passed over. The "
+            "intervals allow for any answer there, however many others are labelled. Label those "
+            "passed over; `trueup review` queues the rest again."
         )
     if counts.not_reached and counts.labels:
         yield (

@@ -1,0 +1,39 @@
+"""Writing a result to a file. It replaces an earlier result, and never anything else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trueup.core.errors import InputError
+from trueup.core.results import Rendered
+from trueup.data.drafts import write_text
+from trueup.data.text import StrPath
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def write_page(result: Rendered, path: Path) -> None:
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} is no page, so it was left alone. End the name in .html.")
+    write_text(path, result.to_html())
+
+
+def write_rows(frame: pd.DataFrame, file: StrPath, *, ids: Sequence[str] = ()) -> None:
+    """An earlier result is known by its last column, and by having none that would be lost."""
+    from trueup.data.files import read_rows
+    from trueup.data.spreadsheets import write_table
+
+    if Path(file).is_file() and Path(file).stat().st_size:
+        try:
+            held = set(next(read_rows(file), (0, frame))[1])
+        except InputError:
+            held = set()
+        if not {frame.columns[-1]} <= held <= set(frame.columns):
+            raise InputError(
+                f"{file} holds something other than an earlier result of this kind, so it was "
+                "left alone. Choose another name, or delete it first."
+            )
+    write_table(frame, file, ids=ids)
