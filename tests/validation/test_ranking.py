@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from support.frames import counted, holds, simulated, width
 
@@ -113,3 +114,21 @@ def test_without_labels_nothing_comes_first(frame):
 def test_bad_requests_are_explained(frame, options, message):
     with pytest.raises(InputError, match=message):
         rank(frame, **options)
+
+
+@pytest.mark.parametrize("size", [5, 25])
+def test_a_trial_on_clusters_is_covered_and_still_tells_something(size):
+    rng, held, widths = np.random.default_rng(size), [], []
+    for seed in range(60):
+        # A cluster's items share their truth and both verdicts. The new judge mends 40% of misses.
+        truth, luck, mended = rng.random((3, 2000 // size)).repeat(size, axis=1)
+        truth = truth < 0.5
+        old = np.where(truth, luck < 0.7, luck < 0.1)
+        frame = pd.DataFrame({"old": old, "group": np.arange(2000) // size})
+        frame = trueup.sample(frame, 200, judge="old", cluster="group", seed=seed)
+        for name, values in (("human", truth), ("new", old | (truth & (mended < 0.4)))):
+            frame[name] = pd.Series(values, dtype=float).where(frame.selected)
+        gain = versus(rank(frame, ("old", "new"), cluster="group", matters="missed")).tpr
+        held.append(holds(gain, 0.3 * 0.4))
+        widths.append(width(gain))
+    assert np.mean(held) >= 0.92 and np.median(widths) < 0.35

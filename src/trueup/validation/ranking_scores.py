@@ -78,9 +78,10 @@ class Scores:
         own, settled = table[:, rows], truth[rows] >= 0
         actual = own[np.maximum(truth[rows], 0), np.arange(len(rows))]
         low, high = (weights * np.where(settled, actual, end) for end in (own.min(0), own.max(0)))
-        unseen = float(design.typical @ stakes**2 / max(stakes.sum(), 1e-300))
+        heft = design.typical + self.engine.companions
+        unseen = float(heft @ stakes**2 / max(stakes.sum(), 1e-300))
         outside = 0.0 if self.analysis.apart else float(stakes[design.typical == 0].sum())
-        down, up = (self.engine.known(end, rows, unseen).high for end in (-low, high))
+        down, up = (self.engine.known(end, rows, unseen, each=False).high for end in (-low, high))
         stands = 1 if self.engine.stands is None else self.engine.stands[rows]
         paths = np.array(
             np.broadcast_arrays(-down, up, *(stands * np.array([low, high])).sum(axis=1))

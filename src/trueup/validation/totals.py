@@ -101,8 +101,13 @@ class Totals:
         drift = ratio(self.total((table - value) * among), count, -np.inf, np.inf)
         return Draws(value, np.clip(value + drift.paths, *reach), *reach)
 
-    def known(self, values: Floats | None, rows: Ints | None, unseen: float = 1.0) -> Draws:
-        """A total that needs no label, of `values` (or of 1). Other traffic may hold `unseen`."""
+    def known(
+        self, values: Floats | None, rows: Ints | None, unseen: float = 1.0, *, each: bool = True
+    ) -> Draws:
+        """A total that needs no label, of `values` (or of 1).
+
+        Other traffic may hold `unseen` more: on `each` item of a cluster, or else once.
+        """
         boot = self.bootstrap
         pool = boot.pool if rows is None else boot.pool[rows]
         if self.stands is not None:
@@ -110,7 +115,7 @@ class Totals:
             values = own if values is None else own * values
         sums = np.bincount(pool, values, len(boot.weights)).astype(float)
         paths = np.tile(boot.draw(sums[None]) * boot.scale, (4, 1))
-        paths[HIGH::2] += unseen * self._cluster_size * boot.pseudo[-1]
+        paths[HIGH::2] += unseen * (self._cluster_size if each else 1) * boot.pseudo[-1]
         return Draws(float(sums.sum()), paths, 0.0, np.inf)
 
     def alone(self, hit: Mask, maybe: Mask | bool, among: Mask | bool = True) -> Draws:
@@ -127,8 +132,7 @@ class Totals:
         if not settled:
             return Draws(nan, np.zeros((4, len(boot.scale))) * nan, 0.0, size)
         low, high, whole = boot.draw(np.array([np.bincount(pool, t, boot.labelled) for t in terms]))
-        others = self._together * (self._cluster_size - 1)
-        unseen = boot.pseudo[-1] * (design.typical.sum() / covered + others)
+        unseen = boot.pseudo[-1] * (design.typical.sum() / covered + self.companions)
         fixed = np.tile(terms[:2].sum(axis=1, keepdims=True) / weights.sum(), len(unseen))
         paths = np.vstack([np.array([low, high + unseen]) / (whole + unseen), fixed]) * covered
         paths[HIGH::2] += size - covered
@@ -166,6 +170,11 @@ class Totals:
         if self.clusters is None:
             return 1.0
         return float((np.bincount(self.clusters) ** 2).sum() / len(self.clusters))
+
+    @property
+    def companions(self) -> float:
+        """The weight that the rest of its cluster adds to a label's, if they all err together."""
+        return self._together * (self._cluster_size - 1)
 
     @cached_property
     def _together(self) -> float:
