@@ -73,6 +73,8 @@ def main(count: int) -> None:
         subprocess.run([sys.executable, "-c", LABEL, *ids], cwd=folder, check=True)
         measure(folder, "status", "1 s")
         measure(folder, "report", "60 s, 2 GB")
+        for command in ("plan", "disagreements", "cases", "history", "export all.parquet"):
+            measure(folder, command, "")
 
 
 if __name__ == "__main__":
