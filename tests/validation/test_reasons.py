@@ -30,3 +30,14 @@ def test_each_reasons_rate_and_the_agreement_are_covered():
         held.append([f.low <= t <= f.high for f, t in zip(figures, truths, strict=True)])
         assert all(figure.high - figure.low < 0.45 for figure in figures)
     assert np.mean(held, axis=0).min() >= 0.88 and np.mean(held) >= 0.92
+
+
+def test_a_reason_that_no_label_gives_may_be_zero():
+    for seed in range(10):
+        frame = population(np.random.default_rng(seed)).assign(stakes=np.arange(2000) % 97)
+        frame = trueup.sample(frame, 120, judge="judge", seed=seed)
+        frame[["truth", "why"]] = frame[["truth", "why"]].where(frame.selected)
+        costs = {"cell": [{"truth": 1, "cost": 1, "per": "stakes"}]}
+        options = {"judge": "judge", "human": "truth", "costs": costs}
+        unused = reasons(frame, options, judge="said", human="why", names=NAMES).reasons[-1]
+        assert unused.labels == unused.rate.low == unused.cost_per_1000.low == 0 < unused.rate.high

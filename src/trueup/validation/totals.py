@@ -85,7 +85,12 @@ class Totals:
         least, most = float(sums.least.sum()), float(sums.most.sum())
         value = min(max(float(sums.value.sum()), least), most) if sums.supported else nan
         reach = sums.reach if sums.supported else (least, most)
-        return Draws(value, np.clip(paths.sum(axis=1), *sums.reach), *reach), parts
+        paths, ends = paths.sum(axis=1), (sums.parts.items[1:] + sums.parts.outside).sum(axis=1)
+        for bound, further in enumerate((np.minimum, np.maximum)):
+            # Where every label lies at one end, only the model's guess would rule that end out.
+            if not sums.parts.seen[bound].any():
+                paths[bound] = further(paths[bound], ends[bound])
+        return Draws(value, np.clip(paths, *sums.reach), *reach), parts
 
     def mean(self, table: Floats, among: ArrayLike) -> Draws:
         """The mean of `table` over the items whose true answer is one of `among`."""
