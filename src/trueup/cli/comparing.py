@@ -53,11 +53,11 @@ def plan(
     """Say how many more labels a margin takes, and what else would help."""
     from trueup.study.planning import plan, plan_file
 
-    asked = _given(margin=margin, cost_margin=cost_margin, labels=labels, seconds=seconds)
-    asked |= _given(tpr=tpr, tnr=tnr, skips=skips, judge=judge, seed=seed)
-    table = _given(human=human, sampling=sampling, positive=positive, answers=answers)
-    table |= _given(costs=costs, evidence=evidence, cluster=cluster)
-    study = _given(run=run, question=question, aim=aim)
+    asked = o.given(margin=margin, cost_margin=cost_margin, labels=labels, seconds=seconds)
+    asked |= o.given(tpr=tpr, tnr=tnr, skips=skips, judge=judge, seed=seed)
+    table = o.given(human=human, sampling=sampling, positive=positive, answers=answers)
+    table |= o.given(costs=costs, evidence=evidence, cluster=cluster)
+    study = o.given(run=run, question=question, aim=aim)
     if file is None:
         _refuse(table, "is for a table. Name the FILE too, or leave that to trueup.toml")
         return emit(plan(o.here(), **asked, **study), json, html)
@@ -118,29 +118,25 @@ def compare(
     from trueup.study.comparing import compare, compare_files
 
     names, judge = names or [], judge or []
-    asked = _given(decisions=decisions, better=better, matters=matters, seed=seed)
+    asked = o.given(decisions=decisions, better=better, matters=matters, seed=seed)
     if judges:
         asked["judges"] = judge or True
     elif len(judge) > 1:
         raise InputError("Several judges are named. Add --judges to rank them, or name just one.")
     else:
         asked["judge"] = next(iter(judge), None)
-    table = _given(human=human, by=by, pair=pair, sampling=sampling, positive=positive)
-    table |= _given(answers=answers, costs=costs, evidence=evidence, cluster=cluster)
+    table = o.given(human=human, by=by, pair=pair, sampling=sampling, positive=positive)
+    table |= o.given(answers=answers, costs=costs, evidence=evidence, cluster=cluster)
     if human is None:
         if names and all(Path(name).is_file() and Path(name).suffix for name in names):
             raise InputError("To compare files, name their columns with --judge and --human.")
         _refuse(table, "is for tables. Name each FILE and --human, or leave that to trueup.toml")
         chosen = [*names, *filter(None, [run])]
         return emit(compare(o.here(), *chosen, question=question, **asked), json, html)
-    _refuse(_given(run=run, question=question), "is for a study. Leave out either it or --human")
+    _refuse(o.given(run=run, question=question), "is for a study. Leave out either it or --human")
     if not names or (judges and len(judge) < 2):
         raise InputError("Name the files and, to rank judges, each one's column with --judge.")
     emit(compare_files(names, **asked, **table), json, html)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _refuse(options: dict[str, Any], why: str) -> None:

@@ -8,7 +8,6 @@ from typer import Argument, Option
 from trueup.cli import options as o
 from trueup.cli.output import emit, say
 from trueup.core.errors import InputError
-from trueup.core.numbers import number
 
 File = Annotated[Path | None, Argument(help="A table or an agent's log; by default, the study.")]
 Score = Annotated[
@@ -168,9 +167,7 @@ def decide(
 
 def _options(given: dict[str, Any]) -> dict[str, Any]:
     """A command's arguments as its step takes them."""
-    options = {
-        k: v for k, v in given.items() if v is not None and k not in ("file", "html", "json")
-    }
+    options = {k: v for k, v in o.given(**given).items() if k not in ("file", "html", "json")}
     if given["file"] is not None:
         if options.keys() & {"run", "question"}:
             raise InputError("--run and --question belong to a study. Drop them, or the FILE.")
@@ -178,7 +175,7 @@ def _options(given: dict[str, Any]) -> dict[str, Any]:
     for name in options.keys() & {"belief", "human", "forbid", "mix"}:
         options[name] = _pairs(name, options[name] or [], optional=name in ("belief", "human"))
     if "mix" in options:
-        options["mix"] = {value: number(share) for value, share in options["mix"].items()}
+        options["mix"] = {value: o.amount(share) for value, share in options["mix"].items()}
     return options
 
 

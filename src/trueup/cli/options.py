@@ -1,7 +1,7 @@
 """Options that several commands take."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -51,6 +51,11 @@ Cluster = Annotated[
     str | None, Option(metavar="COL", help="A column shared by items that are not independent.")
 ]
 Costs = Annotated[Path | None, Option(metavar="FILE", help="A cost matrix: TOML, JSON or a table.")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user typed, so that a step's own defaults hold for the rest."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def amount(typed: str) -> float:

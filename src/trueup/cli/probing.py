@@ -61,7 +61,7 @@ def probe(
     """Test a judge on repeats, order, length, planted instructions and buried failures."""
     from trueup.study import probing
 
-    live = _given(
+    live = o.given(
         run=run,
         question=question,
         only=only,
@@ -73,7 +73,7 @@ def probe(
         max_spend=max_spend,
         concurrency=concurrency,
     )
-    recorded = _given(
+    recorded = o.given(
         repeat=repeat,
         swapped=swapped,
         first=first,
@@ -98,7 +98,3 @@ def probe(
         raise InputError("Name the column of verdicts with --judge.")
     else:
         emit(probing.probe_file(file, judge=judge, seed=seed, **recorded), json, html)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}

@@ -15,7 +15,7 @@ from trueup.data import files
 from trueup.data.text import StrPath, naming
 from trueup.study.frames import Prepared, prepare
 from trueup.study.outputs import write_rows
-from trueup.study.reporting import SIMULATED
+from trueup.study.reporting import labels_note
 from trueup.study.tables import read_labelled
 from trueup.study.workspace import Workspace
 from trueup.validation.decisions import sources
@@ -100,8 +100,8 @@ def from_study(
     else:
         frame = frame.drop(columns="sample_tuned")  # tuning a judge cannot flatter the agent
     whose = f"judge {prepared.judge.name}" if judged else "the agent's beliefs"
-    simulated = any(e.label.annotator == SIMULATED for e in study.store.labels.current(chosen))
-    notes = ("The labels are simulated: no person made them.",) * simulated
+    note = labels_note(study.store.labels.current(chosen))
+    notes = (note,) if note else ()
     return Asked(prepared, frame, options, judged, f"{chosen.name}, {asked.name}, {whose}", notes)
 
 

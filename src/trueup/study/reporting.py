@@ -7,6 +7,7 @@ import pandas as pd
 from trueup.core.errors import InputError
 from trueup.core.results import Rendered
 from trueup.data.store.items import Run
+from trueup.data.store.labels import StoredLabel
 from trueup.labeling import votes
 from trueup.report.mistakes import MOST_MISTAKES
 from trueup.report.study import JudgeVersion, QuestionReport, Report, Spend
@@ -56,7 +57,6 @@ def report(
         asked[each.question.name] = (each.frame, options)
     results = validate_questions(asked, seed=seed)
     stored = study.store.labels.current(chosen)
-    simulated = any(each.label.annotator == SIMULATED for each in stored)
     # The time is that of a whole task, so one annotator's answers to its questions share it.
     seconds = {(each.label.task, each.label.annotator): each.label.seconds for each in stored}
     made = Report(
@@ -67,12 +67,18 @@ def report(
             for each in prepared
         },
         total=results if len(prepared) > 1 else None,
-        labels_note="The labels are simulated: no person made them." if simulated else "",
+        labels_note=labels_note(stored),
         spend=Spend(_paid(study, prepared), sum(filter(None, seconds.values())) / 3600 or None),
     )
     if html is not None:
         write_page(made, study.path / html)
     return made
+
+
+def labels_note(stored: Sequence[StoredLabel]) -> str:
+    """What a result must say of where these labels came from, if anything."""
+    simulated = any(each.label.annotator == SIMULATED for each in stored)
+    return "The labels are simulated: no person made them." if simulated else ""
 
 
 def _borrowed(study: Workspace, borrower: Prepared, run: Run, seed: int) -> Result:
