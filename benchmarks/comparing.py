@@ -5,13 +5,10 @@
 Exits with 1 if any difference is covered less than 92% of the time.
 """
 
-import os
 import sys
 from functools import cache, partial
 from itertools import combinations, islice
 from pathlib import Path
-
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import numpy as np
 import pandas as pd

@@ -7,13 +7,10 @@ and checks after every round. "On the threshold" is the hardest wrong side. "Uns
 a one-sided 95% bound at every look. Exits with 1 if a wrong system passes over 5% of the time.
 """
 
-import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import exp
-
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import numpy as np
 import pandas as pd

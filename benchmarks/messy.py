@@ -5,10 +5,7 @@
 Exits with 1 if any figure of any case covers less than 92% of the time.
 """
 
-import os
 import sys
-
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import numpy as np
 import pandas as pd

@@ -6,11 +6,8 @@ Each cell is the median of |predicted / obtained - 1| at 300 labels, with the me
 error in brackets. Exits with 1 if any column's median is over 20%.
 """
 
-import os
 import sys
 from pathlib import Path
-
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import numpy as np
 import pandas as pd
