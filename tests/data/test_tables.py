@@ -61,12 +61,21 @@ def test_encodings(save, encoding):
         ("こんにちは、お元気ですか", "cp932"),
         ("你好，今天天气怎么样", "gb18030"),
         ("Müller’s café", "cp1252"),
+        ("The fee for the licence was £20, and the buyer paid it", "cp1252"),
+        ("Zażółć gęślą jaźń", "cp1250"),
+        ("\x1b[31mfailed\x1b[0m\x07", "utf-8"),
         ("\x1b[31m░▒▓ é\x07", "utf-8"),
         ("<meta charset=iso-8859-1> é", "utf-8"),
     ],
 )
 def test_text_comes_back_as_written(save, notes, encoding):
     assert read_text(save(f"id;notes\n1;{notes}\n", encoding=encoding)) == f"id;notes\n1;{notes}\n"
+
+
+def test_the_first_accent_may_come_after_the_sample(save, monkeypatch):
+    monkeypatch.setattr(text, "_SAMPLE", 1024)
+    content = "a,b\n" * 1000 + "café,£20\n"
+    assert read_text(save(content)) == content
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp932"])

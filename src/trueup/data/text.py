@@ -2,13 +2,12 @@
 
 import io
 import itertools
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 from trueup.core.errors import InputError
 from trueup.data import limits
@@ -16,9 +15,8 @@ from trueup.data import limits
 StrPath = str | PathLike[str]
 
 _SAMPLE = 8 * limits.MB
-_UNICODE = {"utf_8", "utf_16", "utf_32"}
-_LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "cp950"]
-_NOISE = 0.2  # the share of odd characters at which charset-normalizer gives up by default
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"]
+_WINDOWS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "cp950"]
 _NOT_TEXT = "it is not text in one known encoding. Save it as UTF-8."
 
 
@@ -61,20 +59,10 @@ def blocks(path: Path, longest: int) -> Iterator[str]:
 
 def _encoding(path: Path) -> str:
     with path.open("rb") as file:
-        sample = file.read(_SAMPLE)
-    end = len(sample)
-    while end > _SAMPLE // 2 and len(sample) == _SAMPLE and sample[end - 1] > 127:
-        end -= 4  # so that the cut falls between characters
-    # Items hold noise, such as terminal codes and web pages that declare a charset, and none of
-    # it may count against Unicode. Among code pages that fit equally, Western is far the likeliest.
-    matches = from_bytes(
-        sample[:end],
-        cp_isolation=[*_UNICODE, *_LEGACY],
-        threshold=math.inf,
-        preemptive_behaviour=False,
-    )
-    fits = [m.encoding for m in matches if m.encoding in _UNICODE or m.chaos < _NOISE]
-    if not fits:
-        raise InputError(_NOT_TEXT)
-    best = max(fits, key=lambda name: (name in _UNICODE, name == "cp1252"))
-    return "utf_8_sig" if best == "utf_8" else best
+        found = chardet.detect(
+            file.read(_SAMPLE + 1),
+            max_bytes=_SAMPLE,
+            include_encodings=_UNICODE + _WINDOWS,
+            no_match_encoding=None,
+        )["encoding"]
+    return "utf-8" if found in (None, "ascii") else found  # the rest of the file is yet unread
