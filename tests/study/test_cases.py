@@ -5,7 +5,7 @@ import pytest
 from support.provider import Provider, Reply
 from support.studies import add, done, edit, flags, items, judge_at, label, make_study
 
-from trueup import InputError
+from trueup import InputError, TrueupError
 
 FRAME = items(200)
 TRUTH = FRAME.set_index("id").truth
@@ -209,3 +209,15 @@ def test_a_changed_output_does_not_inherit_its_label(tmp_path):
     assert study.check().status == "inconclusive"
     add(study, new.assign(truth="no"), "week2", human="truth", sampling="hand-picked")
     assert study.check().status == "pass"
+
+
+def test_a_replay_stops_at_its_spend_cap_and_pays_for_nothing_twice(study, provider):
+    edit(study, "FIRST", "ALWAYS", "prompt.md")
+    calls = provider.count
+    with pytest.raises(TrueupError, match="spend cap"):
+        study.cases(replay=True, max_spend=1e-9)
+    assert provider.count == calls
+    assert study.cases(replay=True, max_spend=10).spend > 0
+    assert study.cases(replay=True, max_spend=0).spend == 0
+    with pytest.raises(InputError, match="0 or more"):
+        study.cases(replay=True, max_spend=-1)

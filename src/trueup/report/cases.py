@@ -78,7 +78,7 @@ class Cases(Rendered):
     questions: dict[str, QuestionCases]
     with_test: bool
     exported: str | None
-    spend: float  # on this replay in USD, as far as prices are known
+    spend: float | None  # on this replay in USD; None if a reply had no price
 
 
 @describes

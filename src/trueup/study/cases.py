@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from trueup import judges
 from trueup.core.errors import InputError
 from trueup.data.store.items import Run
 from trueup.report.cases import Case, Cases
@@ -32,8 +33,9 @@ def cases(
     cases as JSONL, and `file` takes them from such a file. `with_test` takes in the test part too,
     which then cannot measure any judge made afterwards.
     """
-    if max_spend is not None and not (replay and max_spend >= 0):
-        raise InputError("--max-spend caps --replay: give both, with an amount of 0 or more.")
+    if max_spend is not None and not replay:
+        raise InputError("--max-spend caps --replay: give both.")
+    meter = judges.Meter(max_spend)
     chosen = study.run(run) if run or file is None or study.store.items.runs() else None
     earlier = None if baseline is None else study.run(baseline)
     replays = []
@@ -41,12 +43,10 @@ def cases(
         book = Book(study, asked, test=with_test)
         kept = book.cases if file is None else book.read(file)
         replays.append(Replay(book, kept, chosen, "" if file is None else Path(file).name))
-    spend = 0.0
     if replay:
         with study.alone("judge"):
             for each in replays:
-                cap = None if max_spend is None else max(max_spend - spend, 0)
-                spend += each.grade(each.seat(judge), cap)
+                each.grade(each.seat(judge), meter)
     found = {r.question.name: r.scored(r.seat(judge), against, earlier) for r in replays}
     with study.store.db.writing():  # so that a file that cannot be written leaves no record
         for each in replays:
@@ -56,7 +56,7 @@ def cases(
         if export is not None:
             pairs = (zip(r.cases, found[r.question.name].cases, strict=True) for r in replays)
             write([_standing(*pair) for each in pairs for pair in each], export)
-    return Cases(found, with_test, None if export is None else str(export), spend)
+    return Cases(found, with_test, None if export is None else str(export), meter.read())
 
 
 def _holding(replay: Replay) -> list[Run]:

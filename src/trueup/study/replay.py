@@ -57,8 +57,8 @@ class Replay:
                         found[place] = verdict
         return found
 
-    def grade(self, judge: Seat, max_spend: float | None) -> float:
-        """Grade the cases that lack this judge's verdict, and give the spend.
+    def grade(self, judge: Seat, meter: judges.Meter) -> None:
+        """Grade the cases that lack this judge's verdict.
 
         These verdicts stay out of the runs: there, having one would give away an item's label.
         """
@@ -71,22 +71,18 @@ class Replay:
                 "today. Replay with another --judge."
             )
         votes: dict[int, list[Verdict]] = {place: [] for place in lacking}
-        spend = 0.0
         for member in members if lacking else ():
             keep_examples(self.study, member)
-            cap = None if max_spend is None else max(max_spend - spend, 0)
             items = ((place, self.cases[place].item) for place in lacking)
             grading = judges.grade(
-                member, items, cache=self.study.cache, count=len(lacking), max_spend=cap
+                member, items, cache=self.study.cache, count=len(lacking), max_spend=meter
             )
             with closing(grading):
                 for place, verdict in grading:
                     votes[place].append(verdict)
-                    spend += 0 if verdict.cached else verdict.price or 0
         said = {self.contents[place]: majority(cast) for place, cast in votes.items() if cast}
         if kept := {content: (v.answer, v.reason) for content, v in said.items() if v.answer}:
             self.study.store.db.record("replay", judge=judge.fingerprint, verdicts=kept)
-        return spend
 
     def scored(self, judge: Seat, against: str | None, baseline: Run | None) -> QuestionCases:
         now, taught = self.verdicts(judge.fingerprint), self._taught(judge)
