@@ -103,6 +103,22 @@ def decision_columns(rng, aimed):
     }
 
 
+def few_differences(rng):
+    """The second agent also flags about 5 items of 2,000, half of them rightly."""
+    frame, share = run(rng, 2000, 0.5, 0.8, 0.9), 5 / 2000
+    few = rng.random(len(frame)) < share
+    frame["first"] = judged(frame.truth, rng, 0.8, 0.9) * ~few
+    frame["second"] = frame["first"] | few
+    cells = [{"decision": 0, "truth": 1, "cost": 10}, {"decision": 1, "truth": 0, "cost": 3}]
+    costs = {"decision": "first", "cell": cells}
+    frame = labelled(frame, 100, rng, costs=costs, compare=["second"])
+    found = trueup.compare(frame, **COLUMNS, costs=costs, decisions=["second"]).difference
+    return {
+        "cost": (found.cost_per_1000, 1000 * share * (3 - 10) / 2),
+        "wrong decisions": (found.rate, 0),
+    }
+
+
 def judges(rng, trial):
     """The second judge finds half of what the first misses, and raises more false alarms."""
     frame = run(rng, 3000, 0.2, 0.7, 0.95)
@@ -128,6 +144,7 @@ CASES = {
     "Runs of 6,000 and 800 items, 100 labels each": unequal_runs,
     "Decision columns, 100 labels": partial(decision_columns, aimed=False),
     "Decision columns, 100 labels aimed with --compare": partial(decision_columns, aimed=True),
+    "Decision columns that differ on about 5 items, aimed": few_differences,
     "Two judges, 150 labels": partial(judges, trial=False),
     "Two judges, one on trial, 150 labels": partial(judges, trial=True),
 }

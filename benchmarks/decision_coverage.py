@@ -10,8 +10,9 @@ import pandas as pd
 from scipy.special import expit
 
 import trueup
+from trueup.validation.calibration.costs import TUNED, decision_costs
 from trueup.validation.calibration.error import ece, losses
-from trueup.validation.decisions.maps import METHODS, deal_folds
+from trueup.validation.decisions.maps import METHODS, deal_folds, reach
 from trueup.validation.decisions.problem import read_problem
 from trueup.validation.decisions.scoring import read_labels
 
@@ -22,6 +23,7 @@ SCORES = {
     "overconfident": (-0.7, 1.5, 3, 0),
     "too low, rare": (-3.2, 1.5, 1.5, 0.3),
 }
+PREVALENCE = 0.1  # of the what-if
 DESIGNS = ("all 50", "random 200", "unequal 200", "unequal, rows alone", "sample 200", "clusters")
 
 
@@ -62,7 +64,8 @@ def cost(score, chance):
 
 def truths(world):
     p, q = world.p.to_numpy(), world.chance.to_numpy()
-    safe = p.clip(0.001, 0.999)
+    safe, sent = p.clip(0.001, 0.999), p > 3 / 13
+    recall, alarms = q[sent].sum() / q.sum(), (1 - q)[sent].sum() / (1 - q).sum()
     return {
         "ECE": np.abs(np.bincount(np.minimum(p * 10, 9).astype(int), q - p)).sum() / len(p),
         "Brier": (q * (1 - p) ** 2 + (1 - q) * p**2).mean(),
@@ -70,15 +73,19 @@ def truths(world):
         "Cost": cost(p, q),
         "Less uniform": cost(p, q) - cost(p > 0.5, q),
         "Less fixed": cost(p, q) - 3 * (1 - q).mean(),
-        "Recall": q[p > 3 / 13].sum() / q.sum(),
+        "Recall": recall,
+        "What-if cost": PREVALENCE * 10 * (1 - recall) + (1 - PREVALENCE) * 3 * alarms,
     }
 
 
 def trial(frame, options, world, true):
     """Each figure's estimate and true value. A map's true change is that of the map as fitted."""
     given = {"costs": COSTS, "score": "p", "human": "y"}
-    scores = trueup.score_policy(frame, escalate="notify", **given, **options).scores
-    # The parts of `calibrate`, without the curves that take most of its time.
+    policy = trueup.score_policy(
+        frame, escalate="notify", prevalence=PREVALENCE, **given, **options
+    )
+    scores = policy.scores
+    # The parts of `calibrate`, without most of its curves, which take the time.
     problem = read_problem(frame, **given)
     labels = read_labels(problem, **options)
     brier, surprise = (
@@ -87,22 +94,21 @@ def trial(frame, options, world, true):
     uniform, _, notify = scores.rivals
     found = [ece(problem, labels.alone, 10), brier, surprise, scores.policy.cost]
     found += [uniform.difference, notify.difference, scores.policy.recall]
+    found += [policy.what_if[0].policy.cost]
     pairs = dict(zip(true, zip(found, true.values(), strict=True), strict=True))
     folds = deal_folds(problem, labels, None, 0)
     if folds.enough:
-        scorer, alone = folds.testing(labels.assisted), folds.testing(labels.alone)
-        fit, p, q = METHODS["isotonic"], world.p.to_numpy(), world.chance.to_numpy()
-        held = folds.held_out(fit)
-        before, after = (
-            np.array(list(COSTS.values()), float)[(score[scorer.rows] > 3 / 13) * 1]
-            for score in (problem.score, held)
-        )
-        mapped = folds.final(fit)(p)
-        pairs["Cost, mapped"] = scorer.cost(after).estimate(), cost(mapped, q)
-        change = cost(mapped, q) - cost(p, q)
-        pairs["Cost change"] = scorer.cost(after, before).estimate(), change
-        old, new = (losses(each, alone, 0.001)[0] for each in (problem, problem.rescored(held)))
-        change = ((mapped - q) ** 2 - (p - q) ** 2).mean()
+        p, q, alone = world.p.to_numpy(), world.chance.to_numpy(), folds.testing(labels.alone)
+        maps = {name: folds.final(fit) for name, fit in METHODS.items()}
+        held = {name: (folds.held_out(fit), reach(maps[name])) for name, fit in METHODS.items()}
+        costs = decision_costs(problem, None, labels, folds, held)
+        mapped = {name: fitted(p) for name, fitted in maps.items()} | {TUNED: p >= costs.cheapest}
+        for name, score in mapped.items():
+            pairs[f"Cost, {name}"] = costs.held_out[name].cost, cost(score, q)
+            pairs[f"Change, {name}"] = costs.held_out[name].change, cost(score, q) - cost(p, q)
+        rescored = problem.rescored(held["isotonic"][0])
+        old, new = (losses(each, alone, 0.001)[0] for each in (problem, rescored))
+        change = ((mapped["isotonic"] - q) ** 2 - (p - q) ** 2).mean()
         pairs["Brier change"] = alone.mean(new - old).estimate(), change
     return pairs
 

@@ -40,12 +40,14 @@ class Case:
     tnr: float = 0.9
     options: dict = field(default_factory=dict)
     baseline: float | None = None  # its rate
+    cluster: int = 1  # how many items share one truth and verdict
 
 
 CASES = {
     "Rate, doubling": Case("max_rate", 0.2, 0.25),
     "Rate, 12 rounds of 50": Case("max_rate", 0.2, 0.26, DRIP),
     "Rare rate": Case("max_rate", 0.03, 0.055, rate=0.03, tnr=0.97),
+    "Rate, clusters of 10": Case("max_rate", 0.2, 0.28, options={"cluster": "deal"}, cluster=10),
     "TPR": Case("min_tpr", 0.8, 0.68),
     "TNR": Case("min_tnr", 0.9, 0.87),
     "Cost, heavy tail": Case(
@@ -60,10 +62,11 @@ CASES = {
 
 
 def traffic(rng, case, rate, size=5000):
-    truth = rng.random(size) < rate
-    judge = rng.random(size) < np.where(truth, case.tpr, 1 - case.tnr)
+    deal = np.arange(size) // case.cluster
+    truth = rng.random(size)[deal] < rate
+    judge = rng.random(size)[deal] < np.where(truth, case.tpr, 1 - case.tnr)
     columns = {"truth": truth * 1, "judge": judge * 1, "stakes": rng.lognormal(0, 1.5, size)}
-    return pd.DataFrame(columns).assign(human=np.nan)
+    return pd.DataFrame(columns).assign(human=np.nan, deal=deal)
 
 
 class Unspent(Looks):

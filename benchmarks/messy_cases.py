@@ -192,6 +192,15 @@ def random(rng):
     return {**score(result, frame), "labels alone": (result.labels_rate, frame.truth.mean())}
 
 
+@case("About 10 items carry all the stakes")
+def few_stakes(rng):
+    """The truth is the traffic's: these few are all sampled, so their own total is known."""
+    frame, share = items(rng, 2000), 10 / 2000
+    frame["stakes"] = (rng.random(len(frame)) < share) * 1.0
+    rate = 0.85 * expit(-1.8) + 0.15 * expit(0)
+    return {"cost": (check(label(frame, rng, 100), rng).cost, len(frame) * share * rate)}
+
+
 @case("Labels by verdict")
 def by_verdict(rng):
     frame = reveal(items(rng), rng, 40, "judge")

@@ -170,3 +170,9 @@ def test_tiny_and_one_sided_sets(p, y):
 def test_bad_input(score, truth, options, message):
     with pytest.raises(InputError, match=message):
         trueup.calibration(score, truth, **options)
+
+
+@pytest.mark.parametrize("size", [3, 5, 10])
+def test_a_small_bin_has_the_mid_p_binomial_bound(size):
+    found = trueup.calibration([0.05] * size + [0.95] * 200, [0] * size + [1] * 190 + [0] * 10)
+    assert found.bins[0].rate.high == pytest.approx(1 - 0.05 ** (1 / size), abs=0.02)

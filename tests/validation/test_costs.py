@@ -36,6 +36,22 @@ def test_equally_accurate_agents_cost_very_different_amounts(found, wrong, cost)
     assert result.raw_cost.value == 0 < result.raw_cost.high  # this judge echoes the agent
 
 
+@pytest.mark.parametrize("at_stake", [1, 3, 10])
+def test_a_cost_on_few_items_allows_for_one_more_in_other_traffic(at_stake):
+    """No mistake among them is a Poisson count of 0, whose mid-p bound is −ln 0.05."""
+    frame = counted("says human", (at_stake, "no", "no"), (2000, "yes", "yes"))
+    result = price(frame.assign(judge=frame.human), MISS, {**ALARM, "cost": 1}, by="says")
+    assert result.cost.value == result.cost.low == 0
+    for cost in (result.cost, result.cells[0].cost, result.segments[1].cost):
+        assert cost.high == approx(-np.log(0.05) * 20_000, rel=0.05)
+
+
+def test_many_cheap_mistakes_do_not_hide_a_few_dear_items():
+    frame = counted("says human", (2, "no", "no"), (300, "yes", "no"), (700, "yes", "yes"))
+    cost = price(frame.assign(judge=frame.human), MISS, {**ALARM, "cost": 60}).cost
+    assert cost.high - cost.value == approx(-np.log(0.05) * 20_000, rel=0.05)
+
+
 def test_per_where_and_caught():
     cell = {**MISS, "cost": 0.2, "per": "deal", "caught": 0.25, "caught_cost": 40}
     late, early = ({**cell, "where": {"stage": stage}} for stage in ("LATE", "early"))

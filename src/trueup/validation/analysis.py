@@ -82,7 +82,7 @@ class Analysis:
     def total(self, table: ArrayLike, rows: Ints | None = None) -> Draws:
         """The total of `table`: answers x items, or one value for each answer."""
         if not self.apart:
-            return self.totals.total(table, rows)
+            return self.totals.total(table, rows, grows=True)
         table = np.asarray(table, float).reshape(len(self.answers.names), -1)
         ours = self.within(rows)
         table = table[:, ours] if table.shape[1] > 1 and ours is not None and len(ours) else table

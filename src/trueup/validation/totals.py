@@ -49,6 +49,7 @@ class _Parts(NamedTuple):
     surprises: Floats  # Σ weight gap², for each of those
     seen: Floats  # the gaps that the weighted labels show
     largest: Floats  # the largest span, times Σ span
+    unusual: Floats  # Σ span² (least − the run's mean least), likewise for the most, and Σ span²
 
 
 @dataclass(frozen=True)
@@ -61,14 +62,20 @@ class Totals:
     clusters: Ints | None = None
     stands: Floats | None = None  # how many items each one counts as, if not 1
 
-    def total(self, table: ArrayLike, rows: Ints | None = None) -> Draws:
-        """The total of `table` (answers x items, or one value an answer) over `rows`, or all."""
-        return self.split(table, rows)[0]
+    def total(self, table: ArrayLike, rows: Ints | None = None, *, grows: bool = False) -> Draws:
+        """The total of `table` (answers x items, or one value an answer) over `rows`, or all.
 
-    def split(self, table: ArrayLike, rows: Ints | None = None) -> tuple[Draws, list[Draws]]:
+        If it `grows`, the error not yet seen may be on a further item at stake. That does not suit
+        the top of a ratio, whose bottom would lack the item.
+        """
+        return self.split(table, rows, grows=grows)[0]
+
+    def split(
+        self, table: ArrayLike, rows: Ints | None = None, *, grows: bool = False
+    ) -> tuple[Draws, list[Draws]]:
         """The total, and its part on each side."""
         table = np.asarray(table, float).reshape(len(self.belief), -1)
-        sums = self._sums(table if self.stands is None else table * self.stands, rows)
+        sums = self._sums(table if self.stands is None else table * self.stands, rows, grows)
         # Ratios such as TPR are made of the parts, and would lose coverage to the full mid-p rule.
         apart, paths = self._paths(sums.parts)
         parts = [
@@ -206,7 +213,7 @@ class Totals:
     def _key(self) -> Ints:
         return np.asarray(self._group * len(self.bootstrap.weights) + self.bootstrap.pool)
 
-    def _sums(self, table: Floats, rows: Ints | None) -> _Sums:
+    def _sums(self, table: Floats, rows: Ints | None, grows: bool) -> _Sums:
         boot, pools = self.bootstrap, len(self.bootstrap.weights)
         pick = slice(None) if rows is None else rows
         flat = table.shape[1] == 1
@@ -230,13 +237,20 @@ class Totals:
         largest = np.zeros(2 * SIDES)
         np.maximum.at(largest, np.arange(2 * SIDES) if flat else group, span)
         surprises = [by_side(typical * (expected - end) ** 2) for end in (least, most)]
+        stake = span  # of each item, or of its cluster
         if self.clusters is not None:
             # Errors may come a cluster at a time, so the one not yet seen is that large.
             count = int(self.clusters.max()) + 1
             spans = np.broadcast_to(span, len(key))
-            shared = np.bincount(group * count + self.clusters[pick], spans, 2 * SIDES * count)
+            unit = group * count + self.clusters[pick]
+            shared = np.bincount(unit, spans, 2 * SIDES * count)
             pairs = (shared.reshape(-1, count)[:SIDES] ** 2).sum(axis=1) - by_side(spans**2)
             squares += self._together * pairs
+            stake = shared[unit]
+        unusual = np.zeros((3, SIDES))
+        if grows and not flat:
+            beyond = (stake * (end - end.sum() / len(self.side)) for end in (least, most))
+            unusual[:] = [by_side(stake * term) for term in (*beyond, span)]
 
         at = self.design.rows if rows is None else np.flatnonzero(self._weight[rows])
         source = at if rows is None else rows[at]
@@ -278,6 +292,7 @@ class Totals:
                 seen=of_labels(*weight * gaps)[..., None],
                 surprises=np.array(surprises)[..., None],
                 largest=(room * largest[:SIDES])[None, :, None],
+                unusual=unusual[..., None],
             ),
         )
 
@@ -290,7 +305,7 @@ class Totals:
 
     def _paths(self, parts: _Parts) -> tuple[Floats, Floats]:
         """4 x sides x draws, as `Draws.paths`: without the label that pulls back, and with."""
-        items, outside, labels, settled, squares, gaps, surprises, seen, largest = parts
+        items, outside, labels, settled, squares, gaps, surprises, seen, largest, unusual = parts
         boot = self.bootstrap
         expected, ends, room = items[0], items[1:], items[2] - items[1]
         drawn = expected + room * _over(labels[:2], labels[2])
@@ -309,6 +324,10 @@ class Totals:
         excess = np.clip(_over(surprises, gaps) - heavy * _over(gaps, squares[0]), 0, heavy)
         further = room * _over(excess, heavy) * pull(pseudo * heavy)
         bounds += _OUT * np.minimum(further, np.maximum(_OUT * (ends - bounds), 0))
+        # Where few items carry the stakes, turning one of them is too little: other traffic may
+        # hold one more, in place of an average item.
+        one_more = drawn + pseudo * _over(unusual[:2], unusual[2])
+        bounds += _OUT * np.maximum(_OUT * (one_more - bounds), 0) * (unusual[2] > 0)
         # The one that pulls back is never heavier than the labels that point that way.
         repeat = pull(boot.repeat[: len(room)] * np.minimum(typical, seen))
         # With every item labelled, the labels' noise would fall by the root of their weight.

@@ -59,12 +59,12 @@ class Scorer:
 
     def cost(self, paid: Floats, less: Floats | None = None, among: ArrayLike = 1.0) -> Draws:
         """The mean cost, or a paired difference. Where no state applies, no mistake is made."""
-        table = self._full(paid, paid.min(axis=1))
+        table, whole = self._full(paid, paid.min(axis=1)), np.ndim(among) == 0
         among = self._full(among, np.min(np.atleast_2d(among), axis=1))
         if less is None:
-            return self._mean(table, among)
+            return self._mean(table, among, grows=whole)
         if (gaps := table - self._full(less, less.min(axis=1)))[:, self.mass > 0].any():
-            return self._mean(gaps, among)
+            return self._mean(gaps, among, grows=whole)
         stake = float(np.ptp(table, axis=0).mean())
         return self.unseen(-stake, stake)
 
@@ -80,13 +80,13 @@ class Scorer:
         full[self.states :] = inapplicable
         return full
 
-    def _total(self, table: Floats) -> Draws:
-        """Only what an item may add to its least depends on its truth; a count has no such part."""
-        least = table.min(axis=0)
-        sure = self.totals.known(least, None, 0)
-        return sure + self.totals.total(rest) if (rest := table - least).any() else sure
+    def _total(self, table: Floats, grows: bool = False) -> Draws:
+        """A count, which no item's truth can change, needs no label."""
+        if np.ptp(table, axis=0).any():
+            return self.totals.total(table, grows=grows)
+        return self.totals.known(table[0], None, 0)
 
-    def _mean(self, table: Floats, among: Floats) -> Draws:
+    def _mean(self, table: Floats, among: Floats, *, grows: bool = False) -> Draws:
         totals, among = self.totals, among * self.mass
         inside = table[among > 0]
         reach = (float(inside.min()), float(inside.max())) if inside.size else (0.0, 1.0)
@@ -97,7 +97,7 @@ class Scorer:
             return Draws(nan, count.paths, *reach)
         # Centred first, so that an unseen error moves the top and the bottom together.
         centre = float(np.average(table[cells], weights=weights))
-        drift = ratio(self._total((table - centre) * among), count, -np.inf, np.inf)
+        drift = ratio(self._total((table - centre) * among, grows), count, -np.inf, np.inf)
         paths = centre + drift.value + self.doubt * (drift.paths - drift.value)
         return Draws(float(np.clip(centre + drift.value, *reach)), np.clip(paths, *reach), *reach)
 
