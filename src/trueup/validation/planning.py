@@ -253,14 +253,13 @@ def _forecast(
         return Point(more, total, own, min(other, own), wish.hours(more))
 
     def needed(curve: Curve | None) -> int | None:
-        if target is not None and now and (now.high - now.low) / 2 <= target:
+        if target is None:
+            return None
+        if now and (now.high - now.low) / 2 <= target:
             return 0
-        total = None if target is None or curve is None else curve.labels(target / scale)
-        return (
-            None
-            if total is None or curve is None
-            else min(roughly(max(total - curve.have, 1)), left)
-        )
+        if curve is None or (total := curve.labels(target / scale)) is None:
+            return None
+        return min(roughly(max(total - curve.have, 1)), left)
 
     labels, fewer = needed(curve), needed(mended)
     counts = {min(step, left) for step in steps}

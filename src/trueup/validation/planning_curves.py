@@ -88,7 +88,7 @@ class Curve:
         traffic, scarcity = noise(pilot)
         if labels >= self.items or not expected > 0:
             return replace(curve, room=skip_room(pilot), traffic=traffic, residue=scarcity, scale=0)
-        weight = labels / (labels + PILOT)
+        weight, observed = labels / (labels + PILOT), traffic + scarcity
         scale = float(np.clip(scarcity / (expected + self.residue), 0.1, 10) ** weight)
         traffic = self.traffic + weight * (traffic - self.traffic)
         return replace(
@@ -96,7 +96,7 @@ class Curve:
             room=skip_room(pilot),
             traffic=traffic,
             scale=scale,
-            surplus=sum(noise(pilot)) - traffic - self.residue - scale * expected,
+            surplus=observed - traffic - self.residue - scale * expected,
         )
 
     def like(self, measured: "Curve", rehearsed: "Curve") -> "Curve":

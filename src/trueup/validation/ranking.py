@@ -98,11 +98,11 @@ def rank(entrants: Sequence[Entrant], *, matters: str | None = None, seed: int =
     fair = [each.frame for each, own in zip(entrants, owns, strict=True) if _fair(own)]
     trial, standings = any(own.reading.trial for own in owns), []
     for each, own in zip(entrants, owns, strict=True):
-        standing = _standing(each, own, _common(each, own, fair, trial, seed), unit, matters)
+        loss, standing = _standing(each, own, _common(each, own, fair, trial, seed), unit, matters)
         if each is not baseline:
             scores = _paired(baseline, each, first.reading.trial or own.reading.trial, seed)
-            standing = standing[0], replace(standing[1], versus=_versus(scores, matters))
-        standings.append(standing)
+            standing = replace(standing, versus=_versus(scores, matters))
+        standings.append((loss, standing))
     return Ranking(
         matters=matters,
         baseline=baseline.name,
@@ -121,10 +121,12 @@ def _common(
     entrant: Entrant, own: Analysis, frames: Sequence[pd.DataFrame], trial: bool, seed: int
 ) -> Analysis:
     """The judge on the labels that no maker saw. If one is on trial, all are measured like it."""
-    options = dict(entrant.options)
+    frame, options = _unseen(entrant.frame, frames), dict(entrant.options)
     if trial and not (own.reading.trial or own.apart):
         options |= {"trial": True, "earlier": options.get("earlier", options["judge"])}
-    return analyse(_unseen(entrant.frame, frames), **options, seed=seed)
+    elif frame is entrant.frame:
+        return own
+    return analyse(frame, **options, seed=seed)
 
 
 def _standing(
