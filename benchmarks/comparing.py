@@ -16,7 +16,6 @@ import pandas as pd
 import trueup
 from trueup.data.demo.generator import generate
 from trueup.validation.contrast import Contrast, runs
-from trueup.validation.sampling import Aim, sample_for
 
 TARGET = 0.92
 XSTEST = Path(__file__).resolve().parents[2] / "shared" / "data" / "xstest.csv"
@@ -27,8 +26,8 @@ PER_STAKES = {"cell": [{"truth": 1, "cost": 1, "per": "stakes"}]}
 def labelled(frame, n, rng, **aim):
     """A further round of `n`, with the truth filled in."""
     human = "human" if "human" in frame else None
-    aims = [Aim("judge", human, **aim)]
-    frame = sample_for(frame, n, aims, seed=int(rng.integers(2**31)))
+    seed = int(rng.integers(2**31))
+    frame = trueup.sample(frame, n, judge="judge", human=human, seed=seed, **aim)
     return frame.assign(human=frame.truth.where(frame.selected))
 
 

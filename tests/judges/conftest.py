@@ -1,6 +1,4 @@
 import pytest
-from support.provider import Provider
-from support.studies import flags
 
 from trueup.judges import dispatch
 
@@ -10,12 +8,6 @@ def quick_and_keyless(monkeypatch):
     monkeypatch.setattr(dispatch, "BACKOFF", 0.005)
     for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
         monkeypatch.delenv(name, raising=False)
-
-
-@pytest.fixture
-def provider():
-    with Provider(flags) as running:
-        yield running
 
 
 @pytest.fixture

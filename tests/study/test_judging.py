@@ -1,14 +1,8 @@
 import pytest
 from support.provider import PRICE, Fault, Provider
-from support.studies import add, edit, flags, items, judge_at, label, make_study
+from support.studies import add, edit, items, judge_at, label, make_study
 
 from trueup import InputError, TrueupError
-
-
-@pytest.fixture
-def provider():
-    with Provider(flags) as running:
-        yield running
 
 
 @pytest.fixture

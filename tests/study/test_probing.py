@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 import pytest
-from support.provider import PRICE, Fault, Provider
+from support.provider import PRICE, Fault
 from support.studies import add, flags, items, judge_at, label, make_study
 
 from trueup import InputError, TrueupError
@@ -19,12 +19,6 @@ positive = "A"
 pair = ["a", "b"]
 """
 FRAME = items(40, rate=0.5)
-
-
-@pytest.fixture
-def provider():
-    with Provider(flags) as running:
-        yield running
 
 
 @pytest.fixture
