@@ -150,8 +150,8 @@ def main() -> None:
 
     further = kept(
         options.keep,
-        f"further-{repeats // 5}",
-        lambda: measure_further(harness, options.shared / "data", repeats // 5),
+        f"further-{repeats // 2}",
+        lambda: measure_further(harness, options.shared / "data", repeats // 2),
     )
     show("Further populations", further_table(further))
     print(f"Worst TPR or TNR coverage there: {further.filter(like='_coverage').min().min():.1%}")
