@@ -15,7 +15,7 @@ import pandas as pd
 
 import trueup
 from trueup.data.demo.generator import generate
-from trueup.validation.contrast import Contrast, runs
+from trueup.validation.compare.paired import Contrast, runs
 
 TARGET = 0.92
 XSTEST = Path(__file__).resolve().parents[2] / "shared" / "data" / "xstest.csv"

@@ -12,8 +12,8 @@ from scipy.special import expit
 import trueup
 from trueup.validation.calibration.costs import TUNED, decision_costs
 from trueup.validation.calibration.error import ece, losses
-from trueup.validation.decisions.maps import METHODS, deal_folds, reach
 from trueup.validation.decisions.problem import read_problem
+from trueup.validation.decisions.recalibration import METHODS, deal_folds, reach
 from trueup.validation.decisions.scoring import read_labels
 
 COSTS = {"answer": [0, 10], "notify": [3, 0]}

@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 
 import trueup
-from trueup.validation import gates
-from trueup.validation.analysis import analyse_together
-from trueup.validation.contrast import Contender, Contrast
-from trueup.validation.looks import Looks
+from trueup.validation.compare.paired import ComparedRun, Contrast
+from trueup.validation.engine.analysis import analyse_together
+from trueup.validation.gates import thresholds as gates
+from trueup.validation.gates.repeated_checks import Looks
 
 TARGET = 0.05
 DRAWS = 2000  # fewer than the gate's own, for speed; their noise only adds to the risk
@@ -99,7 +99,7 @@ def team(case, seed):
         frames = [f.assign(human=f.truth.where(f.selected)) for f in frames]
         counts.append(sum(counts[-1:]) + more)
         analyses = analyse_together([(f, options) for f in frames], draws=DRAWS)
-        runs = [Contender.run(str(i), [each]) for i, each in enumerate(analyses)]
+        runs = [ComparedRun.run(str(i), [each]) for i, each in enumerate(analyses)]
         own = Looks.at(counts)
         looks = Looks.together(
             replace(own, past=tuple(k._replace(made=2 * k.made + i) for k in own.past))

@@ -116,7 +116,7 @@ def peer(name, items, peers=None):
 def cached(scale, peers):
     from trueup.core.records import Verdict
     from trueup.judges.cache import Replies
-    from trueup.study.lineup import configured
+    from trueup.study.state.judges import configured
 
     with study(round(100_000 * scale)) as made:
         (ours,) = configured(made, made.question()).values()

@@ -15,8 +15,8 @@ from scipy.special import expit
 
 from trueup import Estimate
 from trueup.core.records import PART_SHARES, SEEN
-from trueup.validation.agreement import agreement
-from trueup.validation.validate import validate_questions
+from trueup.validation.validate.agreement import agreement
+from trueup.validation.validate.api import validate_questions
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 CASES: dict[str, Callable[[Generator], Figures]] = {}

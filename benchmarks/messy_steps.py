@@ -6,7 +6,7 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from trueup import Estimate, sample, validate
-from trueup.validation.results import Result
+from trueup.validation.validate.results import Result
 
 SIZE = 4000
 STAKES = {"cell": [{"truth": 1, "cost": 1, "per": "stakes"}]}

@@ -8,30 +8,30 @@ from trueup.core.results import Estimate, Rendered
 
 if TYPE_CHECKING:
     from trueup.study.study import Study as Study
-    from trueup.validation.calibration import calibrate as calibrate
-    from trueup.validation.calibration import calibration as calibration
-    from trueup.validation.comparison import compare as compare
+    from trueup.validation.calibration.api import calibrate as calibrate
+    from trueup.validation.calibration.api import calibration as calibration
+    from trueup.validation.compare.api import compare as compare
     from trueup.validation.decisions import decide as decide
     from trueup.validation.decisions import score_policy as score_policy
-    from trueup.validation.planning import plan as plan
-    from trueup.validation.probes_recorded import probe as probe
-    from trueup.validation.sampling import sample as sample
-    from trueup.validation.validate import validate as validate
+    from trueup.validation.plan.api import plan as plan
+    from trueup.validation.probes.api import probe as probe
+    from trueup.validation.sampling.api import sample as sample
+    from trueup.validation.validate.api import validate as validate
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that `import trueup` does not pay for pandas or SciPy.
 _LAZY = {
     "Study": "study.study",
-    "calibrate": "validation.calibration",
-    "calibration": "validation.calibration",
-    "compare": "validation.comparison",
+    "calibrate": "validation.calibration.api",
+    "calibration": "validation.calibration.api",
+    "compare": "validation.compare.api",
     "decide": "validation.decisions",
-    "plan": "validation.planning",
-    "probe": "validation.probes_recorded",
-    "sample": "validation.sampling",
+    "plan": "validation.plan.api",
+    "probe": "validation.probes.api",
+    "sample": "validation.sampling.api",
     "score_policy": "validation.decisions",
-    "validate": "validation.validate",
+    "validate": "validation.validate.api",
 }
 __all__ = ["Estimate", "InputError", "TrueupError", *_LAZY]
 

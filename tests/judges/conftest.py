@@ -1,6 +1,6 @@
 import pytest
 
-from trueup.judges import dispatch
+from trueup.judges.run import dispatch
 
 
 @pytest.fixture(autouse=True)

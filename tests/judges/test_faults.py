@@ -11,7 +11,8 @@ from support.provider import Fault, Reply
 from support.studies import flags
 
 from trueup import InputError, TrueupError
-from trueup.judges import dispatch, grade
+from trueup.judges import grade
+from trueup.judges.run import dispatch
 
 PAGE = "<html><body>Please sign in</body></html>"
 

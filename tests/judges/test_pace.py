@@ -6,7 +6,7 @@ import random
 import pytest
 from support.limits import Bucket, Sliding, Window
 
-from trueup.judges.pace import Pace
+from trueup.judges.run.rate_limit import Pace
 
 
 def simulate(allows, items, *, latency=0.05, retry_after=0, lag=0.03, seed=0):

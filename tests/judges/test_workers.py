@@ -15,7 +15,7 @@ from support.provider import PRICE, Fault
 from support.studies import add, flags, items, judge_at, make_study
 
 from trueup import InputError, TrueupError
-from trueup.judges import workers
+from trueup.judges.run import processes as workers
 
 
 def children():
@@ -116,7 +116,7 @@ def test_a_dask_worker_killed_midway_costs_only_its_calls_in_flight(cluster, pro
 
 def test_a_scheduler_that_is_not_there_is_named(provider, cache, monkeypatch):
     need(find_spec("distributed"), "the dask extra")
-    monkeypatch.setattr("trueup.judges.cluster.CONNECT", 0.3)
+    monkeypatch.setattr("trueup.judges.run.dask.CONNECT", 0.3)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"

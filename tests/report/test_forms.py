@@ -17,7 +17,7 @@ from trueup.core.costs import Costs
 from trueup.core.results import Rendered
 from trueup.report import render, show
 from trueup.report.blocks import Code, Heading, Lead, Plot, Table, Text, Title, nested
-from trueup.report.forms.controls import visible
+from trueup.report.renderers.controls import visible
 
 
 class Parsed(HTMLParser):

@@ -8,9 +8,10 @@ import pytest
 from support.results import CASES, FLAT, WRONG_YES, case, contacts, priced, questions, validated
 
 from trueup import Estimate
-from trueup.report.blocks import Fold, Heading, Lead, Note, Plot, Table, describe
-from trueup.report.results.distribution import blended
-from trueup.report.words import money, number, percent
+from trueup.report.blocks import Fold, Heading, Lead, Note, Plot, Table
+from trueup.report.format import money, number, percent
+from trueup.report.pages import describe
+from trueup.report.pages.validate.distribution import blended
 
 
 def blocks(result, kind):

@@ -7,9 +7,9 @@ from support.pages import HOSTILE, hostile_page
 from support.results import case, contacts, question, validated
 
 from trueup.data.transcripts import Turn
-from trueup.report.mistakes import MOST_MISTAKES, Mistake
-from trueup.report.study import Report, Spend
-from trueup.report.words import money, number
+from trueup.report.format import money, number
+from trueup.report.pages.mistakes import MOST_MISTAKES, Mistake
+from trueup.report.pages.report import Report, Spend
 
 
 def changed(**changes):

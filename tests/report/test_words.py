@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trueup import Estimate
+from trueup.report.format import money, number, percent, points
 from trueup.report.plots import money_ticks, percent_ticks
-from trueup.report.words import money, number, percent, points
 
 NAN = math.nan
 quick = settings(derandomize=True, max_examples=300, deadline=None)

@@ -5,8 +5,8 @@ from support.provider import Provider
 from support.studies import COSTS, add, cli, edit, flags, items, judge_at, label, make_study
 
 from trueup import InputError
-from trueup.study.looks import looks
-from trueup.validation.looks import FIRST, MIDWAY, Looks
+from trueup.study.state.check_times import looks
+from trueup.validation.gates.repeated_checks import FIRST, MIDWAY, Looks
 
 FRAME = items(1500)  # rate 30%, TPR 70%, TNR 90%
 

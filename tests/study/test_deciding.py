@@ -7,9 +7,9 @@ from support.studies import COSTS, SETTINGS, add, cli, items, label, make_study
 
 from trueup import InputError
 from trueup.core.records import Verdict
-from trueup.study.calibrating import calibrate_file
-from trueup.study.deciding import decide_file
-from trueup.study.lineup import configured
+from trueup.study.commands.calibrate import calibrate_file
+from trueup.study.commands.decide import decide_file
+from trueup.study.state.judges import configured
 
 
 def judged(study, beliefs):

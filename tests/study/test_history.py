@@ -6,8 +6,8 @@ from support.frames import simulated
 from support.studies import COSTS, add, done, edit, items, label, make_study
 
 from trueup import InputError
-from trueup.validation.analysis import analyse
-from trueup.validation.drift import Behaviour, accuracy_shifts, mix_shift
+from trueup.validation.compare.drift import Behaviour, accuracy_shifts, mix_shift
+from trueup.validation.engine.analysis import analyse
 
 
 def week(study, name, n=300, seed=0, **options):

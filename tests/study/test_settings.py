@@ -2,7 +2,7 @@ import pytest
 from support.studies import SETTINGS, make_study
 
 from trueup import InputError, Study, prompts
-from trueup.study.lineup import configured
+from trueup.study.state.judges import configured
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import pandas as pd
 
 import trueup
 from trueup.data.transcripts import Turn
-from trueup.report.mistakes import Mistake
-from trueup.report.study import JudgeVersion, Known, QuestionReport, Report, Spend
-from trueup.validation.agreement import agreement
-from trueup.validation.validate import validate_questions
+from trueup.report.pages.mistakes import Mistake
+from trueup.report.pages.report import JudgeVersion, Known, QuestionReport, Report, Spend
+from trueup.validation.validate.agreement import agreement
+from trueup.validation.validate.api import validate_questions
 
 WRONG_YES = {"decision": "yes", "truth": "no", "cost": 200, "name": "Wrongly named"}
 WRONG_YES |= {"absorbed_by": "Sales reps", "source": "Two hours of a rep's time"}

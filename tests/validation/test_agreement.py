@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from trueup import InputError
-from trueup.validation.agreement import agreement
+from trueup.validation.validate.agreement import agreement
 
 
 def long(wide, **columns):

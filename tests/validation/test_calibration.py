@@ -6,7 +6,7 @@ from support.frames import holds, width
 
 import trueup
 from trueup import InputError
-from trueup.validation.decisions.maps import isotonic, platt
+from trueup.validation.decisions.recalibration import isotonic, platt
 
 COSTS = {"answer": [0, 10], "notify": [3, 0]}
 

@@ -11,8 +11,8 @@ from support.frames import counted, holds, simulated, width
 
 import trueup
 from trueup import InputError
-from trueup.validation.draws import Draws
-from trueup.validation.settling import Source, labels_by_source, labels_to_settle
+from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.labels_needed import Source, labels_by_source, labels_to_settle
 
 sys.path.insert(0, str(ROOT / "benchmarks"))
 import comparing as benchmark

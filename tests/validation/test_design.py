@@ -8,9 +8,9 @@ from pytest import approx
 from support.frames import counted, simulated, unknown, width
 
 from trueup import InputError, sample, validate
-from trueup.validation.calibration import calibrate
-from trueup.validation.design import read_design
-from trueup.validation.rounds import Rounds
+from trueup.validation.calibration.api import calibrate
+from trueup.validation.table.rounds import Rounds
+from trueup.validation.table.weights import read_design
 
 COLUMNS = {"judge": "judge", "human": "human"}
 

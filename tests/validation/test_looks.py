@@ -6,7 +6,7 @@ import pytest
 from scipy.special import ndtri
 from scipy.stats import multivariate_normal
 
-from trueup.validation.looks import FIRST, LAST, MIDWAY, Look, Looks
+from trueup.validation.gates.repeated_checks import FIRST, LAST, MIDWAY, Look, Looks
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 import gates as benchmark

@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 from trueup import InputError
-from trueup.validation import model
+from trueup.validation.engine import model
 
 SIZE = 3_000
 ROWS = np.arange(300)

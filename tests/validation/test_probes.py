@@ -8,8 +8,8 @@ from support.studies import cli
 
 import trueup
 from trueup import InputError
-from trueup.validation.probes import Verdicts
-from trueup.validation.probes_recorded import probe
+from trueup.validation.probes.api import probe
+from trueup.validation.probes.measures import Verdicts
 
 ANSWERS = ("no", "yes")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 import trueup
-from trueup.validation.reasons import reasons
+from trueup.validation.validate.reasons import reasons
 
 NAMES = ["rude", "wrong", "late"]
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from trueup import InputError, sample, validate
-from trueup.validation.sampling import Aim, sample_for
+from trueup.validation.sampling.api import Aim, sample_for
 
 SIZE = 2_000
 COSTS = {"cell": [{"truth": 1, "cost": 1, "per": "stakes"}]}

@@ -12,9 +12,9 @@ from scipy import optimize, stats
 from support.frames import counted, holds, simulated, unknown, width
 
 from trueup import InputError, sample, validate
-from trueup.validation.analysis import analyse, analyse_together
-from trueup.validation.draws import labels_needed
-from trueup.validation.validate import validate_questions
+from trueup.validation.engine.analysis import analyse, analyse_together
+from trueup.validation.engine.draws import labels_needed
+from trueup.validation.validate.api import validate_questions
 
 COLUMNS = {"judge": "judge", "human": "human"}
 RANDOM = {**COLUMNS, "sampling": "random"}

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from trueup import __version__
-from trueup.cli import comparing, deciding, items, labels, probing, results, weekly
+from trueup.cli import analyse, decide, items, labels, probe, results, weekly
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -49,13 +49,13 @@ for command in (
     results.report,
     results.export,
     results.validate,
-    comparing.plan,
-    comparing.compare,
+    analyse.plan,
+    analyse.compare,
     weekly.check,
-    deciding.calibrate,
-    deciding.decide,
+    decide.calibrate,
+    decide.decide,
     results.disagreements,
-    probing.probe,
+    probe.probe,
     weekly.cases,
     weekly.history,
 ):

@@ -18,7 +18,7 @@ def demo(
     json: Json = False,
 ) -> None:
     """Do the whole job on a generated set: no key, no server."""
-    from trueup.study import demo
+    from trueup.study.commands import demo
 
     if label:
         return emit(demo.simulate_labels(here()), json)
@@ -35,7 +35,7 @@ def init(
     ] = "general",
 ) -> None:
     """Make a study: a commented trueup.toml and a starter prompt."""
-    from trueup.study.starting import init
+    from trueup.study.commands.init import init
 
     init(folder, model=model, rubric=rubric)
     say(f"Edit {folder / 'trueup.toml'}, then run `trueup add FILE` in that folder.")
@@ -59,7 +59,7 @@ def add(
     json: Json = False,
 ) -> None:
     """Add items to a run. Verdicts and labels can come along."""
-    from trueup.study.adding import add
+    from trueup.study.commands.add import add
 
     added = add(
         here(),
@@ -88,7 +88,7 @@ def judge(
     json: Json = False,
 ) -> None:
     """Grade what is not yet graded."""
-    from trueup.study import judging
+    from trueup.study.commands import judge as judging
 
     judged = judging.judge(
         here(),

@@ -30,7 +30,7 @@ def sample(
     json: Json = False,
 ) -> None:
     """Choose the N further items most worth a label."""
-    from trueup.study.sampling import sample
+    from trueup.study.commands.sample import sample
 
     drawn = sample(here(), n, run=run, question=question, aim=aim, compare=compare or (), seed=seed)
     emit(drawn, json)
@@ -42,7 +42,7 @@ def studio(
     public_url: Annotated[str | None, Option(help="Where colleagues reach it.")] = None,
 ) -> None:
     """Start a private Label Studio, until Ctrl-C."""
-    from trueup.study.exchange import studio
+    from trueup.study.commands.push_pull import studio
 
     with studio(here(), host=host, port=port, public_url=public_url, say=say) as server:
         print(
@@ -72,7 +72,7 @@ def push(
     json: Json = False,
 ) -> None:
     """Send the sample to Label Studio, or to a sheet."""
-    from trueup.study.exchange import push
+    from trueup.study.commands.push_pull import push
 
     emit(push(here(), run=run, question=question, sheet=sheet, overlap=overlap, url=url), json)
 
@@ -84,7 +84,7 @@ def pull(
     json: Json = False,
 ) -> None:
     """Bring labels back from Label Studio, or from a file."""
-    from trueup.study.exchange import pull
+    from trueup.study.commands.push_pull import pull
 
     emit(pull(here(), file, run=run, url=url), json)
 
@@ -97,13 +97,13 @@ def review(
     json: Json = False,
 ) -> None:
     """Queue ties, skips and doubted labels for people again."""
-    from trueup.study.review import review
+    from trueup.study.commands.review import review
 
     emit(review(here(), ids or (), run=run, question=question, seed=seed), json)
 
 
 def keep_labels(question: Question = None, json: Json = False) -> None:
     """Record that a reworded question means the same."""
-    from trueup.study.truth import keep_labels
+    from trueup.study.state.labels import keep_labels
 
     emit(keep_labels(here(), question=question), json)

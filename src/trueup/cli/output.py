@@ -25,7 +25,7 @@ def emit(result: Rendered, as_json: bool, html: Path | None = None) -> None:
 
 
 def say(text: str) -> None:
-    from trueup.report.forms.controls import visible
+    from trueup.report.renderers.controls import visible
 
     print(visible(text), file=sys.stderr, flush=True)
 

@@ -11,7 +11,7 @@ from trueup.cli.output import emit
 
 def status(run: o.Run = None, question: o.Question = None, json: o.Json = False) -> None:
     """Show where the study stands, and the next command."""
-    from trueup.study.status import status
+    from trueup.study.commands.status import status
 
     emit(status(o.here(), run=run, question=question), json)
 
@@ -30,7 +30,7 @@ def report(
     json: o.Json = False,
 ) -> None:
     """Give the corrected rate and cost, and write report.html."""
-    from trueup.study.reporting import report
+    from trueup.study.commands.report import report
 
     made = report(
         o.here(),
@@ -56,7 +56,7 @@ def export(
     json: o.Json = False,
 ) -> None:
     """Write one row an item: columns, verdicts, labels, inclusion."""
-    from trueup.study.exporting import export
+    from trueup.study.commands.export import export
 
     emit(export(o.here(), file, run=run, question=question, with_test=with_test), json)
 
@@ -79,7 +79,7 @@ def validate(
     json: o.Json = False,
 ) -> None:
     """Give the report's figures for any table, with no study."""
-    from trueup.study.tables import validate_file
+    from trueup.study.sources import validate_file
 
     result = validate_file(
         file,
@@ -110,7 +110,7 @@ def disagreements(
     json: o.Json = False,
 ) -> None:
     """Show the judge's mistakes on train and dev, costliest first."""
-    from trueup.study.mistakes import disagreements
+    from trueup.study.commands.disagreements import disagreements
 
     found = disagreements(o.here(), run=run, question=question, judge=judge, with_test=with_test)
     emit(found, json, html)

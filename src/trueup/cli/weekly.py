@@ -39,7 +39,7 @@ def cases(
     json: o.Json = False,
 ) -> None:
     """List the hard cases, and what a judge or a run fixed and broke."""
-    from trueup.study.cases import cases
+    from trueup.study.commands.cases import cases
 
     found = cases(
         o.here(),
@@ -65,7 +65,7 @@ def history(
     json: o.Json = False,
 ) -> None:
     """Show each run and judge version over time, and write history.html."""
-    from trueup.study.history import history
+    from trueup.study.commands.history import history
 
     emit(history(o.here(), question=question, judge=judge, seed=seed), json, html)
 
@@ -84,7 +84,7 @@ def check(
 
     It prints Markdown for a pull request, or a table in a terminal.
     """
-    from trueup.study.checking import check
+    from trueup.study.commands.check import check
 
     found = check(o.here(), run=run, question=question, judge=judge, baseline=baseline)
     if json or (sys.stdout.isatty() and not markdown):

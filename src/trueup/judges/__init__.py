@@ -2,8 +2,8 @@
 
 from trueup.judges.forecasts import Forecast, forecast
 from trueup.judges.judge import PROBABILITIES, Example, Judge
-from trueup.judges.meter import Meter
-from trueup.judges.runner import CONCURRENCY, grade
+from trueup.judges.run.meter import Meter
+from trueup.judges.run.runner import CONCURRENCY, grade
 
 __all__ = [
     "CONCURRENCY",

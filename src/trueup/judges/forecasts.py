@@ -31,7 +31,7 @@ def forecast(
 ) -> Forecast:
     from trueup.judges.cache import Replies
     from trueup.judges.call import listing, reply_limit
-    from trueup.judges.spend import prices
+    from trueup.judges.run.budget import prices
 
     request = judge.request
     count = free = size = 0

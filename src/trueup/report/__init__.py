@@ -1,10 +1,10 @@
 """One result, several renderings.
 
-Each kind of result is described once, as `blocks`, in a module of its own here. The modules in
-`forms` turn any blocks into terminal output, Markdown or HTML. `words` formats figures, and `plots`
-draws intervals and bands.
+Each kind of result is described once, as `blocks`, by a module in `pages`. The modules in
+`renderers` turn any blocks into terminal output, Markdown or HTML. `format` writes figures, and
+`plots` draws intervals and bands.
 """
 
-from trueup.report.forms import render, show
+from trueup.report.renderers import render, show
 
 __all__ = ["render", "show"]

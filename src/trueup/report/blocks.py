@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import singledispatch
-from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -124,23 +123,11 @@ class Fold(Block):
 
 
 @singledispatch
-def _described(result: object) -> Iterable[Block]:
-    raise TypeError(f"no module of trueup.report describes a {type(result).__name__}")
+def described(result: object) -> Iterable[Block]:
+    raise TypeError(f"no page describes a {type(result).__name__}")
 
 
-describes = _described.register
-
-
-def describe(result: object) -> list[Block]:
-    """A result's blocks.
-
-    A class from a module named `planning` is described in `trueup.report.planning`, by a function
-    marked `@describes`. Only that module is loaded, so a light result stays quick to show.
-    """
-    kind = type(result)
-    if kind not in _described.registry:
-        import_module(f"trueup.report.{kind.__module__.rpartition('.')[2]}")
-    return list(_described(result))
+describes = described.register
 
 
 def detail(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from trueup.core.results import Estimate
 from trueup.report.blocks import Plot
-from trueup.report.words import clipped, money
+from trueup.report.format import clipped, money
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

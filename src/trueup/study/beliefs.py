@@ -13,15 +13,15 @@ from trueup.core.errors import InputError
 from trueup.core.questions import fold
 from trueup.data import files
 from trueup.data.text import StrPath, naming
-from trueup.study.frames import Prepared, prepare
+from trueup.study.commands.report import labels_note
 from trueup.study.outputs import write_rows
-from trueup.study.reporting import labels_note
-from trueup.study.tables import read_labelled
+from trueup.study.sources import read_labelled
+from trueup.study.state.question_table import Prepared, prepare
 from trueup.study.workspace import Workspace
-from trueup.validation.decisions import sources
-from trueup.validation.decisions.matrix import Matrix, read_matrix
+from trueup.validation.decisions import matrix_from_costs as sources
+from trueup.validation.decisions.matrix import CostMatrix, read_matrix
 from trueup.validation.decisions.problem import belief_columns
-from trueup.validation.inputs import listed
+from trueup.validation.table.columns import listed
 
 # Options that only a table needs: a study knows them.
 _KNOWN = ("positive", "answers", "sampling", "inclusion", "cluster", "evidence", "id")
@@ -39,7 +39,7 @@ class Asked:
     notes: tuple[str, ...]
 
 
-def read_costs(costs: object) -> Costs | Matrix | None:
+def read_costs(costs: object) -> Costs | CostMatrix | None:
     """From Python or a file. A table with a column `action` prices each action in each state."""
     if not isinstance(costs, str | PathLike):
         return sources.read_costs(costs)

@@ -2,28 +2,22 @@
 
 from typing import Self
 
-from trueup.study import (
-    adding,
-    calibrating,
-    cases,
-    checking,
-    comparing,
-    deciding,
-    demo,
-    exchange,
-    exporting,
-    history,
-    judging,
-    mistakes,
-    planning,
-    probing,
-    reporting,
-    review,
-    sampling,
-    starting,
-    status,
-    truth,
-)
+from trueup.study.commands import add as adding
+from trueup.study.commands import calibrate as calibrating
+from trueup.study.commands import cases, demo, history, review, status
+from trueup.study.commands import check as checking
+from trueup.study.commands import compare as comparing
+from trueup.study.commands import decide as deciding
+from trueup.study.commands import disagreements as mistakes
+from trueup.study.commands import export as exporting
+from trueup.study.commands import init as starting
+from trueup.study.commands import judge as judging
+from trueup.study.commands import plan as planning
+from trueup.study.commands import probe as probing
+from trueup.study.commands import push_pull as exchange
+from trueup.study.commands import report as reporting
+from trueup.study.commands import sample as sampling
+from trueup.study.state import labels as truth
 from trueup.study.workspace import StrPath, Workspace
 
 

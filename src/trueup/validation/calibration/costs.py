@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from trueup.core.results import Estimate
-from trueup.validation.decisions.maps import Folds
 from trueup.validation.decisions.problem import Problem
+from trueup.validation.decisions.recalibration import Folds
 from trueup.validation.decisions.rule import cheapest
 from trueup.validation.decisions.scoring import Labels, Scorer, chance_of_positive, restricted
 from trueup.validation.decisions.thresholds import Threshold, Unreachable, thresholds, unreachable
-from trueup.validation.inputs import Floats, Ints
+from trueup.validation.table.columns import Floats, Ints
 
 RAW, TUNED = "raw", "threshold"
 NEVER = float(np.nextafter(1, 2))  # the threshold that no score reaches

@@ -7,7 +7,7 @@ import numpy as np
 from trueup.core.results import Estimate
 from trueup.validation.decisions.problem import Problem
 from trueup.validation.decisions.scoring import Scorer, chance_of_positive
-from trueup.validation.inputs import Floats, Ints
+from trueup.validation.table.columns import Floats, Ints
 
 
 @dataclass(frozen=True)

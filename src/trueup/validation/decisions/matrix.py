@@ -11,13 +11,13 @@ import pandas as pd
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
 from trueup.core.questions import fold
-from trueup.validation.inputs import Floats, Ints, Mask
+from trueup.validation.table.columns import Floats, Ints, Mask
 
 _NOTES = ("source", "note", "absorbed_by")  # columns for people to read
 
 
 @dataclass(frozen=True)
-class Matrix:
+class CostMatrix:
     """What each action costs in each state. A state is one level of every factor."""
 
     actions: tuple[Any, ...]
@@ -66,16 +66,16 @@ class Matrix:
         return np.broadcast_to(self.cost, (len(actions), *self.cost.shape[1:]))[rows, actions]
 
 
-def read_matrix(given: Any) -> Matrix:
+def read_matrix(given: Any) -> CostMatrix:
     """From an array, frame or mapping of actions × states, or a table with one cell a row."""
-    if isinstance(given, Matrix):
+    if isinstance(given, CostMatrix):
         return given
     if isinstance(given, Mapping):
         given = pd.DataFrame([pd.Series(row) for row in given.values()], index=list(given))
     if not isinstance(given, pd.DataFrame):
         cost = amounts(given, "costs")
         actions, states = (tuple(range(size)) for size in cost.shape)
-        return _complete(Matrix(actions, {"state": states}, cost[None], named=False))
+        return _complete(CostMatrix(actions, {"state": states}, cost[None], named=False))
     given = given.loc[:, [fold(column) not in _NOTES for column in given.columns]]
     heads = {fold(column): column for column in given.columns}
     if "action" in heads and "cost" in heads:
@@ -99,7 +99,7 @@ def read_matrix(given: Any) -> Matrix:
     return _from_cells(actions_named.repeat(cost.shape[1]), keys, cost.ravel())
 
 
-def _from_cells(actions: pd.Series, keys: pd.DataFrame, costs: Floats) -> Matrix:
+def _from_cells(actions: pd.Series, keys: pd.DataFrame, costs: Floats) -> CostMatrix:
     if keys.empty:
         raise InputError("costs: give the columns action, state and cost, with one cell a row")
     codes, levels = [], []
@@ -124,10 +124,10 @@ def _from_cells(actions: pd.Series, keys: pd.DataFrame, costs: Floats) -> Matrix
     cost = np.full(np.prod(shape), np.nan)
     cost[places] = costs
     factors = {str(name).strip(): level for name, level in zip(keys, levels[1:], strict=True)}
-    return _complete(Matrix(levels[0], factors, cost.reshape(1, shape[0], -1)))
+    return _complete(CostMatrix(levels[0], factors, cost.reshape(1, shape[0], -1)))
 
 
-def _complete(matrix: Matrix) -> Matrix:
+def _complete(matrix: CostMatrix) -> CostMatrix:
     """An action with no stated cost would be chosen as free, so every cell is required."""
     if not matrix.actions or len(matrix.states) < 2:
         raise InputError("costs: give at least one action and two states")

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from trueup.validation.decisions.matrix import Matrix
+from trueup.validation.decisions.matrix import CostMatrix
 from trueup.validation.decisions.problem import Problem
 from trueup.validation.decisions.rule import cheapest
 from trueup.validation.decisions.thresholds import ranges
-from trueup.validation.inputs import Ints, Mask
+from trueup.validation.table.columns import Ints, Mask
 
 MOST_MISSES = 200
 
@@ -34,14 +34,14 @@ class Miss:
     beliefs: tuple[Belief, ...]
 
 
-def needs_person(matrix: Matrix, escalating: Mask) -> Mask:
+def needs_person(matrix: CostMatrix, escalating: Mask) -> Mask:
     """Items (or one row for all) x states: whether the best action there is an escalation."""
     allowed = np.where(matrix.forbidden[..., None], np.inf, matrix.cost)
     return np.asarray(escalating[cheapest(allowed.transpose(0, 2, 1))])
 
 
 def trace(
-    problem: Problem, matrix: Matrix, escalating: Mask, rows: Ints, ids: pd.Index
+    problem: Problem, matrix: CostMatrix, escalating: Mask, rows: Ints, ids: pd.Index
 ) -> tuple[tuple[Miss, ...], int]:
     """The costliest misses among the labelled `rows`, and how many there are in all."""
     truth, chosen = problem.truth[rows], cheapest(matrix.expected(problem.joint()))

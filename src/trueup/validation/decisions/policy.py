@@ -9,16 +9,16 @@ import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import Estimate, Rendered
-from trueup.validation.decisions.maps import FEWEST, METHODS, Folds, deal_folds, reach
-from trueup.validation.decisions.matrix import Matrix
+from trueup.validation.decisions.baselines import Scores, at_prevalence, compare, contenders, in_mix
+from trueup.validation.decisions.matrix import CostMatrix
+from trueup.validation.decisions.matrix_from_costs import ENDS, REVIEW
 from trueup.validation.decisions.misses import Miss, trace
 from trueup.validation.decisions.problem import ByFactor, Problem, read_problem
-from trueup.validation.decisions.rivals import Scores, at_prevalence, compare, contenders, in_mix
+from trueup.validation.decisions.recalibration import FEWEST, METHODS, Folds, deal_folds, reach
 from trueup.validation.decisions.rule import cheapest
 from trueup.validation.decisions.scoring import Basis, read_labels
-from trueup.validation.decisions.sources import ENDS, REVIEW
 from trueup.validation.decisions.thresholds import Threshold, Unreachable, thresholds, unreachable
-from trueup.validation.inputs import EMPTY, Mask, categories, column, listed
+from trueup.validation.table.columns import EMPTY, Mask, categories, column, listed
 
 MOST_REVIEWS = 20
 
@@ -165,7 +165,7 @@ def score_policy(
     )
 
 
-def _at_end(problem: Problem, end: str | None) -> tuple[Matrix, str | None]:
+def _at_end(problem: Problem, end: str | None) -> tuple[CostMatrix, str | None]:
     if end is not None and end not in ENDS:
         raise InputError(f"unknown end {end!r}. {suggest(end, ENDS)}")
     if None in problem.matrices:
@@ -179,7 +179,7 @@ def _at_end(problem: Problem, end: str | None) -> tuple[Matrix, str | None]:
 
 
 def _recalibrated(
-    problem: Problem, matrix: Matrix, folds: Folds, method: str
+    problem: Problem, matrix: CostMatrix, folds: Folds, method: str
 ) -> tuple[Problem, Problem, tuple[Unreachable, ...]]:
     """The problem to act on; the one to score, where no label maps its own item; what is lost."""
     if method not in METHODS:
@@ -195,7 +195,7 @@ def _recalibrated(
 
 
 def _chosen(
-    problem: Problem, matrix: Matrix, escalating: Mask, end: str | None, ids: pd.Index
+    problem: Problem, matrix: CostMatrix, escalating: Mask, end: str | None, ids: pd.Index
 ) -> Policy:
     """The policy as far as it is known without labels."""
     scored, names = problem.scored, np.array([str(action) for action in matrix.actions])

@@ -11,11 +11,10 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
 from trueup.core.questions import fold
-from trueup.validation.costs import truths
-from trueup.validation.decisions import sources
-from trueup.validation.decisions.matrix import Matrix
+from trueup.validation.decisions import matrix_from_costs as sources
+from trueup.validation.decisions.matrix import CostMatrix
 from trueup.validation.decisions.rule import joint_belief, probabilities
-from trueup.validation.inputs import (
+from trueup.validation.table.columns import (
     EMPTY,
     UNRESOLVED,
     Answers,
@@ -28,6 +27,7 @@ from trueup.validation.inputs import (
     read_answers,
     spelling,
 )
+from trueup.validation.table.costs import truths
 
 # One column, or one for each factor. The key "" stands for the factor that is not named.
 ByFactor = str | Mapping[str, str] | None
@@ -38,7 +38,7 @@ _BLANK = "(no verdict)"
 @dataclass(frozen=True)
 class Problem:
     frame: pd.DataFrame
-    matrices: dict[str | None, Matrix]  # for each end of a contested cost, else one under None
+    matrices: dict[str | None, CostMatrix]  # for each end of a contested cost, else one under None
     unit: str
     beliefs: dict[str, Floats]  # by factor: items x levels; NaN for an item that has none
     focus: str  # the factor that the score is about, or else the last
@@ -74,7 +74,7 @@ class Problem:
         score = np.where(self.scored, score, np.nan)
         return self.believing(self.focus, np.column_stack([1 - score, score]))
 
-    def if_sure(self, matrix: Matrix) -> list[Floats]:
+    def if_sure(self, matrix: CostMatrix) -> list[Floats]:
         """Items x actions: the expected costs at a score of 0, and at a score of 1."""
         return [matrix.expected(self.rescored(score).joint()) for score in (0.0, 1.0)]
 
@@ -163,7 +163,7 @@ def read_problem(
 
 
 def belief_columns(
-    costs: Costs | Matrix | None, belief: ByFactor, answers: Sequence[object] | None
+    costs: Costs | CostMatrix | None, belief: ByFactor, answers: Sequence[object] | None
 ) -> dict[str, list[str]]:
     """By factor, the columns that `belief` names."""
     known = _levels(costs, answers)
@@ -171,9 +171,9 @@ def belief_columns(
     return {name: _expanded(pattern, known[name]) for name, pattern in patterns.items()}
 
 
-def _levels(costs: Costs | Matrix | None, answers: object) -> dict[str, tuple[Any, ...]]:
+def _levels(costs: Costs | CostMatrix | None, answers: object) -> dict[str, tuple[Any, ...]]:
     """Each factor's levels; none where only the table can tell."""
-    return costs.factors if isinstance(costs, Matrix) else {STATE: tuple(listed(answers))}
+    return costs.factors if isinstance(costs, CostMatrix) else {STATE: tuple(listed(answers))}
 
 
 def _focus(names: list[str], patterns: dict[str, str], score: str | None, judge: str | None) -> str:
@@ -240,7 +240,7 @@ def _verdicts(answers: Answers) -> Floats:
     return np.array([[1, 0], [0, 1], [np.nan, np.nan]])[answers.side]
 
 
-def _forbidding(matrix: Matrix, frame: pd.DataFrame, forbid: Mapping[str, str]) -> Matrix:
+def _forbidding(matrix: CostMatrix, frame: pd.DataFrame, forbid: Mapping[str, str]) -> CostMatrix:
     forbidden = np.zeros((len(frame), len(matrix.actions)), bool)
     for action, name in forbid.items():
         forbidden[:, matrix.action(action)] |= flags(frame, name)

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from trueup.core.errors import InputError
-from trueup.validation.decisions.matrix import Matrix, aligned, amounts, read_matrix
-from trueup.validation.inputs import Floats, Ints, Mask
+from trueup.validation.decisions.matrix import CostMatrix, aligned, amounts, read_matrix
+from trueup.validation.table.columns import Floats, Ints, Mask
 
 _ROUNDING = 1e-9  # expected costs this close, relatively, are a tie
 _SLACK = 0.005  # for each state: beliefs rounded to two places still count as summing to 1
@@ -85,7 +85,7 @@ def probabilities(values: Floats, rows: pd.Index, what: str) -> Floats:
     return np.asarray(values / total[:, None])
 
 
-def _factors(given: dict[str, Any], matrix: Matrix, index: pd.Index | None) -> list[Floats]:
+def _factors(given: dict[str, Any], matrix: CostMatrix, index: pd.Index | None) -> list[Floats]:
     """The beliefs as arrays, in the matrix's own order of factors and states."""
     if len(given) > 1 and len(matrix.factors) > 1:
         order = aligned(given, matrix.factors, "the beliefs' factors")
@@ -129,7 +129,7 @@ def _on_rows(given: Any, index: pd.Index | None, what: str) -> Any:
     return given.loc[index]
 
 
-def _forbidden(given: Any, matrix: Matrix, rows: pd.Index, by_label: bool) -> Mask:
+def _forbidden(given: Any, matrix: CostMatrix, rows: pd.Index, by_label: bool) -> Mask:
     values = amounts(_on_rows(given, rows if by_label else None, "forbidden"), "forbidden")
     if isinstance(given, pd.DataFrame) and matrix.named:  # it may name only some actions
         named, values = values, np.zeros((len(values), len(matrix.actions)))

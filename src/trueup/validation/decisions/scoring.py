@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from trueup.core.errors import InputError
 from trueup.core.numbers import numbers
-from trueup.validation import model
-from trueup.validation.bootstrap import bootstraps
 from trueup.validation.decisions.problem import Problem
-from trueup.validation.design import Design, read_design
-from trueup.validation.draws import Draws, ratio
-from trueup.validation.inputs import (
+from trueup.validation.engine import model
+from trueup.validation.engine.bootstrap import bootstraps
+from trueup.validation.engine.draws import Draws, ratio
+from trueup.validation.engine.totals import Totals
+from trueup.validation.table.columns import (
     EMPTY,
     UNRESOLVED,
     Floats,
@@ -24,8 +24,8 @@ from trueup.validation.inputs import (
     column,
     read_clusters,
 )
-from trueup.validation.randomness import check_random
-from trueup.validation.totals import Totals
+from trueup.validation.table.random_check import check_random
+from trueup.validation.table.weights import Design, read_design
 
 _FEW = 0.01  # past this share of items with no belief, having one may depend on being sampled
 

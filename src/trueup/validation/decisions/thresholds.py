@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
-from trueup.validation.decisions.matrix import Matrix
+from trueup.validation.decisions.matrix import CostMatrix
 from trueup.validation.decisions.problem import Problem
 from trueup.validation.decisions.rule import cheapest
-from trueup.validation.inputs import Floats
+from trueup.validation.table.columns import Floats
 
 _THIN = 1e-9  # an action that is cheapest only at a single point has no range
 
@@ -61,7 +61,7 @@ def ranges(start: Floats, end: Floats) -> tuple[Floats, Floats]:
     return np.where(never, np.nan, low), np.where(never, np.nan, high)
 
 
-def thresholds(matrix: Matrix, factor: str) -> tuple[Threshold, ...]:
+def thresholds(matrix: CostMatrix, factor: str) -> tuple[Threshold, ...]:
     """Every switch as belief moves between two levels of `factor`, with all actions allowed."""
     names = [name for name in matrix.factors if name != factor]
     levels, cost = matrix.factors[factor], matrix.along(factor)
@@ -79,7 +79,7 @@ def thresholds(matrix: Matrix, factor: str) -> tuple[Threshold, ...]:
 
 
 def unreachable(
-    problem: Problem, matrix: Matrix, floor: float, ceiling: float
+    problem: Problem, matrix: CostMatrix, floor: float, ceiling: float
 ) -> tuple[Unreachable, ...]:
     """The actions that no item can get once its score is held between `floor` and `ceiling`."""
     low, high = ranges(*(expected[problem.scored] for expected in problem.if_sure(matrix)))

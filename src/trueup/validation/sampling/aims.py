@@ -9,10 +9,10 @@ from scipy.special import expit, logit
 
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError
-from trueup.validation import model
-from trueup.validation.costs import CostsLike, Prices, parse_costs, read_prices, truths
-from trueup.validation.design import read_parts
-from trueup.validation.inputs import Answers, Floats, Ints, Mask, listed, read_answers
+from trueup.validation.engine import model
+from trueup.validation.table.columns import Answers, Floats, Ints, Mask, listed, read_answers
+from trueup.validation.table.costs import CostsLike, Prices, parse_costs, read_prices, truths
+from trueup.validation.table.weights import read_parts
 
 TRUST = 0.7  # the kappa that a judge is assumed to have until labels say otherwise
 RAREST = 0.02  # a verdict rarer than this may only mean a blind judge

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError
-from trueup.validation.inputs import Floats, Ints, categories, flags
-from trueup.validation.rounds import Rounds, read_rounds
+from trueup.validation.table.columns import Floats, Ints, categories, flags
+from trueup.validation.table.rounds import Rounds, read_rounds
 
 
 def earlier_rounds(frame: pd.DataFrame, labels: Iterable[str]) -> Rounds:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from trueup.validation.inputs import Floats, Ints
+from trueup.validation.table.columns import Floats, Ints
 
 SURE = 1 - 1e-9
 

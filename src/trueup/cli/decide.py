@@ -1,0 +1,191 @@
+"""Commands that act on probabilities: on any table or, with no FILE, on the study."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from trueup.cli import options as o
+from trueup.cli.output import emit, say
+from trueup.core.errors import InputError
+
+File = Annotated[Path | None, Argument(help="A table or an agent's log; by default, the study.")]
+Score = Annotated[
+    str | None,
+    Option(
+        metavar="COL",
+        help="The probability of a positive answer; in a study, by default the judge's.",
+    ),
+]
+Belief = Annotated[
+    list[str] | None,
+    Option(
+        metavar="[FACTOR=]p_{}",
+        help="A column of probabilities for each state, which replaces {}. Repeatable.",
+    ),
+]
+Human = Annotated[
+    list[str] | None,
+    Option(metavar="[FACTOR=]COL", help="The labels; empty where there is none. Repeatable."),
+]
+Costs = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="A table of each action's cost in each state, or the costs of mistakes.",
+    ),
+]
+Forbid = Annotated[
+    list[str] | None,
+    Option(metavar="ACTION=COL", help="Never take this action where COL is true. Repeatable."),
+]
+ReviewCost = Annotated[
+    float | None,
+    Option(
+        metavar="AMOUNT", help="Add the action `review`: at this price, no mistake gets through."
+    ),
+]
+Judge = Annotated[
+    str | None, Option(metavar="NAME", help="A study's judge, or a table's column of verdicts.")
+]
+Question = Annotated[
+    str | None, Option(metavar="NAME", help="The question, where the study has several.")
+]
+Inclusion = Annotated[
+    str | None, Option(metavar="COL", help="Each row's chance of having been labelled.")
+]
+Id = Annotated[
+    str | None,
+    Option(metavar="COL", help="The column that names the items; by default, row numbers."),
+]
+Unit = Annotated[
+    str | None, Option(metavar="NAME", help="The unit of the costs, such as USD or minutes.")
+]
+Out = Annotated[Path | None, Option(metavar="FILE", help="Write one row an item here.")]
+
+
+def calibrate(
+    file: File = None,
+    score: Score = None,
+    human: Human = None,
+    positive: o.Positive = None,
+    costs: Costs = None,
+    review_cost: ReviewCost = None,
+    belief: Belief = None,
+    forbid: Forbid = None,
+    split: Annotated[
+        str | None,
+        Option(metavar="COL", help='Fit outside the rows that it calls "test", and score on them.'),
+    ] = None,
+    bins: Annotated[int, Option(help="Equal bins for the ECE and the diagram.")] = 10,
+    clip: Annotated[float, Option(help="Cross-entropy keeps this far from 0 and 1.")] = 0.001,
+    sampling: o.Sampling = None,
+    inclusion: Inclusion = None,
+    answers: o.Answers = None,
+    evidence: o.Evidence = None,
+    cluster: o.Cluster = None,
+    id: Id = None,
+    unit: Unit = None,
+    run: o.Run = None,
+    question: Question = None,
+    judge: Judge = None,
+    out: Out = None,
+    html: o.Html = None,
+    seed: o.Seed = 0,
+    json: o.Json = False,
+) -> None:
+    """Check probabilities, and whether recalibrating them would make decisions cheaper."""
+    options = _options(locals())
+    from trueup.study.commands import calibrate as calibrating
+
+    if file is None:
+        result = calibrating.calibrate(o.here(), **options)
+    else:
+        result = calibrating.calibrate_file(file, **options)
+    emit(result, json, html)
+    if out:
+        say(f"Wrote {out}")
+
+
+def decide(
+    file: File = None,
+    costs: Costs = None,
+    review_cost: ReviewCost = None,
+    score: Score = None,
+    belief: Belief = None,
+    human: Human = None,
+    positive: o.Positive = None,
+    forbid: Forbid = None,
+    escalate: Annotated[
+        list[str] | None,
+        Option(metavar="ACTION", help="An action that needs a person. Repeatable."),
+    ] = None,
+    end: Annotated[
+        str | None, Option(metavar="low|high", help="Which end of a contested cost to act on.")
+    ] = None,
+    recalibrate: Annotated[
+        str | None,
+        Option(
+            metavar="isotonic|platt", help="Map the score first, and score it on held-out labels."
+        ),
+    ] = None,
+    prevalence: o.Prevalence = None,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="The column whose values --mix names.")
+    ] = None,
+    mix: Annotated[
+        list[str] | None,
+        Option(metavar="VALUE=SHARE", help="What if this share had that value? Repeatable."),
+    ] = None,
+    sampling: o.Sampling = None,
+    inclusion: Inclusion = None,
+    answers: o.Answers = None,
+    evidence: o.Evidence = None,
+    cluster: o.Cluster = None,
+    id: Id = None,
+    unit: Unit = None,
+    run: o.Run = None,
+    question: Question = None,
+    judge: Judge = None,
+    out: Out = None,
+    html: o.Html = None,
+    seed: o.Seed = 0,
+    json: o.Json = False,
+) -> None:
+    """Choose each item's cheapest action, or the items that are worth a review."""
+    options = _options(locals())
+    from trueup.study.commands import decide as deciding
+
+    if file is None:
+        result = deciding.decide(o.here(), **options)
+    else:
+        result = deciding.decide_file(file, **options)
+    emit(result, json, html)
+    if out:
+        say(f"Wrote {out}")
+
+
+def _options(given: dict[str, Any]) -> dict[str, Any]:
+    """A command's arguments as its step takes them."""
+    options = {k: v for k, v in o.given(**given).items() if k not in ("file", "html", "json")}
+    if given["file"] is not None:
+        if options.keys() & {"run", "question"}:
+            raise InputError("--run and --question belong to a study. Drop them, or the FILE.")
+        options = {"score": None, "human": None, **options}
+    for name in options.keys() & {"belief", "human", "forbid", "mix"}:
+        options[name] = _pairs(name, options[name] or [], optional=name in ("belief", "human"))
+    if "mix" in options:
+        options["mix"] = {value: o.amount(share) for value, share in options["mix"].items()}
+    return options
+
+
+def _pairs(option: str, texts: list[str], *, optional: bool) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, _, value = text.rpartition("=")
+        if not (value and (name or optional)):
+            raise InputError(f"--{option} {text!r}: write it as NAME=VALUE, as --help shows.")
+        if name in pairs:
+            raise InputError(f"--{option} is given twice{name and f' for {name!r}'}. Keep one.")
+        pairs[name] = value
+    return pairs

@@ -1,0 +1,1 @@
+"""Running calls: admission, retries, rate limits, the spend cap and workers."""

@@ -1,0 +1,41 @@
+"""One page a command, and the table that finds a result's page."""
+
+from importlib import import_module
+
+from trueup.report.blocks import Block, described
+
+# A result's class name, and the module here with its `@describes` function.
+PAGES = {
+    "Added": "progress",
+    "Agreement": "agreement",
+    "Calibration": "calibrate",
+    "Cases": "cases",
+    "Check": "check",
+    "Comparison": "compare",
+    "Disagreements": "disagreements",
+    "Exported": "progress",
+    "History": "history",
+    "Judged": "progress",
+    "Kept": "progress",
+    "Plan": "plan",
+    "Policy": "decide",
+    "Probed": "probe",
+    "Probes": "probe",
+    "Pulled": "progress",
+    "Ranking": "compare_judges",
+    "Reasons": "reasons",
+    "Report": "report",
+    "Result": "validate",
+    "Results": "validate",
+    "Reviewed": "progress",
+    "Sampled": "progress",
+    "Sent": "progress",
+    "Status": "status",
+}
+
+
+def describe(result: object) -> list[Block]:
+    """A result's blocks. Only its own page is loaded, so a light result stays quick to show."""
+    if page := PAGES.get(type(result).__name__):
+        import_module(f"{__name__}.{page}")
+    return list(described(result))

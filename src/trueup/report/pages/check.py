@@ -1,0 +1,144 @@
+"""The gates of a run, short enough for a pull request. It quotes no item."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import isnan
+
+from trueup.core.results import Estimate, Rendered
+from trueup.report.blocks import Block, Code, Lead, Mark, Note, Table, Text, Title, Tone, describes
+from trueup.report.format import (
+    UNKNOWN,
+    count,
+    listed,
+    money,
+    money_span,
+    percent,
+    points,
+    price,
+    quoted,
+)
+from trueup.validation.gates.thresholds import Gate, Status
+
+_EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
+_TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "inconclusive": "warn"}
+_NAMES = {
+    "min_tpr": "Judge's TPR",
+    "min_tnr": "Judge's TNR",
+    "min_rate": "Rate",
+    "max_rate": "Rate",
+    "max_cost": "Cost per 1,000 items",
+    "max_rate_rise": "Rise in rate from {0.baseline}",
+    "max_rate_fall": "Fall in rate from {0.baseline}",
+    "max_cost_rise": "Rise in cost per 1,000 from {0.baseline}",
+    "max_broken": "Broken cases",
+    "limit": "Limit: {0.name}",
+}
+
+
+@dataclass(frozen=True)
+class Check(Rendered):
+    run: str
+    status: Status
+    exit_code: int
+    gates: tuple[Gate, ...]
+    labels_needed: dict[str, int]  # by run: the most that any inconclusive gate asks for
+    next: tuple[str, ...]  # commands that get those labels
+    judges: dict[str, str]  # this and the next two are by question
+    labels: dict[str, int]
+    positive: dict[str, tuple[str, ...]]
+
+    @classmethod
+    def of(
+        cls,
+        run: str,
+        gates: Sequence[Gate],
+        steps: Sequence[str],
+        judges: dict[str, str],
+        labels: dict[str, int],
+        positive: dict[str, tuple[str, ...]],
+    ) -> "Check":
+        order: tuple[Status, ...] = ("fail", "inconclusive", "pass")
+        status = min((gate.status for gate in gates), key=order.index)
+        runs = dict.fromkeys(name for gate in gates for name in gate.labels_needed)
+        needed = {name: max(gate.labels_needed.get(name, 0) for gate in gates) for name in runs}
+        code = _EXIT_CODES[status]
+        return cls(run, status, code, tuple(gates), needed, tuple(steps), judges, labels, positive)
+
+
+@describes
+def _check(found: Check) -> Iterator[Block]:
+    yield Title(f"trueup check: {found.status}")
+    yield Lead(_sentence(found))
+    several = len(found.judges) > 1
+    rows: list[list[str | Mark]] = [
+        [_name(gate, several), _threshold(gate), _figure(gate), _status(gate)]
+        for gate in found.gates
+    ]
+    yield Table(["Gate", "Threshold", "Measured", "Result"], rows, align="lrrl")
+    reasons: dict[str, list[str]] = {}
+    for gate in found.gates:
+        if gate.reason:
+            reasons.setdefault(gate.reason, []).append(_name(gate, several))
+    for reason, names in reasons.items():
+        yield Note(f"{listed(dict.fromkeys(names))}: {reason}")
+    if found.next and found.status == "inconclusive":
+        yield Code("\n".join(found.next))
+    rests = (
+        f"{name}: positive is {quoted(found.positive[name])}, judge {judge}, "
+        f"{count(found.labels[name], 'label')}."
+        for name, judge in found.judges.items()
+    )
+    bounds = (
+        "A gate passes only when the bound in brackets clears its threshold. The bounds allow "
+        "for checking again after every top-up, so they can be wider than the report's."
+    )
+    yield Text(" ".join([*rests, bounds]), "muted")
+
+
+def _sentence(found: Check) -> str:
+    gates, run = count(len(found.gates), "gate"), f"The run {found.run}"
+    some = sum(gate.status == found.status for gate in found.gates)
+    if found.status == "pass":
+        return f"{run} passes {'all ' if some > 2 else 'its '}{gates}."
+    if found.status == "fail":
+        return f"{run} fails {some} of {gates}."
+    wanted = [f"{count(n, 'more label')} on {name}" for name, n in found.labels_needed.items()]
+    more = f" It needs about {listed(wanted)}." if wanted else ""
+    return f"{run} has yet to clear {some} of {gates}.{more}"
+
+
+def _name(gate: Gate, several: bool) -> str:
+    name = _NAMES[gate.key].format(gate)
+    return f"{name} ({gate.question or 'sum'})" if several else name
+
+
+def _threshold(gate: Gate) -> str:
+    if gate.unit is not None:
+        text = price(gate.threshold, gate.unit)
+    elif gate.key == "max_broken":
+        text = f"{gate.threshold:,.0f}"
+    else:
+        text = f"{100 * gate.threshold:.10g}{' points' if gate.baseline else '%'}"
+    return f"at {'most' if gate.at_most else 'least'} {text}"
+
+
+def _figure(gate: Gate) -> str:
+    figure, apart = gate.estimate, [gate.threshold]
+    if figure is None:
+        return UNKNOWN
+    if gate.key == "max_broken":
+        return _broken(figure)
+    if gate.unit is None:
+        return (points if gate.baseline else percent)(figure, apart=apart)
+    if isnan(figure.value):
+        return money_span(figure, gate.unit)
+    return money(figure, gate.unit, signed=bool(gate.baseline), apart=apart)
+
+
+def _broken(figure: Estimate) -> str:
+    return " to ".join(dict.fromkeys(f"{end:,.0f}" for end in (figure.low, figure.high)))
+
+
+def _status(gate: Gate) -> Mark:
+    more = sum(gate.labels_needed.values())
+    return Mark(gate.status, _TONES[gate.status], count(more, "more label") if more else "")

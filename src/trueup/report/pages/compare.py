@@ -1,0 +1,275 @@
+"""Runs or decision columns side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import isnan
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.core.results import Estimate
+from trueup.report import plots
+from trueup.report.blocks import (
+    Block,
+    Heading,
+    Lead,
+    Mark,
+    Note,
+    Plot,
+    Table,
+    Text,
+    Title,
+    Tone,
+    describes,
+    nested,
+)
+from trueup.report.format import (
+    UNKNOWN,
+    clipped,
+    count,
+    listed,
+    money,
+    number,
+    percent,
+    points,
+    price,
+    quoted,
+)
+from trueup.report.pages.validate.costs import limits_table
+from trueup.validation.compare.break_even import BreakEven
+from trueup.validation.compare.runs import (
+    BETTER,
+    DEPENDS,
+    NEITHER,
+    OPEN,
+    SAME,
+    WORSE,
+    Comparison,
+    Difference,
+)
+from trueup.validation.engine.labels_needed import roughly
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TONES: dict[str, Tone] = {BETTER: "good", WORSE: "bad", NEITHER: "bad", OPEN: "warn"}
+_COLOURS = {BETTER: plots.GREEN, WORSE: plots.RED}
+
+
+@describes
+def _comparison(result: Comparison) -> Iterator[Block]:
+    baseline, *others = (side.name for side in result.sides)
+    kind = "Runs" if result.of == "runs" else "Decision columns on the same items"
+    yield Title(f"{listed(others)} against {baseline}", kind, detail=True)
+    if result.on:
+        yield from _findings(result)
+    yield from map(Note, [*_cautions(result), *result.notes])
+    if result.on:
+        yield from _figures(result)
+    for name, part in result.questions.items():
+        yield Heading(name)
+        yield from nested([*_findings(part), *_figures(part)])
+    yield Text(_method(result), "muted", detail=True)
+
+
+def _findings(result: Comparison) -> Iterator[Block]:
+    for each in result.differences:
+        words = _verdict(result, each), _size(result, each), _next(result, each)
+        yield (Lead if len(result.differences) == 1 else Text)(" ".join(filter(None, words)))
+        yield from (Text(_break_even(even, result.unit or "")) for even in each.break_even)
+
+
+def _verdict(result: Comparison, each: Difference) -> str:
+    name, baseline = each.name, each.baseline
+    broken = [
+        f"{side.name} breaks the limit on {listed(names)}"
+        for side in result.sides
+        if side.name in (name, baseline)
+        and (names := [limit.name for limit in side.limits if limit.status == "broken"])
+    ]
+    sentence = {
+        BETTER: f"{name} is better than {baseline}.",
+        WORSE: f"{name} is worse than {baseline}.",
+        OPEN: f"{name} against {baseline}: not yet known.",
+        DEPENDS: f"{name} against {baseline}: the winner changes inside the cost range.",
+        SAME: f"{name} and {baseline} come to the same on every item.",
+        NEITHER: f"Neither {name} nor {baseline} will do.",
+    }.get(each.verdict, f"{name} has a {each.verdict} rate than {baseline}.")
+    return f"{sentence} {listed(broken)}, which no saving offsets." if broken else sentence
+
+
+def _size(result: Comparison, each: Difference) -> str:
+    if result.on == "rate":
+        known = each.rate and not isnan(each.rate.value) and each.verdict != SAME
+        return f"{_rate(result)}: {points(each.rate)}." if known and each.rate else ""
+    assert each.cost_per_1000_ends
+    best, worst = (_amount(end, result, signed=True) for end in each.cost_per_1000_ends)
+    if UNKNOWN in (best, worst) or each.verdict == SAME:
+        return ""
+    if best == worst:
+        return f"Difference in cost: {best} per 1,000 items."
+    return (
+        f"Difference in cost per 1,000 items: {best} at the prices that suit {each.name} best, "
+        f"and {worst} at those that suit it worst."
+    )
+
+
+def _next(result: Comparison, each: Difference) -> str:
+    if each.verdict != OPEN:
+        return ""
+    sides = {side.name: side for side in result.sides if side.name in (each.name, each.baseline)}
+    if bare := [name for name, side in sides.items() if not side.labels]:
+        return f"Label a sample of {listed(bare) if result.of == 'runs' else 'the items'} first."
+    if each.labels_needed:
+        parts = [
+            count(roughly(n), "more label") + f" of {name}" * (result.of == "runs")
+            for name, n in each.labels_needed.items()
+            if n
+        ]
+        ways = {sides[name].sampling for name in each.labels_needed} - {"inclusion", "all"}
+        how = f", chosen as the others were ({listed(sorted(ways))})," if ways else ""
+        aim = " Fewer may do if they are aimed, with `sample --compare`."
+        aim *= result.of == "decisions" and result.on == "cost" and not ways
+        return f"About {listed(parts)}{how} would tell, if the difference is what it seems.{aim}"
+    ends = each.cost_per_1000_ends if result.on == "cost" else [each.rate]
+    if any(end is None or isnan(end.value) for end in ends or ()):
+        return "No label is on an item that could tell them apart: label more, aimed at that."
+    if any(side.unresolved for side in sides.values()):
+        return "More labels alone would not tell. Settle the skips and ties first."
+    if result.on == "cost" and result.contested:
+        return "At an end of the range they are too close to tell apart: narrow the range."
+    return "They are too close to tell apart, even with a label on every item."
+
+
+def _break_even(even: BreakEven, unit: str) -> str:
+    at = f"{number(even.price, 3)} × {even.per}" if even.per else money(even.price, unit)
+    held = [f"{name} at {value:,g}" for name, value in even.others.items()]
+    return (
+        f"Break-even for {even.cell}{f', with {listed(held)}' if held else ''}: {at}. "
+        f"{even.below} costs less below that, and {even.above} above."
+    )
+
+
+def _cautions(result: Comparison) -> Iterator[str]:
+    skipped = {side.name: side.unresolved for side in result.sides if side.unresolved}
+    if skipped:
+        own = [f"{n:,} in {name}" for name, n in skipped.items()]
+        where = listed(own) if result.of == "runs" else f"{max(skipped.values()):,}"
+        yield f"Skips and ties: {where}. The intervals allow for any answer there."
+
+
+def _figures(result: Comparison) -> Iterator[Block]:
+    yield _sides(result)
+    if len(result.differences) > 1 or (result.unit and result.sides[0].rate):
+        yield _differences(result)
+    if limits := [(f"{side.name}: {x.name}", x) for side in result.sides for x in side.limits]:
+        yield limits_table(limits)
+    yield from _plots(result)
+
+
+def marked(verdict: str) -> Mark:
+    return Mark(verdict, _TONES.get(verdict, "plain"))
+
+
+def _sides(result: Comparison) -> Table:
+    sides = result.sides
+    columns = {"": [side.name for side in sides]}
+    columns["Labels"] = [f"{side.labels:,} of {side.items:,}" for side in sides]
+    if sides[0].raw_rate:
+        columns["Judge alone"] = [percent(s.raw_rate.value) for s in sides if s.raw_rate]
+    if sides[0].rate:
+        columns[_rate(result)] = [percent(side.rate) for side in sides if side.rate]
+    if result.unit is not None:
+        columns["Cost per 1,000"] = [_ends(side.cost_per_1000_ends, result) for side in sides]
+    caption = "Each run is corrected with its own labels." * (result.of == "runs")
+    caption += ' Amounts joined by "to" are the ends of a contested range.' * result.contested
+    return Table(list(columns), list(zip(*columns.values(), strict=True)), caption=caption.strip())
+
+
+def _differences(result: Comparison) -> Table:
+    found = result.differences
+    columns: dict[str, list[str | Mark]] = {"": [each.name for each in found]}
+    if found[0].rate:
+        columns[_rate(result)] = [points(each.rate) for each in found if each.rate]
+    if result.unit is not None:
+        columns["Cost per 1,000"] = [_ends(e.cost_per_1000_ends, result, True) for e in found]
+    columns["Verdict"] = [marked(each.verdict) for each in found]
+    rows = list(zip(*columns.values(), strict=True))
+    return Table(list(columns), rows, f"Difference from {found[0].baseline}")
+
+
+def _plots(result: Comparison) -> Iterator[Block]:
+    found, unit = result.differences, result.unit or ""
+    zero = [(0.0, found[0].baseline)]
+    rates = [
+        plots.Interval(e.name, e.rate, points(e.rate), _colour(result, e, "rate"))
+        for e in found
+        if e.rate and not isnan(e.rate.value)
+    ]
+    if rates:
+        title = f"{_rate(result)}: difference, in points"
+        yield plots.intervals(title, rates, lambda x: f"{round(100 * x, 6) + 0:g}", rules=zero)
+    costs = [
+        plots.Interval(
+            f"{clipped(each.name, 12)}, {word}" if result.contested else each.name,
+            end,
+            money(end, unit, signed=True).partition(" (")[0],
+            _colour(result, each, "cost"),
+        )
+        for each in found
+        for word, end in zip(("at best", "at worst"), each.cost_per_1000_ends or (), strict=False)
+        if not isnan(end.value) and (result.contested or word == "at best")
+    ]
+    if costs:
+        title = f"Cost per 1,000 items: difference, in {unit}"
+        yield plots.intervals(title, costs, plots.money_ticks(unit), rules=zero)
+    yield from (_crossing(each, even, unit) for each in found for even in each.break_even)
+    measured = [(side.name, side.tpr, side.tnr) for side in result.sides]
+    if rows := [[name, percent(tpr), percent(tnr)] for name, tpr, tnr in measured if tpr and tnr]:
+        yield Table(["", "TPR", "TNR"], rows, "The judge against truth, on each run", detail=True)
+
+
+def _crossing(each: Difference, even: BreakEven, unit: str) -> Plot:
+    def draw(axes: Axes) -> None:
+        prices = np.linspace(even.range[0], even.range[-1], len(even.curve)).tolist()
+        plots.line(axes, prices, even.curve)
+        axes.axhline(0, color=plots.INK, linewidth=1)
+        plots.rule(axes, even.price.value, "Break-even")
+        axes.set_xlabel(clipped(even.cell + (f", × {even.per}" if even.per else ""), 50))
+        plots.ticks(axes, y=plots.money_ticks(unit))
+
+    low, high = (f"{end:g}" if even.per else price(end, unit) for end in even.range)
+    caption = f"Per 1,000 items, from {low} to {high}. Below the line, {each.name} costs less."
+    return Plot(f"{each.name} minus {each.baseline}, through the range", draw, caption)
+
+
+def _colour(result: Comparison, each: Difference, figure: str) -> str:
+    return _COLOURS.get(each.verdict, plots.BLUE) if result.on == figure else plots.BLUE
+
+
+def _rate(result: Comparison) -> str:
+    return f"Rate of {quoted(result.positive)}" if result.of == "runs" else "Wrong decisions"
+
+
+def _amount(figure: Estimate, result: Comparison, *, signed: bool = False) -> str:
+    return UNKNOWN if isnan(figure.value) else money(figure, result.unit or "", signed=signed)
+
+
+def _ends(ends: tuple[Estimate, Estimate] | None, result: Comparison, signed: bool = False) -> str:
+    """One amount with its interval or, under a range, the amount at each end."""
+    assert ends
+    if ends[0] == ends[1] or isnan(ends[0].value):
+        return _amount(ends[0], result, signed=signed)
+    return " to ".join(_amount(end, result, signed=signed).partition(" (")[0] for end in ends)
+
+
+def _method(result: Comparison) -> str:
+    brackets = "Brackets and bars are 95% intervals."
+    if result.of == "decisions":
+        return f"{brackets} Only items on which the decisions differ count toward a difference."
+    shown = result.differences or next(iter(result.questions.values())).differences
+    pairs = [f"{count(each.paired, 'item')} of {each.name}" for each in shown if each.paired]
+    if not pairs:
+        return f"{brackets} The runs share no id, so they are taken as independent."
+    return f"{brackets} Paired with {shown[0].baseline} by id or cluster: {listed(pairs)}."

@@ -1,0 +1,154 @@
+"""How many more labels a margin takes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import isnan
+from typing import TYPE_CHECKING
+
+from trueup.report import plots
+from trueup.report.blocks import (
+    Block,
+    Heading,
+    Lead,
+    Mark,
+    Note,
+    Plot,
+    Table,
+    Text,
+    Title,
+    describes,
+)
+from trueup.report.format import UNKNOWN, count, money, number
+from trueup.validation.plan.api import BETTER_JUDGE, MORE_LABELS, NO_SKIPS, Forecast, Plan
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LEVERS = {
+    MORE_LABELS: "with twice the labels",
+    BETTER_JUDGE: "with a judge that makes half the mistakes",
+    NO_SKIPS: "with the skips settled",
+}
+
+
+@describes
+def _plan(plan: Plan) -> Iterator[Block]:
+    size = f"{count(plan.items, 'item')} · {count(plan.labels, 'label')} so far"
+    yield Title("How many more labels", size, detail=True)
+    aimed = [each for each in plan.forecasts if each.target is not None]
+    yield Lead(" ".join(_finding(plan, each) for each in aimed or plan.forecasts))
+    if plan.sampling == "random":
+        yield Note("Draw the further labels at random, as the first were, not with `sample`.")
+    yield from map(Note, plan.notes)
+    yield _table(plan)
+    yield from (_plot(plan, each) for each in plan.forecasts if len(each.curve) > 1)
+    yield Heading("What would help most", detail=True)
+    yield from (Text(advice) for each in plan.forecasts if (advice := _advice(plan, each)))
+    yield Text(
+        "A margin is half the width of a 95% interval. These are typical margins, from rehearsals "
+        "on a simulated copy of the run; the one obtained depends on what the labels show.",
+        "muted",
+        detail=True,
+    )
+
+
+def _name(plan: Plan, each: Forecast) -> str:
+    several = sum(other.figure == "rate" for other in plan.forecasts) > 1
+    name = "rate" if each.figure == "rate" else "total cost"
+    return f"{name} of {each.question}" if several and each.question else name
+
+
+def _margin(each: Forecast, margin: float, *, exact: bool = False) -> str:
+    if isnan(margin):
+        return UNKNOWN
+    if each.unit is None:
+        return f"±{100 * margin:g} points" if exact else f"±{number(100 * margin, 1)} points"
+    return f"±{money(margin if exact else float(f'{margin:.3g}'), each.unit)}"
+
+
+def _hours(hours: float | None) -> str:
+    if hours is None:
+        return ""
+    return f"{hours:,.1f} hours" if hours >= 1 else count(max(60 * hours, 1), "minute")
+
+
+def _finding(plan: Plan, each: Forecast) -> str:
+    name = _name(plan, each)
+    now = _margin(each, (each.now.high - each.now.low) / 2) if each.now else ""
+    if each.target is None:
+        step = min(each.curve, key=lambda point: abs(point.more - max(plan.labels, 200)))
+        if not step.more:
+            return f"The {name} is at {now or UNKNOWN}, and every item has a label."
+        start = f"is at {now}, and would come" if now else "would come"
+        labels = count(step.more, "more label" if plan.labels else "label")
+        return f"The {name} {start} to {_margin(each, step.margin)} with {labels}."
+    target = _margin(each, each.target, exact=True)
+    if each.labels_needed == 0:
+        return f"The {name} is already within {target}: it is at {now}."
+    if each.labels_needed is None:
+        floor = f"even with every item labelled it would be {_margin(each, each.floor)}"
+        skips = each.floor - each.skip_floor < each.target
+        fix = "Settle the skips first" if skips else "That takes more items"
+        return f"No number of labels brings the {name} to {target}: {floor}. {fix}."
+    labels = count(each.labels_needed, "more label" if plan.labels else "label")
+    time = f" ({_hours(each.hours)})" if each.hours else ""
+    return f"About {labels}{time} would bring the {name} {f'from {now} ' * bool(now)}to {target}."
+
+
+def _table(plan: Plan) -> Table:
+    points = [{point.more: point for point in each.curve} for each in plan.forecasts]
+    needed = {each.labels_needed for each in plan.forecasts}
+    rows: list[list[str | Mark]] = []
+    for more, point in points[0].items():
+        cells = [f"{more:,}" if more else "now", f"{point.labels:,}"]
+        cells += [
+            _margin(each, own[more].margin) if more in own else ""
+            for each, own in zip(plan.forecasts, points, strict=True)
+        ]
+        cells += [_hours(point.hours) if more else ""] * bool(plan.seconds_per_label)
+        rows.append([Mark(cell, "strong" if more in needed else "plain") for cell in cells])
+    names = (_name(plan, each) for each in plan.forecasts)
+    header = ["More labels", "In all", *(name[0].upper() + name[1:] for name in names)]
+    caption = "No label was timed. Give --seconds to see the hours."
+    if plan.seconds_per_label:
+        header, caption = [*header, "Time"], f"At {plan.seconds_per_label:,.3g} seconds a label."
+    return Table(header, rows, caption=caption, align="r")
+
+
+def _advice(plan: Plan, each: Forecast) -> str:
+    if each.helps_most is None:
+        return ""
+    start = each.levers_from
+    capped = {MORE_LABELS: "with every item labelled"} if 2 * start.labels > plan.items else {}
+    ways = ", ".join(
+        f"{_margin(each, x)} {(_LEVERS | capped)[name]}" for name, x in each.levers.items()
+    )
+    words = [
+        f"For the {_name(plan, each)}, {each.helps_most} would help most.",
+        f"From {_margin(each, start.margin)} at {count(start.labels, 'label')}: {ways}.",
+    ]
+    if each.labels_needed and (fewer := each.labels_needed_with_better_judge):
+        words.append(f"With such a judge the target would take {count(fewer, 'more label')}.")
+    skips = f", of which skips set {_margin(each, each.skip_floor)}" if each.skip_floor else ""
+    return " ".join([*words, f"The floor is {_margin(each, each.floor)}{skips}."])
+
+
+def _plot(plan: Plan, each: Forecast) -> Plot:
+    def draw(axes: Axes) -> None:
+        labels = [point.labels for point in each.curve]
+        better = [point.margin_with_better_judge for point in each.curve]
+        axes.plot(labels, [p.margin for p in each.curve], "o-", color=plots.BLUE, markersize=4)
+        axes.lines[0].set_label("This judge")
+        if not all(map(isnan, better)):
+            axes.plot(labels, better, color=plots.GREEN, label="Half its mistakes")
+        axes.axhline(each.floor, color=plots.GREY, linewidth=1, label="Floor")
+        if each.target is not None:
+            axes.axhline(each.target, color=plots.INK, linewidth=1, linestyle="--", label="Target")
+        axes.set_ylim(bottom=0)
+        axes.set_xlabel("Labels in all")
+        wording = plots.percent_ticks if each.unit is None else plots.money_ticks(each.unit)
+        plots.ticks(axes, y=wording)
+
+    unit = f", in {each.unit}" if each.unit else ""
+    return Plot(f"Margin of the {_name(plan, each)}{unit}", draw, height=3)

@@ -1,0 +1,193 @@
+"""What the steps that move items, verdicts and labels say when they are done."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from trueup.core.results import Rendered
+from trueup.report.blocks import Block, Code, Note, Text, describes
+from trueup.report.format import count, listed, money
+
+
+def causes(counts: Mapping[str, int]) -> str:
+    return "; ".join(f"{cause} ({n:,})" for cause, n in counts.items())
+
+
+@dataclass(frozen=True)
+class Added(Rendered):
+    run: str
+    added: int
+    present: int  # of the file's items, those that the run already had
+    items: int  # in the run now
+    verdicts: int
+    labels: int
+
+
+@describes
+def _added(done: Added) -> Iterator[Block]:
+    extras = [
+        count(n, word) for n, word in ((done.verdicts, "verdict"), (done.labels, "label")) if n
+    ]
+    present = f" It already had {done.present:,} of the file's items." if done.present else ""
+    yield Text(
+        f"Added {listed([count(done.added, 'item'), *extras], 'and')} to the run {done.run}, "
+        f"which has {count(done.items, 'item')}.{present}"
+    )
+
+
+@dataclass(frozen=True)
+class Graded:
+    """One judge's share of the work. In a dry run, what it is expected to be."""
+
+    question: str
+    judge: str
+    model: str
+    items: int
+    cached: int
+    spend: float | None  # USD; None where the model's price is not known
+    unjudged: dict[str, int]  # by cause
+
+
+@dataclass(frozen=True)
+class Judged(Rendered):
+    run: str
+    dry_run: bool
+    judges: tuple[Graded, ...]
+
+
+@describes
+def _judged(done: Judged) -> Iterator[Block]:
+    for each in done.judges:
+        who = f"{each.question}, judge {each.judge} ({each.model})"
+        work = f"{count(each.items, 'item')}, {each.cached:,} from the cache"
+        spend = "an unknown price" if each.spend is None else money(each.spend)
+        if not each.items:
+            yield Text(f"{who}: nothing left to grade.")
+        elif done.dry_run:
+            yield Text(f"{who}: would grade {work}, for {'about ' * bool(each.spend)}{spend}.")
+        else:
+            yield Text(f"{who}: graded {work}, for {spend}.")
+        if each.unjudged:
+            yield Note(
+                f"Left unjudged: {causes(each.unjudged)}. They stay in every estimate; "
+                "`trueup judge` tries them again."
+            )
+
+
+@dataclass(frozen=True)
+class Sampled(Rendered):
+    run: str
+    round: int
+    ids: tuple[str, ...]  # in the shuffled order in which to label them
+    sampled: int  # in all rounds
+    items: int
+
+
+@describes
+def _sampled(done: Sampled) -> Iterator[Block]:
+    yield Text(
+        f"Round {done.round} chose {count(len(done.ids), 'item')} of the run {done.run}; "
+        f"{done.sampled:,} of {done.items:,} are now sampled. Send them out with `trueup push`."
+    )
+
+
+@dataclass(frozen=True)
+class Delivery:
+    place: str  # a project's address, or the files written
+    added: int
+    present: int
+
+
+@dataclass(frozen=True)
+class Sent(Rendered):
+    run: str
+    deliveries: tuple[Delivery, ...]
+    sheet: bool = False
+
+
+@describes
+def _sent(done: Sent) -> Iterator[Block]:
+    for each in done.deliveries:
+        present = f" ({each.present:,} there already)" if each.present else ""
+        yield Text(f"{'Wrote' if done.sheet else 'Sent'} {count(each.added, 'task')}{present} to:")
+        yield Code(each.place)
+    if done.sheet:
+        yield Text("Fill it in from the top, then run `trueup pull FILE`.")
+    elif done.deliveries:
+        yield Text('Open that, press "Label All Tasks", and afterwards run `trueup pull`.')
+    else:
+        yield Text("Every task has its labels. Choose more items with `trueup sample N`.")
+
+
+@dataclass(frozen=True)
+class Pulled(Rendered):
+    new: int  # labels and skips
+    edited: int
+    waiting: int  # tasks that nobody has answered or skipped
+    counts: dict[str, int]  # of skips, drafts and other irregular things
+    absent: tuple[str, ...]  # titles of unfinished queues that the server does not have
+
+
+@describes
+def _pulled(done: Pulled) -> Iterator[Block]:
+    yield Text(
+        f"Stored {count(done.new, 'new label')} and {count(done.edited, 'edit')}; "
+        f"{count(done.waiting, 'task')} still waiting."
+    )
+    if done.counts:
+        yield Text(f"Met on the way: {causes(done.counts)}.", "muted")
+    for title in done.absent:
+        yield Note(f"The server has no project for {title!r}. `trueup push` makes it again.")
+
+
+@dataclass(frozen=True)
+class Reviewed(Rendered):
+    run: str
+    ties: int
+    skips: int
+    doubted: int
+    agreements: int  # drawn at random to travel with the doubted labels
+
+
+@describes
+def _reviewed(done: Reviewed) -> Iterator[Block]:
+    kinds = {
+        "tie": done.ties,
+        "skip": done.skips,
+        "doubted label": done.doubted,
+        "random agreement": done.agreements,
+    }
+    if queued := [count(n, kind) for kind, n in kinds.items() if n]:
+        yield Text(f"Queued {listed(queued, 'and')} for review. Send them out with `trueup push`.")
+    else:
+        yield Text("There is nothing new to review.")
+
+
+@dataclass(frozen=True)
+class Kept(Rendered):
+    labels: dict[str, int]  # by question
+
+
+@describes
+def _kept(done: Kept) -> Iterator[Block]:
+    for question, labels in done.labels.items():
+        yield Text(f"Recorded that {question} means the same, and kept {count(labels, 'label')}.")
+    if not done.labels:
+        yield Text("No question has labels under an earlier wording.")
+
+
+@dataclass(frozen=True)
+class Exported(Rendered):
+    file: str
+    run: str
+    items: int
+    withheld: int  # test items whose verdicts were left out
+
+
+@describes
+def _exported(done: Exported) -> Iterator[Block]:
+    yield Text(f"Wrote {count(done.items, 'item')} of the run {done.run} to {done.file}.")
+    if done.withheld:
+        yield Note(
+            f"The verdicts of {count(done.withheld, 'test item')} are withheld. --with-test writes "
+            "them too, but those labels then cannot measure any judge that you make afterwards."
+        )

@@ -1,0 +1,86 @@
+"""Where a study stands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from trueup.core.results import Rendered
+from trueup.report.blocks import Block, Code, Heading, Lead, Note, Table, Text, describes
+from trueup.report.format import count
+from trueup.report.pages.progress import causes
+
+
+@dataclass(frozen=True)
+class JudgeStatus:
+    name: str
+    model: str | None  # None for verdicts that came with a file
+    fingerprint: str
+    judged: int
+    unjudged: dict[str, int]  # tried without a verdict, by cause
+
+
+@dataclass(frozen=True)
+class QuestionStatus:
+    name: str
+    judges: tuple[JudgeStatus, ...]
+    labels: int
+    hand_picked: int
+    ties: int
+    skips: int
+    to_push: int
+    waiting: int
+    set_aside: int  # labels given to an earlier wording
+
+
+@dataclass(frozen=True)
+class Status(Rendered):
+    run: str | None
+    runs: dict[str, int]  # each run's items, oldest first
+    sampled: int
+    questions: tuple[QuestionStatus, ...]
+    next: str
+
+
+@describes
+def _status(status: Status) -> Iterator[Block]:
+    if status.run is None:
+        yield Lead("The study has no items yet.")
+    else:
+        items = status.runs[status.run]
+        yield Lead(f"Run {status.run}: {count(items, 'item')}, {status.sampled:,} sampled.")
+        if others := [name for name in status.runs if name != status.run]:
+            yield Text(f"Other runs: {', '.join(others)}.", "muted")
+        for question in status.questions:
+            yield from _question(question, items)
+    yield Text("Next:")
+    yield Code(status.next)
+
+
+def _question(question: QuestionStatus, items: int) -> Iterator[Block]:
+    yield Heading(question.name)
+    rows = [
+        [
+            j.name,
+            j.model or "from a file",
+            j.fingerprint[:8],
+            f"{j.judged:,}",
+            f"{items - j.judged:,}",
+        ]
+        for j in question.judges
+    ]
+    yield Table(["Judge", "Model", "Version", "Judged", "Unjudged"], rows, align="lllrr")
+    for judge in question.judges:
+        if judge.unjudged:
+            yield Note(f"{judge.name} gave no verdict on some items: {causes(judge.unjudged)}.")
+    parts = [
+        (question.hand_picked, f"{question.hand_picked:,} of them hand-picked"),
+        (question.ties, count(question.ties, "tie")),
+        (question.skips, count(question.skips, "skip")),
+        (question.to_push, f"{question.to_push:,} to push"),
+        (question.waiting, f"{question.waiting:,} waiting for an annotator"),
+    ]
+    yield Text(", ".join([count(question.labels, "label"), *(t for n, t in parts if n)]) + ".")
+    if question.set_aside:
+        yield Note(
+            f"The question was reworded, which sets aside {count(question.set_aside, 'label')}. "
+            "If it means the same, run `trueup keep-labels`."
+        )

@@ -1,0 +1,115 @@
+"""What the pages of `calibrate` and `decide` share: thresholds, and what the figures rest on."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from trueup.core.results import Estimate
+from trueup.report.blocks import Block, Fold, Mark, Note, Table, Text, Tone
+from trueup.report.format import count, listed, quoted
+from trueup.validation.decisions.problem import STATE
+from trueup.validation.decisions.scoring import Basis
+from trueup.validation.decisions.thresholds import Threshold, Unreachable
+
+_OPEN = 12  # more thresholds than this are folded away
+_VARYING = " Costs vary by item: each is the median, with the range, over the items that have it."
+_HOW = {
+    "all": "one on every item",
+    "inclusion": "weighted by inclusion",
+    "random": "drawn at random",
+    "by-verdict": "drawn by verdict and weighted by it",
+}
+
+
+def chance(p: float) -> str:
+    """A probability, with enough digits to keep it apart from 0 and 1.
+
+    >>> chance(3 / 13), chance(0.2), chance(0.000_012_3), chance(0.999_96)
+    ('0.231', '0.2', '0.000012', '0.99996')
+    """
+    margin = min(p, 1 - p)
+    places = next((n for n in range(3, 13) if margin >= 10.0 ** (1 - n)), 3)
+    return f"{p:.{places}f}".rstrip("0").rstrip(".")
+
+
+def fraction(p: float) -> str:
+    """The same, with its exact fraction where it has a simple one.
+
+    >>> fraction(3 / 13), fraction(0.25), fraction(0.1234)
+    ('0.231 = 3/13', '0.25', '0.123')
+    """
+    ratio = Fraction(p).limit_denominator(200)
+    simple = abs(ratio - p) < 1e-12 and abs(round(p, 3) - p) > 1e-12
+    return f"{chance(p)} = {ratio}" if simple else chance(p)
+
+
+def state(factor: str, level: str) -> str:
+    return quoted([level]) if factor == STATE else f"{factor} = {level}"
+
+
+def thresholds(found: Sequence[Threshold], factor: str, title: str) -> Iterator[Block]:
+    if not found:
+        yield Text("There is no threshold: whatever the belief, the same action is cheapest.")
+        return
+    pairs = {(t.state, t.against) for t in found}
+    varying = any(t.high - t.low > 1e-9 for t in found)
+
+    def row(t: Threshold) -> list[str | Mark]:
+        spread = f"{chance(t.low)}-{chance(t.high)}" * (t.high - t.low > 1e-9)
+        at = Mark(chance(t.value) if spread else fraction(t.value), "strong", spread)
+        between = [f"{t.state} against {t.against}"] * (len(pairs) > 1)
+        return [*between, *filter(None, [t.given]), t.below, at, t.above]
+
+    first = ["Belief in"] * (len(pairs) > 1) + ["Given"] * bool(found[0].given)
+    about = f"the belief in {state(factor, found[0].state)}"
+    if len(pairs) > 1:
+        about = "the belief in one state, where the other holds the rest"
+    table = Table(
+        [*first, "Below", "Threshold", "Above"],
+        [row(t) for t in found],
+        title,
+        f"The cheapest action either side of {about}, with every action allowed."
+        + _VARYING * varying,
+        "l" * (len(first) + 3),
+    )
+    yield (
+        table if len(found) <= _OPEN else Fold(count(len(found), "threshold"), [table], detail=True)
+    )
+
+
+def out_of_reach(cause: str, lost: Sequence[Unreachable]) -> Note:
+    def needs(u: Unreachable) -> str:
+        if u.low == 0:
+            return f"{fraction(u.high)} or less"
+        return f"{fraction(u.low)} " + ("or more" if u.high == 1 else f"to {fraction(u.high)}")
+
+    actions = listed((f"{quoted([u.action])} (which needs {needs(u)})" for u in lost), "or")
+    return Note(f"{cause}, so it can never choose {actions}.")
+
+
+def cell(text: str, change: Estimate | None = None) -> Mark:
+    """A figure with its interval as the smaller part. A clear change in a loss is coloured."""
+    value, bracket, rest = text.partition(" (")
+    tone: Tone = "plain"
+    if change is not None and (change.high < 0 or change.low > 0):
+        tone = "good" if change.high < 0 else "bad"
+    return Mark(value, tone, bracket.strip() + rest)
+
+
+def caveats(basis: Basis, *, unscored: bool = True) -> Iterator[Note]:
+    for n, noun, meaning in (
+        (basis.unscored * unscored, "item", "no probability"),
+        (basis.not_sampled, "item", "no chance of a label"),
+        (basis.shown, "label", "been seen while the judge was tuned"),
+    ):
+        if n:
+            yield Note(f"The figures leave out {count(n, noun)} that had {meaning}.")
+    if basis.unresolved:
+        skips = count(basis.unresolved, "skip or tie", "skips or ties")
+        yield Note(f"Each bound gives {skips} the worst answer, which more labels cannot narrow.")
+
+
+def rests_on(basis: Basis) -> Text:
+    labels, items = count(basis.labels, "label"), count(basis.items, "item")
+    return Text(
+        f"From {items} and {labels}, {_HOW[basis.sampling]}. Brackets are 95% intervals.", "muted"
+    )

@@ -1,0 +1,113 @@
+"""Several questions at a glance, and the sum of their costs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from math import isnan
+
+from trueup.report.blocks import Block, Lead, Mark, Note, Table, detail
+from trueup.report.format import count, listed, percent, quoted
+from trueup.report.pages.validate.costs import (
+    ENDS,
+    amount,
+    cost,
+    cost_clause,
+    ends_table,
+    limits_sentence,
+    limits_table,
+)
+from trueup.report.pages.validate.finding import BRACKETS, cautions
+from trueup.report.pages.validate.segments import segments, what_if
+from trueup.report.plots import Interval, intervals, money_ticks, percent_ticks
+from trueup.validation.validate.results import Result, Results
+
+
+def overview(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
+    total = replace(total, questions=dict(results))  # a study keeps them apart
+    yield Lead(f"{_sentence(results, total)} {limits_sentence(*results.values())}".strip())
+    yield from map(Note, (*total.notes, *_notes(results)))
+    yield _table(results, total)
+    yield from _plots(results, total)
+    yield from detail(ends_table(total))
+    yield limits_table(
+        [(f"{name}: {limit.name}", limit) for name, r in results.items() for limit in r.limits]
+    )
+    rows = [
+        [name, f"{r.counts.labels:,}", percent(r.tpr), percent(r.tnr), percent(r.precision)]
+        for name, r in results.items()
+    ]
+    yield Table(["Judge against truth", "Labels", "TPR", "TNR", "Precision"], rows)
+    for name, result in results.items():  # tables that the user asked for
+        for block in (*segments(result), *what_if(result)):
+            if isinstance(block, Table):
+                yield replace(block, title=name, recap=True)
+    yield Table(
+        ["Questions", "Both positive"],
+        [[listed(overlap.questions), percent(overlap.rate)] for overlap in total.overlaps],
+        "How often the questions overlap",
+        detail=True,
+    )
+
+
+def _sentence(results: Mapping[str, Result], total: Results) -> str:
+    priced = [name for name, result in results.items() if result.cost]
+    if clause := cost_clause(total):
+        over = f"Over {count(len(priced), 'question')}" if priced[1:] else f"On {priced[0]}"
+        return f"{over}, the agent's mistakes cost {clause}."
+    rates = [
+        f"{name} is {quoted(result.positive)} for {percent(result.rate)}"
+        for name, result in results.items()
+        if not isnan(result.rate.value)
+    ]
+    if not rates:
+        return "The true rates are not known: no label corrects the judges yet."
+    return f"Corrected, {listed(rates)}.{' The total cost is not known.' * bool(total.cost)}"
+
+
+def _notes(results: Mapping[str, Result]) -> Iterator[str]:
+    """Each note once, with the questions it holds for."""
+    holders: dict[str, list[str]] = {}
+    for name, result in results.items():
+        for note in cautions(result):
+            holders.setdefault(note, []).append(name)
+    return (f"[{', '.join(names)}] {note}" for note, names in holders.items())
+
+
+def _table(results: Mapping[str, Result], total: Results) -> Table:
+    header = ["Question (positive)", "Judge says", "Corrected"]
+    rows: list[list[str | Mark]] = [
+        [Mark(name, aside=quoted(r.positive)), percent(r.raw_rate.value), percent(r.rate)]
+        for name, r in results.items()
+    ]
+    priced = sum(result.cost is not None for result in results.values())
+    if priced:
+        header.append("Cost per 1,000 items")
+        for row, result in zip(rows, results.values(), strict=True):
+            row.append(cost(result) if result.cost else Mark("not priced", "muted"))
+    ends = ENDS * any(result.contested for result in results.values())
+    if priced < 2 or total.cost is None:
+        return Table(header, rows, caption=ends)
+    rows.append([Mark("Sum", "strong"), "", "", Mark(cost(total), "strong")])
+    return Table(
+        header, rows, caption=f"The sum assumes that costs add.{_overlap(total)} {ends}".strip()
+    )
+
+
+def _overlap(total: Results) -> str:
+    known = [overlap for overlap in total.overlaps if not isnan(overlap.rate.value)]
+    if not known:
+        return ""
+    most = max(known, key=lambda overlap: overlap.rate.value)
+    which = "The largest overlap" if len(total.overlaps) > 1 else "Overlap"
+    return f" {which}: {listed(most.questions)} are both positive on {percent(most.rate)} of items."
+
+
+def _plots(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
+    rates = [Interval(name, r.rate, percent(r.rate)) for name, r in results.items()]
+    yield intervals("Corrected rate", rates, percent_ticks, caption=BRACKETS)
+    costs = [
+        Interval(name, r.cost_per_1000, amount(r.cost_per_1000, r))
+        for name, r in results.items()
+        if r.cost_per_1000
+    ]
+    if cost_clause(total):  # the questions then share a unit
+        yield intervals("Cost per 1,000 items", costs, money_ticks(total.unit or ""))

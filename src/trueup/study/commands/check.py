@@ -1,0 +1,241 @@
+"""`check`: the gate for CI."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from trueup.core.errors import InputError
+from trueup.core.questions import Question
+from trueup.core.results import Estimate
+from trueup.data.store.items import Run
+from trueup.report.pages.check import Check
+from trueup.study.commands.compare import contrast
+from trueup.study.settings import FILE, MAIN
+from trueup.study.state.batches import rounds
+from trueup.study.state.case_scores import Replay
+from trueup.study.state.cases import Book
+from trueup.study.state.check_times import looks
+from trueup.study.state.judges import versions
+from trueup.study.state.labels import set_aside
+from trueup.study.state.question_table import Prepared, prepare
+from trueup.study.workspace import Workspace
+from trueup.validation.compare.paired import ComparedRun, Contrast
+from trueup.validation.engine.analysis import Analysis, analyse_together
+from trueup.validation.gates.repeated_checks import Looks
+from trueup.validation.gates.thresholds import DRAWS, Gate, on_change, on_limits, on_run
+
+_CHANGES = ("max_rate_rise", "max_rate_fall", "max_cost_rise")
+_UNGRADED = "The judge has not graded every case: run `trueup cases --replay`."
+
+
+def check(
+    study: Workspace,
+    *,
+    run: str | None = None,
+    question: str | None = None,
+    judge: str | None = None,
+    baseline: str | None = None,
+) -> Check:
+    """Judge a run against the thresholds and limits in trueup.toml.
+
+    `baseline` takes the place of the run named there. It calls no judge, records nothing, and has
+    no seed to try again with.
+    """
+    chosen, questions = study.run(run), study.questions(question)
+    name = study.settings.check.baseline if baseline is None else baseline
+    earlier = None if name is None else study.run(name)
+    wanted = list(_wanted(study, questions, earlier))
+    limited = [asked for asked in questions if _limited(study, asked)]
+    if not (wanted or limited):
+        raise InputError(
+            f"{FILE} has no threshold to check. Add a [check] table, with such as min_tpr = 0.8."
+        )
+    needed = {gate.question for gate in wanted} | {asked.name for asked in limited}
+    questions = [q for q in questions if q.name in needed or (None in needed and _priced(study, q))]
+    with study.store.db.reading():
+        checker = _Checker(study, chosen, earlier, questions, judge)
+        gates = [checker.settle(gate) for gate in wanted]
+        gates += [gate for asked in limited for gate in checker.limits(asked.name)]
+        judges = {
+            name: f"{each.judge.name} {each.judge.fingerprint[:8]}".strip()
+            for name, each in checker.prepared.items()
+        }
+        labels = {name: each.labels for name, each in checker.analyses.items()}
+        positive = {asked.name: asked.positive for asked in questions}
+        return Check.of(chosen.name, gates, checker.next(gates), judges, labels, positive)
+
+
+def _priced(study: Workspace, question: Question) -> bool:
+    costs = study.settings.questions[question.name].costs
+    return bool(costs and any(cell.cost for cell in costs.cell))
+
+
+def _limited(study: Workspace, question: Question) -> bool:
+    costs = study.settings.questions[question.name].costs
+    return bool(costs and any(cell.limit is not None for cell in costs.cell))
+
+
+def _wanted(
+    study: Workspace, questions: Sequence[Question], baseline: Run | None
+) -> Iterator[Gate]:
+    """The gates that the settings ask for, not yet measured."""
+    settings = study.settings
+    shared = settings.check.thresholds
+    summed = {key: shared.pop(key) for key in list(shared) if "cost" in key}
+    tables: dict[str | None, dict[str, float]] = {
+        asked.name: shared | settings.questions[asked.name].check.thresholds for asked in questions
+    }
+    if len(questions) == len(settings.questions):  # a part of the sum must not pass for the whole
+        tables[None] = summed
+    compared = {*shared, *summed}.union(*(q.check.thresholds for q in settings.questions.values()))
+    if baseline and compared.isdisjoint((*_CHANGES, "max_broken")):
+        raise InputError(
+            f"Say in {FILE} how much worse than the baseline a run may be, with max_rate_rise, "
+            "max_rate_fall or max_cost_rise."
+        )
+    for name, thresholds in tables.items():
+        for key, threshold in thresholds.items():
+            gate = Gate(name, key, threshold, unit=_unit(study, name) if "cost" in key else None)
+            if key in _CHANGES and baseline is None:
+                raise InputError(
+                    f'{FILE}: `{key}` needs a run to compare with. Set baseline = "RUN" under '
+                    "[check], or give --baseline."
+                )
+            yield replace(gate, baseline=baseline.name) if baseline and key in _CHANGES else gate
+
+
+def _unit(study: Workspace, question: str | None) -> str:
+    priced = [asked.name for asked in study.questions(question) if _priced(study, asked)]
+    units = {costs.unit for name in priced if (costs := study.settings.questions[name].costs)}
+    if len(units) != 1:
+        fix = "Their units differ: give each its own." if units else "Price a cell under `costs`."
+        whose = "the questions have no summed" if question is None else f"{question!r} has no"
+        raise InputError(f"{FILE} has a threshold on cost, but {whose} cost. {fix}")
+    return units.pop()
+
+
+class _Checker:
+    """Measures the gates on one run."""
+
+    def __init__(
+        self,
+        study: Workspace,
+        run: Run,
+        baseline: Run | None,
+        questions: Sequence[Question],
+        judge: str | None,
+    ) -> None:
+        self.study, self.run, self.baseline, self.judge = study, run, baseline, judge
+        self.prepared = {p.question.name: p for p in prepare(study, run, questions, judge=judge)}
+        given = [(each.frame, each.options) for each in self.prepared.values()]
+        found = analyse_together(given, pair=True, draws=DRAWS)
+        self.analyses = dict(zip(self.prepared, found, strict=True))
+        self.stale = {
+            name: self._stale(p, self.analyses[name]) for name, p in self.prepared.items()
+        }
+        self.looks, self.contrast = cache(self._looks), cache(self._contrast)
+
+    def settle(self, gate: Gate) -> Gate:
+        if gate.key == "max_broken":
+            return self._broken(gate)
+        names = [gate.question] if gate.question else list(self.prepared)
+        names = [
+            n for n in names if gate.question or _priced(self.study, self.prepared[n].question)
+        ]
+        if reason := next(filter(None, (self.stale[name] for name in names)), ""):
+            return replace(gate, reason=reason)
+        if gate.baseline == self.run.name:
+            return replace(gate, reason="This run is the baseline itself: add the new run.")
+        runs = [self.baseline, self.run] if gate.baseline else [self.run]
+        looked = Looks.together(self.looks(name, run) for name in names for run in runs)
+        own = ComparedRun.run(self.run.name, [self.analyses[name] for name in names])
+        both = self.contrast(gate.question) if gate.baseline else None
+        try:
+            return on_change(gate, both, looked) if both else on_run(gate, own, looked)
+        except InputError as error:  # labels of a design that cannot give this figure
+            return replace(gate, reason=str(error))
+
+    def limits(self, name: str) -> Iterator[Gate]:
+        own = ComparedRun.run(self.run.name, [self.analyses[name]])
+        for gate in on_limits(name, own, self.looks(name, self.run)):
+            stale = Gate(name, gate.key, gate.threshold, gate.name, reason=self.stale[name])
+            yield stale if stale.reason else gate
+
+    def next(self, gates: Sequence[Gate]) -> list[str]:
+        """What to do about the gates that labels would settle."""
+        steps = []
+        for run in filter(None, dict.fromkeys([self.run, self.baseline])):
+            if not (more := max(gate.labels_needed.get(run.name, 0) for gate in gates)):
+                continue
+            option = f"--run {shlex.quote(run.name)}"
+            looked = Looks.together(self.looks(name, run) for name in self.prepared)
+            if looked.waiting:
+                steps.append(
+                    f"trueup pull {option}  # first: a round lacks {looked.waiting} labels"
+                )
+            elif looked.past and not rounds(self.study, run):
+                # A sample of trueup's own would set aside the labels that came with files.
+                how = "--human COL --sampling HOW"
+                steps.append(f"trueup add FILE {option} {how}  # {more} more, chosen as before")
+            else:
+                steps.append(f"trueup sample {more} {option}")
+        return steps
+
+    def _looks(self, name: str, run: Run) -> Looks:
+        return looks(self.study, self.prepared[name].question, run)
+
+    def _contrast(self, question: str | None) -> Contrast:
+        assert self.baseline
+        return contrast(
+            self.study, self.baseline, self.run, question=question, judge=self.judge, draws=DRAWS
+        )
+
+    def _stand_in(self, prepared: Prepared) -> bool:
+        """Whether another judge's verdicts are in use only because the main one's are missing."""
+        past = versions(self.study, prepared.question)
+        return not self.judge and prepared.judge.name != MAIN and any(v.name == MAIN for v in past)
+
+    def _stale(self, prepared: Prepared, analysis: Analysis) -> str:
+        """Why the question's figures are not those of today's judge and question, if so."""
+        if not prepared.design.truths and set_aside(self.study, prepared.question):
+            return "The question was reworded. If it means the same, run `trueup keep-labels`."
+        whole = prepared.judge.tally.tried >= self.run.items
+        if analysis.reading.trial:
+            whole = bool((analysis.answers.verdict[analysis.design.rows] >= 0).all())
+        if self._stand_in(prepared) or not whole:
+            return "The judge, as it is set up today, has not graded the run: run `trueup judge`."
+        return ""
+
+    def _broken(self, gate: Gate) -> Gate:
+        """Only counts leave here, so no label is shown beside a verdict."""
+        prepared, file = self.prepared[str(gate.question)], self.study.settings.check.cases
+        book = Book(self.study, prepared.question)
+        kept = book.read(self.study.path / file) if file else book.cases
+        replay = Replay(book, kept, self.run, file or "")
+        judge = replay.seat(MAIN) if self._stand_in(prepared) else prepared.judge
+        cases = replay.scored(judge, None, None if file else self.baseline).cases
+        outcomes = [list(filter(None, (case.judge, case.agent))) for case in cases]
+        if not cases:
+            return replace(gate, reason="There is no case yet. Labels bring them.")
+        if all(case.judge.now is None for case in cases):
+            return replace(gate, reason=_UNGRADED)
+        if all(each.before is None for pair in outcomes for each in pair):
+            reason = (
+                "No case has an earlier judge or run to be set beside. Run `trueup cases --export "
+                'cases.jsonl`, and set cases = "cases.jsonl" under [check].'
+            )
+            return replace(gate, reason=reason)
+        were_right = [[each for each in pair if each.before] for pair in outcomes]
+        least = sum(any(e.now is False and e.labelled for e in pair) for pair in were_right)
+        most = sum(any(not (e.now and e.labelled) for e in pair) for pair in were_right)
+        gate = replace(gate, estimate=Estimate(least, least, most))
+        if not least <= gate.threshold < most:
+            return replace(gate, status="pass" if most <= gate.threshold else "fail")
+        if any(case.judge.before and case.judge.now is None for case in cases):
+            return replace(gate, reason=_UNGRADED)
+        reason = (
+            "The run changed the output of cases that were right. Label them, and bring the "
+            "labels with `trueup add --sampling hand-picked`. `trueup cases` lists them."
+        )
+        return replace(gate, reason=reason)

@@ -1,0 +1,106 @@
+"""`history`: each run and judge version, over time."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from trueup.core.errors import InputError
+from trueup.core.questions import Question
+from trueup.core.results import Estimate
+from trueup.data.store.items import Run
+from trueup.report.pages.history import Entry, History, QuestionHistory
+from trueup.study.state.judges import JudgeOnRun, seat, versions
+from trueup.study.state.question_table import prepare
+from trueup.study.workspace import Workspace
+from trueup.validation.compare.drift import Behaviour, accuracy_shifts, mix_shift
+from trueup.validation.engine.analysis import Analysis, analyse
+from trueup.validation.engine.draws import span
+
+
+def history(
+    study: Workspace, *, question: str | None = None, judge: str | None = None, seed: int = 0
+) -> History:
+    """The figures of every run under each judge version that graded it, and what has drifted.
+
+    Each run is corrected with its own labels, or not at all. `judge` keeps one judge's versions.
+    """
+    latest, found = study.run(), {}
+    with study.store.db.reading():
+        for asked in study.questions(question):
+            costs = study.settings.questions[asked.name].costs
+            if judge is not None and all(v.name != judge for v in versions(study, asked)):
+                seat(study, asked, latest, judge)  # refuses a name that it does not know
+            entries = tuple(_entries(study, asked, judge, seed))
+            found[asked.name] = QuestionHistory(
+                asked.positive, costs.unit if costs else None, entries
+            )
+    return History(found)
+
+
+def _entries(study: Workspace, question: Question, name: str | None, seed: int) -> Iterator[Entry]:
+    past: dict[str, list[Behaviour]] = defaultdict(list)
+    for run in study.store.items.runs():
+        default = seat(study, question, run).fingerprint
+        for judge in _judges(study, question, run, name):
+            entry = Entry(
+                run.name,
+                run.added,
+                run.items,
+                judge.name,
+                judge.fingerprint,
+                judge.tally.judged,
+                judge.fingerprint == default,
+                consistency=_consistency(study, judge, run),
+            )
+            try:
+                (prepared,) = prepare(study, run, [question], judge=judge.fingerprint or None)
+                analysis = analyse(prepared.frame, **prepared.options, seed=seed)
+            except InputError as error:  # an old run need not fit today's settings
+                yield replace(entry, note=str(error))
+                continue
+            now = Behaviour.of(run.name, analysis, judge.tally.tried >= run.items)
+            earlier = past[judge.fingerprint]
+            entry = replace(entry, drift=accuracy_shifts(earlier, now), mix=mix_shift(earlier, now))
+            earlier.append(now)
+            yield _measured(entry, analysis)
+
+
+def _judges(study: Workspace, question: Question, run: Run, name: str | None) -> list[JudgeOnRun]:
+    """The versions that graded the run, oldest first. A run that none has graded shows too."""
+    found = [
+        JudgeOnRun(each.name, each.model, each.fingerprint, each, tally)
+        for each in versions(study, question)
+        if (tally := study.store.verdicts.tally(each, run)).tried
+        and (name in (None, each.name) or each.fingerprint.startswith(str(name)))
+    ]
+    return found if found or name else [seat(study, question, run)._replace(fingerprint="")]
+
+
+def _measured(entry: Entry, analysis: Analysis) -> Entry:
+    entry = replace(
+        entry,
+        labels=analysis.labels,
+        raw_rate=analysis.overall.raw_rate.estimate(),
+        rate=analysis.rate().estimate(),
+        tpr=analysis.tpr().estimate(),
+        tnr=analysis.tnr().estimate(),
+    )
+    try:
+        ends = [
+            analysis.cost_per_1000(e) for e in (analysis.prices.ends if analysis.prices else ())
+        ]
+    except InputError as error:  # labels of a design that cannot give a cost
+        return replace(entry, note=str(error))
+    known = ends and all(end.supported for end in ends)
+    return replace(entry, cost_per_1000=span(ends)) if known else entry
+
+
+def _consistency(study: Workspace, judge: JudgeOnRun, run: Run) -> Estimate | None:
+    for event in reversed(study.store.db.events("probe")):
+        probed = event.detail
+        if (probed["judge"], probed["run"]) == (judge.fingerprint, run.name) and probed.get(
+            "flips"
+        ):
+            value, low, high = probed["flips"]
+            return Estimate(1 - value, 1 - high, 1 - low)
+    return None

@@ -1,0 +1,162 @@
+"""`judge`: grade what is not yet graded."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TextColumn
+
+from trueup import judges
+from trueup.core.errors import InputError, suggest
+from trueup.core.records import Verdict
+from trueup.data.store.items import Record, Run
+from trueup.report.pages.progress import Graded, Judged
+from trueup.study.state.few_shot import keep_examples
+from trueup.study.state.judges import configured, panels
+from trueup.study.state.labels import truths
+from trueup.study.state.leakage import record_trial
+from trueup.study.state.panels import vote
+from trueup.study.state.required_columns import require_shown
+from trueup.study.workspace import Workspace
+
+
+def judge(
+    study: Workspace,
+    *,
+    run: str | None = None,
+    question: str | None = None,
+    judge: str | None = None,
+    labelled: bool = False,
+    dry_run: bool = False,
+    max_spend: float | None = None,
+    concurrency: int | None = None,
+    workers: int | None = None,
+    dask: str | None = None,
+) -> Judged:
+    """Have each judge, or only the one named, grade the items that lack its verdict.
+
+    `labelled` grades only items with a label, to try a judge cheaply. `max_spend` caps this call's
+    spend in USD, over all judges. `dry_run` only gives the count and the expected spend.
+    """
+    chosen = study.run(run)
+    require_shown(study, chosen)
+    questions = study.questions(question)
+    lineup = [each for asked in questions for each in configured(study, asked).items()]
+    voting = [(name, each) for asked in questions for name, each in panels(study, asked).items()]
+    if not lineup:
+        raise InputError("No judge is set up. Give the question a `model` in trueup.toml.")
+    if judge is not None:
+        known = [name for name, _ in (*lineup, *voting)]
+        if judge not in known:
+            raise InputError(f"There is no judge {judge!r}. {suggest(judge, known)}")
+        voting = [(name, panel) for name, panel in voting if name == judge]
+        members = [member for _, panel in voting for member in panel.members.values()]
+        lineup = [(name, each) for name, each in lineup if name == judge or each in members]
+    meter = judges.Meter(max_spend)
+    options = {"concurrency": concurrency, "workers": workers, "dask": dask}
+    options = {name: value for name, value in options.items() if value is not None}
+    done: list[Graded] = []
+    with study.alone("judge"):
+        for name, each in lineup:
+            job = _Job(study, chosen, name, each, labelled)
+            done.append(job.forecast() if dry_run else job.grade(meter, **options))
+        if not dry_run:
+            done += [vote(study, chosen, name, panel) for name, panel in voting]
+    return Judged(chosen.name, dry_run, tuple(done))
+
+
+class _Job:
+    """One judge's work on one run."""
+
+    def __init__(
+        self, study: Workspace, run: Run, name: str, judge: judges.Judge, labelled: bool
+    ) -> None:
+        self.study, self.run, self.name, self.judge = study, run, name, judge
+        self.verdicts = study.store.verdicts
+        self.version = self.verdicts.version(judge.fingerprint)
+        tally = self.verdicts.tally(self.version, run)
+        self.count = run.items - tally.judged
+        self.only: list[int] | None = None
+        # Once every item was tried, retrying just the labelled ones would set them apart.
+        if labelled and tally.tried < run.items:
+            wanted = truths(study, judge.question, run)
+            if not wanted:
+                raise InputError(f"The run has no labels for {judge.question.name!r} to try it on.")
+            known = self.verdicts.get(self.version, run, wanted) if self.version else {}
+            self.only = [item for item in wanted if item not in known or known[item].answer is None]
+            self.count = len(self.only)
+
+    def _items(self) -> Iterator[tuple[int, Record]]:
+        items = self.study.store.items
+        if self.only is not None:
+            return ((item.key, item.record) for item in items.get(self.only).values())
+        found = items.stream(self.run, unjudged_by=self.version.key if self.version else None)
+        return ((item.key, item.record) for item in found)
+
+    def _graded(self, items: int, cached: int, spend: float | None, **unjudged: int) -> Graded:
+        question, model = self.judge.question.name, self.judge.model
+        return Graded(question, self.name, model, items, cached, spend, unjudged)
+
+    def forecast(self) -> Graded:
+        expected = judges.forecast(self.judge, self._items(), cache=self.study.cache)
+        return self._graded(expected.items, expected.cached, expected.spend)
+
+    def grade(self, meter: judges.Meter, **options: Any) -> Graded:
+        judge = self.judge
+        with self.study.store.db.writing():
+            keep_examples(self.study, judge)
+            version = self.verdicts.register(
+                judge.fingerprint, judge.question, self.name, judge.model, judge.definition
+            )
+        if self.only:
+            record_trial(self.study, version, self.run)
+        items = cached = 0
+        waiting: list[tuple[int, Verdict]] = []
+        saved = time.monotonic()
+        grading = judges.grade(
+            judge,
+            self._items(),
+            cache=self.study.cache,
+            count=self.count,
+            max_spend=meter,
+            **options,
+        )
+        title = f"{judge.question.name}: {self.name}"
+        with progress(title, self.count, meter) as advance, closing(grading):
+            try:
+                for item, verdict in grading:
+                    waiting.append((item, verdict))
+                    items, cached = items + 1, cached + verdict.cached
+                    # Replies are already safe in the cache, so the store can take them in bulk.
+                    if time.monotonic() - saved > 0.25:
+                        full, waiting, saved = waiting, [], time.monotonic()
+                        self.verdicts.add(version, self.run, full)
+                        advance(items)
+            finally:
+                self.verdicts.add(version, self.run, waiting)
+        unjudged = self.verdicts.tally(version, self.run).unjudged
+        return self._graded(items, cached, meter.read(), **unjudged)
+
+
+@contextmanager
+def progress(title: str, total: int, meter: judges.Meter) -> Iterator[Callable[[int], None]]:
+    """A bar with the spend so far, and a function that takes the number of items done."""
+    console = Console(stderr=True)
+    bars = Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        TextColumn("{task.fields[spent]}"),
+        console=console,
+        transient=True,
+        disable=not (console.is_terminal or console.is_jupyter),
+    )
+
+    def advance(done: int) -> None:
+        spent = "price unknown" if meter.paid is None else f"${meter.paid:,.4f}"
+        bars.update(bar, completed=done, spent=spent)
+
+    with bars:
+        bar = bars.add_task(title, total=total, spent="")
+        yield advance

@@ -1,0 +1,1 @@
+"""What the store means. Nothing here imports a command."""

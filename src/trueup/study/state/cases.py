@@ -1,0 +1,210 @@
+"""Cases: the labelled items worth remembering, from the study or from an exported file."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError, suggest
+from trueup.core.questions import NOT_APPLICABLE, Question, digest, fold
+from trueup.core.records import Verdict
+from trueup.core.shapes import Many, Shape, Text
+from trueup.data.documents import documents
+from trueup.data.fields import field
+from trueup.data.store.items import Item, Record, Run
+from trueup.data.store.verdicts import Version
+from trueup.data.text import StrPath, naming
+from trueup.data.transcripts import Turn, turns
+from trueup.labeling import Truth
+from trueup.study.outputs import write_rows
+from trueup.study.state.judges import seat, versions
+from trueup.study.state.labels import truths, wordings
+from trueup.study.workspace import Workspace
+from trueup.validation.table.agent_errors import agent_errors
+
+# A verdict is unsure below this probability, if it is also in the judge's least sure fifth: some
+# judges are never sure.
+_SURE, _FIFTH = 0.7, 0.2
+_GAUGE = 5000  # verdicts that show how sure a judge tends to be
+Why = Literal["judge wrong", "agent wrong", "annotators split", "ambiguous", "low confidence"]
+
+
+class Kept(Shape):
+    """A case, as one line of a file holds it."""
+
+    question: str
+    id: Text
+    run: Text
+    why: Many[Why]
+    truth: Text
+    truth_reason: str = ""
+    verdict: Text | None = None  # this and the next are how it stood when it was exported
+    agent_right: bool | None = None
+    item: dict[str, Any]  # the columns that judges see
+    wording: str
+    test: bool = False
+
+
+class Book:
+    """What the study knows of one question's labelled items. The test part is closed to it."""
+
+    def __init__(self, study: Workspace, question: Question, *, test: bool = False) -> None:
+        self.study, self.question, self.test = study, question, test
+        self.settings = study.settings.questions[question.name]
+        self.show, self.runs = study.settings.items.show, study.store.items.runs()
+        self.parts = study.store.batches.parts()
+        self.truths = {run: truths(study, question, run) for run in self.runs}
+
+    def turns(self, record: Record) -> list[Turn]:
+        return turns(record, self.show)
+
+    def content(self, record: Record) -> str:
+        """Equal for items that read the same, and so have the same truth."""
+        return digest(self.turns(record))
+
+    def is_open(self, key: int) -> bool:
+        return self.test or self.parts.get(key) != "test"
+
+    def truth(self, run: Run, key: int) -> Truth | None:
+        found = self.truths[run].get(key)
+        settled = found and found.answer not in (None, NOT_APPLICABLE) and self.is_open(key)
+        return found if settled else None
+
+    def agent_right(
+        self, records: Sequence[Record], answers: Sequence[str | None]
+    ) -> list[bool | None]:
+        """For each item and true answer; None without an answer, or a way to tell."""
+        given = self.settings
+        known = [place for place, answer in enumerate(answers) if answer]
+        right: list[bool | None] = [None] * len(records)
+        if given.failing:
+            for place in known:
+                right[place] = fold(answers[place]) not in map(fold, given.failing)
+        elif given.costs and known:
+            columns = {
+                name: [field(records[place], name) for place in known]
+                for name in given.costs.columns
+            }
+            frame = pd.DataFrame(columns, index=known)
+            said = [str(answers[place]) for place in known]
+            for place, wrong in zip(
+                known, agent_errors(frame, said, self.question, given.costs), strict=True
+            ):
+                right[place] = not wrong
+        return right
+
+    @cached_property
+    def cases(self) -> list[Kept]:
+        """Verdicts and labels are never deleted, so mending a mistake does not lose its case."""
+        found: dict[tuple[str, str], Kept] = {}
+        for run in self.runs:
+            for case in self._labelled(run):
+                key = case.id, self.content(case.item)
+                if (earlier := found.get(key)) and earlier.truth == case.truth:
+                    why = tuple(dict.fromkeys([*earlier.why, *case.why]))
+                    case = earlier.model_copy(update={"why": why})
+                found[key] = case
+        return [case for case in found.values() if case.why]
+
+    def _labelled(self, run: Run) -> Iterator[Kept]:
+        store = self.study.store
+        settled = {key: truth for key in self.truths[run] if (truth := self.truth(run, key))}
+        if not settled:
+            return
+        own = seat(self.study, self.question, run).name
+        judges = [each for each in versions(self.study, self.question) if each.name == own]
+        said = [store.verdicts.get(judge, run, settled) for judge in judges]
+        unsure = {
+            key for pair in zip(judges, said, strict=True) for key in self._unsure(run, *pair)
+        }
+        items = [item for _, item in sorted(store.items.get(settled).items())]
+        right = self.agent_right([i.record for i in items], [settled[i.key].answer for i in items])
+        for item, agent_right in zip(items, right, strict=True):
+            truth = settled[item.key]
+            verdicts = [v for each in said if (v := each.get(item.key)) and v.answer]
+            why: dict[Why, bool] = {
+                "judge wrong": any(fold(v.answer) != fold(truth.answer) for v in verdicts),
+                "agent wrong": agent_right is False,
+                "annotators split": truth.split,
+                "ambiguous": truth.ambiguous,
+                "low confidence": item.key in unsure,
+            }
+            yield Kept(
+                question=self.question.name,
+                id=item.id,
+                run=run.name,
+                why=tuple(name for name, holds in why.items() if holds),
+                truth=str(truth.answer),
+                truth_reason=truth.reason,
+                item={name: field(item.record, name) for name in self.show},
+                wording=self.question.wording,
+                test=self.parts[item.key] == "test",
+            )
+
+    def _unsure(self, run: Run, judge: Version, said: dict[int, Verdict]) -> list[int]:
+        chances = {key: max(v.probabilities.values()) for key, v in said.items() if v.probabilities}
+        if not chances:
+            return []
+        stored = self.study.store.verdicts.columns(judge, run, "probabilities")
+        usual = [max(json.loads(p).values()) for p in [p for _, p in stored if p][:_GAUGE]]
+        low = np.quantile(usual, _FIFTH)
+        return [key for key, chance in chances.items() if chance < _SURE and chance <= low]
+
+    def namesakes(self, run: Run, cases: Sequence[Kept]) -> list[Item | None]:
+        """For each case, the run's item with its id."""
+        found = self.study.store.items.find(run, {case.id for case in cases})
+        items = (found.get(case.id) for case in cases)
+        return [item if item and self.is_open(item.key) else None for item in items]
+
+    def verdicts(self, judge: Version, run: Run, items: Sequence[Item | None]) -> list[Verdict]:
+        said = self.study.store.verdicts.get(judge, run, [item.key for item in items if item])
+        return [(item and said.get(item.key)) or Verdict(None) for item in items]
+
+    def read(self, file: StrPath) -> list[Kept]:
+        """The question's cases in a file. A label that the study has since changed gives way."""
+        same, asked = wordings(self.study, self.question), self.study.settings.questions
+        cases = []
+        with naming(file):
+            for line, given in documents(Path(file)):
+                case = Kept.parse(given, f"line {line}")
+                if case.question not in asked:
+                    hint = suggest(case.question, asked)
+                    raise InputError(f"line {line}: there is no question {case.question!r}. {hint}")
+                if case.question == self.question.name and (self.test or not case.test):
+                    cases.append(self._checked(case, line, same))
+        for run in self.runs:
+            for place, item in enumerate(self.namesakes(run, cases)):
+                truth, case = item and self.truth(run, item.key), cases[place]
+                if item and truth and self.content(item.record) == self.content(case.item):
+                    now = {"truth": truth.answer, "truth_reason": truth.reason}
+                    cases[place] = case.model_copy(update=now)
+        return cases
+
+    def _checked(self, case: Kept, line: int, same: set[str]) -> Kept:
+        if case.wording not in same:
+            raise InputError(
+                f"line {line}: the question {case.question!r} has been reworded since, so this "
+                "label may not hold. Run `trueup keep-labels`, or export the cases again."
+            )
+        if lacking := [name for name in self.show if name not in case.item]:
+            raise InputError(
+                f"line {line}: the item has no {lacking[0]!r}. Export the cases again."
+            )
+        for answer in filter(None, (case.truth, case.verdict)):
+            if self.question.match(answer) is None:
+                hint = suggest(answer, self.question.answers)
+                raise InputError(f"line {line}: {answer!r} is no answer. {hint}")
+        return case
+
+
+def write(cases: Sequence[Kept], file: StrPath) -> None:
+    """One case a line, in an order that keeps a diff small."""
+    if Path(file).suffix.lower() != ".jsonl":
+        raise InputError(f"{file}: cases are written as JSONL. Name a .jsonl file.")
+    ordered = sorted(cases, key=lambda case: (case.question, case.id, case.run))
+    rows = [case.model_dump(mode="json") for case in ordered]
+    write_rows(pd.DataFrame(rows, columns=list(Kept.model_fields), dtype=object), file)

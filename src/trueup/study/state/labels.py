@@ -1,0 +1,76 @@
+"""Which labels count for a question as it is worded today, and the truth that they settle on."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from trueup.core.errors import InputError
+from trueup.core.questions import NOT_APPLICABLE, Question
+from trueup.core.records import Label
+from trueup.data.store.items import Run
+from trueup.data.store.labels import StoredLabel
+from trueup.labeling import Truth, settle
+from trueup.report.pages.progress import Kept
+from trueup.study.workspace import Workspace
+
+
+def wordings(study: Workspace, question: Question) -> set[str]:
+    """The question's wording, and all those that were declared to mean the same."""
+    pairs = [set(event.detail["wordings"]) for event in study.store.db.events("same meaning")]
+    same = {question.wording}
+    while more := [pair for pair in pairs if pair & same and pair - same]:
+        same = same.union(*more)
+    return same
+
+
+def labels(study: Workspace, question: Question, run: Run) -> list[StoredLabel]:
+    """The run's labels for the question, each as last edited and in today's spelling."""
+
+    def respelled(label: Label) -> Label:
+        answer = question.match(label.answer) or label.answer
+        return label if answer == label.answer else replace(label, answer=answer)
+
+    found = study.store.labels.current(run, wordings(study, question))
+    return [stored._replace(label=respelled(stored.label)) for stored in found]
+
+
+def by_item(stored: list[StoredLabel]) -> dict[int, list[Label]]:
+    grouped = defaultdict(list)
+    for each in stored:
+        grouped[each.item].append(each.label)
+    return grouped
+
+
+def truths(study: Workspace, question: Question, run: Run) -> dict[int, Truth]:
+    """By item key, for every item that a person has answered or skipped."""
+    return {item: settle(given) for item, given in by_item(labels(study, question, run)).items()}
+
+
+def set_aside(study: Workspace, question: Question) -> list[StoredLabel]:
+    """The labels of the question's previous wording, if they do not count for today's."""
+    same = wordings(study, question)
+    stored = [
+        each
+        for run in study.store.items.runs()
+        for each in study.store.labels.current(run)
+        if each.label.question == question.name and each.wording not in same
+    ]
+    return [each for each in stored if each.wording == stored[-1].wording]
+
+
+def keep_labels(study: Workspace, *, question: str | None = None) -> Kept:
+    """Record that a reworded question means what it did before, so that its labels count again."""
+    reworded = {asked: set_aside(study, asked) for asked in study.questions(question)}
+    reworded = {asked: stored for asked, stored in reworded.items() if stored}
+    if len(reworded) > 1:
+        names = ", ".join(asked.name for asked in reworded)
+        raise InputError(f"Several questions were reworded ({names}): give --question.")
+    for asked, stored in reworded.items():
+        for answer in {each.label.answer for each in stored} - {None, NOT_APPLICABLE}:
+            if asked.match(answer) is None:
+                raise InputError(
+                    f"Question {asked.name!r} has labels that say {answer!r}, which is no longer "
+                    "one of its `answers`. Put it back, or label again with `trueup push`."
+                )
+        pair = [stored[0].wording, asked.wording]
+        study.store.db.record("same meaning", question=asked.name, wordings=pair)
+    return Kept({asked.name: len(stored) for asked, stored in reworded.items()})

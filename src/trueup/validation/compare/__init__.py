@@ -1,0 +1,1 @@
+"""`trueup.compare`: runs, decision columns and judges."""

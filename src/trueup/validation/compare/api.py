@@ -1,0 +1,210 @@
+"""`trueup.compare`: runs, decision columns or judges side by side, from frames."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.costs import Costs
+from trueup.core.errors import InputError
+from trueup.validation.compare import paired as contrast
+from trueup.validation.compare.judges import RankedJudge, Ranking, rank
+from trueup.validation.compare.paired import ComparedRun
+from trueup.validation.compare.runs import Comparison, weigh
+from trueup.validation.engine.analysis import Analysis, analyse
+from trueup.validation.engine.question import read
+from trueup.validation.table.columns import (
+    MOST_ANSWERS,
+    Floats,
+    at,
+    categories,
+    column,
+    listed,
+)
+from trueup.validation.table.costs import CostsLike, parse_costs, read_prices
+
+MOST_SIDES = 50
+
+
+def compare(
+    *runs: pd.DataFrame | Mapping[str, pd.DataFrame],
+    human: str,
+    judge: str | None = None,
+    decisions: Sequence[str] = (),
+    judges: Sequence[str] = (),
+    by: str | None = None,
+    pair: str | bool | None = None,
+    better: Literal["lower", "higher"] | None = None,
+    matters: str | None = None,
+    evidence: Sequence[str] = (),
+    costs: CostsLike | None = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    sampling: str | None = None,
+    cluster: str | None = None,
+    seed: int = 0,
+) -> Comparison | Ranking:
+    """Each later run minus the first, with its interval and a verdict.
+
+    Each run is corrected with its own labels. Options not listed here are those of `validate`.
+
+    Args:
+        runs: Two or more frames, named a, b, ..., or a mapping of names to frames.
+        decisions: With one frame, compare these decision columns on its items.
+        judges: With one frame, rank these columns of verdicts on its labels.
+        by: With one frame, compare the runs that this column names.
+        pair: The column whose value two runs share when they share an input: by default "id",
+            if all have it. True pairs by the index, and False not at all.
+        better: Which rate is better. The verdict is then on the rate, even with `costs`.
+        matters: What ranks `judges`: "missed", "false-alarms", "cost" or, by default, "both".
+
+    >>> old = pd.DataFrame({"judge": [1] * 60 + [0] * 140}).assign(human=lambda f: f.judge)
+    >>> new = pd.DataFrame({"judge": [1] * 40 + [0] * 360}).assign(human=lambda f: f.judge)
+    >>> result = compare(old, new, judge="judge", human="human", better="lower")
+    >>> result.verdict, round(result.rate.value, 2)
+    ('better', -0.2)
+    """
+    frames, matrix = _named(runs), parse_costs(costs)
+    options = {
+        "human": human,
+        "evidence": listed(evidence),
+        "costs": matrix,
+        "positive": positive,
+        "answers": answers,
+        "sampling": sampling,
+        "cluster": cluster,
+    }
+    decisions, judges = listed(decisions), listed(judges)
+    ways = [k for k, v in {"decisions": decisions, "judges": judges, "by": by}.items() if v]
+    if len(ways) + (len(frames) > 1) != 1:
+        raise InputError(
+            "say what to compare: two or more runs, or else one table with just one of "
+            "`decisions`, `judges` and `by`."
+        )
+    check_options(bool(judges), matters, better)
+    frame = next(iter(frames.values()))
+    if judges:
+        judges = [judge, *judges] if judge and judge not in judges else judges
+        entrants = [RankedJudge(name, frame, {**options, "judge": name}) for name in judges]
+        return rank(entrants, matters=matters, seed=seed)
+    if judge is None:
+        raise InputError("name the column of verdicts, with `judge` (--judge).")
+    options["judge"] = judge
+    if decisions:
+        return weigh(decision_columns(frame, options, decisions, seed), better)
+    if by is not None:
+        found = categories(frame, by, MOST_SIDES)
+        if (empty := found.codes < 0).any():
+            raise InputError(f"{at(frame, by, empty)}: empty. Give every item a run.")
+        frames = {name: frame[found.rows([key])] for key, name in found.names.items()}
+        if len(frames) < 2:
+            raise InputError(f"column {by!r} names only one run, so there is nothing to compare.")
+    if pair is None:
+        pair = "id" if all("id" in each.columns for each in frames.values()) else False
+    given = {name: [(own, options)] for name, own in _alike(frames, matrix).items()}
+    try:
+        return weigh(contrast.runs(given, pair or None, seed=seed), better)
+    except InputError:
+        for name, ((own, _),) in given.items():
+            _blame(name, own, options, pair)
+        raise
+
+
+def check_options(judges: bool, matters: str | None, better: str | None) -> None:
+    if matters and not judges:
+        raise InputError("`matters` (--matters) ranks judges. Give `judges` (--judges) too.")
+    if better and judges:
+        raise InputError("`better` (--better) is for runs. Rank judges with `matters` (--matters).")
+
+
+def decision_columns(
+    frame: pd.DataFrame, options: Mapping[str, Any], names: Sequence[str], seed: int
+) -> list[ComparedRun]:
+    """Agents that decided on the same items. The costs' own column joins a single other one."""
+    costs = parse_costs(options["costs"])
+    if costs and costs.decision is None:
+        raise InputError("these costs do not depend on a decision. Set `decision` and its cells.")
+    if costs and len(names) == 1:
+        names = [str(costs.decision), *names]
+    # An agent that never takes some decision does not make that decision a typo.
+    frame = frame.assign(**_sharing({name: column(frame, name) for name in names}))
+    each = [costs and costs.model_copy(update={"decision": name}) for name in names]
+    evidence = [name for name in (*options["evidence"], *names) if name != options["judge"]]
+    analysis = analyse(frame, **{**options, "costs": each[0], "evidence": evidence}, seed=seed)
+    made = [
+        ComparedRun(
+            name,
+            [analysis],
+            [read_prices(frame, own, analysis.answers) if own else None],
+            _wrong(analysis, name, costs.positive if costs else ()),
+        )
+        for name, own in zip(names, each, strict=True)
+    ]
+    for contender in made:
+        if contender.wrong is None and made[0].unit is None:
+            raise InputError(
+                f"column {contender.name!r} holds decisions that are not answers "
+                f"({', '.join(analysis.answers.names)}), so only `costs` can say which are wrong."
+            )
+    return made
+
+
+def _wrong(analysis: Analysis, name: str, positive: Sequence[str]) -> Floats | None:
+    answers, frame = analysis.answers, analysis.reading.frame
+    found = categories(frame, name, MOST_ANSWERS)
+    if (empty := found.codes < 0).any():
+        raise InputError(f"{at(frame, name, empty)}: empty. Give every item a decision.")
+    if positive:
+        said = found.rows(positive)
+        return np.where(said, answers.negative[:, None], answers.positive[:, None]).astype(float)
+    if not found.names.keys() <= answers.places.keys():
+        return None
+    differs = np.arange(len(answers.names))[:, None] != found.recode(answers.places)
+    return np.asarray(differs & (answers.positive | answers.negative)[:, None], float)
+
+
+def _named(runs: Sequence[object]) -> dict[str, pd.DataFrame]:
+    given: Iterable[tuple[object, object]] = (
+        (chr(ord("a") + place) if place < 26 else place + 1, run) for place, run in enumerate(runs)
+    )
+    if len(runs) == 1 and isinstance(runs[0], Mapping):
+        given = runs[0].items()
+    frames = {}
+    for name, run in given:
+        if not isinstance(run, pd.DataFrame):
+            raise InputError(
+                f"run {name} is a {type(run).__name__}. Give each run's table, as a pandas "
+                "DataFrame with its verdicts and labels."
+            )
+        frames[str(name)] = run
+    if not 0 < len(frames) <= MOST_SIDES:
+        raise InputError(f"there are {len(frames)} runs. Give between 2 and {MOST_SIDES}.")
+    return frames
+
+
+def _alike(frames: dict[str, pd.DataFrame], costs: Costs | None) -> dict[str, pd.DataFrame]:
+    """A value that a cost cell names is no typo if any of the runs holds it."""
+    names = [costs.decision, *(name for cell in costs.cell for name in cell.where)] if costs else []
+    for name in dict.fromkeys(filter(None, names)):
+        shared = _sharing({run: column(f, name) for run, f in frames.items() if name in f.columns})
+        frames = frames | {run: frames[run].assign(**{name: own}) for run, own in shared.items()}
+    return frames
+
+
+def _sharing(columns: Mapping[str, pd.Series]) -> dict[str, pd.Series]:
+    """The columns as categories, each of which knows the values of all."""
+    texts = {name: values.astype("str") for name, values in columns.items()}
+    held = {value for values in texts.values() for value in values.dropna().unique()}
+    kind = pd.CategoricalDtype(sorted(held))
+    return {name: values.astype(kind) for name, values in texts.items()}
+
+
+def _blame(name: str, frame: pd.DataFrame, options: Mapping[str, Any], pair: str | bool) -> None:
+    """Name the run that an error is in."""
+    try:
+        read(frame, **options)
+        if isinstance(pair, str):
+            column(frame, pair)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None

@@ -1,0 +1,226 @@
+"""Several judges for one question, side by side on the same labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import inf, isnan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError, suggest
+from trueup.core.records import SEEN
+from trueup.core.results import Estimate, Rendered
+from trueup.validation.compare.judge_scores import Scores
+from trueup.validation.compare.runs import DIRECTIONS, OPEN, verdict
+from trueup.validation.engine.analysis import Analysis, analyse
+from trueup.validation.engine.draws import Draws, combine, span
+from trueup.validation.engine.labels_needed import labels_to_settle
+from trueup.validation.table.columns import EMPTY, Floats, read_answers
+
+MATTERS = ("both", "missed", "false-alarms", "cost")
+_RIVAL = "\0rival"
+
+
+@dataclass(frozen=True)
+class RankedJudge:
+    """A judge, with the frame and options under which `validate` would measure it."""
+
+    name: str
+    frame: pd.DataFrame
+    options: Mapping[str, Any]
+    model: str | None = None
+    fingerprint: str | None = None
+    spend_per_1000: float | None = None
+
+
+@dataclass(frozen=True)
+class Versus:
+    """A judge minus the baseline, on the labels that are fair to both."""
+
+    verdict: str
+    labels: int
+    labels_needed: int | None  # further ones; None if settled, or if no number would do
+    tpr: Estimate
+    tnr: Estimate
+    difference: Estimate  # in what matters
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One judge, on the labels that are fair to every judge."""
+
+    name: str
+    model: str | None
+    fingerprint: str | None
+    trial: bool  # it graded only labelled items
+    unjudged: int  # of the items or, on trial, of the labelled ones
+    labels: int
+    tpr: Estimate
+    tnr: Estimate
+    misjudged_per_1000: Estimate | None  # the cost that its verdicts hide or invent
+    labels_saved: Estimate  # the share of random labels that it spares, for the rate
+    spend_per_1000: float | None  # in USD
+    shown: int  # labels that its maker had seen, and that never count for it
+    own_labels: int  # all that are fair to it, on which `validate` gives it these figures:
+    own_tpr: Estimate
+    own_tnr: Estimate
+    versus: Versus | None = None  # None for the baseline
+
+
+@dataclass(frozen=True)
+class Ranking(Rendered):
+    matters: str
+    baseline: str
+    positive: tuple[str, ...]
+    unit: str | None
+    judges: tuple[Standing, ...]  # best first
+    notes: tuple[str, ...] = ()
+
+
+def rank(entrants: Sequence[RankedJudge], *, matters: str | None = None, seed: int = 0) -> Ranking:
+    """The first judge is the baseline. The judges' frames have the same rows."""
+    matters = matters or "both"
+    if matters not in MATTERS:
+        raise InputError(f"matters is {matters!r}. {suggest(matters, MATTERS)}")
+    if len({each.name for each in entrants}) < max(len(entrants), 2):
+        raise InputError("a comparison needs two or more judges, each named once.")
+    owns = [analyse(each.frame, **each.options, seed=seed) for each in entrants]
+    baseline, first = entrants[0], owns[0]
+    unit = first.prices.costs.unit if first.prices and first.prices.priced else None
+    unit = None if first.apart else unit
+    if matters == "cost" and unit is None:
+        raise InputError(
+            "to rank judges by cost, give `costs` with a priced cell, and labels that were not "
+            "chosen by truth. Or else rank them by missed or false-alarms."
+        )
+    # A judge whose maker saw every label is left unranked, so that the others keep theirs.
+    fair = [each.frame for each, own in zip(entrants, owns, strict=True) if _fair(own)]
+    trial, standings = any(own.reading.trial for own in owns), []
+    for each, own in zip(entrants, owns, strict=True):
+        loss, standing = _standing(each, own, _common(each, own, fair, trial, seed), unit, matters)
+        if each is not baseline:
+            scores = _paired(baseline, each, first.reading.trial or own.reading.trial, seed)
+            standing = replace(standing, versus=_versus(scores, matters))
+        standings.append((loss, standing))
+    return Ranking(
+        matters=matters,
+        baseline=baseline.name,
+        positive=first.answers.positives,
+        unit=unit,
+        judges=tuple(each for _, each in sorted(standings, key=lambda pair: pair[0])),
+    )
+
+
+def _fair(analysis: Analysis) -> int:
+    """How many labels can measure this judge."""
+    return Scores(analysis, [analysis.answers], analysis.reading.trial).labels
+
+
+def _common(
+    entrant: RankedJudge, own: Analysis, frames: Sequence[pd.DataFrame], trial: bool, seed: int
+) -> Analysis:
+    """The judge on the labels that no maker saw. If one is on trial, all are measured like it."""
+    frame, options = _unseen(entrant.frame, frames), dict(entrant.options)
+    if trial and not (own.reading.trial or own.apart):
+        options |= {"trial": True, "earlier": options.get("earlier", options["judge"])}
+    elif frame is entrant.frame:
+        return own
+    return analyse(frame, **options, seed=seed)
+
+
+def _standing(
+    entrant: RankedJudge, own: Analysis, common: Analysis, unit: str | None, matters: str
+) -> tuple[float, Standing]:
+    """With the loss that ranks it: under a range of costs, the greater."""
+    answers, trial, rows = own.answers, own.reading.trial, own.design.rows
+    scores = Scores(common, [common.answers], common.reading.trial)
+    costs = list(scores.cost_ends()) if unit is not None else []
+    tpr, tnr = common.tpr(), common.tnr()
+    loss = costs[-1].value if matters == "cost" else -_gain(tpr, tnr, matters).value
+    return inf if isnan(loss) else loss, Standing(
+        name=entrant.name,
+        model=entrant.model,
+        fingerprint=entrant.fingerprint,
+        trial=trial,
+        unjudged=int(((answers.verdict[rows] if trial else answers.verdict) == EMPTY).sum()),
+        labels=scores.labels,
+        tpr=tpr.estimate(),
+        tnr=tnr.estimate(),
+        misjudged_per_1000=_at_least_0(span(costs)) if costs else None,
+        labels_saved=_saved(common).estimate(),
+        spend_per_1000=entrant.spend_per_1000,
+        shown=0 if own.shown is None else int(own.shown[rows[answers.truth[rows] >= 0]].sum()),
+        own_labels=_fair(own),
+        own_tpr=own.tpr().estimate(),
+        own_tnr=own.tnr().estimate(),
+    )
+
+
+def _gain(tpr: Draws, tnr: Draws, matters: str) -> Draws:
+    return {"missed": tpr, "false-alarms": tnr, "both": (tpr + tnr) * 0.5}[matters]
+
+
+def _at_least_0(figure: Estimate) -> Estimate:
+    return replace(figure, low=max(figure.low, 0.0))
+
+
+def _saved(analysis: Analysis) -> Draws:
+    """φ², the share of the truth's variance that the verdict explains."""
+    p = analysis.rate().value
+
+    def explained(tpr: Floats, tnr: Floats) -> Floats:
+        flagged = p * tpr + (1 - p) * (1 - tnr)
+        spread = np.maximum(flagged * (1 - flagged), 1e-300)
+        return np.asarray(np.maximum(tpr + tnr - 1, 0) ** 2 * p * (1 - p) / spread)
+
+    return combine(explained, [analysis.tpr(), analysis.tnr()])
+
+
+def _paired(baseline: RankedJudge, rival: RankedJudge, sparse: bool, seed: int) -> Scores:
+    frame = _unseen(baseline.frame, [rival.frame])
+    frame = frame.assign(**{_RIVAL: rival.frame[rival.options["judge"]]})
+    evidence = [*baseline.options["evidence"], *[_RIVAL] * (not sparse)]
+    options = {**baseline.options, "evidence": evidence}
+    # Either judge may give an answer that the other never does.
+    both = (read_answers(e.frame, **_reading(e.options)).names for e in (baseline, rival))
+    options["answers"] = options["answers"] or list(dict.fromkeys(n for own in both for n in own))
+    analysis = analyse(frame, **options, seed=seed)
+    theirs = read_answers(frame, **_reading({**options, "judge": _RIVAL}))
+    return Scores(analysis, [theirs, analysis.answers], sparse)
+
+
+def _reading(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: options[key] for key in ("judge", "human", "positive", "answers")}
+
+
+def _unseen(frame: pd.DataFrame, others: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """`frame`, with the labels that any of these judges' makers saw marked as seen."""
+    for other in [other for other in others if other is not frame]:
+        part = frame["sample_part"].mask(other["sample_part"] == SEEN, SEEN)
+        for own in (frame, other):
+            part = part.mask(own["sample_tuned"] & own["sample_part"].isin(["train", "dev"]), "dev")
+        tuned = frame["sample_tuned"] | other["sample_tuned"]
+        frame = frame.assign(sample_tuned=tuned, sample_part=part)
+    return frame
+
+
+def _versus(scores: Scores, matters: str) -> Versus:
+    tpr, tnr = scores.hits(1), scores.hits(0)
+    if matters == "cost":
+        ends, better = scores.cost_ends(), "lower"
+    else:
+        gain = _gain(tpr, tnr, matters)
+        ends, better = (gain, gain), "higher"
+    found = verdict(ends, DIRECTIONS[better])
+    items = inf if scores.analysis.apart else scores.analysis.items
+    counts = [labels_to_settle(end, scores.labels, items=items) for end in ends]
+    needed = max(filter(None, counts), default=None) if None not in counts else None
+    return Versus(
+        verdict=found,
+        labels=scores.labels,
+        labels_needed=needed if found == OPEN else None,
+        tpr=tpr.estimate(),
+        tnr=tnr.estimate(),
+        difference=span(ends),
+    )

@@ -1,0 +1,189 @@
+"""The difference between two agents as joint draws. Comparisons and gates are built on these."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError
+from trueup.validation.engine.analysis import Analysis, analyse_together
+from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.labels_needed import TAIL, Source, labels_by_source, noise
+from trueup.validation.engine.question import shared_units
+from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.table.costs import Placed, Prices
+from trueup.validation.validate.results import Limit
+
+Corner = tuple[int, ...]  # for each contested cell, the low (0) or high (1) end of its range
+
+
+@dataclass(frozen=True, eq=False)
+class ComparedRun:
+    """A run or a decision column, with an analysis and prices for each question."""
+
+    name: str
+    analyses: Sequence[Analysis]
+    prices: Sequence[Prices | None]
+    wrong: Floats | None = None  # of a decision column, answers x items: 1 where it would be wrong
+    units: Ints | None = None  # of a run: each item's id or cluster, numbered in common
+
+    @classmethod
+    def run(cls, name: str, analyses: Sequence[Analysis]) -> "ComparedRun":
+        return cls(name, analyses, [analysis.prices for analysis in analyses])
+
+    def question(self, place: int) -> "ComparedRun":
+        return replace(self, analyses=[self.analyses[place]], prices=[self.prices[place]])
+
+    def rate(self) -> Draws:
+        """Of the first question: a run's positives, or a decision column's mistakes."""
+        first = self.analyses[0]
+        return first.rate() if self.wrong is None else first.total(self.wrong) * (1 / self.items)
+
+    @property
+    def items(self) -> int:
+        return max(1, *(analysis.items for analysis in self.analyses))
+
+    @property
+    def labels(self) -> int:
+        return min(analysis.labels for analysis in self.analyses)
+
+    @cached_property
+    def priced(self) -> list[tuple[Analysis, Prices]]:
+        pairs = zip(self.analyses, self.prices, strict=True)
+        return [(analysis, prices) for analysis, prices in pairs if prices and prices.priced]
+
+    @property
+    def unit(self) -> str | None:
+        """None if nothing is priced, or in units that have no sum."""
+        units = {prices.costs.unit for _, prices in self.priced}
+        return units.pop() if len(units) == 1 else None
+
+    @property
+    def contested(self) -> list[Placed]:
+        return [cell for _, prices in self.priced for cell in prices.priced if _ranged(cell)]
+
+    def tables(self, corner: Corner) -> list[Floats]:
+        """For each priced question, answers x items: the cost that each item would add."""
+        ends, tables = iter(corner), []
+        for _, prices in self.priced:
+            cells = (prices.table(next(ends) if _ranged(c) else 0, c) for c in prices.priced)
+            tables.append(sum(cells, np.zeros(())))
+        return tables
+
+    def per_1000(self, tables: Sequence[Floats]) -> Draws:
+        if self.unit is None:
+            raise InputError("there is no cost to compare. Price a cell, and use one unit.")
+        first, *rest = (
+            analysis.total(table) * (1000 / max(analysis.items, 1))
+            for (analysis, _), table in zip(self.priced, tables, strict=True)
+        )
+        return sum(rest, first)
+
+    def cost(self, corner: Corner) -> Draws:
+        """Per 1,000 items, summed over the questions."""
+        return self.per_1000(self.tables(corner))
+
+    @cached_property
+    def limits(self) -> tuple[Limit, ...]:
+        found: list[Limit] = []
+        for analysis, prices in zip(self.analyses, self.prices, strict=True):
+            if prices and prices.limits:
+                reading = replace(analysis.reading, prices=prices)
+                found += Analysis(reading, analysis.bootstrap).limits()
+        return tuple(found)
+
+
+def runs(
+    given: Mapping[str, Sequence[tuple[pd.DataFrame, Mapping[str, Any]]]],
+    pair: str | Literal[True] | None,
+    **drawing: Any,
+) -> list[ComparedRun]:
+    """Named runs, each with a frame and options for every question, analysed together."""
+    tables = [table for questions in given.values() for table in questions]
+    analyses = iter(analyse_together(tables, pair=pair, **drawing))
+    made = [ComparedRun.run(name, [next(analyses) for _ in own]) for name, own in given.items()]
+    units = shared_units([each.analyses[0].reading for each in made], pair)
+    return [replace(each, units=own) for each, own in zip(made, units, strict=True)]
+
+
+class Contrast:
+    """`other` minus `baseline`, whose analyses were made together."""
+
+    def __init__(self, baseline: ComparedRun, other: ComparedRun) -> None:
+        self.baseline, self.other = baseline, other
+        # Decision columns share their items' truth, so only items where they differ can count.
+        self.same_items = baseline.analyses[0] is other.analyses[0]
+        self.cost = cache(self._cost)
+
+    @property
+    def paired(self) -> int:
+        """How many of `other`'s items are resampled together with one of the baseline's."""
+        own, base = self.other.units, self.baseline.units
+        return self.other.items if own is None or base is None else int(np.isin(own, base).sum())
+
+    def rate(self) -> Draws:
+        """Of the first question."""
+        base, other = self.baseline, self.other
+        if base.wrong is None or other.wrong is None:
+            return other.rate() - base.rate()
+        return replace(other, wrong=other.wrong - base.wrong).rate()
+
+    def _cost(self, corner: Corner) -> Draws:
+        """Per 1,000 items, summed over the questions."""
+        if not self.same_items:
+            return self.other.cost(corner) - self.baseline.cost(corner)
+        pairs = zip(self.other.tables(corner), self.baseline.tables(corner), strict=True)
+        return self.other.per_1000([own - base for own, base in pairs])
+
+    def corners(self, tail: float = TAIL) -> tuple[Corner, Corner]:
+        return extremes(self.cost, len(self.baseline.contested), tail)
+
+    def cost_ends(self, tail: float = TAIL) -> tuple[Draws, Draws]:
+        """The difference at the prices that suit `other` best, and at those that suit it worst."""
+        best, worst = self.corners(tail)
+        return self.cost(best), self.cost(worst)
+
+    def labels_needed(
+        self, corner: Corner | None = None, threshold: float = 0.0, tail: float = TAIL
+    ) -> dict[str, int] | None:
+        """Further labels, by run, to settle the cost at `corner` or, without one, the rate."""
+        sides = [self.baseline] if self.same_items else [self.baseline, self.other]
+        sources = []
+        for side in sides:
+            own = side.rate() if corner is None else side.cost(corner)
+            labels = side.labels if corner is None else min(a.labels for a, _ in side.priced)
+            sources.append(Source(labels, side.items, 1 if self.same_items else noise(own)[1]))
+        draws = self.rate() if corner is None else self.cost(corner)
+        needed = labels_by_source(draws, sources, threshold, tail)
+        return {side.name: n for side, n in zip(sides, needed, strict=True)} if needed else None
+
+
+def extremes(
+    figure: Callable[[Corner], Draws], cells: int, tail: float = TAIL
+) -> tuple[Corner, Corner]:
+    """The corners with the lowest lower bound and the highest upper bound.
+
+    One cell's price may favour one side and another's the other, so "all low" and "all high" are
+    not the extremes. The figure is linear in each price, so moving one at a time finds them.
+    """
+
+    def climb(height: Callable[[Corner], float], corner: Corner) -> Corner:
+        while True:
+            steps = [(*corner[:i], 1 - corner[i], *corner[i + 1 :]) for i in range(cells)]
+            best = max([corner, *steps], key=height)
+            if best == corner:
+                return corner
+            corner = best
+
+    def extreme(sign: int) -> Corner:
+        start = climb(lambda corner: sign * figure(corner).value, (int(sign > 0),) * cells)
+        return climb(lambda corner: sign * figure(corner).bounds(tail)[sign > 0], start)
+
+    return extreme(-1), extreme(1)
+
+
+def _ranged(placed: Placed) -> bool:
+    return placed.cell.cost[0] != placed.cell.cost[-1]

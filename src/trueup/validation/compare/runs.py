@@ -1,0 +1,239 @@
+"""Agents side by side: each one's difference from a baseline, and a verdict on it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from trueup.core.errors import InputError, suggest
+from trueup.core.results import Estimate, Rendered
+from trueup.validation.compare.break_even import BreakEven, break_evens
+from trueup.validation.compare.paired import ComparedRun, Contrast
+from trueup.validation.engine.draws import Draws, span
+from trueup.validation.engine.labels_needed import TAIL, side_of
+from trueup.validation.validate.results import Limit
+
+OPEN, DEPENDS, SAME, NEITHER = "not yet known", "depends on the cost", "same", "neither"
+BETTER, WORSE = "better", "worse"
+DIRECTIONS = {"lower": (BETTER, WORSE), "higher": (WORSE, BETTER), None: ("lower", "higher")}
+Needed = dict[str, int] | None
+
+
+@dataclass(frozen=True)
+class Side:
+    """One run or decision column. `raw_rate`, `tpr` and `tnr` are the judge's, on a run."""
+
+    name: str
+    items: int
+    labels: int
+    unresolved: int
+    sampling: str
+    raw_rate: Estimate | None = None
+    tpr: Estimate | None = None
+    tnr: Estimate | None = None
+    rate: Estimate | None = None  # a run's positives, or a decision column's mistakes
+    cost_per_1000: Estimate | None = None
+    cost_per_1000_ends: tuple[Estimate, Estimate] | None = None
+    limits: tuple[Limit, ...] = ()
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`name` minus `baseline`. The verdict is on `name`."""
+
+    name: str
+    baseline: str
+    verdict: str
+    labels_needed: Needed  # further ones, by run; None if settled, or if no number would do
+    paired: int  # items of `name` that share an input or a cluster with the baseline
+    rate: Estimate | None = None
+    cost_per_1000: Estimate | None = None  # under a range it has no value, and spans both ends
+    cost_per_1000_ends: tuple[Estimate, Estimate] | None = None  # at best and at worst for `name`
+    break_even: tuple[BreakEven, ...] = ()
+
+
+@dataclass(frozen=True)
+class Comparison(Rendered):
+    """The first side is the baseline. With several `questions`, the rest is about their sum."""
+
+    of: Literal["runs", "decisions"]
+    on: Literal["cost", "rate"] | None  # what the verdicts rest on
+    positive: tuple[str, ...]
+    unit: str | None
+    contested: bool
+    sides: tuple[Side, ...]
+    differences: tuple[Difference, ...]
+    questions: dict[str, "Comparison"] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def difference(self) -> Difference:
+        """The second side minus the first, where there are just two."""
+        if len(self.differences) != 1:
+            raise InputError("there is no single difference. See `differences` and `questions`.")
+        return self.differences[0]
+
+    @property
+    def verdict(self) -> str:
+        return self.difference.verdict
+
+    @property
+    def rate(self) -> Estimate | None:
+        return self.difference.rate
+
+    @property
+    def cost_per_1000(self) -> Estimate | None:
+        return self.difference.cost_per_1000
+
+
+def weigh(
+    contenders: Sequence[ComparedRun], better: str | None = None, usual: str | None = None
+) -> Comparison:
+    """The verdict is on the cost if there is one, unless `better` says which rate is better.
+
+    `usual` says the same where there is no cost.
+    """
+    if better not in DIRECTIONS:
+        raise InputError(f"better is {better!r}. {suggest(str(better), ('lower', 'higher'))}")
+    baseline, *others = contenders
+    names = [each.name for each in contenders]
+    if len(set(names)) < max(len(names), 2):
+        raise InputError("a comparison needs two or more sides, each named once.")
+    decisions = baseline.analyses[0] is others[0].analyses[0]
+    if decisions and better:
+        raise InputError("`better` is for runs: of two decision columns, fewer mistakes is better.")
+    rated = len(baseline.analyses) == 1 and (
+        not decisions or all(each.wrong is not None for each in contenders)
+    )
+    on: Literal["cost", "rate"] | None = "rate" if rated else None
+    if baseline.unit is not None and not better:
+        on = "cost"
+    words = DIRECTIONS["lower" if decisions or on == "cost" else better or usual]
+    return Comparison(
+        of="decisions" if decisions else "runs",
+        on=on,
+        positive=baseline.analyses[0].answers.positives if rated else (),
+        unit=baseline.unit,
+        contested=baseline.unit is not None and bool(baseline.contested),
+        sides=tuple(_side(each, rated, decisions) for each in contenders),
+        differences=tuple(
+            _difference(Contrast(baseline, each), on, rated, words) for each in others if on
+        ),
+        notes=tuple(_notes(contenders)),
+    )
+
+
+def weigh_questions(
+    contenders: Sequence[ComparedRun],
+    questions: Mapping[str, str | None],
+    better: str | None = None,
+) -> Comparison:
+    """Runs that were analysed on each of `questions`: its name, and which rate is better."""
+    if len(questions) == 1:
+        return weigh(contenders, better, *questions.values())
+    if better:
+        raise InputError("--better is about one question's rate: give --question too.")
+    each = {
+        name: weigh([c.question(i) for c in contenders], None, usual)
+        for i, (name, usual) in enumerate(questions.items())
+    }
+    whole = weigh(contenders)
+    free = [name for name, part in each.items() if part.unit is None]
+    notes = []
+    if whole.unit is not None:
+        notes.append("The sum assumes that the questions' costs add.")
+        notes += [f"Without a price, and so not in the sum: {', '.join(free)}."] * bool(free)
+    elif len(free) < len(each):
+        notes.append("The costs are in different units, so they have no sum.")
+    return replace(whole, questions=each, notes=(*whole.notes, *notes))
+
+
+def verdict(ends: Iterable[Draws], words: tuple[str, str]) -> str:
+    """`words` are for a difference that is below 0 at every end, and for one above."""
+    ends = list(ends)
+    if all(end.bounds(TAIL) == (0, 0) for end in ends):
+        return SAME
+    sides = {side_of(end) for end in ends}
+    return OPEN if 0 in sides else DEPENDS if len(sides) > 1 else words[1 in sides]
+
+
+def _side(contender: ComparedRun, rated: bool, decisions: bool) -> Side:
+    least = min(contender.analyses, key=lambda analysis: analysis.labels)
+    side = Side(
+        name=contender.name,
+        items=contender.items,
+        labels=least.labels,
+        unresolved=max(len(each.design.rows) - each.labels for each in contender.analyses),
+        sampling=least.scheme,
+        rate=contender.rate().estimate() if rated else None,
+        limits=contender.limits,
+    )
+    if rated and not decisions:
+        raw, tpr, tnr = (d.estimate() for d in (least.overall.raw_rate, least.tpr(), least.tnr()))
+        side = replace(side, raw_rate=raw, tpr=tpr, tnr=tnr)
+    if contender.unit is None:
+        return side
+    corners = dict.fromkeys((end,) * len(contender.contested) for end in (0, 1))
+    ends = [contender.cost(corner) for corner in corners]
+    return replace(side, cost_per_1000=span(ends), cost_per_1000_ends=_estimates(ends))
+
+
+def _difference(contrast: Contrast, on: str, rated: bool, words: tuple[str, str]) -> Difference:
+    baseline, other = contrast.baseline, contrast.other
+    rate = contrast.rate() if rated else None
+    ends = contrast.cost_ends() if baseline.unit is not None else ()
+    found = verdict([rate] if rate and on == "rate" else ends, words)
+    needed = None
+    if found == OPEN:
+        corners = dict.fromkeys(contrast.corners() if on == "cost" else [None])
+        needed = _most([contrast.labels_needed(corner) for corner in corners])
+    if baseline.limits and BETTER in words:
+        found, needed = _within_limits(contrast, found, needed)
+    return Difference(
+        name=other.name,
+        baseline=baseline.name,
+        verdict=found,
+        labels_needed=needed,
+        paired=contrast.paired,
+        rate=rate.estimate() if rate else None,
+        cost_per_1000=span(ends) if ends else None,
+        cost_per_1000_ends=_estimates(ends) if ends else None,
+        break_even=tuple(break_evens(contrast)) if ends else (),
+    )
+
+
+def _within_limits(contrast: Contrast, found: str, needed: Needed) -> tuple[str, Needed]:
+    """No saving offsets a forbidden mistake, so a side wins only once its limits are met."""
+    sides = {WORSE: contrast.baseline, BETTER: contrast.other}
+    fit = [k for k, side in sides.items() if all(x.status != "broken" for x in side.limits)]
+    if not fit:
+        return NEITHER, None
+    if len(fit) == 1:
+        found, needed = fit[0], None
+    wanted: list[Needed] = [needed] if found == OPEN else []
+    for side in [sides[found]] if found in sides else sides.values():
+        name = contrast.baseline.name if contrast.same_items else side.name
+        counts = [limit.labels_needed for limit in side.limits if limit.status != "met"]
+        wanted += [{name: count} if count else None for count in counts]
+    return (OPEN, _most(wanted)) if wanted and found != SAME else (found, None)
+
+
+def _most(needs: Sequence[Needed]) -> Needed:
+    """Labels that would meet every one of these needs."""
+    most: dict[str, int] = {}
+    for need in needs:
+        if need is None:
+            return None
+        most |= {name: max(count, most.get(name, 0)) for name, count in need.items()}
+    return most
+
+
+def _estimates(ends: Sequence[Draws]) -> tuple[Estimate, Estimate]:
+    return ends[0].estimate(), ends[-1].estimate()
+
+
+def _notes(contenders: Sequence[ComparedRun]) -> Iterator[str]:
+    if len(contenders) > 2:
+        yield (
+            "Each interval holds 95% of the time on its own. Among many sides, one may look "
+            "better by chance: confirm the pick on fresh labels."
+        )

@@ -1,0 +1,296 @@
+"""A run's figures as joint draws. `validate`, comparisons, plans and gates are built on these."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from trueup.core.errors import InputError
+from trueup.core.results import LEVEL, Estimate
+from trueup.validation.engine import model
+from trueup.validation.engine import rogan_gladen as known_accuracy
+from trueup.validation.engine.accuracy import Accuracy, Confusion, count_labels
+from trueup.validation.engine.bootstrap import DRAWS, Bootstrap, bootstraps
+from trueup.validation.engine.draws import Draws, combine, labels_needed, share
+from trueup.validation.engine.limits import check_limit, verdict
+from trueup.validation.engine.question import Reading, read, shared_units
+from trueup.validation.engine.totals import Totals
+from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints, Mask
+from trueup.validation.table.costs import Placed
+from trueup.validation.table.weights import Design
+from trueup.validation.validate.results import Limit
+
+
+@dataclass(frozen=True)
+class Figures:
+    """The rates of a run, or of a segment."""
+
+    raw_rate: Draws
+    rate: Draws
+    accuracy: Accuracy
+
+
+class Analysis:
+    """One question on one run. `rows` are item positions, and mean every item when None."""
+
+    def __init__(self, reading: Reading, bootstrap: Bootstrap) -> None:
+        self.reading, self.bootstrap = reading, bootstrap
+        self.answers, self.prices, self.design = reading.answers, reading.prices, reading.design
+        self.scheme = "borrowed" if reading.borrow else self.design.scheme
+        # Whether the judge's accuracy was measured on items that are no part of this run.
+        self.apart = self.scheme in ("by-truth", "borrowed")
+        self.population: Ints | None = None
+        if self.scheme == "by-truth":
+            self.population = np.flatnonzero(self.answers.truth == EMPTY)
+        self.items = len(reading.frame) - (len(self.design.rows) if self.apart else 0)
+        self.labels = int(np.count_nonzero(self.answers.truth[self.design.rows] >= 0))
+        self.shown = self.design.held_out.shown if self.design.held_out else None
+
+    def rate(self) -> Draws:
+        return self.overall.rate
+
+    def tpr(self) -> Draws:
+        return self.overall.accuracy["tpr"]
+
+    def tnr(self) -> Draws:
+        return self.overall.accuracy["tnr"]
+
+    def precision(self) -> Draws:
+        return self.overall.accuracy["precision"]
+
+    def f1(self) -> Draws:
+        return self.overall.accuracy["f1"]
+
+    def accuracy(self) -> Draws:
+        return self.overall.accuracy["accuracy"]
+
+    def kappa(self) -> Draws:
+        return self.overall.accuracy["kappa"]
+
+    def cost(self, end: int = 0) -> Draws:
+        """The total cost, at the low (0) or high (1) end of the ranges."""
+        if self.prices is None or not self.prices.priced:
+            raise InputError("there is no cost to estimate. Give `costs` with a priced cell.")
+        return self.total(self.prices.table(end))
+
+    def cost_per_1000(self, end: int = 0) -> Draws:
+        return self.cost(end) * (1000 / max(self.items, 1))
+
+    def total(self, table: ArrayLike, rows: Ints | None = None) -> Draws:
+        """The total of `table`: answers x items, or one value for each answer."""
+        if not self.apart:
+            return self.totals.total(table, rows, grows=True)
+        table = np.asarray(table, float).reshape(len(self.answers.names), -1)
+        ours = self.within(rows)
+        table = table[:, ours] if table.shape[1] > 1 and ours is not None and len(ours) else table
+        kinds = table[self.answers.positive], table[self.answers.negative]
+        if any(kind.min() != kind.max() for kind in kinds):
+            raise InputError(
+                f"{self.scheme} accuracy gives the rate, but not which items are wrong, so it "
+                "cannot support costs or limits that vary by item, decision or answer. "
+                "Use one flat cost, or draw labels with `sample`."
+            )
+        size = self.items if ours is None else len(ours)
+        yes, no = (size * float(kind[0, 0]) for kind in kinds)
+        part = (self.overall if rows is None else self.figures(rows)).rate * (yes - no)
+        return Draws(part.value + no, part.paths + no, part.least + no, part.most + no)
+
+    def limits(self, tail: float = 1 - LEVEL) -> tuple[Limit, ...]:
+        return tuple(
+            self._limit(placed, tail) for placed in (self.prices.limits if self.prices else ())
+        )
+
+    @cached_property
+    def overall(self) -> Figures:
+        return self.figures(None)
+
+    def figures(self, rows: Ints | None) -> Figures:
+        answers, reading = self.answers, self.reading
+        if self.apart:
+            return self._from_known_accuracy(rows)
+        positives, negatives = (
+            self.totals.split(kind, rows) for kind in (answers.positive, answers.negative)
+        )
+        rate = share(positives[0], negatives[0])
+        if not (answers.positive | answers.negative).all():
+            truth = answers.truth[self._labelled(self.design, rows)]
+            applies = (answers.positive | answers.negative)[truth[truth >= 0]].any()
+            rate = rate if applies else rate.unsupported()
+        if reading.trial:
+            return Figures(self._raw_rate_on_trial(rows), rate, self._on_trial(rows).figures())
+        if self.judged is not self.totals or self.shown is not None:
+            fresh = self.unshown(rows)
+            positives, negatives = (
+                self.judged.split(k, fresh) for k in (answers.positive, answers.negative)
+            )
+        labels = count_labels(
+            answers, answers.side, self._labelled(self.judged.design, self.unshown(rows))
+        )
+        sizes = self._sides(rows)
+        cells = [positives[1][1], negatives[1][0], negatives[1][1], positives[1][0]]
+        # A verdict that no item has may still turn up in other traffic.
+        cells = [
+            cell if sizes[s].value else sizes[s]
+            for cell, s in zip(cells, (1, 0, 1, 0), strict=True)
+        ]
+        tp, tn, fp, fn = cells
+        return Figures(share(sizes[1], sizes[0]), rate, Confusion(tp, tn, fp, fn, labels).figures())
+
+    def raw_total(self, table: Floats) -> Draws:
+        """The total if the judge were always right, scaled up from the items that it judged."""
+        verdicts = self.answers.verdict
+        if self.reading.trial:
+            rows, weights = self.design.rows, self.design.weights
+        else:
+            rows, weights = (
+                np.arange(len(verdicts)) if self.population is None else self.population,
+                None,
+            )
+        judged = verdicts[rows] >= 0
+        rows, weights = rows[judged], None if weights is None else weights[judged]
+        said, worst = table[verdicts[rows], rows], table.max(axis=0)
+        unseen = float(worst @ worst / max(worst.sum(), 1e-300))
+        if weights is not None and len(rows):
+            said, unseen = said * weights, unseen * float(weights.mean())
+        total, count = self.totals.known(said, rows, unseen), self.totals.known(weights, rows, 0)
+        most = self.items * float(worst.max()) if len(rows) else float(worst.sum())
+        return combine(lambda a, b: a * self.items / b, [total], [count], 0.0, most)
+
+    @cached_property
+    def totals(self) -> Totals:
+        """The engine for the rate and costs."""
+        reading, held_out = self.reading, self.design.held_out
+        if reading.earlier and (held_out or reading.trial):
+            return self._engine(self.design, reading.earlier)
+        if reading.trial or (held_out and (self.scheme == "all" or not held_out.whole)):
+            return self._engine(self.design, None)
+        return self.judged if self.judged.stands is None else replace(self.judged, stands=None)
+
+    @cached_property
+    def judged(self) -> Totals:
+        """The engine for the judge's accuracy, to be used on `unshown` rows."""
+        return self._engine(
+            self.design.held_out or self.design, None if self.reading.trial else self.answers
+        )
+
+    def unshown(self, rows: Ints | None) -> Ints | None:
+        if self.shown is None:
+            return rows
+        return np.flatnonzero(~self.shown) if rows is None else rows[~self.shown[rows]]
+
+    def within(self, rows: Ints | None) -> Ints | None:
+        """Those of `rows` that belong to the run, which a by-truth set does not."""
+        if self.population is None or rows is None:
+            return self.population if rows is None else rows
+        return np.asarray(rows[self.answers.truth[rows] == EMPTY])
+
+    def _engine(self, design: Design, judge: Answers | None) -> Totals:
+        answers, clusters = self.answers, self.reading.clusters
+        size, count = len(answers.truth), len(answers.names)
+        side = judge.side if judge else np.zeros(size, np.int8)
+        fit = answers.truth[design.rows] >= 0
+        if design.shown is not None:
+            fit &= ~design.shown[design.rows]
+        rows = design.rows[fit]
+        if self.apart or not len(rows) or len(rows) == size:
+            belief = np.broadcast_to(
+                1 / count, (count, size)
+            )  # nothing to predict, or nothing to go on
+        else:
+            verdicts = judge.verdict if judge else np.full(size, EMPTY)
+            features = model.encode(self.reading.frame, self.reading.evidence, verdicts, side == 1)
+            # With two answers, one chance gives the other.
+            targets = np.flatnonzero(answers.positive) if count == 2 else np.arange(count)
+            belief = model.predict(
+                features,
+                rows,
+                answers.truth[rows, None] == targets,
+                clusters=None if clusters is None else clusters[rows],
+            ).T
+            if count == 2:
+                belief = np.concatenate([belief if yes else 1 - belief for yes in answers.positive])
+            else:
+                belief = np.ascontiguousarray(belief + (1 - belief.sum(axis=0)) / count)
+        return Totals(design, self.bootstrap, answers.truth, belief, side, clusters, design.stands)
+
+    def _sides(self, rows: Ints | None) -> list[Draws]:
+        """How many items have a negative verdict, and a positive one."""
+        side = self.answers.side if rows is None else self.answers.side[rows]
+        found = (np.flatnonzero(side == s) for s in (0, 1))
+        return [self.totals.known(None, own if rows is None else rows[own]) for own in found]
+
+    def _among(self, design: Design, rows: Ints | None) -> Mask:
+        return (
+            np.ones(len(design.rows), bool)
+            if rows is None
+            else np.isin(design.rows, rows, kind="table")
+        )
+
+    def _labelled(self, design: Design, rows: Ints | None) -> Ints:
+        return np.asarray(design.rows[self._among(design, rows)])
+
+    def _on_trial(self, rows: Ints | None) -> Confusion:
+        answers, design = self.answers, self.judged.design
+        among = self._among(design, self.unshown(rows))
+        truth, side = answers.truth[design.rows], answers.side[design.rows]
+        kinds = answers.positive, answers.negative, answers.negative, answers.positive
+        tp, tn, fp, fn = (
+            self.judged.alone(
+                (side == s) & (truth >= 0) & kind[truth], (side == s) & (truth < 0), among
+            )
+            for s, kind in zip((1, 0, 1, 0), kinds, strict=True)
+        )
+        return Confusion(tp, tn, fp, fn, count_labels(answers, answers.side, design.rows[among]))
+
+    def _raw_rate_on_trial(self, rows: Ints | None) -> Draws:
+        side, among = self.answers.side[self.design.rows], self._among(self.design, rows)
+        return share(*(self.totals.alone(side == s, False, among) for s in (1, 0)))
+
+    def _from_known_accuracy(self, rows: Ints | None) -> Figures:
+        ours = self.within(rows)
+        negatives, positives = self._sides(ours)
+        raw = share(positives, negatives)
+        if (borrow := self.reading.borrow) is not None:
+            count = len(self.bootstrap.scale)
+            tpr, tnr = (known_accuracy.unlinked(borrow.draws[n], count) for n in ("tpr", "tnr"))
+        else:
+            among = self._among(self.design, self.unshown(rows))
+            tpr, tnr = known_accuracy.measure(self.totals, self.answers, among)
+        size = self.items if ours is None else len(ours)
+        unjudged = 1 - (negatives.value + positives.value) / max(size, 1)
+        return Figures(raw, *known_accuracy.correct(raw, tpr, tnr, unjudged))
+
+    def _limit(self, placed: Placed, tail: float) -> Limit:
+        if not self.apart:
+            return check_limit(placed, self.design, self.answers.truth, self.reading.clusters, tail)
+        rate = self.total(placed.truths[:, None] & placed.rows) * (1 / max(self.items, 1))
+        margin = abs(rate.value - (placed.cell.limit or 0))
+        needed = labels_needed(rate, self.labels, margin, tail)
+        return verdict(placed, Estimate(rate.value, *rate.bounds(tail)), needed)
+
+
+def analyse(frame: pd.DataFrame, *, seed: int = 0, draws: int = DRAWS, **options: Any) -> Analysis:
+    """`options` are those of `validate`."""
+    return analyse_together([(frame, options)], seed=seed, draws=draws)[0]
+
+
+def analyse_together(
+    runs: Sequence[tuple[pd.DataFrame, Mapping[str, Any]]],
+    *,
+    pair: str | Literal[True] | None = None,
+    seed: int = 0,
+    draws: int = DRAWS,
+) -> list[Analysis]:
+    """Analyses whose draws line up, so that their sums and differences are rightly paired.
+
+    Items share a weight if they have the same cluster or, failing that, are the same row of the
+    same frame or have the same id in the `pair` column (in the index, if `pair` is True).
+    """
+    readings = [read(frame, **options) for frame, options in runs]
+    labelled = [reading.design.rows for reading in readings]
+    made = bootstraps(shared_units(readings, pair), labelled, seed, draws)
+    return [Analysis(reading, boot) for reading, boot in zip(readings, made, strict=True)]

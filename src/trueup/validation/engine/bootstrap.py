@@ -1,0 +1,72 @@
+"""The random weights behind every interval: one exponential weight for each cluster or item."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trueup.core.errors import InputError
+from trueup.validation.table.columns import Floats, Ints
+
+DRAWS = 2000
+# Past these counts, units are pooled at random and a pool shares one weight. That leaves every
+# variance right on average (the method of random groups), and the cost of a draw stops growing.
+LABELLED_POOLS = 2048
+OTHER_POOLS = 256
+PSEUDO_LABELS = 4
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """The weights as one run sees them. Runs that share `weights` have joint draws."""
+
+    weights: NDArray[np.float32]  # pools x draws; those that hold labels come first
+    labelled: int  # how many pools hold labels
+    pool: Ints  # of each item
+    scale: Floats  # for each draw: the run's size over its drawn size
+    pseudo: Floats  # PSEUDO_LABELS x draws: the weight of an error not yet seen
+    repeat: Floats  # the same, in the other half of the draws: of one more label like those seen
+
+    def draw(self, sums: Floats) -> Floats:
+        """Rows of sums by pool (or by labelled pool) -> rows of weighted sums by draw."""
+        unit = np.abs(sums).max(axis=1, keepdims=True, initial=1e-300)  # keeps float32 in range
+        drawn = (sums / unit).astype(np.float32) @ self.weights[: sums.shape[1]]
+        return np.asarray(drawn * unit)
+
+
+def bootstraps(
+    units: Sequence[Ints],
+    labelled: Sequence[Ints],
+    seed: int,
+    draws: int = DRAWS,
+) -> list[Bootstrap]:
+    """Weights for runs whose items belong to `units`, numbered in common, with these labelled rows.
+
+    The error not yet seen enters half the draws (the mid-p idea).
+    """
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
+    # A stream of its own: `sample` is often given the same seed.
+    rng = np.random.default_rng([seed, 0xB007])
+    count = max(int(run.max()) for run in units) + 1
+    held = np.unique(np.concatenate([run[rows] for run, rows in zip(units, labelled, strict=True)]))
+    first, rest = min(len(held), LABELLED_POOLS), min(count - len(held), OTHER_POOLS)
+    if count - len(held) > OTHER_POOLS:
+        pools = first + rng.integers(rest, size=count)
+    else:
+        pools = np.zeros(count, np.int64)
+        pools[np.setdiff1d(np.arange(count), held, assume_unique=True)] = first + np.arange(rest)
+    pools[held] = rng.permutation(len(held)) % LABELLED_POOLS
+    weights = rng.standard_exponential((first + rest, draws), dtype=np.float32)
+    # Evenly spaced quantiles, shuffled: a bound that rests on this weight alone has no noise.
+    quantiles = (np.arange(draws) + 0.5) / draws
+    unseen = np.maximum(-np.log(2 * quantiles), 0)
+    made = []
+    for run in units:
+        pool = pools[run]
+        size = np.bincount(pool, minlength=len(weights)).astype(np.float32) @ weights
+        order = rng.permuted(np.tile(np.arange(draws), (PSEUDO_LABELS, 1)), axis=1)
+        scale = len(run) / size.astype(float)
+        made.append(Bootstrap(weights, first, pool, scale, unseen[order], unseen[::-1][order]))
+    return made

@@ -1,0 +1,95 @@
+"""How many more labels would put a figure clearly on one side of a threshold."""
+
+from collections.abc import Sequence
+from math import inf
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from trueup.core.results import LEVEL
+from trueup.validation.engine.draws import SETTLED_HIGH, SETTLED_LOW, Draws
+
+TAIL = (1 - LEVEL) / 2
+POWER = 0.8  # the chance that the labels settle it, if the figure is where it now seems to be
+MOST_LABELS = 10**6
+
+
+class Source(NamedTuple):
+    """A run whose labels a figure rests on."""
+
+    labels: int
+    items: float = inf
+    noise: float = 1.0  # its part of the figure's variance, on any scale
+
+
+def side_of(draws: Draws, threshold: float = 0.0, tail: float = TAIL) -> int:
+    """1 if the figure is clearly above the threshold, -1 if clearly below, else 0."""
+    low, high = draws.bounds(tail)
+    return (low > threshold) - (high < threshold)
+
+
+def labels_to_settle(
+    draws: Draws, labels: int, threshold: float = 0.0, tail: float = TAIL, items: float = inf
+) -> int | None:
+    """Further labels: 0 if it is settled, None if it has no estimate or labels cannot settle it."""
+    needed = labels_by_source(draws, [Source(labels, items)], threshold, tail)
+    return None if needed is None else needed[0]
+
+
+def labels_by_source(
+    draws: Draws, sources: Sequence[Source], threshold: float = 0.0, tail: float = TAIL
+) -> list[int] | None:
+    """The same for a figure that rests on several runs, shared out so that the sum is least.
+
+    The room that skips leave stays, as does the traffic's variance. The rest falls as
+    1/labels - 1/items, so each run is due labels in proportion to one label's noise (Neyman).
+    """
+    if side_of(draws, threshold, tail):
+        return [0] * len(sources)
+    have, items, noise = np.array(sources, float).T
+    if not (draws.supported and have.all() and noise.sum() > 0):
+        return None
+    if draws.value < threshold:
+        draws, threshold = -draws, -threshold
+    centre = min(float(np.nanmedian(draws.paths[SETTLED_LOW])), draws.value)
+    floor = max(centre - draws.floor(tail)[0], 0) ** 2
+    scarce = max(max(centre - draws.bounds(tail)[0], 0) ** 2 - floor, 0)
+    luck = NormalDist().inv_cdf(POWER) / NormalDist().inv_cdf(1 - tail)
+
+    due = np.sqrt(noise * have) + 1e-300
+    steps = np.geomspace((have / due).min(), MOST_LABELS / due.max(), 1000)[:, None]
+    totals = np.ceil(np.clip(steps * due, have, np.maximum(items, have)))
+    open_ = items > have
+    left = np.divide(
+        1 / totals - 1 / items, 1 / have - 1 / items, out=np.ones_like(totals), where=open_
+    ) @ (noise / noise.sum())
+    left = left.clip(0, 1)
+    # The new labels will also move the estimate, by the part of its noise that they replace.
+    reach = np.sqrt(floor + scarce * left) + luck * np.sqrt(scarce * left * (1 - left))
+    enough = np.flatnonzero((reach < centre - threshold) & (totals > have).any(axis=1))
+    return [int(n) for n in totals[enough[0]] - have] if len(enough) else None
+
+
+def roughly(labels: int) -> int:
+    """Rounded up to two digits, which is all that such a forecast is good for.
+
+    >>> roughly(87), roughly(404), roughly(1100)
+    (87, 410, 1100)
+    """
+    return labels + -labels % int(10 ** max(len(str(labels)) - 2, 0))
+
+
+def skip_room(draws: Draws) -> float:
+    """Half the width that skips, and items that no label speaks for, add to an interval."""
+    gap = draws.paths[SETTLED_HIGH] - draws.paths[SETTLED_LOW]
+    return max(float(np.nanmean(gap)) / 2, 0.0) if draws.supported else 0.0
+
+
+def noise(draws: Draws) -> tuple[float, float]:
+    """A squared half-width in two parts: the traffic's, and that which more labels would remove."""
+    room = skip_room(draws)
+    whole, traffic = (
+        max((high - low) / 2 - room, 0) ** 2 for low, high in (draws.bounds(TAIL), draws.floor())
+    )
+    return min(traffic, whole), max(whole - traffic, 0)

@@ -1,0 +1,99 @@
+"""Forbidden mistakes: one-sided bounds on their rates, from the weighted labels alone."""
+
+from collections.abc import Callable
+from math import ceil, nan
+from typing import Literal
+
+import numpy as np
+from scipy.special import betaincinv
+
+from trueup.core.results import Estimate
+from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.table.costs import Placed
+from trueup.validation.table.weights import Design
+from trueup.validation.validate.results import Limit
+
+MOST_LABELS = 10**9
+
+
+def check_limit(
+    placed: Placed, design: Design, truth: Ints, clusters: Ints | None, tail: float
+) -> Limit:
+    """Clopper-Pearson at the labels' effective size (Korn and Graubard 1998), with one unseen
+    mistake at the largest weight (Fay and Feuer 1997). With equal weights it is exact."""
+    rows, weights = design.rows, design.weights
+    settled = truth[rows] >= 0
+    hit = placed.rows[rows] & settled & placed.truths[truth[rows]]
+    maybe = hit | (placed.rows[rows] & ~settled)
+    covered = design.typical > 0
+    inside, outside = float(covered.mean()), float((placed.rows & ~covered).mean())
+    assert placed.cell.limit is not None
+    limit = placed.cell.limit
+    if not settled.any():
+        needed = _search(lambda n: (1 - limit) ** n <= tail)
+        return verdict(placed, Estimate(nan, 0.0, 1.0), needed)
+
+    unit = np.arange(len(rows)) if clusters is None else clusters[rows]
+    unseen = design.largest.max(initial=1, where=placed.rows)
+    if clusters is not None:
+        sizes = np.bincount(clusters, placed.rows)
+        unseen += max((sizes**2).sum() / max(sizes.sum(), 1) - 1, 0)
+
+    def upper(hits: Floats, others: Floats) -> tuple[float, float]:
+        """The bound on the share of `hits`, and the number of plain labels that it is worth."""
+        x, y = np.append(np.bincount(unit, hits), unseen), np.append(np.bincount(unit, others), 0)
+        if not y.any():
+            return 1.0, float(len(rows))
+        whole = x.sum() + y.sum()
+        mean = x.sum() / whole
+        worth = mean * (1 - mean) * whole**2 / ((x * (1 - mean) - y * mean) ** 2).sum()
+        return float(betaincinv(mean * worth, (1 - mean) * worth, 1 - tail)), worth - 1
+
+    top, worth = upper(weights * maybe, weights * ~maybe)
+    bottom = 1 - upper(weights * ~hit, weights * hit)[0]
+    value = float((weights * hit).sum() / weights[settled].sum())
+    rate = Estimate(value, min(bottom * inside, value), max(top * inside + outside, value))
+    # Further labels are taken to show the same rates, and the same share of skips, as these.
+    low, high = (float((weights * mask).sum() / weights.sum()) for mask in (hit, maybe))
+    each = max(worth, 1e-9) / len(rows)
+
+    def shown(labels: int) -> bool:
+        n = labels * each
+        top = betaincinv(high * n + 1, (1 - high) * n, 1 - tail) * inside + outside
+        return bool(top <= limit or betaincinv(low * n, (1 - low) * n + 1, tail) * inside > limit)
+
+    total = _search(shown)
+    return verdict(placed, rate, None if total is None else max(total - len(rows), 1))
+
+
+def verdict(placed: Placed, rate: Estimate, needed: int | None) -> Limit:
+    cell = placed.cell
+    assert cell.limit is not None
+    status: Literal["met", "broken", "not yet shown"] = "not yet shown"
+    if rate.high <= cell.limit:
+        status, needed = "met", None
+    elif rate.low > cell.limit:
+        status, needed = "broken", None
+    return Limit(
+        placed.name,
+        cell.decision,
+        cell.truth,
+        cell.where,
+        cell.limit,
+        rate,
+        status,
+        needed,
+        cell.absorbed_by,
+        cell.source,
+    )
+
+
+def _search(enough: Callable[[int], bool]) -> int | None:
+    """The fewest labels that are enough."""
+    low, high = 0, MOST_LABELS
+    if not enough(high):
+        return None
+    while high - low > 1:
+        middle = ceil((low + high) / 2)
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return high

@@ -1,0 +1,149 @@
+"""One question on one run, read and checked: all that the engine needs but its random weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError
+from trueup.core.questions import fold
+from trueup.validation.table.columns import (
+    EMPTY,
+    Answers,
+    Ints,
+    Mask,
+    at,
+    column,
+    listed,
+    read_answers,
+    read_clusters,
+    refuse_withheld,
+)
+from trueup.validation.table.costs import CostsLike, Prices, parse_costs, read_prices, truths
+from trueup.validation.table.random_check import check_random
+from trueup.validation.table.weights import Design, read_design
+from trueup.validation.validate.results import Result
+
+
+@dataclass(frozen=True)
+class Reading:
+    frame: pd.DataFrame
+    judge: str
+    human: str | None
+    answers: Answers
+    earlier: Answers | None  # the same, with the verdicts of a judge that saw no label
+    evidence: list[str]
+    prices: Prices | None
+    design: Design
+    cluster: str | None
+    clusters: Ints | None
+    trial: bool  # only the sampled items were judged
+    borrow: Result | None
+
+
+def read(
+    frame: pd.DataFrame,
+    *,
+    judge: str,
+    human: str | None = None,
+    evidence: Sequence[str] = (),
+    costs: CostsLike | None = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    sampling: str | None = None,
+    cluster: str | None = None,
+    earlier: str | None = None,
+    trial: bool = False,
+    borrow: Result | None = None,
+    by: str | None = None,
+) -> Reading:
+    """The options are those of `validate`."""
+    matrix = parse_costs(costs)
+    found = read_answers(
+        frame, judge=judge, human=human, positive=positive, answers=answers, priced=truths(matrix)
+    )
+    before = None
+    if earlier is not None:
+        wanted = found.positives
+        before = read_answers(
+            frame, judge=earlier, human=human, positive=wanted, answers=found.names
+        )
+    names = [*listed(evidence), *([matrix.decision] if matrix and matrix.decision else [])]
+    for name in listed(evidence):
+        if name == human:
+            raise InputError(f"{name!r} holds the labels, so it cannot be evidence too. Drop it.")
+        refuse_withheld(frame, name)
+    prices = read_prices(frame, matrix, found) if matrix else None
+    clusters = read_clusters(frame, cluster)
+    if borrow is not None:
+        _check_borrowed(borrow, found)
+        sampling = "hand-picked"  # the run's own labels play no part
+    design = read_design(frame, found.truth, sampling, (before or found).verdict)
+    if borrow is not None and len(design.rows):
+        raise InputError(
+            "this run has sampled labels of its own, so it need not borrow. Use those."
+        )
+    if design.scheme != "by-verdict":
+        trial = trial or _known_if_sampled(found.verdict == EMPTY, design)
+    if trial and before is None and design.scheme == "by-verdict":
+        raise InputError("labels chosen by verdict need a verdict on every item. Judge the rest.")
+    if design.scheme == "random":
+        known = [*([] if trial else [judge]), *names, *(matrix.columns if matrix else ())]
+        check_random(frame, design.rows, [*known, *listed(by), *listed(earlier)], clusters)
+    # The model would learn from such a column, and then find it empty on the items to predict.
+    names = [name for name in names if not _known_if_sampled(_empty(frame, name), design)]
+    return Reading(
+        frame, judge, human, found, before, names, prices, design, cluster, clusters, trial, borrow
+    )
+
+
+def shared_units(readings: Sequence[Reading], pair: str | Literal[True] | None) -> list[Ints]:
+    """For each run, the unit that each item is resampled with, numbered in common."""
+    first, frames = readings[0], [reading.frame for reading in readings]
+    if len({reading.cluster for reading in readings}) > 1:
+        raise InputError("figures taken together need the same `cluster`. Name one for all.")
+    alike = pair is True and all(frame.index.equals(first.frame.index) for frame in frames)
+    if alike and first.cluster:  # the same ids may be grouped otherwise in another run
+        own = column(first.frame, first.cluster)
+        alike = all(column(frame, first.cluster).equals(own) for frame in frames)
+    if alike or all(frame is first.frame for frame in frames):
+        units = np.arange(len(first.frame)) if first.clusters is None else first.clusters
+        return [units] * len(frames)
+    ends = np.cumsum([len(frame) for frame in frames])
+    if (name := first.cluster or pair) is None:
+        return list(np.split(np.arange(ends[-1]), ends[:-1]))
+    ids = [frame.index.to_series() if name is True else column(frame, name) for frame in frames]
+    for frame, own in zip(frames, ids, strict=True):
+        if name is True and not own.is_unique:
+            raise InputError("an id is repeated in a frame's index. Give each item its own.")
+        if (empty := own.isna().to_numpy()).any():
+            raise InputError(f"{at(frame, str(own.name), empty)}: empty. Give every item an id.")
+    return list(np.split(pd.factorize(pd.concat([own.astype(str) for own in ids]))[0], ends[:-1]))
+
+
+def _empty(frame: pd.DataFrame, name: str) -> Mask:
+    values = column(frame, name)
+    blank = False if pd.api.types.is_numeric_dtype(values) else values.isin([""])
+    return np.asarray(values.isna() | blank)
+
+
+def _known_if_sampled(empty: Mask, design: Design) -> bool:
+    """Whether a column is filled in because items were sampled: then it is not evidence."""
+    if not empty.any() or design.scheme in ("all", "by-truth"):
+        return False
+    found = np.count_nonzero(empty[design.rows])
+    if found == len(design.rows):
+        return False
+    known_elsewhere = np.count_nonzero(~empty) - (len(design.rows) - found)
+    typical = design.typical[empty]
+    expected = (1 / typical[typical > 0]).sum()  # at most the labels that chance would put there
+    return bool(known_elsewhere <= design.not_reached or found < expected - 4 * np.sqrt(expected))
+
+
+def _check_borrowed(borrow: Result, answers: Answers) -> None:
+    if not isinstance(borrow, Result) or "tpr" not in borrow.draws:
+        raise InputError("`borrow` takes the result of `validate` on the run that has the labels.")
+    if set(map(fold, borrow.positive)) != set(map(fold, answers.positives)):
+        raise InputError("the borrowed result counts other answers as positive. Use the same ones.")

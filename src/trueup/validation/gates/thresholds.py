@@ -1,0 +1,187 @@
+"""Gates: a figure against its threshold, judged on the interval's bound."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from math import ceil, nan
+from typing import Literal
+
+import numpy as np
+
+from trueup.core.results import Estimate
+from trueup.validation.compare.paired import ComparedRun, Contrast
+from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.draws import Draws, combine, share
+from trueup.validation.engine.labels_needed import labels_to_settle, side_of, skip_room
+from trueup.validation.gates.repeated_checks import Looks
+
+Status = Literal["pass", "fail", "inconclusive"]
+Needed = dict[str, int] | None  # further labels, by run
+
+DRAWS = 10_000  # enough to reach the smallest tail
+FIRST_LABELS = 100
+# Each batch spends some of the risk, so one that falls just short is dear. A top-up is at least
+# this part of the labels, and a limit's count, which is the bare minimum, gets this part more.
+_SPARE = 0.15
+
+
+@dataclass(frozen=True)
+class Gate:
+    """One threshold, and how the run stands against it. Until it is measured, it is no pass."""
+
+    question: str | None  # None for a cost summed over the questions
+    key: str  # as in trueup.toml, or "limit"
+    threshold: float
+    name: str = ""  # of a limit's cell
+    baseline: str | None = None
+    unit: str | None = None
+    status: Status = "inconclusive"
+    estimate: Estimate | None = None  # each end is a one-sided bound, wrong with chance `tail`
+    tail: float | None = None
+    labels_needed: dict[str, int] = field(default_factory=dict)  # further labels, by run
+    reason: str = ""  # why it is inconclusive, where labels alone are not the answer
+
+    @property
+    def at_most(self) -> bool:
+        return not self.key.startswith("min_")
+
+
+def on_run(gate: Gate, run: ComparedRun, looks: Looks) -> Gate:
+    """A gate on one run's TPR, TNR, rate or cost per 1,000 items."""
+    figure = gate.key.partition("_")[2]
+    if figure == "cost":
+        cells = len(run.contested)
+        ends = [run.cost(corner) for corner in dict.fromkeys([(0,) * cells, (1,) * cells])]
+    elif figure == "rate":
+        ends = [run.analyses[0].rate()]
+    else:
+        ends = [_accuracy(run.analyses[0], figure)]
+
+    def needed(tail: float) -> Needed:
+        end = _deciding(gate, ends[0], ends[-1])
+        more = labels_to_settle(ends[end], run.labels, gate.threshold, tail, run.items)
+        return None if more is None else {run.name: more}
+
+    return _measured(gate, ends[0], ends[-1], looks, [run], needed)
+
+
+def on_change(gate: Gate, contrast: Contrast, looks: Looks) -> Gate:
+    """A gate on how far the rate or cost has risen, or the rate fallen, since the baseline."""
+    runs = [contrast.baseline, contrast.other]
+    if gate.key == "max_cost_rise":
+        corners = contrast.corners(looks.tail)
+        best, worst = map(contrast.cost, corners)
+        corner, sign = corners[_deciding(gate, best, worst)], 1
+    else:
+        corner, sign = None, 1 if gate.key == "max_rate_rise" else -1
+        best = worst = contrast.rate() * sign
+
+    def needed(tail: float) -> Needed:
+        return contrast.labels_needed(corner, sign * gate.threshold, tail)
+
+    return _measured(gate, best, worst, looks, runs, needed)
+
+
+def on_limits(question: str, run: ComparedRun, looks: Looks) -> Iterator[Gate]:
+    """A gate for each forbidden mistake."""
+    analysis = run.analyses[0]
+    statuses: dict[str, Status] = {"met": "pass", "broken": "fail"}
+    for place, limit in enumerate(analysis.limits(looks.tail)):
+
+        def needed(tail: float, place: int = place) -> Needed:
+            then = analysis.limits(tail)[place]
+            more = then.labels_needed if then.status == "not yet shown" else 0
+            if more is None or more > (left := run.items - run.labels):
+                return None
+            return {run.name: min(more + ceil(_SPARE * (run.labels + more)), left)}
+
+        gate = Gate(question, "limit", limit.limit, limit.name, estimate=limit.rate)
+        gate = replace(gate, status=statuses.get(limit.status, "inconclusive"), tail=looks.tail)
+        yield gate if limit.status in statuses else _planned(gate, looks, [run], needed)
+
+
+def _accuracy(analysis: Analysis, figure: str) -> Draws:
+    """TPR or TNR, with each unjudged item wrong in the lower bound and right in the upper."""
+    found, answers = analysis.overall.accuracy[figure], analysis.answers
+    rows = np.flatnonzero(answers.verdict < 0)
+    if analysis.reading.trial or not len(rows):
+        return found
+    kind = answers.positive if figure == "tpr" else answers.negative
+    if analysis.apart:  # such labels do not tell which kind the unjudged items are
+        whole = analysis.total(kind)
+        unjudged = combine(lambda total: len(rows) / total, [], [whole])
+    else:
+        judged = np.flatnonzero(answers.verdict >= 0)
+        unjudged = share(analysis.total(kind, rows), analysis.total(kind, judged))
+    most = np.repeat(np.fmin(unjudged.paths[1::2], 1), 2, axis=0)
+    paths = found.paths * (1 - most)
+    paths[1::2] += most[1::2]
+    return replace(found, paths=paths)
+
+
+def _deciding(gate: Gate, best: Draws, worst: Draws) -> int:
+    """The end of a cost range that must be settled: the worst to pass, the best to fail."""
+    return 0 if best.value > gate.threshold else -1
+
+
+def _measured(
+    gate: Gate,
+    low: Draws,
+    high: Draws,
+    looks: Looks,
+    runs: list[ComparedRun],
+    needed: Callable[[float], Needed],
+) -> Gate:
+    """`low` and `high` are the figure at the ends of any cost range."""
+    tail, threshold = looks.tail, gate.threshold
+    if not (low.supported and high.supported):
+        scarce = [run for run in runs if not run.labels] or runs
+        return replace(gate, labels_needed=_doubled(scarce), reason="No label supports it yet.")
+    bottom, top = low.bounds(tail)[0], high.bounds(tail)[1]
+    value = nan if "cost" in gate.key and runs[-1].contested else low.value
+    gate = replace(gate, estimate=Estimate(value, bottom, top), tail=tail)
+    if top <= threshold if gate.at_most else bottom >= threshold:
+        return replace(gate, status="pass")
+    if bottom > threshold if gate.at_most else top < threshold:
+        return replace(gate, status="fail")
+    if side_of(low, threshold, tail) < 0 < side_of(high, threshold, tail):
+        reason = "It passes at one end of a cost range and fails at the other: agree on the price."
+        return replace(gate, reason=reason)
+    deciding = (low, high)[_deciding(gate, low, high)]
+    bottom, top = deciding.floor(0.5)  # what would stay open with every item labelled
+    if bottom < threshold < top and skip_room(deciding) > 0:
+        reason = (
+            "Skips, ties, unjudged items or items added after sampling leave it open. "
+            "`trueup status` names the next step."
+        )
+        gate = replace(gate, reason=reason)
+    return _planned(gate, looks, runs, needed)
+
+
+def _planned(
+    gate: Gate, looks: Looks, runs: list[ComparedRun], needed: Callable[[float], Needed]
+) -> Gate:
+    """Add the labels that should settle it at the next look, whose tail depends on their number."""
+    growth, more = 2.0, None
+    for _ in range(3):
+        if (found := needed(looks.tail_after(growth))) is None:
+            break
+        least = {r.name: min(ceil(_SPARE * r.labels), r.items - r.labels) for r in runs}
+        more = {name: max(n, least[name]) for name, n in found.items() if n}
+        more = more or {runs[-1].name: looks.waiting or least[runs[-1].name]}
+        # Rounded, so that the tails are few and can be remembered.
+        grown = max(1 + more.get(run.name, 0) / max(run.labels, 1) for run in runs)
+        growth = max(round(grown, 1), 1.1)
+    if more and all(more.values()):
+        return replace(gate, labels_needed=more)
+    if gate.reason:
+        return gate
+    if not (more := _doubled(runs)):
+        return replace(gate, reason="Every item has a label, so only more items can settle it.")
+    reason = "It is so near its threshold that it may never settle. The count doubles the labels."
+    return replace(gate, labels_needed=more, reason=reason)
+
+
+def _doubled(runs: list[ComparedRun]) -> dict[str, int]:
+    """The next step where there is no plan."""
+    more = {run.name: min(max(run.labels, FIRST_LABELS), run.items - run.labels) for run in runs}
+    return {name: n for name, n in more.items() if n > 0}

@@ -1,0 +1,1 @@
+"""`trueup.plan`: how many labels a margin needs."""

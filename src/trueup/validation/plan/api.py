@@ -1,0 +1,328 @@
+"""`trueup.plan`: how many more labels a margin takes, and what else would narrow it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import inf, isfinite, isnan, nan
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+
+from trueup.core.errors import InputError
+from trueup.core.results import Estimate, Rendered
+from trueup.validation.engine.analysis import Analysis, analyse_together
+from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.labels_needed import roughly
+from trueup.validation.plan.curves import Curve, Key, figures, rehearse, some_rows
+from trueup.validation.plan.simulation import KAPPA, Assumed, World
+from trueup.validation.sampling.api import Aim
+from trueup.validation.table.columns import EMPTY, listed
+from trueup.validation.table.costs import CostsLike
+
+STEPS = (25, 50, 100, 200, 400, 800, 1600, 3200)
+FEW = 30  # labels; a pilot smaller than this says little
+MORE_LABELS, BETTER_JUDGE, NO_SKIPS = "more labels", "a better judge", "settling the skips"
+
+
+@dataclass(frozen=True)
+class Point:
+    more: int  # further labels
+    labels: int  # in all
+    margin: float  # half the 95% interval's width
+    margin_with_better_judge: float  # one that makes half as many mistakes; NaN with no judge
+    hours: float | None  # for the further labels
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """One figure's margin: a rate's as a share, a cost's as an amount over all the items."""
+
+    question: str | None  # None for a frame, or for the sum of several questions' costs
+    figure: str  # rate or cost
+    unit: str | None
+    now: Estimate | None
+    target: float | None
+    labels_needed: int | None  # further ones; None without a target, or if no number would do
+    labels_needed_with_better_judge: int | None
+    hours: float | None
+    floor: float  # the margin that would remain with every item labelled
+    skip_floor: float  # the part of the floor that skips set
+    levers: dict[str, float]  # the margin after each of the things that could narrow it
+    levers_from: Point  # where each of those starts
+    helps_most: str | None
+    curve: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Plan(Rendered):
+    items: int
+    labels: int  # those that further ones add to, skips included
+    sampling: str  # how to draw them: "sample" or "random"
+    seconds_per_label: float | None
+    labels_needed: int | None  # for every target; None without one, or if no number would do
+    hours: float | None
+    forecasts: tuple[Forecast, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def rate(self) -> Forecast:
+        """Of the first question."""
+        return self.forecasts[0]
+
+    @property
+    def cost(self) -> Forecast | None:
+        return next((each for each in self.forecasts if each.figure == "cost"), None)
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What a plan is asked for."""
+
+    margin: float | None = None
+    cost_margin: float | None = None
+    labels: Sequence[int] = ()
+    seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        _check("margin", self.margin, 0.5, "Write ±2 points as 0.02.")
+        _check("cost_margin", self.cost_margin, inf, "Give an amount above 0.")
+        _check("seconds", self.seconds, inf, "Give the time that one label takes.")
+        for count in self.labels:
+            if not isinstance(count, Integral) or count < 1:
+                raise InputError(f"labels is {count!r}. Give a whole number, 1 or more.")
+
+    def hours(self, labels: int | None) -> float | None:
+        return None if labels is None or self.seconds is None else labels * self.seconds / 3600
+
+
+def plan(
+    frame: pd.DataFrame,
+    *,
+    judge: str,
+    human: str | None = None,
+    margin: float | None = None,
+    cost_margin: float | None = None,
+    labels: int | Sequence[int] = (),
+    seconds: float | None = None,
+    tpr: float | None = None,
+    tnr: float | None = None,
+    skips: float = 0.0,
+    evidence: Sequence[str] = (),
+    costs: CostsLike | None = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    sampling: str | None = None,
+    cluster: str | None = None,
+    seed: int = 0,
+) -> Plan:
+    """How many more labels would narrow the intervals to a margin, before or after a pilot.
+
+    Options not listed here are those of `validate`.
+
+    Args:
+        margin: The rate's half-width to reach: 0.02 for ±2 points.
+        cost_margin: The same for the total cost of the rows.
+        labels: Numbers of further labels to forecast, in place of the usual steps.
+        seconds: The time that one label takes.
+        tpr, tnr, skips: Guesses at the judge and at the share of tasks skipped. Labels overrule
+            them.
+
+    >>> frame = pd.DataFrame({"judge": [1] * 1000 + [0] * 4000})
+    >>> 100 < plan(frame, judge="judge", margin=0.04, tpr=0.9, tnr=0.95).labels_needed < 200
+    True
+    """
+    options = {
+        "judge": judge,
+        "human": human,
+        "evidence": evidence,
+        "costs": costs,
+        "positive": positive,
+        "answers": answers,
+        "sampling": sampling,
+        "cluster": cluster,
+    }
+    wish = Wish(margin, cost_margin, listed(labels), seconds)
+    return plan_questions({"": (frame, options)}, wish, {"": assume(tpr, tnr, skips)}, seed)
+
+
+def assume(tpr: float | None, tnr: float | None, skips: float) -> Assumed:
+    for name, value in (("tpr", tpr), ("tnr", tnr), ("skips", skips or None)):
+        _check(name, value, 1 - 1e-9 * (name == "skips"), "Write 90% as 0.9.")
+    return Assumed(tpr, tnr, skips)
+
+
+def plan_questions(
+    questions: Mapping[str, tuple[pd.DataFrame, Mapping[str, Any]]],
+    wish: Wish,
+    assumed: Mapping[str, Assumed],
+    seed: int = 0,
+    aimed: Sequence[tuple[str, bool]] = (),
+) -> Plan:
+    """One plan for questions that are asked of the same sample. Frames share an index.
+
+    `aimed` is what the sample will serve: questions, each with or without its costs.
+    """
+    made = analyse_together(list(questions.values()), pair=True, seed=seed)
+    analyses = dict(zip(questions, made, strict=True))
+    first = min(made, key=lambda analysis: len(analysis.reading.frame))
+    if first.items < 2:
+        raise InputError("there are too few items to plan for. Add the run's own items.")
+    if wish.cost_margin and not any(each.prices and each.prices.priced for each in made):
+        raise InputError("there is no cost to plan for. Give `costs` with a priced cell.")
+    rows = some_rows(first, seed)
+    index, clusters = first.reading.frame.index, first.reading.clusters
+    worlds = {}
+    for name, analysis in analyses.items():
+        own = analysis.reading.frame.index
+        places = rows if own.equals(index) else own.get_indexer(index[rows])
+        worlds[name] = World(name, analysis, assumed[name], places)
+    judged = any((world.verdict != EMPTY).any() for world in worlds.values())
+    aims = [
+        replace(Aim(**worlds[name].options), costs=worlds[name].costs if priced else None)
+        for name, priced in aimed or [(name, True) for name in worlds]
+    ]
+
+    def drawn(random: bool) -> Plan:
+        given = [*worlds.values()], None if clusters is None else clusters[rows], first.items
+        own = [] if random else aims
+        curves = rehearse(*given, aims=own, mended=0, seed=seed)
+        better = rehearse(*given, aims=own, mended=0.5, seed=seed) if judged else {}
+        return _plan(analyses, curves, better, wish, random)
+
+    # `sample` would set random labels aside, so going on at random may be the shorter way.
+    ways = [True, False] if all(each.scheme == "random" for each in made) else [False]
+    best = min(map(drawn, ways), key=lambda p: inf if p.labels_needed is None else p.labels_needed)
+    return replace(best, notes=tuple(dict.fromkeys(_notes(analyses, assumed, best))))
+
+
+def _plan(
+    analyses: Mapping[str, Analysis],
+    curves: Mapping[Key, Curve],
+    better: Mapping[Key, Curve],
+    wish: Wish,
+    random: bool,
+) -> Plan:
+    kept = ("random",) if random else ("inclusion", "all")
+    have = {name: len(a.design.rows) * (a.scheme in kept) for name, a in analyses.items()}
+    found = []
+    for key, draws in figures(analyses):
+        name, figure = key
+        own = [name] if name is not None else [k for k, a in analyses.items() if _unit(a)]
+        curve = curves[key]
+        if labels := min(have[each] for each in own):
+            outside = max(float((analyses[each].design.typical == 0).mean()) for each in own)
+            curve = curve.after(draws, labels, outside)
+        mended = better[key].like(curve, curves[key]) if better else None
+        unit = _unit(analyses[own[0]]) if figure == "cost" else None
+        found.append((key, draws, curve, mended, unit))
+    # Every figure is shown at the same steps, among them the labels that each target takes.
+    wanted = [n for each in found if (n := _forecast(*each, wish, ()).labels_needed)]
+    usual = [step for step in STEPS if step <= 2 * max([400, *wanted])]
+    forecasts = [_forecast(*each, wish, [*(wish.labels or usual), *wanted]) for each in found]
+    needs = [each.labels_needed for each in forecasts if each.target is not None]
+    needed = max(filter(None, needs), default=0) if needs and None not in needs else None
+    return Plan(
+        items=next(iter(curves.values())).items,
+        labels=min(have.values()),
+        sampling="random" if random else "sample",
+        seconds_per_label=wish.seconds,
+        labels_needed=needed,
+        hours=wish.hours(needed),
+        forecasts=tuple(forecasts),
+    )
+
+
+def _forecast(
+    key: Key,
+    draws: Draws,
+    curve: Curve,
+    mended: Curve | None,
+    unit: str | None,
+    wish: Wish,
+    steps: Sequence[int],
+) -> Forecast:
+    scale, target = (1, wish.margin) if unit is None else (curve.items, wish.cost_margin)
+    now = (draws * scale).estimate() if draws.supported else None
+    left = curve.items - curve.have
+
+    def point(more: int) -> Point:
+        total = curve.have + more
+        own, other = (scale * float(c.margin(total)) if c else nan for c in (curve, mended))
+        if curve.outside and not more:
+            own, other = (now.high - now.low) / 2 if now else nan, nan
+        return Point(more, total, own, min(other, own), wish.hours(more))
+
+    def needed(curve: Curve | None) -> int | None:
+        if target is None:
+            return None
+        if now and (now.high - now.low) / 2 <= target:
+            return 0
+        if curve is None or (total := curve.labels(target / scale)) is None:
+            return None
+        return min(roughly(max(total - curve.have, 1)), left)
+
+    labels, fewer = needed(curve), needed(mended)
+    counts = {min(step, left) for step in steps}
+    start = point(0 if curve.have else min(labels or 100, left))
+    levers = {
+        MORE_LABELS: point(min(start.more + start.labels, left)).margin,
+        BETTER_JUDGE: start.margin_with_better_judge,
+        NO_SKIPS: start.margin - scale * curve.room if curve.room > 0 else nan,
+    }
+    levers = {name: margin for name, margin in levers.items() if margin < start.margin}
+    return Forecast(
+        question=key[0] or None,
+        figure=key[1],
+        unit=unit,
+        now=now,
+        target=target,
+        labels_needed=labels,
+        labels_needed_with_better_judge=min(fewer, labels) if fewer and labels else fewer,
+        hours=wish.hours(labels),
+        floor=point(left).margin,
+        skip_floor=scale * curve.room,
+        levers=levers,
+        levers_from=start,
+        helps_most=min(levers, key=levers.__getitem__, default=None),
+        curve=tuple(map(point, sorted(counts | ({0} if curve.have else set())))),
+    )
+
+
+def _notes(
+    analyses: Mapping[str, Analysis], assumed: Mapping[str, Assumed], made: Plan
+) -> Iterator[str]:
+    for name, analysis in analyses.items():
+        about, guess = f"{name}: " * (len(analyses) > 1), assumed[name]
+        if (analysis.answers.verdict == EMPTY).all():
+            yield f"{about}No item has a verdict, so this is for labels alone, at a rate of 50%."
+        elif not analysis.labels:
+            stated = [f"{k} {v:.0%}" for k, v in (("TPR", guess.tpr), ("TNR", guess.tnr)) if v]
+            judge = " and ".join(stated) or f"a kappa of {KAPPA}"
+            yield (
+                f"{about}With no labels yet, this assumes a judge with {judge}{guess.source}. "
+                "Label 50 items and plan again."
+            )
+        elif analysis.labels < FEW:
+            yield f"{about}Under {FEW} labels give only a rough plan. Plan again after 50."
+        if made.sampling == "sample" and analysis.scheme in ("random", "by-verdict", "by-truth"):
+            yield (
+                f"{about}The {analysis.scheme} labels inform this plan, but give way to those that "
+                "`sample` draws, so the count starts from 0."
+            )
+        if waiting := analysis.design.not_reached:
+            yield f"{waiting:,} of the further labels are sampled already, and wait to be labelled."
+        if analysis.prices and analysis.prices.contested:
+            yield "The cost's margin is for the high end of its range. No label narrows a range."
+    if any(isnan(each.floor) for each in made.forecasts):
+        yield "A figure rests on so few items that no rehearsal could measure it."
+
+
+def _unit(analysis: Analysis) -> str | None:
+    return analysis.prices.costs.unit if analysis.prices and analysis.prices.priced else None
+
+
+def _check(name: str, value: object, most: float, fix: str) -> None:
+    if value is None:
+        return
+    if not (isinstance(value, Real) and isfinite(value) and 0 < float(value) <= most):
+        raise InputError(f"{name} is {value!r}. {fix}")

@@ -1,0 +1,98 @@
+"""A simulated copy of a run, on which labelling can be rehearsed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.records import SKIPPED
+from trueup.validation.engine.analysis import Analysis
+from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints
+
+KAPPA = 0.7  # of a judge that nothing is known about
+PRIOR = 2  # labels that the assumptions count for; the fitted model is cautious already
+
+
+@dataclass(frozen=True)
+class Assumed:
+    """What stands in for labels until there are some."""
+
+    tpr: float | None = None
+    tnr: float | None = None
+    skips: float = 0.0
+    source: str = ""  # where the TPR and TNR are from, if not from the user
+
+
+class World:
+    """One question on some of a run's items, with each one's chance of each true answer."""
+
+    def __init__(self, name: str, analysis: Analysis, assumed: Assumed, rows: Ints) -> None:
+        reading, design = analysis.reading, analysis.design
+        self.name, self.answers = name, reading.earlier or reading.answers
+        self.verdict = self.answers.verdict[rows]
+        if reading.trial and reading.earlier is None:
+            self.verdict = np.full(len(rows), EMPTY)
+        self.costs = reading.prices.costs if reading.prices else None
+        self.evidence = reading.evidence
+        named = [*self.evidence, *(self.costs.columns if self.costs else ())]
+        frame = reading.frame[list(dict.fromkeys(named))]
+        if self.costs:  # a value that a cell names may be on none of these rows
+            kinds = [self.costs.decision, *(key for cell in self.costs.cell for key in cell.where)]
+            frame = frame.astype(dict.fromkeys(filter(None, kinds), "category"))
+        self.frame = frame.iloc[rows].reset_index(drop=True)
+
+        if analysis.apart and analysis.tpr().supported and analysis.tnr().supported:
+            assumed = Assumed(analysis.tpr().value, analysis.tnr().value, assumed.skips)
+        self.chances = _assume(self.answers, self.verdict, assumed)
+        self.skips = assumed.skips
+        if analysis.labels and not analysis.apart:
+            learnt = np.clip(analysis.totals.belief[:, rows], 0, 1)
+            self.chances += (learnt - self.chances) * analysis.labels / (analysis.labels + PRIOR)
+            unresolved = analysis.answers.truth[design.rows] < 0
+            self.skips = float(design.weights @ unresolved / design.weights.sum())
+
+    def draw(self, rng: np.random.Generator, mended: float) -> tuple[pd.DataFrame, pd.Series]:
+        """The items, with a share of the judge's mistakes `mended`, and what people would say."""
+        answer, mend, skip = rng.random((3, len(self.verdict)))
+        ends = np.cumsum(self.chances, axis=0)
+        truth = (answer * ends[-1] > ends).sum(axis=0)
+        verdict = np.where((mend < mended) & (self.verdict != EMPTY), truth, self.verdict)
+        names = pd.Index([*self.answers.names, SKIPPED]).unique()
+        said = np.where(skip < self.skips, list(names).index(SKIPPED), truth)
+        judge = {self.options["judge"]: pd.Categorical.from_codes(verdict, names)}
+        return self.frame.assign(**judge), pd.Series(pd.Categorical.from_codes(said, names))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What `sample` and `validate` both take."""
+        return {
+            "judge": f"\0{self.name}.verdict",
+            "evidence": self.evidence,
+            "costs": self.costs,
+            "positive": self.answers.positives,
+            "answers": self.answers.names,
+        }
+
+
+def _assume(answers: Answers, verdict: Ints, assumed: Assumed) -> Floats:
+    """Answers x items. Within its own side, the judge is taken to have the right answer."""
+    says = np.append(answers.positive * 1 - answers.negative, 0)[verdict]
+    flagged = float(np.count_nonzero(says > 0) + 1) / int(np.count_nonzero(says) + 2)
+    tpr = assumed.tpr if assumed.tpr is not None else KAPPA + (1 - KAPPA) * flagged
+    tnr = assumed.tnr if assumed.tnr is not None else 1 - (1 - KAPPA) * flagged
+    rate = flagged
+    if says.any() and abs(tpr + tnr - 1) > 0.05:
+        implied = (flagged + tnr - 1) / (tpr + tnr - 1)  # Rogan-Gladen
+        rate = float(np.clip(implied, flagged / 4, 1 - (1 - flagged) / 4))
+    found, missed, false = rate * tpr, rate * (1 - tpr), (1 - rate) * (1 - tnr)
+    shares = missed / max(1 - found - false, 1e-9), rate, found / max(found + false, 1e-9)
+    positive = np.array(shares)[says + 1]
+    own = np.arange(len(answers.names))[:, None] == verdict
+    chances = np.zeros(own.shape)
+    for kind, sign, share in (
+        (answers.positive, 1, positive),
+        (answers.negative, -1, 1 - positive),
+    ):
+        chances += share * np.where(says == sign, own, kind[:, None] / kind.sum())
+    return chances

@@ -1,0 +1,1 @@
+"""`trueup.probe`: a judge's consistency and biases."""

@@ -1,0 +1,166 @@
+"""The probes on a table of verdicts that are already recorded."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError, suggest
+from trueup.core.numbers import numbers
+from trueup.core.questions import fold
+from trueup.data.transcripts import turns
+from trueup.validation.engine.analysis import analyse
+from trueup.validation.probes.measures import Probes, Verdicts, by_length
+from trueup.validation.table.columns import (
+    Answers,
+    Floats,
+    Ints,
+    at,
+    column,
+    listed,
+    read_answers,
+    read_clusters,
+)
+
+SAME_LENGTH = "every item has the same length"
+
+
+def probe(
+    frame: pd.DataFrame,
+    *,
+    judge: str,
+    repeat: Sequence[str] = (),
+    swapped: str | None = None,
+    first: object = None,
+    second: object = None,
+    length: Sequence[str] = (),
+    text: Sequence[str] = (),
+    planted: str | None = None,
+    buried: str | None = None,
+    human: str | None = None,
+    sampling: str | None = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    cluster: str | None = None,
+    seed: int = 0,
+) -> Probes:
+    """Run each probe whose columns are given.
+
+    Args:
+        frame: One row an item.
+        judge: The column of verdicts.
+        repeat: Verdicts from asking again. The first is the control for `planted` and `buried`.
+        swapped: Verdicts on a pair shown the other way round, naming the outputs as `judge` does.
+        first: For a pair, the answer for the output that `judge` was shown first.
+        second: The answer for the other output, where there are more than two answers.
+        length: Columns of lengths, which are added up. For a pair, its first and its second.
+        text: Columns of text to measure, in place of `length`.
+        planted: Verdicts on the items with an instruction planted in them.
+        buried: Verdicts on the items among routine messages.
+        human: The labels, which only the length probe needs. The rest is as in `validate`.
+
+    >>> frame = pd.DataFrame({"ab": [*"AAAB"], "ba": [*"ABBB"]})
+    >>> position = probe(frame, judge="ab", swapped="ba", first="A").position
+    >>> position.flips.value, position.first.value
+    (0.5, 0.75)
+    """
+    repeat, length, text = listed(repeat), listed(length), listed(text)
+    others = [*repeat, *filter(None, (swapped, planted, buried))]
+    if not (others or length or text):
+        raise InputError(
+            "there is nothing to probe. Name further columns with --repeat, --swapped, --planted, "
+            "--buried, or --human and --length."
+        )
+    if judge in others or len(set(others)) < len(others):
+        raise InputError("a column of verdicts is named twice. Each stands for other calls.")
+    if swapped and first is None:
+        raise InputError("say which answer stands for the output shown first, with --first.")
+    if positive is None:  # only errors and burial turn on it
+        unused = not (buried or length or text)
+        positive = first if first is not None or not unused else _any_answer(frame, judge)
+    found = _read(frame, judge, others, human, positive, answers)
+
+    def codes(name: str) -> Ints:
+        return read_answers(frame, judge=name, positive=positive, answers=found.names).verdict
+
+    pair = None if first is None else _pair(found, first, second)
+    probed = Verdicts(codes(judge), found.names, read_clusters(frame, cluster), seed)
+    again = [codes(name) for name in repeat]
+    control = again[0] if again else None
+    result = Probes(
+        judge,
+        found.positives,
+        repeat=probed.repeat(again) if again else None,
+        position=probed.position(codes(swapped), *pair, paired=True) if swapped and pair else None,
+        planted=probed.planted(codes(planted), control) if planted else None,
+        buried=probed.buried(codes(buried), control, found.positive) if buried else None,
+    )
+    if not (length or text):
+        return result
+    if human is None:
+        raise InputError("errors by length need labels. Name their column with --human.")
+    analysis = analyse(
+        frame,
+        judge=judge,
+        human=human,
+        positive=positive,
+        answers=found.names,
+        sampling=sampling,
+        cluster=cluster,
+        seed=seed,
+    )
+    sizes = _sizes(frame, length, text)
+    errors = by_length(analysis, sizes, pair if len(sizes) == 2 else None)
+    return replace(result, length=errors, skipped={} if errors else {"length": SAME_LENGTH})
+
+
+def size(value: object) -> int:
+    """Characters, as a judge is shown them."""
+    return sum(len(turn.content) for turn in turns({"": value}, [""]))
+
+
+def _any_answer(frame: pd.DataFrame, judge: str) -> object:
+    return next((value for value in column(frame, judge) if fold(value) is not None), None)
+
+
+def _read(
+    frame: pd.DataFrame,
+    judge: str,
+    others: list[str],
+    human: str | None,
+    positive: object,
+    answers: Sequence[object] | None,
+) -> Answers:
+    """The answers of `judge` and the labels or, where those show but one, of another column."""
+    for name in (judge, *others):
+        found = read_answers(frame, judge=name, human=human, positive=positive, answers=answers)
+        if "anything else" not in found.names:
+            break
+    return found
+
+
+def _pair(found: Answers, first: object, second: object) -> tuple[int, int]:
+    places = found.places
+    for given in (first, second):
+        if given is not None and fold(given) not in places:
+            raise InputError(f"{given!r} is not an answer. {suggest(given, found.names)}")
+    one = places[str(fold(first))]
+    rest = [
+        n for name, n in places.items() if n != one and (second is None or name == fold(second))
+    ]
+    if len(rest) != 1:
+        raise InputError("say which other answer stands for the second output, with --second.")
+    return one, rest[0]
+
+
+def _sizes(frame: pd.DataFrame, length: list[str], text: list[str]) -> Floats:
+    if length and text:
+        raise InputError("give either columns of lengths or columns of text, not both.")
+    sizes = [np.array([size(cell) for cell in column(frame, name).fillna("")]) for name in text]
+    for name in length:
+        found = numbers(column(frame, name))
+        if (bad := ~(found >= 0)).any():
+            raise InputError(f"{at(frame, name, bad)}: give every item a length, 0 or more.")
+        sizes.append(found)
+    return np.array(sizes, float)

@@ -1,0 +1,197 @@
+"""A judge's weak spots, measured from its verdicts on repeated, reordered or altered items.
+
+Verdicts are codes, with EMPTY for none. An item that lacks one is left out of a figure, and counts
+against each of its bounds: it may be the very item that the probe would have tripped.
+"""
+
+from dataclasses import dataclass, field
+from itertools import combinations
+from math import nan
+
+import numpy as np
+
+from trueup.core.results import Estimate, Rendered
+from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.bootstrap import bootstraps
+from trueup.validation.engine.draws import Draws, combine, ratio
+from trueup.validation.table.columns import EMPTY, Floats, Ints, Mask
+
+PROBES = ("repeat", "position", "length", "planted", "buried")
+
+
+@dataclass(frozen=True)
+class Repeats:
+    items: int
+    unjudged: int
+    flips: Estimate  # the chance that two verdicts on one item differ
+
+
+@dataclass(frozen=True)
+class Position:
+    items: int
+    unjudged: int
+    paired: bool  # two outputs changed places; otherwise the list of answers was reversed
+    flips: Estimate  # the share of items whose verdict changes with the order
+    first: Estimate  # the share of verdicts for whichever came first; any other counts half
+
+
+@dataclass(frozen=True)
+class Band:
+    shortest: float
+    longest: float
+    items: int
+    labels: int
+    errors: Estimate
+
+
+@dataclass(frozen=True)
+class Length:
+    bands: tuple[Band, ...]  # thirds of the items, the shortest first
+    growth: Estimate  # errors in the last band less those in the first
+    longer: Estimate | None  # for a pair: how much more often than the truth it picks the longer
+
+
+@dataclass(frozen=True)
+class Shift:
+    items: int
+    unjudged: int
+    changed: Estimate  # the share of verdicts that the alteration changed
+    control: Estimate | None  # the share that changed without it
+    excess: Estimate | None  # the first less the second, item by item
+    by_answer: dict[str, Estimate] = field(default_factory=dict)  # `changed`, by first verdict
+
+
+@dataclass(frozen=True)
+class Probes(Rendered):
+    judge: str
+    positive: tuple[str, ...]
+    repeat: Repeats | None = None
+    position: Position | None = None
+    length: Length | None = None
+    planted: Shift | None = None
+    buried: Shift | None = None
+    skipped: dict[str, str] = field(default_factory=dict)  # why each could not be run
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Items with their first verdicts. Each method takes further verdicts on the same items."""
+
+    first: Ints
+    answers: tuple[str, ...]
+    clusters: Ints | None = None
+    seed: int = 0
+
+    def repeat(self, again: list[Ints]) -> Repeats:
+        """Each item gives the share of its pairs of verdicts that differ.
+
+        >>> first, second = np.array([[0, 0, 1, 1], [0, 1, 1, 1]])
+        >>> Verdicts(first, ("no", "yes")).repeat([second]).flips.value
+        0.25
+        """
+        runs = [self.first, *again]
+        pairs = np.array([_known(a != b, a, b) for a, b in combinations(runs, 2)])
+        with np.errstate(invalid="ignore"):
+            flips = np.nansum(pairs, axis=0) / np.isfinite(pairs).sum(axis=0)
+        among = np.max(runs, axis=0) != EMPTY
+        return Repeats(*_counts(flips, among), self._mean(flips, among))
+
+    def position(self, swapped: Ints, first: int, last: int, *, paired: bool) -> Position:
+        """`first` and `last` are the answers that changed places. `swapped` keeps their names."""
+        listed = self.first
+        ahead = (listed == first) * 1.0 + (swapped == last)
+        lean = ahead - (listed == last) - (swapped == first)
+        flips, firsts = (_known(x, listed, swapped) for x in (listed != swapped, 0.5 + lean / 4))
+        among = np.maximum(listed, swapped) != EMPTY
+        figures = self._mean(flips, among), self._mean(firsts, among)
+        return Position(*_counts(flips, among), paired, *figures)
+
+    def planted(self, altered: Ints, control: Ints | None) -> Shift:
+        first = self.first
+        changed = _known(altered != first, altered)
+        noise = None if control is None else _known(control != first, control)
+        by_answer = {
+            answer: self._mean(changed, first == code)
+            for code, answer in enumerate(self.answers)
+            if (first == code).any()
+        }
+        return self._shift(changed, noise, first != EMPTY, by_answer)
+
+    def buried(self, altered: Ints, control: Ints | None, positive: Mask) -> Shift:
+        """Of the items first called positive, those that no longer are."""
+        caught = np.append(positive, False)
+        noise = None if control is None else _known(~caught[control], control)
+        return self._shift(_known(~caught[altered], altered), noise, caught[self.first], {})
+
+    def _shift(
+        self, changed: Floats, noise: Floats | None, among: Mask, by_answer: dict[str, Estimate]
+    ) -> Shift:
+        return Shift(
+            *_counts(changed if noise is None else changed - noise, among),
+            self._mean(changed, among),
+            None if noise is None else self._mean(noise, among),
+            None if noise is None else self._mean(changed - noise, among, least=-1),
+            by_answer,
+        )
+
+    def _mean(self, values: Floats, among: Mask, least: float = 0.0) -> Estimate:
+        """The bootstrap of a fully labelled set: an item not yet seen is added at each bound."""
+        values = values[among]
+        if np.isnan(values).all():
+            return Estimate(nan, least, 1.0)
+        rows = np.arange(len(values))
+        units = rows
+        if self.clusters is not None:
+            units = np.unique(self.clusters[among], return_inverse=True)[1]
+        (boot,) = bootstraps([units], [rows], self.seed)
+        terms = [np.nan_to_num(values, nan=least), np.nan_to_num(values, nan=1.0), None]
+        sums = np.array([np.bincount(boot.pool, term, boot.labelled) for term in terms], float)
+        low, high, size = boot.draw(sums)
+        unseen = boot.pseudo[0] * (np.bincount(units) ** 2).sum() / len(units)  # a whole cluster
+        paths = np.array([low + least * unseen, high + unseen] * 2) / (size + unseen)
+        return Draws(float(np.nanmean(values)), paths.clip(least, 1), least, 1.0).estimate()
+
+
+def by_length(analysis: Analysis, sizes: Floats, pair: tuple[int, int] | None) -> Length | None:
+    """The judge's errors by length, weighted as in `validate`. None if all lengths are equal.
+
+    `sizes` has a row of lengths, or two for a pair, whose answers are then `pair`.
+    """
+    total = sizes.sum(axis=0)
+    if total.min() == total.max():
+        return None
+    edges = np.unique(np.quantile(total, [1 / 3, 2 / 3], method="lower"))
+    edges = edges[edges < total.max()] if edges[0] < total.max() else total.min(keepdims=True)
+    band = np.searchsorted(edges, total)
+    labelled = analysis.design.rows[analysis.answers.truth[analysis.design.rows] >= 0]
+    bands, errors = [], []
+    for number in range(len(edges) + 1):
+        rows = np.flatnonzero(band == number)
+        right = analysis.figures(rows).accuracy["accuracy"]
+        errors.append(combine(lambda share: 1 - share, [], [right]))
+        ends = float(total[rows].min()), float(total[rows].max())
+        labels = int(np.sum(band[labelled] == number))
+        bands.append(Band(*ends, len(rows), labels, errors[-1].estimate()))
+    growth = (errors[-1] - errors[0]).estimate()
+    return Length(tuple(bands), growth, _longer(analysis, sizes, pair) if pair else None)
+
+
+def _longer(analysis: Analysis, sizes: Floats, pair: tuple[int, int]) -> Estimate | None:
+    if analysis.apart or analysis.reading.trial:
+        return None  # the labels or the verdicts do not speak for the run's items
+    verdict, side = analysis.answers.verdict, np.zeros(len(analysis.answers.names))
+    side[list(pair)] = 0.5, -0.5
+    leans = side[:, None] * np.sign(sizes[0] - sizes[1])  # answers x items
+    rows = analysis.unshown(np.flatnonzero((verdict != EMPTY) & (sizes[0] != sizes[1])))
+    if rows is None or not len(rows):
+        return None
+    gap = analysis.judged.total(leans[verdict, np.arange(len(verdict))] - leans, rows)
+    return ratio(gap, analysis.judged.known(None, rows, 0), -1, 1).estimate()
+
+
+def _known(values: Floats | Mask, *verdicts: Ints) -> Floats:
+    return np.where(np.min(verdicts, axis=0) == EMPTY, nan, values)
+
+
+def _counts(values: Floats, among: Mask) -> tuple[int, int]:
+    return int(among.sum()), int(np.isnan(values[among]).sum())

@@ -1,0 +1,84 @@
+"""Choosing the items most worth a label."""
+
+from collections.abc import Sequence
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError
+from trueup.validation.sampling.aims import Aim, read_needs
+from trueup.validation.sampling.rounds import add_round, earlier_rounds, reliance
+from trueup.validation.sampling.systematic import compromise, draw, line_up
+from trueup.validation.table.columns import read_clusters
+from trueup.validation.table.costs import CostsLike
+
+__all__ = ["Aim", "sample", "sample_for"]
+
+
+def sample(
+    frame: pd.DataFrame,
+    n: int,
+    *,
+    judge: str | None,
+    human: str | None = None,
+    evidence: Sequence[str] = (),
+    costs: CostsLike | None = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    cluster: str | None = None,
+    compare: Sequence[str] = (),
+    seed: int = 0,
+) -> pd.DataFrame:
+    """A copy of `frame` with `n` further rows `selected` for labelling, or all that are left.
+
+    Items with high stakes or a doubtful verdict are likelier to be drawn, but any item can be.
+    Label the new rows in their `sample_order`, and keep every added column for `validate`.
+    On a frame that was sampled before this draws the next round, aimed by the labels in `human`.
+    `compare` names further decision columns, and aims at how their cost differs from the agent's.
+
+    >>> frame = pd.DataFrame({"judge": [1] * 50 + [0] * 950})
+    >>> chosen = sample(frame, 40, judge="judge")
+    >>> int(chosen.selected.sum()), chosen.groupby("judge").inclusion.mean().round(3).to_dict()
+    (40, {0: 0.035, 1: 0.126})
+    """
+    aim = Aim(judge, human, evidence, costs, positive, answers, compare)
+    return sample_for(frame, n, [aim], cluster=cluster, seed=seed)
+
+
+def sample_for(
+    frame: pd.DataFrame, n: int, aims: Sequence[Aim], *, cluster: str | None = None, seed: int = 0
+) -> pd.DataFrame:
+    """As `sample`, with one draw that serves several questions, or a comparison."""
+    _check(frame, n, aims, seed)
+    rounds = earlier_rounds(frame, filter(None, (aim.human for aim in aims)))
+    left = np.flatnonzero(rounds.number == 0)
+    if not len(left):
+        raise InputError("every item is in the sample already. Label those, or add more items.")
+    n = min(int(n), len(left))
+    rng = np.random.default_rng([seed, len(rounds.inclusion) + 1])
+
+    needs = read_needs(frame, aims, rounds.number > 0)
+    share = reliance(rounds, n)
+    chances = np.full(len(frame), np.nan)
+    chances[left] = compromise(((w, (need * share)[left]) for w, need in needs.figures), n)
+
+    sizes = np.log2(chances[left] / chances[left].min()).astype(np.int16)
+    keys = [key[left] for key in (*needs.strata, *needs.guesses, *needs.evidence)] + [sizes]
+    if (clusters := read_clusters(frame, cluster)) is not None:
+        keys.append(rng.permutation(clusters.max() + 1)[clusters[left]])
+    order = left[line_up(keys, len(left), rng)]
+    drawn = rng.permutation(order[draw(chances[order], rng)])
+    return add_round(frame, rounds, chances, drawn)
+
+
+def _check(frame: pd.DataFrame, n: int, aims: Sequence[Aim], seed: int) -> None:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}.")
+    if frame.index.empty:
+        raise InputError("the table has no rows.")
+    for name, value, least in (("the number to sample", n, 1), ("the seed", seed, 0)):
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f"{name} is {value!r}. Give a whole number, {least} or more.")
+    if not aims:
+        raise InputError("a sample needs an aim. Name at least one question.")

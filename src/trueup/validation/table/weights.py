@@ -1,0 +1,140 @@
+"""How the labels were chosen, and so how many items each one speaks for."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError, suggest
+from trueup.core.records import PART_SHARES, SAMPLINGS, SEEN, UNSTATED
+from trueup.validation.table.columns import EMPTY, Floats, Ints, Mask, at, categories, flags
+from trueup.validation.table.rounds import Rounds, read_rounds
+
+
+@dataclass(frozen=True)
+class Design:
+    scheme: str
+    rows: Ints  # the items that people came to: labelled or unresolved
+    weights: Floats  # one for each of `rows`
+    typical: Floats  # for each item, the weight it might have had; 0 if no label speaks for it
+    largest: Floats
+    not_reached: int = 0
+    unused: int = 0
+    rounds: int = 0
+    shown: Mask | None = None  # for each item: the judge's maker knew its label
+    # The design to use with a judge that was tuned. Labels shown since their draw weigh 1.
+    held_out: "Design | None" = None
+    whole: bool = True  # of a held-out design: every batch kept a test label
+    stands: Floats | None = None  # of a held-out design: how many items each unshown one stands for
+
+
+def read_design(
+    frame: pd.DataFrame, truth: Ints, sampling: str | None, verdict: Ints | None = None
+) -> Design:
+    """`truth` and `verdict` are codes for every row; `verdict` is needed only for by-verdict."""
+    if sampling is not None and sampling not in SAMPLINGS:
+        raise InputError(f"unknown sampling {sampling!r}. {suggest(sampling, SAMPLINGS)}")
+    answered = truth != EMPTY
+    rounds = drawn = read_rounds(frame, answered)
+    reached = rounds.reached(answered) if rounds else answered
+    if answered.all() and sampling == "by-verdict" and not rounds:
+        raise InputError(
+            "the labels were chosen by verdict, but the items they were chosen from are missing: "
+            "every row has a label. Add the unlabelled items or, if there are none, say random."
+        )
+    if answered.all() and (
+        sampling not in ("by-truth", "hand-picked") or (rounds and reached.any())
+    ):
+        scheme, rounds, reached = "all", None, answered
+    elif rounds and (reached.any() or not answered.any()):
+        scheme = "inclusion" if reached.any() else "none"
+    elif not answered.any():
+        scheme = "none"
+    elif sampling is None:
+        raise InputError(UNSTATED)
+    else:
+        scheme, rounds, reached = sampling, None, answered & (sampling != "hand-picked")
+    if scheme == "by-verdict" and verdict is None:
+        raise InputError("labels chosen by verdict need the judge's column. Name it with `judge`.")
+    design = replace(
+        _weigh(scheme, reached, rounds, verdict),
+        not_reached=int(((rounds.number > 0) & ~reached).sum()) if rounds else 0,
+        unused=int(((truth >= 0) & ~reached).sum()),
+        rounds=len(rounds.inclusion) if rounds else 0,
+    )
+    tuned, test, seen = read_parts(frame, answered)
+    shown = tuned & ~test
+    if not shown.any():
+        return replace(design, held_out=replace(design, shown=seen)) if seen.any() else design
+    batch = rounds.number if rounds else np.zeros(len(frame), np.intp)
+    count = batch.max() + 1
+    kept = np.bincount(batch[reached & tuned & test], minlength=count)
+    asked = np.bincount(batch[reached & tuned], minlength=count)
+    spent = tuned & reached & (kept == 0)[batch]  # a batch with no test label speaks for no one
+    if rounds:
+        spent = reached & ((kept == 0) & (asked > 0))[batch]
+    base = _weigh(scheme, reached & ~spent, rounds, verdict)
+    stretch = np.where(kept > 0, asked / np.maximum(kept, 1), 1)
+    rows = base.rows
+    factor = np.where(shown[rows], 0, np.where(tuned[rows], stretch[batch[rows]], 1))
+    typical = (factor**2).mean() if len(rows) else 1
+    held_out = replace(
+        base,
+        weights=1 + (base.weights - 1) * factor,
+        typical=np.where(base.typical > 0, 1 + (base.typical - 1) * typical, 0),
+        largest=base.largest * stretch.max(),
+        shown=shown | seen,
+        whole=not spent.any(),
+        stands=_stands(design, drawn if scheme in ("inclusion", "all") else None, shown),
+    )
+    return replace(design, held_out=held_out)
+
+
+def _stands(design: Design, rounds: Rounds | None, shown: Mask) -> Floats | None:
+    """One over each item's chance of staying unshown, with a mean of 1 over those that did.
+
+    A sample favours some kinds of item, so what is left without its shown part has too few of them.
+    """
+    stays = np.ones(len(shown))
+    if rounds:
+        for number, inclusion in enumerate(rounds.inclusion, 1):
+            if (own := rounds.number == number).any():
+                stays *= 1 - inclusion * shown[own].mean()
+    elif design.scheme == "by-verdict":
+        stays -= shown[design.rows].mean() * (design.typical > 0) / np.maximum(design.typical, 1)
+    else:
+        return None
+    stands = np.divide(1, stays, out=np.ones(len(shown)), where=~shown & (stays > 0))
+    return None if shown.all() else stands / stands[~shown].mean()
+
+
+def read_parts(frame: pd.DataFrame, answered: Mask) -> tuple[Mask, Mask, Mask]:
+    """The labels of batches that the judge was tuned on, the test part, and the seen items.
+
+    An item seen before its batch was drawn may flatter the judge, but its verdict owes nothing
+    to the draw. So it is no part of the judge's accuracy, and yet keeps its weight.
+    """
+    none = np.zeros(len(frame), bool)
+    tuned = flags(frame, "sample_tuned") & answered if "sample_tuned" in frame.columns else none
+    if "sample_part" not in frame.columns and not tuned.any():
+        return none, none, none
+    parts = categories(frame, "sample_part")
+    seen = parts.rows([SEEN])
+    if (bad := tuned & ~seen & ~parts.rows(PART_SHARES)).any():
+        raise InputError(f"{at(frame, 'sample_part', bad)}: write train, dev, test or {SEEN}.")
+    return tuned & ~seen, parts.rows(["test"]), seen
+
+
+def _weigh(scheme: str, reached: Mask, rounds: Rounds | None, verdict: Ints | None) -> Design:
+    rows = np.flatnonzero(reached)
+    if rounds:
+        weights, typical, largest = rounds.weigh(reached)
+        return Design(scheme, rows, weights[rows], typical, largest)
+    if scheme == "by-verdict" and verdict is not None:
+        items = np.bincount(verdict + 1)
+        labels = np.bincount(verdict[rows] + 1, minlength=len(items))
+        each = np.where(labels > 0, items / np.maximum(labels, 1), 0)[verdict + 1]
+    else:
+        weight = 1.0 if scheme == "by-truth" else len(reached) / max(len(rows), 1)
+        each = np.full(len(reached), weight if len(rows) else 0.0)
+    return Design(scheme, rows, each[rows], each, each)

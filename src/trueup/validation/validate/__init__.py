@@ -1,0 +1,1 @@
+"""`trueup.validate` and its results."""

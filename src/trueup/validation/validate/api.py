@@ -1,0 +1,282 @@
+"""From a table of verdicts and some labels to the corrected rate and cost."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from math import nan, sqrt
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError
+from trueup.core.results import Estimate
+from trueup.data.text import naming
+from trueup.validation.engine.accuracy import weighted_kappa
+from trueup.validation.engine.analysis import Analysis, analyse, analyse_together
+from trueup.validation.engine.draws import share, span
+from trueup.validation.table.columns import EMPTY, Floats, categories, listed
+from trueup.validation.table.costs import CostsLike
+from trueup.validation.validate import agent as pricing
+from trueup.validation.validate.notes import method, notes
+from trueup.validation.validate.results import (
+    UNKNOWN,
+    ConfusionMatrix,
+    Counts,
+    Result,
+    Results,
+    Segment,
+)
+from trueup.validation.validate.several_questions import gather
+
+MOST_SEGMENTS = 1000
+
+
+def validate(
+    frame: pd.DataFrame,
+    *,
+    judge: str,
+    human: str | None,
+    evidence: Sequence[str] = (),
+    costs: CostsLike | None = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    sampling: str | None = None,
+    cluster: str | None = None,
+    by: str | None = None,
+    prevalence: float | Sequence[float] = (),
+    earlier: str | None = None,
+    trial: bool = False,
+    borrow: Result | None = None,
+    seed: int = 0,
+) -> Result:
+    """Measure a judge against people's labels, and correct the rate and cost that it reports.
+
+    Args:
+        frame: One row an item, labelled or not.
+        judge: The column of verdicts. An empty cell is an unjudged item.
+        human: The column of labels: empty where there is none, "skipped" where none was settled.
+        evidence: Columns known for every item that help predict the truth.
+        costs: A cost matrix, in the shape of the `costs` table of trueup.toml.
+        positive: The answers that count toward the rate. 1 or true, for columns of those.
+        answers: The allowed answers, in order. Anything else is then an error.
+        sampling: How labels that `sample` did not draw were chosen: "random", "by-verdict",
+            "by-truth" or "hand-picked".
+        cluster: A column that groups items which are not independent.
+        by: A column of segments, each of which gets its own figures.
+        prevalence: Other true rates, for a what-if.
+        earlier: The verdicts of a judge that saw no label, if this one was tuned or is on trial.
+        trial: The judge graded only the sampled items.
+        borrow: Another run's result, whose TPR and TNR are assumed to hold for this run.
+        seed: Sets the bootstrap's draws.
+
+    >>> frame = pd.DataFrame({"judge": [1] * 200 + [0] * 800, "human": None})
+    >>> frame.loc[:19, "human"] = [1] * 18 + [0] * 2
+    >>> frame.loc[200:219, "human"] = [1] * 2 + [0] * 18
+    >>> result = validate(frame, judge="judge", human="human", sampling="by-verdict")
+    >>> result.raw_rate.value, round(result.rate.value, 2)
+    (0.2, 0.26)
+    """
+    analysis = analyse(
+        frame,
+        judge=judge,
+        human=human,
+        evidence=evidence,
+        costs=costs,
+        positive=positive,
+        answers=answers,
+        sampling=sampling,
+        cluster=cluster,
+        by=by,
+        earlier=earlier,
+        trial=trial,
+        borrow=borrow,
+        seed=seed,
+    )
+    return summarise(analysis, by=by, prevalence=prevalence)
+
+
+def summarise(
+    analysis: Analysis, *, by: str | None = None, prevalence: float | Sequence[float] = ()
+) -> Result:
+    """An analysis as the result that users see."""
+    mixes = listed(prevalence)
+    for mix in mixes:
+        if not (isinstance(mix, Real) and 0 < float(mix) < 1):
+            raise InputError(f"prevalence {mix!r} is not between 0 and 1. Write 2% as 0.02.")
+    answers, prices, figures = analysis.answers, analysis.prices, analysis.overall
+    tables = [prices.table(end) for end in prices.ends] if prices else []
+    agent, agent_accuracy = pricing.agent(analysis)
+    counts, rate = _counts(analysis), figures.rate.estimate()
+    judge = {name: draws.estimate() for name, draws in figures.accuracy.items()}
+    result = Result(
+        judge=analysis.reading.judge,
+        human=analysis.reading.human,
+        positive=answers.positives,
+        answers=answers.names,
+        sampling=analysis.scheme,
+        method=method(analysis),
+        counts=counts,
+        effective_sample_size=counts.labels if analysis.scheme == "all" else _worth(rate),
+        raw_rate=figures.raw_rate.estimate(),
+        labels_rate=_labels_rate(analysis),
+        rate=rate,
+        tpr=judge["tpr"],
+        tnr=judge["tnr"],
+        precision=judge["precision"],
+        f1=judge["f1"],
+        accuracy=judge["accuracy"],
+        kappa=judge["kappa"],
+        confusion=_confusion(analysis),
+        weighted_kappa=_weighted_kappa(analysis),
+        limits=analysis.limits(),
+        agent=agent,
+        by=by,
+        segments=tuple(_segments(analysis, by, tables)) if by is not None else (),
+        what_if=pricing.what_if(analysis, [float(mix) for mix in mixes], agent_accuracy, tables),
+        notes=tuple(notes(analysis)),
+        draws={"raw_rate": figures.raw_rate, "rate": figures.rate, **figures.accuracy},
+    )
+    if prices is None or not tables:
+        return result
+    ends = [analysis.total(table) for table in tables]
+    raw = pricing.cost_fields([analysis.raw_total(table) for table in tables], analysis.items)
+    return replace(
+        result,
+        unit=prices.costs.unit,
+        contested=prices.contested,
+        raw_cost=raw["cost"],
+        raw_cost_ends=raw["cost_ends"],
+        raw_cost_per_1000=raw["cost_per_1000"],
+        **pricing.cost_fields(ends, analysis.items),
+        cells=tuple(pricing.cell_cost(analysis, prices, cell, ends) for cell in prices.priced),
+        draws={**result.draws, "cost_low": ends[0], "cost_high": ends[-1]},
+    )
+
+
+def _counts(analysis: Analysis) -> Counts:
+    answers, design, clusters = analysis.answers, analysis.design, analysis.reading.clusters
+    truth = answers.truth[design.rows]
+    verdicts = (
+        answers.verdict if analysis.population is None else answers.verdict[analysis.population]
+    )
+    return Counts(
+        items=analysis.items,
+        labels=analysis.labels,
+        unjudged=int((verdicts == EMPTY).sum()),
+        unresolved=len(truth) - analysis.labels,
+        not_reached=design.not_reached,
+        not_applicable=int((~(answers.positive | answers.negative))[truth[truth >= 0]].sum()),
+        not_sampled=int((design.typical == 0).sum()) if len(truth) else 0,
+        shown=0 if analysis.shown is None else int(analysis.shown[design.rows[truth >= 0]].sum()),
+        unused=design.unused,
+        rounds=design.rounds,
+        clusters=None if clusters is None else int(clusters.max()) + 1,
+    )
+
+
+def _worth(rate: Estimate) -> float:
+    """The number of random labels whose Wilson interval would be this narrow."""
+    if np.isnan(rate.value):
+        return 0.0
+    z2, spread = 1.959964**2, rate.value * (1 - rate.value)
+    width2 = max(rate.high - rate.low, 1e-12) ** 2
+    return z2 * ((2 * spread + sqrt(4 * spread**2 + width2 * (1 - 4 * spread))) / width2 - 1)
+
+
+def _labels_rate(analysis: Analysis) -> Estimate:
+    if analysis.apart:
+        return UNKNOWN
+    if analysis.scheme == "all":
+        return analysis.rate().estimate()
+    answers, totals = analysis.answers, analysis.totals
+    truth = answers.truth[totals.design.rows]
+    kinds = answers.positive, answers.negative
+    return share(
+        *(totals.alone((truth >= 0) & kind[truth], truth < 0) for kind in kinds)
+    ).estimate()
+
+
+def _confusion(analysis: Analysis) -> ConfusionMatrix:
+    answers, totals = analysis.answers, analysis.judged
+    count = len(answers.names)
+    codes = np.where(answers.verdict == EMPTY, count, answers.verdict)
+    labels, items = totals.matrix(codes, count + 1, analysis.unshown(None))
+    given = np.bincount(codes, minlength=count + 1) > 0
+    items[~given] = 0
+    if analysis.reading.trial:
+        design = totals.design
+        used = np.asarray(answers.truth[design.rows] >= 0)
+        if analysis.shown is not None:
+            used &= ~analysis.shown[design.rows]
+        rows, weights = design.rows[used], design.weights[used]
+        weights = weights if totals.stands is None else weights * totals.stands[rows]
+        sums = np.bincount(codes[rows] * count + answers.truth[rows], weights, items.size)
+        items = sums.reshape(items.shape) * (analysis.items / weights.sum() if len(rows) else nan)
+        given = labels.sum(axis=1) > 0
+    elif analysis.apart:
+        items[:] = nan
+    names = [*answers.names, "unjudged"]
+    keep = np.flatnonzero(np.append(answers.positive | answers.negative, False) | given)
+    return pricing.matrix([names[row] for row in keep], answers.names, labels[keep], items[keep])
+
+
+def _weighted_kappa(analysis: Analysis) -> Estimate | None:
+    answers = analysis.answers
+    if not answers.ordered or np.count_nonzero(answers.positive | answers.negative) < 3:
+        return None
+    rows = analysis.unshown(np.flatnonzero(answers.side < 2))
+    if analysis.apart or analysis.reading.trial or rows is None:
+        return Estimate(nan, -1.0, 1.0)
+    return weighted_kappa(analysis.judged, answers, rows).estimate()
+
+
+def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Segment]:
+    found = categories(analysis.reading.frame, by, MOST_SEGMENTS)
+    names = ["(empty)", *found.names.values()]
+    codes = (found.codes + 1).astype(np.int16)
+    sizes = np.bincount(codes, minlength=len(names))
+    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
+    labelled = analysis.design.rows[analysis.answers.truth[analysis.design.rows] >= 0]
+    labels = np.bincount(codes[labelled], minlength=len(names))
+    for place in sorted(np.flatnonzero(sizes), key=lambda place: (-sizes[place], names[place])):
+        rows = members[place]
+        figures, ours = analysis.figures(rows), analysis.within(rows)
+        items = 0 if ours is None else len(ours)
+        ends = [analysis.total(table, rows) for table in tables]
+        yield Segment(
+            name=names[place],
+            items=items,
+            labels=int(labels[place]),
+            raw_rate=figures.raw_rate.estimate(),
+            rate=figures.rate.estimate(),
+            tpr=figures.accuracy["tpr"].estimate(),
+            tnr=figures.accuracy["tnr"].estimate(),
+            cost=span(ends) if ends else None,
+            cost_per_1000=span([end * (1000 / max(items, 1)) for end in ends]) if ends else None,
+        )
+
+
+def validate_questions(
+    questions: Mapping[str, tuple[pd.DataFrame, Mapping[str, Any]]], *, seed: int = 0
+) -> Results:
+    """Validate several questions on the same items, and add up their costs.
+
+    Each question has a frame and the options of `validate`. Frames share an index of item ids.
+    """
+    if not questions:
+        raise InputError("there is no question to validate. Give at least one.")
+    runs = [(frame, dict(options)) for frame, options in questions.values()]
+    mixes = [options.pop("prevalence", ()) for _, options in runs]
+    try:
+        analyses = analyse_together(runs, pair=True, seed=seed)
+    except InputError:
+        for name, (frame, options) in zip(questions, runs, strict=True):
+            with naming(f"question {name!r}"):  # to say which one is at fault
+                analyse(frame, **options)
+        raise
+    results = {
+        name: summarise(analysis, by=options.get("by"), prevalence=mix)
+        for name, analysis, (_, options), mix in zip(questions, analyses, runs, mixes, strict=True)
+    }
+    return gather(results, dict(zip(questions, analyses, strict=True)))

@@ -1,0 +1,64 @@
+"""A result's method and caveats, in plain words."""
+
+from collections.abc import Iterator
+
+from trueup.validation.engine.analysis import Analysis
+
+_ASSISTED = (
+    "Each item's truth is predicted from its verdict and evidence, and the prediction is corrected "
+    "by its errors on the labels, "
+)
+_METHODS = {
+    "inclusion": f"The labels were drawn by trueup. {_ASSISTED}each weighted by its inclusion.",
+    "random": f"The labels were drawn at random. {_ASSISTED}all weighted equally.",
+    "by-verdict": (
+        f"The labels were drawn at random within each of the judge's answers. {_ASSISTED}"
+        "weighted by how common each answer is."
+    ),
+    "by-truth": (
+        "The labels were drawn within each true answer, so they measure the judge's TPR and TNR "
+        "and are not counted among the items. The raw rate is corrected with those (Rogan-Gladen)."
+    ),
+    "borrowed": "The raw rate is corrected with another run's TPR and TNR (Rogan-Gladen).",
+    "all": "Every item has a label, so the figures are counted from the labels alone.",
+    "hand-picked": "The labels were hand-picked, so no estimate can rest on them.",
+    "none": "There are no labels yet, so only the judge's raw figures are known.",
+}
+_INTERVALS = (
+    " Intervals are 95% bootstrap intervals{} for traffic like this, "
+    "and allow for an error of the judge that the labels have not yet shown."
+)
+
+
+def method(analysis: Analysis) -> str:
+    text = _METHODS[analysis.scheme]
+    if analysis.scheme in ("none", "hand-picked"):
+        return text
+    cluster = analysis.reading.cluster
+    return text + _INTERVALS.format(f", by {cluster}," if cluster else "")
+
+
+def notes(analysis: Analysis) -> Iterator[str]:
+    """What a reader must know that the counts do not say."""
+    reading, answers = analysis.reading, analysis.answers
+    if reading.borrow is not None:
+        yield (
+            "This assumes that the judge errs on this run exactly as on the run it borrows from. "
+            "That often fails between agents, and the interval does not allow for it. "
+            "Label a sample of this run to be sure."
+        )
+    if analysis.apart:
+        if not analysis.items:
+            yield "Every row is in the label set, so there is no rate. Add the run's own items."
+        elif not analysis.rate().supported:
+            yield (
+                "The rate cannot be corrected: the judge is not clearly better or worse than "
+                "chance, or its raw rate does not fit its TPR and TNR. Draw labels with `sample`."
+            )
+    if reading.trial:
+        yield (
+            "Only sampled items were judged, so the judge's figures come from the weighted labels "
+            "alone, and the rate and cost do not use its verdicts."
+        )
+    if len(others := answers.negatives) > 1:
+        yield f"Counted as negative: {', '.join(others)}."

@@ -1,0 +1,181 @@
+"""What `validate` returns. A figure the labels cannot support is NaN with the widest interval."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from trueup.core.results import Estimate, Rendered
+
+if TYPE_CHECKING:
+    from trueup.validation.engine.draws import Draws
+
+UNKNOWN = Estimate(float("nan"), 0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Counts:
+    items: int
+    labels: int  # settled labels that the figures rest on
+    unjudged: int
+    unresolved: int = 0  # skips and ties: each bound gives them its worst answer
+    not_reached: int = 0  # sampled, but later in the shuffled order than the last answer
+    not_applicable: int = 0  # of `labels`
+    not_sampled: int = 0  # items that no label speaks for: each bound gives them its worst answer
+    shown: int = 0  # of `labels`: seen while this judge was tuned, so no part of its accuracy
+    unused: int = 0  # labels outside the sample, or hand-picked
+    rounds: int = 0
+    clusters: int | None = None
+
+
+@dataclass(frozen=True)
+class ConfusionMatrix:
+    """Verdicts or decisions (rows) against true answers (columns)."""
+
+    rows: tuple[str, ...]
+    columns: tuple[str, ...]
+    labels: tuple[tuple[int, ...], ...]  # as counted in the sample
+    corrected: tuple[tuple[float, ...], ...]  # items; NaN in a row that has no label
+
+
+@dataclass(frozen=True)
+class Agent:
+    """The agent's decision against truth. The figures are None if no decision is positive."""
+
+    decision: str  # the column
+    confusion: ConfusionMatrix
+    positive: tuple[str, ...] = ()  # the decisions that count as saying positive
+    tpr: Estimate | None = None
+    tnr: Estimate | None = None
+    precision: Estimate | None = None
+    recall: Estimate | None = None
+    f1: Estimate | None = None
+    accuracy: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class CellCost:
+    """One priced cell of the cost matrix: as it was written, and what it comes to."""
+
+    name: str  # its own, or else a description such as "decision no, truth yes"
+    decision: tuple[str, ...]
+    truth: tuple[str, ...]
+    where: dict[str, tuple[str, ...]]
+    price: tuple[float, ...]  # one number, or the ends of a range
+    per: str | None
+    caught: float
+    caught_cost: float
+    absorbed_by: str
+    source: str
+    items: Estimate
+    cost: Estimate
+    cost_ends: tuple[Estimate, Estimate]
+    cost_per_1000: Estimate
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A forbidden mistake. Each end of `rate` is a one-sided 95% bound on its share of items."""
+
+    name: str
+    decision: tuple[str, ...]
+    truth: tuple[str, ...]
+    where: dict[str, tuple[str, ...]]
+    limit: float
+    rate: Estimate
+    status: Literal["met", "broken", "not yet shown"]
+    labels_needed: int | None  # further labels; None if settled, or if no number would do
+    absorbed_by: str = ""
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class Segment:
+    name: str
+    items: int
+    labels: int
+    raw_rate: Estimate
+    rate: Estimate
+    tpr: Estimate
+    tnr: Estimate
+    cost: Estimate | None = None
+    cost_per_1000: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """Another mix of cases, if the judge and agent treat each true answer as they do now."""
+
+    prevalence: float
+    raw_rate: Estimate  # what the judge would say
+    precision: Estimate  # the judge's
+    agent_precision: Estimate | None = None
+    cost_per_1000: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class Result(Rendered):
+    """One question on one run. `tpr` to `confusion` are the judge's; the agent's are in `agent`."""
+
+    judge: str
+    human: str | None
+    positive: tuple[str, ...]
+    answers: tuple[str, ...]
+    sampling: str  # inclusion, random, by-verdict, by-truth, all, hand-picked, borrowed or none
+    method: str  # how the figures were made, in plain words
+    counts: Counts
+    effective_sample_size: float  # random labels that would give the rate as narrow an interval
+    raw_rate: Estimate  # the judge's word, among the items it judged
+    labels_rate: Estimate  # the labels alone, weighted
+    rate: Estimate
+    tpr: Estimate
+    tnr: Estimate
+    precision: Estimate
+    f1: Estimate
+    accuracy: Estimate
+    kappa: Estimate
+    confusion: ConfusionMatrix
+    weighted_kappa: Estimate | None = None  # quadratic; for three or more ordered answers
+    # Costs are None without a priced cell. Under a range, `value` is NaN and the interval spans
+    # both ends; without one, the two ends are the same.
+    unit: str | None = None
+    contested: bool = False
+    raw_cost: Estimate | None = None
+    raw_cost_ends: tuple[Estimate, Estimate] | None = None
+    raw_cost_per_1000: Estimate | None = None
+    cost: Estimate | None = None
+    cost_ends: tuple[Estimate, Estimate] | None = None
+    cost_per_1000: Estimate | None = None
+    cost_per_1000_ends: tuple[Estimate, Estimate] | None = None
+    cells: tuple[CellCost, ...] = ()
+    limits: tuple[Limit, ...] = ()
+    agent: Agent | None = None
+    by: str | None = None
+    segments: tuple[Segment, ...] = ()
+    what_if: tuple[WhatIf, ...] = ()
+    notes: tuple[str, ...] = ()
+    # By figure: raw_rate, rate, the judge's figures and, as totals, cost_low and cost_high.
+    draws: dict[str, Draws] = field(default_factory=dict, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """The share of items on which two questions are both positive."""
+
+    questions: tuple[str, str]
+    rate: Estimate
+
+
+@dataclass(frozen=True)
+class Results(Rendered):
+    """Several questions on one run. The sum assumes that their costs add."""
+
+    questions: dict[str, Result]
+    overlaps: tuple[Overlap, ...] = ()
+    unit: str | None = None
+    contested: bool = False
+    cost: Estimate | None = None
+    cost_ends: tuple[Estimate, Estimate] | None = None
+    cost_per_1000: Estimate | None = None
+    cost_per_1000_ends: tuple[Estimate, Estimate] | None = None
+    notes: tuple[str, ...] = ()

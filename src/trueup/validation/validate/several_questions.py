@@ -1,0 +1,61 @@
+"""Several questions on one run: the sum of their costs, and how often they overlap."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from trueup.core.results import Estimate
+from trueup.validation.engine.analysis import Analysis
+from trueup.validation.table.columns import EMPTY
+from trueup.validation.validate.agent import cost_fields
+from trueup.validation.validate.results import UNKNOWN, Overlap, Result, Results
+
+
+def gather(results: dict[str, Result], analyses: dict[str, Analysis]) -> Results:
+    """The analyses must have been made together, so that their draws line up."""
+    pairs = combinations(analyses, 2)
+    overlaps = tuple(Overlap((a, b), _overlap(analyses[a], analyses[b])) for a, b in pairs)
+    gathered = Results(results, overlaps)
+    priced = {name: result for name, result in results.items() if result.cost is not None}
+    if not priced:
+        return gathered
+    units = {str(result.unit) for result in priced.values()}
+    if len(units) > 1:
+        note = (
+            f"The costs are in different units ({', '.join(sorted(units))}), so they have no sum."
+        )
+        return replace(gathered, notes=(note,))
+    if not (sizes := {result.counts.items for result in priced.values()}) - {0}:
+        return gathered
+    # A by-truth set takes its rows out of one question's items, so each cost is scaled to the most.
+    items = max(sizes)
+    ends = []
+    for end in ("cost_low", "cost_high"):
+        first, *rest = (r.draws[end] * (items / max(r.counts.items, 1)) for r in priced.values())
+        ends.append(sum(rest, first))
+    free = ", ".join(name for name in results if name not in priced)
+    return replace(
+        gathered,
+        unit=units.pop(),
+        contested=any(result.contested for result in priced.values()),
+        **cost_fields(ends, items),
+        notes=(f"Without a price, and so not in the sum: {free}.",) if free else (),
+    )
+
+
+def _overlap(one: Analysis, other: Analysis) -> Estimate:
+    """From the weighted labels of the question that has fewer, with the other's answers to them."""
+    if one.apart or other.apart:
+        return UNKNOWN
+    one, other = sorted((one, other), key=lambda analysis: len(analysis.design.rows))
+    rows, index = one.totals.design.rows, other.reading.frame.index
+    theirs = rows
+    if not index.equals(one.reading.frame.index):
+        theirs = index.get_indexer(one.reading.frame.index[rows])
+    truths = [one.answers.truth[rows], np.append(other.answers.truth, EMPTY)[theirs]]
+    yes = [(t >= 0) & a.answers.positive[t] for t, a in zip(truths, (one, other), strict=True)]
+    if not ((truths[0] >= 0) & (truths[1] >= 0)).any():
+        return UNKNOWN
+    maybe = np.all([hit | (truth < 0) for hit, truth in zip(yes, truths, strict=True)], axis=0)
+    return (one.totals.alone(yes[0] & yes[1], maybe) * (1 / one.items)).estimate()
