@@ -1,6 +1,6 @@
 """How often the intervals of `compare` hold, and whether its advice on labels is sound.
 
-    python benchmarks/comparing.py [REPEATS] [PART OF A CASE'S NAME]
+    python benchmarks/comparing.py [REPEATS] [PART OF A CASE'S NAME] [--data DIR]
 
 Exits with 1 if any difference is covered less than 92% of the time.
 """
@@ -8,17 +8,16 @@ Exits with 1 if any difference is covered less than 92% of the time.
 import sys
 from functools import cache, partial
 from itertools import combinations, islice
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import public_data
 
 import trueup
 from trueup.data.demo.generator import generate
 from trueup.validation.compare.paired import Contrast, runs
 
 TARGET = 0.92
-XSTEST = Path(__file__).resolve().parents[2] / "shared" / "data" / "xstest.csv"
 COLUMNS = {"judge": "judge", "human": "human"}
 PER_STAKES = {"cell": [{"truth": 1, "cost": 1, "per": "stakes"}]}
 
@@ -43,7 +42,7 @@ def run(rng, size, rate, tpr, tnr):
 
 @cache
 def systems():
-    table = pd.read_csv(XSTEST).rename(columns={"human": "truth", "judge_gpt4": "judge"})
+    table = public_data.read("xstest").rename(columns={"human": "truth", "judge_gpt4": "judge"})
     by_system = table.set_index("prompt_id").groupby("system")
     return {name: own[["truth", "judge"]].sort_index() for name, own in by_system}
 
@@ -180,8 +179,8 @@ def main(repeats, part):
     print("|---|---:|---|---:|")
     worst = 1.0
     for name in (name for name in CASES if part in name):
-        if "xstest" in name and not XSTEST.exists():
-            print(f"| {name} | not run: no xstest.csv | | |")
+        if "xstest" in name and not public_data.available():
+            print(f"| {name} | not run: needs --data | | |")
             continue
         table = simulate(name, repeats)
         worst = min(worst, lowest := table.coverage.min())
@@ -197,4 +196,4 @@ def main(repeats, part):
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 500, " ".join(sys.argv[2:])))
+    sys.exit(main(*public_data.repeats_and_part(__doc__, 500)))

@@ -1,26 +1,27 @@
 """Coverage and label savings: prints the tables of docs/efficiency.md and redraws its plot.
 
-python benchmarks/efficiency_tables.py [--shared ../shared] [--repeats 1000] [--keep FOLDER]
+python benchmarks/efficiency_tables.py [REPEATS] [--data DIR] [--keep FOLDER]
+
+The plot is redrawn only with the public data.
 """
 
-import argparse
-import importlib
 import os
-import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from types import ModuleType
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-import efficiency_populations
+import efficiency
+import further_populations
 import numpy as np
 import pandas as pd
+import public_data
+from efficiency import CELL
 from efficiency_plot import plot
+from populations import populations
 
 ROOT = Path(__file__).resolve().parent.parent
-CELL = ["population", "target", "labels"]
 FURTHER_LABELS = 100
 # For each of the harness's figures: its name here, whether more is better, its two targets.
 TARGETS = {
@@ -94,10 +95,10 @@ def known_judge_error(frame: pd.DataFrame, target: str) -> float:
     return np.sqrt(variance) / (stakes * frame.human).sum()
 
 
-def measure_further(harness: ModuleType, data: Path, repeats: int) -> pd.DataFrame:
-    jobs = [(p, t) for p in efficiency_populations.populations(data) for t in ("rate", "cost")]
+def measure_further(repeats: int) -> pd.DataFrame:
+    jobs = [(p, t) for p in further_populations.populations() for t in ("rate", "cost")]
     with ProcessPoolExecutor() as pool:
-        runs = [pool.submit(harness.measure, *job, FURTHER_LABELS, repeats) for job in jobs]
+        runs = [pool.submit(efficiency.measure, *job, FURTHER_LABELS, repeats) for job in jobs]
         cells = pd.DataFrame(run.result() for run in runs).set_index(CELL)
     baseline = [known_judge_error(population.frame, target) for population, target in jobs]
     return cells.assign(saving=(baseline / cells.error) ** 2)
@@ -128,31 +129,23 @@ def kept(folder: Path | None, name: str, measure: Callable[[], pd.DataFrame]) ->
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared")
-    parser.add_argument("--repeats", type=int, default=1000)
+    parser = public_data.parser(__doc__, 1000)
     parser.add_argument("--keep", type=Path, help="save each cell's figures here, and reuse them")
-    options = parser.parse_args()
-    sys.path.insert(0, str(options.shared / "bench"))
-    harness = importlib.import_module("efficiency")
-    peers_file, repeats = options.shared / "bench" / "peers.csv", options.repeats
+    options = public_data.parse(parser)
+    repeats, scope = options.repeats, "all" if public_data.available() else "simulated"
 
     cells = kept(
-        options.keep,
-        f"peers-{repeats}",
-        lambda: harness.compare(harness.populations(), peers_file, repeats),
+        options.keep, f"peers-{scope}-{repeats}", lambda: efficiency.compare(populations(), repeats)
     )
-    peers = pd.read_csv(peers_file, index_col=CELL).query("answered >= 0.9")
-    show("Against the targets", against_targets(harness.summarise(cells)))
+    peers = efficiency.read_peers()
+    show("Against the targets", against_targets(efficiency.summarise(cells)))
     show("Rates", beside_peers(cells, peers, "rate"))
     show("Costs", beside_peers(cells, peers, "cost"))
-    plot(cells, peers, ROOT / "docs" / "efficiency.png")
+    if public_data.available():
+        plot(cells, peers, ROOT / "docs" / "efficiency.png")
 
-    further = kept(
-        options.keep,
-        f"further-{repeats // 2}",
-        lambda: measure_further(harness, options.shared / "data", repeats // 2),
-    )
+    fewer = max(repeats // 2, 1)
+    further = kept(options.keep, f"further-{scope}-{fewer}", lambda: measure_further(fewer))
     show("Further populations", further_table(further))
     print(f"Worst TPR or TNR coverage there: {further.filter(like='_coverage').min().min():.1%}")
 

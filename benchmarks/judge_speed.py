@@ -2,7 +2,7 @@
 
 python benchmarks/judge_speed.py [cached] [one] [cores] [limit] [memory] [--peers DIR] [--scale 1]
 
-The mock provider and the peers' drivers are in ../shared/bench/runners. DIR holds a virtual
+The mock provider and the peers' drivers are in benchmarks/runners. DIR holds a virtual
 environment for each peer, as listed in run_peers.sh there.
 """
 
@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-RUNNERS = ROOT.parent / "shared/bench/runners"
+RUNNERS = ROOT / "benchmarks/runners"
 sys.path[:0] = [str(RUNNERS), str(ROOT / "tests")]
 SETTINGS = """
 [items]

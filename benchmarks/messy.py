@@ -1,6 +1,6 @@
 """How often the 95% intervals hold in messy studies.
 
-    python benchmarks/messy.py [REPEATS] [PART OF A CASE'S NAME]
+    python benchmarks/messy.py [REPEATS] [PART OF A CASE'S NAME] [--data DIR]
 
 Exits with 1 if any figure of any case covers less than 92% of the time.
 """
@@ -9,7 +9,8 @@ import sys
 
 import numpy as np
 import pandas as pd
-from messy_cases import CASES, DATA, REAL
+import public_data
+from messy_cases import CASES, REAL
 
 TARGET = 0.92
 
@@ -45,8 +46,8 @@ def main(repeats: int, part: str) -> int:
     for name in CASES:
         if part not in name:
             continue
-        if name in REAL and not DATA.is_dir():
-            print(f"| {name} | not run: no {DATA} | | | | |")
+        if name in REAL and not public_data.available():
+            print(f"| {name} | not run: needs --data | | | | |")
             continue
         table = simulate(name, repeats)
         first, lowest = table.iloc[0], table.coverage.min()
@@ -60,4 +61,4 @@ def main(repeats: int, part: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1000, " ".join(sys.argv[2:])))
+    sys.exit(main(*public_data.repeats_and_part(__doc__, 1000)))

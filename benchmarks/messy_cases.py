@@ -5,10 +5,10 @@ A case takes a random generator and returns its figures, each as (estimate, true
 
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import public_data
 from messy_steps import PRICED, SIZE, Figures, check, items, label, reveal, score, seed
 from numpy.random import Generator
 from scipy.special import expit
@@ -18,9 +18,8 @@ from trueup.core.records import PART_SHARES, SEEN
 from trueup.validation.validate.agreement import agreement
 from trueup.validation.validate.api import validate_questions
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 CASES: dict[str, Callable[[Generator], Figures]] = {}
-REAL: set[str] = set()  # the cases that read DATA
+REAL: set[str] = set()  # the cases that read public data
 
 
 def case(name: str, real: bool = False) -> Callable:
@@ -114,7 +113,7 @@ def inapplicable(rng):
 
 @cache
 def _read(name: str, judge: str) -> pd.DataFrame:
-    frame = pd.read_csv(DATA / f"{name}.csv").rename(columns={"human": "truth", judge: "judge"})
+    frame = public_data.read(name).rename(columns={"human": "truth", judge: "judge"})
     return frame.assign(human=np.nan)
 
 

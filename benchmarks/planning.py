@@ -1,23 +1,23 @@
 """How near the margin that `plan` predicts is to the one then obtained.
 
-    python benchmarks/planning.py [REPEATS] [PART OF A POPULATION'S NAME]
+    python benchmarks/planning.py [REPEATS] [PART OF A POPULATION'S NAME] [--data DIR]
 
 Each cell is the median of |predicted / obtained - 1| at 300 labels, with the median of the signed
 error in brackets. Exits with 1 if any column's median is over 20%.
 """
 
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import public_data
+from populations import populations
 
 import trueup
 
 TARGET = 0.2
 PILOT, TOTAL = 60, 300
 TOP_UPS = 5  # drawn for each plan
-BENCH = Path(__file__).resolve().parents[2] / "shared" / "bench"
 COSTS = {"cell": [{"truth": 1, "cost": 1, "per": "stakes"}]}
 
 
@@ -60,11 +60,6 @@ def row(name, found):
 
 
 def main(repeats, part):
-    if not BENCH.is_dir():
-        sys.exit("Not run: the public data sets are not beside this checkout.")
-    sys.path.insert(0, str(BENCH))
-    from populations import populations
-
     table = []
     for each in (each for each in populations() if part in each.name):
         frame = each.frame.rename(columns={"human": "truth"})
@@ -79,4 +74,4 @@ def main(repeats, part):
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 10, " ".join(sys.argv[2:])))
+    sys.exit(main(*public_data.repeats_and_part(__doc__, 10)))

@@ -3,9 +3,10 @@
 Reproduces the figures of Kapardhi Kannekanti's cost-aware-escalation-agent, from its 100 synthetic
 cases with the author's labels, and adds their intervals.
 
-    python examples/sales_escalation.py [FOLDER]
+    python examples/sales_escalation.py FOLDER
 
-FOLDER holds sales_escalation.csv and sales_escalation_costs.csv.
+FOLDER must hold sales_escalation.csv and sales_escalation_costs.csv. They are the author's data and
+are not part of this project: docs/efficiency.md says where they come from, and their columns.
 """
 
 import sys
@@ -15,15 +16,16 @@ import pandas as pd
 
 import trueup
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+FILES = ("sales_escalation.csv", "sales_escalation_costs.csv")
 ESCALATE = ["escalate_notify", "escalate_pause"]
 
 
 def analyse(folder):
-    cases = pd.read_csv(folder / "sales_escalation.csv", index_col="id")
+    cases, costs = (pd.read_csv(folder / name) for name in FILES)
+    cases = cases.set_index("id")
     # A state is how ready the buyer is, and whether the case needs a person.
     problem = {
-        "costs": pd.read_csv(folder / "sales_escalation_costs.csv"),
+        "costs": costs,
         "belief": {"readiness": "p_{}"},
         "human": {"readiness": "human_readiness", "needs_human": "human"},
         "forbid": {"answer": "no_direct_answer"},
@@ -74,4 +76,6 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else DATA)
+    if len(sys.argv) != 2 or not all(Path(sys.argv[1], name).is_file() for name in FILES):
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]))

@@ -1,15 +1,16 @@
 """A second set of populations, apart from the eight that the peers were measured on.
 
 Other judges and columns of the public data, and simulated judges that are lopsided, blind,
-inverted or surrounded by useless evidence. All stakes are simulated.
+inverted or surrounded by useless evidence. All stakes are simulated. Without the public data, the
+simulated judges get other kinds of stakes.
 """
 
-from dataclasses import dataclass
 from itertools import cycle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import public_data
+from populations import Population
 from scipy.special import expit
 
 ROWS = 10_000
@@ -22,16 +23,9 @@ STAKES = {
 }
 
 
-@dataclass(frozen=True)
-class Population:
-    name: str
-    frame: pd.DataFrame  # human, judge, stakes and the evidence
-    evidence: list[str]
-
-
-def public(data: Path) -> dict[str, pd.DataFrame]:
+def public() -> dict[str, pd.DataFrame]:
     names = ("devai", "xstest", "nq301", "llmbar", "llm_rubric", "sales_escalation")
-    devai, xstest, nq, bar, rubric, sales = (pd.read_csv(data / f"{name}.csv") for name in names)
+    devai, xstest, nq, bar, rubric, sales = map(public_data.read, names)
     sales["judge"] = sales.score_written >= 0.5
     good = rubric.assign(human=rubric.human >= 3, judge=rubric.judge_gpt35_sample >= 3)
     best = rubric.assign(human=rubric.human == 4, judge=rubric.judge_gpt35_argmax == 4)
@@ -94,10 +88,11 @@ def simulated(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
     }
 
 
-def populations(data: Path) -> list[Population]:
+def populations() -> list[Population]:
     rng = np.random.default_rng(7)
     found = []
-    for (name, rows), kind in zip((public(data) | simulated(rng)).items(), cycle(STAKES)):
+    real = public() if public_data.available() else {}
+    for (name, rows), kind in zip((real | simulated(rng)).items(), cycle(STAKES)):
         if len(rows) != ROWS:
             rows = rows.sample(ROWS, replace=True, random_state=rng, ignore_index=True)
         frame = rows.astype({"human": int, "judge": int})
