@@ -8,7 +8,7 @@ import pandas as pd
 
 import trueup
 from trueup.data.transcripts import Turn
-from trueup.report.pages.mistakes import Mistake
+from trueup.report.pages.disagreements import Mistake
 from trueup.report.pages.report import JudgeVersion, Known, QuestionReport, Report, Spend
 from trueup.validation.validate.agreement import agreement
 from trueup.validation.validate.api import validate_questions

@@ -1,8 +1,14 @@
 """What every result is built from."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
 
 LEVEL = 0.95
 
@@ -16,24 +22,59 @@ class Estimate:
     high: float
 
 
-class Rendered:
-    """Base of results: they print as text, show in a notebook and turn into JSON."""
+@dataclass(frozen=True)
+class QuestionWording:
+    """What a study's settings say about a question, for its pages."""
 
-    renderer: ClassVar[Callable[["Rendered", str], str]]
+    ask: str = ""
+    figure: str | None = None  # the name of its rate, such as "over-refusal rate"
+    failing: tuple[str, ...] = ()  # the true answers that mean the agent erred
+
+
+@dataclass(frozen=True)
+class About:
+    """Where a study's result comes from. It heads the result's page."""
+
+    study: str
+    questions: dict[str, QuestionWording]
+    runs: tuple[str, ...]
+    date: str  # on which the result was made, as YYYY-MM-DD
+    labels: int  # stored for these questions and runs
+    simulated: int  # of `labels`
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """Base of results: they print as text, show in a notebook and turn into JSON or a frame."""
+
+    about: About | None = field(default=None, kw_only=True, repr=False, compare=False)
+    renderer: ClassVar[Callable[[Rendered, str], Any]]
 
     def __str__(self) -> str:
-        return Rendered.renderer(self, "text")
+        return str(Rendered.renderer(self, "text"))
 
     def _repr_html_(self) -> str:
-        return Rendered.renderer(self, "notebook")
+        return str(Rendered.renderer(self, "notebook"))
 
     def to_html(self) -> str:
         """One self-contained page."""
-        return Rendered.renderer(self, "html")
+        return str(Rendered.renderer(self, "html"))
 
     def to_json(self) -> str:
         """The result under its Python field names, with null for NaN."""
-        return Rendered.renderer(self, "json")
+        return str(Rendered.renderer(self, "json"))
 
     def to_markdown(self) -> str:
-        return Rendered.renderer(self, "markdown")
+        return str(Rendered.renderer(self, "markdown"))
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each figure, with the columns `figure`, `value`, `low` and `high`.
+
+        The columns before them say what the figure is of, such as its question or segment.
+        `low` and `high` are NaN for a number that has no interval, such as a count.
+        """
+        return cast("pd.DataFrame", Rendered.renderer(self, "frame"))
+
+    def plot(self) -> Figure:
+        """The page's plots as one matplotlib figure."""
+        return cast("Figure", Rendered.renderer(self, "figure"))

@@ -11,7 +11,7 @@ from trueup.core.results import Rendered
 from trueup.report.blocks import Block, Heading, Lead, Mark, Note, Table, Text, Title, describes
 from trueup.report.blocks import detail as in_detail
 from trueup.report.format import clipped, count, money
-from trueup.report.pages.mistakes import Mistake, mistakes
+from trueup.report.pages.disagreements import Mistake, mistakes
 
 if TYPE_CHECKING:
     from trueup.data.transcripts import Turn
@@ -21,7 +21,7 @@ _MOST_OPENED = 200
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CaseOutcome:
     """Whether a case was right, and is. None where that is not known."""
 
     before: bool | None
@@ -39,13 +39,13 @@ class Case:
     truth_reason: str
     verdict: str | None
     verdict_reason: str
-    judge: Outcome
-    agent: Outcome | None  # None where the run has no item with this id
+    judge: CaseOutcome
+    agent: CaseOutcome | None  # None where the run has no item with this id
     in_prompt: bool = False  # the judge is given this case's answer
 
 
 @dataclass(frozen=True)
-class Score:
+class CaseScore:
     """How a judge, or a run's agent, does on the cases."""
 
     name: str
@@ -57,7 +57,7 @@ class Score:
     broken: tuple[str, ...]
 
     @classmethod
-    def of(cls, name: str, against: str, outcomes: Sequence[tuple[str, Outcome]]) -> Score:
+    def of(cls, name: str, against: str, outcomes: Sequence[tuple[str, CaseOutcome]]) -> CaseScore:
         now = Counter(each.now for _, each in outcomes)
         fixed, broken = (
             tuple(dict.fromkeys(id for id, each in outcomes if (each.before, each.now) == change))
@@ -69,8 +69,8 @@ class Score:
 @dataclass(frozen=True)
 class QuestionCases:
     cases: tuple[Case, ...]
-    judge: Score
-    agent: Score | None  # None where the run holds no case, or nothing says what is a mistake
+    judge: CaseScore
+    agent: CaseScore | None  # None where the run holds no case, or nothing says what is a mistake
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def _question(found: QuestionCases) -> Iterator[Block]:
         yield from in_detail([Heading("What the judge gets wrong", 2), *mistakes(opened, "")])
 
 
-def _row(who: str, score: Score) -> list[str | Mark]:
+def _row(who: str, score: CaseScore) -> list[str | Mark]:
     counts = [f"{n:,}" for n in (score.right, score.wrong, score.unknown)]
     changes: list[str | Mark] = [
         Mark(f"{len(score.fixed):,}", "good" if score.fixed else "plain"),
@@ -179,3 +179,6 @@ def _changes(title: str, cases: Sequence[Case], now: bool) -> Iterator[Block]:
     caption = f"And {len(rows) - _MOST_ROWS:,} more: see --html or --json."
     yield Table(header, rows[:_MOST_ROWS], title, caption, "llll", recap=True)
     yield Table(header, rows, title, align="llll", detail=True)
+
+
+Outcome, Score = CaseOutcome, CaseScore  # until `study` has moved

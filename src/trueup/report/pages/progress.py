@@ -163,12 +163,12 @@ def _reviewed(done: Reviewed) -> Iterator[Block]:
 
 
 @dataclass(frozen=True)
-class Kept(Rendered):
+class KeptLabels(Rendered):
     labels: dict[str, int]  # by question
 
 
 @describes
-def _kept(done: Kept) -> Iterator[Block]:
+def _kept(done: KeptLabels) -> Iterator[Block]:
     for question, labels in done.labels.items():
         yield Text(f"Recorded that {question} means the same, and kept {count(labels, 'label')}.")
     if not done.labels:
@@ -191,3 +191,6 @@ def _exported(done: Exported) -> Iterator[Block]:
             f"The verdicts of {count(done.withheld, 'test item')} are withheld. --with-test writes "
             "them too, but those labels then cannot measure any judge that you make afterwards."
         )
+
+
+Kept = KeptLabels  # until `study` has moved

@@ -15,15 +15,16 @@ from trueup.report.blocks import (
     detail,
     nested,
 )
-from trueup.report.format import UNKNOWN, count, money, number, percent
+from trueup.report.format import UNKNOWN, count, money, number, percent, quoted
 from trueup.report.pages import describe
-from trueup.report.pages.mistakes import MOST_MISTAKES, Mistake, mistakes
+from trueup.report.pages.disagreements import MOST_MISTAKES, Mistake, mistakes
 from trueup.report.pages.validate import sections
 from trueup.report.pages.validate.finding import Known as Known
 from trueup.report.pages.validate.finding import finding
 from trueup.report.pages.validate.method import method
 from trueup.report.pages.validate.questions import overview
 from trueup.validation.validate.agreement import Agreement
+from trueup.validation.validate.reasons import Reasons
 from trueup.validation.validate.results import Result, Results
 
 
@@ -148,3 +149,42 @@ def _spent(spend: Spend) -> str:
     hours = spend.labelling
     labelling = "not timed" if hours is None else f"{number(hours, 1)} hours"
     return f"Spend on judging: {judging}. On labelling: {labelling}."
+
+
+@describes
+def _agreement(result: Agreement) -> Iterator[Block]:
+    yield Title("Agreement between annotators", detail=True)
+    weighted = ", weighted" if result.ordered else ""
+    yield Table(
+        (),
+        [
+            ["Same answer", percent(result.raw)],
+            [f"{result.kappa_kind}'s kappa{weighted}", number(result.kappa)],
+            [f"Krippendorff's alpha{weighted}", number(result.alpha)],
+        ],
+        title="Annotator against annotator",
+        caption=(
+            f"From {count(result.annotators, 'annotator')} on the {count(result.items, 'item')}"
+            " that two or more of them answered. Read the judge's kappa against this ceiling."
+        ),
+    )
+
+
+@describes
+def _reasons(found: Reasons) -> Iterator[Block]:
+    positive = quoted(found.positive)
+    yield Text(
+        f"Judge and truth have the same reason, or both none, on {percent(found.agreement)} of the "
+        f"items, and on {percent(found.agreement_when_positive)} of those where both say "
+        f"{positive}."
+    )
+    header = ["Reason", "Labels", "Judge says", "Corrected"]
+    rows = [[r.name, f"{r.labels:,}", percent(r.raw_rate), percent(r.rate)] for r in found.reasons]
+    for row, reason in zip(rows, found.reasons, strict=True):
+        if reason.cost_per_1000 and found.unit:
+            row.append(money(reason.cost_per_1000, found.unit))
+    yield Table(
+        [*header, "Cost per 1,000"] if found.unit else header,
+        rows,
+        caption=f"The share of all items that are {positive} for each reason.",
+    )

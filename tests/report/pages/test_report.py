@@ -8,7 +8,7 @@ from support.results import case, contacts, question, validated
 
 from trueup.data.transcripts import Turn
 from trueup.report.format import money, number
-from trueup.report.pages.mistakes import MOST_MISTAKES, Mistake
+from trueup.report.pages.disagreements import MOST_MISTAKES, Mistake
 from trueup.report.pages.report import Report, Spend
 
 
