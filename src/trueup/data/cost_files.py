@@ -21,17 +21,17 @@ _SHARED = {"unit": "unit", "decision_column": "decision"}  # a table's column ->
 _REMARKS = re.compile(r"(note|comment|remark)s?|description|owner|column_1")
 
 
-def read(path: Path) -> Costs:
-    source = read_text(path) if path.suffix.lower() == ".toml" else None
+def read(path: Path, encoding: str | None) -> Costs:
+    source = read_text(path, encoding=encoding) if path.suffix.lower() == ".toml" else None
     with naming(path):
         if source is not None:
             given = _toml(source)
         elif formats.recognise(path) == "json":
             values = [value for _, value in documents(path)]
             whole = len(values) == 1 and isinstance(values[0], dict) and "truth" not in values[0]
-            given = values[0] if whole else _table(path)
+            given = values[0] if whole else _table(path, encoding)
         else:
-            given = _table(path)
+            given = _table(path, encoding)
     return Costs.parse(given, str(path))
 
 
@@ -39,13 +39,13 @@ def _toml(source: str) -> Any:
     try:
         given = tomllib.loads(source)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"it is not valid TOML ({error}). Mend that line.") from None
+        raise InputError(f"it is not valid TOML ({error}). Fix that line.") from None
     return given["costs"] if given.keys() == {"costs"} else given
 
 
-def _table(path: Path) -> Record:
+def _table(path: Path, encoding: str | None) -> Record:
     """One cell a row. What the cells share, such as the unit, is stated on any of the rows."""
-    frame = frames.read(path, frames.Wanted()).rename(columns=_key)
+    frame = frames.read(path, frames.Wanted(), encoding).rename(columns=_key)
     frame = frame.drop(columns=[name for name in frame.columns if _REMARKS.fullmatch(name)])
     if frame.columns.has_duplicates:
         raise InputError("two columns have the same name. Rename one.")

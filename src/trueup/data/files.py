@@ -19,14 +19,18 @@ if TYPE_CHECKING:
 __all__ = ["read_costs", "read_rows", "read_table", "read_text"]
 
 
-def read_rows(path: StrPath) -> Iterator[Row]:
+def read_rows(path: StrPath, *, encoding: str | None = None) -> Iterator[Row]:
     """Each item's row number, as the user sees it, and its record. An empty cell is None."""
     with naming(path):
-        yield from formats.rows(Path(path))
+        yield from formats.rows(Path(path), encoding)
 
 
 def read_table(
-    path: StrPath, columns: Iterable[str] | None = None, *, optional: re.Pattern[str] | None = None
+    path: StrPath,
+    columns: Iterable[str] | None = None,
+    *,
+    optional: re.Pattern[str] | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """The items as a frame, indexed by row number. `columns` are found as `field` finds them.
 
@@ -36,11 +40,11 @@ def read_table(
 
     wanted = frames.Wanted(None if columns is None else list(columns), optional)
     with naming(path):
-        return frames.read(Path(path), wanted)
+        return frames.read(Path(path), wanted, encoding)
 
 
-def read_costs(path: StrPath) -> Costs:
+def read_costs(path: StrPath, *, encoding: str | None = None) -> Costs:
     """A cost matrix from TOML, JSON, or a table with one cell a row."""
     from trueup.data import cost_files
 
-    return cost_files.read(Path(path))
+    return cost_files.read(Path(path), encoding)

@@ -54,9 +54,9 @@ def _archive(path: Path) -> Format:
     raise InputError("it is an archive, but no .xlsx or Inspect log. Unpack it, or save it as CSV.")
 
 
-def sheet(path: Path, form: Format) -> Grid:
+def _sheet(path: Path, form: Format, encoding: str | None) -> Grid:
     if form == "delimited":
-        return delimited.read(path)
+        return delimited.read(path, encoding)
     from trueup.data.tables import workbook
 
     return workbook.read(path)
@@ -69,7 +69,7 @@ def _sheet_rows(grid: Grid) -> Iterator[Row]:
     return logs.items(cells)
 
 
-def rows(path: Path) -> Iterator[Row]:
+def rows(path: Path, encoding: str | None) -> Iterator[Row]:
     match form := recognise(path):
         case "json":
             found = logs.items(logs.entries(documents(path)))
@@ -80,7 +80,7 @@ def rows(path: Path) -> Iterator[Row]:
 
             found = logs.items(parquet.rows(path))
         case _:
-            found = _sheet_rows(sheet(path, form))
+            found = _sheet_rows(_sheet(path, form, encoding))
     empty = True
     for number, record in found:
         filled = False

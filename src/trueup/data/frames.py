@@ -37,23 +37,23 @@ class Wanted:
         return list(filter(self.optional.fullmatch, map(snake, known))) if self.optional else []
 
 
-def read(path: Path, wanted: Wanted) -> pd.DataFrame:
+def read(path: Path, wanted: Wanted, encoding: str | None) -> pd.DataFrame:
     form = formats.recognise(path)
     frame = None
     if form == "delimited":
-        frame = _delimited(path, wanted)
+        frame = _delimited(path, wanted, encoding)
     elif form == "parquet":
         frame = _parquet(path, wanted)
     if frame is None:
-        frame = _records(formats.rows(path), wanted)
+        frame = _records(formats.rows(path, encoding), wanted)
     if not len(frame):
         raise InputError(formats.NO_ITEMS)
     return frame.rename_axis("row")
 
 
-def _delimited(path: Path, asked: Wanted) -> pd.DataFrame | None:
+def _delimited(path: Path, asked: Wanted, encoding: str | None) -> pd.DataFrame | None:
     """None for a log, or where a column lies inside a cell's JSON: those are read by the record."""
-    grid = delimited.read(path)
+    grid = delimited.read(path, encoding)
     found = asked.among(grid.names)
     if not grid.names or logs.spans_rows(grid.first) or not _whole(found, grid.names):
         return None

@@ -1,11 +1,13 @@
 """The one place where bytes become text."""
 
+import codecs
 import io
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
 import chardet
 
@@ -17,7 +19,12 @@ StrPath = str | PathLike[str]
 _SAMPLE = 8 * limits.MB
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"]
 _WINDOWS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "cp950"]
-_NOT_TEXT = "it is not text in one known encoding. Save it as UTF-8."
+_SURE = 0.1  # chardet's confidence is under 0.04 on its wrong guesses, and over 0.12 on clear prose
+_CHUNK = limits.MB // 4
+_EXAMPLES = "For example: --encoding cp1252 (Western European Windows), cp932 or utf-16-le."
+_MARK = "\udcff"  # replaces bytes that cannot be decoded; no valid text holds it
+
+codecs.register_error("trueup.mark", lambda error: (_MARK, cast(UnicodeDecodeError, error).end))
 
 
 @contextmanager
@@ -27,42 +34,87 @@ def naming(path: StrPath) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except UnicodeError:
-        raise InputError(f"{path}: {_NOT_TEXT}") from None
+    except UnicodeError as error:
+        raise InputError(f"{path}: it cannot be decoded ({error}). Save it as UTF-8.") from None
     except OSError as error:
         cause = error.strerror or error
         raise InputError(f"{path}: cannot be read ({cause}). Check the path.") from None
 
 
-def read_text(path: StrPath) -> str:
+def read_text(path: StrPath, *, encoding: str | None = None) -> str:
     """A whole file's text, with `\\n` line ends and no byte-order mark."""
     with naming(path):
         size = Path(path).stat().st_size
         limits.check_size(size, limits.DOCUMENT, "the file", "Check that it is the right one.")
-        return "".join(blocks(Path(path), limits.DOCUMENT))
+        return "".join(chunks(Path(path), encoding))
 
 
-def lines(path: Path) -> Iterator[str]:
+def lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """A file's lines, streamed, with U+FFFD for NUL."""
-    return itertools.chain.from_iterable(map(io.StringIO, blocks(path, limits.ITEM)))
+    return itertools.chain.from_iterable(map(io.StringIO, blocks(path, limits.ITEM, encoding)))
 
 
-def blocks(path: Path, longest: int) -> Iterator[str]:
+def blocks(path: Path, longest: int, encoding: str | None = None) -> Iterator[str]:
     """A file's text in runs of whole lines, none of which is over `longest`."""
-    with path.open(encoding=_encoding(path)) as file:
-        while block := file.read(limits.MB // 4):
-            rest = file.readline(longest)
-            size = len(block) - block.rfind("\n") - 1 + len(rest)
-            limits.check_size(size, longest, "a line", "Shorten it, or put one item on a line.")
-            yield (block + rest).replace("\0", "\ufffd")
+    parts: list[str] = []
+    size = 0  # of the last line so far
+    for chunk in chunks(path, encoding):
+        first, end = chunk.find("\n") + 1, chunk.rfind("\n") + 1
+        size += first or len(chunk)
+        limits.check_size(size, longest, "a line", "Shorten it, or put one item on a line.")
+        if end:
+            yield "".join([*parts, chunk[:end]])
+            parts, size = [], len(chunk) - end
+        parts.append(chunk[end:])
+    if size:
+        yield "".join(parts)
 
 
-def _encoding(path: Path) -> str:
+def chunks(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """A file's text in pieces. Bytes that the encoding lacks are an error that names the line."""
+    encoding = encoding or _detected(path)
+    try:
+        file = path.open(encoding=encoding, errors="trueup.mark")
+    except LookupError:
+        raise InputError(f"there is no encoding {encoding!r}. {_EXAMPLES}") from None
+    with file:
+        line = 1
+        chunk = file.read(_CHUNK).removeprefix("\ufeff")
+        while chunk:
+            if (at := chunk.find(_MARK)) >= 0:
+                line += chunk.count("\n", 0, at)
+                raise InputError(
+                    f"line {line} is not valid {encoding.upper()}. Fix that line, save the file "
+                    f"as UTF-8, or name its encoding. {_EXAMPLES}"
+                )
+            yield chunk.replace("\0", "\ufffd")
+            line += chunk.count("\n")
+            chunk = file.read(_CHUNK)
+
+
+def _detected(path: Path) -> str:
+    """chardet's answer where it is sure. Any other file must be valid UTF-8."""
     with path.open("rb") as file:
         found = chardet.detect(
             file.read(_SAMPLE + 1),
             max_bytes=_SAMPLE,
             include_encodings=_UNICODE + _WINDOWS,
             no_match_encoding=None,
-        )["encoding"]
-    return "utf-8" if found in (None, "ascii") else found  # the rest of the file is yet unread
+        )
+    name = found["encoding"]
+    if name is None or name == "ascii" or found["confidence"] < _SURE:
+        return "utf-8"
+    return name if name.lower() in _UNICODE or not _holds_utf8(path) else "utf-8"
+
+
+def _holds_utf8(path: Path) -> bool:
+    """One stray byte rules UTF-8 out for chardet, and English prose then makes it sure of cp1252.
+
+    By chance, under a third of a code page's characters outside ASCII are valid UTF-8.
+    """
+    outside = invalid = 0
+    with path.open(encoding="utf-8", errors="replace") as file:
+        while chunk := file.read(_CHUNK):
+            outside += len(chunk) - len(chunk.encode("ascii", "ignore"))
+            invalid += chunk.count("\ufffd")
+    return outside - invalid >= outside / 3

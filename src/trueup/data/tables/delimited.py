@@ -17,12 +17,12 @@ _SEPARATORS = "\t;,|"
 _TITLE = re.compile(r"\A(?:(?:[^\t;,|\n]|, | \| ){0,200}\n){1,5}\n")  # prose, then a blank line
 
 
-def read(path: Path) -> Grid:
-    return grid(_rows(path))
+def read(path: Path, encoding: str | None) -> Grid:
+    return grid(_rows(path, encoding))
 
 
-def _rows(path: Path) -> Iterator[Cells]:
-    lines = text.lines(path)
+def _rows(path: Path, encoding: str | None) -> Iterator[Cells]:
+    lines = text.lines(path, encoding)
     top = list(itertools.islice(lines, 20))
     # This is the sniffer of pandas' `sep=None`, which would show it a title in place of a header.
     sniffer = csv.Sniffer()
