@@ -1,5 +1,6 @@
 """Whether a judge's or an agent's probabilities mean what they say, and what it costs if not."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,15 +13,22 @@ from trueup.core.results import Estimate, Rendered
 from trueup.validation.calibration.costs import (
     RAW,
     DecisionCosts,
-    Point,
+    PrecisionRecall,
     decision_costs,
     precision_recall,
 )
 from trueup.validation.calibration.error import Bin, ece, losses, reliability
-from trueup.validation.decisions.problem import ByFactor, Problem, read_problem
+from trueup.validation.decisions.problem import (
+    BeliefSpec,
+    ByFactor,
+    Problem,
+    read_problem,
+    split_specs,
+)
 from trueup.validation.decisions.recalibration import METHODS, Map, deal_folds, reach
-from trueup.validation.decisions.scoring import Basis, Scorer, read_labels
+from trueup.validation.decisions.scoring import Basis, StateScorer, read_labels
 from trueup.validation.table.columns import column
+from trueup.validation.table.spec import LabelledTable
 
 MOST_BINS = 100
 
@@ -49,7 +57,7 @@ class Calibration(Rendered):
     brier: Estimate
     cross_entropy: Estimate  # bits
     bins: tuple[Bin, ...]
-    precision_recall: tuple[Point, ...]
+    precision_recall: tuple[PrecisionRecall, ...]
     split: str | None  # the column whose test rows were held out; else each tenth was, in turn
     held_out_labels: int
     held_out: dict[str, Recalibration]  # raw and, given enough labels, isotonic and platt
@@ -68,12 +76,20 @@ def calibration(
     inclusion: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
     split: ArrayLike | None = None,
-    **options: Any,
+    costs: Any = None,
+    sampling: str | None = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    review_cost: float | None = None,
+    unit: str | None = None,
+    bins: int = 10,
+    clip: float = 0.001,
+    seed: int = 0,
 ) -> Calibration:
     """ECE, Brier score and cross-entropy (bits) of `score`, the probability of a positive `truth`.
 
     The arrays are matched by position. `inclusion` weighs each label by its inverse; where truths
-    are missing, give it or `sampling`. `options` are those of `calibrate`.
+    are missing, give it or `sampling`. The other keywords are those of `calibrate`.
 
     >>> result = calibration([0.2] * 10 + [0.9] * 10, [1, 1] + [0] * 8 + [1] * 6 + [0] * 4)
     >>> round(result.ece.value, 3), round(result.brier.value, 3)
@@ -88,8 +104,24 @@ def calibration(
     if any(not index.equals(indexes[0]) for index in indexes):
         raise InputError("the Series have different indexes. Take them from one frame.")
     frame = pd.DataFrame(arrays, index=indexes[0] if indexes else None)
-    named: dict[str, Any] = {name: name for name in optional if name in frame}
-    return calibrate(frame, score="score", human="truth", **named, **options)
+    named = {name: name for name in optional if name in frame}
+    return calibrate(
+        frame,
+        score="score",
+        human="truth",
+        inclusion=named.get("inclusion"),
+        cluster=named.get("cluster"),
+        split=named.get("split"),
+        costs=costs,
+        sampling=sampling,
+        positive=positive,
+        answers=answers,
+        review_cost=review_cost,
+        unit=unit,
+        bins=bins,
+        clip=clip,
+        seed=seed,
+    )
 
 
 def calibrate(
@@ -106,21 +138,59 @@ def calibrate(
     bins: int = 10,
     clip: float = 0.001,
     seed: int = 0,
-    **options: Any,
+    belief: ByFactor = None,
+    review_cost: float | None = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    forbid: Mapping[str, str] | None = None,
+    judge: str | None = None,
+    evidence: Sequence[str] = (),
+    unit: str | None = None,
 ) -> Calibration:
     """`calibration` on a table, whose columns may record a sample drawn by `trueup.sample`.
 
     split: a column; maps are fitted outside its "test" rows and scored on them.
     clip: cross-entropy keeps probabilities this far from 0 and 1.
-    The other options are those of `score_policy`: also belief, positive, answers, forbid,
-    review_cost, judge, evidence and unit. Without costs, each wrong call costs one error.
+    The other keywords are those of `score_policy`. Without costs, each wrong call costs one error.
     """
+    spec, beliefs = split_specs(
+        costs=costs,
+        score=score,
+        belief=belief,
+        human=human,
+        positive=positive,
+        answers=answers,
+        forbid=forbid,
+        review_cost=review_cost,
+        judge=judge,
+        evidence=evidence,
+        unit=unit,
+        sampling=sampling,
+        inclusion=inclusion,
+        cluster=cluster,
+    )
+    return calibrate_table(
+        LabelledTable(frame, spec), beliefs, split=split, id=id, bins=bins, clip=clip, seed=seed
+    )
+
+
+def calibrate_table(
+    labelled: LabelledTable,
+    beliefs: BeliefSpec,
+    *,
+    split: str | None = None,
+    id: str | None = None,
+    bins: int = 10,
+    clip: float = 0.001,
+    seed: int = 0,
+) -> Calibration:
+    frame, spec, score = labelled.frame, labelled.spec, beliefs.score
     if not (isinstance(bins, int | np.integer) and 1 <= bins <= MOST_BINS and 0 < clip < 0.5):
         raise InputError(f"give `bins` from 1 to {MOST_BINS}, and a `clip` between 0 and 0.5.")
-    if not (score and human):
+    if not (score and (spec.human or beliefs.truths)):
         raise InputError("name the probabilities (--score COL) and the labels (--human COL).")
-    problem = read_problem(frame, score=score, human=human, costs=costs, **options)
-    labels = read_labels(problem, sampling, inclusion, cluster, seed)
+    problem = read_problem(labelled, beliefs)
+    labels = read_labels(problem, spec.sampling, beliefs.inclusion, spec.cluster, seed)
     folds = deal_folds(problem, labels, split, seed)
     alone, tested = labels.alone, folds.testing(labels.alone)
     unfitted = replace(tested, doubt=1)
@@ -152,7 +222,7 @@ def calibrate(
 
 
 def _assessed(
-    raw: Problem, after: Problem, scorer: Scorer, bins: int, clip: float, final: Map
+    raw: Problem, after: Problem, scorer: StateScorer, bins: int, clip: float, final: Map
 ) -> Recalibration:
     old, new = losses(raw, scorer, clip), losses(after, scorer, clip)
     brier, surprise = (scorer.mean(loss).estimate() for loss in new)

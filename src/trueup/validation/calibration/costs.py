@@ -8,7 +8,12 @@ from trueup.core.results import Estimate
 from trueup.validation.decisions.problem import Problem
 from trueup.validation.decisions.recalibration import Folds
 from trueup.validation.decisions.rule import cheapest
-from trueup.validation.decisions.scoring import Labels, Scorer, chance_of_positive, restricted
+from trueup.validation.decisions.scoring import (
+    ScoredLabels,
+    StateScorer,
+    chance_of_positive,
+    restricted,
+)
 from trueup.validation.decisions.thresholds import Threshold, Unreachable, thresholds, unreachable
 from trueup.validation.table.columns import Floats, Ints
 
@@ -18,7 +23,7 @@ _CUTS = 40
 
 
 @dataclass(frozen=True)
-class Point:
+class PrecisionRecall:
     """Flagging the items whose score is at least `threshold`."""
 
     threshold: float
@@ -65,10 +70,14 @@ def cuts(scores: Floats, most: int | None = _CUTS) -> Floats:
     return np.unique([0, *between, NEVER])
 
 
-def precision_recall(problem: Problem, scorer: Scorer, also: list[float]) -> tuple[Point, ...]:
+def precision_recall(
+    problem: Problem, scorer: StateScorer, also: list[float]
+) -> tuple[PrecisionRecall, ...]:
     p, y = chance_of_positive(problem, scorer)
     return tuple(
-        Point(cut, scorer.mean(y, p >= cut).estimate(), scorer.mean(p >= cut, y).estimate())
+        PrecisionRecall(
+            cut, scorer.mean(y, p >= cut).estimate(), scorer.mean(p >= cut, y).estimate()
+        )
         for cut in np.union1d(cuts(p[:, 0]), also)[:-1].tolist()
     )
 
@@ -76,7 +85,7 @@ def precision_recall(problem: Problem, scorer: Scorer, also: list[float]) -> tup
 def decision_costs(
     problem: Problem,
     end: str | None,
-    labels: Labels,
+    labels: ScoredLabels,
     folds: Folds,
     mapped: dict[str, tuple[Floats, tuple[float, float]]],
 ) -> DecisionCosts:

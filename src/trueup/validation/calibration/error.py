@@ -6,7 +6,7 @@ import numpy as np
 
 from trueup.core.results import Estimate
 from trueup.validation.decisions.problem import Problem
-from trueup.validation.decisions.scoring import Scorer, chance_of_positive
+from trueup.validation.decisions.scoring import StateScorer, chance_of_positive
 from trueup.validation.table.columns import Floats, Ints
 
 
@@ -22,13 +22,13 @@ class Bin:
     rate: Estimate  # of true positives among them
 
 
-def losses(problem: Problem, scorer: Scorer, clip: float) -> tuple[Floats, Floats]:
+def losses(problem: Problem, scorer: StateScorer, clip: float) -> tuple[Floats, Floats]:
     """Rows x states: the squared error, and the surprise in bits."""
     p, y = chance_of_positive(problem, scorer)
     return (p - y) ** 2, -np.log2(np.where(y > 0, p, 1 - p).clip(clip, 1 - clip))
 
 
-def reliability(problem: Problem, scorer: Scorer, bins: int) -> tuple[Bin, ...]:
+def reliability(problem: Problem, scorer: StateScorer, bins: int) -> tuple[Bin, ...]:
     p, y = chance_of_positive(problem, scorer)
     place, truth = _binned(p, bins), scorer.totals.truth
     mass = scorer.mass * (truth < scorer.states)
@@ -41,7 +41,7 @@ def reliability(problem: Problem, scorer: Scorer, bins: int) -> tuple[Bin, ...]:
     return tuple(found)
 
 
-def ece(problem: Problem, scorer: Scorer, bins: int) -> Estimate:
+def ece(problem: Problem, scorer: StateScorer, bins: int) -> Estimate:
     """Expected calibration error, Σ_b |g_b|, where g_b is the mean of (y − p) · [p in bin b].
 
     The value is the usual one, and noise inflates it: a gap near 0 adds |noise| whichever way the

@@ -8,11 +8,11 @@ import pandas as pd
 
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError
-from trueup.validation.compare import paired as contrast
+from trueup.data.text import naming
 from trueup.validation.compare.judges import RankedJudge, Ranking, rank
-from trueup.validation.compare.paired import ComparedRun
+from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.runs import Comparison, weigh
-from trueup.validation.engine.analysis import Analysis, analyse
+from trueup.validation.engine.analysis import Analysis, analyse_table, old_table
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import (
     MOST_ANSWERS,
@@ -23,6 +23,7 @@ from trueup.validation.table.columns import (
     listed,
 )
 from trueup.validation.table.costs import CostsLike, parse_costs, read_prices
+from trueup.validation.table.spec import LabelledTable, TableSpec
 
 MOST_SIDES = 50
 
@@ -65,49 +66,74 @@ def compare(
     >>> result.verdict, round(result.rate.value, 2)
     ('better', -0.2)
     """
-    frames, matrix = _named(runs), parse_costs(costs)
-    options = {
-        "human": human,
-        "evidence": listed(evidence),
-        "costs": matrix,
-        "positive": positive,
-        "answers": answers,
-        "sampling": sampling,
-        "cluster": cluster,
-    }
+    spec = TableSpec(
+        judge, human, evidence, parse_costs(costs), positive, answers, sampling, cluster
+    )
+    tables = {name: LabelledTable(frame, spec) for name, frame in _named(runs).items()}
+    return compare_tables(
+        tables,
+        decisions=decisions,
+        judges=judges,
+        by=by,
+        pair=pair,
+        better=better,
+        matters=matters,
+        seed=seed,
+    )
+
+
+def compare_tables(
+    tables: Mapping[str, LabelledTable],
+    *,
+    decisions: Sequence[str] = (),
+    judges: Sequence[str] = (),
+    by: str | None = None,
+    pair: str | bool | None = None,
+    better: str | None = None,
+    matters: str | None = None,
+    seed: int = 0,
+) -> Comparison | Ranking:
+    if not 0 < len(tables) <= MOST_SIDES:
+        raise InputError(f"there are {len(tables)} runs. Give between 2 and {MOST_SIDES}.")
     decisions, judges = listed(decisions), listed(judges)
     ways = [k for k, v in {"decisions": decisions, "judges": judges, "by": by}.items() if v]
-    if len(ways) + (len(frames) > 1) != 1:
+    if len(ways) + (len(tables) > 1) != 1:
         raise InputError(
             "say what to compare: two or more runs, or else one table with just one of "
             "`decisions`, `judges` and `by`."
         )
     check_options(bool(judges), matters, better)
-    frame = next(iter(frames.values()))
+    first = next(iter(tables.values()))
+    frame, judge = first.frame, first.spec.judge
     if judges:
         judges = [judge, *judges] if judge and judge not in judges else judges
-        entrants = [RankedJudge(name, frame, {**options, "judge": name}) for name in judges]
-        return rank(entrants, matters=matters, seed=seed)
+        ranked = [RankedJudge(name, first.with_spec(judge=name)) for name in judges]
+        return rank(ranked, matters=matters, seed=seed)
     if judge is None:
         raise InputError("name the column of verdicts, with `judge` (--judge).")
-    options["judge"] = judge
     if decisions:
-        return weigh(decision_columns(frame, options, decisions, seed), better)
+        return weigh(compared_decisions(first, decisions, seed), better)
     if by is not None:
         found = categories(frame, by, MOST_SIDES)
         if (empty := found.codes < 0).any():
             raise InputError(f"{at(frame, by, empty)}: empty. Give every item a run.")
-        frames = {name: frame[found.rows([key])] for key, name in found.names.items()}
-        if len(frames) < 2:
+        tables = {
+            name: first.with_frame(frame[found.rows([key])]) for key, name in found.names.items()
+        }
+        if len(tables) < 2:
             raise InputError(f"column {by!r} names only one run, so there is nothing to compare.")
     if pair is None:
-        pair = "id" if all("id" in each.columns for each in frames.values()) else False
-    given = {name: [(own, options)] for name, own in _alike(frames, matrix).items()}
+        pair = "id" if all("id" in each.frame.columns for each in tables.values()) else False
+    frames = _alike({name: each.frame for name, each in tables.items()}, first.spec.costs)
+    given = {name: [tables[name].with_frame(own)] for name, own in frames.items()}
     try:
-        return weigh(contrast.runs(given, pair or None, seed=seed), better)
+        return weigh(compared_runs(given, pair or None, seed=seed), better)
     except InputError:
-        for name, ((own, _),) in given.items():
-            _blame(name, own, options, pair)
+        for name, (table,) in given.items():
+            with naming(name):  # to say which run is at fault
+                read(table)
+                if isinstance(pair, str):
+                    column(table.frame, pair)
         raise
 
 
@@ -118,11 +144,9 @@ def check_options(judges: bool, matters: str | None, better: str | None) -> None
         raise InputError("`better` (--better) is for runs. Rank judges with `matters` (--matters).")
 
 
-def decision_columns(
-    frame: pd.DataFrame, options: Mapping[str, Any], names: Sequence[str], seed: int
-) -> list[ComparedRun]:
+def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) -> list[ComparedRun]:
     """Agents that decided on the same items. The costs' own column joins a single other one."""
-    costs = parse_costs(options["costs"])
+    frame, spec, costs = table.frame, table.spec, table.spec.costs
     if costs and costs.decision is None:
         raise InputError("these costs do not depend on a decision. Set `decision` and its cells.")
     if costs and len(names) == 1:
@@ -130,8 +154,9 @@ def decision_columns(
     # An agent that never takes some decision does not make that decision a typo.
     frame = frame.assign(**_sharing({name: column(frame, name) for name in names}))
     each = [costs and costs.model_copy(update={"decision": name}) for name in names]
-    evidence = [name for name in (*options["evidence"], *names) if name != options["judge"]]
-    analysis = analyse(frame, **{**options, "costs": each[0], "evidence": evidence}, seed=seed)
+    evidence = [name for name in (*spec.evidence, *names) if name != spec.judge]
+    table = table.with_frame(frame).with_spec(costs=each[0], evidence=evidence)
+    analysis = analyse_table(table, seed=seed)
     made = [
         ComparedRun(
             name,
@@ -178,8 +203,6 @@ def _named(runs: Sequence[object]) -> dict[str, pd.DataFrame]:
                 "DataFrame with its verdicts and labels."
             )
         frames[str(name)] = run
-    if not 0 < len(frames) <= MOST_SIDES:
-        raise InputError(f"there are {len(frames)} runs. Give between 2 and {MOST_SIDES}.")
     return frames
 
 
@@ -200,11 +223,6 @@ def _sharing(columns: Mapping[str, pd.Series]) -> dict[str, pd.Series]:
     return {name: values.astype(kind) for name, values in texts.items()}
 
 
-def _blame(name: str, frame: pd.DataFrame, options: Mapping[str, Any], pair: str | bool) -> None:
-    """Name the run that an error is in."""
-    try:
-        read(frame, **options)
-        if isinstance(pair, str):
-            column(frame, pair)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+# OLD FORM
+def decision_columns(frame: Any, options: Any, names: Any, seed: int) -> list[ComparedRun]:
+    return compared_decisions(old_table(frame, options), names, seed)

@@ -12,7 +12,7 @@ from trueup.validation.engine.draws import Draws, ratio
 from trueup.validation.table.columns import Answers, Floats, Mask
 
 
-class Scores:
+class JudgeScores:
     """A judge's figures minus the baseline's, if there is one, on the items that both judged.
 
     Each is one total of an item's difference, so items on which the judges agree add no noise.

@@ -1,6 +1,6 @@
 """Several judges for one question, side by side on the same labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf, isnan
 from typing import Any
@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError, suggest
-from trueup.core.records import SEEN
 from trueup.core.results import Estimate, Rendered
-from trueup.validation.compare.judge_scores import Scores
+from trueup.validation.compare.judge_scores import JudgeScores
 from trueup.validation.compare.runs import DIRECTIONS, OPEN, verdict
-from trueup.validation.engine.analysis import Analysis, analyse
+from trueup.validation.engine.analysis import Analysis, analyse_table, old_table
 from trueup.validation.engine.draws import Draws, combine, span
 from trueup.validation.engine.labels_needed import labels_to_settle
-from trueup.validation.table.columns import EMPTY, Floats, read_answers
+from trueup.validation.table.columns import EMPTY, Floats
+from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.spec import LabelledTable
 
 MATTERS = ("both", "missed", "false-alarms", "cost")
 _RIVAL = "\0rival"
@@ -24,14 +25,24 @@ _RIVAL = "\0rival"
 
 @dataclass(frozen=True)
 class RankedJudge:
-    """A judge, with the frame and options under which `validate` would measure it."""
+    """A judge, with the table on which `validate` would measure it."""
 
     name: str
-    frame: pd.DataFrame
-    options: Mapping[str, Any]
+    table: LabelledTable
     model: str | None = None
     fingerprint: str | None = None
     spend_per_1000: float | None = None
+    old: Any = None  # OLD FORM
+
+    def __post_init__(self) -> None:
+        if isinstance(self.table, pd.DataFrame):
+            table = old_table(self.table, self.model)
+            vars(self).update(
+                table=table,
+                model=self.fingerprint,
+                fingerprint=self.spend_per_1000,
+                spend_per_1000=self.old,
+            )
 
 
 @dataclass(frozen=True)
@@ -78,15 +89,15 @@ class Ranking(Rendered):
     notes: tuple[str, ...] = ()
 
 
-def rank(entrants: Sequence[RankedJudge], *, matters: str | None = None, seed: int = 0) -> Ranking:
+def rank(judges: Sequence[RankedJudge], *, matters: str | None = None, seed: int = 0) -> Ranking:
     """The first judge is the baseline. The judges' frames have the same rows."""
     matters = matters or "both"
     if matters not in MATTERS:
         raise InputError(f"matters is {matters!r}. {suggest(matters, MATTERS)}")
-    if len({each.name for each in entrants}) < max(len(entrants), 2):
+    if len({each.name for each in judges}) < max(len(judges), 2):
         raise InputError("a comparison needs two or more judges, each named once.")
-    owns = [analyse(each.frame, **each.options, seed=seed) for each in entrants]
-    baseline, first = entrants[0], owns[0]
+    owns = [analyse_table(each.table, seed=seed) for each in judges]
+    baseline, first = judges[0], owns[0]
     unit = first.prices.costs.unit if first.prices and first.prices.priced else None
     unit = None if first.apart else unit
     if matters == "cost" and unit is None:
@@ -95,9 +106,9 @@ def rank(entrants: Sequence[RankedJudge], *, matters: str | None = None, seed: i
             "chosen by truth. Or else rank them by missed or false-alarms."
         )
     # A judge whose maker saw every label is left unranked, so that the others keep theirs.
-    fair = [each.frame for each, own in zip(entrants, owns, strict=True) if _fair(own)]
+    fair = [each.table.frame for each, own in zip(judges, owns, strict=True) if _fair(own)]
     trial, standings = any(own.reading.trial for own in owns), []
-    for each, own in zip(entrants, owns, strict=True):
+    for each, own in zip(judges, owns, strict=True):
         loss, standing = _standing(each, own, _common(each, own, fair, trial, seed), unit, matters)
         if each is not baseline:
             scores = _paired(baseline, each, first.reading.trial or own.reading.trial, seed)
@@ -114,34 +125,34 @@ def rank(entrants: Sequence[RankedJudge], *, matters: str | None = None, seed: i
 
 def _fair(analysis: Analysis) -> int:
     """How many labels can measure this judge."""
-    return Scores(analysis, [analysis.answers], analysis.reading.trial).labels
+    return JudgeScores(analysis, [analysis.answers], analysis.reading.trial).labels
 
 
 def _common(
-    entrant: RankedJudge, own: Analysis, frames: Sequence[pd.DataFrame], trial: bool, seed: int
+    judge: RankedJudge, own: Analysis, frames: Sequence[pd.DataFrame], trial: bool, seed: int
 ) -> Analysis:
     """The judge on the labels that no maker saw. If one is on trial, all are measured like it."""
-    frame, options = _unseen(entrant.frame, frames), dict(entrant.options)
+    table, spec = _unseen(judge.table, frames), judge.table.spec
     if trial and not (own.reading.trial or own.apart):
-        options |= {"trial": True, "earlier": options.get("earlier", options["judge"])}
-    elif frame is entrant.frame:
+        table = table.with_spec(trial=True, earlier=spec.earlier or spec.judge)
+    elif table is judge.table:
         return own
-    return analyse(frame, **options, seed=seed)
+    return analyse_table(table, seed=seed)
 
 
 def _standing(
-    entrant: RankedJudge, own: Analysis, common: Analysis, unit: str | None, matters: str
+    judge: RankedJudge, own: Analysis, common: Analysis, unit: str | None, matters: str
 ) -> tuple[float, Standing]:
     """With the loss that ranks it: under a range of costs, the greater."""
     answers, trial, rows = own.answers, own.reading.trial, own.design.rows
-    scores = Scores(common, [common.answers], common.reading.trial)
+    scores = JudgeScores(common, [common.answers], common.reading.trial)
     costs = list(scores.cost_ends()) if unit is not None else []
     tpr, tnr = common.tpr(), common.tnr()
     loss = costs[-1].value if matters == "cost" else -_gain(tpr, tnr, matters).value
     return inf if isnan(loss) else loss, Standing(
-        name=entrant.name,
-        model=entrant.model,
-        fingerprint=entrant.fingerprint,
+        name=judge.name,
+        model=judge.model,
+        fingerprint=judge.fingerprint,
         trial=trial,
         unjudged=int(((answers.verdict[rows] if trial else answers.verdict) == EMPTY).sum()),
         labels=scores.labels,
@@ -149,7 +160,7 @@ def _standing(
         tnr=tnr.estimate(),
         misjudged_per_1000=_at_least_0(span(costs)) if costs else None,
         labels_saved=_saved(common).estimate(),
-        spend_per_1000=entrant.spend_per_1000,
+        spend_per_1000=judge.spend_per_1000,
         shown=0 if own.shown is None else int(own.shown[rows[answers.truth[rows] >= 0]].sum()),
         own_labels=_fair(own),
         own_tpr=own.tpr().estimate(),
@@ -177,35 +188,29 @@ def _saved(analysis: Analysis) -> Draws:
     return combine(explained, [analysis.tpr(), analysis.tnr()])
 
 
-def _paired(baseline: RankedJudge, rival: RankedJudge, sparse: bool, seed: int) -> Scores:
-    frame = _unseen(baseline.frame, [rival.frame])
-    frame = frame.assign(**{_RIVAL: rival.frame[rival.options["judge"]]})
-    evidence = [*baseline.options["evidence"], *[_RIVAL] * (not sparse)]
-    options = {**baseline.options, "evidence": evidence}
+def _paired(baseline: RankedJudge, rival: RankedJudge, sparse: bool, seed: int) -> JudgeScores:
+    table, spec = _unseen(baseline.table, [rival.table.frame]), baseline.table.spec
+    frame = table.frame.assign(**{_RIVAL: rival.table.frame[rival.table.spec.judge]})
     # Either judge may give an answer that the other never does.
-    both = (read_answers(e.frame, **_reading(e.options)).names for e in (baseline, rival))
-    options["answers"] = options["answers"] or list(dict.fromkeys(n for own in both for n in own))
-    analysis = analyse(frame, **options, seed=seed)
-    theirs = read_answers(frame, **_reading({**options, "judge": _RIVAL}))
-    return Scores(analysis, [theirs, analysis.answers], sparse)
+    both = (name for each in (baseline, rival) for name in each.table.answers().names)
+    table = table.with_frame(frame).with_spec(
+        evidence=[*spec.evidence, *[_RIVAL] * (not sparse)],
+        answers=spec.answers or list(dict.fromkeys(both)),
+    )
+    analysis = analyse_table(table, seed=seed)
+    return JudgeScores(
+        analysis, [table.with_spec(judge=_RIVAL).answers(), analysis.answers], sparse
+    )
 
 
-def _reading(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: options[key] for key in ("judge", "human", "positive", "answers")}
+def _unseen(table: LabelledTable, others: Sequence[pd.DataFrame]) -> LabelledTable:
+    """`table`, with the labels that any of these judges' authors saw marked as seen."""
+    for other in [other for other in others if other is not table.frame]:
+        table = table.with_frame(SampleColumns(table.frame).with_seen_in(SampleColumns(other)))
+    return table
 
 
-def _unseen(frame: pd.DataFrame, others: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """`frame`, with the labels that any of these judges' makers saw marked as seen."""
-    for other in [other for other in others if other is not frame]:
-        part = frame["sample_part"].mask(other["sample_part"] == SEEN, SEEN)
-        for own in (frame, other):
-            part = part.mask(own["sample_tuned"] & own["sample_part"].isin(["train", "dev"]), "dev")
-        tuned = frame["sample_tuned"] | other["sample_tuned"]
-        frame = frame.assign(sample_tuned=tuned, sample_part=part)
-    return frame
-
-
-def _versus(scores: Scores, matters: str) -> Versus:
+def _versus(scores: JudgeScores, matters: str) -> Versus:
     tpr, tnr = scores.hits(1), scores.hits(0)
     if matters == "cost":
         ends, better = scores.cost_ends(), "lower"

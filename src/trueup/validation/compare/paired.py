@@ -6,16 +6,17 @@ from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from trueup.core.errors import InputError
-from trueup.validation.engine.analysis import Analysis, analyse_together
+from trueup.validation.engine.analysis import Analysis, analyse_tables, old_table
+from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import TAIL, Source, labels_by_source, noise
+from trueup.validation.engine.limits import Limit
 from trueup.validation.engine.question import shared_units
 from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.costs import Placed, Prices
-from trueup.validation.validate.results import Limit
+from trueup.validation.table.spec import LabelledTable
 
 Corner = tuple[int, ...]  # for each contested cell, the low (0) or high (1) end of its range
 
@@ -96,14 +97,16 @@ class ComparedRun:
         return tuple(found)
 
 
-def runs(
-    given: Mapping[str, Sequence[tuple[pd.DataFrame, Mapping[str, Any]]]],
+def compared_runs(
+    given: Mapping[str, Sequence[LabelledTable]],
     pair: str | Literal[True] | None,
-    **drawing: Any,
+    *,
+    seed: int = 0,
+    draws: int = DRAWS,
 ) -> list[ComparedRun]:
-    """Named runs, each with a frame and options for every question, analysed together."""
+    """Named runs, each with a table for every question, analysed together."""
     tables = [table for questions in given.values() for table in questions]
-    analyses = iter(analyse_together(tables, pair=pair, **drawing))
+    analyses = iter(analyse_tables(tables, pair=pair, seed=seed, draws=draws))
     made = [ComparedRun.run(name, [next(analyses) for _ in own]) for name, own in given.items()]
     units = shared_units([each.analyses[0].reading for each in made], pair)
     return [replace(each, units=own) for each, own in zip(made, units, strict=True)]
@@ -187,3 +190,9 @@ def extremes(
 
 def _ranged(placed: Placed) -> bool:
     return placed.cell.cost[0] != placed.cell.cost[-1]
+
+
+# OLD FORM
+def runs(given: Mapping[str, Any], pair: Any, **drawing: Any) -> list[ComparedRun]:
+    tables = {name: [old_table(*each) for each in own] for name, own in given.items()}
+    return compared_runs(tables, pair, **drawing)

@@ -10,7 +10,7 @@ from trueup.validation.compare.break_even import BreakEven, break_evens
 from trueup.validation.compare.paired import ComparedRun, Contrast
 from trueup.validation.engine.draws import Draws, span
 from trueup.validation.engine.labels_needed import TAIL, side_of
-from trueup.validation.validate.results import Limit
+from trueup.validation.engine.limits import Limit
 
 OPEN, DEPENDS, SAME, NEITHER = "not yet known", "depends on the cost", "same", "neither"
 BETTER, WORSE = "better", "worse"

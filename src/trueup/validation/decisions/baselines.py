@@ -14,7 +14,7 @@ from trueup.validation.decisions.matrix import CostMatrix
 from trueup.validation.decisions.misses import needs_person
 from trueup.validation.decisions.problem import Problem
 from trueup.validation.decisions.rule import cheapest
-from trueup.validation.decisions.scoring import Labels, Scorer, restricted
+from trueup.validation.decisions.scoring import ScoredLabels, StateScorer, restricted
 from trueup.validation.engine.draws import Draws, share
 from trueup.validation.table.columns import Floats, Ints, Mask, at, categories
 
@@ -61,7 +61,7 @@ def compare(
     matrix: CostMatrix,
     chosen: dict[str, Ints],
     escalating: Mask,
-    scorer: Scorer,
+    scorer: StateScorer,
     mix: str = "",
     groups: tuple[Group, ...] = ((1.0, 1.0),),
 ) -> Scores:
@@ -118,8 +118,8 @@ def at_prevalence(problem: Problem, part: float) -> tuple[str, tuple[Group, ...]
 
 
 def in_mix(
-    problem: Problem, labels: Labels, by: str, mix: Mapping[object, float]
-) -> tuple[str, Scorer]:
+    problem: Problem, labels: ScoredLabels, by: str, mix: Mapping[object, float]
+) -> tuple[str, StateScorer]:
     """Values that `mix` leaves out share the rest, in their present proportions."""
     frame, scorer, found = problem.frame, labels.assisted, categories(problem.frame, by)
     if (empty := (found.codes < 0) & problem.scored).any():

@@ -13,12 +13,20 @@ from trueup.validation.decisions.baselines import Scores, at_prevalence, compare
 from trueup.validation.decisions.matrix import CostMatrix
 from trueup.validation.decisions.matrix_from_costs import ENDS, REVIEW
 from trueup.validation.decisions.misses import Miss, trace
-from trueup.validation.decisions.problem import ByFactor, Problem, read_problem
+from trueup.validation.decisions.problem import (
+    BeliefSpec,
+    ByFactor,
+    Problem,
+    read_problem,
+    split_specs,
+)
 from trueup.validation.decisions.recalibration import FEWEST, METHODS, Folds, deal_folds, reach
 from trueup.validation.decisions.rule import cheapest
 from trueup.validation.decisions.scoring import Basis, read_labels
 from trueup.validation.decisions.thresholds import Threshold, Unreachable, thresholds, unreachable
-from trueup.validation.table.columns import EMPTY, Mask, categories, column, listed
+from trueup.validation.table.columns import EMPTY, Mask, column, listed
+from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.spec import LabelledTable
 
 MOST_REVIEWS = 20
 
@@ -82,7 +90,12 @@ def score_policy(
     inclusion: str | None = None,
     cluster: str | None = None,
     seed: int = 0,
-    **options: Any,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    forbid: Mapping[str, str] | None = None,
+    judge: str | None = None,
+    evidence: Sequence[str] = (),
+    unit: str | None = None,
 ) -> Policy:
     """Choose every item's action as `decide` does and, where there are labels, score the choices.
 
@@ -96,11 +109,10 @@ def score_policy(
     prevalence, or `by` with `mix` ({value: share}): other mixes of cases to score it on.
     id: the column that names the items; by default, the index.
     inclusion: the column of each row's chance of being labelled, unless `sample` drew them.
-    options:
-        positive, answers, evidence: as for `validate`.
-        forbid: {action: a column that is true where it may not be taken}.
-        judge: the verdicts, if labels were chosen by them or there is no other belief.
-        unit: of the costs.
+    positive, answers, evidence: as for `validate`.
+    forbid: {action: a column that is true where it may not be taken}.
+    judge: the verdicts, if labels were chosen by them or there is no other belief.
+    unit: of the costs.
 
     >>> frame = pd.DataFrame({"p": [0.1, 0.2, 0.3, 0.9], "y": [0, 1, 0, 1]})
     >>> costs = {"answer": [0, 10], "notify": [3, 0]}
@@ -108,20 +120,63 @@ def score_policy(
     >>> policy.actions, policy.scores.policy.cost.value, policy.misses[0].item
     ({'answer': 2, 'notify': 2}, 3.25, '1')
     """
-    if costs is None and review_cost is None:
+    spec, beliefs = split_specs(
+        costs=costs,
+        score=score,
+        belief=belief,
+        human=human,
+        positive=positive,
+        answers=answers,
+        forbid=forbid,
+        review_cost=review_cost,
+        judge=judge,
+        evidence=evidence,
+        unit=unit,
+        sampling=sampling,
+        inclusion=inclusion,
+        cluster=cluster,
+    )
+    return score_policy_table(
+        LabelledTable(frame, spec),
+        beliefs,
+        escalate=escalate,
+        end=end,
+        recalibrate=recalibrate,
+        prevalence=prevalence,
+        by=by,
+        mix=mix,
+        id=id,
+        seed=seed,
+    )
+
+
+def score_policy_table(
+    table: LabelledTable,
+    beliefs: BeliefSpec,
+    *,
+    escalate: str | Sequence[str] = (),
+    end: str | None = None,
+    recalibrate: str | None = None,
+    prevalence: Sequence[float] | float = (),
+    by: str | None = None,
+    mix: Mapping[Any, float] | None = None,
+    id: str | None = None,
+    seed: int = 0,
+) -> Policy:
+    frame, spec, score, review_cost = table.frame, table.spec, beliefs.score, beliefs.review_cost
+    if spec.costs is None and beliefs.matrix is None and review_cost is None:
         raise InputError(
             "choosing an action needs costs (--costs), or the price of a review (--review-cost)."
         )
     if (by is None) != (not mix):
         raise InputError("give `by` (--by COL) and `mix` (--mix VALUE=SHARE) together.")
-    options |= {"score": score, "belief": belief, "human": human, "review_cost": review_cost}
-    problem = acted = read_problem(frame, costs=costs, **options)
+    problem = acted = read_problem(table, beliefs)
     matrix, end = _at_end(problem, end)
     ids = frame.index if id is None else pd.Index(column(frame, id))
     escalating = np.zeros(len(matrix.actions), bool)
     named = [*listed(escalate), *[REVIEW] * (review_cost is not None)]
     escalating[[matrix.action(name) for name in named]] = True
-    if verdicts := score is None and not belief:
+    if verdicts := score is None and not beliefs.belief:
         recalibrate = recalibrate or "platt"  # the labels say how far each verdict can be trusted
     if (problem.truth == EMPTY).all():
         if verdicts:
@@ -130,7 +185,7 @@ def score_policy(
             raise InputError("recalibrating, and scoring another mix, need labels. There are none.")
         return _chosen(problem, matrix, escalating, end, ids)
 
-    labels = read_labels(problem, sampling, inclusion, cluster, seed)
+    labels = read_labels(problem, spec.sampling, beliefs.inclusion, spec.cluster, seed)
     lost: tuple[Unreachable, ...] = ()
     if recalibrate is not None:
         if not (score or verdicts):
@@ -146,9 +201,7 @@ def score_policy(
         what_if.append(compare(*rivals, reweighted, name))
     paid = matrix.paid(next(iter(chosen.values())))[scorer.rows]
     expected = (paid * problem.joint()[scorer.rows]).sum(axis=1, keepdims=True)
-    test = np.zeros(len(frame), bool)
-    if "sample_part" in frame.columns:
-        test = categories(frame, "sample_part").rows(["test"])
+    test = SampleColumns(frame).in_part("test")
     settled = (problem.truth >= 0) & (problem.truth < len(matrix.states)) & problem.scored
     misses, missed = trace(problem, matrix, escalating, np.flatnonzero(settled & ~test), ids)
     return replace(

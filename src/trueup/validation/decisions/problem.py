@@ -11,7 +11,7 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
 from trueup.core.questions import fold
-from trueup.validation.decisions import matrix_from_costs as sources
+from trueup.validation.decisions import matrix_from_costs
 from trueup.validation.decisions.matrix import CostMatrix
 from trueup.validation.decisions.rule import joint_belief, probabilities
 from trueup.validation.table.columns import (
@@ -28,11 +28,59 @@ from trueup.validation.table.columns import (
     spelling,
 )
 from trueup.validation.table.costs import truths
+from trueup.validation.table.spec import LabelledTable, TableSpec
 
 # One column, or one for each factor. The key "" stands for the factor that is not named.
 ByFactor = str | Mapping[str, str] | None
 STATE = "state"  # the name of a lone factor that has none of its own
-_BLANK = "(no verdict)"
+
+
+@dataclass(frozen=True)
+class BeliefSpec:
+    """What `calibrate` and `score_policy` need besides a `TableSpec`, under their keywords."""
+
+    score: str | None = None
+    belief: ByFactor = None
+    forbid: Mapping[str, str] | None = None
+    review_cost: float | None = None
+    matrix: CostMatrix | None = None  # costs by action and state, in place of the table's costs
+    truths: Mapping[str, str] | None = None  # labels by factor, in place of the table's `human`
+    unit: str | None = None
+    inclusion: str | None = None
+
+    def columns(self, spec: TableSpec) -> list[str]:
+        """The columns that a table must have, for both specs."""
+        beliefs = belief_columns(self.matrix or spec.costs, self.belief, spec.answers).values()
+        named = [self.score, *(name for each in beliefs for name in each), self.inclusion]
+        named += [*(self.truths or {}).values(), *(self.forbid or {}).values()]
+        return list(dict.fromkeys(filter(None, [*spec.columns(), *named])))
+
+
+def split_specs(
+    *,
+    costs: object = None,
+    score: str | None = None,
+    belief: ByFactor = None,
+    human: ByFactor = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    forbid: Mapping[str, str] | None = None,
+    review_cost: float | None = None,
+    judge: str | None = None,
+    evidence: Sequence[str] = (),
+    unit: str | None = None,
+    sampling: str | None = None,
+    inclusion: str | None = None,
+    cluster: str | None = None,
+) -> tuple[TableSpec, BeliefSpec]:
+    """The keywords of `score_policy` as specs. `costs` and `human` may belong to either."""
+    read = matrix_from_costs.read_costs(costs)
+    mistakes, matrix = (None, read) if isinstance(read, CostMatrix) else (read, None)
+    labels, by_factor = (None, human) if isinstance(human, Mapping) else (human, None)
+    return (
+        TableSpec(judge, labels, evidence, mistakes, positive, answers, sampling, cluster),
+        BeliefSpec(score, belief, forbid, review_cost, matrix, by_factor, unit, inclusion),
+    )
 
 
 @dataclass(frozen=True)
@@ -79,25 +127,12 @@ class Problem:
         return [matrix.expected(self.rescored(score).joint()) for score in (0.0, 1.0)]
 
 
-def read_problem(
-    frame: pd.DataFrame,
-    *,
-    costs: Any = None,
-    score: str | None = None,
-    belief: ByFactor = None,
-    human: ByFactor = None,
-    positive: object = None,
-    answers: Sequence[object] | None = None,
-    forbid: Mapping[str, str] | None = None,
-    review_cost: float | None = None,
-    judge: str | None = None,
-    evidence: Sequence[str] = (),
-    unit: str | None = None,
-) -> Problem:
-    """The options are those of `score_policy`. With no belief, the verdict is a score of 0 or 1."""
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}.")
-    costs = sources.read_costs(costs)
+def read_problem(table: LabelledTable, given: BeliefSpec) -> Problem:
+    """With no belief, the verdict is a score of 0 or 1."""
+    frame, spec = table.frame, table.spec
+    costs, human = given.matrix or spec.costs, given.truths or spec.human
+    score, belief, review_cost, unit = given.score, given.belief, given.review_cost, given.unit
+    judge, positive, answers = spec.judge, spec.positive, spec.answers
     known = _levels(costs, answers)
     patterns, labels = _by_factor(belief, known, "belief"), _by_factor(human, known, "human")
     focus = _focus(list(known), patterns, score, judge)
@@ -105,7 +140,7 @@ def read_problem(
         raise InputError(f"the costs need the true {missing[0]} too: --human {missing[0]}=COL.")
     columns = belief_columns(costs, belief, answers)
     columns.setdefault(focus, [str(score or judge)])
-    used = [*(name for each in columns.values() for name in each), *listed(evidence)]
+    used = [*(name for each in columns.values() for name in each), *spec.evidence]
     if twice := [name for name in labels.values() if name in used]:
         raise InputError(f"{twice[0]!r} holds the labels, so it cannot predict them too. Drop it.")
 
@@ -114,8 +149,8 @@ def read_problem(
         if not wanted and name in patterns and set(map(fold, known[name])) != {"0", "1"}:
             wanted = [known[name][-1]]  # a stand-in: nothing will be called positive
         return read_answers(
-            frame.assign(**{_BLANK: np.nan}),
-            judge=judge if judge and name == focus else _BLANK,
+            frame,
+            judge=judge if name == focus else None,
             human=labels.get(name),
             positive=wanted,
             answers=known[name],
@@ -124,7 +159,7 @@ def read_problem(
 
     found = {name: read(name) for name in known}
     main = found[focus]
-    matrices = sources.matrices(frame, costs, main, focus, review_cost)
+    matrices = matrix_from_costs.matrices(frame, costs, main, focus, review_cost)
     factors = next(iter(matrices.values())).factors
     places = {name: _places(found[name], factors[name]) for name in known}
     # For each factor, the level that each of its answers stands for.
@@ -138,14 +173,16 @@ def read_problem(
             beliefs[name] = _beliefs(frame, _expanded(patterns[name], factors[name]))
             continue
         beliefs[name] = _verdicts(main) if score is None else _beliefs(frame, [score])
-        matrices = {end: sources.two_sided(each, name, sides) for end, each in matrices.items()}
+        matrices = {
+            end: matrix_from_costs.two_sided(each, name, sides) for end, each in matrices.items()
+        }
         codes[name], sides = sides[codes[name]].astype(np.intp), np.array([False, True])
-    if forbid:
+    if forbid := given.forbid:
         matrices = {end: _forbidding(each, frame, forbid) for end, each in matrices.items()}
     if isinstance(costs, Costs) and review_cost is not None:
         used += listed(costs.decision)
     if unit is None:
-        unit = costs.unit if isinstance(costs, Costs) else "" if costs else sources.ERRORS
+        unit = costs.unit if isinstance(costs, Costs) else "" if costs else matrix_from_costs.ERRORS
     problem = Problem(
         frame=frame,
         matrices=matrices,
@@ -208,7 +245,7 @@ def _by_factor(given: ByFactor, names: Mapping[str, object], what: str) -> dict[
 
 def _places(answers: Answers, levels: Sequence[object]) -> Ints:
     places = [answers.places.get(str(fold(level)), len(levels)) for level in levels]
-    if max(places) >= len(sources.levels(answers)):
+    if max(places) >= len(matrix_from_costs.levels(answers)):
         raise InputError('"not applicable" is no state, and costs nothing. Drop it from the costs.')
     return np.array(places)
 

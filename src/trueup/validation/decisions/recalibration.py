@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from trueup.core.errors import InputError
 from trueup.validation.decisions.problem import Problem
-from trueup.validation.decisions.scoring import Labels, Scorer, restricted
+from trueup.validation.decisions.scoring import ScoredLabels, StateScorer, restricted
 from trueup.validation.table.columns import Floats, Ints, Mask, at, categories
 
 Map = Callable[[Floats], Floats]
@@ -95,7 +95,7 @@ class Folds:
         fewest = min(map(np.count_nonzero, others))
         return bool(both and (labelled & self.tested).any() and fewest >= FEWEST)
 
-    def testing(self, scorer: Scorer) -> Scorer:
+    def testing(self, scorer: StateScorer) -> StateScorer:
         """The scorer for figures of a fitted map, on held-out labels.
 
         Folds share most of their fitting labels, so luck that misleads one map misleads them all.
@@ -125,7 +125,7 @@ class Folds:
         return fit(self.scores[rows], self.truths[rows], self.weights[rows])
 
 
-def deal_folds(problem: Problem, labels: Labels, split: str | None, seed: int) -> Folds:
+def deal_folds(problem: Problem, labels: ScoredLabels, split: str | None, seed: int) -> Folds:
     """Hold out the rows that `split` calls test, or else each tenth of the clusters in turn."""
     frame, units = problem.frame, labels.units
     truths = problem.level(problem.focus)[np.where(labels.weights > 0, problem.truth, 0)]

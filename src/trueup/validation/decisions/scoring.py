@@ -20,11 +20,11 @@ from trueup.validation.table.columns import (
     Ints,
     Mask,
     at,
-    categories,
     column,
     read_clusters,
 )
 from trueup.validation.table.random_check import check_random
+from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.weights import Design, read_design
 
 _FEW = 0.01  # past this share of items with no belief, having one may depend on being sampled
@@ -44,7 +44,7 @@ class Basis:
 
 
 @dataclass(frozen=True)
-class Scorer:
+class StateScorer:
     """Tables are `rows` x states, or anything that broadcasts to it."""
 
     rows: Ints  # of the frame
@@ -103,12 +103,12 @@ class Scorer:
 
 
 @dataclass(frozen=True)
-class Labels:
+class ScoredLabels:
     basis: Basis
     weights: Floats  # for each item; 0 without a settled label that may be used
     units: Ints  # for each item: its cluster, or itself
-    alone: Scorer  # the weighted labels by themselves
-    assisted: Scorer  # every item, with the labels correcting a model; for costs
+    alone: StateScorer  # the weighted labels by themselves
+    assisted: StateScorer  # every item, with the labels correcting a model; for costs
 
 
 def read_labels(
@@ -117,7 +117,7 @@ def read_labels(
     inclusion: str | None = None,
     cluster: str | None = None,
     seed: int = 0,
-) -> Labels:
+) -> ScoredLabels:
     """The options are those of `score_policy`."""
     frame, truth, scored = problem.frame, problem.truth, problem.scored
     clusters = read_clusters(frame, cluster)
@@ -147,23 +147,23 @@ def read_labels(
     truth = np.where(weights > 0, np.where(truth >= 0, truth, UNRESOLVED), EMPTY)
     belief, side = _predicted(problem, truth, inside, states + (truth == states).any(), clusters)
 
-    def scorer(rows: Ints, own: Design, stands_for: Floats) -> Scorer:
+    def scorer(rows: Ints, own: Design, stands_for: Floats) -> StateScorer:
         groups = np.unique(units[rows], return_inverse=True)[1]
         (drawn,) = bootstraps([groups], [own.rows], seed)
         shared = None if clusters is None else groups
         totals = Totals(own, drawn, truth[rows], belief[:, rows], side[rows], shared)
-        return Scorer(rows, stands_for, states, totals)
+        return StateScorer(rows, stands_for, states, totals)
 
     ones = np.ones(len(reached))
     census = Design("all", np.arange(len(ones)), ones, ones, ones)
     alone = scorer(reached, census, (weights * stands)[reached])
     rows = np.flatnonzero(inside)
     if len(rows) == len(reached) or unscored > _FEW or not whole:
-        return Labels(basis, usable, units, alone, alone)
+        return ScoredLabels(basis, usable, units, alone, alone)
     places = np.searchsorted(rows, reached)
     sizes = design.typical[rows], design.largest[rows]
     own = Design(design.scheme, places, weights[reached], *sizes)
-    return Labels(basis, usable, units, alone, scorer(rows, own, stands[rows]))
+    return ScoredLabels(basis, usable, units, alone, scorer(rows, own, stands[rows]))
 
 
 def _design(
@@ -176,16 +176,16 @@ def _design(
             f"{sampling} labels do not have the real mix of cases, on which calibration and "
             "cost depend. Use labels drawn at random, by verdict or by `trueup sample`."
         )
-    if "sample_part" in frame.columns:
-        test = categories(frame, "sample_part").rows(["test"]) & answered
-        if test.any() and not scored[test].any() and scored[answered].any():
-            raise InputError("the test items' scores are withheld. Export again with --with-test.")
+    sample = SampleColumns(frame)
+    test = sample.in_part("test") & answered
+    if test.any() and not scored[test].any() and scored[answered].any():
+        raise InputError("the test items' scores are withheld. Export again with --with-test.")
     if inclusion is not None:
         chances = numbers(column(frame, inclusion))
         if (bad := answered & ~((chances > 0) & (chances <= 1))).any():
             raise InputError(f"{at(frame, inclusion, bad)}: give an inclusion above 0, up to 1.")
         if np.isnan(chances[~answered]).all():
-            if "inclusion_2" in frame.columns:
+            if sample.several_rounds:
                 raise InputError(
                     "the sample was drawn in several rounds, which one inclusion cannot describe. "
                     "Pass the whole table as `sample` wrote it, and drop `inclusion`."
@@ -193,7 +193,7 @@ def _design(
             weights = np.where(answered, 1 / chances, 1)
             rows = np.flatnonzero(answered)
             return Design("inclusion", rows, weights[rows], weights, weights), False
-        frame = frame.assign(inclusion=chances)
+        frame = sample.with_inclusion(chances)
     design = read_design(frame, problem.truth, sampling, problem.verdict)
     if design.scheme == "random" and len(rows := np.flatnonzero(answered[scored])):
         groups = None if clusters is None else clusters[scored]
@@ -217,11 +217,11 @@ def _predicted(
     return belief / np.maximum(belief.sum(axis=0), 1e-300), side.astype(np.int8)
 
 
-def chance_of_positive(problem: Problem, scorer: Scorer) -> tuple[Floats, Floats]:
+def chance_of_positive(problem: Problem, scorer: StateScorer) -> tuple[Floats, Floats]:
     """Each row's score as a column, and whether each state is positive as a row."""
     return problem.score[scorer.rows, None], problem.level(problem.focus)[None].astype(float)
 
 
-def restricted(scorer: Scorer, weights: ArrayLike) -> Scorer:
+def restricted(scorer: StateScorer, weights: ArrayLike) -> StateScorer:
     """The same scorer with each item of the frame weighted, such as by 0 to leave it out."""
     return replace(scorer, mass=scorer.mass * np.asarray(weights)[scorer.rows])

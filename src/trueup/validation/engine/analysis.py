@@ -11,18 +11,17 @@ from numpy.typing import ArrayLike
 
 from trueup.core.errors import InputError
 from trueup.core.results import LEVEL, Estimate
-from trueup.validation.engine import model
-from trueup.validation.engine import rogan_gladen as known_accuracy
+from trueup.validation.engine import model, rogan_gladen
 from trueup.validation.engine.accuracy import Accuracy, Confusion, count_labels
 from trueup.validation.engine.bootstrap import DRAWS, Bootstrap, bootstraps
 from trueup.validation.engine.draws import Draws, combine, labels_needed, share
-from trueup.validation.engine.limits import check_limit, verdict
+from trueup.validation.engine.limits import Limit, check_limit, verdict
 from trueup.validation.engine.question import Reading, read, shared_units
 from trueup.validation.engine.totals import Totals
 from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints, Mask
-from trueup.validation.table.costs import Placed
+from trueup.validation.table.costs import Placed, parse_costs
+from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.table.weights import Design
-from trueup.validation.validate.results import Limit
 
 
 @dataclass(frozen=True)
@@ -256,13 +255,13 @@ class Analysis:
         raw = share(positives, negatives)
         if (borrow := self.reading.borrow) is not None:
             count = len(self.bootstrap.scale)
-            tpr, tnr = (known_accuracy.unlinked(borrow.draws[n], count) for n in ("tpr", "tnr"))
+            tpr, tnr = (rogan_gladen.unlinked(each, count) for each in (borrow.tpr, borrow.tnr))
         else:
             among = self._among(self.design, self.unshown(rows))
-            tpr, tnr = known_accuracy.measure(self.totals, self.answers, among)
+            tpr, tnr = rogan_gladen.measure(self.totals, self.answers, among)
         size = self.items if ours is None else len(ours)
         unjudged = 1 - (negatives.value + positives.value) / max(size, 1)
-        return Figures(raw, *known_accuracy.correct(raw, tpr, tnr, unjudged))
+        return Figures(raw, *rogan_gladen.correct(raw, tpr, tnr, unjudged))
 
     def _limit(self, placed: Placed, tail: float) -> Limit:
         if not self.apart:
@@ -273,13 +272,22 @@ class Analysis:
         return verdict(placed, Estimate(rate.value, *rate.bounds(tail)), needed)
 
 
-def analyse(frame: pd.DataFrame, *, seed: int = 0, draws: int = DRAWS, **options: Any) -> Analysis:
-    """`options` are those of `validate`."""
-    return analyse_together([(frame, options)], seed=seed, draws=draws)[0]
+def analyse_table(table: LabelledTable, *, seed: int = 0, draws: int = DRAWS) -> Analysis:
+    return analyse_tables([table], seed=seed, draws=draws)[0]
 
 
-def analyse_together(
-    runs: Sequence[tuple[pd.DataFrame, Mapping[str, Any]]],
+def analyse_tables(
+    tables: Sequence[LabelledTable],
+    *,
+    pair: str | Literal[True] | None = None,
+    seed: int = 0,
+    draws: int = DRAWS,
+) -> list[Analysis]:
+    return analyse_readings([read(table) for table in tables], pair=pair, seed=seed, draws=draws)
+
+
+def analyse_readings(
+    readings: Sequence[Reading],
     *,
     pair: str | Literal[True] | None = None,
     seed: int = 0,
@@ -290,7 +298,20 @@ def analyse_together(
     Items share a weight if they have the same cluster or, failing that, are the same row of the
     same frame or have the same id in the `pair` column (in the index, if `pair` is True).
     """
-    readings = [read(frame, **options) for frame, options in runs]
     labelled = [reading.design.rows for reading in readings]
     made = bootstraps(shared_units(readings, pair), labelled, seed, draws)
     return [Analysis(reading, boot) for reading, boot in zip(readings, made, strict=True)]
+
+
+# OLD FORM
+def old_table(frame: pd.DataFrame, options: Mapping[str, Any]) -> LabelledTable:
+    own = {k: v for k, v in options.items() if k not in ("by", "borrow", "prevalence")}
+    return LabelledTable(frame, TableSpec(**own | {"costs": parse_costs(own.get("costs"))}))
+
+
+def analyse(frame: pd.DataFrame, *, seed: int = 0, draws: int = DRAWS, **options: Any) -> Analysis:
+    return analyse_table(old_table(frame, options), seed=seed, draws=draws)
+
+
+def analyse_together(runs: Any, **drawing: Any) -> list[Analysis]:
+    return analyse_tables([old_table(*run) for run in runs], **drawing)

@@ -1,6 +1,7 @@
 """Forbidden mistakes: one-sided bounds on their rates, from the weighted labels alone."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from math import ceil, nan
 from typing import Literal
 
@@ -11,9 +12,24 @@ from trueup.core.results import Estimate
 from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.costs import Placed
 from trueup.validation.table.weights import Design
-from trueup.validation.validate.results import Limit
 
 MOST_LABELS = 10**9
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A forbidden mistake. Each end of `rate` is a one-sided 95% bound on its share of items."""
+
+    name: str
+    decision: tuple[str, ...]
+    truth: tuple[str, ...]
+    where: dict[str, tuple[str, ...]]
+    limit: float
+    rate: Estimate
+    status: Literal["met", "broken", "not yet shown"]
+    labels_needed: int | None  # further labels; None if settled, or if no number would do
+    absorbed_by: str = ""
+    source: str = ""
 
 
 def check_limit(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
+from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.table.columns import (
     EMPTY,
     Answers,
@@ -21,10 +22,10 @@ from trueup.validation.table.columns import (
     read_clusters,
     refuse_withheld,
 )
-from trueup.validation.table.costs import CostsLike, Prices, parse_costs, read_prices, truths
+from trueup.validation.table.costs import Prices, read_prices
 from trueup.validation.table.random_check import check_random
+from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.weights import Design, read_design
-from trueup.validation.validate.results import Result
 
 
 @dataclass(frozen=True)
@@ -40,43 +41,33 @@ class Reading:
     cluster: str | None
     clusters: Ints | None
     trial: bool  # only the sampled items were judged
-    borrow: Result | None
+    borrow: Borrowed | None
 
 
-def read(
-    frame: pd.DataFrame,
-    *,
-    judge: str,
-    human: str | None = None,
-    evidence: Sequence[str] = (),
-    costs: CostsLike | None = None,
-    positive: object = None,
-    answers: Sequence[object] | None = None,
-    sampling: str | None = None,
-    cluster: str | None = None,
-    earlier: str | None = None,
-    trial: bool = False,
-    borrow: Result | None = None,
-    by: str | None = None,
-) -> Reading:
-    """The options are those of `validate`."""
-    matrix = parse_costs(costs)
-    found = read_answers(
-        frame, judge=judge, human=human, positive=positive, answers=answers, priced=truths(matrix)
+def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None = None) -> Reading:
+    """`by` is a column of segments, on which random labels must look random too."""
+    frame, spec = table.frame, table.spec
+    judge, human, matrix, sampling, trial = (
+        spec.judge,
+        spec.human,
+        spec.costs,
+        spec.sampling,
+        spec.trial,
     )
-    before = None
-    if earlier is not None:
-        wanted = found.positives
+    if judge is None:
+        raise InputError("name the column of verdicts, with `judge` (--judge).")
+    found, before = table.answers(), None
+    if spec.earlier is not None:
         before = read_answers(
-            frame, judge=earlier, human=human, positive=wanted, answers=found.names
+            frame, judge=spec.earlier, human=human, positive=found.positives, answers=found.names
         )
-    names = [*listed(evidence), *([matrix.decision] if matrix and matrix.decision else [])]
-    for name in listed(evidence):
+    names = [*spec.evidence, *([matrix.decision] if matrix and matrix.decision else [])]
+    for name in spec.evidence:
         if name == human:
             raise InputError(f"{name!r} holds the labels, so it cannot be evidence too. Drop it.")
         refuse_withheld(frame, name)
     prices = read_prices(frame, matrix, found) if matrix else None
-    clusters = read_clusters(frame, cluster)
+    clusters = read_clusters(frame, spec.cluster)
     if borrow is not None:
         _check_borrowed(borrow, found)
         sampling = "hand-picked"  # the run's own labels play no part
@@ -91,11 +82,22 @@ def read(
         raise InputError("labels chosen by verdict need a verdict on every item. Judge the rest.")
     if design.scheme == "random":
         known = [*([] if trial else [judge]), *names, *(matrix.columns if matrix else ())]
-        check_random(frame, design.rows, [*known, *listed(by), *listed(earlier)], clusters)
+        check_random(frame, design.rows, [*known, *listed(by), *listed(spec.earlier)], clusters)
     # The model would learn from such a column, and then find it empty on the items to predict.
     names = [name for name in names if not _known_if_sampled(_empty(frame, name), design)]
     return Reading(
-        frame, judge, human, found, before, names, prices, design, cluster, clusters, trial, borrow
+        frame,
+        judge,
+        human,
+        found,
+        before,
+        names,
+        prices,
+        design,
+        spec.cluster,
+        clusters,
+        trial,
+        borrow,
     )
 
 
@@ -142,8 +144,6 @@ def _known_if_sampled(empty: Mask, design: Design) -> bool:
     return bool(known_elsewhere <= design.not_reached or found < expected - 4 * np.sqrt(expected))
 
 
-def _check_borrowed(borrow: Result, answers: Answers) -> None:
-    if not isinstance(borrow, Result) or "tpr" not in borrow.draws:
-        raise InputError("`borrow` takes the result of `validate` on the run that has the labels.")
+def _check_borrowed(borrow: Borrowed, answers: Answers) -> None:
     if set(map(fold, borrow.positive)) != set(map(fold, answers.positives)):
         raise InputError("the borrowed result counts other answers as positive. Use the same ones.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import product
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,14 @@ from trueup.validation.engine.accuracy import FORMULAS, Accuracy
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.totals import Totals
 from trueup.validation.table.columns import UNRESOLVED, Answers, Floats, Ints, Mask
+
+
+class Borrowed(NamedTuple):
+    """Another run's TPR and TNR, assumed to hold for this one."""
+
+    positive: tuple[str, ...]
+    tpr: Draws
+    tnr: Draws
 
 
 def measure(totals: Totals, answers: Answers, among: Mask) -> tuple[Draws, Draws]:

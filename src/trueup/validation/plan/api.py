@@ -10,14 +10,15 @@ import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.core.results import Estimate, Rendered
-from trueup.validation.engine.analysis import Analysis, analyse_together
+from trueup.validation.engine.analysis import Analysis, analyse_tables, old_table
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import roughly
 from trueup.validation.plan.curves import Curve, Key, figures, rehearse, some_rows
 from trueup.validation.plan.simulation import KAPPA, Assumed, World
-from trueup.validation.sampling.api import Aim
+from trueup.validation.sampling.aims import SampleAim
 from trueup.validation.table.columns import EMPTY, listed
-from trueup.validation.table.costs import CostsLike
+from trueup.validation.table.costs import CostsLike, parse_costs
+from trueup.validation.table.spec import LabelledTable, TableSpec
 
 STEPS = (25, 50, 100, 200, 400, 800, 1600, 3200)
 FEW = 30  # labels; a pilot smaller than this says little
@@ -25,7 +26,7 @@ MORE_LABELS, BETTER_JUDGE, NO_SKIPS = "more labels", "a better judge", "settling
 
 
 @dataclass(frozen=True)
-class Point:
+class PlanStep:
     more: int  # further labels
     labels: int  # in all
     margin: float  # half the 95% interval's width
@@ -48,9 +49,9 @@ class Forecast:
     floor: float  # the margin that would remain with every item labelled
     skip_floor: float  # the part of the floor that skips set
     levers: dict[str, float]  # the margin after each of the things that could narrow it
-    levers_from: Point  # where each of those starts
+    levers_from: PlanStep  # where each of those starts
     helps_most: str | None
-    curve: tuple[Point, ...]
+    curve: tuple[PlanStep, ...]
 
 
 @dataclass(frozen=True)
@@ -131,18 +132,11 @@ def plan(
     >>> 100 < plan(frame, judge="judge", margin=0.04, tpr=0.9, tnr=0.95).labels_needed < 200
     True
     """
-    options = {
-        "judge": judge,
-        "human": human,
-        "evidence": evidence,
-        "costs": costs,
-        "positive": positive,
-        "answers": answers,
-        "sampling": sampling,
-        "cluster": cluster,
-    }
+    spec = TableSpec(
+        judge, human, evidence, parse_costs(costs), positive, answers, sampling, cluster
+    )
     wish = Wish(margin, cost_margin, listed(labels), seconds)
-    return plan_questions({"": (frame, options)}, wish, {"": assume(tpr, tnr, skips)}, seed)
+    return plan_tables({"": LabelledTable(frame, spec)}, wish, {"": assume(tpr, tnr, skips)}, seed)
 
 
 def assume(tpr: float | None, tnr: float | None, skips: float) -> Assumed:
@@ -151,8 +145,8 @@ def assume(tpr: float | None, tnr: float | None, skips: float) -> Assumed:
     return Assumed(tpr, tnr, skips)
 
 
-def plan_questions(
-    questions: Mapping[str, tuple[pd.DataFrame, Mapping[str, Any]]],
+def plan_tables(
+    questions: Mapping[str, LabelledTable],
     wish: Wish,
     assumed: Mapping[str, Assumed],
     seed: int = 0,
@@ -162,7 +156,7 @@ def plan_questions(
 
     `aimed` is what the sample will serve: questions, each with or without its costs.
     """
-    made = analyse_together(list(questions.values()), pair=True, seed=seed)
+    made = analyse_tables(list(questions.values()), pair=True, seed=seed)
     analyses = dict(zip(questions, made, strict=True))
     first = min(made, key=lambda analysis: len(analysis.reading.frame))
     if first.items < 2:
@@ -178,7 +172,7 @@ def plan_questions(
         worlds[name] = World(name, analysis, assumed[name], places)
     judged = any((world.verdict != EMPTY).any() for world in worlds.values())
     aims = [
-        replace(Aim(**worlds[name].options), costs=worlds[name].costs if priced else None)
+        SampleAim(replace(worlds[name].spec, costs=worlds[name].costs if priced else None))
         for name, priced in aimed or [(name, True) for name in worlds]
     ]
 
@@ -245,12 +239,12 @@ def _forecast(
     now = (draws * scale).estimate() if draws.supported else None
     left = curve.items - curve.have
 
-    def point(more: int) -> Point:
+    def point(more: int) -> PlanStep:
         total = curve.have + more
         own, other = (scale * float(c.margin(total)) if c else nan for c in (curve, mended))
         if curve.outside and not more:
             own, other = (now.high - now.low) / 2 if now else nan, nan
-        return Point(more, total, own, min(other, own), wish.hours(more))
+        return PlanStep(more, total, own, min(other, own), wish.hours(more))
 
     def needed(curve: Curve | None) -> int | None:
         if target is None:
@@ -326,3 +320,8 @@ def _check(name: str, value: object, most: float, fix: str) -> None:
         return
     if not (isinstance(value, Real) and isfinite(value) and 0 < float(value) <= most):
         raise InputError(f"{name} is {value!r}. {fix}")
+
+
+# OLD FORM
+def plan_questions(questions: Mapping[str, Any], *rest: Any) -> Plan:
+    return plan_tables({name: old_table(*each) for name, each in questions.items()}, *rest)

@@ -13,12 +13,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
-from trueup.validation.engine.analysis import Analysis, analyse_together
+from trueup.validation.engine.analysis import Analysis, analyse_tables
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import noise, skip_room
 from trueup.validation.plan.simulation import World
-from trueup.validation.sampling.api import Aim, sample_for
+from trueup.validation.sampling.aims import SampleAim
+from trueup.validation.sampling.api import sample_for
 from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.spec import LabelledTable
 
 MOST_ITEMS = 10_000  # a larger run is rehearsed on a random part of it
 REHEARSALS = 24
@@ -124,7 +127,7 @@ def rehearse(
     clusters: Ints | None,
     items: int,
     *,
-    aims: Sequence[Aim],
+    aims: Sequence[SampleAim],
     mended: float,
     seed: int,
 ) -> dict[Key, Curve]:
@@ -143,17 +146,20 @@ def rehearse(
         drawn = [world.draw(rng, mended) for world in worlds]
         columns = {name: values for frame, _ in drawn for name, values in frame.items()}
         frame = pd.DataFrame(columns).assign(**cluster)
-        common = {"cluster": next(iter(cluster), None)}
+        grouped = next(iter(cluster), None)
         chosen = rng.permutation(size) < count
         if aims:
-            frame = sample_for(frame, int(count), aims, **common, seed=turn)
-            chosen = frame["selected"].to_numpy()
-        common |= {"human": _HUMAN, "sampling": None if aims else "random"}
+            frame = sample_for(frame, int(count), aims, cluster=grouped, seed=turn)
+            chosen = SampleColumns(frame).selected()
+        sampling = None if aims else "random"
         labelled = [
-            (frame.assign(**{_HUMAN: truth.where(chosen)}), world.options | common)
+            LabelledTable(
+                frame.assign(**{_HUMAN: truth.where(chosen)}),
+                replace(world.spec, human=_HUMAN, sampling=sampling, cluster=grouped),
+            )
             for world, (_, truth) in zip(worlds, drawn, strict=True)
         ]
-        analyses = analyse_together(labelled, pair=True, seed=turn, draws=DRAWS)
+        analyses = analyse_tables(labelled, pair=True, seed=turn, draws=DRAWS)
         for key, draws in figures({w.name: a for w, a in zip(worlds, analyses, strict=True)}):
             found = [(count, skip_room(draws), *noise(draws))] if draws.supported else []
             seen.setdefault(key, []).extend(found)

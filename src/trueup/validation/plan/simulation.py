@@ -1,7 +1,6 @@
 """A simulated copy of a run, on which labelling can be rehearsed."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from trueup.core.records import SKIPPED
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints
+from trueup.validation.table.spec import TableSpec
 
 KAPPA = 0.7  # of a judge that nothing is known about
 PRIOR = 2  # labels that the assumptions count for; the fitted model is cautious already
@@ -60,19 +60,14 @@ class World:
         verdict = np.where((mend < mended) & (self.verdict != EMPTY), truth, self.verdict)
         names = pd.Index([*self.answers.names, SKIPPED]).unique()
         said = np.where(skip < self.skips, list(names).index(SKIPPED), truth)
-        judge = {self.options["judge"]: pd.Categorical.from_codes(verdict, names)}
+        judge = {str(self.spec.judge): pd.Categorical.from_codes(verdict, names)}
         return self.frame.assign(**judge), pd.Series(pd.Categorical.from_codes(said, names))
 
     @property
-    def options(self) -> dict[str, Any]:
-        """What `sample` and `validate` both take."""
-        return {
-            "judge": f"\0{self.name}.verdict",
-            "evidence": self.evidence,
-            "costs": self.costs,
-            "positive": self.answers.positives,
-            "answers": self.answers.names,
-        }
+    def spec(self) -> TableSpec:
+        """Of the simulated table, before it has labels."""
+        judge, answers = f"\0{self.name}.verdict", self.answers
+        return TableSpec(judge, None, self.evidence, self.costs, answers.positives, answers.names)
 
 
 def _assume(answers: Answers, verdict: Ints, assumed: Assumed) -> Floats:

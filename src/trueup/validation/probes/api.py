@@ -10,8 +10,8 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
 from trueup.core.questions import fold
 from trueup.data.transcripts import turns
-from trueup.validation.engine.analysis import analyse
-from trueup.validation.probes.measures import Probes, Verdicts, by_length
+from trueup.validation.engine.analysis import analyse_table
+from trueup.validation.probes.measures import Probes, ProbeVerdicts, by_length
 from trueup.validation.table.columns import (
     Answers,
     Floats,
@@ -22,6 +22,7 @@ from trueup.validation.table.columns import (
     read_answers,
     read_clusters,
 )
+from trueup.validation.table.spec import LabelledTable, TableSpec
 
 SAME_LENGTH = "every item has the same length"
 
@@ -85,7 +86,7 @@ def probe(
         return read_answers(frame, judge=name, positive=positive, answers=found.names).verdict
 
     pair = None if first is None else _pair(found, first, second)
-    probed = Verdicts(codes(judge), found.names, read_clusters(frame, cluster), seed)
+    probed = ProbeVerdicts(codes(judge), found.names, read_clusters(frame, cluster), seed)
     again = [codes(name) for name in repeat]
     control = again[0] if again else None
     result = Probes(
@@ -100,16 +101,8 @@ def probe(
         return result
     if human is None:
         raise InputError("errors by length need labels. Name their column with --human.")
-    analysis = analyse(
-        frame,
-        judge=judge,
-        human=human,
-        positive=positive,
-        answers=found.names,
-        sampling=sampling,
-        cluster=cluster,
-        seed=seed,
-    )
+    spec = TableSpec(judge, human, (), None, positive, found.names, sampling, cluster)
+    analysis = analyse_table(LabelledTable(frame, spec), seed=seed)
     sizes = _sizes(frame, length, text)
     errors = by_length(analysis, sizes, pair if len(sizes) == 2 else None)
     return replace(result, length=errors, skipped={} if errors else {"length": SAME_LENGTH})

@@ -74,7 +74,7 @@ class Probes(Rendered):
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class ProbeVerdicts:
     """Items with their first verdicts. Each method takes further verdicts on the same items."""
 
     first: Ints
@@ -195,3 +195,7 @@ def _known(values: Floats | Mask, *verdicts: Ints) -> Floats:
 
 def _counts(values: Floats, among: Mask) -> tuple[int, int]:
     return int(among.sum()), int(np.isnan(values[among]).sum())
+
+
+# OLD FORM
+Verdicts = ProbeVerdicts

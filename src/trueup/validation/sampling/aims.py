@@ -10,9 +10,10 @@ from scipy.special import expit, logit
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.validation.engine import model
-from trueup.validation.table.columns import Answers, Floats, Ints, Mask, listed, read_answers
-from trueup.validation.table.costs import CostsLike, Prices, parse_costs, read_prices, truths
-from trueup.validation.table.weights import read_parts
+from trueup.validation.table.columns import Answers, Floats, Ints, Mask, listed
+from trueup.validation.table.costs import Prices, read_prices
+from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.spec import LabelledTable, TableSpec
 
 TRUST = 0.7  # the kappa that a judge is assumed to have until labels say otherwise
 RAREST = 0.02  # a verdict rarer than this may only mean a blind judge
@@ -23,19 +24,14 @@ STEPS = 50  # guesses are sorted to within one part in this many
 
 
 @dataclass(frozen=True)
-class Aim:
-    """One question that a sample should serve. The fields are those of `validate`.
+class SampleAim:
+    """One question that a sample should serve.
 
     `compare` names further decision columns: the aim is then the difference between the cost
     of each and that of the costs' own decision column.
     """
 
-    judge: str | None = None
-    human: str | None = None
-    evidence: Sequence[str] = ()
-    costs: CostsLike | None = None
-    positive: object = None
-    answers: Sequence[object] | None = None
+    spec: TableSpec
     compare: Sequence[str] = ()
 
 
@@ -51,15 +47,14 @@ class Needs:
     evidence: list[Ints] = field(default_factory=list)
 
 
-def read_needs(frame: pd.DataFrame, aims: Sequence[Aim], selected: Mask) -> Needs:
+def read_needs(frame: pd.DataFrame, aims: Sequence[SampleAim], selected: Mask) -> Needs:
     """A total Σ d·y is best served by inclusions in proportion to |d|·√(p(1−p))."""
     needs = Needs()
     priced: dict[str, list[Floats]] = {}
     for aim in aims:
-        costs = parse_costs(aim.costs)
-        answers = _answers(frame, aim, costs)
-        agents = [read_prices(frame, each, answers) for each in _agents(aim, costs)]
-        evidence = [*listed(aim.evidence), *filter(None, (a.costs.decision for a in agents))]
+        answers = LabelledTable(frame, aim.spec).answers()
+        agents = [read_prices(frame, each, answers) for each in _agents(aim)]
+        evidence = [*aim.spec.evidence, *filter(None, (a.costs.decision for a in agents))]
         features = model.encode(frame, evidence, answers.verdict, answers.side == 1)
         guess, variance = _guess(features, answers, _pilot(frame, answers, selected))
 
@@ -82,24 +77,9 @@ def read_needs(frame: pd.DataFrame, aims: Sequence[Aim], selected: Mask) -> Need
     return needs
 
 
-def _answers(frame: pd.DataFrame, aim: Aim, costs: Costs | None) -> Answers:
-    judge = aim.judge
-    if judge is None:
-        judge = "\0unjudged"
-        frame = frame.assign(**{judge: np.nan})
-    return read_answers(
-        frame,
-        judge=judge,
-        human=aim.human,
-        positive=aim.positive,
-        answers=aim.answers,
-        priced=truths(costs),
-    )
-
-
-def _agents(aim: Aim, costs: Costs | None) -> list[Costs]:
+def _agents(aim: SampleAim) -> list[Costs]:
     """The cost matrix, once for each decision column."""
-    others = listed(aim.compare)
+    costs, others = aim.spec.costs, listed(aim.compare)
     if others and not (costs and costs.decision and any(cell.cost for cell in costs.cell)):
         raise InputError(
             "to aim at a comparison, give `costs` with a priced cell and a `decision` column."
@@ -121,7 +101,7 @@ def _stakes(answers: Answers, agent: Prices, other: Prices | None = None) -> Flo
 def _pilot(frame: pd.DataFrame, answers: Answers, selected: Mask) -> Ints:
     """The labels that may aim this round. Those that the judge was tuned on would flatter it."""
     usable = selected & (answers.truth >= 0)
-    tuned, test, seen = read_parts(frame, usable)
+    tuned, test, seen = SampleColumns(frame).parts(usable)
     return np.flatnonzero(usable & (test | ~tuned) & ~seen)
 
 

@@ -1,19 +1,19 @@
 """Choosing the items most worth a label."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError
-from trueup.validation.sampling.aims import Aim, read_needs
-from trueup.validation.sampling.rounds import add_round, earlier_rounds, reliance
+from trueup.validation.sampling.aims import SampleAim, read_needs
 from trueup.validation.sampling.systematic import compromise, draw, line_up
-from trueup.validation.table.columns import read_clusters
-from trueup.validation.table.costs import CostsLike
-
-__all__ = ["Aim", "sample", "sample_for"]
+from trueup.validation.table.columns import categories, read_clusters
+from trueup.validation.table.costs import CostsLike, parse_costs
+from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.spec import TableSpec
 
 
 def sample(
@@ -42,16 +42,24 @@ def sample(
     >>> int(chosen.selected.sum()), chosen.groupby("judge").inclusion.mean().round(3).to_dict()
     (40, {0: 0.035, 1: 0.126})
     """
-    aim = Aim(judge, human, evidence, costs, positive, answers, compare)
-    return sample_for(frame, n, [aim], cluster=cluster, seed=seed)
+    spec = TableSpec(judge, human, evidence, parse_costs(costs), positive, answers)
+    return sample_for(frame, n, [SampleAim(spec, compare)], cluster=cluster, seed=seed)
 
 
 def sample_for(
-    frame: pd.DataFrame, n: int, aims: Sequence[Aim], *, cluster: str | None = None, seed: int = 0
+    frame: pd.DataFrame,
+    n: int,
+    aims: Sequence[SampleAim],
+    *,
+    cluster: str | None = None,
+    seed: int = 0,
 ) -> pd.DataFrame:
     """As `sample`, with one draw that serves several questions, or a comparison."""
     _check(frame, n, aims, seed)
-    rounds = earlier_rounds(frame, filter(None, (aim.human for aim in aims)))
+    answered = np.zeros(len(frame), bool)
+    for name in filter(None, (aim.spec.human for aim in aims)):
+        answered |= categories(frame, name).codes >= 0
+    rounds = SampleColumns(frame).rounds_to_extend(answered)
     left = np.flatnonzero(rounds.number == 0)
     if not len(left):
         raise InputError("every item is in the sample already. Label those, or add more items.")
@@ -59,7 +67,7 @@ def sample_for(
     rng = np.random.default_rng([seed, len(rounds.inclusion) + 1])
 
     needs = read_needs(frame, aims, rounds.number > 0)
-    share = reliance(rounds, n)
+    share = rounds.reliance(n)
     chances = np.full(len(frame), np.nan)
     chances[left] = compromise(((w, (need * share)[left]) for w, need in needs.figures), n)
 
@@ -69,10 +77,10 @@ def sample_for(
         keys.append(rng.permutation(clusters.max() + 1)[clusters[left]])
     order = left[line_up(keys, len(left), rng)]
     drawn = rng.permutation(order[draw(chances[order], rng)])
-    return add_round(frame, rounds, chances, drawn)
+    return SampleColumns(frame).with_rounds(rounds.add(chances, drawn))
 
 
-def _check(frame: pd.DataFrame, n: int, aims: Sequence[Aim], seed: int) -> None:
+def _check(frame: pd.DataFrame, n: int, aims: Sequence[SampleAim], seed: int) -> None:
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}.")
     if frame.index.empty:
@@ -82,3 +90,20 @@ def _check(frame: pd.DataFrame, n: int, aims: Sequence[Aim], seed: int) -> None:
             raise InputError(f"{name} is {value!r}. Give a whole number, {least} or more.")
     if not aims:
         raise InputError("a sample needs an aim. Name at least one question.")
+
+
+# OLD FORM
+@dataclass(frozen=True)
+class Aim:
+    judge: str | None = None
+    human: str | None = None
+    evidence: Sequence[str] = ()
+    costs: CostsLike | None = None
+    positive: object = None
+    answers: Sequence[object] | None = None
+    compare: Sequence[str] = ()
+
+    @property
+    def spec(self) -> TableSpec:
+        costs = parse_costs(self.costs)
+        return TableSpec(self.judge, self.human, self.evidence, costs, self.positive, self.answers)

@@ -173,7 +173,7 @@ class Answers:
 def read_answers(
     frame: pd.DataFrame,
     *,
-    judge: str,
+    judge: str | None,
     human: str | None = None,
     positive: object = None,
     answers: Sequence[object] | None = None,
@@ -188,10 +188,11 @@ def read_answers(
         raise InputError(
             f"{judge!r} is named as both the verdicts and the labels. Name two columns."
         )
-    verdicts = categories(frame, judge, MOST_ANSWERS)
-    if WITHHELD in verdicts.names:
-        refuse_withheld(frame, judge)
-    labels = Categories(np.full(len(frame), EMPTY), {})
+    verdicts = labels = Categories(np.full(len(frame), EMPTY), {})
+    if judge is not None:
+        verdicts = categories(frame, judge, MOST_ANSWERS)
+        if WITHHELD in verdicts.names:
+            refuse_withheld(frame, judge)
     if human is not None:
         labels = categories(frame, human, MOST_ANSWERS)
     wanted, declared = _spellings(listed(positive)), _spellings(listed(answers))
@@ -200,7 +201,7 @@ def read_answers(
     seen = {key: name for key, name in seen.items() if key not in marks}
     inapplicable = seen.pop(NOT_APPLICABLE, None)
     declared.pop(NOT_APPLICABLE, None)
-    columns = [(judge, verdicts), *([(human, labels)] if human is not None else [])]
+    columns = [(str(judge), verdicts), (str(human), labels)]
 
     if declared:
         known = declared

@@ -1,15 +1,10 @@
-"""Weights for labels that were drawn by `sample`, in one round or several."""
+"""The rounds in which a sample was drawn, and the weights that they give its labels."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from trueup.core.errors import InputError
-from trueup.core.numbers import numbers
-from trueup.validation.table.columns import Floats, Ints, Mask, at, column, flags
-
-MOST_ROUNDS = 1000
+from trueup.validation.table.columns import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -17,6 +12,39 @@ class Rounds:
     number: Ints  # for each item: the round that drew it, or 0
     order: Floats | None  # its place in that round's shuffled order
     inclusion: list[Floats]  # for each round; 0 where the item was not eligible
+
+    @classmethod
+    def none(cls, size: int) -> "Rounds":
+        return cls(np.zeros(size, np.int32), None, [])
+
+    def add(self, inclusion: Floats, drawn: Ints) -> "Rounds":
+        """With one more round, which drew these rows in this order."""
+        number = self.number.astype(np.int32)
+        # A round with no recorded order ties for first place, so all of it counts as reached.
+        order = np.where(number > 0, 1.0 if self.order is None else self.order, 0)
+        number[drawn], order[drawn] = len(self.inclusion) + 1, np.arange(1, len(drawn) + 1)
+        return Rounds(number, order, [*self.inclusion, np.fmax(inclusion, 0)])
+
+    def add_imported(
+        self, labelled: Mask, strata: Ints | None = None, eligible: Mask | None = None
+    ) -> "Rounds":
+        """With a round for labels that were drawn elsewhere, at random within `strata`.
+
+        Those outside the rounds so far are a random sample of the `eligible` items outside them.
+        """
+        left = self.number == 0 if eligible is None else (self.number == 0) & eligible
+        if not len(drawn := np.flatnonzero(labelled & left)):
+            return self
+        codes = np.zeros(len(left), np.intp) if strata is None else strata - strata.min()
+        shares = np.bincount(codes, labelled & left) / np.maximum(np.bincount(codes, left), 1)
+        return self.add(shares[codes] * left, drawn)
+
+    def reliance(self, n: int) -> Floats:
+        """Each item's share of its estimate that a next round of `n` gives: 1 for a new item."""
+        planned: Floats = np.full(len(self.number), float(n))
+        for number, chances in enumerate(self.inclusion, 1):
+            planned += np.count_nonzero(self.number == number) * (chances > 0)
+        return n / planned
 
     def reached(self, answered: Mask) -> Mask:
         """The sampled items that someone has come to: all up to each round's last answer."""
@@ -66,55 +94,3 @@ class Rounds:
                 stranded |= own & (inclusion >= 0.5)
         covered = (whole > 0) & ~stranded
         return weight, np.maximum(typical, 1) * covered, np.maximum(largest, 1) * covered
-
-
-def read_rounds(frame: pd.DataFrame, answered: Mask) -> Rounds | None:
-    """The rounds that a frame's columns record, or None if it was never sampled."""
-    if "inclusion" not in frame.columns:
-        return None
-    inclusion = _chances(frame, "inclusion")
-    if not inclusion.any():
-        return None
-    selected = flags(frame, "selected") if "selected" in frame.columns else answered
-    number: Ints = selected.astype(np.intp)
-    if "sample_round" in frame.columns:
-        given = np.where(selected, numbers(column(frame, "sample_round")), 0)
-        if (bad := selected & ~((given >= 1) & (given <= MOST_ROUNDS))).any():
-            raise InputError(f"{at(frame, 'sample_round', bad)}: {_RESTORE}")
-        number = given.astype(np.intp)
-    last = max(int(number.max()), 1)
-    several = last > 1 or "inclusion_2" in frame.columns
-    names = [f"inclusion_{r}" for r in range(1, last + 1)] if several else ["inclusion"]
-    for name in names:
-        if name not in frame.columns:
-            raise InputError(f"the sample has several rounds, but no column {name!r}. Keep it.")
-    chances = [_chances(frame, name) for name in names] if several else [inclusion]
-    for r, (name, chance) in enumerate(zip(names, chances, strict=True), 1):
-        own = number == r
-        if (bad := own & (chance == 0)).any():
-            raise InputError(f"{at(frame, name, bad)}: {_RESTORE}")
-        expected, drawn = chance.sum(), int(own.sum())
-        # If no row is left over, the last round had no choice.
-        cut = r == last and selected.all() and expected < drawn - 0.5
-        if answered.any() and (cut or abs(drawn - expected) > 6 * np.sqrt(expected) + 3):
-            raise InputError(
-                f"column {name!r} adds up to a sample of {expected:,.0f}, but {drawn:,} rows are "
-                "in it. Pass the whole table as `sample` wrote it: every row, labelled or not, "
-                "and the `selected` column."
-            )
-    order = None
-    if "sample_order" in frame.columns:
-        order = numbers(column(frame, "sample_order"))
-        if (bad := selected & np.isnan(order)).any():
-            raise InputError(f"{at(frame, 'sample_order', bad)}: {_RESTORE}")
-    return Rounds(number, order, chances)
-
-
-_RESTORE = "the row is in the sample, but this cell does not say how. Restore what `sample` wrote."
-
-
-def _chances(frame: pd.DataFrame, name: str) -> Floats:
-    chances = numbers(column(frame, name))
-    if (bad := (chances < 0) | (chances > 1 + 1e-9)).any():
-        raise InputError(f"{at(frame, name, bad)}: an inclusion is a probability, from 0 to 1.")
-    return np.fmax(chances, 0)

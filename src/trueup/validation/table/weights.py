@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError, suggest
-from trueup.core.records import PART_SHARES, SAMPLINGS, SEEN, UNSTATED
-from trueup.validation.table.columns import EMPTY, Floats, Ints, Mask, at, categories, flags
-from trueup.validation.table.rounds import Rounds, read_rounds
+from trueup.core.records import SAMPLINGS, UNSTATED
+from trueup.validation.table.columns import EMPTY, Floats, Ints, Mask
+from trueup.validation.table.rounds import Rounds
+from trueup.validation.table.sample_columns import SampleColumns
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def read_design(
     if sampling is not None and sampling not in SAMPLINGS:
         raise InputError(f"unknown sampling {sampling!r}. {suggest(sampling, SAMPLINGS)}")
     answered = truth != EMPTY
-    rounds = drawn = read_rounds(frame, answered)
+    rounds = drawn = SampleColumns(frame).rounds(answered)
     reached = rounds.reached(answered) if rounds else answered
     if answered.all() and sampling == "by-verdict" and not rounds:
         raise InputError(
@@ -62,7 +63,7 @@ def read_design(
         unused=int(((truth >= 0) & ~reached).sum()),
         rounds=len(rounds.inclusion) if rounds else 0,
     )
-    tuned, test, seen = read_parts(frame, answered)
+    tuned, test, seen = SampleColumns(frame).parts(answered)
     shown = tuned & ~test
     if not shown.any():
         return replace(design, held_out=replace(design, shown=seen)) if seen.any() else design
@@ -106,23 +107,6 @@ def _stands(design: Design, rounds: Rounds | None, shown: Mask) -> Floats | None
         return None
     stands = np.divide(1, stays, out=np.ones(len(shown)), where=~shown & (stays > 0))
     return None if shown.all() else stands / stands[~shown].mean()
-
-
-def read_parts(frame: pd.DataFrame, answered: Mask) -> tuple[Mask, Mask, Mask]:
-    """The labels of batches that the judge was tuned on, the test part, and the seen items.
-
-    An item seen before its batch was drawn may flatter the judge, but its verdict owes nothing
-    to the draw. So it is no part of the judge's accuracy, and yet keeps its weight.
-    """
-    none = np.zeros(len(frame), bool)
-    tuned = flags(frame, "sample_tuned") & answered if "sample_tuned" in frame.columns else none
-    if "sample_part" not in frame.columns and not tuned.any():
-        return none, none, none
-    parts = categories(frame, "sample_part")
-    seen = parts.rows([SEEN])
-    if (bad := tuned & ~seen & ~parts.rows(PART_SHARES)).any():
-        raise InputError(f"{at(frame, 'sample_part', bad)}: write train, dev, test or {SEEN}.")
-    return tuned & ~seen, parts.rows(["test"]), seen
 
 
 def _weigh(scheme: str, reached: Mask, rounds: Rounds | None, verdict: Ints | None) -> Design:

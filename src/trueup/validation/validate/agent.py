@@ -10,7 +10,7 @@ from trueup.core.questions import fold
 from trueup.validation.engine.accuracy import Accuracy, Confusion, count_labels
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws, combine, span
-from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.table.columns import Floats, Ints, Mask
 from trueup.validation.table.costs import Placed, Prices
 from trueup.validation.validate.results import Agent, CellCost, ConfusionMatrix, WhatIf
 
@@ -52,7 +52,7 @@ def cell_cost(analysis: Analysis, prices: Prices, placed: Placed, whole: list[Dr
     )
 
 
-def agent(analysis: Analysis) -> tuple[Agent | None, Accuracy | None]:
+def agent_figures(analysis: Analysis) -> tuple[Agent | None, Accuracy | None]:
     prices, answers = analysis.prices, analysis.answers
     if prices is None or prices.decision is None or analysis.apart:
         return None, None
@@ -130,7 +130,7 @@ def what_if(
     return tuple(map(one, mixes))
 
 
-def _mean(analysis: Analysis, table: Floats, kind: Any) -> Draws:
+def _mean(analysis: Analysis, table: Floats, kind: Mask) -> Draws:
     """The mean cost of an item whose true answer is of this kind."""
     least, most = float(table[kind].min()), float(table[kind].max())
     if least == most or analysis.apart:

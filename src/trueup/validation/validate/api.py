@@ -13,11 +13,18 @@ from trueup.core.errors import InputError
 from trueup.core.results import Estimate
 from trueup.data.text import naming
 from trueup.validation.engine.accuracy import weighted_kappa
-from trueup.validation.engine.analysis import Analysis, analyse, analyse_together
+from trueup.validation.engine.analysis import (
+    Analysis,
+    analyse_readings,
+    old_table,
+)
 from trueup.validation.engine.draws import share, span
+from trueup.validation.engine.question import read
+from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.table.columns import EMPTY, Floats, categories, listed
-from trueup.validation.table.costs import CostsLike
-from trueup.validation.validate import agent as pricing
+from trueup.validation.table.costs import CostsLike, parse_costs
+from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.validate.agent import agent_figures, cell_cost, cost_fields, matrix, what_if
 from trueup.validation.validate.notes import method, notes
 from trueup.validation.validate.results import (
     UNKNOWN,
@@ -77,23 +84,63 @@ def validate(
     >>> result.raw_rate.value, round(result.rate.value, 2)
     (0.2, 0.26)
     """
-    analysis = analyse(
-        frame,
-        judge=judge,
-        human=human,
-        evidence=evidence,
-        costs=costs,
-        positive=positive,
-        answers=answers,
-        sampling=sampling,
-        cluster=cluster,
-        by=by,
-        earlier=earlier,
-        trial=trial,
-        borrow=borrow,
-        seed=seed,
+    spec = TableSpec(
+        judge,
+        human,
+        evidence,
+        parse_costs(costs),
+        positive,
+        answers,
+        sampling,
+        cluster,
+        earlier,
+        trial,
     )
+    return validate_table(
+        LabelledTable(frame, spec), by=by, prevalence=prevalence, borrow=borrow, seed=seed
+    )
+
+
+def validate_table(
+    table: LabelledTable,
+    *,
+    by: str | None = None,
+    prevalence: float | Sequence[float] = (),
+    borrow: Result | None = None,
+    seed: int = 0,
+) -> Result:
+    (analysis,) = analyse_readings([read(table, by=by, borrow=_borrowed(borrow))], seed=seed)
     return summarise(analysis, by=by, prevalence=prevalence)
+
+
+def validate_tables(
+    questions: Mapping[str, LabelledTable],
+    *,
+    by: str | None = None,
+    prevalence: float | Sequence[float] = (),
+    borrow: Mapping[str, Result] | None = None,
+    seed: int = 0,
+) -> Results:
+    """Validate several questions, whose frames share an index of ids, and add up their costs."""
+    if not questions:
+        raise InputError("there is no question to validate. Give at least one.")
+    readings = []
+    for name, table in questions.items():
+        with naming(f"question {name!r}"):
+            readings.append(read(table, by=by, borrow=_borrowed((borrow or {}).get(name))))
+    analyses = dict(zip(questions, analyse_readings(readings, pair=True, seed=seed), strict=True))
+    results = {
+        name: summarise(each, by=by, prevalence=prevalence) for name, each in analyses.items()
+    }
+    return gather(results, analyses)
+
+
+def _borrowed(result: Result | None) -> Borrowed | None:
+    if result is None:
+        return None
+    if not isinstance(result, Result) or "tpr" not in result.draws:
+        raise InputError("`borrow` takes the result of `validate` on the run that has the labels.")
+    return Borrowed(result.positive, result.draws["tpr"], result.draws["tnr"])
 
 
 def summarise(
@@ -106,7 +153,7 @@ def summarise(
             raise InputError(f"prevalence {mix!r} is not between 0 and 1. Write 2% as 0.02.")
     answers, prices, figures = analysis.answers, analysis.prices, analysis.overall
     tables = [prices.table(end) for end in prices.ends] if prices else []
-    agent, agent_accuracy = pricing.agent(analysis)
+    agent, agent_accuracy = agent_figures(analysis)
     counts, rate = _counts(analysis), figures.rate.estimate()
     judge = {name: draws.estimate() for name, draws in figures.accuracy.items()}
     result = Result(
@@ -133,14 +180,14 @@ def summarise(
         agent=agent,
         by=by,
         segments=tuple(_segments(analysis, by, tables)) if by is not None else (),
-        what_if=pricing.what_if(analysis, [float(mix) for mix in mixes], agent_accuracy, tables),
+        what_if=what_if(analysis, [float(mix) for mix in mixes], agent_accuracy, tables),
         notes=tuple(notes(analysis)),
         draws={"raw_rate": figures.raw_rate, "rate": figures.rate, **figures.accuracy},
     )
     if prices is None or not tables:
         return result
     ends = [analysis.total(table) for table in tables]
-    raw = pricing.cost_fields([analysis.raw_total(table) for table in tables], analysis.items)
+    raw = cost_fields([analysis.raw_total(table) for table in tables], analysis.items)
     return replace(
         result,
         unit=prices.costs.unit,
@@ -148,8 +195,8 @@ def summarise(
         raw_cost=raw["cost"],
         raw_cost_ends=raw["cost_ends"],
         raw_cost_per_1000=raw["cost_per_1000"],
-        **pricing.cost_fields(ends, analysis.items),
-        cells=tuple(pricing.cell_cost(analysis, prices, cell, ends) for cell in prices.priced),
+        **cost_fields(ends, analysis.items),
+        cells=tuple(cell_cost(analysis, prices, cell, ends) for cell in prices.priced),
         draws={**result.draws, "cost_low": ends[0], "cost_high": ends[-1]},
     )
 
@@ -218,7 +265,7 @@ def _confusion(analysis: Analysis) -> ConfusionMatrix:
         items[:] = nan
     names = [*answers.names, "unjudged"]
     keep = np.flatnonzero(np.append(answers.positive | answers.negative, False) | given)
-    return pricing.matrix([names[row] for row in keep], answers.names, labels[keep], items[keep])
+    return matrix([names[row] for row in keep], answers.names, labels[keep], items[keep])
 
 
 def _weighted_kappa(analysis: Analysis) -> Estimate | None:
@@ -257,26 +304,13 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
         )
 
 
-def validate_questions(
-    questions: Mapping[str, tuple[pd.DataFrame, Mapping[str, Any]]], *, seed: int = 0
-) -> Results:
-    """Validate several questions on the same items, and add up their costs.
-
-    Each question has a frame and the options of `validate`. Frames share an index of item ids.
-    """
-    if not questions:
-        raise InputError("there is no question to validate. Give at least one.")
-    runs = [(frame, dict(options)) for frame, options in questions.values()]
-    mixes = [options.pop("prevalence", ()) for _, options in runs]
-    try:
-        analyses = analyse_together(runs, pair=True, seed=seed)
-    except InputError:
-        for name, (frame, options) in zip(questions, runs, strict=True):
-            with naming(f"question {name!r}"):  # to say which one is at fault
-                analyse(frame, **options)
-        raise
-    results = {
-        name: summarise(analysis, by=options.get("by"), prevalence=mix)
-        for name, analysis, (_, options), mix in zip(questions, analyses, runs, mixes, strict=True)
-    }
-    return gather(results, dict(zip(questions, analyses, strict=True)))
+# OLD FORM
+def validate_questions(questions: Mapping[str, Any], *, seed: int = 0) -> Results:
+    first = next(iter(questions.values()), (None, {}))[1]
+    return validate_tables(
+        {name: old_table(*each) for name, each in questions.items()},
+        by=first.get("by"),
+        prevalence=first.get("prevalence", ()),
+        borrow={name: options.get("borrow") for name, (_, options) in questions.items()},
+        seed=seed,
+    )

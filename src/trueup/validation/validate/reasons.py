@@ -9,10 +9,12 @@ import pandas as pd
 
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.results import Estimate, Rendered
-from trueup.validation.engine.analysis import analyse
+from trueup.validation.engine.analysis import analyse_table, old_table
 from trueup.validation.engine.draws import share, span
 from trueup.validation.engine.question import read
-from trueup.validation.table.columns import Answers, Ints, categories
+from trueup.validation.table.columns import Answers, Ints, Mask, categories
+from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.spec import LabelledTable
 
 NO_REASON = "no reason given"
 
@@ -35,22 +37,21 @@ class Reasons(Rendered):
     unit: str | None
 
 
-def reasons(
-    frame: pd.DataFrame,
-    options: Mapping[str, Any],
+def reason_figures(
+    table: LabelledTable,
     *,
     judge: str,
     human: str,
     names: Sequence[str],
     seed: int = 0,
 ) -> Reasons | None:
-    """`judge` and `human` are columns of reasons; `options` are those of `validate`.
+    """`judge` and `human` are columns of reasons.
 
     Each pair of an answer and a reason is an answer of a finer question, which the engine corrects
     like any other. None where the labels speak only for the judge's accuracy, or for nothing.
     """
-    base = read(frame, **options)
-    if base.design.scheme in ("none", "hand-picked", "by-truth") or base.borrow:
+    frame, earlier, base = table.frame, table.spec.earlier, read(table)
+    if base.design.scheme in ("none", "hand-picked", "by-truth"):
         return None
     answers, names = base.answers, [*names, NO_REASON]
     pairs = [
@@ -64,22 +65,20 @@ def reasons(
         base.judge: _finer(frame[base.judge], answers.verdict, said, fine),
         str(base.human): _finer(frame[str(base.human)], answers.truth, given, fine),
     }
-    if base.earlier:
+    if earlier and base.earlier:
         none = np.full(len(frame), len(names) - 1)
-        columns[options["earlier"]] = _finer(
-            frame[options["earlier"]], base.earlier.verdict, none, fine
-        )
+        columns[earlier] = _finer(frame[earlier], base.earlier.verdict, none, fine)
+    frame = frame.assign(**columns)
     if base.design.scheme == "by-verdict":  # the strata are the answers, not the finer ones
-        columns["inclusion"] = pd.Series(
-            1 / np.where(base.design.typical > 0, base.design.typical, np.nan), frame.index
-        )
-    finer = {
-        "answers": list(fine.values()),
-        "positive": [name for (answer, _), name in fine.items() if answers.positive[answer]],
-        "costs": None,
-        "evidence": base.evidence,
-    }
-    analysis = analyse(frame.assign(**columns), seed=seed, **{**options, **finer})
+        weights = np.where(base.design.typical > 0, base.design.typical, np.nan)
+        frame = SampleColumns(frame).with_inclusion(1 / weights)
+    finer = table.with_frame(frame).with_spec(
+        answers=list(fine.values()),
+        positive=[name for (answer, _), name in fine.items() if answers.positive[answer]],
+        costs=None,
+        evidence=base.evidence,
+    )
+    analysis = analyse_table(finer, seed=seed)
     found: Answers = analysis.answers
     # For each finer answer, its plain answer and its reason. "Not applicable" has no reason.
     plain = {name: pair for pair, name in fine.items()} | {
@@ -87,7 +86,7 @@ def reasons(
     }
     answer, reason = np.array([plain[name] for name in found.names]).T
 
-    def agreement(truths: Any, items: Any) -> Estimate:
+    def agreement(truths: Mask, items: Mask) -> Estimate:
         same, counted = reason[:, None] == said, truths[:, None] & items
         fresh = analysis.unshown(None)
         rows = analysis.judged.design.rows
@@ -143,3 +142,8 @@ def _finer(
     for (one, why), name in fine.items():
         finer[(answer == one) & (reason == why)] = name
     return pd.Series(finer, cells.index)
+
+
+# OLD FORM
+def reasons(frame: pd.DataFrame, options: Mapping[str, Any], **rest: Any) -> Reasons | None:
+    return reason_figures(old_table(frame, options), **rest)

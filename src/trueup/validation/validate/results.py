@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
 
 from trueup.core.results import Estimate, Rendered
-
-if TYPE_CHECKING:
-    from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.limits import Limit
 
 UNKNOWN = Estimate(float("nan"), 0.0, 1.0)
 
@@ -71,22 +69,6 @@ class CellCost:
     cost: Estimate
     cost_ends: tuple[Estimate, Estimate]
     cost_per_1000: Estimate
-
-
-@dataclass(frozen=True)
-class Limit:
-    """A forbidden mistake. Each end of `rate` is a one-sided 95% bound on its share of items."""
-
-    name: str
-    decision: tuple[str, ...]
-    truth: tuple[str, ...]
-    where: dict[str, tuple[str, ...]]
-    limit: float
-    rate: Estimate
-    status: Literal["met", "broken", "not yet shown"]
-    labels_needed: int | None  # further labels; None if settled, or if no number would do
-    absorbed_by: str = ""
-    source: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,152 @@
+"""The columns in which a table records its sample. No other code reads or writes them."""
+
+import re
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError
+from trueup.core.numbers import numbers
+from trueup.core.records import PART_SHARES, SEEN
+from trueup.validation.table.columns import Floats, Ints, Mask, at, categories, column, flags
+from trueup.validation.table.rounds import Rounds
+
+MOST_ROUNDS = 1000
+_SELECTED, _INCLUSION = "selected", "inclusion"
+_ROUND, _ORDER, _PART, _TUNED = "sample_round", "sample_order", "sample_part", "sample_tuned"
+_RESTORE = "the row is in the sample, but this cell does not say how. Restore what `sample` wrote."
+
+
+@dataclass(frozen=True, eq=False)
+class SampleColumns:
+    frame: pd.DataFrame
+
+    NAMES: ClassVar = (_SELECTED, _INCLUSION, _ROUND, _ORDER, _PART, _TUNED)
+    PATTERN: ClassVar = re.compile("|".join([*NAMES, rf"{_INCLUSION}_\d+"]))
+
+    @property
+    def several_rounds(self) -> bool:
+        return f"{_INCLUSION}_2" in self.frame.columns
+
+    def selected(self) -> Mask:
+        return self._flags(_SELECTED)
+
+    def in_part(self, name: str) -> Mask:
+        if _PART not in self.frame.columns:
+            return np.zeros(len(self.frame), bool)
+        return categories(self.frame, _PART).rows([name])
+
+    def parts(self, answered: Mask) -> tuple[Mask, Mask, Mask]:
+        """The labels of batches that the judge was tuned on, the test part, and the seen items.
+
+        The judge may do too well on an item that its author saw before the batch was drawn, but
+        that verdict does not depend on the draw. So the item is left out of the judge's accuracy,
+        and keeps its weight.
+        """
+        tuned = self._flags(_TUNED) & answered
+        if _PART not in self.frame.columns and not tuned.any():
+            return tuned, tuned, tuned
+        parts = categories(self.frame, _PART)
+        seen = parts.rows([SEEN])
+        if (bad := tuned & ~seen & ~parts.rows(PART_SHARES)).any():
+            raise InputError(f"{at(self.frame, _PART, bad)}: write train, dev, test or {SEEN}.")
+        return tuned & ~seen, parts.rows(["test"]), seen
+
+    def rounds(self, answered: Mask) -> Rounds | None:
+        """The recorded rounds, or None if the table was never sampled."""
+        frame = self.frame
+        if _INCLUSION not in frame.columns or not (inclusion := self._chances(_INCLUSION)).any():
+            return None
+        selected = self.selected() if _SELECTED in frame.columns else answered
+        number: Ints = selected.astype(np.intp)
+        if _ROUND in frame.columns:
+            given = np.where(selected, numbers(column(frame, _ROUND)), 0)
+            if (bad := selected & ~((given >= 1) & (given <= MOST_ROUNDS))).any():
+                raise InputError(f"{at(frame, _ROUND, bad)}: {_RESTORE}")
+            number = given.astype(np.intp)
+        last = max(int(number.max()), 1)
+        several = last > 1 or self.several_rounds
+        names = [f"{_INCLUSION}_{r}" for r in range(1, last + 1)] if several else [_INCLUSION]
+        for name in names:
+            if name not in frame.columns:
+                raise InputError(f"the sample has several rounds, but no column {name!r}. Keep it.")
+        chances = [self._chances(name) for name in names] if several else [inclusion]
+        for r, (name, chance) in enumerate(zip(names, chances, strict=True), 1):
+            own = number == r
+            if (bad := own & (chance == 0)).any():
+                raise InputError(f"{at(frame, name, bad)}: {_RESTORE}")
+            expected, drawn = chance.sum(), int(own.sum())
+            # If no row is left over, the last round had no choice.
+            cut = r == last and selected.all() and expected < drawn - 0.5
+            if answered.any() and (cut or abs(drawn - expected) > 6 * np.sqrt(expected) + 3):
+                raise InputError(
+                    f"column {name!r} adds up to a sample of {expected:,.0f}, but {drawn:,} rows "
+                    "are in it. Pass the whole table as `sample` wrote it: every row, labelled or "
+                    "not, and the `selected` column."
+                )
+        order = None
+        if _ORDER in frame.columns:
+            order = numbers(column(frame, _ORDER))
+            if (bad := selected & np.isnan(order)).any():
+                raise InputError(f"{at(frame, _ORDER, bad)}: {_RESTORE}")
+        return Rounds(number, order, chances)
+
+    def rounds_to_extend(self, answered: Mask) -> Rounds:
+        """The rounds that a new one follows. A user's column of the same name is not replaced."""
+        rounds = self.rounds(answered)
+        fix = "If the column is your own, rename it; else keep every column that `sample` wrote."
+        if rounds is not None and not rounds.number.any():
+            raise InputError(f"the table has a column 'inclusion', but no row is `selected`. {fix}")
+        if rounds is None and self.selected().any():
+            raise InputError(f"the table has a column 'selected', but no `inclusion`. {fix}")
+        return rounds or Rounds.none(len(self.frame))
+
+    def last_round(self) -> tuple[Ints, Floats]:
+        """Its rows in the order to label them, and every row's inclusion (NaN if not eligible)."""
+        rounds = self.rounds(np.zeros(len(self.frame), bool))
+        assert rounds is not None and rounds.order is not None
+        rows, chances = np.flatnonzero(rounds.number == len(rounds.inclusion)), rounds.inclusion[-1]
+        return rows[np.argsort(rounds.order[rows])], np.where(chances > 0, chances, np.nan)
+
+    def with_rounds(self, rounds: Rounds) -> pd.DataFrame:
+        if not rounds.inclusion:
+            return self.frame
+        chances = [np.where(each > 0, each, np.nan) for each in rounds.inclusion]
+        number, latest = rounds.number.astype(np.int32), chances[-1].copy()
+        order = np.where(number > 0, 1 if rounds.order is None else rounds.order, 0)
+        for r, each in enumerate(chances, 1):
+            np.copyto(latest, each, where=number == r)
+        columns = {
+            _SELECTED: number > 0,
+            _INCLUSION: latest,
+            _ROUND: pd.arrays.IntegerArray(number, number == 0),
+            _ORDER: pd.arrays.IntegerArray(order.astype(np.int32), number == 0),
+            **{f"{_INCLUSION}_{r}": each for r, each in enumerate(chances, 1)},
+        }
+        return self.frame.assign(**columns)  # type: ignore[arg-type]
+
+    def with_inclusion(self, chances: Floats) -> pd.DataFrame:
+        return self.frame.assign(**{_INCLUSION: chances})
+
+    def with_parts(self, part: pd.Series, tuned: Mask) -> pd.DataFrame:
+        return self.frame.assign(**{_PART: part, _TUNED: tuned})
+
+    def with_seen_in(self, other: "SampleColumns") -> pd.DataFrame:
+        """The table, with the labels that `other`'s judge was tuned on marked as seen too."""
+        part = self.frame[_PART].mask(other.in_part(SEEN), SEEN)
+        for own in (self, other):
+            part = part.mask(own._flags(_TUNED) & own.frame[_PART].isin(["train", "dev"]), "dev")
+        return self.with_parts(part, self._flags(_TUNED) | other._flags(_TUNED))
+
+    def _flags(self, name: str) -> Mask:
+        frame = self.frame
+        return flags(frame, name) if name in frame.columns else np.zeros(len(frame), bool)
+
+    def _chances(self, name: str) -> Floats:
+        chances = numbers(column(self.frame, name))
+        if (bad := (chances < 0) | (chances > 1 + 1e-9)).any():
+            where = at(self.frame, name, bad)
+            raise InputError(f"{where}: an inclusion is a probability, from 0 to 1.")
+        return np.fmax(chances, 0)

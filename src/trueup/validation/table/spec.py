@@ -1,0 +1,67 @@
+"""A table, and what its columns mean. Every analysis starts from one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pandas as pd
+
+from trueup.core.costs import Costs
+from trueup.core.errors import InputError
+from trueup.validation.table.columns import Answers, listed, read_answers
+from trueup.validation.table.costs import truths
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """One question's columns and settings. The fields are the keywords of `trueup.validate`."""
+
+    judge: str | None = None
+    human: str | None = None
+    evidence: Sequence[str] = ()
+    costs: Costs | None = None
+    positive: object = None
+    answers: Sequence[object] | None = None
+    sampling: str | None = None
+    cluster: str | None = None
+    earlier: str | None = None
+    trial: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "evidence", tuple(listed(self.evidence)))
+
+    def columns(self) -> list[str]:
+        """The columns that a table must have. Those of `SampleColumns` are optional."""
+        named = [self.judge, self.human, *self.evidence, self.cluster, self.earlier]
+        priced = self.costs.columns if self.costs else []
+        return list(dict.fromkeys(filter(None, [*named, *priced])))
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledTable:
+    """One row an item, labelled or not."""
+
+    frame: pd.DataFrame
+    spec: TableSpec
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.frame, pd.DataFrame):
+            raise InputError(f"expected a pandas DataFrame, not {type(self.frame).__name__}.")
+
+    def with_frame(self, frame: pd.DataFrame) -> Self:
+        return replace(self, frame=frame)
+
+    def with_spec(self, **changes: object) -> Self:
+        return replace(self, spec=replace(self.spec, **changes))  # type: ignore[arg-type]
+
+    def answers(self) -> Answers:
+        """The verdicts and labels. Without a judge, every item is unjudged."""
+        spec = self.spec
+        return read_answers(
+            self.frame,
+            judge=spec.judge,
+            human=spec.human,
+            positive=spec.positive,
+            answers=spec.answers,
+            priced=truths(spec.costs),
+        )
