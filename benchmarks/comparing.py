@@ -12,10 +12,11 @@ from itertools import combinations, islice
 import numpy as np
 import pandas as pd
 import public_data
+from labelled_tables import table_of
 
 import trueup
 from trueup.data.demo.generator import generate
-from trueup.validation.compare.paired import Contrast, runs
+from trueup.validation.compare.paired import Contrast, compared_runs
 
 TARGET = 0.92
 COLUMNS = {"judge": "judge", "human": "human"}
@@ -58,7 +59,9 @@ def xstest(rng, fresh, random=False):
     else:
         frames = {name: labelled(frame, 100, rng) for name, frame in frames.items()}
     options = {**COLUMNS, "sampling": "random" if random else None}
-    sides = runs({name: [(frame, options)] for name, frame in frames.items()}, True)
+    sides = compared_runs(
+        {name: [table_of(frame, **options)] for name, frame in frames.items()}, True
+    )
     rates = {name: own.truth.mean() for name, own in systems().items()}
     return {
         f"{b.name} - {a.name}": (Contrast(a, b).rate().estimate(), rates[b.name] - rates[a.name])

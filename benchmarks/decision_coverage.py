@@ -12,9 +12,10 @@ from scipy.special import expit
 import trueup
 from trueup.validation.calibration.costs import TUNED, decision_costs
 from trueup.validation.calibration.error import ece, losses
-from trueup.validation.decisions.problem import read_problem
+from trueup.validation.decisions.problem import read_problem, split_specs
 from trueup.validation.decisions.recalibration import METHODS, deal_folds, reach
 from trueup.validation.decisions.scoring import read_labels
+from trueup.validation.table.spec import LabelledTable
 
 COSTS = {"answer": [0, 10], "notify": [3, 0]}
 # The true log-odds' mean and spread, then the slope and shift that distort them into the score.
@@ -86,7 +87,8 @@ def trial(frame, options, world, true):
     )
     scores = policy.scores
     # The parts of `calibrate`, without most of its curves, which take the time.
-    problem = read_problem(frame, **given)
+    spec, beliefs = split_specs(**given)
+    problem = read_problem(LabelledTable(frame, spec), beliefs)
     labels = read_labels(problem, **options)
     brier, surprise = (
         labels.alone.mean(x).estimate() for x in losses(problem, labels.alone, 0.001)

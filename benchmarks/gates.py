@@ -14,10 +14,11 @@ from math import exp
 
 import numpy as np
 import pandas as pd
+from labelled_tables import table_of
 
 import trueup
 from trueup.validation.compare.paired import ComparedRun, Contrast
-from trueup.validation.engine.analysis import analyse_together
+from trueup.validation.engine.analysis import analyse_tables
 from trueup.validation.gates import thresholds as gates
 from trueup.validation.gates.repeated_checks import Looks
 
@@ -98,7 +99,7 @@ def team(case, seed):
         frames = [trueup.sample(f, more, **options, seed=seed + i) for i, f in enumerate(frames)]
         frames = [f.assign(human=f.truth.where(f.selected)) for f in frames]
         counts.append(sum(counts[-1:]) + more)
-        analyses = analyse_together([(f, options) for f in frames], draws=DRAWS)
+        analyses = analyse_tables([table_of(f, **options) for f in frames], draws=DRAWS)
         runs = [ComparedRun.run(str(i), [each]) for i, each in enumerate(analyses)]
         own = Looks.at(counts)
         looks = Looks.together(

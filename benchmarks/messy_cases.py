@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import public_data
+from labelled_tables import table_of
 from messy_steps import PRICED, SIZE, Figures, check, items, label, reveal, score, seed
 from numpy.random import Generator
 from scipy.special import expit
@@ -16,7 +17,7 @@ from scipy.special import expit
 from trueup import Estimate
 from trueup.core.records import PART_SHARES, SEEN
 from trueup.validation.validate.agreement import agreement
-from trueup.validation.validate.api import validate_questions
+from trueup.validation.validate.api import validate_tables
 
 CASES: dict[str, Callable[[Generator], Figures]] = {}
 REAL: set[str] = set()  # the cases that read public data
@@ -176,7 +177,8 @@ def questions(rng):
     judge = truth ^ (rng.random(SIZE) < 0.05 + 0.3 * (frame.truth != frame.judge))
     other = frame.assign(truth=truth, judge=judge, human=truth.where(frame.selected))
     options = {**PRICED, "human": "human"}
-    both = validate_questions({"a": (frame, options), "b": (other, options)}, seed=seed(rng))
+    tables = {"a": table_of(frame, **options), "b": table_of(other, **options)}
+    both = validate_tables(tables, seed=seed(rng))
     return {
         "summed cost": (both.cost, ((frame.truth + truth) * frame.stakes).sum()),
         "overlap": (both.overlaps[0].rate, (frame.truth * truth).mean()),
