@@ -186,7 +186,7 @@ def test_judging_goes_on_after_a_full_disk(tmp_path):
         study = make_study(tmp_path, judge_at(provider))
         add(study, frame)
         ended = cli(tmp_path, "judge", "--concurrency", 8, "--workers", 1, **no_room_past(600_000))
-        assert ended.returncode == 1 and "disk" in ended.stderr, ended.stderr
+        assert ended.returncode == 4 and "disk" in ended.stderr, ended.stderr
         assert "Traceback" not in ended.stderr and 0 < provider.count < len(frame)
         study.judge()
     assert list(study.table()["bad.verdict"]) == list(frame.gpt)

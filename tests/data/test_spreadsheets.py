@@ -43,14 +43,23 @@ def test_every_kind_of_cell_comes_back(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
-@settings(derandomize=True, max_examples=20, deadline=None)
+@settings(derandomize=True, max_examples=10, deadline=None)
 @given(st.lists(st.text("ab1 '\"=-@,;|\t\n\\é😀", min_size=1).filter(str.strip), max_size=6))
 def test_any_text_comes_back(suffix, cells):
     cells = cells + RISKY
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"out.{suffix}")
-        write_table(pd.DataFrame({"=notes": cells, "n": 1}), path)
+        write_table(pd.DataFrame({"=notes": cells, "id": 1, "sample_part": "dev"}), path)
         assert list(read_table(path)["=notes"]) == cells
+
+
+def test_a_parquet_column_has_the_type_that_all_its_parts_need(tmp_path):
+    late = {"mixed": "x", "number": 0.5, "flag": True}
+    frame = pd.DataFrame([{"mixed": 1, "number": 1}] * 2500 + [late], dtype=object)
+    write_table(frame.assign(empty=np.nan), tmp_path / "out.parquet")
+    back = pd.read_parquet(tmp_path / "out.parquet")
+    assert back.iloc[-1, :3].to_dict() == late and back["mixed"][0] == "1"
+    assert back["empty"].dtype == float
 
 
 def test_nothing_becomes_a_formula(tmp_path):

@@ -11,8 +11,8 @@ import pytest
 
 from trueup.core.errors import InputError
 from trueup.core.numbers import numbers
-from trueup.data import limits, text
-from trueup.data.files import read_rows, read_table, read_text
+from trueup.data import limits
+from trueup.data.files import read_rows, read_table
 
 CLEAN = 'id,notes,value\n007,"José, the CFO",1200.5\n12345678901234567890,"two\nlines",\nx,NA,3\n'
 RECORDS = [
@@ -49,41 +49,9 @@ def workbook(tmp_path, rows, edit=lambda book: None):
     return tmp_path / "items.xlsx"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_encodings(save, encoding):
     assert records(save(CLEAN, encoding=encoding)) == RECORDS
-
-
-@pytest.mark.parametrize(
-    ("notes", "encoding"),
-    [
-        ("Привет, как дела у вас сегодня", "cp1251"),
-        ("こんにちは、お元気ですか", "cp932"),
-        ("你好，今天天气怎么样", "gb18030"),
-        ("Müller’s café", "cp1252"),
-        ("The fee for the licence was £20, and the buyer paid it", "cp1252"),
-        ("Zażółć gęślą jaźń", "cp1250"),
-        ("\x1b[31mfailed\x1b[0m\x07", "utf-8"),
-        ("\x1b[31m░▒▓ é\x07", "utf-8"),
-        ("<meta charset=iso-8859-1> é", "utf-8"),
-    ],
-)
-def test_text_comes_back_as_written(save, notes, encoding):
-    assert read_text(save(f"id;notes\n1;{notes}\n", encoding=encoding)) == f"id;notes\n1;{notes}\n"
-
-
-def test_the_first_accent_may_come_after_the_sample(save, monkeypatch):
-    monkeypatch.setattr(text, "_SAMPLE", 1024)
-    content = "a,b\n" * 1000 + "café,£20\n"
-    assert read_text(save(content)) == content
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp932"])
-@pytest.mark.parametrize("shift", range(3))
-def test_a_sample_may_end_inside_a_character(save, monkeypatch, encoding, shift):
-    monkeypatch.setattr(text, "_SAMPLE", 1024)
-    content = "x" * shift + "こんにちは、お元気ですか\n" * 100
-    assert read_text(save(content, encoding=encoding)) == content
 
 
 @pytest.mark.parametrize(
@@ -126,6 +94,48 @@ def test_numbering_holds_across_batches(save):
 def test_words_for_nothing_are_text(save):
     words = ["NA", "None", "null", "nan", "N/A"]
     assert [row["word"] for row in records(save("\n".join(["word", *words])))] == words
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("text", ["SELECT 1;", "SELECT 2;"]),
+        ("SQL query", ["SELECT 1;", "SELECT 2;"]),
+        ("text", ["a;b", "c;d", "e;f"]),
+        ("Reply", ["Hello, world", "Fine", "a | b", "No"]),
+        ("Reply", ["Fine", "Hello, world"]),
+        ("text", ["a", "text", "b"]),
+        ("text", ["'-1' is not valid", "'=1", "'@home'"]),
+    ],
+)
+def test_one_column_keeps_every_cell(save, header, cells):
+    assert records(save("\n".join([header, *cells]))) == [{header: cell} for cell in cells]
+    quoted = "\n".join([header, *(f'"{cell}"' for cell in cells)])
+    assert records(save(quoted)) == [{header: cell} for cell in cells]
+
+
+@pytest.mark.parametrize("separator", "\t,;|")
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id~text\n1~ok\n2~"he said\n3~fine\n4~a nail of 6"\n5~ok\n',
+        'text~n~ok\nok~1~y\n"he said~2~n\nfine~3~y\n\nof 6"~4~y\n',
+    ],
+)
+def test_rows_between_stray_quotes_do_not_vanish(save, content, separator):
+    assert "row 3 has a quote that would join lines 3 to" in refusal(
+        save(content.replace("~", separator))
+    )
+
+
+@pytest.mark.parametrize(
+    ("separator", "cell"),
+    [(",", "Dear Ann\nThanks, Bob"), (",", "Dear Ann\nThanks,"), ("\t", "if x:\n\treturn")],
+)
+def test_a_quoted_cell_may_hold_lines_and_separators(save, separator, cell):
+    assert records(save(f'id{separator}text\n1{separator}"{cell}"\n')) == [
+        {"id": "1", "text": cell}
+    ]
 
 
 def test_decimal_commas(save):

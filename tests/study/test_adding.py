@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from support.studies import SETTINGS, add, items, make_study
@@ -123,3 +124,48 @@ def test_nested_fields_are_reached_by_dotted_name(tmp_path):
     (tmp_path / "log.jsonl").write_text("\n".join(lines))
     assert study.add(tmp_path / "log.jsonl", judge="grade.bad").verdicts == 3
     assert list(study.table()["bad.verdict"]) == ["no"] * 3
+
+
+def test_a_frame_gives_what_its_file_gives(study):
+    frame = pd.DataFrame(
+        {
+            "text": ["a", "b\0", "c"],
+            "gpt": pd.array([True, False, None], dtype="bool[pyarrow]"),
+            "count": pd.array([2**60 + 1, None, 3], dtype="Int64"),
+            "day": pd.to_datetime(["2026-01-02", None, "2026-01-03"]),
+            "tags": [np.array([1, 2]), np.array([3]), None],
+            "kind": pd.Categorical(["x", " ", None]),
+            7: [0.5, np.nan, np.inf],
+        },
+        index=pd.Index([10, 20, 30], name="id"),
+    )
+    frame.rename(columns=str).reset_index().to_parquet(study.path / "file.parquet")
+    options = {"judge": "gpt", "means": {True: "yes", False: "no"}}
+    assert study.add(frame, run="frame", **options).verdicts == 2
+    study.add(study.path / "file.parquet", **options)
+    pd.testing.assert_frame_equal(study.table(run="frame"), study.table(run="file"))
+    assert list(study.table(run="frame")["tags"]) == [[1, 2], [3], None]
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "cause"),
+    [
+        (items(2), {}, "Give the run a name"),
+        (items(0), {"run": "a"}, "DataFrame: it holds no items"),
+        (items(2)[["id", "text", "text"]], {"run": "a"}, "2 columns named 'text'"),
+        (items(2).assign(id=["a", None]), {"run": "a"}, "DataFrame, row 2: no id"),
+        (items(2).assign(gpt=[["yes"], []]), {"run": "a", "judge": "gpt"}, "row 1: 'gpt' holds"),
+        ([{"id": 1}], {"run": "a"}, "a path or a pandas DataFrame, not list"),
+    ],
+)
+def test_frames_that_are_refused(study, given, options, cause):
+    with pytest.raises(InputError, match=cause):
+        study.add(given, **options)
+
+
+def test_an_encoding_can_be_named(study):
+    (path := study.path / "week.csv").write_bytes("id,text\n1,Smith\n2,£200\n".encode("cp1252"))
+    with pytest.raises(InputError, match="line 3 .*--encoding"):
+        study.add(path)
+    study.add(path, encoding="cp1252")
+    assert list(study.table()["text"]) == ["Smith", "£200"]

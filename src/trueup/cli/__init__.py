@@ -1,18 +1,58 @@
 """The command line: thin commands over the study's steps."""
 
+import os
 import sys
+import traceback
+from contextlib import suppress
 
 from trueup.cli.app import app
 from trueup.cli.output import fail
-from trueup.core.errors import TrueupError
+from trueup.core.errors import FAULT, TrueupError
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def main() -> None:
+    """Python, Typer and Rich all exit with 1 on a fault. Here 1 is the code of a failed gate."""
     try:
-        app(prog_name="trueup")
-    except TrueupError as error:
-        fail(str(error))
-        sys.exit(error.exit_code)
-    except OSError as error:
-        fail(f"{error.filename or 'trueup'}: {error.strerror or error}. Mend that and try again.")
-        sys.exit(1)
+        try:
+            app(prog_name="trueup")
+        finally:
+            print(end="", flush=True)
+    except SystemExit as ended:
+        if ended.code != 1 or not isinstance(ended.__context__, BrokenPipeError):
+            raise
+        code = _PIPE_CLOSED
+    except BrokenPipeError:
+        code = _PIPE_CLOSED
+    except KeyboardInterrupt:
+        code = _INTERRUPTED
+    except Exception as error:
+        code = error.exit_code if isinstance(error, TrueupError) else FAULT
+        with suppress(OSError):
+            fail(_message(error))
+    _drop_unwritten_output()
+    sys.exit(code)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, TrueupError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename or 'trueup'}: {error.strerror or error}. Fix that and try again."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Free some, or use a smaller run."
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"trueup stopped on an unexpected {type(error).__name__}: {error} "
+        f"({place.filename}, line {place.lineno}). Please report it."
+    )
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try to write it again on exit, and then change the exit code."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,4 +1,4 @@
-"""Commands that start a study and fill it with items and verdicts."""
+"""Commands that make a study and add items and verdicts to it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,11 +13,11 @@ def demo(
     folder: Annotated[Path | None, Argument(help="By default, trueup-demo.")] = None,
     model: Annotated[str | None, Option(help="Judge live with this LiteLLM model.")] = None,
     label: Annotated[
-        bool, Option("--label", help="In the demo's folder: simulate the labels that are due.")
+        bool, Option("--label", help="In the demo's folder: simulate the missing labels.")
     ] = False,
     json: Json = False,
 ) -> None:
-    """Do the whole job on a generated set: no key, no server."""
+    """Run every step on generated items. It needs no key and no server."""
     from trueup.study.commands import demo
 
     if label:
@@ -56,9 +56,10 @@ def add(
     question: Annotated[
         str | None, Option(metavar="NAME", help="The question that those columns answer.")
     ] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1252.")] = None,
     json: Json = False,
 ) -> None:
-    """Add items to a run. Verdicts and labels can come along."""
+    """Add a file's items to a run, with any verdicts and labels in it."""
     from trueup.study.commands.add import add
 
     added = add(
@@ -71,6 +72,7 @@ def add(
         human=human or (),
         sampling=sampling,
         means=means or (),
+        encoding=encoding,
     )
     emit(added, json)
 
@@ -80,14 +82,14 @@ def judge(
     question: Question = None,
     judge: Annotated[str | None, Option(metavar="NAME", help="One judge; by default, all.")] = None,
     labelled: Annotated[bool, Option("--labelled", help="Grade only the labelled items.")] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show the count and the spend.")] = False,
-    max_spend: Annotated[float | None, Option(metavar="USD", help="Stop before this.")] = None,
-    concurrency: Annotated[int | None, Option(min=1, help="The most calls in flight.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only estimate calls and cost.")] = False,
+    max_spend: Annotated[float | None, Option(metavar="USD", help="Spend no more.")] = None,
+    concurrency: Annotated[int | None, Option(min=1, help="The most calls at one time.")] = None,
     workers: Annotated[int | None, Option(min=1, help="Processes; by default, as needed.")] = None,
     dask: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
     json: Json = False,
 ) -> None:
-    """Grade what is not yet graded."""
+    """Have the judges grade the items that have no verdict yet."""
     from trueup.study.commands import judge as judging
 
     judged = judging.judge(

@@ -1,7 +1,9 @@
-"""The two errors that users see."""
+"""The errors that users see, and their exit codes."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+FAULT = 4  # the exit code when the machine or trueup itself fails; 1 is a failed gate's
 
 
 class TrueupError(Exception):
@@ -14,6 +16,12 @@ class InputError(TrueupError, ValueError):
     """Bad input. The message names the file, the row, the cause and the fix."""
 
     exit_code = 2
+
+
+class StorageError(TrueupError):
+    """A file or the store cannot be used: a full disk, no permission, damage or a lock."""
+
+    exit_code = FAULT
 
 
 def suggest(name: object, choices: Iterable[object]) -> str:

@@ -27,7 +27,7 @@ def read(path: Path, encoding: str | None) -> Costs:
         if source is not None:
             given = _toml(source)
         elif formats.recognise(path) == "json":
-            values = [value for _, value in documents(path)]
+            values = [value for _, value in documents(path, encoding)]
             whole = len(values) == 1 and isinstance(values[0], dict) and "truth" not in values[0]
             given = values[0] if whole else _table(path, encoding)
         else:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trueup.data import formats
+from trueup.data import formats, logs
 from trueup.data.text import StrPath, naming, read_text
 from trueup.data.values import Row
 
@@ -16,13 +16,23 @@ if TYPE_CHECKING:
 
     from trueup.core.costs import Costs
 
-__all__ = ["read_costs", "read_rows", "read_table", "read_text"]
+__all__ = ["FRAME", "frame_rows", "read_costs", "read_rows", "read_table", "read_text"]
+
+FRAME = "The DataFrame"  # where an error would name a file
 
 
 def read_rows(path: StrPath, *, encoding: str | None = None) -> Iterator[Row]:
     """Each item's row number, as the user sees it, and its record. An empty cell is None."""
     with naming(path):
         yield from formats.rows(Path(path), encoding)
+
+
+def frame_rows(frame: pd.DataFrame) -> Iterator[Row]:
+    """What `read_rows` gives for the same data in a file."""
+    from trueup.data import frames
+
+    with naming(FRAME):
+        yield from formats.filled(logs.items(frames.records(frame)))
 
 
 def read_table(

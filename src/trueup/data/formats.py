@@ -72,7 +72,7 @@ def _sheet_rows(grid: Grid) -> Iterator[Row]:
 def rows(path: Path, encoding: str | None) -> Iterator[Row]:
     match form := recognise(path):
         case "json":
-            found = logs.items(logs.entries(documents(path)))
+            found = logs.items(logs.entries(documents(path, encoding)))
         case "inspect":
             found = logs.items(logs.inspect.archive_logs(path))
         case "parquet":
@@ -81,15 +81,20 @@ def rows(path: Path, encoding: str | None) -> Iterator[Row]:
             found = logs.items(parquet.rows(path))
         case _:
             found = _sheet_rows(_sheet(path, form, encoding))
+    return filled(found)
+
+
+def filled(rows: Iterator[Row]) -> Iterator[Row]:
+    """The rows that hold anything, with None for each blank cell."""
     empty = True
-    for number, record in found:
-        filled = False
+    for number, record in rows:
+        kept = False
         for name, value in record.items():
             if isinstance(value, str) and (not value or value.isspace()):
                 record[name] = None
             elif value is not None:
-                filled = True
-        if filled:
+                kept = True
+        if kept:
             empty = False
             yield number, record
     if empty:

@@ -1,6 +1,7 @@
-"""A file as a frame: the cells that its records hold, read by the column where that is faster."""
+"""A file as a frame, read by the column where that is faster, and a frame as records."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -16,7 +17,9 @@ from trueup.core.errors import InputError, suggest
 from trueup.data import formats, logs
 from trueup.data.fields import MISSING, field, names, snake
 from trueup.data.tables import delimited, parquet
-from trueup.data.values import Row
+from trueup.data.values import Row, safe
+
+_ROWS = 2000  # converted at a time
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,36 @@ def read(path: Path, wanted: Wanted, encoding: str | None) -> pd.DataFrame:
     return frame.rename_axis("row")
 
 
+def records(frame: pd.DataFrame) -> Iterator[Row]:
+    """A frame's rows, numbered from 1, as if read from a file. A named index is a column."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(levels) if levels else frame
+    named = header(frame)
+    for name, count in Counter(named).items():
+        if count > 1:
+            raise InputError(f"it has {count} columns named {name!r}. Rename all but one.")
+    rows = (row for columns in parts(frame) for row in zip(*columns, strict=True))
+    return enumerate((dict(zip(named, row, strict=True)) for row in rows), 1)
+
+
+def header(frame: pd.DataFrame) -> list[str]:
+    return [safe(str(name)) for name in frame.columns]
+
+
+def parts(frame: pd.DataFrame) -> Iterator[list[list[Any]]]:
+    """The frame's columns as `cells`, some rows at a time."""
+    for start in range(0, len(frame), _ROWS):
+        yield [cells(column) for _, column in frame.iloc[start : start + _ROWS].items()]
+
+
+def cells(column: pd.Series) -> list[Any]:
+    """A column's values in JSON's types, with None where one is missing."""
+    values = np.full(len(column), None)
+    filled = column.notna().to_numpy()
+    values[filled] = column[filled].astype(object)
+    return [cell if cell is None else safe(cell) for cell in values.tolist()]
+
+
 def _delimited(path: Path, asked: Wanted, encoding: str | None) -> pd.DataFrame | None:
     """None for a log, or where a column lies inside a cell's JSON: those are read by the record."""
     grid = delimited.read(path, encoding)
@@ -61,14 +94,14 @@ def _delimited(path: Path, asked: Wanted, encoding: str | None) -> pd.DataFrame 
     chunks: dict[str, list[Any]] = {name: [] for name in wanted}
     index = [np.empty(0, dtype=np.int64)]
     for numbers, rows in grid.batches:
-        cells = list(zip(*rows, strict=True))
-        if not all(map(str.strip, cells[0])):  # only then can a row be blank
+        columns = list(zip(*rows, strict=True))
+        if not all(map(str.strip, columns[0])):  # only then can a row be blank
             kept = {n: row for n, row in zip(numbers, rows, strict=True) if "".join(row).strip()}
-            numbers, cells = list(kept), list(zip(*kept.values(), strict=True))
+            numbers, columns = list(kept), list(zip(*kept.values(), strict=True))
         if numbers:
             index.append(np.array(numbers))
             for name, place in wanted.items():
-                chunks[name].append(pa.array(cells[place], pa.large_string()))
+                chunks[name].append(pa.array(columns[place], pa.large_string()))
     arrays = {name: pa.chunked_array(parts, pa.large_string()) for name, parts in chunks.items()}
     return _frame(arrays, np.concatenate(index))
 
@@ -121,17 +154,17 @@ def _frame(arrays: dict[str, Any], index: Any) -> pd.DataFrame:
 
 def _records(rows: Iterator[Row], wanted: Wanted) -> pd.DataFrame:
     index: list[int] = []
-    cells: dict[str, list[Any]] = {name: [] for name in wanted.columns or ()}
-    unseen = dict.fromkeys(cells)
+    columns: dict[str, list[Any]] = {name: [] for name in wanted.columns or ()}
+    unseen = dict.fromkeys(columns)
     keys: set[str] = set()
     known: dict[str, None] = {}
     for number, record in rows:
         if not keys.issuperset(record):
             keys.update(record)
             more = record if wanted.columns is None else wanted.further(record)
-            cells |= {name: [None] * len(index) for name in more if name not in cells}
+            columns |= {name: [None] * len(index) for name in more if name not in columns}
         index.append(number)
-        for name, column in cells.items():
+        for name, column in columns.items():
             value = record.get(name) if wanted.columns is None else field(record, name, MISSING)
             if value is not MISSING:
                 unseen.pop(name, None)
@@ -140,13 +173,13 @@ def _records(rows: Iterator[Row], wanted: Wanted) -> pd.DataFrame:
             known |= dict.fromkeys(names(record))
     if unseen:
         raise _unknown(next(iter(unseen)), known)
-    return pd.DataFrame({name: _series(cells[name], index) for name in cells}, index=index)
+    return pd.DataFrame({name: _series(columns[name], index) for name in columns}, index=index)
 
 
-def _series(cells: list[Any], index: list[int]) -> pd.Series:
-    kinds = set(map(type, cells))
+def _series(values: list[Any], index: list[int]) -> pd.Series:
+    kinds = set(map(type, values))
     exact = int in kinds and len(kinds) > 1  # floats would round long ids
-    return pd.Series(cells, index=index, dtype=object if exact else None)
+    return pd.Series(values, index=index, dtype=object if exact else None)
 
 
 def _unknown(name: str, known: Iterable[str]) -> InputError:

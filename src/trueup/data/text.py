@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -51,19 +50,14 @@ def read_text(path: StrPath, *, encoding: str | None = None) -> str:
 
 def lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """A file's lines, streamed, with U+FFFD for NUL."""
-    return itertools.chain.from_iterable(map(io.StringIO, blocks(path, limits.ITEM, encoding)))
-
-
-def blocks(path: Path, longest: int, encoding: str | None = None) -> Iterator[str]:
-    """A file's text in runs of whole lines, none of which is over `longest`."""
     parts: list[str] = []
     size = 0  # of the last line so far
     for chunk in chunks(path, encoding):
         first, end = chunk.find("\n") + 1, chunk.rfind("\n") + 1
         size += first or len(chunk)
-        limits.check_size(size, longest, "a line", "Shorten it, or put one item on a line.")
+        limits.check_size(size, limits.ITEM, "a line", "Shorten it, or put one item on a line.")
         if end:
-            yield "".join([*parts, chunk[:end]])
+            yield from io.StringIO("".join([*parts, chunk[:end]]))
             parts, size = [], len(chunk) - end
         parts.append(chunk[end:])
     if size:

@@ -27,13 +27,15 @@ def safe(value: Any, depth: int = 0) -> Any:
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
-        return value if math.isfinite(value) else None
+        return float(value) if math.isfinite(value) else None
     if isinstance(value, dict | list | tuple):
         if depth >= limits.DEPTH:
             raise InputError(_TOO_DEEP)
         if isinstance(value, dict):
             return {safe(str(key)): safe(child, depth + 1) for key, child in value.items()}
         return [safe(child, depth + 1) for child in value]
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        return safe(value.tolist(), depth)
     if isinstance(value, Decimal):
         return int(value) if value.is_finite() and value == int(value) else safe(float(value))
     if isinstance(value, bytes):

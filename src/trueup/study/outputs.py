@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 
 from trueup.core.errors import InputError
 from trueup.core.results import Rendered
+from trueup.data import gitignore
 from trueup.data.drafts import write_text
+from trueup.data.spreadsheets import Parts, write_parts
 from trueup.data.text import StrPath
 
 if TYPE_CHECKING:
@@ -17,23 +19,26 @@ if TYPE_CHECKING:
 
 def write_page(result: Rendered, path: Path) -> None:
     if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path} is no page, so it was left alone. End the name in .html.")
+        raise InputError(
+            f"{path} is not an HTML file, so it was left alone. End the name in .html."
+        )
     write_text(path, result.to_html())
+    gitignore.ignore_page(path)
 
 
-def write_rows(frame: pd.DataFrame, file: StrPath, *, ids: Sequence[str] = ()) -> None:
-    """An earlier result is known by its last column, and by having none that would be lost."""
+def write_rows(table: pd.DataFrame | Parts, file: StrPath, *, ids: Sequence[str] = ()) -> None:
+    """An earlier result has the same last column, and no column that this one lacks."""
     from trueup.data.files import read_rows
-    from trueup.data.spreadsheets import write_table
 
+    parts = table if isinstance(table, Parts) else Parts.of(table)
     if Path(file).is_file() and Path(file).stat().st_size:
         try:
-            held = set(next(read_rows(file), (0, frame))[1])
+            held = set(next(read_rows(file))[1])
         except InputError:
             held = set()
-        if not {frame.columns[-1]} <= held <= set(frame.columns):
+        if not {parts.names[-1]} <= held <= set(parts.names):
             raise InputError(
                 f"{file} holds something other than an earlier result of this kind, so it was "
                 "left alone. Choose another name, or delete it first."
             )
-    write_table(frame, file, ids=ids)
+    write_parts(parts, file, ids=ids)

@@ -6,26 +6,34 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
-from trueup.core.errors import InputError, TrueupError, suggest
+from trueup.core.errors import InputError, StorageError, TrueupError, suggest
 from trueup.core.questions import Question
+from trueup.data import gitignore
 from trueup.data.files import read_text
 from trueup.data.store import Store
+from trueup.data.store.database import is_read_only
 from trueup.data.store.items import Run
 from trueup.study.settings import FILE, Settings
 
 StrPath = str | PathLike[str]
+PRIVATE = ".trueup"
+_STORE = "store.sqlite"
 
 
 class Workspace:
-    def __init__(self, path: StrPath = ".") -> None:
-        self.path = Path(path).absolute()
-        self.private = self.path / ".trueup"
-        self.cache = self.private / "cache"
-        if not (self.path / FILE).is_file():
+    def __init__(self, path: StrPath | None = None) -> None:
+        """The study in `path`; by default, in the working folder or the nearest one above it."""
+        start = Path(path or ".").absolute()
+        folders = [start, *start.parents] if path is None else [start]
+        found = next((folder for folder in folders if (folder / FILE).is_file()), None)
+        if found is None:
             raise InputError(
-                f"{self.path} is not a study: it has no {FILE}. "
+                f"{start} is not a study: it has no {FILE}. "
                 "Go to a study's folder, or make one with `trueup init DIR`."
             )
+        self.path = found
+        self.cache = self.path / PRIVATE / "cache"
+        self.read_only = is_read_only(self.path / PRIVATE / _STORE)
         self._loaded = self._load()
 
     def __repr__(self) -> str:
@@ -37,15 +45,26 @@ class Workspace:
 
     @property
     def settings(self) -> Settings:
-        """As the file now stands, so that an edit made beside a notebook takes effect."""
+        """As the file now stands, so that an open notebook sees an edit."""
         if self._loaded[0] != (self.path / FILE).read_bytes():
             self._loaded = self._load()
         return self._loaded[1]
 
     @cached_property
+    def private(self) -> Path:
+        """The folder of the store, the cache and credentials. It is made on first use."""
+        folder = self.path / PRIVATE
+        if not self.read_only:
+            folder.mkdir(exist_ok=True)
+            # Earlier versions wrote no rule, here or for their report.
+            if not (folder / ".gitignore").exists() and (self.path / "report.html").exists():
+                gitignore.ignore_page(self.path / "report.html")
+            gitignore.ignore_folder(folder)
+        return folder
+
+    @cached_property
     def store(self) -> Store:
-        self.private.mkdir(exist_ok=True)
-        return Store(self.private / "store.sqlite")
+        return Store(self.private / _STORE)
 
     def run(self, name: str | None = None) -> Run:
         """The run of that name, or else the latest."""
@@ -73,15 +92,17 @@ class Workspace:
 
     @contextmanager
     def alone(self, step: str) -> Iterator[None]:
-        """Keep a second command out of a step that would pay or upload twice."""
+        """Lock a step that would pay or upload twice if two commands ran it at once."""
         from filelock import FileLock, Timeout
 
+        if self.read_only:
+            raise StorageError(f"{self.path} is read-only. Run `trueup {step}` on a writable copy.")
         lock = FileLock(self.private / f"{step}.lock")
         try:
             lock.acquire(timeout=0)
         except Timeout:
             raise TrueupError(
-                f"Another `trueup {step}` is at work on this study. Run this again when it ends."
+                f"Another `trueup {step}` is running on this study. Run this again when it ends."
             ) from None
         try:
             yield

@@ -1,14 +1,16 @@
 """The connection: migrations, transactions, recorded events, and SQLite's errors in plain words."""
 
 import json
+import os
 import sqlite3
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trueup.core.errors import InputError, TrueupError
+from trueup.core.errors import InputError, StorageError
+from trueup.data import limits
 from trueup.data.store.migrations import MIGRATIONS
 
 PATIENCE = 120  # seconds to wait for another command's write; adding a million items takes fewer
@@ -17,7 +19,7 @@ _FIXES = {
     sqlite3.SQLITE_FULL: "Free some disk space and run this again; what was stored is safe.",
     sqlite3.SQLITE_IOERR: "Check the disk's free space and run this again.",
     sqlite3.SQLITE_CANTOPEN: "Check the folder's permissions and the disk's free space.",
-    sqlite3.SQLITE_READONLY: "Check the folder's permissions.",
+    sqlite3.SQLITE_READONLY: "This command changes the study: run it on a writable copy.",
     sqlite3.SQLITE_CORRUPT: "The file is damaged; restore it from a backup.",
     sqlite3.SQLITE_NOTADB: "The file is damaged; restore it from a backup.",
 }
@@ -29,18 +31,43 @@ class Event(NamedTuple):
     detail: dict[str, Any]
 
 
+def is_read_only(path: Path) -> bool:
+    """Whether this user cannot write the store, or the files that SQLite keeps beside it."""
+    folder = next(parent for parent in path.parents if parent.exists())
+    return not all(os.access(each, os.W_OK) for each in (folder, path) if each.exists())
+
+
+def _connect(address: str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        address, timeout=PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+    )
+
+
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.read_only = is_read_only(path)
         with self._explained():
-            self._connection = sqlite3.connect(
-                path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
-            )
+            self._connection = self._open_read_only() if self.read_only else _connect(path.as_uri())
         weakref.finalize(self, self._connection.close)
         self.run("PRAGMA foreign_keys = ON")
         self.run("PRAGMA cache_size = -65536")
         if self._version() < len(MIGRATIONS):
             self._migrate()
+        self.run(f"PRAGMA query_only = {self.read_only}")
+
+    def _open_read_only(self) -> sqlite3.Connection:
+        """The store itself, or a temporary copy if its format must first be brought up to date."""
+        if not self.path.exists():
+            return _connect("")
+        # With no log, nobody is writing. SQLite would have to create one unless told so.
+        logged = Path(f"{self.path}-wal").exists()
+        stored = _connect(f"{self.path.as_uri()}?{'mode=ro' if logged else 'immutable=1'}")
+        if stored.execute("PRAGMA user_version").fetchone()[0] >= len(MIGRATIONS):
+            return stored
+        with closing(stored):
+            stored.backup(copy := _connect(""))
+        return copy
 
     def _version(self) -> int:
         version: int = self.value("PRAGMA user_version")
@@ -68,7 +95,7 @@ class Database:
             fix = _FIXES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
             if fix is None:
                 raise
-            raise TrueupError(f"{self.path}: {error}. {fix}") from None
+            raise StorageError(f"{self.path}: {error}. {fix}") from None
 
     @contextmanager
     def _transaction(self, mode: str) -> Iterator[None]:
@@ -81,8 +108,8 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """All or nothing, and no other writer meanwhile."""
-        with self._transaction("IMMEDIATE"):
+        """All or nothing, and no other writer meanwhile. If read-only, the first write fails."""
+        with self._transaction("DEFERRED" if self.read_only else "IMMEDIATE"):
             yield
 
     @contextmanager
@@ -104,12 +131,17 @@ class Database:
         with self._explained():
             return self._connection.execute(sql, values).fetchall()
 
+    def page(self, sql: str, *values: object, count: int) -> list[Any]:
+        """The first rows: up to `count`, and fewer if their last column's text is long."""
+        with self._explained(), closing(self._connection.execute(sql, values)) as rows:
+            return next(limits.batches(rows, size=lambda row: len(row[-1]), count=count), [])
+
     def value(self, sql: str, *values: object) -> Any:
         rows = self.rows(sql, *values)
         return rows[0][0] if rows else None
 
     def record(self, kind: str, **detail: object) -> int:
-        """Note a step for good; gives its time on the study's clock."""
+        """Record a step permanently; gives its time on the study's clock."""
         return self.run("INSERT INTO events (kind, detail) VALUES (?, ?)", kind, json.dumps(detail))
 
     def events(self, kind: str) -> list[Event]:

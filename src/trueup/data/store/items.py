@@ -1,15 +1,17 @@
 """Runs and their items. A run's items keep the order in which they were added."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from trueup.data.store.database import Database
 
 Record = dict[str, Any]
-_PAGE = 500
+K = TypeVar("K")
+_PAGE = 5000
 _ITEM = "SELECT key, id, file, record FROM items JOIN records ON item = key"
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_decode = json.JSONDecoder().raw_decode
+encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Run(NamedTuple):
@@ -26,8 +28,27 @@ class Item(NamedTuple):
     record: Record
 
 
-def _parsed(rows: Iterable[tuple[int, str, int, str]]) -> list[Item]:
-    return [Item(key, id, file, json.loads(record)) for key, id, file, record in rows]
+def _parsed(rows: Iterable[Any]) -> Iterator[Item]:
+    return (Item(key, id, file, _decode(record)[0]) for key, id, file, record in rows)
+
+
+class StoredItems(Mapping[K, Item]):
+    """Items that are read from the store one at a time, since together they may not fit memory."""
+
+    def __init__(self, db: Database, keys: dict[K, int]) -> None:
+        self._db, self._keys = db, keys
+
+    def __getitem__(self, name: K) -> Item:
+        return next(_parsed(self._db.rows(f"{_ITEM} WHERE key = ?", self._keys[name])))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._keys
+
+    def __iter__(self) -> Iterator[K]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
 
 
 class Items:
@@ -46,16 +67,13 @@ class Items:
     def next_key(self) -> int:
         return int(self.db.value("SELECT coalesce(max(key), 0) + 1 FROM items"))
 
-    def add(self, run: Run, items: Sequence[Item]) -> None:
+    def add(self, run: Run, items: Sequence[tuple[int, str, str]]) -> None:
+        """Each item is its key, its id and its encoded record. `run` is as before their file."""
         with self.db.writing():
-            self.db.run_many(
-                "INSERT INTO items VALUES (?, ?, ?, ?)",
-                [(item.key, run.key, item.id, item.file) for item in items],
-            )
-            self.db.run_many(
-                "INSERT INTO records VALUES (?, ?)",
-                [(item.key, _encode(item.record)) for item in items],
-            )
+            rows = [(key, run.key, id, run.items) for key, id, _ in items]
+            self.db.run_many("INSERT INTO items VALUES (?, ?, ?, ?)", rows)
+            records = [(key, record) for key, _, record in items]
+            self.db.run_many("INSERT INTO records VALUES (?, ?)", records)
             self.db.run("UPDATE runs SET items = items + ? WHERE key = ?", len(items), run.key)
 
     def ids(self, run: Run) -> dict[int, str]:
@@ -63,22 +81,26 @@ class Items:
         sql = "SELECT key, id FROM items WHERE run = ? ORDER BY key LIMIT ?"
         return dict(self.db.rows(sql, run.key, run.items))
 
-    def get(self, keys: Iterable[int]) -> dict[int, Item]:
-        sql = f"{_ITEM} WHERE key IN (SELECT value FROM json_each(?))"
-        found = _parsed(self.db.rows(sql, json.dumps([int(key) for key in keys])))
-        return {item.key: item for item in found}
+    def get(self, keys: Iterable[int]) -> Mapping[int, Item]:
+        sql = "SELECT key, key FROM items WHERE key IN (SELECT value FROM json_each(?))"
+        return StoredItems(self.db, dict(self.db.rows(sql, encode([int(key) for key in keys]))))
 
-    def find(self, run: Run, ids: Iterable[str]) -> dict[str, Item]:
-        sql = f"{_ITEM} WHERE run = ? AND id IN (SELECT value FROM json_each(?))"
-        return {item.id: item for item in _parsed(self.db.rows(sql, run.key, _encode(list(ids))))}
+    def find(self, run: Run, ids: Iterable[str]) -> Mapping[str, Item]:
+        sql = "SELECT id, key FROM items WHERE run = ? AND id IN (SELECT value FROM json_each(?))"
+        return StoredItems(self.db, dict(self.db.rows(sql, run.key, encode(list(ids)))))
 
     def stream(self, run: Run, *, unjudged_by: int | None = None) -> Iterator[Item]:
-        """The run's items, a page at a time, so that the caller may write in between."""
+        """The run's items in order. The caller may write to the store in between."""
+        for page in self.pages(run, unjudged_by=unjudged_by):
+            yield from page
+
+    def pages(self, run: Run, *, unjudged_by: int | None = None) -> Iterator[Iterator[Item]]:
+        """The run's items in pages of bounded size. A record is parsed only when it is reached."""
         sql = f"""{_ITEM} WHERE run = ?1 AND key > ?2 AND NOT EXISTS (
             SELECT 1 FROM verdicts v
             WHERE v.judge = ?3 AND v.run = ?1 AND v.item = key AND answer IS NOT NULL
-        ) ORDER BY key LIMIT {_PAGE}"""
+        ) ORDER BY key"""
         last = 0
-        while page := _parsed(self.db.rows(sql, run.key, last, unjudged_by)):
-            yield from page
-            last = page[-1].key
+        while rows := self.db.page(sql, run.key, last, unjudged_by, count=_PAGE):
+            yield _parsed(rows)
+            last = rows[-1][0]

@@ -5,6 +5,7 @@ import re
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import length_hint
 from typing import Any
 
 from trueup.core.errors import InputError
@@ -26,7 +27,7 @@ class Grid:
 
     names: list[str]
     batches: Iterator[Batch]
-    first: Record  # a look at the first row, which `batches` still holds
+    first: Record  # a copy of the first row, which `batches` still holds
 
     def rows(self) -> Iterator[Row]:
         for numbers, rows in self.batches:
@@ -99,7 +100,7 @@ class _Layout:
     padded: bool
 
     def batches(self, rows: Iterator[Cells], first: int) -> Iterator[Batch]:
-        while batch := list(itertools.islice(rows, _BATCH)):
+        for batch in limits.batches(rows, size=_size, count=_BATCH):
             numbers = range(first, first + len(batch))
             first += len(batch)
             regular = not self.start and set(map(len, batch)) == {self.end}
@@ -111,7 +112,8 @@ class _Layout:
     def _fitted(self, rows: Iterable[tuple[int, Cells]]) -> Iterator[tuple[int, Cells]]:
         for number, cells in rows:
             extent = _extent(cells)
-            if not extent or cells == self.header:  # joined files repeat their header
+            # Joined files repeat their header. In a single column, that word is a cell like others.
+            if not extent or (cells == self.header and self.end - self.start > 1):
                 continue
             if extent > self.end or _margin(cells) < self.start:
                 raise InputError(
@@ -141,6 +143,10 @@ def _names(header: Cells, number: int) -> list[str]:
             )
         seen[loose(name)] = name
     return names
+
+
+def _size(cells: Cells) -> int:
+    return sum(map(length_hint, cells))  # 0 for a number
 
 
 def _empty(cell: object) -> bool:

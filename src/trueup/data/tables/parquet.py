@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from trueup.core.errors import InputError
+from trueup.data import limits
 from trueup.data.values import Row, safe
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, buffer_size=limits.MB, pre_buffer=False) as file:
             for name, count in Counter(file.schema_arrow.names).items():
                 if count > 1:
                     raise InputError(f"it has {count} columns named {name!r}. Rename all but one.")
@@ -30,10 +31,16 @@ def columns(file: Any) -> list[str]:
     return [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
 
 
+def _batch_rows(file: Any) -> int:
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    row: int = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
+    return min(256, limits.BATCH // max(row, 1) + 1)
+
+
 def rows(path: Path) -> Iterator[Row]:
     with opened(path) as file:
         number = 0
-        for batch in file.iter_batches(256, columns=columns(file)):
+        for batch in file.iter_batches(_batch_rows(file), columns=columns(file), use_threads=False):
             for record in batch.to_pylist(maps_as_pydicts="strict"):
                 number += 1
                 try:

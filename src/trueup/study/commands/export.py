@@ -1,12 +1,22 @@
 """`export`: one row an item, with its columns, verdicts, labels and inclusion."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from trueup.core.errors import StorageError
 from trueup.core.questions import Question
 from trueup.core.records import SKIPPED, WITHHELD
-from trueup.data.store.items import Run
+from trueup.data.fields import loose
+from trueup.data.frames import cells
+from trueup.data.spreadsheets import Parts
+from trueup.data.store.items import Item, Run
+from trueup.data.store.verdicts import Version
+from trueup.data.values import Record
+from trueup.data.withheld import ImportedVerdict
 from trueup.report.pages.progress import Exported
 from trueup.study.outputs import write_rows
 from trueup.study.state.batches import declared, rounds
@@ -30,12 +40,9 @@ def export(
     """Write the run's `table` as CSV, TSV, JSON, JSONL, Parquet or xlsx."""
     chosen = study.run(run)
     with study.store.db.writing():  # so that a file that cannot be written leaves no record
-        frame = table(study, run=chosen.name, question=question, with_test=with_test)
-        write_rows(frame, file, ids=["id"])
-    verdicts = frame.filter(regex=r"\.verdict$")
-    return Exported(
-        str(file), chosen.name, len(frame), int(verdicts.eq(WITHHELD).any(axis=1).sum())
-    )
+        rows = _Table(study, chosen, question, with_test)
+        write_rows(rows.parts(), file, ids=["id"])
+    return Exported(str(file), chosen.name, chosen.items, len(rows.withheld))
 
 
 def table(
@@ -47,49 +54,160 @@ def table(
 ) -> pd.DataFrame:
     """One row an item. Labelled test items' verdicts are withheld unless `with_test` is true.
 
-    What it shows is recorded, so that it cannot flatter a judge made afterwards.
+    What it shows is recorded, so that those labels are left out of a later judge's accuracy. A
+    read-only study cannot record that, so there every labelled item's verdict is withheld.
     """
-    chosen, store = study.run(run), study.store
-    with store.db.writing():
-        items = list(store.items.stream(chosen))
-        keys = pd.Index([item.key for item in items])
-        ours: dict[str, Any] = {}
-        for asked in study.questions(question):
-            found = _question(study, chosen, asked, keys, with_test)
-            ours |= {f"{asked.name}.{name}": values for name, values in found.items()}
-        ours |= {str(name): values for name, values in round_columns(study, chosen, keys).items()}
-        ours["sample_part"] = pd.Series(store.batches.parts(), dtype="str")
-    theirs = pd.DataFrame([item.record for item in items], index=keys, dtype=object)
-    if study.settings.items.id == "id":
-        theirs = theirs.drop(columns="id", errors="ignore")
-    theirs = theirs.rename(columns={name: f"item.{name}" for name in ("id", *ours)})
-    theirs.insert(0, "id", [item.id for item in items])
-    return theirs.join(pd.DataFrame(ours, index=keys)).reset_index(drop=True)
+    chosen = study.run(run)
+    with study.store.db.writing():
+        return _Table(study, chosen, question, with_test).frame()
 
 
-def _question(
-    study: Workspace, run: Run, question: Question, keys: pd.Index, with_test: bool
-) -> dict[str, pd.Series]:
-    store, settled = study.store, truths(study, question, run)
-    parts = store.batches.parts()
-    hidden = keys.isin([item for item in settled if parts[item] == "test" and not with_test])
-    columns: dict[str, pd.Series] = {}
-    default = seat(study, question, run)
-    for judge in seats(study, question, run).values():
-        if judge.version is None:
-            continue
-        found = verdict_columns(study, question, run, judge.version, keys).astype(
-            {"verdict": "str"}
-        )
-        said = store.verdicts.columns(judge.version, run, "reason", "category", "cause")
-        names = ["item", "verdict_reason", "verdict_category", "unjudged"]
-        found = found.join(pd.DataFrame(said, columns=names).set_index("item"))
-        found.loc[hidden] = None
-        found.loc[hidden, "verdict"] = WITHHELD
-        prefix = "" if judge.name == default.name else f"{judge.name}."
-        columns |= {f"{prefix}{name}": found[name] for name in found}
-    if columns:
-        record_shown(study, question, run, test=with_test)
+class _Judge(NamedTuple):
+    prefix: str  # of its columns
+    version: Version
+    hidden: set[int]
+    reasons: bool  # whether its question has categories of reasons
+
+
+class _Table:
+    """Short columns are held for the whole run. Items and reasons are read a page at a time."""
+
+    def __init__(self, study: Workspace, run: Run, question: str | None, with_test: bool) -> None:
+        self.study, self.run = study, run
+        self.keys = pd.Index(np.fromiter(study.store.items.ids(run), np.int64))
+        self.withheld: set[int] = set()
+        self.judges: list[_Judge] = []
+        self.imported: list[tuple[Question, Version, set[int]]] = []
+        self.names: list[str] = []  # of trueup's own columns, in order
+        self.short: dict[str, pd.Series] = {}
+        wanted = study.questions(question)
+        for asked in study.questions():
+            hidden = self._hidden(asked, with_test, shown=asked in wanted)
+            self.imported += [(asked, version, hidden) for version in _imported(study, asked)]
+            if asked in wanted:
+                self._add_verdicts(asked, hidden)
+                self._add(_label_columns(study, run, asked), f"{asked.name}.")
+        self._add(dict(round_columns(study, run, self.keys)))
+        self._add({"sample_part": pd.Series(study.store.batches.parts(), dtype="str")})
+
+    def _hidden(self, question: Question, with_test: bool, *, shown: bool) -> set[int]:
+        """The items whose verdicts are withheld. Showing the others is recorded."""
+        study, run = self.study, self.run
+        settled, parts = truths(study, question, run), study.store.batches.parts()
+        if shown and any(judge.version for judge in seats(study, question, run).values()):
+            try:
+                record_shown(study, question, run, test=with_test)
+            except StorageError:
+                if with_test or not study.read_only:
+                    raise
+                return set(settled)
+        return {item for item in settled if parts[item] == "test" and not (with_test and shown)}
+
+    def _add(self, columns: Mapping[Any, pd.Series], prefix: str = "") -> None:
+        self.names += [prefix + name for name in columns]
+        self.short |= {prefix + name: each.reindex(self.keys) for name, each in columns.items()}
+
+    def _add_verdicts(self, question: Question, hidden: set[int]) -> None:
+        study, run = self.study, self.run
+        default, masked = seat(study, question, run), self.keys.isin(hidden)
+        for judge in seats(study, question, run).values():
+            if judge.version is None:
+                continue
+            prefix = f"{question.name}." + f"{judge.name}." * (judge.name != default.name)
+            found = verdict_columns(study, question, run, judge.version, self.keys)
+            verdict = found["verdict"].astype("str").mask(masked, WITHHELD)
+            self._add(
+                {"verdict": verdict, "probability": found["probability"].mask(masked)}, prefix
+            )
+            self.judges.append(_Judge(prefix, judge.version, hidden, bool(question.reasons)))
+            self.names += self._reasons(self.judges[-1], self.keys[:1].tolist())
+            self.withheld |= hidden
+
+    def _reasons(self, judge: _Judge, keys: list[int]) -> dict[str, list[Any]]:
+        """The judge's columns of text."""
+        names = {"reason": "verdict_reason", "category": "verdict_category", "cause": "unjudged"}
+        if not judge.reasons:
+            del names["category"]
+        shown = set(keys) - judge.hidden
+        found = self.study.store.verdicts.get(judge.version, self.run, shown)
+        verdicts = list(map(found.get, keys))
+        return {
+            judge.prefix + name: [each and getattr(each, field) for each in verdicts]
+            for field, name in names.items()
+        }
+
+    def _item_names(self) -> dict[str, str]:
+        """Each column that any item has, and its name in the table."""
+        names: Record = {}
+        for item in self.study.store.items.stream(self.run):
+            names |= item.record
+        if self.study.settings.items.id == "id":
+            names.pop("id", None)
+        return {name: f"item.{name}" if name in ("id", *self.names) else name for name in names}
+
+    def _pages(self, names: dict[str, str]) -> Iterator[dict[str, list[Any]]]:
+        """All but the short columns."""
+        for page in self.study.store.items.pages(self.run):
+            items = list(page)
+            keys, records = [item.key for item in items], self._records(items)
+            columns = {"id": [item.id for item in items]}
+            columns |= {new: [each.get(old) for each in records] for old, new in names.items()}
+            for judge in self.judges:
+                columns |= self._reasons(judge, keys)
+            yield columns
+
+    def _records(self, items: list[Item]) -> list[Record]:
+        """The items' own columns, which must not show a verdict that is withheld."""
+        records = {item.key: item.record for item in items}
+        verdicts, kept = self.study.store.verdicts, set(map(loose, self.study.settings.items.show))
+        for question, version, hidden in self.imported:
+            column = verdicts.definition(version)["column"]
+            for key, verdict in verdicts.get(version, self.run, hidden & records.keys()).items():
+                imported = ImportedVerdict(column, verdict.reason, question.answers)
+                records[key] = imported.hidden_in(records[key], kept)
+        return list(records.values())
+
+    def parts(self) -> Parts:
+        items = self._item_names()
+        names = ["id", *items.values(), *self.names]
+
+        def columns() -> Iterator[list[list[Any]]]:
+            end = 0
+            for page in self._pages(items):
+                start, end = end, end + len(page["id"])
+                page |= {name: cells(each.iloc[start:end]) for name, each in self.short.items()}
+                yield [page[name] for name in names]
+
+        numeric = [name for name, each in self.short.items() if each.dtype == float]
+        return Parts(names, len(self.keys), columns, numeric)
+
+    def frame(self) -> pd.DataFrame:
+        items = self._item_names()
+        held: dict[str, list[Any]] = defaultdict(list)
+        for page in self._pages(items):
+            for name, values in page.items():
+                held[name] += values
+        columns = self.short | {
+            name: pd.Series(values, self.keys, object if name in items.values() else "str")
+            for name, values in held.items()
+        }
+        names = ["id", *items.values(), *self.names]
+        return pd.DataFrame({name: columns[name] for name in names}).reset_index(drop=True)
+
+
+def _imported(study: Workspace, question: Question) -> list[Version]:
+    """The question's judges whose verdicts came in a column of the items, under any wording."""
+    verdicts = study.store.verdicts
+    return [
+        version
+        for version in verdicts.versions()
+        if (version.question == question.name or version.wording == question.wording)
+        and "column" in verdicts.definition(version)
+    ]
+
+
+def _label_columns(study: Workspace, run: Run, question: Question) -> dict[str, pd.Series]:
+    settled = truths(study, question, run)
     given = by_item(labels(study, question, run))
     sampling = {item: batch.sampling for item, batch in declared(study, question, run).items()}
     sampling |= {
@@ -105,5 +223,6 @@ def _question(
         },
         "sampling": sampling,
     }
-    columns |= {name: pd.Series(values, dtype="str") for name, values in texts.items()}
-    return {name: c for name, c in columns.items() if question.reasons or "category" not in name}
+    if not question.reasons:
+        del texts["truth_category"]
+    return {name: pd.Series(values, dtype="str") for name, values in texts.items()}

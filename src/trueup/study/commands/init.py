@@ -12,9 +12,7 @@ from trueup.study.settings import FILE
 from trueup.study.workspace import StrPath
 
 MODEL = "openai/gpt-4o-mini"
-_IGNORED = (
-    "# Credentials, items and labels stay out of version control. Back this folder up.\n.trueup/\n"
-)
+_IGNORED = "# Credentials, items and labels stay out of git. Back this folder up.\n.trueup/\n"
 
 
 def init(path: StrPath, *, model: str = MODEL, rubric: str = "general") -> None:
@@ -23,7 +21,7 @@ def init(path: StrPath, *, model: str = MODEL, rubric: str = "general") -> None:
 
 
 def write_study(folder: Path, template: str, prompt_files: dict[str, str], **values: str) -> None:
-    """Lay out a study from a settings template, and overwrite nothing."""
+    """Write a study's files from a settings template, and overwrite nothing."""
     settings = Template(files(__package__).joinpath(template).read_text(encoding="utf-8"))
     quoted = {name: json.dumps(value, ensure_ascii=False) for name, value in values.items()}
     texts = {folder / "prompts" / name: text for name, text in prompt_files.items()}

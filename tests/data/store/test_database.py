@@ -36,7 +36,6 @@ def test_a_store_from_a_newer_version_is_refused(study):
 
 def test_a_damaged_store_gives_the_fix(tmp_path):
     study = make_study(tmp_path)
-    study.private.mkdir()
     (study.private / "store.sqlite").write_bytes(b"not a database" * 100)
     with pytest.raises(TrueupError, match="damaged"):
         study.status()
