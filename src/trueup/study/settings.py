@@ -78,6 +78,7 @@ class QuestionSettings(JudgeSettings):
     answers: Many[Text] = Field(min_length=2)
     positive: Many[Text] = Field(min_length=1)
     failing: Many[Text] = ()  # the true answers that mean the agent erred
+    figure: Text | None = None  # what pages call the rate, such as "over-refusal rate"
     reasons: Many[Text] = ()
     pair: Many[str] = ()
     judges: dict[Name, JudgeSettings] = Field(default_factory=dict)
