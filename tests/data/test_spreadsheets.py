@@ -17,6 +17,7 @@ from trueup.data.transcripts import text, turns
 
 SUFFIXES = ["csv", "tsv", "xlsx", "jsonl", "json", "parquet"]
 RISKY = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "'=1", "\n=1"]
+MARKUP = ["<r><t>a</t></r>", "<r>&</r>", "{=1+1}", "http://example.com"]
 
 
 @pytest.mark.parametrize("suffix", [*SUFFIXES, "TSV", "JSONL"])
@@ -46,7 +47,7 @@ def test_every_kind_of_cell_comes_back(tmp_path, suffix):
 @settings(derandomize=True, max_examples=10, deadline=None)
 @given(st.lists(st.text("ab1 '\"=-@,;|\t\n\\é😀", min_size=1).filter(str.strip), max_size=6))
 def test_any_text_comes_back(suffix, cells):
-    cells = cells + RISKY
+    cells = cells + RISKY + MARKUP
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"out.{suffix}")
         write_table(pd.DataFrame({"=notes": cells, "id": 1, "sample_part": "dev"}), path)

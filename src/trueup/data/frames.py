@@ -62,7 +62,7 @@ def records(frame: pd.DataFrame) -> Iterator[Row]:
     for name, count in Counter(named).items():
         if count > 1:
             raise InputError(f"it has {count} columns named {name!r}. Rename all but one.")
-    rows = (row for columns in parts(frame) for row in zip(*columns, strict=True))
+    rows = (row for columns in parts(frame) for row in zip(*map(cells, columns), strict=True))
     return enumerate((dict(zip(named, row, strict=True)) for row in rows), 1)
 
 
@@ -70,18 +70,18 @@ def header(frame: pd.DataFrame) -> list[str]:
     return [safe(str(name)) for name in frame.columns]
 
 
-def parts(frame: pd.DataFrame) -> Iterator[list[list[Any]]]:
-    """The frame's columns as `cells`, some rows at a time."""
+def parts(frame: pd.DataFrame) -> Iterator[list[pd.Series]]:
+    """The frame's columns, some rows at a time."""
     for start in range(0, len(frame), _ROWS):
-        yield [cells(column) for _, column in frame.iloc[start : start + _ROWS].items()]
+        yield [column for _, column in frame.iloc[start : start + _ROWS].items()]
 
 
 def cells(column: pd.Series) -> list[Any]:
     """A column's values in JSON's types, with None where one is missing."""
     values = np.full(len(column), None)
-    filled = column.notna().to_numpy()
-    values[filled] = column[filled].astype(object)
-    return [cell if cell is None else safe(cell) for cell in values.tolist()]
+    if (filled := column.notna().to_numpy()).any():
+        values[filled] = np.fromiter(map(safe, column[filled].tolist()), object)
+    return list(values.tolist())
 
 
 def _delimited(path: Path, asked: Wanted, encoding: str | None) -> pd.DataFrame | None:

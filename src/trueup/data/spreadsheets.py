@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-import csv
+import codecs
 import json
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import NoneType
 from typing import TYPE_CHECKING, Any
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import TWO_WAYS
+from trueup.data import limits
 from trueup.data.drafts import replacing
 from trueup.data.tables.delimited import FORMULA
 from trueup.data.text import StrPath
@@ -20,6 +24,8 @@ from trueup.data.transcripts import text
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    Column = list[Any] | pd.Series  # a list holds only `safe` values
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".parquet")
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?")
@@ -34,7 +40,6 @@ _CONVERTED = re.compile(
 )
 _TWO_WAYS = re.compile(TWO_WAYS)
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}")
-_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _EXCEL_ROWS, _EXCEL_CELL = 1_048_575, 32_767
 
 
@@ -44,7 +49,7 @@ class Parts:
 
     names: list[str]
     length: int
-    columns: Callable[[], Iterator[list[list[Any]]]]  # each part's columns, of `safe` values
+    columns: Callable[[], Iterator[list[Column]]]  # of each part
     numeric: Collection[str] = ()  # columns that are numbers even when empty
 
     @classmethod
@@ -52,11 +57,17 @@ class Parts:
         from trueup.data.frames import header, parts
 
         numeric = set(header(frame.select_dtypes("number")))
-        return cls(header(frame), len(frame), lambda: parts(frame), numeric)
+        return cls(header(frame), len(frame), lambda: map(list, parts(frame)), numeric)
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         for columns in self.columns():
-            yield from zip(*columns, strict=True)
+            yield from zip(*map(_cells, columns), strict=True)
+
+
+def _cells(column: Column) -> list[Any]:
+    from trueup.data.frames import cells
+
+    return column if isinstance(column, list) else cells(column)
 
 
 def survives_excel(identifier: str) -> bool:
@@ -98,71 +109,114 @@ def write_parts(table: Parts, path: StrPath, *, ids: Iterable[str] = ()) -> None
 
 
 def _delimited(table: Parts, path: Path, ids: tuple[str, ...]) -> None:
-    # Excel takes a file for UTF-8 only if it has a byte-order mark.
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.write("\ufeff")
-        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerow(map(_guarded, table.names))
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    with path.open("wb") as file:
+        file.write(codecs.BOM_UTF8)  # without it, Excel does not take a file for UTF-8
+        file.write(_lines([[name] for name in table.names], separator))
         for columns in table.columns():
             for name in ids:
-                given = map(text, columns[table.names.index(name)])
+                given = map(text, _cells(columns[table.names.index(name)]))
                 if (changed := next(filterfalse(survives_excel, given), None)) is not None:
                     raise InputError(
                         f"Excel would change the {name} {changed!r} in a {path.suffix} file. "
                         "Write .xlsx, .jsonl or .parquet instead."
                     )
-            writer.writerows(zip(*map(_guarded_column, columns), strict=True))
+            file.write(_lines(columns, separator))
 
 
-def _guarded_column(cells: list[Any]) -> list[Any]:
-    """Most cells are empty or start with a letter or digit, and need no call."""
-    return [c if c is None or (type(c) is str and c[:1].isalnum()) else _guarded(c) for c in cells]
+def _lines(columns: list[Column], separator: str) -> Any:
+    """CSV, a column at a time. `csv.writer` is too slow, and Arrow's writer quotes every text."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    def quoted(cells: Any) -> Any:
+        needed = pc.match_substring_regex(cells, f'["\r\n{separator}]')
+        if not needed.true_count:
+            return cells
+        inner = pc.replace_substring(cells, '"', '""')
+        return pc.if_else(needed, pc.binary_join_element_wise('"', inner, '"', ""), cells)
+
+    cells = [quoted(_texts(column)) for column in columns]
+    rows = pc.binary_join_element_wise(*cells, separator, null_handling="replace")
+    ended = pc.binary_join_element_wise(rows, "\r\n", "")
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), "")[0].as_buffer()
 
 
-def _guarded(cell: Any) -> str:
-    if isinstance(cell, bool):
-        return "true" if cell else "false"
-    if isinstance(cell, float) and not cell.is_integer():
-        shown = repr(float(cell))
+def _texts(column: Column) -> Any:
+    """A column as Arrow text, in which no cell can run as a formula."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if not isinstance(column, list) and column.dtype in (float, bool):
+        shown = pa.array(column.replace([math.inf, -math.inf], math.nan)).cast(pa.string())
+        return pc.replace_substring_regex(shown, f"^{TWO_WAYS}$", r"\00")  # see `_text`
+    cells = _cells(column)
+    if not set(map(type, cells)) <= {str, NoneType}:
+        cells = list(map(_text, cells))
+    shown = pa.array(cells, pa.string())
+    risky = pc.match_substring_regex(shown, r"^[^\pL\pN{\[]")
+    if risky.true_count:
+        guarded = [_guarded(cell) for cell in shown.filter(risky).to_pylist()]
+        shown = pc.replace_with_mask(shown, risky, pa.array(guarded, pa.string()))
+    return shown
+
+
+def _text(cell: Any) -> str:
+    if type(cell) is int or (type(cell) is float and not cell.is_integer()):
+        shown = repr(cell)
         return shown + "0" if _TWO_WAYS.fullmatch(shown) else shown  # 1.2340 is never thousands
-    shown = text(cell)
-    return "'" + shown if FORMULA.match(shown) and not _NUMBER.fullmatch(shown) else shown
+    return text(cell)
+
+
+def _guarded(cell: str) -> str:
+    return "'" + cell if FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def _workbook(table: Parts, path: Path, ids: tuple[str, ...]) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    if table.length > _EXCEL_ROWS:
-        raise InputError(f"Excel holds {_EXCEL_ROWS:,} rows. Write .csv or .parquet instead.")
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("trueup")
-    sheet.freeze_panes = "A2"
+    if table.length > _EXCEL_ROWS or len(table.names) > limits.COLUMNS:
+        raise InputError(
+            f"Excel holds {_EXCEL_ROWS:,} rows and {limits.COLUMNS:,} columns. "
+            "Write .csv or .parquet instead."
+        )
 
-    def cell(value: Any, name: str, number: int) -> Any:
+    def write(row: int, at: int, value: Any) -> None:
+        name = table.names[at]
         exact = isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e11)
-        if value is None or (exact and name not in ids):
-            return value
-        escaped = _XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text(value))
-        if 2 * len(escaped) > _EXCEL_CELL and len(escaped.encode("utf-16-le")) > 2 * _EXCEL_CELL:
+        if exact and name not in ids:
+            sheet.write(row, at, value)
+            return
+        shown = text(value)
+        if 2 * len(shown) > _EXCEL_CELL and len(shown.encode("utf-16-le")) > 2 * _EXCEL_CELL:
             raise InputError(
-                f"row {number}, column {name!r} is over the {_EXCEL_CELL:,} characters that an "
+                f"row {row + 1}, column {name!r} is over the {_EXCEL_CELL:,} characters that an "
                 "Excel cell holds. Write .csv or .jsonl instead."
             )
-        if name not in ids and escaped[:1].isalnum():
-            return escaped
-        made = WriteOnlyCell(sheet, escaped)
-        made.data_type = "s"  # openpyxl would take a leading = for a formula
-        if name in ids or FORMULA.match(escaped):
-            made.number_format = "@"  # it stays text when edited, too
-        return made
+        if shown.startswith("<r>"):  # as one string, XlsxWriter would take it for its own XML
+            sheet.write_rich_string(row, at, *shown[:2], shown[2:])
+        elif shown:
+            sheet.write_string(
+                row, at, shown, as_text if name in ids or FORMULA.match(shown) else None
+            )
 
-    try:
-        sheet.append([cell(name, name, 1) for name in table.names])
-        for number, values in enumerate(table.rows(), 2):
-            sheet.append([cell(*pair, number) for pair in zip(values, table.names, strict=True)])
-    finally:
-        book.save(path)  # which also removes openpyxl's own temporary file
+    # The rows pass through a temporary file, which must not be left behind.
+    with TemporaryDirectory() as folder, path.open("wb") as file:
+        book = Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+        sheet = book.add_worksheet("trueup")
+        sheet.freeze_panes(1, 0)
+        as_text = book.add_format({"num_format": "@"})  # it stays text when edited, too
+        try:
+            for row, values in enumerate(chain([table.names], table.rows())):
+                for at, value in enumerate(values):
+                    if value is not None:
+                        write(row, at, value)
+        finally:
+            try:
+                book.close()
+            except FileCreateError as error:
+                raise error.args[0] from None  # the OSError
 
 
 def _json(table: Parts, path: Path) -> None:
@@ -184,13 +238,13 @@ def _parquet(table: Parts, path: Path) -> None:
     kinds: list[set[type]] = [set() for _ in table.names]
     largest = [0] * len(table.names)
     for columns in table.columns():  # a column has one type, which its last row can change
-        for at, cells in enumerate(columns):
+        for at, cells in enumerate(map(_cells, columns)):
             kinds[at].update(map(type, cells))
             if int in kinds[at]:
                 largest[at] = max([largest[at], *(abs(c) for c in cells if type(c) is int)])
 
     def arrow_type(name: str, found: set[type], largest: int) -> Any:
-        found = found - {type(None)} or {float if name in table.numeric else str}
+        found = found - {NoneType} or {float if name in table.numeric else str}
         if found == {bool}:
             return pa.bool_()
         if found <= {int, float} and largest < (2**53 if float in found else 2**63):
@@ -204,4 +258,4 @@ def _parquet(table: Parts, path: Path) -> None:
     types = list(map(arrow_type, table.names, kinds, largest))
     with pq.ParquetWriter(path, pa.schema(zip(table.names, types, strict=True))) as writer:
         for columns in table.columns():
-            writer.write_table(pa.table(list(map(array, columns, types)), table.names))
+            writer.write_table(pa.table(list(map(array, map(_cells, columns), types)), table.names))

@@ -28,6 +28,12 @@ class Item(NamedTuple):
     record: Record
 
 
+class Page(NamedTuple):
+    keys: Sequence[int]
+    ids: Sequence[str]
+    records: list[Record]
+
+
 def _parsed(rows: Iterable[Any]) -> Iterator[Item]:
     return (Item(key, id, file, _decode(record)[0]) for key, id, file, record in rows)
 
@@ -91,16 +97,21 @@ class Items:
 
     def stream(self, run: Run, *, unjudged_by: int | None = None) -> Iterator[Item]:
         """The run's items in order. The caller may write to the store in between."""
-        for page in self.pages(run, unjudged_by=unjudged_by):
-            yield from page
+        for rows in self._rows(run, unjudged_by):
+            yield from _parsed(rows)
 
-    def pages(self, run: Run, *, unjudged_by: int | None = None) -> Iterator[Iterator[Item]]:
-        """The run's items in pages of bounded size. A record is parsed only when it is reached."""
+    def pages(self, run: Run) -> Iterator[Page]:
+        """The run's items in order, many at once, which is quicker than `stream`."""
+        for rows in self._rows(run, None):
+            keys, ids, _, records = zip(*rows, strict=True)
+            yield Page(keys, ids, json.loads(f"[{','.join(records)}]"))
+
+    def _rows(self, run: Run, unjudged_by: int | None) -> Iterator[list[Any]]:
         sql = f"""{_ITEM} WHERE run = ?1 AND key > ?2 AND NOT EXISTS (
             SELECT 1 FROM verdicts v
             WHERE v.judge = ?3 AND v.run = ?1 AND v.item = key AND answer IS NOT NULL
         ) ORDER BY key"""
         last = 0
         while rows := self.db.page(sql, run.key, last, unjudged_by, count=_PAGE):
-            yield _parsed(rows)
+            yield rows
             last = rows[-1][0]

@@ -1,7 +1,8 @@
 """`export`: one row an item, with its columns, verdicts, labels and inclusion."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,8 @@ from trueup.core.errors import StorageError
 from trueup.core.questions import Question
 from trueup.core.records import SKIPPED, WITHHELD
 from trueup.data.fields import loose
-from trueup.data.frames import cells
 from trueup.data.spreadsheets import Parts
-from trueup.data.store.items import Item, Run
+from trueup.data.store.items import Page, Run
 from trueup.data.store.verdicts import Version
 from trueup.data.values import Record
 from trueup.data.withheld import ImportedVerdict
@@ -123,7 +123,7 @@ class _Table:
             self.names += self._reasons(self.judges[-1], self.keys[:1].tolist())
             self.withheld |= hidden
 
-    def _reasons(self, judge: _Judge, keys: list[int]) -> dict[str, list[Any]]:
+    def _reasons(self, judge: _Judge, keys: Sequence[int]) -> dict[str, list[Any]]:
         """The judge's columns of text."""
         names = {"reason": "verdict_reason", "category": "verdict_category", "cause": "unjudged"}
         if not judge.reasons:
@@ -139,8 +139,8 @@ class _Table:
     def _item_names(self) -> dict[str, str]:
         """Each column that any item has, and its name in the table."""
         names: Record = {}
-        for item in self.study.store.items.stream(self.run):
-            names |= item.record
+        for page in self.study.store.items.pages(self.run):
+            names |= dict.fromkeys(chain.from_iterable(page.records))
         if self.study.settings.items.id == "id":
             names.pop("id", None)
         return {name: f"item.{name}" if name in ("id", *self.names) else name for name in names}
@@ -148,17 +148,15 @@ class _Table:
     def _pages(self, names: dict[str, str]) -> Iterator[dict[str, list[Any]]]:
         """All but the short columns."""
         for page in self.study.store.items.pages(self.run):
-            items = list(page)
-            keys, records = [item.key for item in items], self._records(items)
-            columns = {"id": [item.id for item in items]}
+            records, columns = self._records(page), {"id": list(page.ids)}
             columns |= {new: [each.get(old) for each in records] for old, new in names.items()}
             for judge in self.judges:
-                columns |= self._reasons(judge, keys)
+                columns |= self._reasons(judge, page.keys)
             yield columns
 
-    def _records(self, items: list[Item]) -> list[Record]:
+    def _records(self, page: Page) -> list[Record]:
         """The items' own columns, which must not show a verdict that is withheld."""
-        records = {item.key: item.record for item in items}
+        records = dict(zip(page.keys, page.records, strict=True))
         verdicts, kept = self.study.store.verdicts, set(map(loose, self.study.settings.items.show))
         for question, version, hidden in self.imported:
             column = verdicts.definition(version)["column"]
@@ -171,12 +169,11 @@ class _Table:
         items = self._item_names()
         names = ["id", *items.values(), *self.names]
 
-        def columns() -> Iterator[list[list[Any]]]:
+        def columns() -> Iterator[list[Any]]:
             end = 0
             for page in self._pages(items):
                 start, end = end, end + len(page["id"])
-                page |= {name: cells(each.iloc[start:end]) for name, each in self.short.items()}
-                yield [page[name] for name in names]
+                yield [page[n] if n in page else self.short[n].iloc[start:end] for n in names]
 
         numeric = [name for name, each in self.short.items() if each.dtype == float]
         return Parts(names, len(self.keys), columns, numeric)

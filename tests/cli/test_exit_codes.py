@@ -1,0 +1,47 @@
+import os
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+
+from trueup import InputError, TrueupError, cli
+from trueup.core.errors import StorageError
+
+
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [
+        (TrueupError("unfinished"), 1),
+        (InputError("bad"), 2),
+        (StorageError("full"), 4),
+        (PermissionError(13, "Permission denied"), 4),
+        (sqlite3.OperationalError("odd"), 4),
+        (KeyError("bug"), 4),
+        (MemoryError(), 4),
+        (KeyboardInterrupt(), 130),
+        (BrokenPipeError(32, "Broken pipe"), 141),
+    ],
+)
+def test_no_fault_looks_like_a_failed_gate(monkeypatch, capsys, fault, code):
+    def fail(*_):
+        raise fault
+
+    monkeypatch.setattr("trueup.study.workspace.Workspace.__init__", fail)
+    monkeypatch.setattr(sys, "argv", ["trueup", "status"])
+    for name in ("stdout", "stderr"):  # Typer replaces them when a pipe closes
+        monkeypatch.setattr(sys, name, getattr(sys, name))
+    with pytest.raises(SystemExit) as ended:
+        cli.main()
+    assert ended.value.code == code
+    assert capsys.readouterr().err.startswith("Error: ") == (code < 100)
+
+
+@pytest.mark.parametrize("option", ["--help", "--version"])
+def test_a_closed_pipe(option):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "trueup", option]
+    ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (141, b"")
