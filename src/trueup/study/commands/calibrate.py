@@ -1,15 +1,16 @@
-"""`calibrate`: whether a judge's or an agent's probabilities mean what they say."""
+"""`calibrate`: whether a judge's or an agent's probabilities match how often things happen."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from trueup.core.errors import InputError
-from trueup.data.text import StrPath, naming
-from trueup.study import beliefs
+from trueup.data.text import StrPath
+from trueup.study.sources import Source, StudySource
+from trueup.study.state.about import with_about
 from trueup.study.workspace import Workspace
-from trueup.validation.calibration import api as calibration
-from trueup.validation.calibration.api import Calibration
+from trueup.validation.calibration.api import Calibration, calibrate_table
 from trueup.validation.decisions.matrix_from_costs import obstacle
+from trueup.validation.decisions.problem import BeliefSpec, ByFactor
 
 
 def calibrate(
@@ -19,35 +20,56 @@ def calibrate(
     question: str | None = None,
     judge: str | None = None,
     score: str | None = None,
+    belief: ByFactor = None,
+    human: Mapping[str, str] | None = None,
+    costs: object = None,
+    forbid: Mapping[str, str] | None = None,
+    review_cost: float | None = None,
+    unit: str | None = None,
+    split: str | None = None,
+    bins: int = 10,
+    clip: float = 0.001,
     out: StrPath | None = None,
-    **options: Any,
+    encoding: str | None = None,
+    seed: int = 0,
 ) -> Calibration:
     """Measure the judge's probabilities or, with `score`, the agent's in that column.
 
-    `options` are those of `trueup.calibrate`; `costs` may be a file, and is by default the
-    question's. Each item's recalibrated scores are written to `out`.
+    The keywords are those of `trueup.calibrate`. `costs` may be a file, with its `encoding`, and
+    is by default the question's. Each item's recalibrated scores are written to `out`.
     """
-    asked = beliefs.from_study(study, run, question, judge, options | {"score": score})
-    options, notes = asked.options, asked.notes
-    if not options["score"]:
+    source = StudySource(study, run, question, judge, human, costs, encoding)
+    beliefs = BeliefSpec(score, belief, forbid, review_cost, unit=unit)
+    return calibrate_source(source, beliefs, split=split, bins=bins, clip=clip, out=out, seed=seed)
+
+
+def calibrate_source(
+    source: Source,
+    beliefs: BeliefSpec,
+    *,
+    split: str | None = None,
+    id: str | None = None,
+    bins: int = 10,
+    clip: float = 0.001,
+    out: StrPath | None = None,
+    seed: int = 0,
+) -> Calibration:
+    found = source.with_beliefs(beliefs, [split, id])
+    table, beliefs, own, notes = found.table, found.beliefs, found.question, []
+    if own and not beliefs.score:
         raise InputError(
-            f"The judge {asked.prepared.judge.name!r} gave no probabilities. Set `probability = "
+            f"The judge {own.judge.name!r} gave no probabilities. Set `probability = "
             '"stated"` (or "digit") in trueup.toml and judge again, or name a column with --score.'
         )
-    if options["costs"] is None and (own := asked.prepared.options["costs"]):
-        review = options.get("review_cost")
-        if review is None and (why := obstacle(own, review)):
-            notes += (f"Each wrong call counts as one error here, because {why}",)
+    if own and not found.has_costs and (costs := own.table.spec.costs):
+        if beliefs.review_cost is None and (why := obstacle(costs, None)):
+            notes.append(f"Each wrong call counts as one error here, because {why}")
         else:
-            options["costs"] = own
-    result = calibration.calibrate(asked.frame, **options)
-    beliefs.write(result.table, out and study.path / out)
-    return replace(result, origin=asked.origin, notes=notes)
-
-
-def calibrate_file(file: StrPath, *, out: StrPath | None = None, **options: Any) -> Calibration:
-    frame, options = beliefs.from_file(file, options, out)
-    with naming(file):
-        result = calibration.calibrate(frame, **options)
-    beliefs.write(result.table, out)
-    return result
+            table = table.with_spec(costs=costs)
+    with source.naming():
+        result = calibrate_table(table, beliefs, split=split, id=id, bins=bins, clip=clip, seed=seed)
+    if out is not None:
+        source.write(result.table, out)
+    if own is None:
+        return result
+    return with_about(replace(result, origin=found.origin, notes=tuple(notes)), [own.record])

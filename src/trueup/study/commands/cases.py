@@ -1,4 +1,4 @@
-"""`cases`: the benchmark of cases worth remembering."""
+"""`cases`: the hard cases, as a benchmark for judges and runs."""
 
 from pathlib import Path
 
@@ -6,9 +6,10 @@ from trueup import judges
 from trueup.core.errors import InputError
 from trueup.data.store.items import Run
 from trueup.report.pages.cases import Case, Cases
+from trueup.study.state.about import with_about
 from trueup.study.state.case_scores import Replay
-from trueup.study.state.cases import Book, Kept, write
-from trueup.study.state.leakage import record_shown
+from trueup.study.state.cases import CaseBook, SavedCase, write
+from trueup.study.state.leakage import must_mark_shown
 from trueup.study.workspace import StrPath, Workspace
 
 
@@ -28,9 +29,9 @@ def cases(
 ) -> Cases:
     """List the cases of all runs, with what `judge` and the agent of `run` fixed and broke.
 
-    The judge is set beside the judge `against`, and the run beside the run `baseline`. `replay` has
+    The judge is compared with the judge `against`, and the run with the run `baseline`. `replay` has
     the judge grade the cases that it has not, for at most `max_spend` USD. `export` writes the
-    cases as JSONL, and `file` takes them from such a file. `with_test` takes in the test part too,
+    cases as JSONL, and `file` takes them from such a file. `with_test` includes the test part too,
     which then cannot measure any judge made afterwards.
     """
     if max_spend is not None and not replay:
@@ -40,35 +41,36 @@ def cases(
     earlier = None if baseline is None else study.run(baseline)
     replays = []
     for asked in study.questions(question):
-        book = Book(study, asked, test=with_test)
+        book = CaseBook(study, asked, test=with_test)
         kept = book.cases if file is None else book.read(file)
         replays.append(Replay(book, kept, chosen, "" if file is None else Path(file).name))
     if replay:
         with study.alone("judge"):
             for each in replays:
-                each.grade(each.seat(judge), meter)
-    found = {r.question.name: r.scored(r.seat(judge), against, earlier) for r in replays}
+                each.grade(each.judge(judge), meter)
+    found = {r.question.name: r.scored(r.judge(judge), against, earlier) for r in replays}
     with study.store.db.writing():  # so that a file that cannot be written leaves no record
         for each in replays:
-            # An item that is not listed was an easy agreement, so this tells of every run's labels.
+            # An item that is not listed was an easy agreement, so this reveals every run's labels.
             for shown in each.book.runs if file is None else _holding(each):
-                record_shown(study, each.question, shown, test=with_test)
+                must_mark_shown(each.book.records[shown], test=with_test)
         if export is not None:
             pairs = (zip(r.cases, found[r.question.name].cases, strict=True) for r in replays)
-            write([_standing(*pair) for each in pairs for pair in each], export)
-    return Cases(found, with_test, None if export is None else str(export), meter.read())
+            write([_with_results(*pair) for each in pairs for pair in each], export)
+    made = Cases(found, with_test, None if export is None else str(export), meter.read())
+    return with_about(made, (r for e in replays for r in (*e.book.records.values(), e.record)))
 
 
 def _holding(replay: Replay) -> list[Run]:
     return [run for run, items in replay.items.items() if any(items)]
 
 
-def _standing(kept: Kept, case: Case) -> Kept:
-    """The case with how it stands, from which later replays count what was fixed and broken."""
+def _with_results(kept: SavedCase, case: Case) -> SavedCase:
+    """The case with its current results, from which later replays count what was fixed and broken."""
     if case.verdict is None and case.judge.before is not None:
         raise InputError(
-            f"The judge has no verdict on the case {case.id!r}, so the file would forget how it "
-            "stands. Add --replay, or name an earlier --judge."
+            f"The judge has no verdict on the case {case.id!r}, so the file would lose its "
+            "result. Add --replay, or name an earlier --judge."
         )
     agent, right = case.agent, kept.agent_right
     if agent:

@@ -10,18 +10,18 @@ from trueup.core.questions import Question
 from trueup.core.results import Estimate
 from trueup.data.store.items import Run
 from trueup.report.pages.check import Check
-from trueup.study.commands.compare import contrast
+from trueup.study.commands.compare import analyse_runs
 from trueup.study.settings import FILE, MAIN
-from trueup.study.state.batches import rounds
+from trueup.study.state.about import with_about
 from trueup.study.state.case_scores import Replay
-from trueup.study.state.cases import Book
+from trueup.study.state.cases import CaseBook
 from trueup.study.state.check_times import looks
-from trueup.study.state.judges import versions
 from trueup.study.state.labels import set_aside
-from trueup.study.state.question_table import Prepared, prepare
+from trueup.study.state.question_table import QuestionTable, question_tables
+from trueup.study.state.record import read_records
 from trueup.study.workspace import Workspace
 from trueup.validation.compare.paired import ComparedRun, Contrast
-from trueup.validation.engine.analysis import Analysis, analyse_together
+from trueup.validation.engine.analysis import Analysis, analyse_tables
 from trueup.validation.gates.repeated_checks import Looks
 from trueup.validation.gates.thresholds import DRAWS, Gate, on_change, on_limits, on_run
 
@@ -37,9 +37,9 @@ def check(
     judge: str | None = None,
     baseline: str | None = None,
 ) -> Check:
-    """Judge a run against the thresholds and limits in trueup.toml.
+    """Check a run against the thresholds and limits in trueup.toml.
 
-    `baseline` takes the place of the run named there. It calls no judge, records nothing, and has
+    `baseline` replaces the run named there. It calls no judge, records nothing, and has
     no seed to try again with.
     """
     chosen, questions = study.run(run), study.questions(question)
@@ -49,7 +49,7 @@ def check(
     limited = [asked for asked in questions if _limited(study, asked)]
     if not (wanted or limited):
         raise InputError(
-            f"{FILE} has no threshold to check. Add a [check] table, with such as min_tpr = 0.8."
+            f"{FILE} has no threshold to check. Add a [check] table, for example with min_tpr = 0.8."
         )
     needed = {gate.question for gate in wanted} | {asked.name for asked in limited}
     questions = [q for q in questions if q.name in needed or (None in needed and _priced(study, q))]
@@ -59,11 +59,12 @@ def check(
         gates += [gate for asked in limited for gate in checker.limits(asked.name)]
         judges = {
             name: f"{each.judge.name} {each.judge.fingerprint[:8]}".strip()
-            for name, each in checker.prepared.items()
+            for name, each in checker.tables.items()
         }
         labels = {name: each.labels for name, each in checker.analyses.items()}
         positive = {asked.name: asked.positive for asked in questions}
-        return Check.of(chosen.name, gates, checker.next(gates), judges, labels, positive)
+        made = Check.of(chosen.name, gates, checker.next(gates), judges, labels, positive)
+        return with_about(made, (run[q.name] for run in checker.records.values() for q in questions))
 
 
 def _priced(study: Workspace, question: Question) -> bool:
@@ -86,7 +87,7 @@ def _wanted(
     tables: dict[str | None, dict[str, float]] = {
         asked.name: shared | settings.questions[asked.name].check.thresholds for asked in questions
     }
-    if len(questions) == len(settings.questions):  # a part of the sum must not pass for the whole
+    if len(questions) == len(settings.questions):  # a partial sum is not the total
         tables[None] = summed
     compared = {*shared, *summed}.union(*(q.check.thresholds for q in settings.questions.values()))
     if baseline and compared.isdisjoint((*_CHANGES, "max_broken")):
@@ -127,21 +128,25 @@ class _Checker:
         judge: str | None,
     ) -> None:
         self.study, self.run, self.baseline, self.judge = study, run, baseline, judge
-        self.prepared = {p.question.name: p for p in prepare(study, run, questions, judge=judge)}
-        given = [(each.frame, each.options) for each in self.prepared.values()]
-        found = analyse_together(given, pair=True, draws=DRAWS)
-        self.analyses = dict(zip(self.prepared, found, strict=True))
+        self.records = {
+            each: {r.question.name: r for r in read_records(study, each, study.questions())}
+            for each in filter(None, (run, baseline))
+        }
+        own = [self.records[run][asked.name] for asked in questions]
+        self.tables = {each.question.name: each for each in question_tables(own, judge)}
+        found = analyse_tables([t.table for t in self.tables.values()], pair=True, draws=DRAWS)
+        self.analyses = dict(zip(self.tables, found, strict=True))
         self.stale = {
-            name: self._stale(p, self.analyses[name]) for name, p in self.prepared.items()
+            name: self._stale(p, self.analyses[name]) for name, p in self.tables.items()
         }
         self.looks, self.contrast = cache(self._looks), cache(self._contrast)
 
     def settle(self, gate: Gate) -> Gate:
         if gate.key == "max_broken":
             return self._broken(gate)
-        names = [gate.question] if gate.question else list(self.prepared)
+        names = [gate.question] if gate.question else list(self.tables)
         names = [
-            n for n in names if gate.question or _priced(self.study, self.prepared[n].question)
+            n for n in names if gate.question or _priced(self.study, self.tables[n].question)
         ]
         if reason := next(filter(None, (self.stale[name] for name in names)), ""):
             return replace(gate, reason=reason)
@@ -169,13 +174,12 @@ class _Checker:
             if not (more := max(gate.labels_needed.get(run.name, 0) for gate in gates)):
                 continue
             option = f"--run {shlex.quote(run.name)}"
-            looked = Looks.together(self.looks(name, run) for name in self.prepared)
+            looked = Looks.together(self.looks(name, run) for name in self.tables)
             if looked.waiting:
                 steps.append(
                     f"trueup pull {option}  # first: a round lacks {looked.waiting} labels"
                 )
-            elif looked.past and not rounds(self.study, run):
-                # A sample of trueup's own would set aside the labels that came with files.
+            elif self._by_truth(run):  # a random sample would replace those labels
                 how = "--human COL --sampling HOW"
                 steps.append(f"trueup add FILE {option} {how}  # {more} more, chosen as before")
             else:
@@ -183,46 +187,52 @@ class _Checker:
         return steps
 
     def _looks(self, name: str, run: Run) -> Looks:
-        return looks(self.study, self.prepared[name].question, run)
+        return looks(self.records[run][name])
+
+    def _by_truth(self, run: Run) -> bool:
+        """Whether all the run's labels that count were chosen by truth."""
+        records = [self.records[run][name] for name in self.tables]
+        chosen = {batch.sampling for record in records for batch in record.declared.values()}
+        return chosen - {"hand-picked"} == {"by-truth"} and not records[0].items.rounds
 
     def _contrast(self, question: str | None) -> Contrast:
         assert self.baseline
-        return contrast(
-            self.study, self.baseline, self.run, question=question, judge=self.judge, draws=DRAWS
-        )
+        names = [asked.name for asked in self.study.questions(question)]
+        runs = [[self.records[run][name] for name in names] for run in (self.baseline, self.run)]
+        return Contrast(*analyse_runs(runs, self.judge, draws=DRAWS))
 
-    def _stand_in(self, prepared: Prepared) -> bool:
+    def _substitute(self, own: QuestionTable) -> bool:
         """Whether another judge's verdicts are in use only because the main one's are missing."""
-        past = versions(self.study, prepared.question)
-        return not self.judge and prepared.judge.name != MAIN and any(v.name == MAIN for v in past)
+        past = own.record.versions
+        return not self.judge and own.judge.name != MAIN and any(v.name == MAIN for v in past)
 
-    def _stale(self, prepared: Prepared, analysis: Analysis) -> str:
-        """Why the question's figures are not those of today's judge and question, if so."""
-        if not prepared.design.truths and set_aside(self.study, prepared.question):
+    def _stale(self, own: QuestionTable, analysis: Analysis) -> str:
+        """Why the question's figures are not those of the current judge and question, if so."""
+        if not own.usable.truths and set_aside(self.study, own.question):
             return "The question was reworded. If it means the same, run `trueup keep-labels`."
-        whole = prepared.judge.tally.tried >= self.run.items
+        whole = own.judge.tally.tried >= self.run.items
         if analysis.reading.trial:
             whole = bool((analysis.answers.verdict[analysis.design.rows] >= 0).all())
-        if self._stand_in(prepared) or not whole:
-            return "The judge, as it is set up today, has not graded the run: run `trueup judge`."
+        if self._substitute(own) or not whole:
+            return "The current judge has not graded the run: run `trueup judge`."
         return ""
 
     def _broken(self, gate: Gate) -> Gate:
-        """Only counts leave here, so no label is shown beside a verdict."""
-        prepared, file = self.prepared[str(gate.question)], self.study.settings.check.cases
-        book = Book(self.study, prepared.question)
+        """It returns only counts, so no label is shown beside a verdict."""
+        own, file = self.tables[str(gate.question)], self.study.settings.check.cases
+        book = CaseBook(self.study, own.question)
         kept = book.read(self.study.path / file) if file else book.cases
         replay = Replay(book, kept, self.run, file or "")
-        judge = replay.seat(MAIN) if self._stand_in(prepared) else prepared.judge
+        judge = replay.judge(MAIN) if self._substitute(own) else own.judge
         cases = replay.scored(judge, None, None if file else self.baseline).cases
         outcomes = [list(filter(None, (case.judge, case.agent))) for case in cases]
         if not cases:
-            return replace(gate, reason="There is no case yet. Labels bring them.")
+            return replace(gate, reason="There is no case yet. Cases come from labels.")
         if all(case.judge.now is None for case in cases):
             return replace(gate, reason=_UNGRADED)
         if all(each.before is None for pair in outcomes for each in pair):
             reason = (
-                "No case has an earlier judge or run to be set beside. Run `trueup cases --export "
+                "No case has an earlier judge or run to compare with. Run `trueup cases --export "
                 'cases.jsonl`, and set cases = "cases.jsonl" under [check].'
             )
             return replace(gate, reason=reason)
@@ -235,7 +245,7 @@ class _Checker:
         if any(case.judge.before and case.judge.now is None for case in cases):
             return replace(gate, reason=_UNGRADED)
         reason = (
-            "The run changed the output of cases that were right. Label them, and bring the "
+            "The run changed the output of cases that were right. Label them, and add the "
             "labels with `trueup add --sampling hand-picked`. `trueup cases` lists them."
         )
         return replace(gate, reason=reason)

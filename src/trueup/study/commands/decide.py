@@ -1,17 +1,20 @@
 """`decide`: each item's cheapest action, such as whether it is worth a person's review."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from trueup.data.text import StrPath, naming
-from trueup.study import beliefs
-from trueup.study.state.leakage import record_shown
-from trueup.study.state.question_table import Prepared
+from trueup.data.text import StrPath
+from trueup.study.sources import Source, StudySource
+from trueup.study.state.about import with_about
+from trueup.study.state.leakage import READ_ONLY, mark_shown
+from trueup.study.state.question_table import QuestionTable
 from trueup.study.workspace import Workspace
-from trueup.validation.decisions.policy import Policy, score_policy
+from trueup.validation.decisions.policy import Policy, score_policy_table
+from trueup.validation.decisions.problem import BeliefSpec, ByFactor
 from trueup.validation.table.columns import spelling
 
 
@@ -21,48 +24,98 @@ def decide(
     run: str | None = None,
     question: str | None = None,
     judge: str | None = None,
+    score: str | None = None,
+    belief: ByFactor = None,
+    human: Mapping[str, str] | None = None,
+    costs: object = None,
+    forbid: Mapping[str, str] | None = None,
+    review_cost: float | None = None,
+    unit: str | None = None,
+    escalate: str | Sequence[str] = (),
+    end: str | None = None,
+    recalibrate: str | None = None,
+    prevalence: Sequence[float] | float = (),
+    by: str | None = None,
+    mix: Mapping[Any, float] | None = None,
     out: StrPath | None = None,
-    **options: Any,
+    encoding: str | None = None,
+    seed: int = 0,
 ) -> Policy:
     """Choose by the judge's probabilities or, with `score` or `belief`, by the agent's.
 
-    `options` are those of `trueup.score_policy`; `costs` may be a file, and is by default the
-    question's. With `review_cost`, it finds the items that are worth a review at that price.
-    Each item's action is written to `out`.
+    The keywords are those of `trueup.score_policy`. `costs` may be a file, with its `encoding`,
+    and is by default the question's. With `review_cost`, it finds the items that are worth a
+    review at that price. Each item's action is written to `out`.
     """
-    asked = beliefs.from_study(study, run, question, judge, options)
-    prepared, frame, options, notes = asked.prepared, asked.frame, asked.options, asked.notes
-    if options["costs"] is None:
-        options["costs"] = prepared.options["costs"]
-    several = len(prepared.question.answers) > 2  # then each may have a cost of its own
-    if asked.judged and several and options.get("score") and not options.get("recalibrate"):
-        pattern = options.pop("score") + ".{}"
-        frame, options["belief"] = frame.assign(**_by_answer(study, prepared, pattern)), pattern
-    if options["sampling"] == "by-truth":
-        frame = frame[frame[prepared.options["human"]].isna()]
-        notes += (
-            "Labels chosen by truth do not have the real mix of cases, so they score nothing.",
+    return decide_source(
+        StudySource(study, run, question, judge, human, costs, encoding),
+        BeliefSpec(score, belief, forbid, review_cost, unit=unit),
+        escalate=escalate,
+        end=end,
+        recalibrate=recalibrate,
+        prevalence=prevalence,
+        by=by,
+        mix=mix,
+        out=out,
+        seed=seed,
+    )
+
+
+def decide_source(
+    source: Source,
+    beliefs: BeliefSpec,
+    *,
+    escalate: str | Sequence[str] = (),
+    end: str | None = None,
+    recalibrate: str | None = None,
+    prevalence: Sequence[float] | float = (),
+    by: str | None = None,
+    mix: Mapping[Any, float] | None = None,
+    id: str | None = None,
+    out: StrPath | None = None,
+    seed: int = 0,
+) -> Policy:
+    found = source.with_beliefs(beliefs, [by, id])
+    table, beliefs, own, notes = found.table, found.beliefs, found.question, []
+    if own and not found.has_costs:
+        table = table.with_spec(costs=own.table.spec.costs)
+    # With more than two answers, each may have a cost of its own.
+    if own and found.judged and len(own.question.answers) > 2 and beliefs.score and not recalibrate:
+        pattern = beliefs.score + ".{}"
+        table = table.with_frame(table.frame.join(_by_answer(own, pattern)))
+        beliefs = replace(beliefs, score=None, belief=pattern)
+    if own and table.spec.sampling == "by-truth":
+        table = table.with_frame(table.frame[table.frame[own.table.spec.human].isna()])
+        notes.append("Labels chosen by truth do not have the real mix of cases, so none is scored.")
+    with source.naming():
+        result = score_policy_table(
+            table,
+            beliefs,
+            escalate=escalate,
+            end=end,
+            recalibrate=recalibrate,
+            prevalence=prevalence,
+            by=by,
+            mix=mix,
+            id=id,
+            seed=seed,
         )
-    result = score_policy(frame, **options)
-    if asked.judged and result.scores and result.escalate:  # a miss sets a label beside a verdict
-        record_shown(study, prepared.question, prepared.run)
-    beliefs.write(result.table, out and study.path / out)
-    return replace(result, origin=asked.origin, notes=notes)
+    # A miss shows a label beside a verdict.
+    if own and found.judged and result.scores and result.escalate and not mark_shown(own.record):
+        result = replace(result, misses=())
+        notes.append(f"The missed items are not listed: {READ_ONLY}.")
+    if out is not None:
+        source.write(result.table, out)
+    if own is None:
+        return result
+    return with_about(replace(result, origin=found.origin, notes=tuple(notes)), [own.record])
 
 
-def decide_file(file: StrPath, *, out: StrPath | None = None, **options: Any) -> Policy:
-    frame, options = beliefs.from_file(file, options, out)
-    with naming(file):
-        result = score_policy(frame, **options)
-    beliefs.write(result.table, out)
-    return result
-
-
-def _by_answer(study: Workspace, prepared: Prepared, pattern: str) -> dict[str, Any]:
+def _by_answer(own: QuestionTable, pattern: str) -> pd.DataFrame:
     """The judge's probability of each answer, as columns."""
-    question, version = prepared.question, prepared.judge.version
-    stored = study.store.verdicts.columns(version, prepared.run, "probabilities") if version else []
+    question, version, record = own.question, own.judge.version, own.record
+    stored = record.store.verdicts.columns(version, record.run, "probabilities") if version else []
     found = pd.DataFrame.from_dict({item: json.loads(p) for item, p in stored if p}, orient="index")
     found = found.rename(columns=question.match).reindex(columns=list(question.answers))
-    found = found.fillna(0).reindex(prepared.keys)
-    return {pattern.format(spelling(answer)): found[answer].to_numpy() for answer in found}
+    found = found.fillna(0).reindex(own.keys).set_axis(own.table.frame.index)
+    return found.rename(columns=lambda answer: pattern.format(spelling(answer)))

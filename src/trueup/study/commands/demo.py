@@ -17,15 +17,17 @@ from trueup.study.commands.add import add
 from trueup.study.commands.init import write_study
 from trueup.study.commands.judge import judge
 from trueup.study.commands.push_pull import label
-from trueup.study.commands.report import PAGE, SIMULATED, report
+from trueup.study.commands.report import PAGE, report
 from trueup.study.commands.sample import sample
 from trueup.study.outputs import write_page
 from trueup.study.settings import MAIN
 from trueup.study.state import queues
 from trueup.study.state.judges import configured
-from trueup.study.state.question_table import prepare
+from trueup.study.state.labels import SIMULATED
+from trueup.study.state.question_table import question_table
+from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import StrPath, Workspace
-from trueup.validation.validate.api import validate
+from trueup.validation.validate.api import validate_table
 
 LABELS = 200
 
@@ -58,7 +60,7 @@ def demo(path: StrPath, *, model: str | None = None) -> Report:
 
 
 def simulate_labels(study: Workspace) -> Pulled:
-    """Stand in for annotators: answer each task of the latest run from the known truth."""
+    """Simulate annotators: answer each task of the latest run from the known truth."""
     run, question, truth = study.run(), study.questions()[0], contacts.truth()
     generated = {record["id"]: record["notes"] for record in contacts.contacts()}
     with study.store.db.writing():
@@ -84,11 +86,8 @@ def _replay(study: Workspace) -> None:
 
 
 def _known(study: Workspace, truth: dict[str, str]) -> Known:
-    (prepared,) = prepare(study, study.run(), study.questions())
-    options = prepared.options
-    frame = prepared.frame[[options["judge"], *options["costs"].columns]]
-    names = ("judge", "costs", "positive", "answers")
-    result = validate(
-        frame.assign(truth=pd.Series(truth)), human="truth", **{k: options[k] for k in names}
-    )
+    table = question_table(QuestionRecord(study, study.question(), study.run())).table
+    table = table.with_spec(human=None, evidence=())
+    frame = table.frame[table.spec.columns()].assign(truth=pd.Series(truth))
+    result = validate_table(table.with_frame(frame).with_spec(human="truth"))
     return Known(result.rate.value, (result.cost.value,) if result.cost else ())

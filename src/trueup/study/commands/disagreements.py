@@ -1,16 +1,15 @@
-"""Where the judge and the truth differ, outside the test part."""
+"""`disagreements`: where the judge and the truth differ, outside the test part."""
 
 import numpy as np
 
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.data.transcripts import turns
-from trueup.report.pages.disagreements import Disagreed, Disagreements
-from trueup.report.pages.mistakes import Mistake
-from trueup.study.state.labels import truths
-from trueup.study.state.leakage import record_shown
-from trueup.study.state.question_table import Prepared, prepare
+from trueup.report.pages.disagreements import Disagreed, Disagreements, Mistake
+from trueup.study.state.about import with_about
+from trueup.study.state.leakage import must_mark_shown
+from trueup.study.state.question_table import QuestionTable, question_tables
+from trueup.study.state.record import read_records
 from trueup.study.workspace import Workspace
-from trueup.validation.table.columns import read_answers
 from trueup.validation.table.costs import read_prices
 
 
@@ -27,38 +26,38 @@ def disagreements(
     `with_test` shows the test part too, which then cannot measure any judge made afterwards.
     """
     chosen = study.run(run)
-    found = {}
-    for each in prepare(study, chosen, study.questions(question), judge=judge):
-        unit = each.options["costs"].unit if each.options["costs"] else ""
-        judged, (compared, wrong) = each.judge, mistakes(study, each, test=with_test)
+    records, found = read_records(study, chosen, study.questions(question)), {}
+    for each in question_tables(records, judge):
+        compared, wrong = mistakes(each, test=with_test)
+        if compared:
+            must_mark_shown(each.record, test=with_test)
+        unit = costs.unit if (costs := each.table.spec.costs) else ""
         found[each.question.name] = Disagreed(
-            judged.name, judged.fingerprint, unit, compared, tuple(wrong)
+            each.judge.name, each.judge.fingerprint, unit, compared, tuple(wrong)
         )
-    return Disagreements(chosen.name, with_test, found)
+    return with_about(Disagreements(chosen.name, with_test, found), records)
 
 
-def mistakes(
-    study: Workspace, prepared: Prepared, *, test: bool = False
-) -> tuple[int, list[Mistake]]:
-    """How many labels were compared, and the mistakes, costliest first. Showing is recorded."""
-    question, run, judge = prepared.question, prepared.run, prepared.judge.version
-    store = study.store
-    parts = store.batches.parts()
+def mistakes(own: QuestionTable, *, test: bool = False) -> tuple[int, list[Mistake]]:
+    """How many labels were compared, and the mistakes, costliest first.
+
+    If any were compared, call `mark_shown` before showing the result.
+    """
+    record, question, judge, store = own.record, own.question, own.judge.version, own.record.store
     settled = {
         item: truth
-        for item, truth in truths(study, question, run).items()
-        if truth.answer not in (None, NOT_APPLICABLE) and (test or parts[item] != "test")
+        for item, truth in record.truths.items()
+        if truth.answer not in (None, NOT_APPLICABLE)
+        and (test or record.items.parts[item] != "test")
     }
-    verdicts = store.verdicts.get(judge, run, settled) if judge else {}
+    verdicts = store.verdicts.get(judge, record.run, settled) if judge else {}
     verdicts = {item: verdict for item, verdict in verdicts.items() if verdict.answer}
-    if verdicts:
-        record_shown(study, question, run, test=test)
     wrong = {
         item: (str(question.match(verdict.answer)), str(settled[item].answer))
         for item, verdict in verdicts.items()
         if fold(verdict.answer) != fold(settled[item].answer)
     }
-    stakes, show = _stakes(prepared, wrong), study.settings.items.show
+    stakes, show = _stakes(own, wrong), record.study.settings.items.show
     found = [
         Mistake(
             item.id,
@@ -74,20 +73,18 @@ def mistakes(
     return len(verdicts), sorted(found, key=lambda mistake: -(mistake.at_stake or 0))
 
 
-def _stakes(prepared: Prepared, wrong: dict[int, tuple[str, str]]) -> dict[int, float]:
+def _stakes(own: QuestionTable, wrong: dict[int, tuple[str, str]]) -> dict[int, float]:
     """How far each item's cost moves between the verdict and the truth, at most."""
-    options = prepared.options
-    if not (wrong and options["costs"]):
+    table = own.table
+    if not (wrong and table.spec.costs):
         return {}
-    answers = read_answers(
-        prepared.frame, **{k: options[k] for k in ("judge", "positive", "answers")}
-    )
-    prices = read_prices(prepared.frame, options["costs"], answers)
+    answers = table.with_spec(human=None).answers()
+    prices = read_prices(table.frame, table.spec.costs, answers)
     tables = [prices.table(end) for end in prices.ends]
     stakes = {}
     for item, pair in wrong.items():
-        if tables and item in prepared.keys:
+        if tables and item in own.keys:
             places = [answers.places[str(fold(answer))] for answer in pair]
-            row = prepared.keys.get_loc(item)
-            stakes[item] = max(float(np.ptp(table[places, row])) for table in tables)
+            row = own.keys.get_loc(item)
+            stakes[item] = max(float(np.ptp(end[places, row])) for end in tables)
     return stakes

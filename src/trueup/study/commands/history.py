@@ -1,19 +1,20 @@
 """`history`: each run and judge version, over time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from trueup.core.errors import InputError
-from trueup.core.questions import Question
 from trueup.core.results import Estimate
 from trueup.data.store.items import Run
 from trueup.report.pages.history import Entry, History, QuestionHistory
-from trueup.study.state.judges import JudgeOnRun, seat, versions
-from trueup.study.state.question_table import prepare
+from trueup.study.state.about import with_about
+from trueup.study.state.judges import JudgeOnRun, find_judge, version_on
+from trueup.study.state.question_table import question_table
+from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import Workspace
 from trueup.validation.compare.drift import Behaviour, accuracy_shifts, mix_shift
-from trueup.validation.engine.analysis import Analysis, analyse
+from trueup.validation.engine.analysis import Analysis, analyse_table
 from trueup.validation.engine.draws import span
 
 
@@ -24,24 +25,37 @@ def history(
 
     Each run is corrected with its own labels, or not at all. `judge` keeps one judge's versions.
     """
-    latest, found = study.run(), {}
+    study.run()  # refuses an empty study
+    return history_of(study, study.store.items.runs(), question=question, judge=judge, seed=seed)
+
+
+def history_of(
+    study: Workspace,
+    runs: Sequence[Run],
+    *,
+    question: str | None = None,
+    judge: str | None = None,
+    seed: int = 0,
+) -> History:
+    """The history of these runs, oldest first."""
+    found, used = {}, []
     with study.store.db.reading():
         for asked in study.questions(question):
-            costs = study.settings.questions[asked.name].costs
-            if judge is not None and all(v.name != judge for v in versions(study, asked)):
-                seat(study, asked, latest, judge)  # refuses a name that it does not know
-            entries = tuple(_entries(study, asked, judge, seed))
-            found[asked.name] = QuestionHistory(
-                asked.positive, costs.unit if costs else None, entries
-            )
-    return History(found)
+            records = [QuestionRecord(study, asked, run) for run in runs]
+            if judge is not None and all(v.name != judge for v in records[-1].versions):
+                find_judge(records[-1], judge)  # refuses a name that it does not know
+            unit = costs.unit if (costs := records[0].settings.costs) else None
+            entries = tuple(_entries(records, judge, seed))
+            found[asked.name] = QuestionHistory(asked.positive, unit, entries)
+            used += records
+        return with_about(History(found), used)
 
 
-def _entries(study: Workspace, question: Question, name: str | None, seed: int) -> Iterator[Entry]:
+def _entries(records: Sequence[QuestionRecord], name: str | None, seed: int) -> Iterator[Entry]:
     past: dict[str, list[Behaviour]] = defaultdict(list)
-    for run in study.store.items.runs():
-        default = seat(study, question, run).fingerprint
-        for judge in _judges(study, question, run, name):
+    for record in records:
+        study, run, default = record.study, record.run, find_judge(record).fingerprint
+        for judge in _judges(record, name):
             entry = Entry(
                 run.name,
                 run.added,
@@ -53,9 +67,9 @@ def _entries(study: Workspace, question: Question, name: str | None, seed: int) 
                 consistency=_consistency(study, judge, run),
             )
             try:
-                (prepared,) = prepare(study, run, [question], judge=judge.fingerprint or None)
-                analysis = analyse(prepared.frame, **prepared.options, seed=seed)
-            except InputError as error:  # an old run need not fit today's settings
+                table = question_table(record, judge.fingerprint or None).table
+                analysis = analyse_table(table, seed=seed)
+            except InputError as error:  # an old run need not fit the current settings
                 yield replace(entry, note=str(error))
                 continue
             now = Behaviour.of(run.name, analysis, judge.tally.tried >= run.items)
@@ -65,15 +79,15 @@ def _entries(study: Workspace, question: Question, name: str | None, seed: int) 
             yield _measured(entry, analysis)
 
 
-def _judges(study: Workspace, question: Question, run: Run, name: str | None) -> list[JudgeOnRun]:
+def _judges(record: QuestionRecord, name: str | None) -> list[JudgeOnRun]:
     """The versions that graded the run, oldest first. A run that none has graded shows too."""
     found = [
-        JudgeOnRun(each.name, each.model, each.fingerprint, each, tally)
-        for each in versions(study, question)
-        if (tally := study.store.verdicts.tally(each, run)).tried
+        version_on(record, each)
+        for each in record.versions
+        if record.tally(each).tried
         and (name in (None, each.name) or each.fingerprint.startswith(str(name)))
     ]
-    return found if found or name else [seat(study, question, run)._replace(fingerprint="")]
+    return found if found or name else [find_judge(record)._replace(fingerprint="")]
 
 
 def _measured(entry: Entry, analysis: Analysis) -> Entry:

@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from trueup.data.files import read_costs
 from trueup.data.store.items import Run
-from trueup.data.text import naming
 from trueup.study.commands.sample import aims
-from trueup.study.sources import read_labelled
-from trueup.study.state.question_table import Prepared, prepare
-from trueup.study.workspace import StrPath, Workspace
-from trueup.validation.engine.analysis import analyse
-from trueup.validation.plan import api as planning
-from trueup.validation.plan.api import Plan, Wish
+from trueup.study.state.about import with_about
+from trueup.study.state.question_table import QuestionTable, question_table, question_tables
+from trueup.study.state.record import QuestionRecord, read_records
+from trueup.study.workspace import Workspace
+from trueup.validation.engine.analysis import analyse_table
+from trueup.validation.plan.api import Plan, Wish, assume, plan_tables
 from trueup.validation.plan.simulation import Assumed
 from trueup.validation.table.columns import listed
 
@@ -44,28 +41,16 @@ def plan(
     `tpr` and `tnr` to the judge's on the latest other run that has labels.
     `aim` is that of `sample`.
     """
-    chosen, given = study.run(run), planning.assume(tpr, tnr, skips)
+    chosen, given = study.run(run), assume(tpr, tnr, skips)
     time = _seconds(study, chosen) if seconds is None else seconds
     wish = Wish(margin, cost_margin, listed(labels), time)
-    prepared = {
-        each.question.name: each
-        for each in prepare(study, chosen, study.questions(question), judge=judge)
-    }
-    assumed = {name: _assumed(study, each, given, seed) for name, each in prepared.items()}
-    tables = {name: (each.frame, each.options) for name, each in prepared.items()}
-    asked = {each.options["human"]: name for name, each in prepared.items()}
-    aimed = [(asked[each.human], bool(each.costs)) for each in aims([*prepared.values()], aim)]
-    return planning.plan_questions(tables, wish, assumed, seed, aimed)
-
-
-def plan_file(file: StrPath, *, costs: StrPath | None = None, **options: Any) -> Plan:
-    """The same on a table, with no study."""
-    matrix = None if costs is None else read_costs(costs)
-    keys = ("judge", "human", "evidence", "cluster")
-    wanted = [name for key in keys for name in listed(options.get(key))]
-    frame = read_labelled(file, [*wanted, *(matrix.columns if matrix else ())])
-    with naming(file):
-        return planning.plan(frame, costs=matrix, **options)
+    records = read_records(study, chosen, study.questions(question))
+    found = question_tables(records, judge)
+    assumed = {each.question.name: _assumed(each, given, seed) for each in found}
+    tables = {each.question.name: each.table for each in found}
+    names = {table.spec.human: name for name, table in tables.items()}
+    aimed = [(names[each.spec.human], bool(each.spec.costs)) for each in aims(found, aim)]
+    return with_about(plan_tables(tables, wish, assumed, seed, aimed), records)
 
 
 def _seconds(study: Workspace, run: Run) -> float | None:
@@ -80,15 +65,15 @@ def _seconds(study: Workspace, run: Run) -> float | None:
     return None
 
 
-def _assumed(study: Workspace, prepared: Prepared, given: Assumed, seed: int) -> Assumed:
+def _assumed(own: QuestionTable, given: Assumed, seed: int) -> Assumed:
     """Another run's accuracy is a fair guess for a plan, though never for a result."""
-    version = prepared.judge.version
-    if prepared.design.truths or version is None or given.tpr or given.tnr:
+    study, version = own.record.study, own.judge.version
+    if own.usable.truths or version is None or given.tpr or given.tnr:
         return given
     for run in reversed(study.store.items.runs()):
-        if run.key != prepared.run.key and study.store.verdicts.tally(version, run).judged:
-            (other,) = prepare(study, run, [prepared.question], judge=version.fingerprint)
-            analysis = analyse(other.frame, **other.options, seed=seed)
+        record = QuestionRecord(study, own.question, run)
+        if run.key != own.record.run.key and record.tally(version).judged:
+            analysis = analyse_table(question_table(record, version.fingerprint).table, seed=seed)
             tpr, tnr = analysis.tpr(), analysis.tnr()
             if tpr.supported and tnr.supported:
                 source = f", as on the run {run.name!r}"

@@ -7,24 +7,24 @@ import pandas as pd
 from trueup.core.errors import InputError
 from trueup.core.results import Rendered
 from trueup.data.store.items import Run
-from trueup.data.store.labels import StoredLabel
 from trueup.labeling import votes
 from trueup.report.format import clipped, count
-from trueup.report.pages.mistakes import MOST_MISTAKES
+from trueup.report.pages.disagreements import MOST_MISTAKES
 from trueup.report.pages.report import JudgeVersion, QuestionReport, Report, Spend
 from trueup.study.commands.disagreements import mistakes
 from trueup.study.outputs import write_page
-from trueup.study.state.judges import versions
-from trueup.study.state.labels import by_item, labels, set_aside
-from trueup.study.state.question_table import Prepared, prepare
-from trueup.study.state.reasons import by_reason
+from trueup.study.state.about import with_about
+from trueup.study.state.labels import SIMULATED, by_item, set_aside
+from trueup.study.state.leakage import READ_ONLY, mark_shown
+from trueup.study.state.question_table import QuestionTable, question_table, question_tables
+from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import StrPath, Workspace
 from trueup.validation.validate.agreement import Agreement, agreement
-from trueup.validation.validate.api import validate, validate_questions
+from trueup.validation.validate.api import validate_table, validate_tables
+from trueup.validation.validate.reasons import reason_figures
 from trueup.validation.validate.results import Result
 
 PAGE = "report.html"
-SIMULATED = "simulated"  # the annotator of generated labels
 
 
 def report(
@@ -41,107 +41,115 @@ def report(
 ) -> Report:
     """Measure the judge, and correct the run's rate and cost.
 
-    `by` is a column of segments, and `prevalence` other shares of positives to reckon with.
+    `by` is a column of segments, and `prevalence` other shares of positives to give figures for.
     `borrow` names a run whose TPR and TNR are assumed to hold for this one, which has no labels.
     The page is written to `html`, within the study's folder unless the path is absolute.
+    A read-only study gets no report.html.
     """
     if not isinstance(by, str | None):
         raise InputError("`by` takes the name of one column.")
-    chosen, questions = study.run(run), study.questions(question)
-    prepared = prepare(study, chosen, questions, judge=judge, columns=[by] if by else [])
-    asked = {}
-    for each in prepared:
-        options = {**each.options, "by": by, "prevalence": prevalence}
-        if borrow is not None:
-            options["borrow"] = _borrowed(study, each, study.run(borrow), seed)
-        asked[each.question.name] = (each.frame, options)
-    results = validate_questions(asked, seed=seed)
-    stored = study.store.labels.current(chosen)
+    chosen = study.run(run)
+    records = read_records(study, chosen, study.questions(question))
+    tables = {t.question.name: t for t in question_tables(records, judge, [by] if by else [])}
+    lenders = [] if borrow is None else [_lender(t, study.run(borrow)) for t in tables.values()]
+    results = validate_tables(
+        {name: each.table for name, each in tables.items()},
+        by=by,
+        prevalence=prevalence,
+        borrow={t.question.name: validate_table(t.table, seed=seed) for t in lenders} or None,
+        seed=seed,
+    )
+    given = [each.label for each in study.store.labels.current(chosen)]
     # The time is that of a whole task, so one annotator's answers to its questions share it.
-    seconds = {(each.label.task, each.label.annotator): each.label.seconds for each in stored}
+    seconds = {(label.task, label.annotator): label.seconds for label in given}
+    simulated = any(label.annotator == SIMULATED for label in given)
     made = Report(
         study.path.name,
         chosen.name,
-        {
-            each.question.name: _question(study, each, results.questions[each.question.name], seed)
-            for each in prepared
-        },
-        total=results if len(prepared) > 1 else None,
-        labels_note=labels_note(stored),
-        spend=Spend(_paid(study, prepared), sum(filter(None, seconds.values())) / 3600 or None),
+        {name: _question(each, results.questions[name], seed) for name, each in tables.items()},
+        total=results if len(tables) > 1 else None,
+        labels_note="The labels are simulated: no person made them." if simulated else "",
+        spend=Spend(_paid(records), sum(filter(None, seconds.values())) / 3600 or None),
     )
-    if html is not None:
+    made = with_about(made, [*records, *(each.record for each in lenders)])
+    if html is not None and not (html == PAGE and study.read_only):
         write_page(made, study.path / html)
     return made
 
 
-def labels_note(stored: Sequence[StoredLabel]) -> str:
-    """What a result must say of where these labels came from, if anything."""
-    simulated = any(each.label.annotator == SIMULATED for each in stored)
-    return "The labels are simulated: no person made them." if simulated else ""
-
-
-def _borrowed(study: Workspace, borrower: Prepared, run: Run, seed: int) -> Result:
+def _lender(borrower: QuestionTable, run: Run) -> QuestionTable:
     if borrower.judge.version is None:
         raise InputError("The run has no verdicts to correct. Run `trueup judge` first.")
-    (lender,) = prepare(study, run, [borrower.question], judge=borrower.judge.fingerprint)
-    return validate(lender.frame, **lender.options, seed=seed)
+    record = QuestionRecord(borrower.record.study, borrower.question, run)
+    return question_table(record, borrower.judge.fingerprint)
 
 
-def _paid(study: Workspace, prepared: list[Prepared]) -> float | None:
+def _paid(records: Sequence[QuestionRecord]) -> float | None:
     """For every verdict on the run, those of earlier judges too."""
-    verdicts = study.store.verdicts
     paid = [
-        verdicts.spend(version, each.run)[0]
-        for each in prepared
-        for version in versions(study, each.question)
-        if version.model and verdicts.tally(version, each.run).judged
+        record.store.verdicts.spend(version, record.run)[0]
+        for record in records
+        for version in record.versions
+        if version.model and record.tally(version).judged
     ]
     return sum(filter(None, paid)) if paid and None not in paid else None
 
 
-def _question(study: Workspace, prepared: Prepared, result: Result, seed: int) -> QuestionReport:
-    judge, (_, wrong) = prepared.judge, mistakes(study, prepared)
-    untried = prepared.run.items - judge.tally.tried
+def _question(own: QuestionTable, result: Result, seed: int) -> QuestionReport:
+    judge, (compared, wrong) = own.judge, mistakes(own)
+    untried = own.record.run.items - judge.tally.tried
     notes = []
-    if unused := prepared.design.unused:
+    if compared and not mark_shown(own.record):
+        wrong = []
+        notes.append(f"The judge's mistakes are not listed: {READ_ONLY}.")
+    if unused := own.usable.unused:
         notes.append(
-            f"No figure leans on {count(unused, 'further label')}: hand-picked labels never count, "
-            "and other labels from a file give way to those of trueup's own sample."
+            f"No figure uses {count(unused, 'further label')}. Labels that are hand-picked, or "
+            "clearly not random, never count. A random sample replaces labels chosen by truth."
         )
-    if pasted := prepared.exposure.pasted:
+    if pasted := own.leakage.pasted:
         notes.append(
             f"The judge's prompt holds the text of {count(len(pasted), 'labelled item')} "
-            f"({clipped(', '.join(pasted), 80)}), so its TPR and TNR rest only on labels that "
-            "could not have shaped it. Set `examples` in trueup.toml instead."
+            f"({clipped(', '.join(pasted), 80)}), so its TPR and TNR use only labels that "
+            "could not have affected it. Set `examples` in trueup.toml instead."
         )
-    if not prepared.design.truths and (aside := set_aside(study, prepared.question)):
+    if not own.usable.truths and (aside := set_aside(own.record.study, own.question)):
         notes.append(
             f"The question was reworded, which sets aside {count(len(aside), 'label')}. "
             "If it means the same, run `trueup keep-labels`."
         )
     return QuestionReport(
-        prepared.question.ask,
+        own.question.ask,
         JudgeVersion(judge.name, judge.model or "", judge.fingerprint),
         result,
         unjudged=judge.tally.unjudged | ({"not yet graded": untried} if untried else {}),
         mistakes=tuple(wrong[:MOST_MISTAKES]),
         more_mistakes=len(wrong[MOST_MISTAKES:]),
-        agreement=_agreement(study, prepared, result, seed),
-        sections=_sections(study, prepared, seed),
+        agreement=_agreement(own, result, seed),
+        sections=_reasons(own, seed),
         notes=tuple(notes),
     )
 
 
-def _sections(study: Workspace, prepared: Prepared, seed: int) -> dict[str, Rendered]:
-    found = by_reason(study, prepared, seed)
+def _reasons(own: QuestionTable, seed: int) -> dict[str, Rendered]:
+    question, judge, record = own.question, own.judge.version, own.record
+    if not question.reasons:
+        return {}
+    said = dict(record.store.verdicts.columns(judge, record.run, "category")) if judge else {}
+    given = {item: truth.category for item, truth in own.usable.truths.items()}
+    names = f"{question.name}.verdict_category", f"{question.name}.truth_category"
+    columns = {
+        name: pd.Series(values, dtype="str").reindex(own.keys).array
+        for name, values in zip(names, (said, given), strict=True)
+    }
+    table = own.table.with_frame(own.table.frame.assign(**columns))
+    found = reason_figures(table, judge=names[0], human=names[1], names=question.reasons, seed=seed)
     return {"Reasons": found} if found else {}
 
 
-def _agreement(study: Workspace, prepared: Prepared, result: Result, seed: int) -> Agreement | None:
+def _agreement(own: QuestionTable, result: Result, seed: int) -> Agreement | None:
     """Among first labels only: reviews go to the hard cases."""
-    counted = labels(study, prepared.question, prepared.run)
-    counted = [each for each in counted if each.item in prepared.design.truths and each.batch]
+    counted = [each for each in own.record.labels if each.item in own.usable.truths and each.batch]
     rows = [
         (item, vote.annotator, vote.answer)
         for item, given in by_item(counted).items()
@@ -150,9 +158,9 @@ def _agreement(study: Workspace, prepared: Prepared, result: Result, seed: int) 
     long = pd.DataFrame(rows, columns=["item", "annotator", "answer"])
     if not long["item"].duplicated().any():
         return None
-    places = prepared.keys.get_indexer(pd.Index(long["item"]))
-    for name, column in (("inclusion", "inclusion"), ("cluster", prepared.options["cluster"])):
-        if column in prepared.frame:
-            long[name] = prepared.frame[column].to_numpy()[places]
-    order = prepared.question.answers if result.weighted_kappa else None
+    places, frame = own.keys.get_indexer(pd.Index(long["item"])), own.table.frame
+    for name, column in (("inclusion", "inclusion"), ("cluster", own.table.spec.cluster)):
+        if column in frame:
+            long[name] = frame[column].to_numpy()[places]
+    order = own.question.answers if result.weighted_kappa else None
     return agreement(long, order=order, seed=seed)

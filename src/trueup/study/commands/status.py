@@ -2,44 +2,42 @@
 
 import shlex
 
-from trueup.core.questions import Question
-from trueup.data.store.items import Run
 from trueup.report.pages.status import JudgeStatus, QuestionStatus, Status
 from trueup.study.state import queues
-from trueup.study.state.batches import declared, rounds
-from trueup.study.state.judges import seats
-from trueup.study.state.labels import set_aside, truths
+from trueup.study.state.judges import judges_on
+from trueup.study.state.labels import set_aside
+from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import Workspace
 
 
 def status(study: Workspace, *, run: str | None = None, question: str | None = None) -> Status:
-    """Count what is judged and labelled, and name the command that moves the study on."""
+    """Count what is judged and labelled, and name the next command."""
     with study.store.db.reading():
         runs = {each.name: each.items for each in study.store.items.runs()}
         if not runs and run is None:
             return Status(None, runs, 0, (), "trueup add FILE")
         chosen = study.run(run)
-        standing = tuple(_standing(study, asked, chosen) for asked in study.questions(question))
-        sampled = sum(len(batch.members) for batch in rounds(study, chosen))
+        records = read_records(study, chosen, study.questions(question))
+        standing = tuple(map(_standing, records))
+        sampled = sum(len(batch.members) for batch in records[0].items.rounds)
     command = _next(standing, chosen.items)
     if run is not None:
         command += f" --run {shlex.quote(run)}"
     return Status(chosen.name, runs, sampled, standing, f"trueup {command}")
 
 
-def _standing(study: Workspace, question: Question, run: Run) -> QuestionStatus:
-    settled = truths(study, question, run)
+def _standing(record: QuestionRecord) -> QuestionStatus:
+    study, question, run, settled = record.study, record.question, record.run, record.truths
     states = [truth.state for truth in settled.values()]
-    brought = declared(study, question, run)
     waiting = {task.item for task in queues.waiting(study, question, run)}
     return QuestionStatus(
         name=question.name,
         judges=tuple(
             JudgeStatus(s.name, s.model, s.fingerprint, s.tally.judged, s.tally.unjudged)
-            for s in seats(study, question, run).values()
+            for s in judges_on(record).values()
         ),
         labels=states.count("settled"),
-        hand_picked=sum(batch.sampling == "hand-picked" for batch in brought.values()),
+        hand_picked=sum(batch.sampling == "hand-picked" for batch in record.declared.values()),
         ties=states.count("tie"),
         skips=states.count("skipped"),
         to_push=sum(map(len, queues.unasked(study, question, run).values())),

@@ -8,26 +8,27 @@ from trueup.core.errors import InputError
 from trueup.core.questions import fold
 from trueup.core.records import Verdict
 from trueup.data.store.items import Run
-from trueup.report.pages.cases import Case, Outcome, QuestionCases, Score
-from trueup.study.state.cases import Book, Kept
+from trueup.report.pages.cases import Case, CaseOutcome, CaseScore, QuestionCases
+from trueup.study.state.cases import CaseBook, SavedCase
 from trueup.study.state.few_shot import keep_examples
-from trueup.study.state.judges import JudgeOnRun, configured, panels, seat, versions
-from trueup.study.state.panels import majority
-from trueup.study.state.pasted import pasted
+from trueup.study.state.judges import JudgeOnRun, configured, find_judge, majority, panels
+from trueup.study.state.leakage import pasted
+from trueup.study.state.record import QuestionRecord
 from trueup.study.state.required_columns import SHOW, Sought
 
-_NOBODY = Run(0, "", 0, "")  # for a study that has only a file of cases
-_Standing = tuple[bool | None, bool]  # whether it is right, and whether a label says so
+_NO_RUN = Run(0, "", 0, "")  # for a study that has only a file of cases
+_Result = tuple[bool | None, bool]  # whether it is right, and whether a label says so
 
 
 class Replay:
-    """`file` names where the cases came from, if they hold how they stood before."""
+    """`file` names where the cases came from, if they hold their earlier results."""
 
-    def __init__(self, book: Book, cases: Sequence[Kept], run: Run | None, file: str = "") -> None:
+    def __init__(self, book: CaseBook, cases: Sequence[SavedCase], run: Run | None, file: str = "") -> None:
         self.book, self.cases, self.run, self.file = book, cases, run, file
         self.study, self.question = book.study, book.question
+        self.record = book.records[run] if run else QuestionRecord(self.study, self.question, _NO_RUN)
         self.contents = [book.content(case.item) for case in cases]
-        self.items = {each: book.namesakes(each, cases) for each in book.runs}
+        self.items = {each: book.with_same_id(each, cases) for each in book.runs}
         self.same = {
             each: [
                 item if item and book.content(item.record) == content else None
@@ -36,8 +37,8 @@ class Replay:
             for each, items in self.items.items()
         }
 
-    def seat(self, name: str | None) -> JudgeOnRun:
-        return seat(self.study, self.question, self.run or _NOBODY, name)
+    def judge(self, name: str | None) -> JudgeOnRun:
+        return find_judge(self.record, name)
 
     def verdicts(self, fingerprint: str) -> list[Verdict]:
         """A judge's verdict on each case: from any run that holds it, or else from a replay."""
@@ -60,15 +61,15 @@ class Replay:
     def grade(self, judge: JudgeOnRun, meter: judges.Meter) -> None:
         """Grade the cases that lack this judge's verdict.
 
-        These verdicts stay out of the runs: there, having one would give away an item's label.
+        These verdicts stay out of the runs: there, having one would reveal an item's label.
         """
         Sought("The cases", self.study.settings.items.show, SHOW).check(c.item for c in self.cases)
         members = self._members(judge)
         lacking = [i for i, said in enumerate(self.verdicts(judge.fingerprint)) if not said.answer]
         if lacking and not members:
             raise InputError(
-                f"The judge {judge.name!r} cannot be called, since trueup.toml does not set it up "
-                "today. Replay with another --judge."
+                f"The judge {judge.name!r} cannot be called, because trueup.toml no longer "
+                "sets it up. Replay with another --judge."
             )
         votes: dict[int, list[Verdict]] = {place: [] for place in lacking}
         for member in members if lacking else ():
@@ -99,8 +100,8 @@ class Replay:
                 kept.truth_reason,
                 now[i].answer,
                 now[i].reason,
-                Outcome(_right(before[i], kept), _right(now[i].answer, kept)),
-                None if (stands := agent[i]) is None else Outcome(agent_before[i], *stands),
+                CaseOutcome(_right(before[i], kept), _right(now[i].answer, kept)),
+                None if (stands := agent[i]) is None else CaseOutcome(agent_before[i], *stands),
                 in_prompt=i in taught,
             )
             for i, kept in enumerate(self.cases)
@@ -108,15 +109,15 @@ class Replay:
         agents = [(case.id, case.agent) for case in cases if case.agent]
         return QuestionCases(
             cases,
-            Score.of(_named(judge), earlier_judge, [(case.id, case.judge) for case in cases]),
-            Score.of(self.run.name, earlier_run, agents) if self.run and agents else None,
+            CaseScore.of(_named(judge), earlier_judge, [(case.id, case.judge) for case in cases]),
+            CaseScore.of(self.run.name, earlier_run, agents) if self.run and agents else None,
         )
 
     def _judge_before(self, judge: JudgeOnRun, against: str | None) -> tuple[str, list[str | None]]:
         """By default the file's verdicts, else the main judge's, else its version before."""
         if against is None and self.file:
             return self.file, [case.verdict for case in self.cases]
-        other: JudgeOnRun | None = self.seat(against)
+        other: JudgeOnRun | None = self.judge(against)
         if against is None and other and other.fingerprint == judge.fingerprint:
             other = self._previous(judge)
         if other is None:
@@ -124,16 +125,16 @@ class Replay:
         return _named(other), [verdict.answer for verdict in self.verdicts(other.fingerprint)]
 
     def _previous(self, judge: JudgeOnRun) -> JudgeOnRun | None:
-        """A version that was only tried gives way to one that graded a whole run."""
-        tally = self.study.store.verdicts.tally
+        """The latest earlier version. One that graded a whole run is preferred."""
+        records = self.book.records.values()
         earlier = [
-            (any(tally(each, run).tried == run.items for run in self.book.runs), each.made, each)
-            for each in versions(self.study, self.question)
+            (any(r.tally(each).tried == r.run.items for r in records), each.made, each)
+            for each in self.record.versions
             if each.name == judge.name and (not judge.version or each.made < judge.version.made)
         ]
-        return self.seat(max(earlier)[2].fingerprint) if earlier else None
+        return self.judge(max(earlier)[2].fingerprint) if earlier else None
 
-    def _agent(self, run: Run, judge: JudgeOnRun | None = None) -> list[_Standing | None]:
+    def _agent(self, run: Run, judge: JudgeOnRun | None = None) -> list[_Result | None]:
         """None where the run has no such id. A changed output has no label, but maybe a verdict."""
         book, items = self.book, self.items[run]
         if not (book.settings.failing or book.settings.costs):
@@ -150,7 +151,7 @@ class Replay:
         return [(right[i], bool(labelled[i])) if item else None for i, item in enumerate(items)]
 
     def _agent_before(self, baseline: Run | None) -> tuple[str, list[bool | None]]:
-        """By default as the file has it, else as in the latest earlier run where a label tells."""
+        """By default as the file has it, else as in the latest earlier run that has a label."""
         if baseline is None and self.file:
             return self.file, [case.agent_right for case in self.cases]
         runs = [run for run in self.book.runs if self.run and run.key < self.run.key]
@@ -167,8 +168,8 @@ class Replay:
         for panel in panels(self.study, self.question).values():
             if panel.fingerprint == judge.fingerprint:
                 return list(panel.members.values())
-        lineup = configured(self.study, self.question).values()
-        return [each for each in lineup if each.fingerprint == judge.fingerprint][:1]
+        current = configured(self.study, self.question).values()
+        return [each for each in current if each.fingerprint == judge.fingerprint][:1]
 
     def _taught(self, judge: JudgeOnRun) -> set[int]:
         """The cases whose answers the judge is given, as examples or in its prompt."""
@@ -184,7 +185,7 @@ class Replay:
         return {*inside, *(i for i, content in enumerate(self.contents) if content in examples)}
 
 
-def _right(answer: str | None, case: Kept) -> bool | None:
+def _right(answer: str | None, case: SavedCase) -> bool | None:
     return None if answer is None else fold(answer) == fold(case.truth)
 
 

@@ -1,4 +1,4 @@
-"""Cases: the labelled items worth remembering, from the study or from an exported file."""
+"""Cases: the hard labelled items, from the study or from an exported file."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -21,19 +21,20 @@ from trueup.data.text import StrPath, naming
 from trueup.data.transcripts import Turn, turns
 from trueup.labeling import Truth
 from trueup.study.outputs import write_rows
-from trueup.study.state.judges import seat, versions
-from trueup.study.state.labels import truths, wordings
+from trueup.study.state.judges import find_judge
+from trueup.study.state.labels import wordings
+from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import Workspace
 from trueup.validation.table.agent_errors import agent_errors
 
 # A verdict is unsure below this probability, if it is also in the judge's least sure fifth: some
 # judges are never sure.
 _SURE, _FIFTH = 0.7, 0.2
-_GAUGE = 5000  # verdicts that show how sure a judge tends to be
+_TYPICAL = 5000  # verdicts that show how sure a judge tends to be
 Why = Literal["judge wrong", "agent wrong", "annotators split", "ambiguous", "low confidence"]
 
 
-class Kept(Shape):
+class SavedCase(Shape):
     """A case, as one line of a file holds it."""
 
     question: str
@@ -42,22 +43,22 @@ class Kept(Shape):
     why: Many[Why]
     truth: Text
     truth_reason: str = ""
-    verdict: Text | None = None  # this and the next are how it stood when it was exported
+    verdict: Text | None = None  # this and the next: as at the time of the export
     agent_right: bool | None = None
     item: dict[str, Any]  # the columns that judges see
     wording: str
     test: bool = False
 
 
-class Book:
-    """What the study knows of one question's labelled items. The test part is closed to it."""
+class CaseBook:
+    """One question's labelled items in all runs. It omits the test part, unless `test` is set."""
 
     def __init__(self, study: Workspace, question: Question, *, test: bool = False) -> None:
         self.study, self.question, self.test = study, question, test
         self.settings = study.settings.questions[question.name]
         self.show, self.runs = study.settings.items.show, study.store.items.runs()
         self.parts = study.store.batches.parts()
-        self.truths = {run: truths(study, question, run) for run in self.runs}
+        self.records = {run: QuestionRecord(study, question, run) for run in self.runs}
 
     def turns(self, record: Record) -> list[Turn]:
         return turns(record, self.show)
@@ -70,7 +71,7 @@ class Book:
         return self.test or self.parts.get(key) != "test"
 
     def truth(self, run: Run, key: int) -> Truth | None:
-        found = self.truths[run].get(key)
+        found = self.records[run].truths.get(key)
         settled = found and found.answer not in (None, NOT_APPLICABLE) and self.is_open(key)
         return found if settled else None
 
@@ -98,9 +99,9 @@ class Book:
         return right
 
     @cached_property
-    def cases(self) -> list[Kept]:
-        """Verdicts and labels are never deleted, so mending a mistake does not lose its case."""
-        found: dict[tuple[str, str], Kept] = {}
+    def cases(self) -> list[SavedCase]:
+        """Verdicts and labels are never deleted, so fixing a mistake does not lose its case."""
+        found: dict[tuple[str, str], SavedCase] = {}
         for run in self.runs:
             for case in self._labelled(run):
                 key = case.id, self.content(case.item)
@@ -110,13 +111,13 @@ class Book:
                 found[key] = case
         return [case for case in found.values() if case.why]
 
-    def _labelled(self, run: Run) -> Iterator[Kept]:
+    def _labelled(self, run: Run) -> Iterator[SavedCase]:
         store = self.study.store
-        settled = {key: truth for key in self.truths[run] if (truth := self.truth(run, key))}
+        settled = {key: truth for key in self.records[run].truths if (truth := self.truth(run, key))}
         if not settled:
             return
-        own = seat(self.study, self.question, run).name
-        judges = [each for each in versions(self.study, self.question) if each.name == own]
+        own = find_judge(self.records[run]).name
+        judges = [each for each in self.records[run].versions if each.name == own]
         said = [store.verdicts.get(judge, run, settled) for judge in judges]
         unsure = {
             key for pair in zip(judges, said, strict=True) for key in self._unsure(run, *pair)
@@ -133,7 +134,7 @@ class Book:
                 "ambiguous": truth.ambiguous,
                 "low confidence": item.key in unsure,
             }
-            yield Kept(
+            yield SavedCase(
                 question=self.question.name,
                 id=item.id,
                 run=run.name,
@@ -150,11 +151,11 @@ class Book:
         if not chances:
             return []
         stored = self.study.store.verdicts.columns(judge, run, "probabilities")
-        usual = [max(json.loads(p).values()) for p in [p for _, p in stored if p][:_GAUGE]]
+        usual = [max(json.loads(p).values()) for p in [p for _, p in stored if p][:_TYPICAL]]
         low = np.quantile(usual, _FIFTH)
         return [key for key, chance in chances.items() if chance < _SURE and chance <= low]
 
-    def namesakes(self, run: Run, cases: Sequence[Kept]) -> list[Item | None]:
+    def with_same_id(self, run: Run, cases: Sequence[SavedCase]) -> list[Item | None]:
         """For each case, the run's item with its id."""
         found = self.study.store.items.find(run, {case.id for case in cases})
         items = (found.get(case.id) for case in cases)
@@ -164,27 +165,27 @@ class Book:
         said = self.study.store.verdicts.get(judge, run, [item.key for item in items if item])
         return [(item and said.get(item.key)) or Verdict(None) for item in items]
 
-    def read(self, file: StrPath) -> list[Kept]:
-        """The question's cases in a file. A label that the study has since changed gives way."""
+    def read(self, file: StrPath) -> list[SavedCase]:
+        """The question's cases in a file. Where the study has a newer label, that one is used."""
         same, asked = wordings(self.study, self.question), self.study.settings.questions
         cases = []
         with naming(file):
             for line, given in documents(Path(file)):
-                case = Kept.parse(given, f"line {line}")
+                case = SavedCase.parse(given, f"line {line}")
                 if case.question not in asked:
                     hint = suggest(case.question, asked)
                     raise InputError(f"line {line}: there is no question {case.question!r}. {hint}")
                 if case.question == self.question.name and (self.test or not case.test):
                     cases.append(self._checked(case, line, same))
         for run in self.runs:
-            for place, item in enumerate(self.namesakes(run, cases)):
+            for place, item in enumerate(self.with_same_id(run, cases)):
                 truth, case = item and self.truth(run, item.key), cases[place]
                 if item and truth and self.content(item.record) == self.content(case.item):
                     now = {"truth": truth.answer, "truth_reason": truth.reason}
                     cases[place] = case.model_copy(update=now)
         return cases
 
-    def _checked(self, case: Kept, line: int, same: set[str]) -> Kept:
+    def _checked(self, case: SavedCase, line: int, same: set[str]) -> SavedCase:
         if case.wording not in same:
             raise InputError(
                 f"line {line}: the question {case.question!r} has been reworded since, so this "
@@ -197,14 +198,14 @@ class Book:
         for answer in filter(None, (case.truth, case.verdict)):
             if self.question.match(answer) is None:
                 hint = suggest(answer, self.question.answers)
-                raise InputError(f"line {line}: {answer!r} is no answer. {hint}")
+                raise InputError(f"line {line}: {answer!r} is not one of the answers. {hint}")
         return case
 
 
-def write(cases: Sequence[Kept], file: StrPath) -> None:
+def write(cases: Sequence[SavedCase], file: StrPath) -> None:
     """One case a line, in an order that keeps a diff small."""
     if Path(file).suffix.lower() != ".jsonl":
         raise InputError(f"{file}: cases are written as JSONL. Name a .jsonl file.")
     ordered = sorted(cases, key=lambda case: (case.question, case.id, case.run))
     rows = [case.model_dump(mode="json") for case in ordered]
-    write_rows(pd.DataFrame(rows, columns=list(Kept.model_fields), dtype=object), file)
+    write_rows(pd.DataFrame(rows, columns=list(SavedCase.model_fields), dtype=object), file)

@@ -2,24 +2,22 @@
 
 from dataclasses import replace
 
-from trueup.core.questions import Question
 from trueup.data.store.batches import SAMPLED
-from trueup.data.store.items import Run
-from trueup.study.state.labels import labels, wordings
-from trueup.study.workspace import Workspace
+from trueup.study.state.label_weights import AT_RANDOM
+from trueup.study.state.record import QuestionRecord
 from trueup.validation.gates.repeated_checks import Looks
 
-# Labels of each design take the place of those before it.
-_DESIGNS = (("by-truth",), ("random", "by-verdict"), (SAMPLED,))
+# Labels of the second design replace those of the first.
+_DESIGNS = (("by-truth",), (*AT_RANDOM, SAMPLED))
 
 
-def looks(study: Workspace, question: Question, run: Run) -> Looks:
-    same, stored = wordings(study, question), labels(study, question, run)
-    history = study.store.labels.history(run, same)
+def looks(record: QuestionRecord) -> Looks:
+    """Each finished batch is a time at which a gate could have been checked."""
+    history = record.store.labels.history(record.run, record.wordings)
     batches = [
         batch
-        for batch in study.store.batches.of(run)
-        if batch.sampling == SAMPLED or same.intersection(batch.judges)
+        for batch in record.items.batches
+        if batch.sampling == SAMPLED or record.wordings.intersection(batch.judges)
     ]
     designs: list[list[int]] = []
     made: list[int] = []
@@ -34,7 +32,7 @@ def looks(study: Workspace, question: Question, run: Run) -> Looks:
         designs.append(sorted(ends))
         made += sorted(ends.values())
         if place and len(place) not in ends:
-            begun = {each.batch for each in stored}
+            begun = {each.batch for each in record.labels}
             lacking = {item for batch in own if batch.key in begun for item in batch.members}
             waiting, since = len(lacking - place.keys()), len(place) / max(ends, default=len(place))
     found = Looks.at(*designs)

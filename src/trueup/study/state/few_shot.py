@@ -6,8 +6,8 @@ from itertools import chain, zip_longest
 from trueup.core.questions import NOT_APPLICABLE, Question, digest, fold
 from trueup.judges import Example, Judge
 from trueup.labeling import Truth
-from trueup.study.state.labels import truths, wordings
-from trueup.study.state.leakage import record_shown
+from trueup.study.state.leakage import must_mark_shown
+from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import Workspace
 
 
@@ -20,11 +20,12 @@ def with_examples(study: Workspace, judge: Judge, count: int) -> Judge:
     """The judge with up to `count` examples. Once it has graded, new labels do not change them."""
     if not count:
         return judge
-    settled = _settled(study, judge.question)
+    records = _records(study, judge.question)
+    settled = _settled(records)
     kept = _kept(study, judge)
     keys = [key for key in kept if key in settled][:count]
     if len(keys) < count:
-        keys = list(dict.fromkeys([*keys, *_ranked(study, judge.question, settled)]))[:count]
+        keys = list(dict.fromkeys([*keys, *_ranked(judge.question, records, settled)]))[:count]
     items = study.store.items.get(keys)
     examples = [
         _Stored(items[key].record, str(truth.answer), truth.reason, truth.category, key)
@@ -38,9 +39,9 @@ def keep_examples(study: Workspace, judge: Judge) -> None:
     keys = [example.key for example in judge.examples if isinstance(example, _Stored)]
     if keys and keys != _kept(study, judge)[: len(keys)]:
         study.store.db.record("examples", judge=_bare(judge), items=keys)
-    for run in study.store.items.runs() if keys else ():
-        if truths(study, judge.question, run).keys() & keys:
-            record_shown(study, judge.question, run)
+    for record in _records(study, judge.question) if keys else ():
+        if record.truths.keys() & keys:
+            must_mark_shown(record)
 
 
 def _bare(judge: Judge) -> str:
@@ -52,25 +53,28 @@ def _kept(study: Workspace, judge: Judge) -> list[int]:
     return next((event.detail["items"] for event in events if event.detail["judge"] == bare), [])
 
 
-def _settled(study: Workspace, question: Question) -> dict[int, Truth]:
-    parts = study.store.batches.parts()
+def _records(study: Workspace, question: Question) -> list[QuestionRecord]:
+    return [QuestionRecord(study, question, run) for run in study.store.items.runs()]
+
+
+def _settled(records: list[QuestionRecord]) -> dict[int, Truth]:
     return {
         item: truth
-        for run in study.store.items.runs()
-        for item, truth in truths(study, question, run).items()
-        if parts[item] == "train" and truth.answer not in (None, NOT_APPLICABLE)
+        for record in records
+        for item, truth in record.truths.items()
+        if record.items.parts[item] == "train" and truth.answer not in (None, NOT_APPLICABLE)
     }
 
 
-def _ranked(study: Workspace, question: Question, settled: dict[int, Truth]) -> list[int]:
-    """Earlier judges' mistakes first, then those with a reason; the answers take turns."""
-    store, same = study.store, wordings(study, question)
+def _ranked(
+    question: Question, records: list[QuestionRecord], settled: dict[int, Truth]
+) -> list[int]:
+    """Earlier judges' mistakes first, then those with a reason; the answers alternate."""
     wrong = {
         item
-        for version in store.verdicts.versions()
-        if version.wording in same
-        for run in store.items.runs()
-        for item, verdict in store.verdicts.get(version, run, settled).items()
+        for record in records
+        for version in record.versions
+        for item, verdict in record.store.verdicts.get(version, record.run, settled).items()
         if verdict.answer and fold(verdict.answer) != fold(settled[item].answer)
     }
     order = sorted(settled, key=lambda item: (not settled[item].reason, digest(item)))

@@ -1,22 +1,28 @@
-"""Which judges a question has, and whose verdicts a step should use."""
+"""A question's judges, their versions and panels, and whose verdicts a command uses."""
 
+from collections import Counter
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from trueup import prompts
 from trueup.core.errors import InputError, suggest
-from trueup.core.questions import Question
+from trueup.core.questions import Question, digest
+from trueup.core.records import Verdict
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Tally, Version
 from trueup.judges import Judge
 from trueup.study.settings import MAIN
 from trueup.study.state.few_shot import with_examples
-from trueup.study.state.labels import wordings
-from trueup.study.state.panels import Panel
+from trueup.report.pages.progress import Graded
+from trueup.study.state.leakage import is_trial, record_trial
+from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import Workspace
+
+_PAGE = 5000  # items whose verdicts a panel reads at a time
 
 
 class JudgeOnRun(NamedTuple):
-    """A judge as it stands today, and how far it has got with a run."""
+    """A judge, and how many of a run's items it has graded."""
 
     name: str
     model: str | None  # None for verdicts that came with a file
@@ -24,6 +30,21 @@ class JudgeOnRun(NamedTuple):
     version: Version | None  # None until it first grades
     tally: Tally
     judge: Judge | None = None  # where it is one model that can be called today
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Judges that vote together."""
+
+    members: dict[str, Judge]
+
+    @property
+    def model(self) -> str:
+        return f"a panel of {', '.join(self.members)}"
+
+    @property
+    def fingerprint(self) -> str:
+        return digest("panel", sorted(judge.fingerprint for judge in self.members.values()))
 
 
 def configured(study: Workspace, question: Question) -> dict[str, Judge]:
@@ -51,53 +72,89 @@ def panels(study: Workspace, question: Question) -> dict[str, Panel]:
     return {name: Panel({m: judges[m] for m in members}) for name, members in given.items()}
 
 
-def versions(study: Workspace, question: Question) -> list[Version]:
-    """Every judge that has ever graded this question, oldest first."""
-    same = wordings(study, question)
-    return [version for version in study.store.verdicts.versions() if version.wording in same]
-
-
-def seats(study: Workspace, question: Question, run: Run) -> dict[str, JudgeOnRun]:
+def judges_on(record: QuestionRecord) -> dict[str, JudgeOnRun]:
     """The configured judges, then those whose verdicts came with the run's files."""
-    verdicts = study.store.verdicts
+    study, question = record.study, record.question
+    known = {version.fingerprint: version for version in record.versions}
     found = {}
-    lineup: dict[str, Judge | Panel] = {**configured(study, question), **panels(study, question)}
-    for name, each in lineup.items():
-        version, judge = (
-            verdicts.version(each.fingerprint),
-            each if isinstance(each, Judge) else None,
-        )
-        tally = verdicts.tally(version, run)
+    current: dict[str, Judge | Panel] = {**configured(study, question), **panels(study, question)}
+    for name, each in current.items():
+        version, judge = known.get(each.fingerprint), each if isinstance(each, Judge) else None
+        tally = record.tally(version)
         found[name] = JudgeOnRun(name, each.model, each.fingerprint, version, tally, judge)
-    for version in versions(study, question):
-        if version.model is None and (past := _past(study, version, run)).tally.tried:
-            found.setdefault(version.name, past)
+    for version in record.versions:
+        if version.model is None and record.tally(version).tried:
+            found.setdefault(version.name, version_on(record, version))
     return found
 
 
-def _past(study: Workspace, version: Version, run: Run) -> JudgeOnRun:
-    tally = study.store.verdicts.tally(version, run)
+def version_on(record: QuestionRecord, version: Version) -> JudgeOnRun:
+    tally = record.tally(version)
     return JudgeOnRun(version.name, version.model, version.fingerprint, version, tally)
 
 
-def seat(study: Workspace, question: Question, run: Run, name: str | None = None) -> JudgeOnRun:
+def find_judge(record: QuestionRecord, name: str | None = None) -> JudgeOnRun:
     """The judge of that name, or an earlier version by the start of its fingerprint.
 
     Without a name it is the main judge, unless that has never graded the run and another has.
     """
-    found = seats(study, question, run)
+    found = judges_on(record)
     if name in found:
         return found[name]
-    tally = study.store.verdicts.tally
-    past = versions(study, question)
     if name is not None:
-        for version in past:
+        for version in record.versions:
             if len(name) >= 6 and version.fingerprint.startswith(name):
-                return _past(study, version, run)
-        raise InputError(
-            f"Question {question.name!r} has no judge {name!r}. {suggest(name, found)}"
-        )
-    if MAIN in found and any(v.name == MAIN and tally(v, run).tried for v in past):
+                return version_on(record, version)
+        hint = suggest(name, found)
+        raise InputError(f"Question {record.question.name!r} has no judge {name!r}. {hint}")
+    if MAIN in found and any(v.name == MAIN and record.tally(v).tried for v in record.versions):
         return found[MAIN]
     nobody = JudgeOnRun(MAIN, None, "", None, Tally(0, {}))
     return max(found.values(), key=lambda each: each.tally.tried > 0, default=nobody)
+
+
+def vote(study: Workspace, run: Run, name: str, panel: Panel) -> Graded:
+    """Store the panel's verdict on each item that all its members have tried."""
+    verdicts, judges = study.store.verdicts, list(panel.members.values())
+    question = judges[0].question
+    definition = {"prompt": "\n".join(j.prompt for j in judges), "show": list(judges[0].show)}
+    version = verdicts.register(panel.fingerprint, question, name, panel.model, definition)
+    members = list(filter(None, (verdicts.version(judge.fingerprint) for judge in judges)))
+    if any(is_trial(study, member, run) for member in members):
+        record_trial(study, version, run)
+    before, keys = verdicts.tally(version, run), list(study.store.items.ids(run))
+    for start in range(0, len(keys), _PAGE):
+        said = [verdicts.get(member, run, keys[start : start + _PAGE]) for member in members]
+        tried = set(said[0]).intersection(*said)
+        verdicts.add(version, run, ((i, majority([each[i] for each in said])) for i in tried))
+    after = verdicts.tally(version, run)
+    voted = after.tried - before.judged
+    return Graded(question.name, name, panel.model, voted, voted, 0.0, after.unjudged)
+
+
+def majority(votes: list[Verdict]) -> Verdict:
+    """The answer of more than half of the members, whether or not the rest gave one.
+
+    >>> majority([Verdict("yes"), Verdict("no"), Verdict("yes")]).answer
+    'yes'
+    >>> majority([Verdict("yes"), Verdict("no"), Verdict(None)]).cause
+    'the panel was split'
+    """
+    prices = [each.price for each in votes]
+    price = None if None in prices else sum(filter(None, prices))
+    counts = Counter(each.answer for each in votes if each.answer)
+    for each in votes:
+        if each.answer and 2 * counts[each.answer] > len(votes):
+            shares = {answer: count / counts.total() for answer, count in counts.items()}
+            return Verdict(
+                each.answer, each.reason, shares, each.category, None, price, cached=True
+            )
+    return Verdict(None, cause="the panel was split", price=price, cached=True)
+
+
+def seats(study: Workspace, question: Question, run: Run) -> dict[str, JudgeOnRun]:  # until moved
+    return judges_on(QuestionRecord(study, question, run))
+
+
+def seat(study: Workspace, question: Question, run: Run, name: str | None = None) -> JudgeOnRun:
+    return find_judge(QuestionRecord(study, question, run), name)

@@ -1,108 +1,275 @@
-"""Which of a run's labels may correct it, and each one's chance of having been chosen."""
+"""Which labels count toward a run's figures, and each one's probability of being chosen.
 
+Labels that were imported as `random` or `by-verdict` are a round, like those that `sample` draws.
+An item belongs to the first round that holds it. Later rounds cover the remaining items.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from math import inf
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from trueup.core.questions import Question
-from trueup.data.store.batches import Batch
-from trueup.data.store.items import Run
-from trueup.labeling import Truth, settle
+from trueup.core.errors import InputError
+from trueup.data.store.batches import SAMPLED, Batch
+from trueup.labeling import Truth
 from trueup.study.state import queues
-from trueup.study.state.batches import declared, outsiders, rounds
-from trueup.study.state.labels import by_item, labels
-from trueup.study.workspace import Workspace
+from trueup.study.state.judges import find_judge
+from trueup.study.state.labels import declared
+from trueup.study.state.record import QuestionRecord, RunRecord
+from trueup.study.state.repeats import INPUT
+from trueup.validation.table.columns import Floats, Ints, Mask, read_clusters
+from trueup.validation.table.random_check import check_random
+from trueup.validation.table.rounds import Rounds
+from trueup.validation.table.sample_columns import SampleColumns
+
+AT_RANDOM = ("random", "by-verdict")
+# The engine lets similar items stand in for those of an unlabelled round below this inclusion.
+_REPLACEABLE = 0.5
 
 
 @dataclass(frozen=True)
 class UsableLabels:
     sampling: str | None  # None where `columns` say it, or where there are no labels
-    columns: pd.DataFrame  # inclusion and what goes with it, by item key
+    columns: pd.DataFrame  # the sample columns, by item key
     truths: dict[int, Truth]  # those that count
     batches: dict[int, int]  # the batch that each chosen item's label came in
     outsiders: set[int]  # items to leave out of the population
     unused: int  # labelled items that do not count
 
 
-def round_columns(study: Workspace, run: Run, keys: pd.Index) -> pd.DataFrame:
-    """The rounds drawn so far, as `trueup.sample` leaves them in a frame."""
-    columns = pd.DataFrame(index=keys)
-    if not (drawn := rounds(study, run)):
-        return columns
-    inclusion, number, order = np.full((3, len(keys)), np.nan)
-    for index, batch in enumerate(drawn, 1):
-        stored = np.full(len(keys), np.nan)
-        stored[: batch.items] = study.store.batches.inclusions(batch)
-        columns[f"inclusion_{index}"] = stored
-        inclusion = np.where(np.isnan(stored), inclusion, stored)
-        rows = keys.get_indexer(pd.Index(batch.members))
-        number[rows], order[rows] = index, np.arange(1, len(rows) + 1)
-    selected = ~np.isnan(number)
-    return columns.assign(
-        selected=selected, inclusion=inclusion, sample_round=number, sample_order=order
-    )
+class _Group(NamedTuple):
+    """The batches that form one round. "other" ones were imported for another question."""
+
+    kind: Literal["drawn", "imported", "other"]
+    batches: list[Batch]
+    members: list[int]
 
 
-def read_design(
-    study: Workspace, question: Question, run: Run, judge: str, keys: pd.Index
-) -> UsableLabels:
-    """Labels from trueup's own sample come first, then random ones, then a balanced set."""
-    stored = labels(study, question, run)
-    settled = {item: settle(given) for item, given in by_item(stored).items()}
-    brought = declared(study, question, run)
-    outside = outsiders(study, run)
+def usable_labels(record: QuestionRecord, judge: str) -> UsableLabels:
+    """The drawn and imported rounds or, without any, a set that was chosen by truth.
 
-    def design(
+    `judge` is the fingerprint of the judge whose verdicts the labels will correct.
+    """
+    items, none = record.items, pd.DataFrame(index=record.items.keys)
+    origins = {s.item: s.batch for s in reversed(record.labels) if s.batch and not s.label.task}
+
+    def usable(
         sampling: str | None, columns: pd.DataFrame, batches: dict[int, int]
     ) -> UsableLabels:
-        truths = {item: settled[item] for item in batches if item in settled}
-        left_out = outside - truths.keys() if sampling == "by-truth" else outside
-        return UsableLabels(
-            sampling, columns, truths, batches, left_out, len(settled) - len(truths)
+        truths = {item: record.truths[item] for item in batches if item in record.truths}
+        left_out = items.outsiders - truths.keys() if sampling == "by-truth" else items.outsiders
+        unused = len(record.truths) - len(truths)
+        return UsableLabels(sampling, columns, truths, batches, left_out, unused)
+
+    def imported(*samplings: str) -> dict[int, int]:
+        chosen = {item: b for item, b in record.declared.items() if b.sampling in samplings}
+        return {item: origins.get(item, batch.key) for item, batch in chosen.items()}
+
+    reached, finished = _progress(record)
+    random = imported(*AT_RANDOM)
+    if reached:
+        rounds, kinds = _number(record, _groups(record, finished))
+        kind = np.array(["", *kinds])[rounds.number]
+        drawn = {i: reached[i] for i in items.keys[kind == "drawn"].tolist() if i in reached}
+        if drawn:
+            counted = {item: random[item] for item in items.keys[kind == "imported"].tolist()}
+            return usable(None, _columns(items, rounds), drawn | counted)
+    if random:
+        latest = list({record.declared[item].key: record.declared[item] for item in random}.values())
+        judges = _chosen_by(latest)
+        if {batch.items for batch in latest} == {record.run.items} and judges <= {judge}:
+            return usable("by-verdict" if judges else "random", none, random)
+        selected = items.keys.isin(random)
+        inclusion = _shares(items, latest, judges, selected, ~items.keys.isin(items.outsiders))
+        rounds = Rounds(selected.astype(np.intp), selected.astype(float), [inclusion])
+        return usable(None, _columns(items, rounds), random)
+    if balanced := imported("by-truth"):
+        return usable("by-truth", none, balanced)
+    return usable(None, sample_columns([record]), {})
+
+
+def sample_columns(records: Sequence[QuestionRecord]) -> pd.DataFrame:
+    """The rounds as `trueup.sample` writes them: only the drawn ones, if the questions' differ."""
+    items = records[0].items
+    if not items.rounds:
+        return pd.DataFrame(index=items.keys)
+    first, *others = (_number(each, _groups(each, _progress(each)[1]))[0] for each in records)
+    if not all(_same(first, other) for other in others):
+        first, _ = _number(records[0], [_Group("drawn", [b], b.members) for b in items.rounds])
+    return _columns(items, first)
+
+
+def columns_for_next_round(records: Sequence[QuestionRecord]) -> pd.DataFrame:
+    """The first question's rounds, less the items that any question still needs a chance at."""
+    found = [_number(r, _groups(r, _progress(r)[1]), upcoming=True)[0] for r in records]
+    taken = np.all([each.number > 0 for each in found], axis=0)
+    rounds = Rounds.none(len(taken))
+    assert found[0].order is not None
+    for number, inclusion in enumerate(found[0].inclusion, 1):
+        own = found[0].number == number
+        if len(rows := np.flatnonzero(own & taken)):
+            in_order = rows[np.argsort(found[0].order[rows], kind="stable")]
+            rounds = rounds.add(inclusion * (len(rows) / own.sum()), in_order)
+    return _columns(records[0].items, rounds)
+
+
+def _columns(items: RunRecord, rounds: Rounds) -> pd.DataFrame:
+    return SampleColumns(pd.DataFrame(index=items.keys)).with_rounds(rounds)
+
+
+def _same(a: Rounds, b: Rounds) -> bool:
+    return np.array_equal(a.number, b.number) and np.array_equal(a.inclusion, b.inclusion)
+
+
+def _progress(record: QuestionRecord) -> tuple[dict[int, int], set[int]]:
+    """The batch of each drawn item that annotators have reached, and the finished batches.
+
+    A label that an item had before it was drawn counts only once annotators reach its place.
+    """
+    reached: dict[int, int] = {}
+    finished: set[int] = set()
+    if not record.items.rounds:
+        return reached, finished
+    unasked = queues.unasked(record.study, record.question, record.run)
+    waiting = {task.item for task in queues.waiting(record.study, record.question, record.run)}
+    for batch in record.items.rounds:
+        own = {each.item for each in record.labels if each.batch == batch.key}
+        end = max((place for place, item in enumerate(batch.members, 1) if item in own), default=0)
+        if not unasked.get(batch.key) and not waiting.intersection(batch.members) - own:
+            finished.add(batch.key)
+            end = len(batch.members)
+        reached |= dict.fromkeys(batch.members[:end], batch.key)
+    return reached, finished
+
+
+def _groups(record: QuestionRecord, finished: set[int]) -> list[_Group]:
+    """The question's rounds in order. Imports with no draw between them form one round.
+
+    An import does not depend on the draws, so it may go before any round that still lacks labels.
+    There, all its labels count at once.
+    """
+    batches = record.items.batches
+    imports = [batch for batch in batches if batch.sampling in AT_RANDOM]
+    own = {batch.key for batch in imports if record.wordings.intersection(batch.judges)}
+    others = {wording for batch in imports if batch.key not in own for wording in batch.judges}
+    random = {
+        kind: {item for each in found for item, b in each.items() if b.sampling in AT_RANDOM}
+        for kind, found in (
+            ("imported", [record.declared]),
+            ("other", [declared(batches, {wording}) for wording in others]),
         )
-
-    def chosen(*samplings: str) -> dict[int, Batch]:
-        return {item: batch for item, batch in brought.items() if batch.sampling in samplings}
-
-    def origin(items: dict[int, Batch]) -> dict[int, int]:
-        first = {
-            each.item: each.batch for each in reversed(stored) if each.batch and not each.label.task
-        }
-        return {item: first[item] for item in items}
-
-    # A label that an item had before it was sampled counts only once annotators reach its place.
-    unasked = queues.unasked(study, question, run)
-    waiting = {task.item for task in queues.waiting(study, question, run)}
-    sampled: dict[int, int] = {}
-    for batch in rounds(study, run):
-        own = {each.item for each in stored if each.batch == batch.key}
-        last = max((place for place, item in enumerate(batch.members) if item in own), default=-1)
-        done = not unasked.get(batch.key) and not waiting.intersection(batch.members) - own
-        sampled |= dict.fromkeys(batch.members if done else batch.members[: last + 1], batch.key)
-    if sampled:
-        return design(None, round_columns(study, run, keys), sampled)
-    if random := chosen("random", "by-verdict"):
-        return design(*_stratified(study, run, judge, keys, random), origin(random))
-    if balanced := chosen("by-truth"):
-        return design("by-truth", pd.DataFrame(index=keys), origin(balanced))
-    return design(None, round_columns(study, run, keys), {})
+    }
+    used = [*imports, *record.items.rounds]
+    lacking = min({batch.key for batch in used} - own - finished, default=inf)
+    used.sort(key=lambda b: (min(b.key, lacking - 0.5) if b.key in own else b.key, b.key))
+    groups: list[_Group] = []
+    for (drawn, mine), run in groupby(used, lambda b: (b.sampling == SAMPLED, b.key in own)):
+        if drawn:
+            groups += [_Group("drawn", [batch], batch.members) for batch in run]
+        else:
+            kind: Literal["imported", "other"] = "imported" if mine else "other"
+            same = list(run)
+            members = {item for batch in same for item in batch.members} & random[kind]
+            groups.append(_Group(kind, same, sorted(members)))
+    return groups
 
 
-def _stratified(
-    study: Workspace, run: Run, judge: str, keys: pd.Index, chosen: dict[int, Batch]
-) -> tuple[str | None, pd.DataFrame]:
-    """Random labels are random only among the items, and the verdicts, that there were then."""
-    batches = {batch.key: batch for batch in chosen.values()}.values()
+def _number(
+    record: QuestionRecord, groups: Sequence[_Group], *, upcoming: bool = False
+) -> tuple[Rounds, list[str]]:
+    """The rounds that hold an item, and each one's kind. `upcoming`: a draw will follow them.
+
+    A draw leaves out the items imported for another question. For this question they are a round
+    that nobody will label, which is marked by the order 0.
+    """
+    items, size = record.items, len(record.items.keys)
+    inside = ~items.keys.isin(items.outsiders)
+    number, order, inclusions, kinds = np.zeros(size, np.intp), np.zeros(size), [], []
+    for place, group in enumerate(groups):
+        rows, left = items.keys.get_indexer(pd.Index(group.members, np.int64)), number == 0
+        chosen = left & np.isin(np.arange(size), rows)
+        if group.kind == "drawn":
+            inclusion = _stored(items, group.batches[0]) * left
+            order[rows[left[rows]]] = np.flatnonzero(left[rows]) + 1
+            if (chosen == left).all():  # an import took all the others
+                inclusion = chosen.astype(float)
+        elif group.kind == "imported":
+            chosen &= inside
+            latest = (record.declared[item] for item in group.members)
+            judges = _chosen_by([*group.batches, *latest])
+            if not judges and not _is_random(record, group.batches, chosen, left & inside):
+                continue
+            inclusion = _shares(items, group.batches, judges, chosen, left & inside)
+            order[chosen] = 1
+        else:
+            draw = next((later for later in groups[place:] if later.kind == "drawn"), None)
+            chosen &= inside & (_stored(items, draw.batches[0]) == 0 if draw else upcoming)
+            judges = _chosen_by(group.batches)
+            inclusion = _shares(items, group.batches, judges, chosen, left & inside)
+            inclusion[inclusion >= _REPLACEABLE] = 0
+            chosen &= inclusion > 0
+        if chosen.any():
+            inclusions.append(inclusion)
+            kinds.append(str(group.kind))
+            number[chosen] = len(kinds)
+    return Rounds(number, order, inclusions), kinds
+
+
+def _stored(items: RunRecord, batch: Batch) -> Floats:
+    inclusion = np.zeros(len(items.keys))
+    inclusion[: batch.items] = np.nan_to_num(items.store.batches.inclusions(batch))
+    return inclusion
+
+
+def _chosen_by(batches: Sequence[Batch]) -> set[str]:
+    """The fingerprints of the judges by whose verdicts these batches were chosen."""
+    return {fingerprint for batch in batches for fingerprint in batch.judges.values()} - {""}
+
+
+def _ages(items: RunRecord, batches: Sequence[Batch]) -> Ints:
+    """For each item, how many of the batches' run sizes it came after."""
     sizes = sorted({batch.items for batch in batches})
-    judges = {fingerprint for batch in batches for fingerprint in batch.judges.values()} - {""}
-    if sizes == [run.items] and judges <= {judge}:
-        return "by-verdict" if judges else "random", pd.DataFrame(index=keys)
-    strata = pd.DataFrame({"age": np.searchsorted(sizes, np.arange(len(keys)), "right")}, keys)
-    for version in filter(None, map(study.store.verdicts.version, judges)):
-        strata[version.fingerprint] = pd.Series(
-            dict(study.store.verdicts.columns(version, run, "answer"))
-        )
-    selected = pd.Series(keys.isin(chosen), keys)
-    inclusion = selected.groupby([strata[name] for name in strata], dropna=False).transform("mean")
-    return None, pd.DataFrame({"selected": selected, "inclusion": inclusion.where(inclusion > 0)})
+    return np.searchsorted(sizes, np.arange(len(items.keys)), "right")
+
+
+def _shares(
+    items: RunRecord, batches: Sequence[Batch], judges: set[str], chosen: Mask, among: Mask
+) -> Floats:
+    """Each item's inclusion. Imports are random only among the items and verdicts of their time."""
+    strata = pd.DataFrame({"among": among, "age": _ages(items, batches)}, items.keys)
+    verdicts = items.store.verdicts
+    for version in filter(None, map(verdicts.version, judges)):
+        strata[version.fingerprint] = pd.Series(dict(verdicts.columns(version, items.run, "answer")))
+    groups = pd.Series(chosen, items.keys).groupby([strata[n] for n in strata], dropna=False)
+    return np.asarray(groups.transform("mean").to_numpy(float) * among)
+
+
+def _is_random(record: QuestionRecord, batches: Sequence[Batch], chosen: Mask, among: Mask) -> bool:
+    """False for labels that were declared random and clearly are not. A drawn sample omits them."""
+    settings, costs = record.study.settings.items, record.settings.costs
+    known = [*settings.evidence, *(costs.columns if costs else ())]
+    frame = record.items.columns([*known, *filter(None, [settings.cluster])])
+    if (judge := find_judge(record)).tally.tried >= record.run.items:
+        known.append(f"{record.question.name}.verdict")
+        frame[known[-1]] = record.verdicts(judge.version)["verdict"]
+    cluster = settings.cluster
+    if cluster is None and record.items.inputs.notna().any():
+        frame[cluster := INPUT] = record.items.inputs.fillna(record.items.ids)
+    ages = _ages(record.items, batches)
+    try:
+        for rows in (among & (ages == age) for age in np.unique(ages[chosen])):
+            clusters = read_clusters(frame[rows], cluster)
+            check_random(frame[rows], np.flatnonzero(chosen[rows]), known, clusters)
+    except InputError:
+        return False
+    return True
+
+
+def round_columns(study, run, keys):  # type: ignore[no-untyped-def]  # until export has moved
+    from trueup.study.state.record import read_records
+
+    return sample_columns(read_records(study, run, study.questions()))

@@ -1,16 +1,24 @@
-"""Which labels count for a question as it is worded today, and the truth that they settle on."""
+"""A question's labels as it is worded today, their batches, and their train/dev/test parts."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from trueup.core.errors import InputError
-from trueup.core.questions import NOT_APPLICABLE, Question
-from trueup.core.records import Label
-from trueup.data.store.items import Run
+from trueup.core.questions import NOT_APPLICABLE, Question, digest
+from trueup.core.records import PART_SHARES, Label
+from trueup.data.fields import field
+from trueup.data.logs.repeats import repeated_input
+from trueup.data.store.batches import SAMPLED, Batch
+from trueup.data.store.items import Item, Run
+from trueup.data.store.verdicts import Version
 from trueup.data.store.labels import StoredLabel
 from trueup.labeling import Truth, settle
-from trueup.report.pages.progress import Kept
+from trueup.report.pages.progress import KeptLabels
 from trueup.study.workspace import Workspace
+
+SIMULATED = "simulated"  # the annotator of generated labels
 
 
 def wordings(study: Workspace, question: Question) -> set[str]:
@@ -20,6 +28,12 @@ def wordings(study: Workspace, question: Question) -> set[str]:
     while more := [pair for pair in pairs if pair & same and pair - same]:
         same = same.union(*more)
     return same
+
+
+def versions(study: Workspace, question: Question) -> list[Version]:
+    """Every judge that has ever graded this question, oldest first."""
+    same = wordings(study, question)
+    return [version for version in study.store.verdicts.versions() if version.wording in same]
 
 
 def labels(study: Workspace, question: Question, run: Run) -> list[StoredLabel]:
@@ -45,8 +59,32 @@ def truths(study: Workspace, question: Question, run: Run) -> dict[int, Truth]:
     return {item: settle(given) for item, given in by_item(labels(study, question, run)).items()}
 
 
+def declared(batches: Sequence[Batch], same: set[str]) -> dict[int, Batch]:
+    """For each item with an imported label in one of these wordings, its latest batch."""
+    imported = (b for b in batches if b.sampling != SAMPLED and same.intersection(b.judges))
+    return {item: batch for batch in imported for item in batch.members}
+
+
+def deal(study: Workspace, keys: Iterable[int], *, test: bool = True) -> None:
+    """Assign each item to train, dev or test, once.
+
+    Items share a part if they share a cluster, an input that was repeated, or an id across runs.
+    """
+    cluster = study.settings.items.cluster
+    shares = {part: share for part, share in PART_SHARES.items() if test or part != "test"}
+    edges = list(zip(shares, accumulate(shares.values()), strict=True))
+
+    def part(item: Item) -> str:
+        group = field(item.record, cluster) if cluster else repeated_input(item.record)
+        name = digest("part", str(item.id if group is None else group))
+        draw = int(name[:8], 16) / 16**8 * edges[-1][1]
+        return next(part for part, edge in edges if draw < edge)
+
+    study.store.batches.deal({key: part(item) for key, item in study.store.items.get(keys).items()})
+
+
 def set_aside(study: Workspace, question: Question) -> list[StoredLabel]:
-    """The labels of the question's previous wording, if they do not count for today's."""
+    """The labels of the question's previous wording, if they do not count for the current one."""
     same = wordings(study, question)
     stored = [
         each
@@ -57,7 +95,7 @@ def set_aside(study: Workspace, question: Question) -> list[StoredLabel]:
     return [each for each in stored if each.wording == stored[-1].wording]
 
 
-def keep_labels(study: Workspace, *, question: str | None = None) -> Kept:
+def keep_labels(study: Workspace, *, question: str | None = None) -> KeptLabels:
     """Record that a reworded question means what it did before, so that its labels count again."""
     reworded = {asked: set_aside(study, asked) for asked in study.questions(question)}
     reworded = {asked: stored for asked, stored in reworded.items() if stored}
@@ -73,4 +111,4 @@ def keep_labels(study: Workspace, *, question: str | None = None) -> Kept:
                 )
         pair = [stored[0].wording, asked.wording]
         study.store.db.record("same meaning", question=asked.name, wordings=pair)
-    return Kept({asked.name: len(stored) for asked, stored in reworded.items()})
+    return KeptLabels({asked.name: len(stored) for asked, stored in reworded.items()})

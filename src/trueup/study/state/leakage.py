@@ -1,50 +1,75 @@
-"""What a judge's maker had seen of the labels. No such label may flatter that judge."""
+"""Labels that a judge's author saw. They are left out of that judge's accuracy."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from trueup.core.errors import InputError
 from trueup.core.questions import Question
 from trueup.data.store.items import Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
 from trueup.data.transcripts import turns
-from trueup.study.state.labels import labels, wordings
-from trueup.study.state.pasted import pasted
+from trueup.study.state.labels import labels
+from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import Workspace
+
+READ_ONLY = "the study is read-only, and trueup must record which labels it shows"
+_WORD = re.compile(r"[\u3040-\u9fff]|\w+")  # Chinese and Japanese have no spaces
+_RUN = 10  # this many equal words in a row are not chance
+_SHORTEST = 5  # a whole item or turn with fewer words could be a common phrase
+_COMMON = 3  # a passage in this many different items is boilerplate, such as a policy
 
 
 @dataclass(frozen=True)
-class Exposure:
+class Leakage:
     batches: dict[int, bool]  # those whose train and dev labels were seen; true if test ones too
     items: set[int]
     pasted: tuple[str, ...]  # ids of labelled items whose text is in the prompt
 
 
-def record_shown(study: Workspace, question: Question, run: Run, *, test: bool = False) -> None:
-    """Note that the run's train and dev labels, or all of them, were put before the user.
+def mark_shown(record: QuestionRecord, *, test: bool = False) -> bool:
+    """Record that the user is shown the run's train and dev labels or, with `test`, all of them.
 
-    Call it before showing any of them: seeing the mistakes also tells about the rest.
+    Call it before showing any: the mistakes also reveal the other labels. False means that this
+    cannot be recorded, so none may be shown.
     """
-    batches = sorted({each.batch for each in labels(study, question, run) if each.batch})
-    detail = {"wording": question.wording, "batches": batches, "test": test}
-    if batches and all(event.detail != detail for event in study.store.db.events("shown")):
-        study.store.db.record("shown", **detail)
+    db, batches = record.store.db, sorted({each.batch for each in record.labels if each.batch})
+    detail = {"wording": record.question.wording, "batches": batches, "test": test}
+    if batches and all(event.detail != detail for event in db.events("shown")):
+        if record.study.read_only:
+            return False
+        db.record("shown", **detail)
+    return True
 
 
-def exposure(study: Workspace, question: Question, run: Run, judge: Version | None) -> Exposure:
-    """The run's labels that were shown before `judge` was made, or that its prompt gives away."""
+def must_mark_shown(record: QuestionRecord, *, test: bool = False) -> None:
+    """For a command whose whole purpose is to show labels."""
+    if not mark_shown(record, test=test):
+        raise InputError(
+            f"The labels cannot be shown: {READ_ONLY}. Make the study's folder writable."
+        )
+
+
+def record_shown(study: Workspace, question: Question, run: Run, *, test: bool = False) -> bool:
+    return mark_shown(QuestionRecord(study, question, run), test=test)  # until export has moved
+
+
+def leakage(record: QuestionRecord, judge: Version | None) -> Leakage:
+    """The run's labels that were shown before `judge` was made, or that are in its prompt."""
     if judge is None:
-        return Exposure({}, set(), ())
-    store, same = study.store, wordings(study, question)
+        return Leakage({}, set(), ())
+    study, question, run, store = record.study, record.question, record.run, record.store
     batches: dict[int, bool] = {}
     for event in store.db.events("shown"):
-        if event.clock < judge.made and event.detail["wording"] in same:
+        if event.clock < judge.made and event.detail["wording"] in record.wordings:
             for batch in event.detail["batches"]:
                 batches[batch] = batches.get(batch, False) or event.detail["test"]
 
-    stored, parts = labels(study, question, run), store.batches.parts()
+    stored, parts = record.labels, record.items.parts
     inside = _pasted(study, judge, {each.item for each in stored})
-    earlier = {batch.key for batch in store.batches.of(run) if batch.made < judge.made}
+    earlier = {batch.key for batch in record.items.batches if batch.made < judge.made}
     for each in stored:
         # Whoever pasted one label of a batch chose it from among the others.
         if each.item in inside and each.batch in earlier:
@@ -58,14 +83,14 @@ def exposure(study: Workspace, question: Question, run: Run, judge: Version | No
         }
 
     items = seen(stored) | inside.keys()
-    # The same output may come again in another run, and its label is then no news.
+    # The same output may come again in another run, where its label is then known too.
     others = (other for other in store.items.runs() if other.key != run.key and batches)
     if elsewhere := {item for other in others for item in seen(labels(study, question, other))}:
         show = study.settings.items.show
         known = set(_shown(study, elsewhere, show).values())
         here = _shown(study, {each.item for each in stored}, show)
         items |= {key for key, shown in here.items() if shown in known}
-    return Exposure(batches, items, tuple(inside.values()))
+    return Leakage(batches, items, tuple(inside.values()))
 
 
 def _shown(
@@ -87,12 +112,46 @@ def _pasted(study: Workspace, judge: Version, keys: set[int]) -> dict[int, str]:
     return {key: shown[key][0] for key in found}
 
 
+def pasted(prompt: str, items: Mapping[int, Sequence[str]]) -> list[int]:
+    """The items, each given as its turns, that the prompt holds whole or in a distinctive part.
+
+    Letter case, punctuation and spacing are ignored.
+
+    >>> pasted('Say no to "VP, Sales: signs nothing over $5k".', {1: ["VP Sales"], 2: ["CFO"]})
+    []
+    >>> pasted('"VP, Sales: signs nothing over $5k"', {1: ["VP Sales", "Signs nothing over 5K."]})
+    [1]
+    """
+    words = _WORD.findall(prompt.casefold())
+    text, vocabulary = f" {' '.join(words)} ", set(words)
+    whole = set()
+    holders: dict[str, dict[int, tuple[str, ...]]] = defaultdict(dict)
+    for key, turns in items.items():
+        split = [found for turn in turns if (found := _WORD.findall(turn.casefold()))]
+        content = tuple(map(" ".join, split))
+        if sum(map(len, split)) >= _SHORTEST and all(f" {turn} " in text for turn in content):
+            whole.add(key)
+        for turn in split:
+            size, known = min(len(turn), _RUN), 0
+            for end, word in enumerate(turn if size >= _SHORTEST else (), 1):
+                known = known + 1 if word in vocabulary else 0
+                if known >= size and f" {(run := ' '.join(turn[end - size : end]))} " in text:
+                    holders[run][key] = content
+    # A passage that a wholly pasted item explains tells nothing about the others that hold it.
+    distinctive = (
+        found
+        for found in holders.values()
+        if len(set(found.values())) < _COMMON and not whole.intersection(found)
+    )
+    return sorted(whole.union(*distinctive))
+
+
 def record_trial(study: Workspace, judge: Version, run: Run) -> None:
     study.store.db.record("trial", judge=judge.fingerprint, run=run.name)
 
 
 def is_trial(study: Workspace, judge: Version, run: Run) -> bool:
-    """Whether the judge graded the labelled items first, and has not caught up with the rest."""
+    """Whether the judge graded the labelled items first, and not yet all the rest."""
     asked = {"judge": judge.fingerprint, "run": run.name}
     tried = any(event.detail == asked for event in study.store.db.events("trial"))
     return tried and study.store.verdicts.tally(judge, run).tried < run.items

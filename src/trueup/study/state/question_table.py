@@ -1,38 +1,43 @@
-"""One question on one run as a frame, with the options under which `validate` reads it."""
+"""One question on one run as a `LabelledTable`, with what the study knows about it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
+from trueup.core.costs import Costs
 from trueup.core.errors import InputError
-from trueup.core.questions import Question
+from trueup.core.questions import Question, fold
 from trueup.core.records import SEEN, SKIPPED, UNSETTLED
+from trueup.data.fields import field
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Version
 from trueup.labeling import Truth
-from trueup.study.state.columns import item_columns, verdict_columns, with_known_values
-from trueup.study.state.judges import JudgeOnRun, seat, seats, versions
-from trueup.study.state.label_weights import UsableLabels, read_design
-from trueup.study.state.leakage import Exposure, exposure, is_trial
+from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
+from trueup.study.state.label_weights import UsableLabels, usable_labels
+from trueup.study.state.leakage import Leakage, is_trial, leakage
+from trueup.study.state.record import QuestionRecord
+from trueup.study.state.repeats import cluster_repeats
 from trueup.study.workspace import Workspace
-
-DESIGN = ("selected", "inclusion", "sample_round", "sample_order", "sample_part", "sample_tuned")
+from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.spec import LabelledTable, TableSpec
 
 
 @dataclass(frozen=True)
-class Prepared:
-    question: Question
-    run: Run
+class QuestionTable:
+    record: QuestionRecord
     judge: JudgeOnRun
-    design: UsableLabels
-    exposure: Exposure
-    frame: pd.DataFrame  # indexed by id
+    usable: UsableLabels
+    leakage: Leakage
+    table: LabelledTable  # its frame is indexed by id
     keys: pd.Index  # each row's item key
-    options: dict[str, Any]  # for `validate(frame, **options)`
+    independent: bool  # the judge was not tuned on these labels, and is not on trial
+
+    @property
+    def question(self) -> Question:
+        return self.record.question
 
 
 def cell(truth: Truth) -> str:
@@ -40,106 +45,118 @@ def cell(truth: Truth) -> str:
     return truth.answer or (UNSETTLED if truth.state == "tie" else SKIPPED)
 
 
-def prepare(
-    study: Workspace,
-    run: Run,
-    questions: Sequence[Question],
-    *,
-    judge: str | None = None,
-    columns: Iterable[str] = (),
-) -> list[Prepared]:
-    """A frame for each question, from one view of the store. `columns` are further item columns."""
-    settings = study.settings
-    costs = [settings.questions[asked.name].costs for asked in questions]
-    wanted = [*settings.items.evidence, *columns, *filter(None, [settings.items.cluster])]
-    wanted += [name for each in costs if each for name in each.columns]
-    if taken := set(wanted).intersection(DESIGN):
+def question_tables(
+    records: Sequence[QuestionRecord], judge: str | None = None, columns: Iterable[str] = ()
+) -> list[QuestionTable]:
+    """A table for each question of one run. `columns` are further columns of the items."""
+    run, settings = records[0].items, records[0].study.settings.items
+    wanted = [*settings.evidence, *columns, *filter(None, [settings.cluster])]
+    wanted += [name for r in records if r.settings.costs for name in r.settings.costs.columns]
+    if taken := set(wanted).intersection(SampleColumns.NAMES):
         raise InputError(f"trueup uses the column name {taken.pop()!r} itself: rename that column.")
-    with study.store.db.reading():
-        items = item_columns(study, run, wanted)
-        ids = pd.Series(study.store.items.ids(run), dtype="str")
-        return [_prepare(study, run, asked, judge, items, ids) for asked in questions]
+    with run.store.db.reading():
+        items = run.columns(wanted)
+        return [_table(record, find_judge(record, judge), items) for record in records]
 
 
-def _prepare(
-    study: Workspace,
-    run: Run,
-    question: Question,
-    name: str | None,
-    items: pd.DataFrame,
-    ids: pd.Series,
-) -> Prepared:
-    settings, keys = study.settings, items.index
-    costs = settings.questions[question.name].costs
-    judge = seat(study, question, run, name)
-    design = read_design(study, question, run, judge.fingerprint, keys)
-    frame = with_known_values(study, run, items, costs) if costs else items
-    frame = frame.join(design.columns)
+def question_table(record: QuestionRecord, judge: str | None = None) -> QuestionTable:
+    return question_tables([record], judge)[0]
+
+
+def _table(record: QuestionRecord, judge: JudgeOnRun, items: pd.DataFrame) -> QuestionTable:
+    study, question, run = record.study, record.question, record.run
+    settings, costs = study.settings.items, record.settings.costs
+    usable = usable_labels(record, judge.fingerprint)
+    frame = (_with_known_values(study, run, items, costs) if costs else items).join(usable.columns)
     human = f"{question.name}.truth"
-    answered = {item: cell(truth) for item, truth in design.truths.items()}
-    frame[human] = pd.Series(answered, dtype="str").reindex(keys)
+    answered = {item: cell(truth) for item, truth in usable.truths.items()}
+    frame[human] = pd.Series(answered, dtype="str").reindex(frame.index)
+    leaked = cache(partial(leakage, record))
 
-    @cache
-    def exposed(version: Version | None) -> Exposure:
-        return exposure(study, question, run, version)
-
-    def fair(version: Version | None) -> bool:
-        """Whether its verdicts owe nothing to which items were labelled, or to their labels."""
-        tuned = exposed(version).batches.keys() & design.batches.values()
+    def independent(version: Version | None) -> bool:
+        """Whether its verdicts depend neither on the labels nor on which items were labelled."""
+        tuned = leaked(version).batches.keys() & usable.batches.values()
         return bool(version and not tuned and not is_trial(study, version, run))
 
     def attach(version: Version | None, prefix: str) -> list[str]:
-        found = verdict_columns(study, question, run, version, keys)
-        named = {f"{question.name}.{prefix}{key}": found[key] for key in found}
-        frame[list(named)] = pd.DataFrame(named)
-        verdict, probability = named
-        return [verdict, probability] if named[probability].notna().any() else [verdict]
+        found = record.verdicts(version).add_prefix(f"{question.name}.{prefix}")
+        verdict, probability = found.columns
+        frame[[verdict, probability]] = found
+        return [verdict, probability] if found[probability].notna().any() else [verdict]
 
     verdict, *evidence = attach(judge.version, "")
-    tuning: dict[str, Any] = {}
-    earlier = None
-    if judge.version and not fair(judge.version):
-        evidence, tuning["trial"] = [], is_trial(study, judge.version, run)
-        # The rate and cost can still lean on a judge that saw no label: the fullest and latest.
-        tally = study.store.verdicts.tally
-        fit = [v for v in versions(study, question) if fair(v) and tally(v, run).judged]
-        if fit:
-            earlier = max(fit, key=lambda v: (tally(v, run).judged, v.name == judge.name, v.made))
-            tuning["earlier"], *evidence = attach(earlier, "earlier.")
-    for other in seats(study, question, run).values():
+    trial, earlier, earlier_verdict = False, None, None
+    if dependent := bool(judge.version and not independent(judge.version)):
+        assert judge.version
+        evidence, trial = [], is_trial(study, judge.version, run)
+        # The rate and cost can still use a judge that saw no label: the most complete and latest.
+        if fit := [v for v in record.versions if independent(v) and record.tally(v).judged]:
+            earlier = max(fit, key=lambda v: (record.tally(v).judged, v.name == judge.name, v.made))
+            earlier_verdict, *evidence = attach(earlier, "earlier.")
+    for other in judges_on(record).values():
         unused = other.version not in (judge.version, earlier)
-        if unused and other.tally.judged and fair(other.version):
+        if unused and other.tally.judged and independent(other.version):
             evidence += attach(other.version, f"{other.name}.")
-    options: dict[str, Any] = {
-        "judge": verdict,
-        "human": human,
-        "evidence": [*settings.items.evidence, *evidence],
-        "costs": costs,
-        "positive": question.positive,
-        "answers": question.answers,
-        "sampling": design.sampling,
-        "cluster": settings.items.cluster,
-        **tuning,
-    }
-    frame = frame.join(_parts(study, design, exposed(judge.version), keys))
-    frame = frame.drop(index=list(design.outsiders))
+    spec = TableSpec(
+        judge=verdict,
+        human=human,
+        evidence=[*settings.evidence, *evidence],
+        costs=costs,
+        positive=question.positive,
+        answers=question.answers,
+        sampling=usable.sampling,
+        cluster=settings.cluster,
+        earlier=earlier_verdict,
+        trial=trial,
+    )
+    frame = _with_parts(frame, record, usable, leaked(judge.version))
+    frame = frame.drop(index=list(usable.outsiders))
     keys = frame.index
-    frame.index = pd.Index(ids[keys], name="id")
-    return Prepared(question, run, judge, design, exposed(judge.version), frame, keys, options)
+    table = LabelledTable(frame.set_axis(pd.Index(record.items.ids[keys], name="id")), spec)
+    if settings.cluster is None:
+        table = cluster_repeats(table, record.items.inputs[keys])
+    return QuestionTable(record, judge, usable, leaked(judge.version), table, keys, not dependent)
 
 
-def _parts(
-    study: Workspace, design: UsableLabels, exposed: Exposure, keys: pd.Index
+def _with_parts(
+    frame: pd.DataFrame, record: QuestionRecord, usable: UsableLabels, leaked: Leakage
 ) -> pd.DataFrame:
-    dealt = study.store.batches.parts()
-    parts = {item: SEEN if item in exposed.items else dealt[item] for item in design.batches}
-    tuned = {item: batch for item, batch in design.batches.items() if batch in exposed.batches}
+    dealt = record.items.parts
+    parts = {item: SEEN if item in leaked.items else dealt[item] for item in usable.batches}
+    tuned = {item: batch for item, batch in usable.batches.items() if batch in leaked.batches}
     for item, batch in tuned.items():
-        # A test label that was shown is a test label no more.
-        spent = dealt[item] == "test" and (exposed.batches[batch] or item in exposed.items)
-        parts[item] = "dev" if spent else dealt[item]
-    columns = {
-        "sample_part": pd.Series(parts, dtype="str").reindex(keys),
-        "sample_tuned": np.asarray(keys.isin(tuned)),
-    }
-    return pd.DataFrame(columns, index=keys)
+        # A test label that was shown is no longer a test label.
+        shown = dealt[item] == "test" and (leaked.batches[batch] or item in leaked.items)
+        parts[item] = "dev" if shown else dealt[item]
+    part = pd.Series(parts, dtype="str").reindex(frame.index)
+    return SampleColumns(frame).with_parts(part, np.asarray(frame.index.isin(tuned)))
+
+
+def _with_known_values(
+    study: Workspace, run: Run, frame: pd.DataFrame, costs: Costs
+) -> pd.DataFrame:
+    """A value that a cost cell names, and that only other runs hold, is not a typo."""
+    named: dict[str, set[str]] = {}
+    for cell in costs.cell:
+        for name, values in (*cell.where.items(), (costs.decision, cell.decision)):
+            if name is not None:
+                named.setdefault(name, set()).update(values)
+    for name, wanted in named.items():
+        column = frame[name].astype("str").astype("category")
+        held = set(map(fold, column.cat.categories))
+        if absent := {fold(value): value for value in wanted if fold(value) not in held}:
+            others = (other for other in study.store.items.runs() if other.key != run.key)
+            records = (item.record for other in others for item in study.store.items.stream(other))
+            seen = {fold(field(record, name)) for record in records}
+            known = [value for folded, value in absent.items() if folded in seen]
+            frame = frame.assign(**{name: column.cat.add_categories(known)})
+    return frame
+
+
+def prepare(study, run, questions, *, judge=None):  # type: ignore[no-untyped-def]  # until probe has moved
+    from types import SimpleNamespace
+
+    found = question_tables([QuestionRecord(study, each, run) for each in questions], judge)
+    return [
+        SimpleNamespace(frame=t.table.frame, options=vars(t.table.spec), keys=t.keys) for t in found
+    ]

@@ -1,4 +1,4 @@
-"""Catching a mistaken column name before judges and annotators are shown blanks."""
+"""Catch a mistyped column name before judges and annotators are shown empty items."""
 
 from collections.abc import Collection, Iterable
 
@@ -11,7 +11,7 @@ SHOW = "`show` in trueup.toml"
 
 
 class Sought:
-    """Columns that some row must fill, or else their names are mistaken."""
+    """Columns that at least one row must fill. Otherwise the name is probably mistyped."""
 
     def __init__(self, place: StrPath, columns: Collection[str], origin: str) -> None:
         self.place, self.origin = place, origin

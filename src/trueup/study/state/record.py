@@ -1,0 +1,168 @@
+"""What the store holds about a run, and about one question on it. Each part is read once.
+
+A record does not see later writes, so a command that writes reads a new one afterwards.
+Several runs are several records.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError, suggest
+from trueup.core.questions import Question, fold
+from trueup.data.fields import field, names
+from trueup.data.logs.repeats import repeated_input
+from trueup.data.store.batches import SAMPLED, Batch
+from trueup.data.store.items import Item, Run
+from trueup.data.store.labels import StoredLabel
+from trueup.data.store.verdicts import Tally, Version
+from trueup.labeling import Truth, settle
+from trueup.study.state.labels import by_item, declared, labels, versions, wordings
+from trueup.study.workspace import Workspace
+
+
+class RunRecord:
+    """What all questions share: a run's items, batches and train/dev/test parts."""
+
+    def __init__(self, study: Workspace, run: Run) -> None:
+        self.study, self.run, self.store = study, run, study.store
+        self._columns: dict[str, pd.Series] = {}
+
+    @cached_property
+    def ids(self) -> pd.Series:
+        """Each item's id, by item key, in the order added."""
+        return pd.Series(self.store.items.ids(self.run), dtype="str").rename_axis("item")
+
+    @property
+    def keys(self) -> pd.Index:
+        return self.ids.index
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        return self.store.batches.of(self.run)
+
+    @property
+    def rounds(self) -> list[Batch]:
+        """The batches that `sample` drew, oldest first. Each serves every question."""
+        return [batch for batch in self.batches if batch.sampling == SAMPLED]
+
+    @cached_property
+    def parts(self) -> dict[int, str]:
+        return self.store.batches.parts()
+
+    @cached_property
+    def outsiders(self) -> set[int]:
+        """Items of a set chosen by its true answers. They are not part of the population."""
+        return {
+            item
+            for question in self.study.questions()
+            for item, batch in declared(self.batches, wordings(self.study, question)).items()
+            if batch.sampling == "by-truth"
+        }
+
+    def columns(self, wanted: Iterable[str]) -> pd.DataFrame:
+        """The named columns, by item key. Only these are held in memory."""
+        wanted = list(wanted)
+        values: dict[str, list[object]] = {n: [] for n in wanted if n not in self._columns}
+        for item in self._items() if values else ():
+            for name, found in values.items():
+                found.append(field(item.record, name))
+        for name, found in values.items():
+            if all(value is None for value in found):
+                hint = suggest(name, set(names(next(self._items()).record)) - {name})
+                raise InputError(
+                    f"No item of the run {self.run.name!r} has a value for {name!r}. {hint}"
+                )
+            self._columns[name] = pd.Series(found, self.keys)
+        return pd.DataFrame({name: self._columns[name] for name in wanted}, self.keys)
+
+    @cached_property
+    def inputs(self) -> pd.Series:
+        """The name of each item's input, where its log gives one. Repeats share a name."""
+        named = any(repeated_input(item.record) for item in self._ends_of_files())
+        found = [repeated_input(item.record) for item in self._items()] if named else None
+        return pd.Series(found, self.keys, dtype="str")
+
+    def _items(self) -> Iterator[Item]:
+        """Without those that were added since the run was read."""
+        stream = self.store.items.stream(self.run)
+        return (item for _, item in zip(range(self.run.items), stream, strict=False))
+
+    def _ends_of_files(self) -> Iterator[Item]:
+        """The first and last item of each added file, which show what kind of file it was."""
+        end = len(self.keys)
+        while end:
+            (last,) = self.store.items.get([self.keys[end - 1]]).values()
+            end = last.file
+            yield from (last, *self.store.items.get([self.keys[end]]).values())
+
+
+class QuestionRecord:
+    """One question's verdicts and labels on a run."""
+
+    def __init__(self, study: Workspace, question: Question, run: Run | RunRecord) -> None:
+        self.items = run if isinstance(run, RunRecord) else RunRecord(study, run)
+        self.study, self.store, self.run = study, study.store, self.items.run
+        self.question, self.settings = question, study.settings.questions[question.name]
+        self._tallies: dict[Version | None, Tally] = {}
+        self._verdicts: dict[Version | None, pd.DataFrame] = {}
+
+    @cached_property
+    def wordings(self) -> set[str]:
+        return wordings(self.study, self.question)
+
+    @cached_property
+    def labels(self) -> list[StoredLabel]:
+        return labels(self.study, self.question, self.run)
+
+    @cached_property
+    def truths(self) -> dict[int, Truth]:
+        """By item key, for every item that a person has answered or skipped."""
+        return {item: settle(given) for item, given in by_item(self.labels).items()}
+
+    @cached_property
+    def declared(self) -> dict[int, Batch]:
+        """For each item with an imported label, the latest batch that says how it was chosen."""
+        return declared(self.items.batches, self.wordings)
+
+    @cached_property
+    def versions(self) -> list[Version]:
+        return versions(self.study, self.question)
+
+    def tally(self, judge: Version | None) -> Tally:
+        if judge not in self._tallies:
+            self._tallies[judge] = self.store.verdicts.tally(judge, self.run)
+        return self._tallies[judge]
+
+    def verdicts(self, judge: Version | None) -> pd.DataFrame:
+        """`verdict` and `probability` (of a positive answer) by item key, empty if unjudged."""
+        if judge not in self._verdicts:
+            self._verdicts[judge] = self._read_verdicts(judge).reindex(self.items.keys)
+        return self._verdicts[judge]
+
+    def _read_verdicts(self, judge: Version | None) -> pd.DataFrame:
+        read, question = self.store.verdicts.columns, self.question
+        rows = read(judge, self.run, "answer", "probabilities") if judge else []
+        positive = set(map(fold, question.positive))
+        spelled, is_positive = cache(question.match), cache(lambda answer: fold(answer) in positive)
+
+        def probability(stored: str | None) -> float:
+            if stored is None:
+                return np.nan
+            shares: dict[str, float] = json.loads(stored)
+            return min(1.0, sum(share for answer, share in shares.items() if is_positive(answer)))
+
+        columns = {
+            "verdict": pd.Categorical([spelled(row[1]) for row in rows], question.answers),
+            "probability": np.array([probability(row[2]) for row in rows], float),
+        }
+        return pd.DataFrame(columns, index=np.array([row[0] for row in rows], np.int64))
+
+
+def read_records(study: Workspace, run: Run, questions: Sequence[Question]) -> list[QuestionRecord]:
+    """A record for each question. They share one read of the run's items."""
+    items = RunRecord(study, run)
+    return [QuestionRecord(study, question, items) for question in questions]
