@@ -1,9 +1,10 @@
-"""Commands that weigh one thing against another."""
+"""Commands that analyse a study or any table: validate, plan and compare."""
 
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from trueup.cli import options as o
 from trueup.cli.output import emit
@@ -12,7 +13,37 @@ from trueup.core.errors import InputError
 Human = Annotated[str | None, Option(metavar="COL", help="With files: the column of labels.")]
 
 
+def validate(
+    ctx: Context,
+    file: Annotated[Path, Argument(help="A table or an agent's log.")],
+    judge: Annotated[str, Option(metavar="COL", help="The column of verdicts.")],
+    human: Annotated[str, Option(metavar="COL", help="The labels; empty where there is none.")],
+    sampling: o.Sampling = None,
+    positive: o.Positive = None,
+    answers: o.Answers = None,
+    means: o.Means = None,
+    costs: o.Costs = None,
+    evidence: o.Evidence = None,
+    cluster: o.Cluster = None,
+    by: o.By = None,
+    prevalence: o.Prevalence = None,
+    encoding: o.Encoding = None,
+    html: o.Html = None,
+    seed: o.Seed = 0,
+    json: o.Json = False,
+) -> None:
+    """Give the report's figures for any table, with no study."""
+    from trueup.validation.validate.api import validate_table
+
+    source = o.file_source(ctx, file, judge, human)
+    table = source.table([by])
+    with source.naming():
+        result = validate_table(table, by=by, prevalence=prevalence or (), seed=seed)
+    emit(result, json, html)
+
+
 def plan(
+    ctx: Context,
     file: Annotated[Path | None, Argument(help="A table, if there is no study.")] = None,
     margin: Annotated[
         float | None,
@@ -30,9 +61,9 @@ def plan(
     ] = None,
     tpr: Annotated[float | None, Option(metavar="SHARE", help="A guess, before any label.")] = None,
     tnr: Annotated[float | None, Option(metavar="SHARE", help="A guess, before any label.")] = None,
-    skips: Annotated[float, Option(metavar="SHARE", help="A guess at the tasks skipped.")] = 0.0,
+    skips: Annotated[float, Option(metavar="SHARE", help="The expected share of skips.")] = 0.0,
     aim: Annotated[
-        str | None, Option(metavar="WHAT", help="As `sample` will be aimed: rate, cost or both.")
+        str | None, Option(metavar="WHAT", help="The --aim of `sample`: rate, cost or both.")
     ] = None,
     run: o.Run = None,
     question: o.Question = None,
@@ -46,28 +77,45 @@ def plan(
     costs: o.Costs = None,
     evidence: o.Evidence = None,
     cluster: o.Cluster = None,
+    means: o.Means = None,
+    encoding: o.Encoding = None,
     html: o.Html = None,
     seed: o.Seed = 0,
     json: o.Json = False,
 ) -> None:
-    """Say how many more labels a margin takes, and what else would help."""
-    from trueup.study.commands.plan import plan, plan_file
+    """Say how many more labels you need for a margin of error."""
+    from trueup.study.commands.plan import plan
+    from trueup.study.sources import StudySource
+    from trueup.validation.plan.api import Wish, assume, plan_tables
 
-    asked = o.given(margin=margin, cost_margin=cost_margin, labels=labels, seconds=seconds)
-    asked |= o.given(tpr=tpr, tnr=tnr, skips=skips, judge=judge, seed=seed)
-    table = o.given(human=human, sampling=sampling, positive=positive, answers=answers)
-    table |= o.given(costs=costs, evidence=evidence, cluster=cluster)
-    study = o.given(run=run, question=question, aim=aim)
-    if file is None:
-        _refuse(table, "is for a table. Name the FILE too, or leave that to trueup.toml")
-        return emit(plan(o.here(), **asked, **study), json, html)
-    _refuse(study, "is for a study. Leave out either it or the FILE")
-    if judge is None:
+    source = o.source(ctx, file, judge, human, study_only=["aim"])
+    if isinstance(source, StudySource):
+        result = plan(
+            source.study,
+            run=run,
+            question=question,
+            judge=judge,
+            aim=aim or "both",
+            margin=margin,
+            cost_margin=cost_margin,
+            labels=labels or (),
+            seconds=seconds,
+            tpr=tpr,
+            tnr=tnr,
+            skips=skips,
+            seed=seed,
+        )
+    elif judge is None:
         raise InputError("Name the file's column of verdicts, with --judge COL.")
-    emit(plan_file(file, **asked, **table), json, html)
+    else:
+        wish, table = Wish(margin, cost_margin, labels or [], seconds), source.table()
+        with source.naming():
+            result = plan_tables({"": table}, wish, {"": assume(tpr, tnr, skips)}, seed)
+    emit(result, json, html)
 
 
 def compare(
+    ctx: Context,
     names: Annotated[
         list[str] | None,
         Argument(
@@ -84,7 +132,7 @@ def compare(
         ),
     ] = None,
     better: Annotated[
-        str | None, Option(metavar="lower|higher", help="Judge runs by their rate, not their cost.")
+        str | None, Option(metavar="lower|higher", help="Compare runs by their rate, not their cost.")
     ] = None,
     judges: Annotated[bool, Option("--judges", help="Rank one run's judges.")] = False,
     matters: Annotated[
@@ -110,35 +158,51 @@ def compare(
     costs: o.Costs = None,
     evidence: o.Evidence = None,
     cluster: o.Cluster = None,
+    means: o.Means = None,
+    encoding: o.Encoding = None,
     html: o.Html = None,
     seed: o.Seed = 0,
     json: o.Json = False,
 ) -> None:
     """Say which run, decision column or judge is better, and by how much."""
-    from trueup.study.commands.compare import compare, compare_files
+    from trueup.study.commands.compare import compare
+    from trueup.study.sources import StudySource, named_tables
+    from trueup.validation.compare.api import compare_tables
 
-    names, judge = names or [], judge or []
-    asked = o.given(decisions=decisions, better=better, matters=matters, seed=seed)
-    if judges:
-        asked["judges"] = judge or True
-    elif len(judge) > 1:
+    names, named, decisions = names or [], judge or [], decisions or []
+    if len(named) > 1 and not judges:
         raise InputError("Several judges are named. Add --judges to rank them, or name just one.")
-    else:
-        asked["judge"] = next(iter(judge), None)
-    table = o.given(human=human, by=by, pair=pair, sampling=sampling, positive=positive)
-    table |= o.given(answers=answers, costs=costs, evidence=evidence, cluster=cluster)
-    if human is None:
-        if names and all(Path(name).is_file() and Path(name).suffix for name in names):
-            raise InputError("To compare files, name their columns with --judge and --human.")
-        _refuse(table, "is for tables. Name each FILE and --human, or leave that to trueup.toml")
-        chosen = [*names, *filter(None, [run])]
-        return emit(compare(o.here(), *chosen, question=question, **asked), json, html)
-    _refuse(o.given(run=run, question=question), "is for a study. Leave out either it or --human")
-    if not names or (judges and len(judge) < 2):
+    if human is None and names and all(Path(n).is_file() and Path(n).suffix for n in names):
+        raise InputError("To compare files, name their columns with --judge and --human.")
+    if human is not None and (not names or (judges and len(named) < 2)):
         raise InputError("Name the files and, to rank judges, each one's column with --judge.")
-    emit(compare_files(names, **asked, **table), json, html)
-
-
-def _refuse(options: dict[str, Any], why: str) -> None:
-    for name in options:
-        raise InputError(f"--{'answer' if name == 'answers' else name} {why}.")
+    ranked, one = (named, None) if judges else ([], next(iter(named), None))
+    file = None if human is None else Path(names[0])
+    source = o.source(ctx, file, one, human, file_only=["by", "pair", "costs", "encoding"])
+    if isinstance(source, StudySource):
+        result = compare(
+            source.study,
+            *names,
+            *filter(None, [run]),
+            question=question,
+            judge=one,
+            decisions=decisions,
+            judges=ranked or judges,
+            better=better,
+            matters=matters,
+            seed=seed,
+        )
+    else:
+        tables = named_tables(source, names, [by, pair], ranked, decisions)
+        with source.naming() if len(names) == 1 else nullcontext():
+            result = compare_tables(
+                tables,
+                decisions=decisions,
+                judges=ranked,
+                by=by,
+                pair=pair,
+                better=better,
+                matters=matters,
+                seed=seed,
+            )
+    emit(result, json, html)

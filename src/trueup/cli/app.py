@@ -1,13 +1,62 @@
-"""The commands, in the order of the work. Each imports its step only when it runs."""
+"""The commands, in groups. Each imports its code only when it runs, so that --help is fast."""
 
-from typing import Annotated
+from collections import Counter
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from trueup import __version__
-from trueup.cli import analyse, decide, items, labels, probe, results, weekly
+from trueup.cli import analyse, checks, decide, items, labels, probe, results
+from trueup.core.errors import InputError
+
+GROUPS: dict[str, list[Callable[..., None]]] = {
+    "The main job, in order": [
+        items.init,
+        items.add,
+        items.judge,
+        labels.sample,
+        labels.studio,
+        labels.push,
+        labels.pull,
+        results.report,
+    ],
+    "Look around": [items.demo, results.status, results.export],
+    "Manage labels": [analyse.plan, labels.review, labels.keep_labels],
+    "Improve the judge": [results.disagreements, probe.probe, checks.cases],
+    "Compare and monitor runs": [analyse.compare, checks.check, checks.history],
+    "Act on probabilities": [decide.calibrate, decide.decide],
+    "Without a study": [analyse.validate],
+}
+
+
+class _Group(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for title, functions in GROUPS.items():
+            names = [function.__name__.replace("_", "-") for function in functions]
+            rows = [(n.ljust(width), self.commands[n].get_short_help_str(100)) for n in names]
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a second value for an option that takes one. The parser would keep the last."""
+        *_, typed = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(typed).items():
+            single = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+            if single and times > 1:
+                raise InputError(
+                    f"{option.opts[0]} is given {times} times, but takes one value. Keep one, "
+                    "and run the command again for each other value."
+                )
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
+    cls=_Group,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -34,29 +83,6 @@ def trueup(
     """
 
 
-for command in (
-    items.demo,
-    items.init,
-    items.add,
-    items.judge,
-    labels.sample,
-    labels.studio,
-    labels.push,
-    labels.pull,
-    labels.review,
-    labels.keep_labels,
-    results.status,
-    results.report,
-    results.export,
-    results.validate,
-    analyse.plan,
-    analyse.compare,
-    weekly.check,
-    decide.calibrate,
-    decide.decide,
-    results.disagreements,
-    probe.probe,
-    weekly.cases,
-    weekly.history,
-):
-    app.command()(command)
+for group in GROUPS.values():
+    for command in group:
+        app.command(cls=_Command)(command)

@@ -1,9 +1,9 @@
 """Commands that act on probabilities: on any table or, with no FILE, on the study."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from trueup.cli import options as o
 from trueup.cli.output import emit, say
@@ -42,7 +42,7 @@ Forbid = Annotated[
 ReviewCost = Annotated[
     float | None,
     Option(
-        metavar="AMOUNT", help="Add the action `review`: at this price, no mistake gets through."
+        metavar="AMOUNT", help="Add the action `review`: at this price, every mistake is caught."
     ),
 ]
 Judge = Annotated[
@@ -52,7 +52,7 @@ Question = Annotated[
     str | None, Option(metavar="NAME", help="The question, where the study has several.")
 ]
 Inclusion = Annotated[
-    str | None, Option(metavar="COL", help="Each row's chance of having been labelled.")
+    str | None, Option(metavar="COL", help="Each row's probability of being labelled.")
 ]
 Id = Annotated[
     str | None,
@@ -63,8 +63,11 @@ Unit = Annotated[
 ]
 Out = Annotated[Path | None, Option(metavar="FILE", help="Write one row an item here.")]
 
+_FILE_ONLY = ("inclusion", "id")
+
 
 def calibrate(
+    ctx: Context,
     file: File = None,
     score: Score = None,
     human: Human = None,
@@ -78,12 +81,14 @@ def calibrate(
         Option(metavar="COL", help='Fit outside the rows that it calls "test", and score on them.'),
     ] = None,
     bins: Annotated[int, Option(help="Equal bins for the ECE and the diagram.")] = 10,
-    clip: Annotated[float, Option(help="Cross-entropy keeps this far from 0 and 1.")] = 0.001,
+    clip: Annotated[float, Option(help="For cross-entropy, the least distance from 0 and 1.")] = 0.001,
     sampling: o.Sampling = None,
     inclusion: Inclusion = None,
     answers: o.Answers = None,
     evidence: o.Evidence = None,
     cluster: o.Cluster = None,
+    means: o.Means = None,
+    encoding: o.Encoding = None,
     id: Id = None,
     unit: Unit = None,
     run: o.Run = None,
@@ -95,19 +100,34 @@ def calibrate(
     json: o.Json = False,
 ) -> None:
     """Check probabilities, and whether recalibrating them would make decisions cheaper."""
-    options = _options(locals())
-    from trueup.study.commands import calibrate as calibrating
+    from trueup.study.commands.calibrate import calibrate_source
+    from trueup.validation.decisions.problem import BeliefSpec
 
-    if file is None:
-        result = calibrating.calibrate(o.here(), **options)
-    else:
-        result = calibrating.calibrate_file(file, **options)
+    truths = _pairs("human", human, optional=True)
+    result = calibrate_source(
+        o.source(ctx, file, judge, truths, file_only=_FILE_ONLY),
+        BeliefSpec(
+            score,
+            _pairs("belief", belief, optional=True),
+            _pairs("forbid", forbid),
+            review_cost,
+            unit=unit,
+            inclusion=inclusion,
+        ),
+        split=split,
+        id=id,
+        bins=bins,
+        clip=clip,
+        out=out and out.absolute(),
+        seed=seed,
+    )
     emit(result, json, html)
     if out:
         say(f"Wrote {out}")
 
 
 def decide(
+    ctx: Context,
     file: File = None,
     costs: Costs = None,
     review_cost: ReviewCost = None,
@@ -121,7 +141,7 @@ def decide(
         Option(metavar="ACTION", help="An action that needs a person. Repeatable."),
     ] = None,
     end: Annotated[
-        str | None, Option(metavar="low|high", help="Which end of a contested cost to act on.")
+        str | None, Option(metavar="low|high", help="Which end of a cost range to use.")
     ] = None,
     recalibrate: Annotated[
         str | None,
@@ -142,6 +162,8 @@ def decide(
     answers: o.Answers = None,
     evidence: o.Evidence = None,
     cluster: o.Cluster = None,
+    means: o.Means = None,
+    encoding: o.Encoding = None,
     id: Id = None,
     unit: Unit = None,
     run: o.Run = None,
@@ -153,39 +175,43 @@ def decide(
     json: o.Json = False,
 ) -> None:
     """Choose each item's cheapest action, or the items that are worth a review."""
-    options = _options(locals())
-    from trueup.study.commands import decide as deciding
+    from trueup.study.commands.decide import decide_source
+    from trueup.validation.decisions.problem import BeliefSpec
 
-    if file is None:
-        result = deciding.decide(o.here(), **options)
-    else:
-        result = deciding.decide_file(file, **options)
+    truths = _pairs("human", human, optional=True)
+    result = decide_source(
+        o.source(ctx, file, judge, truths, file_only=_FILE_ONLY),
+        BeliefSpec(
+            score,
+            _pairs("belief", belief, optional=True),
+            _pairs("forbid", forbid),
+            review_cost,
+            unit=unit,
+            inclusion=inclusion,
+        ),
+        escalate=escalate or (),
+        end=end,
+        recalibrate=recalibrate,
+        prevalence=prevalence or (),
+        by=by,
+        mix={value: o.amount(share) for value, share in (_pairs("mix", mix) or {}).items()},
+        id=id,
+        out=out and out.absolute(),
+        seed=seed,
+    )
     emit(result, json, html)
     if out:
         say(f"Wrote {out}")
 
 
-def _options(given: dict[str, Any]) -> dict[str, Any]:
-    """A command's arguments as its step takes them."""
-    options = {k: v for k, v in o.given(**given).items() if k not in ("file", "html", "json")}
-    if given["file"] is not None:
-        if options.keys() & {"run", "question"}:
-            raise InputError("--run and --question belong to a study. Drop them, or the FILE.")
-        options = {"score": None, "human": None, **options}
-    for name in options.keys() & {"belief", "human", "forbid", "mix"}:
-        options[name] = _pairs(name, options[name] or [], optional=name in ("belief", "human"))
-    if "mix" in options:
-        options["mix"] = {value: o.amount(share) for value, share in options["mix"].items()}
-    return options
-
-
-def _pairs(option: str, texts: list[str], *, optional: bool) -> dict[str, str]:
+def _pairs(option: str, texts: list[str] | None, *, optional: bool = False) -> dict[str, str] | None:
+    """NAME=VALUE pairs. With `optional`, a value may come without a name."""
     pairs: dict[str, str] = {}
-    for text in texts:
+    for text in texts or ():
         name, _, value = text.rpartition("=")
         if not (value and (name or optional)):
             raise InputError(f"--{option} {text!r}: write it as NAME=VALUE, as --help shows.")
         if name in pairs:
             raise InputError(f"--{option} is given twice{name and f' for {name!r}'}. Keep one.")
         pairs[name] = value
-    return pairs
+    return pairs or None

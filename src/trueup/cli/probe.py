@@ -1,13 +1,16 @@
-"""The command that looks for a judge's weak spots."""
+"""The command that tests a judge for known weaknesses."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from trueup.cli import options as o
 from trueup.cli.output import emit
 from trueup.core.errors import InputError
+
+_STUDY_ONLY = ("only", "items", "repeats", "routine", "column", "dry_run", "max_spend", "concurrency")
+_FILE_ONLY = ("repeat", "swapped", "first", "second", "length", "text", "planted", "buried")
 
 
 def _column(help: str) -> Any:
@@ -15,6 +18,7 @@ def _column(help: str) -> Any:
 
 
 def probe(
+    ctx: Context,
     file: Annotated[Path | None, Argument(help="Recorded verdicts, in place of a study.")] = None,
     run: o.Run = None,
     question: o.Question = None,
@@ -27,9 +31,9 @@ def probe(
     ] = None,
     items: Annotated[int | None, Option(min=1, help="Items to probe; by default, 100.")] = None,
     repeats: Annotated[int | None, Option(min=1, help="Further verdicts on each: 2.")] = None,
-    routine: Annotated[int | None, Option(min=1, help="Exchanges to bury it among: 10.")] = None,
+    routine: Annotated[int | None, Option(min=1, help="Routine exchanges around a failure: 10.")] = None,
     column: Annotated[
-        str | None, Option(metavar="COL", help="The one to alter; by default, the last shown.")
+        str | None, Option(metavar="COL", help="The column to alter; by default, the last shown.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the count and the spend.")] = False,
     max_spend: Annotated[float | None, Option(metavar="USD", help="Stop before this.")] = None,
@@ -54,47 +58,57 @@ def probe(
     positive: o.Positive = None,
     answers: o.Answers = None,
     cluster: o.Cluster = None,
+    means: o.Means = None,
+    encoding: o.Encoding = None,
     html: o.Html = None,
     seed: o.Seed = 0,
     json: o.Json = False,
 ) -> None:
     """Test a judge on repeats, order, length, planted instructions and buried failures."""
-    from trueup.study.commands import probe as probing
+    from trueup.study.sources import StudySource
 
-    live = o.given(
-        run=run,
-        question=question,
-        only=only,
-        items=items,
-        repeats=repeats,
-        routine=routine,
-        column=column,
-        dry_run=dry_run or None,
-        max_spend=max_spend,
-        concurrency=concurrency,
-    )
-    recorded = o.given(
-        repeat=repeat,
-        swapped=swapped,
-        first=first,
-        second=second,
-        length=length,
-        text=text,
-        planted=planted,
-        buried=buried,
-        human=human,
-        sampling=sampling,
-        positive=positive,
-        answers=answers,
-        cluster=cluster,
-    )
-    for name in live if file else recorded:
-        flag = "--" + {"answers": "answer"}.get(name, name).replace("_", "-")
-        place = "a study, not a FILE" if file else "a FILE of recorded verdicts, not a study"
-        raise InputError(f"{flag} is for {place}. Leave it out.")
-    if file is None:
-        emit(probing.probe(o.here(), judge=judge, seed=seed, **live), json, html)
-    elif judge is None:
+    file_only = (*_FILE_ONLY, "human", "encoding")
+    source = o.source(ctx, file, judge, human, study_only=_STUDY_ONLY, file_only=file_only)
+    if isinstance(source, StudySource):
+        from trueup.study.commands.probe import probe
+
+        sizes = o.given(items=items, repeats=repeats, routine=routine, concurrency=concurrency)
+        found = probe(
+            source.study,
+            run=run,
+            question=question,
+            judge=judge,
+            only=only or (),
+            column=column,
+            dry_run=dry_run,
+            max_spend=max_spend,
+            seed=seed,
+            **sizes,
+        )
+        return emit(found, json, html)
+    from trueup.validation.probes import api
+
+    if judge is None:
         raise InputError("Name the column of verdicts with --judge.")
-    else:
-        emit(probing.probe_file(file, judge=judge, seed=seed, **recorded), json, html)
+    repeat, length, text = repeat or [], length or [], text or []
+    table = source.table([*length, *text], verdicts=[*repeat, swapped, planted, buried])
+    with source.naming():
+        recorded = api.probe(
+            table.frame,
+            judge=judge,
+            repeat=repeat,
+            swapped=swapped,
+            first=first,
+            second=second,
+            length=length,
+            text=text,
+            planted=planted,
+            buried=buried,
+            human=human,
+            sampling=sampling,
+            positive=positive,
+            answers=answers,
+            cluster=table.spec.cluster,
+            seed=seed,
+        )
+    emit(recorded, json, html)

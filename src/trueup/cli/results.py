@@ -1,16 +1,17 @@
-"""Commands that show what is known."""
+"""Commands that show a run's results."""
 
+from os.path import relpath
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from trueup.cli import options as o
-from trueup.cli.output import emit
+from trueup.cli.output import emit, say
 
 
 def status(run: o.Run = None, question: o.Question = None, json: o.Json = False) -> None:
-    """Show where the study stands, and the next command."""
+    """Show the study's progress, and the next command."""
     from trueup.study.commands.status import status
 
     emit(status(o.here(), run=run, question=question), json)
@@ -25,25 +26,30 @@ def report(
     borrow: Annotated[
         str | None, Option(metavar="RUN", help="Assume that this run's TPR and TNR hold here.")
     ] = None,
-    html: o.Html = Path("report.html"),
+    html: o.Html = None,
     seed: o.Seed = 0,
     json: o.Json = False,
 ) -> None:
     """Give the corrected rate and cost, and write report.html."""
-    from trueup.study.commands.report import report
+    from trueup.study.commands.report import PAGE, report
 
+    study = o.here()
     made = report(
-        o.here(),
+        study,
         run=run,
         question=question,
         judge=judge,
         by=by,
         prevalence=prevalence or (),
         borrow=borrow,
-        html=None,
+        html=html.absolute() if html else PAGE,
         seed=seed,
     )
-    emit(made, json, html)
+    emit(made, json)
+    if html or not study.read_only:
+        say(f"Wrote {html or relpath(study.path / PAGE)}")
+    else:
+        say(o.NO_PAGE)
 
 
 def export(
@@ -59,44 +65,6 @@ def export(
     from trueup.study.commands.export import export
 
     emit(export(o.here(), file, run=run, question=question, with_test=with_test), json)
-
-
-def validate(
-    file: Annotated[Path, Argument(help="A table or an agent's log.")],
-    judge: Annotated[str, Option(metavar="COL", help="The column of verdicts.")],
-    human: Annotated[str, Option(metavar="COL", help="The labels; empty where there is none.")],
-    sampling: o.Sampling = None,
-    positive: o.Positive = None,
-    answers: o.Answers = None,
-    means: o.Means = None,
-    costs: o.Costs = None,
-    evidence: o.Evidence = None,
-    cluster: o.Cluster = None,
-    by: o.By = None,
-    prevalence: o.Prevalence = None,
-    html: o.Html = None,
-    seed: o.Seed = 0,
-    json: o.Json = False,
-) -> None:
-    """Give the report's figures for any table, with no study."""
-    from trueup.study.sources import validate_file
-
-    result = validate_file(
-        file,
-        judge=judge,
-        human=human,
-        sampling=sampling,
-        positive=positive,
-        answers=answers,
-        means=means or (),
-        costs=costs,
-        evidence=evidence or (),
-        cluster=cluster,
-        by=by,
-        prevalence=prevalence or (),
-        seed=seed,
-    )
-    emit(result, json, html)
 
 
 def disagreements(

@@ -162,5 +162,8 @@ def _agreement(own: QuestionTable, result: Result, seed: int) -> Agreement | Non
     for name, column in (("inclusion", "inclusion"), ("cluster", own.table.spec.cluster)):
         if column in frame:
             long[name] = frame[column].to_numpy()[places]
+    # The judge's kappa on the same items, without the labels that it was tuned on.
+    seen = long["item"].isin(own.leakage.items).to_numpy()
+    long["verdict"] = frame[own.table.spec.judge].astype("str").iloc[places].mask(seen).to_numpy()
     order = own.question.answers if result.weighted_kappa else None
     return agreement(long, order=order, seed=seed)

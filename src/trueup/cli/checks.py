@@ -1,13 +1,14 @@
-"""Commands of the weekly loop."""
+"""Commands that follow judges and runs over time."""
 
 import sys
+from os.path import relpath
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
 from trueup.cli import options as o
-from trueup.cli.output import emit
+from trueup.cli.output import emit, say
 
 Baseline = Annotated[str | None, Option(metavar="RUN", help="The earlier run to compare with.")]
 
@@ -21,7 +22,7 @@ def cases(
     ] = None,
     baseline: Baseline = None,
     replay: Annotated[
-        bool, Option("--replay", help="Have the judge grade the cases that it has not.")
+        bool, Option("--replay", help="Grade the cases that have no verdict yet.")
     ] = False,
     max_spend: Annotated[
         float | None, Option(metavar="USD", help="The most that the replay may cost.")
@@ -30,10 +31,10 @@ def cases(
         Path | None, Option("--file", metavar="FILE", help="Take the cases from an exported file.")
     ] = None,
     export: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the cases, as they stand, to JSONL.")
+        Path | None, Option(metavar="FILE", help="Write the cases and their results to JSONL.")
     ] = None,
     with_test: Annotated[
-        bool, Option("--with-test", help="Take in the test part too. This is recorded.")
+        bool, Option("--with-test", help="Include the test part too. This is recorded.")
     ] = False,
     html: o.Html = None,
     json: o.Json = False,
@@ -60,14 +61,19 @@ def cases(
 def history(
     question: o.Question = None,
     judge: o.Judge = None,
-    html: o.Html = Path("history.html"),
+    html: o.Html = None,
     seed: o.Seed = 0,
     json: o.Json = False,
 ) -> None:
     """Show each run and judge version over time, and write history.html."""
     from trueup.study.commands.history import history
 
-    emit(history(o.here(), question=question, judge=judge, seed=seed), json, html)
+    study = o.here()
+    if html is None and not study.read_only:
+        html = Path(relpath(study.path / "history.html"))
+    emit(history(study, question=question, judge=judge, seed=seed), json, html)
+    if html is None:
+        say(o.NO_PAGE)
 
 
 def check(
@@ -80,7 +86,7 @@ def check(
     ] = False,
     json: o.Json = False,
 ) -> None:
-    """Gate a run on trueup.toml's thresholds: exit 0 pass, 1 fail, 3 inconclusive.
+    """Check a run against your thresholds: exit 0 pass, 1 fail, 3 inconclusive.
 
     It prints Markdown for a pull request, or a table in a terminal.
     """
