@@ -1,13 +1,17 @@
 """Small simulated studies."""
 
+import io
 import json
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from trueup import Study
+from trueup.cli import main
 
 SETTINGS = """
 [items]
@@ -86,5 +90,24 @@ def cli(folder, *arguments, **options):
 def done(folder, *arguments, **options):
     """The JSON result of a command that must succeed."""
     ended = cli(folder, *arguments, "--json", **options)
+    assert ended.returncode == 0, ended.stderr
+    return json.loads(ended.stdout)
+
+
+def invoke(folder, *arguments):
+    """As `cli`, in this process, which saves the second that its imports take."""
+    out, err, code = io.StringIO(), io.StringIO(), 0
+    argv = ["trueup", *map(str, arguments)]
+    with chdir(folder), patch("sys.argv", argv), redirect_stdout(out), redirect_stderr(err):
+        try:
+            main()
+        except SystemExit as ended:
+            code = ended.code or 0
+    return subprocess.CompletedProcess(argv, code, out.getvalue(), err.getvalue())
+
+
+def printed(folder, *arguments):
+    """As `done`, in this process."""
+    ended = invoke(folder, *arguments, "--json")
     assert ended.returncode == 0, ended.stderr
     return json.loads(ended.stdout)

@@ -132,7 +132,8 @@ def compare(
         ),
     ] = None,
     better: Annotated[
-        str | None, Option(metavar="lower|higher", help="Compare runs by their rate, not their cost.")
+        str | None,
+        Option(metavar="lower|higher", help="Compare runs by their rate, not their cost."),
     ] = None,
     judges: Annotated[bool, Option("--judges", help="Rank one run's judges.")] = False,
     matters: Annotated[

@@ -81,7 +81,9 @@ def calibrate(
         Option(metavar="COL", help='Fit outside the rows that it calls "test", and score on them.'),
     ] = None,
     bins: Annotated[int, Option(help="Equal bins for the ECE and the diagram.")] = 10,
-    clip: Annotated[float, Option(help="For cross-entropy, the least distance from 0 and 1.")] = 0.001,
+    clip: Annotated[
+        float, Option(help="For cross-entropy, the least distance from 0 and 1.")
+    ] = 0.001,
     sampling: o.Sampling = None,
     inclusion: Inclusion = None,
     answers: o.Answers = None,
@@ -204,7 +206,9 @@ def decide(
         say(f"Wrote {out}")
 
 
-def _pairs(option: str, texts: list[str] | None, *, optional: bool = False) -> dict[str, str] | None:
+def _pairs(
+    option: str, texts: list[str] | None, *, optional: bool = False
+) -> dict[str, str] | None:
     """NAME=VALUE pairs. With `optional`, a value may come without a name."""
     pairs: dict[str, str] = {}
     for text in texts or ():

@@ -102,7 +102,9 @@ def source(
     from trueup.study.sources import StudySource
 
     if file is not None:
-        _refuse(ctx, [*_STUDY_ONLY, *study_only], "is for a study, not a FILE. Leave out one of them")
+        _refuse(
+            ctx, [*_STUDY_ONLY, *study_only], "is for a study, not a FILE. Leave out one of them"
+        )
         return file_source(ctx, file, judge, human)
     _refuse(ctx, [*_FILE_ONLY, *file_only], "is for a FILE, not a study. Name one, or leave it out")
     shared = _typed(ctx, [*_STUDY_ONLY, "costs", "encoding"])

@@ -9,7 +9,16 @@ from trueup.cli import options as o
 from trueup.cli.output import emit
 from trueup.core.errors import InputError
 
-_STUDY_ONLY = ("only", "items", "repeats", "routine", "column", "dry_run", "max_spend", "concurrency")
+_STUDY_ONLY = (
+    "only",
+    "items",
+    "repeats",
+    "routine",
+    "column",
+    "dry_run",
+    "max_spend",
+    "concurrency",
+)
 _FILE_ONLY = ("repeat", "swapped", "first", "second", "length", "text", "planted", "buried")
 
 
@@ -31,7 +40,9 @@ def probe(
     ] = None,
     items: Annotated[int | None, Option(min=1, help="Items to probe; by default, 100.")] = None,
     repeats: Annotated[int | None, Option(min=1, help="Further verdicts on each: 2.")] = None,
-    routine: Annotated[int | None, Option(min=1, help="Routine exchanges around a failure: 10.")] = None,
+    routine: Annotated[
+        int | None, Option(min=1, help="Routine exchanges around a failure: 10.")
+    ] = None,
     column: Annotated[
         str | None, Option(metavar="COL", help="The column to alter; by default, the last shown.")
     ] = None,

@@ -3,8 +3,25 @@
 from typing import Self
 
 from trueup.study.commands import (
-    add, calibrate, cases, check, compare, decide, demo, disagreements, export, history, init,
-    judge, plan, probe, push_pull, report, review, sample, status,
+    add,
+    calibrate,
+    cases,
+    check,
+    compare,
+    decide,
+    demo,
+    disagreements,
+    export,
+    history,
+    init,
+    judge,
+    plan,
+    probe,
+    push_pull,
+    report,
+    review,
+    sample,
+    status,
 )
 from trueup.study.state import labels
 from trueup.study.workspace import StrPath, Workspace

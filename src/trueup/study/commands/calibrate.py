@@ -67,7 +67,9 @@ def calibrate_source(
         else:
             table = table.with_spec(costs=costs)
     with source.naming():
-        result = calibrate_table(table, beliefs, split=split, id=id, bins=bins, clip=clip, seed=seed)
+        result = calibrate_table(
+            table, beliefs, split=split, id=id, bins=bins, clip=clip, seed=seed
+        )
     if out is not None:
         source.write(result.table, out)
     if own is None:

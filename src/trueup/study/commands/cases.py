@@ -29,8 +29,8 @@ def cases(
 ) -> Cases:
     """List the cases of all runs, with what `judge` and the agent of `run` fixed and broke.
 
-    The judge is compared with the judge `against`, and the run with the run `baseline`. `replay` has
-    the judge grade the cases that it has not, for at most `max_spend` USD. `export` writes the
+    The judge is compared with the judge `against`, and the run with the run `baseline`. `replay`
+    grades the cases that have no verdict yet, for at most `max_spend` USD. `export` writes the
     cases as JSONL, and `file` takes them from such a file. `with_test` includes the test part too,
     which then cannot measure any judge made afterwards.
     """
@@ -66,7 +66,7 @@ def _holding(replay: Replay) -> list[Run]:
 
 
 def _with_results(kept: SavedCase, case: Case) -> SavedCase:
-    """The case with its current results, from which later replays count what was fixed and broken."""
+    """The case with its results. Later replays count what was fixed and broken from them."""
     if case.verdict is None and case.judge.before is not None:
         raise InputError(
             f"The judge has no verdict on the case {case.id!r}, so the file would lose its "

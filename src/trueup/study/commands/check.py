@@ -49,7 +49,7 @@ def check(
     limited = [asked for asked in questions if _limited(study, asked)]
     if not (wanted or limited):
         raise InputError(
-            f"{FILE} has no threshold to check. Add a [check] table, for example with min_tpr = 0.8."
+            f"{FILE} has no threshold to check. Add a [check] table with, say, min_tpr = 0.8."
         )
     needed = {gate.question for gate in wanted} | {asked.name for asked in limited}
     questions = [q for q in questions if q.name in needed or (None in needed and _priced(study, q))]
@@ -64,7 +64,9 @@ def check(
         labels = {name: each.labels for name, each in checker.analyses.items()}
         positive = {asked.name: asked.positive for asked in questions}
         made = Check.of(chosen.name, gates, checker.next(gates), judges, labels, positive)
-        return with_about(made, (run[q.name] for run in checker.records.values() for q in questions))
+        return with_about(
+            made, (run[q.name] for run in checker.records.values() for q in questions)
+        )
 
 
 def _priced(study: Workspace, question: Question) -> bool:
@@ -136,18 +138,14 @@ class _Checker:
         self.tables = {each.question.name: each for each in question_tables(own, judge)}
         found = analyse_tables([t.table for t in self.tables.values()], pair=True, draws=DRAWS)
         self.analyses = dict(zip(self.tables, found, strict=True))
-        self.stale = {
-            name: self._stale(p, self.analyses[name]) for name, p in self.tables.items()
-        }
+        self.stale = {name: self._stale(p, self.analyses[name]) for name, p in self.tables.items()}
         self.looks, self.contrast = cache(self._looks), cache(self._contrast)
 
     def settle(self, gate: Gate) -> Gate:
         if gate.key == "max_broken":
             return self._broken(gate)
         names = [gate.question] if gate.question else list(self.tables)
-        names = [
-            n for n in names if gate.question or _priced(self.study, self.tables[n].question)
-        ]
+        names = [n for n in names if gate.question or _priced(self.study, self.tables[n].question)]
         if reason := next(filter(None, (self.stale[name] for name in names)), ""):
             return replace(gate, reason=reason)
         if gate.baseline == self.run.name:

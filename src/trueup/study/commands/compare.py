@@ -54,7 +54,9 @@ def compare(
         wanted = [] if judges is True else listed(judges)
         return with_about(_rank(record, wanted, judge, matters, seed), [record])
     (own,) = with_decisions([record], listed(decisions), judge)
-    return with_about(weigh(compared_decisions(own.table, listed(decisions), seed), better), [record])
+    return with_about(
+        weigh(compared_decisions(own.table, listed(decisions), seed), better), [record]
+    )
 
 
 def analyse_runs(

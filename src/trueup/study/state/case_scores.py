@@ -23,10 +23,14 @@ _Result = tuple[bool | None, bool]  # whether it is right, and whether a label s
 class Replay:
     """`file` names where the cases came from, if they hold their earlier results."""
 
-    def __init__(self, book: CaseBook, cases: Sequence[SavedCase], run: Run | None, file: str = "") -> None:
+    def __init__(
+        self, book: CaseBook, cases: Sequence[SavedCase], run: Run | None, file: str = ""
+    ) -> None:
         self.book, self.cases, self.run, self.file = book, cases, run, file
         self.study, self.question = book.study, book.question
-        self.record = book.records[run] if run else QuestionRecord(self.study, self.question, _NO_RUN)
+        self.record = (
+            book.records[run] if run else QuestionRecord(self.study, self.question, _NO_RUN)
+        )
         self.contents = [book.content(case.item) for case in cases]
         self.items = {each: book.with_same_id(each, cases) for each in book.runs}
         self.same = {

@@ -113,7 +113,9 @@ class CaseBook:
 
     def _labelled(self, run: Run) -> Iterator[SavedCase]:
         store = self.study.store
-        settled = {key: truth for key in self.records[run].truths if (truth := self.truth(run, key))}
+        settled = {
+            key: truth for key in self.records[run].truths if (truth := self.truth(run, key))
+        }
         if not settled:
             return
         own = find_judge(self.records[run]).name

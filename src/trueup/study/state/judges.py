@@ -11,9 +11,9 @@ from trueup.core.records import Verdict
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Tally, Version
 from trueup.judges import Judge
+from trueup.report.pages.progress import Graded
 from trueup.study.settings import MAIN
 from trueup.study.state.few_shot import with_examples
-from trueup.report.pages.progress import Graded
 from trueup.study.state.leakage import is_trial, record_trial
 from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import Workspace

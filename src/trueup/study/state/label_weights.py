@@ -79,7 +79,9 @@ def usable_labels(record: QuestionRecord, judge: str) -> UsableLabels:
             counted = {item: random[item] for item in items.keys[kind == "imported"].tolist()}
             return usable(None, _columns(items, rounds), drawn | counted)
     if random:
-        latest = list({record.declared[item].key: record.declared[item] for item in random}.values())
+        latest = list(
+            {record.declared[item].key: record.declared[item] for item in random}.values()
+        )
         judges = _chosen_by(latest)
         if {batch.items for batch in latest} == {record.run.items} and judges <= {judge}:
             return usable("by-verdict" if judges else "random", none, random)
@@ -243,7 +245,9 @@ def _shares(
     strata = pd.DataFrame({"among": among, "age": _ages(items, batches)}, items.keys)
     verdicts = items.store.verdicts
     for version in filter(None, map(verdicts.version, judges)):
-        strata[version.fingerprint] = pd.Series(dict(verdicts.columns(version, items.run, "answer")))
+        strata[version.fingerprint] = pd.Series(
+            dict(verdicts.columns(version, items.run, "answer"))
+        )
     groups = pd.Series(chosen, items.keys).groupby([strata[n] for n in strata], dropna=False)
     return np.asarray(groups.transform("mean").to_numpy(float) * among)
 

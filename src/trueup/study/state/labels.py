@@ -12,8 +12,8 @@ from trueup.data.fields import field
 from trueup.data.logs.repeats import repeated_input
 from trueup.data.store.batches import SAMPLED, Batch
 from trueup.data.store.items import Item, Run
-from trueup.data.store.verdicts import Version
 from trueup.data.store.labels import StoredLabel
+from trueup.data.store.verdicts import Version
 from trueup.labeling import Truth, settle
 from trueup.report.pages.progress import KeptLabels
 from trueup.study.workspace import Workspace

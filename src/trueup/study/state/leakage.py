@@ -126,8 +126,8 @@ def pasted(prompt: str, items: Mapping[int, Sequence[str]]) -> list[int]:
     text, vocabulary = f" {' '.join(words)} ", set(words)
     whole = set()
     holders: dict[str, dict[int, tuple[str, ...]]] = defaultdict(dict)
-    for key, turns in items.items():
-        split = [found for turn in turns if (found := _WORD.findall(turn.casefold()))]
+    for key, texts in items.items():
+        split = [found for turn in texts if (found := _WORD.findall(turn.casefold()))]
         content = tuple(map(" ".join, split))
         if sum(map(len, split)) >= _SHORTEST and all(f" {turn} " in text for turn in content):
             whole.add(key)

@@ -39,8 +39,8 @@ def decisions_of(study: Workspace, question: Question, run: Run, other: Run) -> 
     items, costs = study.settings.items, study.settings.questions[question.name].costs
     if costs is None or costs.decision is None or items.id is None:
         raise InputError(
-            f"To compare the decisions of {other.name!r} with this run's, trueup.toml needs an `id` "
-            f"for the items and a `decision` column in the costs of {question.name!r}."
+            f"To compare the decisions of {other.name!r} with this run's, trueup.toml needs an "
+            f"`id` for the items and a `decision` column in the costs of {question.name!r}."
         )
     fixed = [*items.show, *(name for name in costs.columns if name != costs.decision)]
     theirs = {
