@@ -1,11 +1,12 @@
 """What every command promises: exit codes, JSON, plain errors, and a Python twin."""
 
 import json
+import re
 import subprocess
 import sys
 
 import pytest
-from support.studies import COSTS, add, cli, done, items, label, make_study
+from support.studies import COSTS, add, invoke, items, label, make_study, printed
 from typer.main import get_command
 
 import trueup
@@ -45,17 +46,17 @@ def test_every_command_has_help_json_and_a_python_twin():
 
 @pytest.mark.parametrize("command", ["status", "report", "disagreements"])
 def test_json_is_the_python_result(study, command):
-    assert done(study.path, command) == json.loads(getattr(study, command)().to_json())
+    assert printed(study.path, command) == json.loads(getattr(study, command)().to_json())
 
 
 def test_validate_needs_no_study(tmp_path):
     frame = items().assign(human=lambda f: f.truth.where(f.index % 4 == 0))
     frame.to_csv(tmp_path / "all.csv", index=False)
     options = ["all.csv", "--judge", "gpt", "--human", "human", "--positive", "yes"]
-    unstated = cli(tmp_path, "validate", *options)
+    unstated = invoke(tmp_path, "validate", *options)
     assert unstated.returncode == 2 and "by-verdict" in unstated.stderr
     expected = trueup.validate(frame, judge="gpt", human="human", positive="yes", sampling="random")
-    found = done(tmp_path, "validate", *options, "--sampling", "random")
+    found = printed(tmp_path, "validate", *options, "--sampling", "random")
     assert found == json.loads(expected.to_json())
 
 
@@ -70,7 +71,7 @@ def test_validate_needs_no_study(tmp_path):
     ],
 )
 def test_bad_input_exits_with_2_and_the_fix(study, arguments, message):
-    ended = cli(study.path, *arguments, "--json")
+    ended = invoke(study.path, *arguments, "--json")
     assert (ended.returncode, ended.stdout) == (2, "")
     assert ended.stderr.startswith("Error: ") and message in ended.stderr
 
@@ -81,7 +82,30 @@ def test_markup_and_control_characters_stay_text(tmp_path):
     add(study, frame, judge="gpt")
     ids = study.sample(60).ids
     label(study, frame, ids, annotator=odd, reasons=dict.fromkeys(ids, odd))
-    shown = cli(tmp_path, "disagreements", "--html", "page.html").stdout
+    shown = invoke(tmp_path, "disagreements", "--html", "page.html").stdout
     assert "[red]x[/red]" in shown and "\x1b" not in shown and "\x07" not in shown
     page = (tmp_path / "page.html").read_text()
     assert "&lt;script&gt;alert(1)&lt;/script&gt; {{ 7 * 7 }}" in page and "<script" not in page
+
+
+def test_help_lists_the_main_job_first_and_every_command_once(tmp_path):
+    listing = invoke(tmp_path, "--help").stdout.partition("The main job")[2]
+    names = [line.split()[0] for line in listing.splitlines() if re.match(r"  \w", line)]
+    assert names[:8] == ["init", "add", "judge", "sample", "studio", "push", "pull", "report"]
+    assert sorted(names) == sorted(COMMANDS)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_no_option_that_takes_one_value_may_be_repeated(name):
+    options = [each for each in COMMANDS[name].params if each.opts[0].startswith("--")]
+    single = [each.opts[0] for each in options if not (each.multiple or each.is_flag)]
+    assert single
+    for flag in single:
+        with pytest.raises(trueup.InputError, match=f"{flag} is given 2 times"):
+            COMMANDS[name].make_context(name, [flag, "1", f"{flag}=2"])
+
+
+def test_a_repeated_option_exits_with_2_unless_it_is_repeatable(study):
+    ended = invoke(study.path, "report", "--by", "gpt", "--by", "value")
+    assert (ended.returncode, ended.stdout) == (2, "") and "--by is given 2 times" in ended.stderr
+    assert printed(study.path, "report", "--prevalence", "0.1", "--prevalence", "0.2")

@@ -96,12 +96,12 @@ class FileSource:
         """Errors raised inside name the file."""
         return naming(self.file)
 
-    def write(self, rows: pd.DataFrame, out: StrPath) -> None:
-        if Path(out).resolve() == Path(self.file).resolve():
+    def destination(self, out: StrPath | None) -> StrPath | None:
+        if out is not None and Path(out).resolve() == Path(self.file).resolve():
             raise InputError(
                 f"{out} holds the items, and --out would replace them. Name another file."
             )
-        _write(rows, out)
+        return out
 
     def _spec(self, costs: Costs | None) -> TableSpec:
         return TableSpec(
@@ -179,8 +179,8 @@ class StudySource:
     def naming(self) -> AbstractContextManager[object]:
         return nullcontext()
 
-    def write(self, rows: pd.DataFrame, out: StrPath) -> None:
-        _write(rows, self.study.path / out)
+    def destination(self, out: StrPath | None) -> StrPath | None:
+        return out and self.study.path / out
 
 
 Source = FileSource | StudySource
@@ -229,7 +229,7 @@ def _either_costs(costs: object, encoding: str | None) -> tuple[Costs | None, Co
     return (None, found) if isinstance(found, CostMatrix) else (found, None)
 
 
-def _write(rows: pd.DataFrame, out: StrPath) -> None:
+def write_items(rows: pd.DataFrame, out: StrPath) -> None:
     """One row an item, named by its id or else by its row in the file."""
     name = "row" if rows.index.name == "row" else "id"
     write_rows(rows.rename_axis(name).reset_index(), out, ids=[name])

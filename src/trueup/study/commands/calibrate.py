@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from trueup.core.errors import InputError
 from trueup.data.text import StrPath
-from trueup.study.sources import Source, StudySource
+from trueup.study.sources import Source, StudySource, write_items
 from trueup.study.state.about import with_about
 from trueup.study.workspace import Workspace
 from trueup.validation.calibration.api import Calibration, calibrate_table
@@ -54,6 +54,7 @@ def calibrate_source(
     out: StrPath | None = None,
     seed: int = 0,
 ) -> Calibration:
+    out = source.destination(out)
     found = source.with_beliefs(beliefs, [split, id])
     table, beliefs, own, notes = found.table, found.beliefs, found.question, []
     if own and not beliefs.score:
@@ -71,7 +72,7 @@ def calibrate_source(
             table, beliefs, split=split, id=id, bins=bins, clip=clip, seed=seed
         )
     if out is not None:
-        source.write(result.table, out)
+        write_items(result.table, out)
     if own is None:
         return result
     return with_about(replace(result, origin=found.origin, notes=tuple(notes)), [own.record])

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from trueup.data.text import StrPath
-from trueup.study.sources import Source, StudySource
+from trueup.study.sources import Source, StudySource, write_items
 from trueup.study.state.about import with_about
 from trueup.study.state.leakage import READ_ONLY, mark_shown
 from trueup.study.state.question_table import QuestionTable
@@ -75,6 +75,7 @@ def decide_source(
     out: StrPath | None = None,
     seed: int = 0,
 ) -> Policy:
+    out = source.destination(out)
     found = source.with_beliefs(beliefs, [by, id])
     table, beliefs, own, notes = found.table, found.beliefs, found.question, []
     if own and not found.has_costs:
@@ -105,7 +106,7 @@ def decide_source(
         result = replace(result, misses=())
         notes.append(f"The missed items are not listed: {READ_ONLY}.")
     if out is not None:
-        source.write(result.table, out)
+        write_items(result.table, out)
     if own is None:
         return result
     return with_about(replace(result, origin=found.origin, notes=tuple(notes)), [own.record])

@@ -3,13 +3,15 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support.studies import COSTS, SETTINGS, add, cli, items, label, make_study
+from support.studies import COSTS, SETTINGS, add, invoke, items, label, make_study
 
 from trueup import InputError
 from trueup.core.records import Verdict
-from trueup.study.commands.calibrate import calibrate_file
-from trueup.study.commands.decide import decide_file
+from trueup.study.commands.calibrate import calibrate_source
+from trueup.study.commands.decide import decide_source
+from trueup.study.sources import FileSource
 from trueup.study.state.judges import configured
+from trueup.validation.decisions.problem import BeliefSpec
 
 
 def judged(study, beliefs):
@@ -99,10 +101,10 @@ def test_each_answer_has_its_own_cost(tmp_path):
 
 
 def test_the_commands_on_a_study(study):
-    done = cli(study.path, "decide", "--review-cost", 20, "--json", "--html", "decide.html")
+    done = invoke(study.path, "decide", "--review-cost", 20, "--json", "--html", "decide.html")
     assert json.loads(done.stdout)["escalations"] == study.decide(review_cost=20).escalations
     assert "<svg" in (study.path / "decide.html").read_text()
-    refused = cli(study.path, "calibrate", "--sampling", "random")
+    refused = invoke(study.path, "calibrate", "--sampling", "random")
     assert refused.returncode == 2 and "a study knows its own `sampling`" in refused.stderr
 
 
@@ -118,10 +120,10 @@ def test_the_commands_on_a_table(shared, tmp_path):
     given += ["--human", "readiness=human_readiness"]
     given += ["--forbid", "answer=no_direct_answer", "--score", "score_written"]
     mix = ["--by", "split", "--mix", "test=100%", "--id", "id", "--out", "actions.csv"]
-    policy = json.loads(cli(tmp_path, "decide", *given, *mix).stdout)
+    policy = json.loads(invoke(tmp_path, "decide", *given, *mix).stdout)
     assert policy["scores"]["policy"]["cost"]["value"] == pytest.approx(1.72)
     assert pd.read_csv(tmp_path / "actions.csv").id[0] == "a01-first-001"
-    done = cli(tmp_path, "calibrate", *given, "--split", "split", "--html", "page.html")
+    done = invoke(tmp_path, "calibrate", *given, "--split", "split", "--html", "page.html")
     result = json.loads(done.stdout)
     assert result["ece"]["value"] == pytest.approx(0.142)
     tested = result["decisions"][0]["held_out"]["raw"]["cost"]["value"]
@@ -150,11 +152,13 @@ def test_files_as_people_save_them(tmp_path, name, costs):
     (tmp_path / name).write_text(costs)
     file = tmp_path / "items.csv"
     file.write_text("Chance;Label\n20%;No\n\n0,3;NO\n0,1;Yes\n90%;yes\n")
-    options = {"costs": tmp_path / name, "score": "chance", "human": "label", "positive": "yes"}
-    result = decide_file(file, **options)
+    source = FileSource(file, costs=tmp_path / name, human="label", positive="yes")
+    result = decide_source(source, BeliefSpec("chance"))
     assert result.table.action.str.lower().tolist() == ["no", "yes", "no", "yes"]
     assert result.scores.policy.cost.value == pytest.approx(13 / 4)
-    assert calibrate_file(file, **options).decisions[0].cost.value == pytest.approx(13 / 4)
+    assert calibrate_source(source, BeliefSpec("chance")).decisions[0].cost.value == pytest.approx(
+        13 / 4
+    )
 
 
 def test_errors_name_the_file(tmp_path):
@@ -162,8 +166,8 @@ def test_errors_name_the_file(tmp_path):
     file.write_text("p\n0.2\n7\n")
     costs.write_text("action,0,1\nanswer,0,10\nnotify,3,\n")
     with pytest.raises(InputError, match="costs.csv: .*'notify' has no cost in state '1'"):
-        decide_file(file, costs=costs, score="p")
+        decide_source(FileSource(file, costs=costs), BeliefSpec("p"))
     with pytest.raises(InputError, match="items.csv: column 'p', row 3: 7 is not a probability"):
-        decide_file(file, review_cost=0.1, score="p")
+        decide_source(FileSource(file), BeliefSpec("p", review_cost=0.1))
     with pytest.raises(InputError, match="would replace them"):
-        decide_file(file, review_cost=0.1, score="p", out=file)
+        decide_source(FileSource(file), BeliefSpec("p", review_cost=0.1), out=file)

@@ -2,7 +2,18 @@ import numpy as np
 import pytest
 from support.frames import holds, width
 from support.provider import Provider
-from support.studies import COSTS, add, cli, done, edit, flags, items, judge_at, label, make_study
+from support.studies import (
+    COSTS,
+    add,
+    edit,
+    flags,
+    invoke,
+    items,
+    judge_at,
+    label,
+    make_study,
+    printed,
+)
 
 from trueup import InputError
 
@@ -54,10 +65,10 @@ def test_the_last_two_runs_are_compared_with_the_report_s_figures(weeks):
 
 
 def test_the_commands_give_the_python_results(weeks):
-    found = done(weeks.path, "compare", "week1", "week2", "--html", "compare.html")
+    found = printed(weeks.path, "compare", "week1", "week2", "--html", "compare.html")
     assert found["differences"][0]["rate"]["low"] == weeks.compare().rate.low
     assert "week2 is better than week1" in (weeks.path / "compare.html").read_text()
-    planned = done(weeks.path, "plan", "--margin", "0.04", "--run", "week1")
+    planned = printed(weeks.path, "plan", "--margin", "0.04", "--run", "week1")
     assert planned["labels_needed"] == weeks.plan(margin=0.04, run="week1").labels_needed > 0
 
 
@@ -162,7 +173,7 @@ def test_judges_panels_and_trials_stand_side_by_side(judged):
     }
     assert by_name["keen"].versus.verdict == "worse" and holds(by_name["keen"].versus.tnr, -0.6)
     assert by_name["all"].spend_per_1000 > by_name["main"].spend_per_1000 > 0
-    found = done(judged.path, "compare", "--judges", "--judge", "keen", "--matters", "missed")
+    found = printed(judged.path, "compare", "--judges", "--judge", "keen", "--matters", "missed")
     assert [judge["name"] for judge in found["judges"]] == ["keen", "main"]
 
 
@@ -199,12 +210,12 @@ def test_files_need_no_study(tmp_path):
         frame = items(300, rate=rate).rename(columns={"id": "ID"})
         frame.to_csv(tmp_path / f"{name}.csv", index=False, sep=";")
     columns = "--judge", "gpt", "--human", "truth", "--positive", "yes"
-    found = done(tmp_path, "compare", "old.csv", "new.csv", *columns, "--better", "lower")
+    found = printed(tmp_path, "compare", "old.csv", "new.csv", *columns, "--better", "lower")
     (difference,) = found["differences"]
     assert [difference[key] for key in ("name", "verdict", "paired")] == ["new", "better", 300]
-    planned = done(tmp_path, "plan", "old.csv", "--judge", "gpt", "--positive", "yes")
+    planned = printed(tmp_path, "plan", "old.csv", "--judge", "gpt", "--positive", "yes")
     assert planned["items"] == 300 and planned["labels"] == 0
-    ended = cli(tmp_path, "compare", "old.csv", "new.csv")
+    ended = invoke(tmp_path, "compare", "old.csv", "new.csv")
     assert ended.returncode == 2 and "--judge and --human" in ended.stderr
 
 

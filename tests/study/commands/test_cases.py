@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 from support.provider import Provider, Reply
-from support.studies import add, done, edit, flags, items, judge_at, label, make_study
+from support.studies import add, edit, flags, items, judge_at, label, make_study, printed
 
 from trueup import InputError, TrueupError
 
@@ -119,7 +119,7 @@ def test_an_export_is_stable_and_replays_without_the_store(study, provider, tmp_
     file = study.path / "cases.jsonl"
     study.cases(export=file)
     first = file.read_bytes()
-    done(study.path, "cases", "--export", "cases.jsonl")
+    printed(study.path, "cases", "--export", "cases.jsonl")
     assert file.read_bytes() == first
     assert {json.loads(line)["id"] for line in first.splitlines()} == ids(study)
     fresh = make_study(tmp_path / "fresh", judge_at(provider) + 'prompt = "prompt.md"\n')

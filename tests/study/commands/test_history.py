@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 from support.frames import simulated
-from support.studies import COSTS, add, done, edit, items, label, make_study
+from support.studies import COSTS, add, edit, items, label, make_study, printed
 
 from trueup import InputError
 from trueup.validation.compare.drift import Behaviour, accuracy_shifts, mix_shift
@@ -63,7 +63,7 @@ def test_consistency_comes_from_the_latest_probe(study):
 
 
 def test_the_command_writes_the_plots(study):
-    found = done(study.path, "history")["questions"]["bad"]["entries"]
+    found = printed(study.path, "history")["questions"]["bad"]["entries"]
     assert found[-1]["rate"]["value"] is None
     assert (study.path / "history.html").read_text().count("<svg") >= 4
     with pytest.raises(InputError, match="Did you mean 'gpt'"):

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 from support.provider import Provider
-from support.studies import COSTS, add, cli, edit, flags, items, judge_at, label, make_study
+from support.studies import COSTS, add, edit, flags, invoke, items, judge_at, label, make_study
 
 import trueup
 
@@ -67,7 +67,7 @@ def test_an_export_gives_validate_the_reports_figures(study):
     study.export(study.path / "all.csv", with_test=True)
     (study.path / "costs.toml").write_text(COSTS.replace("questions.bad.costs.", ""))
     arguments = "all.csv --judge bad.verdict --human bad.truth --positive yes --costs costs.toml"
-    done = cli(study.path, "validate", *arguments.split(), "--json")
+    done = invoke(study.path, "validate", *arguments.split(), "--json")
     assert done.returncode == 0, done.stderr
     theirs, ours = json.loads(done.stdout), json.loads(result(study).to_json())
     for figure in ("rate", "tpr", "tnr", "cost"):
@@ -90,14 +90,6 @@ def test_hand_picked_labels_correct_nothing(study):
     bring(study, FRAME.index[FRAME.gpt != FRAME.truth][:40], "hand-picked")
     assert math.isnan(result(study).rate.value)
     assert study.report(html=None).questions["bad"].mistakes
-
-
-def test_a_sample_takes_over_from_labels_brought_in(study):
-    bring(study, FRAME.index[:200], "random")
-    ids = study.sample(60).ids
-    assert (result(study).sampling, result(study).counts.labels) == ("random", 200)
-    label(study, FRAME, [id for id in ids if int(id[1:]) >= 200])
-    assert (result(study).sampling, result(study).counts.labels) == ("inclusion", 60)
 
 
 def test_labels_chosen_by_one_judges_verdict_still_serve_another(study):

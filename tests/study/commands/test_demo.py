@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from support import ROOT
 from support.provider import MODEL, Provider
-from support.studies import SETTINGS, add, cli, items, make_study
+from support.studies import SETTINGS, add, invoke, items, make_study
 
 from trueup import InputError, Study
 from trueup.core.questions import digest
@@ -25,7 +25,7 @@ def test_the_recordings_are_of_todays_judge_and_contacts(name):
 
 
 def test_the_demo_shows_the_known_truth_and_leaves_a_study(tmp_path):
-    ended = cli(tmp_path, "demo")
+    ended = invoke(tmp_path, "demo")
     assert ended.returncode == 0 and "simulated" in ended.stdout and "Known truth" in ended.stdout
     study = Study(tmp_path / "trueup-demo")
     assert study.status().next == "trueup report"

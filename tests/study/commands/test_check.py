@@ -2,10 +2,11 @@ import json
 
 import pytest
 from support.provider import Provider
-from support.studies import COSTS, add, cli, edit, flags, items, judge_at, label, make_study
+from support.studies import COSTS, add, edit, flags, invoke, items, judge_at, label, make_study
 
 from trueup import InputError
 from trueup.study.state.check_times import looks
+from trueup.study.state.record import QuestionRecord
 from trueup.validation.gates.repeated_checks import FIRST, MIDWAY, Looks
 
 FRAME = items(1500)  # rate 30%, TPR 70%, TNR 90%
@@ -28,7 +29,7 @@ def statuses(found):
 
 
 def tail(study):
-    return looks(study, study.question(), study.run()).tail
+    return looks(QuestionRecord(study, study.question(), study.run())).tail
 
 
 def test_each_gate_is_judged_on_its_bound(tmp_path):
@@ -49,12 +50,12 @@ def test_each_gate_is_judged_on_its_bound(tmp_path):
 def test_the_command_exits_by_the_result_and_prints_markdown(tmp_path, most, code):
     study = labelled(tmp_path, "max_rate = 0.9")
     edit(study, "0.9", str(most))
-    ended = cli(tmp_path, "check")
+    ended = invoke(tmp_path, "check")
     assert ended.returncode == code and "Traceback" not in ended.stderr
     assert ("| Rate | at most" in ended.stdout) == (code != 2)
     if code == 3:
         assert "more labels" in ended.stdout and "trueup sample" in ended.stdout
-        assert json.loads(cli(tmp_path, "check", "--json").stdout)["labels_needed"]["week1"] > 0
+        assert json.loads(invoke(tmp_path, "check", "--json").stdout)["labels_needed"]["week1"] > 0
 
 
 def settled_by_the_labels_asked_for(folder, seed):
@@ -91,9 +92,9 @@ def test_labels_from_files_are_looks_too(tmp_path):
         some = FRAME.assign(truth=FRAME.truth.where(FRAME.index < n))
         add(study, some, judge="gpt", human="truth", sampling="random")
     assert tail(study) == Looks.at([100, 200]).tail
-    assert study.check().next[0].startswith("trueup add")
-    label(study, FRAME, [id for id in study.sample(150).ids if int(id[1:]) >= 200])
-    assert tail(study) == Looks.at([100, 200], [150]).tail
+    assert study.check().next[0].startswith("trueup sample")
+    label(study, FRAME, study.sample(150).ids)
+    assert tail(study) == Looks.at([100, 200, 350]).tail
 
 
 def test_a_run_without_labels_of_its_own_never_passes(tmp_path):

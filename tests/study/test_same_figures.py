@@ -1,0 +1,26 @@
+"""A run has one interval, whichever command gives it."""
+
+import pytest
+from support.studies import COSTS, add, items, label, make_study
+
+SECOND = '[questions.rude]\nask = "Is it rude?"\nanswers = ["yes", "no"]\npositive = "yes"\n'
+
+
+@pytest.mark.parametrize("questions", [["bad"], ["bad", "rude"]])
+def test_report_compare_check_and_history_agree(tmp_path, questions):
+    check = '[check]\nmax_rate = 0.9\nmin_tpr = 0.1\nmax_rate_rise = 0.5\nbaseline = "week1"\n'
+    study = make_study(tmp_path, COSTS + SECOND * (len(questions) - 1) + check)
+    for seed, run in enumerate(("week1", "week2")):
+        frame = items(500, seed=seed)
+        add(study, frame.drop(columns="truth"), run, judge="gpt", question="bad")
+        ids = study.sample(90).ids
+        for question, some in zip(questions, (ids, ids[:50]), strict=False):
+            label(study, frame, some, question=question)
+    own = study.report(html=None).questions["bad"].result
+    assert study.report(html=None, question="bad").questions["bad"].result.rate == own.rate
+    assert study.compare(question="bad").sides[1].rate == own.rate
+    gates = {gate.key: gate.estimate for gate in study.check().gates if gate.question == "bad"}
+    assert (gates["max_rate"], gates["min_tpr"]) == (own.rate, own.tpr)
+    entry = study.history().questions["bad"].entries[-1]
+    assert (entry.rate, entry.tpr, entry.tnr) == (own.rate, own.tpr, own.tnr)
+    assert entry.cost_per_1000 == study.compare(question="bad").sides[1].cost_per_1000
