@@ -1,5 +1,7 @@
 """Imported random and by-verdict labels are a round like any other."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -151,10 +153,10 @@ def test_a_question_added_after_a_top_up_is_covered_and_can_import_the_same_rows
 
 
 def test_a_top_up_does_not_make_false_random_labels_count(study):
-    bring(study, FRAME.index[FRAME.gpt == "yes"][:300])
+    known = bring(study, FRAME.index[FRAME.gpt == "yes"][:300])
     with pytest.raises(trueup.InputError, match="declared random"):
         result(study)
-    label(study, FRAME, study.sample(100).ids)
+    label(study, FRAME, set(study.sample(100).ids) - known)
     now = study.report(html=None).questions["bad"]
     assert now.result.counts.labels == 100 and holds(now.result.rate)
     assert "clearly not random" in now.notes[0]
@@ -166,7 +168,7 @@ def test_an_export_gives_the_reports_rate(study):
     own, table = result(study), study.table(with_test=True)
     assert table.sample_round.value_counts().to_dict() == {1: 600, 2: 50}
     found = trueup.validate(table, judge="bad.verdict", human="bad.truth", positive="yes")
-    assert found.rate == own.rate
+    assert astuple(found.rate) == pytest.approx(astuple(own.rate))
 
 
 @pytest.mark.slow

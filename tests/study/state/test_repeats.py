@@ -57,6 +57,6 @@ def test_a_run_with_repeats_is_compared_with_one_without(tmp_path):
     add(study, TRIALS, "trials", judge="gpt", human="truth")
     files = printed(tmp_path, "compare", "once.csv", "trials.csv", *OPTIONS)
     for found in (printed(tmp_path, "compare"), files):
-        assert found["rate"]["value"] == pytest.approx(0)
+        assert found["differences"][0]["rate"]["value"] == pytest.approx(0)
         own = found["sides"][1]["rate"]
         assert own["high"] - own["low"] > 0.12
