@@ -234,6 +234,3 @@ def write_items(rows: pd.DataFrame, out: StrPath) -> None:
     """One row an item, named by its id or else by its row in the file."""
     name = "row" if rows.index.name == "row" else "id"
     write_rows(rows.rename_axis(name).reset_index(), out, ids=[name])
-
-
-read_labelled = read_table  # until probe.py has dropped probe_file

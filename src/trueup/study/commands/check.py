@@ -49,7 +49,7 @@ def check(
     limited = [asked for asked in questions if _limited(study, asked)]
     if not (wanted or limited):
         raise InputError(
-            f"{FILE} has no threshold to check. Add a [check] table with, say, min_tpr = 0.8."
+            f"{FILE} has no threshold to check. Add a [check] table, such as min_tpr = 0.8."
         )
     needed = {gate.question for gate in wanted} | {asked.name for asked in limited}
     questions = [q for q in questions if q.name in needed or (None in needed and _priced(study, q))]

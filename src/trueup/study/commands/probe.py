@@ -1,4 +1,4 @@
-"""`probe`: look for a judge's weak spots by asking it again, in other ways."""
+"""`probe`: test a judge for known weaknesses, by asking it again in other ways."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,24 +11,21 @@ import pandas as pd
 
 from trueup import judges
 from trueup.core.errors import InputError, suggest
-from trueup.core.questions import Question, fold
+from trueup.core.questions import fold
 from trueup.data.fields import field
-from trueup.data.store.items import Run
-from trueup.data.text import StrPath, naming
 from trueup.judges.pairs import UNDECIDED
 from trueup.prompts import alterations
 from trueup.report.pages.probe import Probed, Probing
 from trueup.study.commands.judge import progress
-from trueup.study.sources import read_labelled
-from trueup.study.state.batches import outsiders
-from trueup.study.state.judges import seat
-from trueup.study.state.labels import truths
-from trueup.study.state.question_table import prepare
+from trueup.study.state.about import with_about
+from trueup.study.state.judges import find_judge
+from trueup.study.state.question_table import question_table
+from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.state.required_columns import require_shown
 from trueup.study.workspace import Workspace
-from trueup.validation.engine.analysis import analyse
-from trueup.validation.probes import api as probes_recorded
-from trueup.validation.probes.measures import PROBES, Length, Probes, Verdicts, by_length
+from trueup.validation.engine.analysis import analyse_table
+from trueup.validation.probes.api import SAME_LENGTH, size
+from trueup.validation.probes.measures import PROBES, Length, Probes, ProbeVerdicts, by_length
 from trueup.validation.table.columns import EMPTY, Ints, listed
 
 ITEMS, REPEATS, ROUTINE = 100, 2, 10
@@ -66,22 +63,14 @@ def probe(
     if min(items, repeats, routine) < 1 or seed < 0:
         raise InputError("`items`, `repeats` and `routine` must be 1 or more, `seed` 0 or more.")
     plan = _Plan(set(listed(only) or PROBES), items, repeats, routine, column or show[-1], seed)
-    jobs = [_Job(study, chosen, asked, judge, plan) for asked in study.questions(question)]
+    records = read_records(study, chosen, study.questions(question))
+    jobs = [_QuestionProbes(record, judge, plan) for record in records]
     with study.alone("probe"):
         done = {
             job.question.name: job.forecast() if dry_run else job.probe(meter, concurrency)
             for job in jobs
         }
-    return Probed(chosen.name, chosen.items, dry_run, done)
-
-
-def probe_file(file: StrPath, **options: Any) -> Probes:
-    """`trueup.probe` on a table, with no study."""
-    columns = ("judge", "repeat", "swapped", "length", "text", "planted", "buried", "human")
-    names = [name for key in (*columns, "cluster") for name in listed(options.get(key))]
-    frame = read_labelled(file, dict.fromkeys(names))
-    with naming(file):
-        return probes_recorded.probe(frame, **options)
+    return with_about(Probed(chosen.name, chosen.items, dry_run, done), records)
 
 
 @dataclass(frozen=True)
@@ -96,7 +85,7 @@ class _Plan:
 
 @dataclass(frozen=True)
 class _Asking:
-    """How an item is put to the judge."""
+    """How the judge is asked about an item."""
 
     repeat: int = 0
     order: int | None = None  # of a pair, or 1 for any other question's answers in reverse
@@ -105,23 +94,22 @@ class _Asking:
 _Name = tuple[str, int]  # what a verdict is for, and its item
 
 
-class _Job:
+class _QuestionProbes:
     """One question's probes."""
 
-    def __init__(
-        self, study: Workspace, run: Run, question: Question, name: str | None, plan: _Plan
-    ) -> None:
+    def __init__(self, record: QuestionRecord, name: str | None, plan: _Plan) -> None:
+        study, run, question = record.study, record.run, record.question
         self.study, self.run, self.question, self.plan = study, run, question, plan
-        self.seat = seat(study, question, run, name)
+        self.record, self.judge = record, find_judge(record, name)
         # A pair whose orders disagree has an outcome, and one that a probe can change.
         self.answers = (*question.answers, UNDECIDED)
         self.first = self._first_verdicts()
         if not self.first:
             raise InputError(
-                f"The judge {self.seat.name!r} has no verdict for {question.name!r} on the run "
+                f"The judge {self.judge.name!r} has no verdict for {question.name!r} on the run "
                 f"{run.name!r}. Run `trueup judge` first."
             )
-        # One shuffle, so that a larger probe takes in a smaller one's items and their replies.
+        # One shuffle, so that a larger probe includes a smaller one's items and their replies.
         shuffled = np.random.default_rng(plan.seed).permutation(sorted(self.first)).tolist()
         self.sample = shuffled[: plan.items]
         self.caught = [k for k in shuffled if self.first[k] in question.positive][: plan.items]
@@ -161,7 +149,7 @@ class _Job:
         found = self._measure(said, length)
         if found.repeat and not np.isnan(found.repeat.flips.value):
             db, flips = self.study.store.db, list(astuple(found.repeat.flips))
-            db.record("probe", judge=self.seat.fingerprint, run=self.run.name, flips=flips)
+            db.record("probe", judge=self.judge.fingerprint, run=self.run.name, flips=flips)
         return self._result(cached, meter.read(), dict(unjudged), found)
 
     @property
@@ -171,12 +159,12 @@ class _Job:
     def _result(
         self, cached: int, spend: float | None, unjudged: dict[str, int], found: Probes | None
     ) -> Probing:
-        who = self.seat.name, self.seat.fingerprint
+        who = self.judge.name, self.judge.fingerprint
         column = " or ".join(self.question.pair) or self.plan.column
         return Probing(*who, len(self.first), column, self._size, cached, spend, unjudged, found)
 
     def _first_verdicts(self) -> dict[int, str]:
-        version, outside = self.seat.version, outsiders(self.study, self.run)
+        version, outside = self.judge.version, self.record.items.outsiders
         columns = self.study.store.verdicts.columns
         rows = columns(version, self.run, "answer", "cause") if version else []
         spelled = {answer: self.question.match(answer) for answer in {row[1] for row in rows}}
@@ -187,13 +175,13 @@ class _Job:
         }
 
     def _obstacles(self) -> Iterator[tuple[str, str]]:
-        if not truths(self.study, self.question, self.run):
+        if not self.record.truths:
             yield "length", "it needs labels. Run `trueup sample N`"
         if self.question.pair:
             yield "buried", "a pair has no failure to bury"
         elif not self.caught:
             yield "buried", "the judge calls no item positive"
-        if self.seat.judge is None:
+        if self.judge.judge is None:
             for name in ("repeat", "position", "planted", "buried"):
                 yield name, "this judge is not one model of trueup.toml, so it cannot be asked"
 
@@ -232,7 +220,7 @@ class _Job:
         return self.plan.column, other
 
     def _call(self, asking: _Asking) -> tuple[judges.Judge, dict[str, Any]]:
-        judge, question = self.seat.judge, self.question
+        judge, question = self.judge.judge, self.question
         assert judge
         if asking.order and not question.pair:
             judge = replace(judge, question=replace(question, answers=question.answers[::-1]))
@@ -246,12 +234,14 @@ class _Job:
         def codes(purpose: str, keys: list[int] = self.sample) -> Ints:
             return np.array([places.get(said.get((purpose, key), ""), EMPTY) for key in keys])
 
-        def verdicts(purpose: str = "first", keys: list[int] = self.sample) -> Verdicts:
-            cluster, units = self.study.settings.items.cluster, None
+        def verdicts(purpose: str = "first", keys: list[int] = self.sample) -> ProbeVerdicts:
+            cluster, run = self.study.settings.items.cluster, self.record.items
             if cluster:
-                names = [str(field(self.items[key].record, cluster)) for key in keys]
-                units = pd.factorize(pd.Series(names))[0]
-            return Verdicts(codes(purpose, keys), question.answers, units, plan.seed)
+                names = pd.Series([str(field(self.items[key].record, cluster)) for key in keys])
+            else:
+                names = run.inputs[keys].fillna(run.ids[keys])
+            units = pd.factorize(names)[0] if cluster or not names.is_unique else None
+            return ProbeVerdicts(codes(purpose, keys), question.answers, units, plan.seed)
 
         found: dict[str, Any] = {"length": length, "skipped": self.skipped}
         if "repeat" in wanted:
@@ -268,21 +258,21 @@ class _Job:
             altered, control = codes("buried", self.caught), codes("unburied", self.caught)
             positive = np.isin(self.answers, question.positive)
             found["buried"] = verdicts("first", self.caught).buried(altered, control, positive)
-        return Probes(self.seat.name, question.positive, **found)
+        return Probes(self.judge.name, question.positive, **found)
 
     def _length(self) -> Length | None:
         study, question = self.study, self.question
-        name = self.seat.name if self.seat.judge else self.seat.fingerprint
-        (prepared,) = prepare(study, self.run, [question], judge=name)
-        analysis = analyse(prepared.frame, seed=self.plan.seed, **prepared.options)
+        name = self.judge.name if self.judge.judge else self.judge.fingerprint
+        own = question_table(self.record, name)
+        analysis = analyse_table(own.table, seed=self.plan.seed)
         columns = question.pair or study.settings.items.show
         sizes = {
-            item.key: [probes_recorded.size(field(item.record, column)) for column in columns]
+            item.key: [size(field(item.record, column)) for column in columns]
             for item in study.store.items.stream(self.run)
         }
-        table = np.array([sizes[key] for key in prepared.keys], float).T
+        table = np.array([sizes[key] for key in own.keys], float).T
         first, second = (analysis.answers.places[str(fold(a))] for a in question.answers[:2])
         found = by_length(analysis, table, (first, second) if question.pair else None)
         if found is None:
-            self.skipped["length"] = probes_recorded.SAME_LENGTH
+            self.skipped["length"] = SAME_LENGTH
         return found

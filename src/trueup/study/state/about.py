@@ -19,7 +19,7 @@ def with_about(result: R, records: Iterable[QuestionRecord]) -> R:
     about = About(
         used[0].study.path.name,
         {
-            r.question.name: QuestionWording(r.question.ask, getattr(r.settings, "figure", None), r.settings.failing)
+            r.question.name: QuestionWording(r.question.ask, r.settings.figure, r.settings.failing)
             for r in used
         },
         tuple(dict.fromkeys(r.run.name for r in used if r.run.name)),

@@ -151,12 +151,3 @@ def _with_known_values(
             known = [value for folded, value in absent.items() if folded in seen]
             frame = frame.assign(**{name: column.cat.add_categories(known)})
     return frame
-
-
-def prepare(study, run, questions, *, judge=None):  # type: ignore[no-untyped-def]  # until probe has moved
-    from types import SimpleNamespace
-
-    found = question_tables([QuestionRecord(study, each, run) for each in questions], judge)
-    return [
-        SimpleNamespace(frame=t.table.frame, options=vars(t.table.spec), keys=t.keys) for t in found
-    ]
