@@ -1,7 +1,7 @@
 """OpenAI and Anthropic message logs: transcripts, request and response pairs, and batch files."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from trueup.core.questions import digest
@@ -65,3 +65,11 @@ def _reply(entry: Record) -> Record | None:
 
 def _inside(value: Any, key: str) -> Any:
     return value.get(key) if isinstance(value, dict) else None
+
+
+def is_batch_row(entry: Mapping[str, Any]) -> bool:
+    return "custom_id" in entry
+
+
+def batch_failure(entry: Mapping[str, Any]) -> Any:
+    return entry.get("error")
