@@ -49,6 +49,25 @@ SHAPES = {
         {"type": "ai", "content": "", "tool_calls": [{"name": "weather", "args": CITY}]},
         {"type": "constructor", "id": ["schema", "ToolMessage"], "kwargs": {"content": "Snow"}},
     ],
+    "langchain's own fields": [
+        {"role": "assistant", "content": "", "additional_kwargs": {"function_call": ENCODED}},
+        {"type": "function", "data": {"name": "weather", "content": "Snow"}},
+    ],
+    "bedrock": [
+        block("assistant", toolUse={"name": "weather", "input": CITY}),
+        block("user", toolResult={"content": [{"text": "Snow"}]}),
+    ],
+    "cohere": [
+        {"role": "CHATBOT", "message": "", "tool_calls": [{"name": "weather", "parameters": CITY}]},
+        block("tool", type="document", document={"data": "Snow"}),
+    ],
+    "vercel": [
+        block("assistant", type="tool-call", toolName="weather", input=CITY),
+        block("tool", type="tool-result", output={"type": "text", "value": "Snow"}),
+    ],
+    "vercel's interface": [
+        block("assistant", "parts", type="tool-weather", state="done", input=CITY, output="Snow")
+    ],
     "otel": [
         block("assistant", "parts", type="tool_call", name="weather", arguments=CITY),
         block("tool", "parts", type="tool_call_response", response="Snow"),
@@ -61,7 +80,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("store", [list, json.dumps])
+@pytest.mark.parametrize("store", [list, json.dumps, lambda chat: json.dumps(json.dumps(chat))])
 def test_every_provider_gives_the_same_turns(shape, store):
     assert turns({"chat": store([ASKED, *SHAPES[shape], ANSWERED])}, ["chat"]) == SHOWN
 
@@ -140,3 +159,43 @@ def test_an_agent_with_a_role_of_its_own_keeps_the_transcript_readable():
     plan = {"role": "planner", "content": "Look it up", "tool_calls": [{"name": "f", "args": {}}]}
     shown = turns({"chat": [{"role": "user", "content": "Hi"}, plan]}, ["chat"])
     assert shown == [("user", "Hi"), ("planner", "Look it up"), ("tool call", "f({})")]
+
+
+def test_an_unknown_entry_or_field_is_shown_among_the_turns():
+    found = {"content": "Snow", "url": "u"}
+    chat = [["user", "Hi"], {"type": "handoff", "to": "b"}, block("tool", **found)]
+    assert turns({"chat": chat}, ["chat"]) == [
+        ("user", "Hi"),
+        ("other", '{"type": "handoff", "to": "b"}'),
+        ("tool result", json.dumps(found)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("message", "turn"),
+    [
+        (block("model", "parts", text="Hmm", thought=True), ("reasoning", "Hmm")),
+        (
+            block("assistant", reasoningContent={"reasoningText": {"text": "Hmm"}}),
+            ("reasoning", "Hmm"),
+        ),
+        ({"role": "assistant", "content": "", "thinking": "Hmm"}, ("reasoning", "Hmm")),
+        (block("user", image={"format": "png", "source": {"bytes": "AAAA"}}), ("user", "[image]")),
+        (block("user", "parts", text=None, inline_data={"data": "AAAA"}), ("user", "[file]")),
+        ({"role": "user", "content": "Look", "images": ["AAAA"]}, ("user", "Look\n[image]")),
+    ],
+)
+def test_reasoning_and_attachments(message, turn):
+    assert turns({"chat": [message]}, ["chat"]) == [turn]
+
+
+def test_a_result_names_its_call_outside_the_turns_own_value():
+    chat = [
+        {"role": "assistant", "tool_calls": [{"id": id, "function": ENCODED} for id in "12"]},
+        {"role": "tool", "tool_call_id": "2", "content": "Snow"},
+        block("user", type="tool_result", tool_use_id="1", content="Snow"),
+        ANSWERED,
+    ]
+    shown = turns({"chat": chat}, ["chat"])
+    assert [turn.call for turn in shown] == ["1", "2", "2", "1", ""]
+    assert json.dumps(shown[2]) == '["tool result", "Snow"]'

@@ -1,5 +1,6 @@
 """Finding a named field in a record."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
@@ -23,6 +24,16 @@ def loose(name: str) -> str:
 def snake(name: str) -> str:
     """A header as a setting's key: `deal_value`."""
     return loose(name).replace(" ", "_")
+
+
+def camel(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A record with its keys in camel case. Some tools spell them both ways."""
+    return {_camel(key): value for key, value in record.items()}
+
+
+@lru_cache(maxsize=4096)
+def _camel(name: str) -> str:
+    return re.sub("_(.)", lambda found: found[1].upper(), name)
 
 
 def field(record: Mapping[str, Any], name: str, default: Any = None) -> Any:

@@ -2,32 +2,62 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from trueup.data.fields import field
-from trueup.data.values import embedded
+from trueup.data.values import decode, embedded
 
 Message = dict[str, Any]
 
-_LANGCHAIN = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
-_ROLES = ("system", "developer", "user", "assistant", "model", "tool", "function", "human", "ai")
+CALL, RESULT, REASONING = "tool call", "tool result", "reasoning"  # the roles of such turns
+
+_ROLES = (
+    *("system", "developer", "user", "assistant", "model"),
+    *("tool", "function", "human", "ai", "chatbot"),
+)
+_LANGCHAIN = {"human": "user", "ai": "assistant", "function": "tool"}
 _BODIES = ("content", "parts", "tool_calls", "function_call", "refusal")
+_OTHER_BODIES = ("message", "text", "tool_results", "toolCalls", "audio", "error")
 _CALL = re.compile(
-    r"(\w+_)?tool_(use|call)|tool-call|"
+    r"(\w+_)?tool_(use|call)|tool-call|function\.call|"
     r"(function|computer|\w+_search|code_interpreter|image_generation|(local_)?shell|apply_patch|mcp)_call"
 )
-_RESULT = re.compile(r"(\w+_)?(tool_result|call_output|call_response)|tool-result")
+_RESULT = re.compile(
+    r"(\w+_)?(tool_result|call_output|call_response)|tool-(result|error)|function\.result"
+)
 _STEP = re.compile(r"reasoning|compaction|item_reference|mcp_\w+")
 _TEXT = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
-_REASONING = ("thinking", "reasoning", "redacted_thinking")
+_BESIDE_TEXT = {"text", "content", "thought", "thoughtSignature", "thought_signature", "index"}
+_THINKING = ("thinking", "reasoning", "redacted_thinking")
 _MEDIA = re.compile(r"(?:input_|output_)?(image|audio|video|file|document|blob|uri)(?:_url)?")
+_CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId")
 _BOOKKEEPING = ("type", "id", "call_id", "tool_call_id", "tool_use_id", "status")
 
 
 class Turn(NamedTuple):
     role: str
     content: str
+
+    @property
+    def call(self) -> str:
+        """What pairs a tool's call with its result: an id, or else the tool's name, if logged."""
+        return ""
+
+
+class _ToolTurn(Turn):
+    """Its `call` is not in the tuple, so it reaches no prompt or fingerprint."""
+
+    call: str = ""
+
+
+def _paired(turn: Turn, call: Any) -> Turn:
+    if not call or turn.role.rpartition(": ")[2] not in (CALL, RESULT):
+        return turn
+    paired = _ToolTurn(*turn)
+    paired.call = text(call)
+    return paired
 
 
 def turns(record: Mapping[str, Any], show: Iterable[str]) -> list[Turn]:
@@ -45,7 +75,9 @@ def turns(record: Mapping[str, Any], show: Iterable[str]) -> list[Turn]:
             continue
         prefix = f"{name}: " if len(chats) > 1 else ""  # two transcripts must not run together
         for message in chats[name]:
-            shown += [Turn(prefix + role, content) for role, content in message_turns(message)]
+            shown += (
+                _paired(Turn(prefix + t.role, t.content), t.call) for t in message_turns(message)
+            )
     return shown
 
 
@@ -58,29 +90,59 @@ def text(value: object) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
+def decoded(value: Any) -> Any:
+    r"""What a text holds as JSON, however many times it was encoded.
+
+    >>> decoded('"[1]"'), decoded('"Hi"'), decoded('"Hi", she said')
+    ([1], 'Hi', '"Hi", she said')
+    """
+    with suppress(ValueError):
+        while isinstance(value, str) and value.startswith('"'):
+            inner, end = decode(value)
+            if value[end:].strip():
+                break
+            value = inner
+    return embedded(value)
+
+
+def first(holder: Mapping[str, Any], *keys: str) -> Any:
+    """The value of the first of these keys that is filled."""
+    return next((holder[key] for key in keys if holder.get(key) not in (None, "")), None)
+
+
 def messages(value: Any) -> list[Message]:
     """The messages that a value holds, in any provider's shape. Empty if it is no transcript."""
-    value = embedded(value)  # a table's cell holds a transcript as JSON text
+    value = decoded(value)  # a table's cell holds a transcript as JSON text
     if not isinstance(value, list | dict):
         return []
-    entries = value if isinstance(value, list) else [value]
+    entries = [decoded(entry) for entry in value] if isinstance(value, list) else [value]
     found = [_message(entry) for entry in entries]
-    if any(found):  # beside ordinary messages, an agent may go by a role of its own
-        found = [message or _spoken(entry) for message, entry in zip(found, entries, strict=True)]
-    return [message for message in found if message] if all(found) else []
+    if not all(found) and not any(m and m.keys() & {*_BODIES, *_OTHER_BODIES} for m in found):
+        return []
+    return [message or _unknown(entry) for message, entry in zip(found, entries, strict=True)]
 
 
-def _spoken(entry: Any) -> Message | None:
-    named = isinstance(entry, dict) and isinstance(entry.get("role"), str)
-    return entry if named and any(key in entry for key in _BODIES) else None
+def _unknown(entry: Any) -> Message:
+    """An entry between messages: an agent with a role of its own, or else shown as it is."""
+    if isinstance(entry, dict) and isinstance(entry.get("role"), str):
+        known = any(key in entry for key in _BODIES)
+        return entry if known else {"role": entry["role"], "content": text(_rest(entry, "role"))}
+    return {"role": "other", "content": [entry]}
 
 
 def _message(entry: Any) -> Message | None:
+    if isinstance(entry, list) and len(entry) == 2 and entry[0] in _ROLES:  # ["user", "Hi"]
+        return {"role": entry[0], "content": entry[1]}
     if not isinstance(entry, dict):
         return None
     role = entry.get("role")
     if isinstance(role, str) and role.lower() in _ROLES:  # a list of staff has roles, too
-        return entry if len(entry) == 1 or any(key in entry for key in _BODIES) else None
+        if len(entry) == 1 or any(key in entry for key in _BODIES):
+            return entry
+        if entry.keys() & _OTHER_BODIES:
+            role = "assistant" if role == "CHATBOT" else role.lower()  # Cohere's first API
+            return entry | {"role": role, "content": first(entry, "message", "text")}
+        return None
     if isinstance(role, str) and entry.keys() - {"role", "name"} in ({"content"}, {"parts"}):
         return entry
     if isinstance(entry.get("from"), str) and entry.keys() == {"from", "value"}:  # ShareGPT
@@ -91,9 +153,14 @@ def _message(entry: Any) -> Message | None:
     body = entry.get("kwargs") or entry.get("data") or entry  # LangChain has three wrappings
     if kind == "constructor" and isinstance(entry.get("id"), list) and entry["id"]:
         kind = str(entry["id"][-1])
-    role = _LANGCHAIN.get(kind.removesuffix("Chunk").removesuffix("Message").lower())
-    if role and isinstance(body, dict) and "content" in body:
-        return {**body, "role": role}
+    name = kind.removesuffix("Chunk").removesuffix("Message").lower()
+    if isinstance(body, dict) and body.keys() & {"content", "tool_calls"}:
+        if name in ("human", "ai", "system", "tool") or (name in _ROLES and name != kind):
+            return {**body, "role": _LANGCHAIN.get(name, name)}
+        if name == "function" and "content" in body:
+            return {**body, "role": "tool"}
+        if name == "chat" and isinstance(body.get("role"), str):
+            return body
     # The Responses API lists calls, results and reasoning beside the messages, with no role.
     step = _CALL.fullmatch(kind) or _RESULT.fullmatch(kind) or _STEP.fullmatch(kind)
     return {"role": "assistant", "content": [entry]} if step else None
@@ -101,97 +168,154 @@ def _message(entry: Any) -> Message | None:
 
 def message_turns(message: Message) -> list[Turn]:
     """One message as turns: its reasoning, its words, and each tool call and result."""
-    role = message["role"]
-    content = message.get("content") or message.get("parts") or message.get("content")
-    blocks = content if isinstance(content, list) else [content]
+    role = RESULT if message["role"] in ("tool", "function") else message["role"]
+    if isinstance(extra := message.get("additional_kwargs"), dict):  # LangChain
+        message = extra | {key: value for key, value in message.items() if value}
     error = field(message, "error.message") or message.get("error")
-    if role in ("tool", "function"):
-        role = "tool result"
-    said = [
-        Turn("reasoning", text(message.get("reasoning_content"))),
-        *(_block(role, block) for block in blocks),
+    reasoning = first(message, "reasoning_content", "reasoning", "thinking", "tool_plan")
+    said = [turn for block in _blocks(message) for turn in _block_turns(role, block)]
+    if isinstance(reasoning, str) and (REASONING, reasoning) not in said:
+        said.insert(0, Turn(REASONING, reasoning))
+    said += [
         Turn(role, text(message.get("refusal"))),
         Turn(role, text(field(message, "audio.transcript"))),
         Turn(role, f"Error: {text(error)}" if error else ""),
     ]
     # LangChain repeats as `tool_calls` the calls that are already among the blocks.
-    if not any(turn.role == "tool call" for turn in said):
-        said += map(_call, _calls(message))
+    called = {tool_name(turn) for turn in said if turn.role == CALL}
+    calls = _listed(message.get("tool_calls") or first(message, "toolCalls", "function_call"))
+    calls += _listed(message.get("invalid_tool_calls"))
+    said += [turn for turn in map(_call, calls) if tool_name(turn) not in called]
+    said += map(_result, _listed(message.get("tool_results")))
     joined: list[Turn] = []
     for turn in said:
         if turn.content and joined and joined[-1].role == turn.role == role:
             joined[-1] = Turn(role, f"{joined[-1].content}\n{turn.content}")
         elif turn.content:
             joined.append(turn)
-    return joined or [Turn(role, "")]
+    answers = first(message, *_CALL_IDS, "name", "tool_name") if role == RESULT else None
+    return [_paired(turn, turn.call or answers) for turn in joined or [Turn(role, "")]]
 
 
-def _calls(message: Message) -> Iterator[Any]:
-    calls = embedded(message.get("tool_calls") or message.get("function_call") or [])
-    yield from calls if isinstance(calls, list) else [calls]
-    if isinstance(invalid := message.get("invalid_tool_calls"), list):
-        yield from invalid
+def tool_name(call: Turn) -> str:
+    return call.content.partition("(")[0]
 
 
-def _block(role: str, block: Any) -> Turn:
-    """One content block. One of an unknown kind is shown as JSON, so that nothing is hidden."""
+def _listed(value: Any) -> list[Any]:
+    value = embedded(value or [])
+    return [*value] if isinstance(value, list) else [value]
+
+
+def _blocks(message: Message) -> list[Any]:
+    """A message's content blocks, with those that some providers keep beside the content."""
+    content = message.get("parts") or message.get("content")  # where both are, parts hold more
+    blocks = content if isinstance(content, list) else [content]
+    if not message.get("parts"):  # the Vercel AI SDK before it had parts
+        used = _listed(message.get("toolInvocations"))
+        blocks = [*({"toolInvocation": tool} for tool in used), *blocks]
+    images = [{"type": "image", "image": data} for data in _listed(message.get("images"))]
+    return [*blocks, *images]
+
+
+def _block_turns(role: str, block: Any) -> list[Turn]:
+    """The Vercel AI SDK keeps a tool's call and its result in one block."""
     if not isinstance(block, dict):
-        return Turn(role, text(block))
-    kind = str(block.get("type", "text"))
-    if call := _first(block, "functionCall", "function_call", "toolUse"):  # Gemini, Bedrock
+        return [Turn(role, text(block))]
+    kind, tool = str(block.get("type")), block.get("toolInvocation")
+    if kind == "step-start" or block.keys() == {"cachePoint"}:  # markers with no content
+        return []
+    if "state" in block and (kind.startswith("tool-") or kind == "dynamic-tool"):
+        tool = {"toolName": kind.removeprefix("tool-")} | block
+    if not isinstance(tool, dict):
+        return [_block(role, block)]
+    ids = {"toolCallId": tool.get("toolCallId"), "name": tool.get("toolName")}
+    call = _call(ids | {"input": first(tool, "input", "args") or {}})
+    if tool.get("errorText"):
+        return [call, _result(ids | {"content": tool["errorText"], "is_error": True})]
+    return [call, _result(tool)] if tool.keys() & {"output", "result"} else [call]
+
+
+def _block(role: str, block: Message) -> Turn:
+    """One content block. One of an unknown kind is shown as JSON, so that nothing is hidden."""
+    filled = {key for key, value in block.items() if value is not None}
+    kind = str(block.get("type") or "")
+    if call := first(block, "functionCall", "function_call", "toolUse"):  # Gemini, Bedrock
         return _call(call)
-    if result := _first(block, "functionResponse", "function_response", "toolResult"):
+    if result := first(block, "functionResponse", "function_response", "toolResult"):
         return _result(result)
     if _RESULT.fullmatch(kind):
         return _result(block)
     if _CALL.fullmatch(kind):
         return _call(block)
-    if kind in _REASONING:
+    if kind in _THINKING:
         hidden = ("summary",) if block.get("redacted") else ()
         keys = hidden or ("thinking", "reasoning", "text", "content", "summary")
-        return Turn("reasoning", _flat(_first(block, *keys)) or "[not shown]")
-    if kind in _TEXT and block.keys() & {"text", "content", "refusal"}:
-        return Turn(role, text(_first(block, "text", "content", "refusal")))
-    if media := _MEDIA.fullmatch(kind):
-        if field(block, "source.type") in ("text", "content"):  # a document given as text
-            return Turn(role, _flat(_first(block["source"], "data", "content")))
-        return Turn(role, f"[{media[1]}]")
-    if _first(block, "inlineData", "inline_data"):
-        return Turn(role, "[file]")
+        return Turn(REASONING, _flat(first(block, *keys)) or "[not shown]")
+    if "reasoningContent" in filled:
+        thought = field(block, "reasoningContent.reasoningText.text")
+        return Turn(REASONING, text(thought) or "[not shown]")
+    is_text = kind in _TEXT or (not kind and filled - {"cache_control"} <= _BESIDE_TEXT)
+    if is_text and block.keys() & {"text", "content", "refusal"}:
+        words = text(first(block, "text", "content", "refusal"))
+        return Turn(REASONING if block.get("thought") is True else role, words)
+    if (attachment := _attachment(block)) is not None:
+        return Turn(role, attachment)
     return Turn(role, text({k: v for k, v in block.items() if not k.startswith("encrypted_")}))
+
+
+def _attachment(block: Message) -> str | None:
+    """An image, sound or file as text, or None for any other block.
+
+    No other code knows such blocks. Their data stays in the stored message.
+    """
+    if first(block, "inlineData", "inline_data", "fileData", "file_data") and "type" not in block:
+        return "[file]"
+    kind = str(block.get("type") or "")
+    if len(block) == 1 and isinstance(inner := next(iter(block.values())), dict):
+        kind, block = next(iter(block)) if "source" in inner else "", inner  # Bedrock
+    if not (media := _MEDIA.fullmatch(kind)):
+        return None
+    if field(block, "source.type") in ("text", "content"):  # a document given as text
+        return _flat(field(block, "source.data") or field(block, "source.content"))
+    written = field(block, "source.text") or field(block, "document.data")
+    return text(written) if written else f"[{media[1]}]"
 
 
 def _call(call: Any) -> Turn:
     if not isinstance(call, dict):
-        return Turn("tool call", text(call))
-    inner = _first(call, "function", "custom")
+        return Turn(CALL, text(call))
+    id = first(call, *_CALL_IDS, "id")
+    inner = first(call, "function", "custom")
     call = inner if isinstance(inner, dict) else call
-    name = _first(call, "name", "function", "toolName", "type")
-    keys = [key for key in ("arguments", "input", "args") if call.get(key) is not None]
+    name = first(call, "name", "function", "toolName", "type")
+    keys = [k for k in ("arguments", "input", "args", "parameters") if call.get(k) is not None]
     arguments = (
-        embedded(call[keys[0]]) if keys else _rest(call, "name", "function", "result") or None
+        decoded(call[keys[0]]) if keys else _rest(call, "name", "function", "result") or None
     )
-    outcome = _first(call, "output", "error")  # of a tool that the provider ran itself
+    outcome = first(call, "output", "result", "error")  # of a tool that the provider ran itself
     shown = f"{text(name)}({text(arguments)})"
-    return Turn("tool call", f"{shown}\n{_flat(outcome)}" if keys and outcome else shown)
+    return _paired(
+        Turn(CALL, f"{shown}\n{_flat(outcome)}" if keys and outcome else shown), id or name
+    )
 
 
 def _result(block: Any) -> Turn:
     if not isinstance(block, dict):
-        return Turn("tool result", text(block))
-    keys = [key for key in ("content", "output", "response", "result") if key in block]
-    content = _flat(_first(block, *keys) if keys else _rest(block) or None) or "[empty]"
-    return Turn("tool result", f"Error: {content}" if block.get("is_error") else content)
+        return Turn(RESULT, text(block))
+    keys = [key for key in ("content", "output", "outputs", "response", "result") if key in block]
+    value = first(block, *keys) if keys else _rest(block) or None
+    failed = block.get("is_error") or block.get("isError") or block.get("status") == "error"
+    if isinstance(value, dict) and value.keys() == {"type", "value"}:  # the Vercel AI SDK
+        value, failed = value["value"], failed or str(value["type"]).startswith("error")
+    content = _flat(value) or "[empty]"
+    id = first(block, *_CALL_IDS, "id", "name", "toolName")
+    return _paired(Turn(RESULT, f"Error: {content}" if failed else content), id)
 
 
 def _flat(content: Any) -> str:
     if isinstance(content, list) and all(isinstance(block, dict) for block in content):
         return "\n".join(_block("", block).content for block in content)
     return text(content)
-
-
-def _first(block: Message, *keys: str) -> Any:
-    return next((block[key] for key in keys if block.get(key) not in (None, "")), None)
 
 
 def _rest(block: Message, *used: str) -> Message:

@@ -10,13 +10,23 @@ from typing import Any
 
 from trueup.core.errors import InputError
 from trueup.data.fields import field
-from trueup.data.logs import chats, inspect, label_studio, langfuse, langsmith, otel, promptfoo
+from trueup.data.logs import (
+    chats,
+    deepeval,
+    inspect,
+    label_studio,
+    langfuse,
+    langsmith,
+    otel,
+    promptfoo,
+)
 from trueup.data.transcripts import messages, text
 from trueup.data.values import Record, Row
 
 _READERS = {
     "an Inspect log": (inspect.fits, inspect.read),
     "promptfoo results": (promptfoo.fits, promptfoo.read),
+    "a DeepEval run": (deepeval.fits, deepeval.read),
     "a Label Studio export": (label_studio.fits, label_studio.read),
     "a Langfuse export": (langfuse.fits, langfuse.read),
     "a LangSmith export": (langsmith.fits, langsmith.read),
@@ -45,7 +55,7 @@ def entries(documents: Iterator[tuple[int, Any]]) -> Iterator[Row]:
             continue
         for entry in [document] if _is_chat(document) else _listed(document, [document]):
             number += 1
-            if _is_chat(entry):
+            if isinstance(entry, list) and messages(entry):
                 entry = {"messages": entry}
             if not isinstance(entry, dict):
                 raise InputError(
@@ -64,7 +74,7 @@ def _listed(document: Any, otherwise: list[Any] | None = None) -> list[Any]:
         for name in (*_ENVELOPES, *(document if len(document) == 1 else ())):
             inner = field(document, name)
             if isinstance(inner, list) and inner and isinstance(inner[0], dict) and not item:
-                return [document] if _is_chat(inner) else inner
+                return [document] if _is_chat(inner) or _is_history(name, inner) else inner
     return otherwise or []
 
 
@@ -73,6 +83,13 @@ def _is_chat(value: Any) -> bool:
     opening = value[0] if isinstance(value, list) and value else None
     bare = isinstance(opening, dict) and opening.keys() <= {"role", "content", "parts", "name"}
     return bare and bool(messages(value))
+
+
+def _is_history(name: str, value: list[Any]) -> bool:
+    """Messages of several speakers, under a name that is not one for a table's rows."""
+    if name in _ENVELOPES and name != "conversations":
+        return False
+    return len({message["role"] for message in messages(value)}) > 1
 
 
 def recognise(entry: Any) -> str | None:
@@ -84,7 +101,7 @@ def recognise(entry: Any) -> str | None:
 
 def spans_rows(row: Record) -> bool:
     """Whether a table is a log in which an item takes several rows. Any other stays a table."""
-    return label_studio.fits(row) or langfuse.is_part(row)
+    return label_studio.fits(row) or langfuse.is_part(row) or otel.is_row(row)
 
 
 def _converted(entry: Record) -> bool:

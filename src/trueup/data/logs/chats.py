@@ -1,4 +1,4 @@
-"""OpenAI and Anthropic message logs: transcripts, request and response pairs, and batch files."""
+"""Message logs of any provider: transcripts, request and response pairs, and batch files."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -6,70 +6,182 @@ from typing import Any
 
 from trueup.core.questions import digest
 from trueup.data.fields import field
-from trueup.data.logs.calls import call
-from trueup.data.transcripts import messages
+from trueup.data.logs import streams
+from trueup.data.logs.calls import call, compared, reply_messages, request_messages
+from trueup.data.logs.scores import numbered
+from trueup.data.transcripts import decoded, first, messages, text
 from trueup.data.values import Record, Row
+
+_REQUESTS = ("request", "body", "params", "modelInput", "request_body", "requestBody")
+_REPLIES = ("response", "result", "modelOutput", "response_body", "responseBody")
+# These are common names of a table's own columns, so only a provider's own shape counts in them.
+_LOOSE_REQUESTS = ("input", "inputs", "kwargs")
+_LOOSE_REPLIES = ("output", "outputs", "completion", "reply")
+_STREAMS = ("chunks", "stream", "events")
+_PROMPTS = ("prompt", "input", "question", "query")
+_SYSTEM = {"system", "systemInstruction", "system_instruction"}
+_PROVIDERS_OWN = {"choices", "candidates", "stopReason", "stop_reason", "done", "generation_id"}
 
 
 def fits(entry: Record) -> bool:
-    batch = "custom_id" in entry and entry.keys() & {"response", "result"}
-    return bool(batch or _request(entry) or _reply(entry))
+    return bool(is_batch_row(entry) and "custom_id" in entry) or any(_sides(entry))
 
 
 def read(entries: Iterator[Row]) -> Iterator[Row]:
     seen: Counter[str] = Counter()
-    for number, entry in entries:
-        request, reply = _request(entry), _reply(entry)
+    for number, entry in _paired(entries):
+        request, reply = _sides(entry)
         # A transcript that is already whole stays exactly as it was written.
-        whole = request is entry and not reply and "messages" in entry and "system" not in entry
-        if not whole and (request or reply):
+        whole = request is entry and "messages" in entry and not _SYSTEM & entry.keys()
+        if (
+            is_batch_row(entry)
+            and _is_batch_result(entry)
+            and (batch_failure(entry) or not request)
+        ):
+            entry["messages"] = None
+        elif reply or (request and not whole):
             sent, said = call(request, reply)
+            if request is entry and said and _ends_with(sent, said):  # as in trueup's own exports
+                said = []
             entry["messages"] = sent + said
-        if "custom_id" in entry:
-            entry["id"] = entry.pop("custom_id")  # a batch's own `id` differs at every run
-        elif field(entry, "id") is None and reply and "id" in reply:
+        if key := _batch_key(entry):
+            entry["id"] = entry.pop(key)  # a batch's own `id` differs at every run
+        elif field(entry, "id") is None and isinstance(reply, dict) and "id" in reply:
             entry["id"] = reply["id"]
         elif not any(key.strip().lower() == "id" for key in entry):
             # A line number would pair unrelated items in two runs.
-            name = digest(entry.get("messages"))
-            seen[name] += 1
-            entry["id"] = f"chat-{name}" + (f"-{seen[name]}" if seen[name] > 1 else "")
+            entry["id"] = numbered(f"chat-{digest(entry.get('messages'))}", seen)
         yield number, entry
 
 
-def _request(entry: Record) -> Record | None:
-    for request in (entry, entry.get("request"), entry.get("body"), entry.get("params")):
-        if not isinstance(request, dict):
-            continue
-        if isinstance(chat := request.get("messages"), list) and messages(chat[:1]):
-            return request
-        if request is not entry and request.keys() >= {"model", "input"}:  # the Responses API
+def _ends_with(chat: list[Record], end: list[Record]) -> bool:
+    return list(map(compared, chat[-len(end) :])) == list(map(compared, end))
+
+
+def _paired(entries: Iterator[Row]) -> Iterator[Row]:
+    """A batch's requests and results are separate lines with one id. Each pair becomes one."""
+    waiting: dict[str, Row] = {}
+    paired = False
+    for number, entry in entries:
+        key = _batch_key(entry)
+        if not key or (_is_batch_result(entry) and _request(entry)):
+            yield number, entry
+        elif (other := waiting.pop(text(entry[key]), None)) is None:
+            waiting[text(entry[key])] = number, entry
+        elif _is_batch_result(entry) == _is_batch_result(other[1]):  # the same id twice
+            yield other
+            waiting[text(entry[key])] = number, entry
+        else:
+            paired = True
+            yield number, other[1] | entry
+    for number, entry in waiting.values():
+        missing = paired and not _is_batch_result(entry)
+        yield number, entry | ({"response": None, "error": "it has no result"} if missing else {})
+
+
+def _batch_key(entry: Record) -> str | None:
+    if (
+        "key" in entry
+        and "id" not in entry
+        and entry.keys() <= {"key", "request", "response", "error"}
+    ):
+        return "key"  # Gemini
+    return next((key for key in ("custom_id", "recordId") if key in entry), None)
+
+
+def _is_batch_result(entry: Mapping[str, Any]) -> bool:
+    return bool(entry.keys() & {*_REPLIES, "error"})
+
+
+def is_batch_row(entry: Mapping[str, Any]) -> bool:
+    """Whether this is a batch's result, before or after its id is renamed."""
+    if entry.keys() & {"custom_id", "recordId"}:
+        return _is_batch_result(entry)
+    renamed = "id" in entry and entry.get("messages", ()) is None and "scores" not in entry
+    return (renamed or _batch_key(dict(entry)) is not None) and _is_batch_result(entry)
+
+
+def batch_failure(entry: Mapping[str, Any]) -> Any:
+    """Why a batch's request has no reply, if it failed."""
+    places = (
+        "error",
+        "response.body.error",
+        "response.error",
+        "result.error.error",
+        "result.error",
+    )
+    for place in places:
+        if error := field(entry, place):
+            return field(entry, f"{place}.message") or error
+    outcome = field(entry, "result.type")
+    return outcome if outcome in ("errored", "expired", "canceled") else None
+
+
+def _sides(entry: Record) -> tuple[Any, Any]:
+    """The request and the reply in a line. None for one that it does not hold."""
+    request = _request(entry)
+    reply = _reply(entry, request)
+    if reply and not request:
+        request = first(entry, *_REQUESTS, "messages", *_PROMPTS)
+        if reply is entry or entry.keys() & _SYSTEM:
+            request = entry if request_messages(entry) else request
+    return request, reply
+
+
+def _request(entry: Record) -> Any:
+    for key in ("messages", "contents"):
+        if isinstance(chat := entry.get(key), list) and (messages(chat[:1]) or messages(chat)):
+            return entry
+    for key in _REQUESTS:
+        if key in entry and request_messages(entry[key]):
+            return entry[key]
+    for key in _LOOSE_REQUESTS:
+        request = _inside(entry.get(key), "inputBodyJson") or entry.get(key)  # Bedrock's own log
+        shaped = isinstance(request, dict) and request.keys() & {"messages", "contents", "model"}
+        if shaped and request_messages(request):
             return request
     return None
 
 
-def _reply(entry: Record) -> Record | None:
-    response, result = entry.get("response"), entry.get("result")
-    for reply in (entry, response, _inside(response, "body"), _inside(result, "message")):
-        if not isinstance(reply, dict):
+def _reply(entry: Record, request: Any) -> Any:
+    if _is_providers(entry) and ("role" not in entry or "stop_reason" in entry):
+        return entry
+    for key in (*_REPLIES, *_LOOSE_REPLIES, *_STREAMS):
+        if not (reply := entry.get(key)):
             continue
-        choices = reply.get("choices")
-        if (
-            reply.get("object") in ("chat.completion", "response")
-            or (isinstance(choices, list) and any(_inside(one, "message") for one in choices))
-            or (reply.get("role") == "assistant" and (reply is not entry or "stop_reason" in reply))
-        ):
+        reply = decoded(reply)
+        if key == "result" and _inside(reply, "message"):
+            reply = reply["message"]
+        reply = decoded(_inside(reply, "body") or _inside(reply, "outputBodyJson") or reply)
+        if _is_providers(reply) or streams.chunks(reply):
             return reply
-    return None
+        if key in _REPLIES[:2] and _inside(reply, "role") == "assistant":
+            return reply
+        # Beside a transcript, a column stays a column unless it holds messages. Beside a request
+        # it is the reply, whatever its shape.
+        if request is entry and key == "response" and reply_messages(reply):
+            return reply
+        if request and request is not entry and key not in _STREAMS:
+            return reply
+    failed = request and request is not entry and entry.get("error")
+    return {"role": "assistant", "error": entry["error"]} if failed else None
+
+
+def _is_providers(reply: Any) -> bool:
+    """Whether this is a reply in a shape that only a model's API gives."""
+    if not isinstance(reply, dict):
+        return False
+    if reply.get("object") in ("chat.completion", "response"):
+        return True
+    own = reply.keys() & _PROVIDERS_OWN
+    if own == {"choices"}:  # a quiz has choices, too
+        return bool(field(reply, "choices.0.message") or field(reply, "choices.0.finish_reason"))
+    if own == {"done"}:
+        return reply.keys() >= {"model", "created_at"} and bool(reply_messages(reply))
+    if own == {"stop_reason"}:
+        return reply.get("role") == "assistant"
+    return bool(own and reply_messages(reply))
 
 
 def _inside(value: Any, key: str) -> Any:
     return value.get(key) if isinstance(value, dict) else None
-
-
-def is_batch_row(entry: Mapping[str, Any]) -> bool:
-    return "custom_id" in entry
-
-
-def batch_failure(entry: Mapping[str, Any]) -> Any:
-    return entry.get("error")

@@ -14,7 +14,9 @@ def nothing_to_show(record: Mapping[str, Any], show: Sequence[str]) -> str | Non
         value = field(record, name)
         if isinstance(value, str) and value.lstrip()[:1] not in ("", "[", "{", '"'):
             return None
-    if not show or any(turn.content.strip() not in ("", "[]", "{}") for turn in turns(record, show)):
+    if not show or any(
+        turn.content.strip() not in ("", "[]", "{}") for turn in turns(record, show)
+    ):
         return None
     start = f"the item has nothing to show in {', '.join(map(repr, show))}"
     failure = batch_failure(record) if is_batch_row(record) else record.get("error")

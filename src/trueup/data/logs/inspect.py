@@ -8,7 +8,8 @@ from typing import Any
 from trueup.core.errors import InputError
 from trueup.data import limits
 from trueup.data.fields import field
-from trueup.data.transcripts import text
+from trueup.data.logs.calls import call
+from trueup.data.transcripts import text, turns
 from trueup.data.values import Record, Row, decode
 
 _SAMPLE = re.compile(r"samples/(.*)_epoch_(\d+)\.json", re.DOTALL)
@@ -57,7 +58,9 @@ def archive_logs(path: Path) -> Iterator[Row]:
 
 def _verdict(score: Record) -> Record:
     reason = score.get("explanation") or score.get("reason")
-    unread = text(reason).startswith(_NO_GRADE)  # which older versions record as incorrect
+    # Older versions record a grade that could not be read as incorrect.
+    unread = text(reason).startswith(_NO_GRADE) or field(score, "metadata.unscored_reason")
+    unread = unread or score.get("reason") in ("grader_failed", "scoring_failed")
     value = None if unread else score.get("value")
     return {"value": value, "reason": reason, "answer": score.get("answer")}
 
@@ -92,4 +95,16 @@ def _item(header: Record, sample: Record) -> Record:
         "metadata": sample.get("metadata"),
         "error": field(sample, "error.message"),
     }
-    return {name: whole(value) for name, value in item.items()}
+    item = {name: whole(value) for name, value in item.items()}
+    return item | {"messages": _with_output(item)}
+
+
+def _with_output(item: Record) -> Any:
+    """The messages, and after them an output that a solver set without a message."""
+    output = item["output"]
+    if not isinstance(output, str) or not output.strip():
+        return item["messages"]
+    if any(output.strip() in turn.content for turn in turns(item, ["messages"])):
+        return item["messages"]
+    chat = item["messages"] or call(item["input"], None).sent
+    return [*chat, {"role": "assistant", "content": output}]

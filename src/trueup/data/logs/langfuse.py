@@ -3,21 +3,23 @@
 An item is one trace.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from trueup.data.logs.calls import call, transcript
+from trueup.data.fields import camel
 from trueup.data.logs.scores import agreed, majority
-from trueup.data.values import Record, Row, embedded
+from trueup.data.logs.steps import Step, kind_of, moment, only_grades, transcript
+from trueup.data.transcripts import decoded
+from trueup.data.values import Record, Row
 
 _TYPES = (
     *("GENERATION", "SPAN", "EVENT", "AGENT", "TOOL"),
     *("CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"),
 )
 _KEPT = ("name", "timestamp", "userId", "sessionId", "environment", "release", "version", "tags")
+_JUDGES = "langfuse-llm-as-a-judge"  # the environment of the calls that Langfuse's graders make
 _LISTS = ("tags", "traceTags", "observations", "scores", "input", "output", "toolCallNames")
 
 
@@ -42,7 +44,8 @@ def is_part(entry: Any) -> bool:
 def _is_score(entry: Any) -> bool:
     if not isinstance(entry, dict) or entry.get("source") not in ("API", "ANNOTATION", "EVAL"):
         return False
-    return _camel(entry).keys() >= {"traceId", "dataType", "name", "value"}
+    columns = _camel(entry).keys()
+    return columns >= {"dataType", "name", "value"} and bool(columns & {"traceId", "subject"})
 
 
 def _is_trace(entry: Any) -> bool:
@@ -61,22 +64,26 @@ def read(entries: Iterator[Row]) -> Iterator[Row]:
     traces: dict[str, _Trace] = defaultdict(_Trace)
     for _, entry in entries:
         _gather(_camel(entry), traces)
-    found = [_item(key, t) for key, t in traces.items() if t.own or t.observations]
+    owners = {step: trace for trace in traces.values() for step in trace.observations}
+    for score in traces.pop("", _Trace()).scores:  # it may name only its observation
+        owners.get(score.get("observationId", ""), _Trace()).scores.append(score)
+    found = [item for key, trace in traces.items() if (item := _item(key, trace))]
     # Scores are also exported in a file of their own. Those of a whole session name no trace.
-    scored = ({"id": key, **_scores(trace)} for key, trace in traces.items() if key)
+    scored = ({"id": key, **_scores(trace)} for key, trace in traces.items() if trace.scores)
     yield from enumerate(found or scored, 1)
 
 
 def _camel(entry: Record) -> Record:
     """Blob storage spells in snake case what the API spells in camel case."""
-    if "project_id" not in entry and "trace_id" not in entry:
+    if not entry.keys() & {"project_id", "trace_id", "data_type"}:
         return entry
-    return {re.sub("_(.)", lambda m: m[1].upper(), key): value for key, value in entry.items()}
+    return camel(entry)
 
 
 def _gather(entry: Record, traces: dict[str, _Trace]) -> None:
     if "dataType" in entry:
-        traces[entry["traceId"]].scores.append(entry)
+        score = entry | _subject(entry.get("subject") or {})
+        traces[score.get("traceId") or ""].scores.append(score)
         return
     if _is_observation(entry):
         key = entry["traceId"]
@@ -90,9 +97,11 @@ def _gather(entry: Record, traces: dict[str, _Trace]) -> None:
         traces[key].own = entry
     for observation in entry.get("observations") or ():
         if isinstance(observation, dict):  # the API's lists hold only ids
-            traces[key].observations[observation["id"]] = observation
+            traces[key].observations[observation["id"]] = _camel(observation)
     if isinstance(entry.get("scores"), list):
-        traces[key].scores += [score for score in entry["scores"] if isinstance(score, dict)]
+        traces[key].scores += [
+            _camel(score) for score in entry["scores"] if isinstance(score, dict)
+        ]
     for name, values in entry.items():  # a table's export has a column for each score
         if isinstance(values, list) and name not in _LISTS:
             scalars = [value for value in values if isinstance(value, str | float | int)]
@@ -102,19 +111,47 @@ def _gather(entry: Record, traces: dict[str, _Trace]) -> None:
             ]
 
 
-def _item(key: str, trace: _Trace) -> Record:
-    steps = sorted(trace.observations.values(), key=lambda step: str(step["startTime"]))
-    root = next((step for step in steps if not step.get("parentObservationId")), {})
+def _subject(subject: Record) -> Record:
+    """What a score is about, from version 3 of the API, in the earlier versions' names."""
+    if subject.get("kind") == "observation":
+        return {"traceId": _camel(subject).get("traceId"), "observationId": subject["id"]}
+    return {"traceId": subject["id"]} if subject.get("kind") == "trace" else {}
+
+
+def _step(observation: Record) -> Step:
+    failed = observation.get("level") == "ERROR"
+    return Step(
+        id=observation["id"],
+        parent=observation.get("parentObservationId"),
+        kind=kind_of(observation["type"]),
+        name=observation.get("name") or "",
+        start=moment(observation["startTime"]),
+        input=observation.get("input"),
+        output=observation.get("output"),
+        error=observation.get("statusMessage") if failed else None,
+    )
+
+
+def _item(key: str, trace: _Trace) -> Record | None:
+    """None for a trace of which only scores are known, and for a grader's own trace."""
+    if not trace.own and not trace.observations:
+        return None
+    ordered = sorted(trace.observations.values(), key=lambda one: moment(one["startTime"]))
+    root = next((one for one in ordered if not one.get("parentObservationId")), {})
     enriched = {"name": root.get("traceName") or root.get("name")}
     enriched["timestamp"] = root.get("startTime")
     own = root | enriched | {name: value for name, value in trace.own.items() if value is not None}
-    generations = [step for step in steps if step["type"] == "GENERATION"]
-    chat = transcript(call(step.get("input"), step.get("output")) for step in generations)
+    steps = list(map(_step, ordered))
+    # A trace may take its input and output from any observation, even a grader's.
+    grades = [decoded(step.output) for step in steps if step.kind == "grader"]
+    output = None if decoded(trace.own.get("output")) in grades else trace.own.get("output")
+    if own.get("environment") == _JUDGES or (only_grades(steps) and not output):
+        return None
     return {
         "id": key,
         **{name: own.get(name) for name in _KEPT},
-        **{name: embedded(own.get(name)) for name in ("input", "output", "metadata")},
-        "messages": chat or transcript([call(own.get("input"), own.get("output"))]),
+        **{name: decoded(own.get(name)) for name in ("input", "output", "metadata")},
+        "messages": transcript(steps, trace.own.get("input"), output),
         **_scores(trace),
     }
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from trueup.data.fields import field
-from trueup.data.logs.calls import call, transcript
 from trueup.data.logs.scores import agreed
+from trueup.data.logs.steps import Step, kind_of, moment, only_grades, transcript
 from trueup.data.values import Record, Row, embedded
 
 
@@ -26,7 +26,8 @@ def read(entries: Iterator[Row]) -> Iterator[Row]:
     traces = defaultdict(list)
     for key, run in runs.items():
         traces[run.get("trace_id") or _root(key, runs)].append(run)
-    yield from enumerate((_item(key, found) for key, found in traces.items()), 1)
+    items = (_item(key, found) for key, found in traces.items())
+    yield from enumerate(filter(None, items), 1)
 
 
 def _gather(run: Record, runs: dict[str, Record]) -> None:
@@ -45,11 +46,25 @@ def _root(key: str, runs: dict[str, Record]) -> str:
     return key
 
 
-def _item(key: str, runs: list[Record]) -> Record:
+def _step(run: Record) -> Step:
+    grades = run.get("session_name") == "evaluators"  # the project that graders' runs go to
+    return Step(
+        id=run.get("run_id") or run["id"],
+        parent=run.get("parent_run_id"),
+        kind="grader" if grades else kind_of(run.get("run_type")),
+        name=run.get("name") or "",
+        start=moment(run.get("start_time")),
+        input=run.get("inputs"),
+        output=run.get("outputs"),
+        error=run.get("error"),
+    )
+
+
+def _item(key: str, runs: list[Record]) -> Record | None:
     runs.sort(key=lambda run: (bool(run.get("parent_run_id")), str(run.get("start_time"))))
     root = runs[0]
-    models = [run for run in runs if run.get("run_type") == "llm"]
-    chat = transcript(call(run.get("inputs"), run.get("outputs")) for run in models)
+    if only_grades(steps := list(map(_step, runs))):
+        return None
     feedback = defaultdict(list)
     for run in runs:
         for name, stats in (run.get("feedback_stats") or {}).items():
@@ -63,7 +78,7 @@ def _item(key: str, runs: list[Record]) -> Record:
         "tags": root.get("tags"),
         "input": root.get("inputs"),
         "output": root.get("outputs"),
-        "messages": chat or transcript([call(root.get("inputs"), root.get("outputs"))]),
+        "messages": transcript(steps),
         "scores": {name: _verdict(found) for name, found in feedback.items()},
         "metadata": field(root, "extra.metadata"),
         "error": root.get("error"),
@@ -78,6 +93,8 @@ def _verdict(feedback: list[Record]) -> Record:
 
 def _values(stats: Record) -> list[Any]:
     """Only a summary is exported, and a mean of differing verdicts is nobody's verdict."""
+    if (stats.get("errors") or 0) >= (stats.get("n") or 1):  # the grader failed every time
+        return []
     if stats.get("values"):
         return list(stats["values"])
     if stats.get("n", 1) == 1 or stats.get("stdev") == 0:

@@ -1,35 +1,33 @@
-"""OpenTelemetry GenAI spans and events. An item is one trace.
+"""OpenTelemetry spans and events, as OTLP, as an SDK prints them or as Phoenix exports them.
 
-Messages are in `gen_ai.input.messages` and `gen_ai.output.messages`, in the indexed attributes
-`gen_ai.prompt.N.*` and `gen_ai.completion.N.*`, or in one event each.
+An item is one trace. `spans.py` finds the messages in each span.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
-from trueup.data.logs.calls import Call, call, transcript
-from trueup.data.logs.scores import agreed
-from trueup.data.transcripts import Message
+from trueup.data.fields import field
+from trueup.data.logs import openinference
+from trueup.data.logs.attributes import attributes, untyped
+from trueup.data.logs.calls import unpacked
+from trueup.data.logs.scores import Score, agreed, majority
+from trueup.data.logs.spans import Span
+from trueup.data.logs.steps import agents_own, moment, only_grades, transcript
+from trueup.data.transcripts import first, text
 from trueup.data.values import Record, Row, embedded
 
-_RESOURCES = ("resourceSpans", "batches", "resourceLogs")
-_SCOPES = ("scopeSpans", "instrumentationLibrarySpans", "scopeLogs")
-_INDEXED = re.compile(r"gen_ai\.(prompt|completion)\.(\d+)\.(?:tool_calls\.(\d+)\.)?(.+)")
-_MESSAGE = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
-_CONTENT = re.compile(r"gen_ai\.(prompt|completion|input\.|output\.messages|system_instr|evaluat)")
-_WRAPPERS = ("invoke_agent", "invoke_workflow")
-
-
-@dataclass
-class _Span:
-    name: str = ""
-    start: str = ""
-    parent: str | None = None
-    attributes: Record = field(default_factory=dict)
-    events: list[tuple[str, Record]] = field(default_factory=list)
+_RESOURCES = ("resourceSpans", "resource_spans", "batches", "resourceLogs")
+_SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "scopeLogs")
+_STARTS = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")
+_PARENTS = ("parentSpanId", "parent_span_id", "parent_id", "parentId")
+_ABOUT_MODELS = ("gen_ai.", "openinference.", "llm.")
+_CONTENT = re.compile(
+    r"gen_ai\.(prompt|completion|input\.|output\.messages|system_instr|evaluat)|"
+    r"llm\.(input_messages|output_messages|prompts|tools)|(input|output)\.value|"
+    r"(trace_)?eval\.|annotation\.|retrieval\.documents|embedding\.embeddings"
+)
 
 
 def fits(entry: Record) -> bool:
@@ -37,97 +35,119 @@ def fits(entry: Record) -> bool:
     for resources in map(entry.get, _RESOURCES):
         if isinstance(resources, list) and resources and isinstance(resources[0], dict):
             return any(scopes in resources[0] for scopes in _SCOPES)
-    ids = entry["context"] if isinstance(entry.get("context"), dict) else entry
+    spans = entry.get("spans")
+    span = spans[0] if isinstance(spans, list) and spans and isinstance(spans[0], dict) else entry
+    ids = span["context"] if isinstance(span.get("context"), dict) else span
     spanned = ids.keys() >= {"traceId", "spanId"} or ids.keys() >= {"trace_id", "span_id"}
-    return spanned and "attributes" in entry
+    return (spanned and "attributes" in span) or is_row(span)
+
+
+def is_row(entry: Record) -> bool:
+    """Whether this is a span as a row of Phoenix's data frame, with a column for each attribute."""
+    return "context.trace_id" in entry and any(name.startswith("attributes") for name in entry)
 
 
 def read(entries: Iterator[Row]) -> Iterator[Row]:
-    traces: dict[str, dict[str, _Span]] = defaultdict(lambda: defaultdict(_Span))
-    for _, entry in entries:
+    traces: dict[str, dict[str, Span]] = defaultdict(lambda: defaultdict(Span))
+    for number, entry in entries:
         for signal in _signals(entry.get("trace") or entry):
-            ids = signal.get("context") or signal
+            ids = signal["context"] if isinstance(signal.get("context"), dict) else signal
             trace, span = (
-                ids.get(f"{kind}Id", ids.get(f"{kind}_id")) for kind in ("trace", "span")
+                _id(first(ids, f"{kind}Id", f"{kind}_id", f"context.{kind}_id"))
+                for kind in ("trace", "span")
             )
-            _note(traces[(trace or "").removeprefix("0x")][span or ""], signal)
+            if not trace and not signal.keys() & {"body", "eventName", "attributes"}:
+                raise KeyError("trace_id")
+            span = span or f"row {number}"
+            _note(traces[trace][span], span, signal)
     # An evaluation made later has no trace, and names the response that it is about.
     spans = [span for key, trace in traces.items() if key for span in trace.values()]
     by_response = {span.attributes.get("gen_ai.response.id"): span for span in spans}
     by_response.pop(None, None)
     for orphan in traces.pop("", {}).values():
         for name, event in orphan.events:
-            by_response.get(event.get("gen_ai.response.id"), _Span()).events.append((name, event))
+            by_response.get(event.get("gen_ai.response.id"), Span()).events.append((name, event))
     items = (_item(key, list(trace.values())) for key, trace in traces.items())
     yield from enumerate(filter(None, items), 1)
 
 
+def _id(value: Any) -> str:
+    return text(value).removeprefix("0x")
+
+
 def _signals(entry: Record) -> Iterator[Record]:
-    """The spans and log records in an OTLP message, or the entry itself where it is one."""
-    if not any(key in entry for key in _RESOURCES):
+    """The spans and log records in an OTLP message or a trace, or the entry itself."""
+    if isinstance(spans := entry.get("spans"), list):
+        own = entry.get("annotations") or []  # those of the whole trace go with one of its spans
+        for span in spans:
+            yield span | {"annotations": [*own, *(span.get("annotations") or ())]}
+            own = []
+    elif not any(key in entry for key in _RESOURCES):
         yield entry
     for resource in (found for key in _RESOURCES for found in entry.get(key) or ()):
         for scope in (found for key in _SCOPES for found in resource.get(key) or ()):
             yield from scope.get("spans") or scope.get("logRecords") or ()
 
 
-def _note(span: _Span, signal: Record) -> None:
-    attributes = _attributes(signal)
-    start = signal.get("startTimeUnixNano", signal.get("start_time"))
-    if start is None:  # a log record
-        body = embedded(_value(signal.get("body")))
-        name = signal.get("eventName") or signal.get("event_name") or attributes.get("event.name")
-        span.events.append((name or "", attributes | (body if isinstance(body, dict) else {})))
+def _note(span: Span, id: str, signal: Record) -> None:
+    """Add what a span's own entry, or a log record about it, says."""
+    own = unpacked(signal.get("attributes"))
+    if is_row(signal):
+        columns = {name: value for name, value in signal.items() if name.startswith("attributes.")}
+        own = (own or {}) | {k.removeprefix("attributes."): _cell(v) for k, v in columns.items()}
+    known = attributes({"attributes": own})
+    span.id = id
+    if not signal.keys() & {*_STARTS, "name"} or "body" in signal:  # a log record
+        body = embedded(untyped(signal.get("body")))
+        name = first(signal, "eventName", "event_name") or known.get("event.name")
+        span.events.append((name or "", known | (body if isinstance(body, dict) else {})))
         return
-    span.name, span.start = signal.get("name", ""), str(start).zfill(20)
-    span.parent = signal.get("parentSpanId") or signal.get("parent_id")
-    span.attributes = attributes
-    span.events += [(event["name"], _attributes(event)) for event in signal.get("events") or ()]
+    span.name, span.start = text(signal.get("name")), moment(first(signal, *_STARTS))
+    span.parent = _id(first(signal, *_PARENTS) or field(signal, "parentSpanContext.spanId")) or None
+    span.kind, span.attributes = signal.get("span_kind"), known
+    status = text(
+        signal.get("status_code")
+        or field(signal, "status.code")
+        or field(signal, "status.status_code")
+    )
+    if status.endswith(("ERROR", "2")):
+        message = field(signal, "status.message") or field(signal, "status.description")
+        span.error = signal.get("status_message") or message or "the step failed"
+    events = unpacked(signal.get("events"))
+    span.events += (
+        [(one["name"], attributes(one)) for one in events] if type(events) is list else []
+    )
+    span.scores += openinference.scores(signal, known)
 
 
-def _attributes(holder: Record) -> Record:
-    given = holder.get("attributes") or {}
-    return given if isinstance(given, dict) else {a["key"]: _value(a.get("value")) for a in given}
+def _cell(value: Any) -> Any:
+    """A data frame keeps some attributes in a dict, which its CSV file has as Python text."""
+    return unpacked(value) if isinstance(value, str) and value.startswith("{'") else value
 
 
-def _value(wrapped: Any) -> Any:
-    """OTLP names each value's type, as in {"intValue": "7"}."""
-    if not isinstance(wrapped, dict) or len(wrapped) > 1:
-        return wrapped
-    for kind, value in wrapped.items():
-        if kind == "arrayValue":
-            return [_value(entry) for entry in value.get("values", ())]
-        if kind == "kvlistValue":
-            return _attributes({"attributes": value.get("values")})
-        if kind == "intValue":
-            return int(value)
-        return value if kind.endswith("Value") else wrapped
-    return None
-
-
-def _item(key: str, spans: list[_Span]) -> Record | None:
+def _item(key: str, spans: list[Span]) -> Record | None:
     spans.sort(key=lambda span: span.start)
-    attributes = {name: value for span in spans for name, value in span.attributes.items()}
-    calls = [(span, _call(span)) for span in spans]
-    inner = [
-        c for span, c in calls if span.attributes.get("gen_ai.operation.name") not in _WRAPPERS
-    ]
-    chat = transcript(inner) or transcript(c for _, c in calls)
-    if not chat and not any(name.startswith("gen_ai.") for name in attributes):
-        return None  # other traffic, such as health checks
-    results = defaultdict(list)
-    for span in spans:
-        for event in (span.attributes, *(event for _, event in span.events)):
-            if name := event.get("gen_ai.evaluation.name"):
-                results[name].append(event)
+    steps = [span.step() for span in spans]
+    known = {name: value for span in spans for name, value in span.attributes.items()}
+    chat = transcript(steps)
+    if only_grades(steps) or not (chat or any(name.startswith(_ABOUT_MODELS) for name in known)):
+        return None  # a grader's own trace, or other traffic such as health checks
+    # What a grader's steps hold would give its verdict away.
+    agents = {step.id for step in agents_own(steps)}
+    known = {k: v for span in spans if span.id in agents for k, v in span.attributes.items()}
+    scores: dict[tuple[bool, str], list[Score]] = defaultdict(list)
+    for score in (score for span in spans for score in span.all_scores()):
+        scores[score.person, score.name].append(score)
+    labels = {name: _label(found) for (person, name), found in scores.items() if person}
     return {
         "id": key,
         "name": next((span.name for span in spans if span.name and not span.parent), None),
-        "model": attributes.get("gen_ai.response.model") or attributes.get("gen_ai.request.model"),
-        "conversation": attributes.get("gen_ai.conversation.id"),
+        "model": first(known, "gen_ai.response.model", "gen_ai.request.model", "llm.model_name"),
+        "conversation": first(known, "gen_ai.conversation.id", "session.id"),
         "messages": chat,
-        "scores": {name: _verdict(found) for name, found in results.items()},
-        "attributes": {k: v for k, v in attributes.items() if _kept(k, v)},
+        "scores": {name: _verdict(found) for (person, name), found in scores.items() if not person},
+        **({"labels": labels} if labels else {}),
+        "attributes": {name: value for name, value in known.items() if _kept(name, value)},
     }
 
 
@@ -136,59 +156,13 @@ def _kept(name: str, value: Any) -> bool:
     return not _CONTENT.match(name) and "header" not in name and len(str(value)) <= 200
 
 
-def _call(span: _Span) -> Call:
-    known = span.attributes.copy()
-    sent: list[Message] = []
-    said: list[Message] = []
-    for name, event in span.events:
-        body = embedded(event.get("gen_ai.event.content")) or event
-        if role := _MESSAGE.fullmatch(name):
-            sent.append(_message(role[1], body))
-        elif name == "gen_ai.choice" and not said:
-            message = embedded(body.get("message", body))
-            said = [_message("assistant", message)]
-        elif name != "gen_ai.evaluation.result":
-            known |= event
-    request = embedded(known.get("gen_ai.input.messages") or known.get("gen_ai.prompt"))
-    reply = embedded(known.get("gen_ai.output.messages") or known.get("gen_ai.completion"))
-    made = call(
-        request or _indexed(known, "prompt") or sent,
-        reply or _indexed(known, "completion")[:1] or said,
-    )
-    if instructions := embedded(known.get("gen_ai.system_instructions")):
-        made.sent.insert(0, {"role": "system", "content": instructions})
-    return made
+def _verdict(scores: list[Score]) -> Record:
+    verdict = agreed([score.value for score in scores], (score.reason for score in scores))
+    return verdict | {"score": agreed([score.number for score in scores])["value"]}
 
 
-def _message(role: str, body: Any) -> Message:
-    if not isinstance(body, dict):
-        return {"role": role, "content": body}
-    calls = {"tool_calls": body["tool_calls"]} if body.get("tool_calls") else {}
-    return {"role": body.get("role", role), "content": body.get("content"), **calls}
-
-
-def _indexed(attributes: Record, side: str) -> list[Message]:
-    found: dict[int, Record] = defaultdict(dict)
-    calls: dict[int, dict[int, Record]] = defaultdict(lambda: defaultdict(dict))
-    for name, value in attributes.items():
-        if (parts := _INDEXED.fullmatch(name)) and parts[1] == side:
-            message = found[int(parts[2])]
-            target = calls[int(parts[2])][int(parts[3])] if parts[3] else message
-            target[parts[4].removeprefix("function.")] = value
-    chat = []
-    for place, message in sorted(found.items()):
-        message["tool_calls"] = [made for _, made in sorted(calls[place].items())]
-        blocks = embedded(message.get("content"))
-        if isinstance(blocks, list) and all(isinstance(b, dict) and "type" in b for b in blocks):
-            message["content"] = blocks or message["content"]
-        chat.append(_message("user" if side == "prompt" else "assistant", message))
-    return chat
-
-
-def _verdict(events: list[Record]) -> Record:
-    def each(name: str) -> list[Any]:
-        return [e.get(f"gen_ai.evaluation.{name}") for e in events if not e.get("error.type")]
-
-    labels, numbers = each("score.label"), each("score.value")
-    verdict = agreed(labels if any(labels) else numbers, each("explanation"))
-    return verdict | {"score": agreed(numbers)["value"]}
+def _label(scores: list[Score]) -> Record:
+    return {
+        "value": majority([score.value for score in scores]),
+        "reason": _verdict(scores)["reason"],
+    }

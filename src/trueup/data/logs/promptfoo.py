@@ -1,14 +1,28 @@
 """promptfoo results, as JSON or JSONL. An item is one test under one prompt and provider."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from trueup.data.fields import field
 from trueup.data.logs.calls import call
+from trueup.data.logs.scores import numbered
 from trueup.data.transcripts import text
 from trueup.data.values import Record, Row
 
 _ERROR = "2"  # the `failureReason` of a test that could not be run
+# Older versions record a grader's failure as a plain fail, and only the reason tells them apart.
+_UNREAD = re.compile(
+    r"No output( from .*)?$|Could not (extract|parse) (a )?JSON|Could not perform remote grading|"
+    r"[\w-]+ produced malformed response|(Failed|Unable) to parse (the )?(\w+ )?(JSON|response)|"
+    r"(Custom function threw error|(Python|Ruby) code execution failed|Webhook error)\b|"
+    r"(Invalid|Error parsing) (\w+ )?(JSON|response)( format)?: |No embedding"
+)
+_NO_REPLY = re.compile(
+    r"([\w.-]+ ){0,4}?\w*error( \w+){0,4}: |Rate limit(ed| exceeded)|"
+    r"Request (failed|timed out)|fetch failed|[45]\d\d \w|.{0,30}API key is not set",
+    re.IGNORECASE,
+)
 
 
 def fits(entry: Record) -> bool:
@@ -18,7 +32,7 @@ def fits(entry: Record) -> bool:
 
 def read(results: Iterator[Row]) -> Iterator[Row]:
     for number, result in results:
-        scores = _scores(result.get("gradingResult") or {})
+        scores = _scores(result.get("gradingResult") or {}, field(result, "testCase.assert") or [])
         output = field(result, "response.output")
         sent, said = call(field(result, "prompt.raw"), output)
         failed = text(result.get("failureReason")) == _ERROR or (output is None and not scores)
@@ -48,15 +62,14 @@ def read(results: Iterator[Row]) -> Iterator[Row]:
         )
 
 
-def _scores(grading: Record) -> Record:
+def _scores(grading: Record, declared: list[Record]) -> Record:
     """Each assertion by its metric, or else its type. `success` blends them all."""
     scores = {}
     seen: Counter[str] = Counter()
-    for part in _assertions(grading):
+    for part in _assertions(grading, declared):
         name = part["assertion"].get("metric") or part["assertion"]["type"]
-        seen[name] += 1
-        broken = field(part, "metadata.graderError")  # which promptfoo records as a fail
-        scores[name if seen[name] == 1 else f"{name}-{seen[name]}"] = {
+        broken = _grader_failed(part)
+        scores[numbered(name, seen)] = {
             "value": None if broken else part.get("pass"),
             "score": None if broken else part.get("score"),
             "reason": part.get("reason"),
@@ -65,24 +78,40 @@ def _scores(grading: Record) -> Record:
     return scores
 
 
-def _assertions(grading: Record) -> list[Record]:
-    found: list[Record] = []
+def _grader_failed(part: Record) -> bool:
+    reason = text(part.get("reason")).strip()
+    if field(part, "metadata.graderError") or _UNREAD.match(reason):
+        return True
+    # A grader that did reply may itself begin its reason with "Error:".
+    replied = field(part, "tokensUsed.completion") or field(part, "tokensUsed.cached")
+    return not replied and not part.get("pass") and bool(_NO_REPLY.match(reason))
+
+
+def _assertions(grading: Record, declared: list[Record]) -> list[Record]:
+    """Each assertion's result. A script's does not name its assertion, so it is found by place."""
+    parts: list[Record] = []
     nested: list[Record] = []
     for part in grading.get("componentResults") or ():
         # A set's members are listed inside it, and again after it.
-        match = next((at for at, m in enumerate(nested) if _same(m, part)), None)
-        if match is not None:
+        match = next((at for at, member in enumerate(nested) if _same(member, part)), None)
+        if match is None:
+            parts.append(part)
+            nested = [*(part.get("componentResults") or ())]
+        else:
             del nested[match]
-        elif part.get("componentResults") and not _is_assertion(part):
-            nested = _assertions(part)
-            found += nested
-        elif part.get("assertion"):
-            found.append(part)
+    found = []
+    for at, part in enumerate(parts):
+        members = part.get("componentResults")
+        unnamed = {"type": "assert-set" if members else "assertion"}
+        assertion = part.get("assertion") or (
+            declared[at] if len(declared) == len(parts) else unnamed
+        )
+        if assertion["type"] == "assert-set":
+            found += _assertions(part, assertion.get("assert") or []) if members else []
+        else:
+            found.append(part | {"assertion": assertion})
+            found += [member for member in members or () if member.get("assertion")]
     return found or ([grading] if grading.get("assertion") else [])
-
-
-def _is_assertion(part: Record) -> bool:
-    return field(part, "assertion.type") not in (None, "assert-set")
 
 
 def _same(first: Record, second: Record) -> bool:

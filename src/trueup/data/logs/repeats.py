@@ -1,5 +1,6 @@
 """Which items are repeats of one input, and so not independent of each other."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,8 @@ _INSPECT = frozenset(("sample", "epoch", "task", "scores"))
 _PROMPTFOO = frozenset(("test", "provider", "vars", "success", "scores"))
 _LANGSMITH = frozenset(("example", "timestamp", "messages", "scores"))
 _DEEPEVAL = frozenset(("input", "actualOutput", "messages", "scores"))
+# Every record with a repeated input has a column of one of these names, in snake case.
+REPEAT_MARKS = re.compile("|".join(sorted({*_NUMBERED, "vars", "example", "actualoutput"})))
 
 
 def repeated_input(record: Mapping[str, Any]) -> str | None:

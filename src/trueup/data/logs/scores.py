@@ -2,11 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from trueup.core.records import UNSETTLED
 from trueup.data.transcripts import text
 from trueup.data.values import Record
+
+
+class Score(NamedTuple):
+    """One grader's or person's word on a span. A grader that failed gives no value."""
+
+    name: str
+    value: Any
+    reason: Any
+    number: Any
+    person: bool = False
 
 
 def agreed(values: Sequence[Any], reasons: Iterable[Any] = ()) -> Record:
@@ -24,3 +34,9 @@ def majority(answers: Sequence[Any]) -> Any:
     if 2 * count <= len(answers):
         return UNSETTLED
     return next(answer for answer in answers if text(answer) == commonest)
+
+
+def numbered(name: str, seen: Counter[str]) -> str:
+    """The name, or `name-2` and so on when it is given again."""
+    seen[name] += 1
+    return name if seen[name] == 1 else f"{name}-{seen[name]}"

@@ -1,0 +1,125 @@
+"""A conversation, built from calls that each repeat some of what came before."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from trueup.data.logs.calls import Call, comparable, compared
+from trueup.data.transcripts import CALL, RESULT, Message, Turn, message_turns, tool_name
+from trueup.data.values import Record
+
+
+def of_role(turns: Iterable[Turn], role: str) -> list[Turn]:
+    return [turn for turn in turns if turn.role == role]
+
+
+class _Entry(NamedTuple):
+    message: Message
+    turns: list[Turn]  # as they are compared; none for a message that no later call repeats
+    said: bool = False  # by the model, in this trace
+
+
+class _Tool(NamedTuple):
+    used: Record | None  # its name and arguments; None for a sub-agent that ran in no tool
+    aside: list[Message]
+    result: list[Message]
+
+
+class Conversation:
+    def __init__(self) -> None:
+        self._entries: list[_Entry] = []
+        self._tools: list[_Tool] = []  # run since the last call, which may yet repeat their results
+        self._asked: Counter[str] = Counter()  # tools that the model asked for, by name
+
+    def add_tool(self, used: Record, aside: list[Message], result: list[Message]) -> None:
+        self._tools.append(_Tool(used, aside, result))
+
+    def add_aside(self, aside: list[Message]) -> None:
+        if aside:
+            self._tools.append(_Tool(None, aside, []))
+
+    def add_call(self, call: Call) -> None:
+        started = bool(self._entries)
+        new = self._insert_history(call.sent)
+        turns = [turn for entry in new for turn in entry.turns]
+        self._asked.update(map(tool_name, of_role(turns, CALL) if started else ()))
+        before, after = self._tool_entries(of_role(turns, RESULT), by_count=started)
+        said = [_Entry(message, compared(message), said=True) for message in call.said]
+        self._entries += [*before, *new, *after, *said]
+        self._asked.update(tool_name(t) for entry in said for t in of_role(entry.turns, CALL))
+
+    def finished(self) -> list[Message]:
+        before, after = self._tool_entries([], by_count=False)
+        return [entry.message for entry in (*self._entries, *before, *after)]
+
+    def _insert_history(self, sent: list[Message]) -> list[_Entry]:
+        """Insert what is new before a known message, and give what is new after the last one."""
+        places: dict[Turn, deque[int]] = defaultdict(deque)
+        for place, entry in enumerate(self._entries):
+            for turn in entry.turns:
+                places[turn].append(place)
+        inserted: dict[int, list[_Entry]] = defaultdict(list)
+        new: list[_Entry] = []
+        replied = -1  # what follows a reply in the request cannot be a copy of what came before it
+        for message in sent:
+            turns = compared(message)
+            found = [
+                self._take(places[turn], -1 if turn.role == "system" else replied) for turn in turns
+            ]
+            known = [place for place in found if place is not None]
+            if not known:
+                if turns or not self._entries:
+                    new.append(_Entry(message, turns))
+                continue
+            if turns[0].role != "system":
+                inserted[min(known)] += new
+                new = []
+            replied = max([replied, *(place for place in known if self._entries[place].said)])
+            missing = {turn for turn, place in zip(turns, found, strict=True) if place is None}
+            for turn in message_turns(message) if missing else ():
+                if comparable(turn) in missing:
+                    new.append(_Entry(turn._asdict(), [comparable(turn)]))
+        self._entries = [
+            one for place, entry in enumerate(self._entries) for one in (*inserted[place], entry)
+        ]
+        return new
+
+    @staticmethod
+    def _take(places: deque[int], earliest: int) -> int | None:
+        while places and places[0] < earliest:
+            places.popleft()
+        return places.popleft() if places else None
+
+    def _tool_entries(
+        self, repeated: list[Turn], *, by_count: bool
+    ) -> tuple[list[_Entry], list[_Entry]]:
+        """The waiting tools' calls and results that no call holds: before and after the new turns.
+
+        A request may spell a result otherwise than the tool did, so results are also matched
+        `by_count`. A tool that the program ran by itself comes after the user's new turn.
+        """
+        unmatched = Counter(repeated)
+        held = []
+        for tool in self._tools:
+            turn = next((turn for message in tool.result for turn in compared(message)), None)
+            held.append(turn is not None and unmatched[turn] > 0)
+            if turn is not None and held[-1]:
+                unmatched[turn] -= 1
+        spare = unmatched.total() if by_count else 0
+        before: list[_Entry] = []
+        after: list[_Entry] = []
+        for (used, aside, result), is_held in zip(self._tools, held, strict=True):
+            entries = [_Entry(message, []) for message in aside]
+            asked = used is None or self._asked[used["name"]] > 0
+            if used is not None:
+                if not is_held and spare and (asked or not +self._asked):
+                    is_held, spare = True, spare - 1
+                if asked:
+                    self._asked[used["name"]] -= 1
+                elif not is_held:
+                    request = {"role": "assistant", "tool_calls": [used]}
+                    entries.insert(0, _Entry(request, compared(request)))
+                entries += [] if is_held else [_Entry(m, compared(m)) for m in result]
+            (before if asked or is_held else after).extend(entries)
+        self._tools = []
+        return before, after

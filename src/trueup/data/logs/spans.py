@@ -1,0 +1,155 @@
+"""One OpenTelemetry span as a step of a trace, whichever convention names its attributes.
+
+Messages are in `gen_ai.input.messages` and `gen_ai.output.messages`, in the indexed attributes
+`gen_ai.prompt.N.*` and `gen_ai.completion.N.*`, in one event each, or under a library's own names.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from trueup.data.logs import openinference
+from trueup.data.logs.attributes import nested
+from trueup.data.logs.calls import Call, call, unpacked
+from trueup.data.logs.scores import Score
+from trueup.data.logs.steps import Kind, Step, kind_of
+from trueup.data.transcripts import Message, decoded, first, text
+from trueup.data.values import Record
+
+_MESSAGE = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
+_KINDS = (
+    *("openinference.span.kind", "langfuse.observation.type", "langsmith.span.kind"),
+    *("traceloop.span.kind", "gen_ai.operation.name", "mlflow.spanType"),
+)
+_KEPT = ("tool_calls", "function_call", "refusal", "tool_call_id")
+_TOOLS = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
+# Where libraries keep what went into a step of any kind, and what came out.
+_INPUTS = (
+    *("gen_ai.tool.call.arguments", "input.value", "ai.toolCall.args", "ai.toolCall.input"),
+    *("ai.prompt.messages", "ai.prompt", "traceloop.entity.input", "langfuse.observation.input"),
+    *("mlflow.spanInputs", "tool_arguments", "gcp.vertex.agent.tool_call_args"),
+)
+_OUTPUTS = (
+    *("gen_ai.tool.call.result", "output.value", "ai.toolCall.result", "ai.toolCall.output"),
+    *("ai.response.object", "traceloop.entity.output", "langfuse.observation.output"),
+    *("mlflow.spanOutputs", "tool_response", "gcp.vertex.agent.tool_response"),
+)
+
+
+@dataclass
+class Span:
+    id: str = ""
+    parent: str | None = None
+    name: str = ""
+    kind: str | None = None  # as Phoenix exports it, beside the attributes
+    start: float = 0
+    error: Any = None
+    attributes: Record = field(default_factory=dict)
+    events: list[tuple[str, Record]] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+
+    def step(self) -> Step:
+        known = self.attributes
+        sent, said = self._chat()
+        kind = self._kind(has_chat=bool(sent or said))
+        given, made = first(known, *_INPUTS), first(known, *_OUTPUTS)
+        name = text(first(known, *_TOOLS) or self.name.removeprefix("execute_tool "))
+        if kind == "retriever":
+            made = openinference.documents(known) or made
+        if kind == "tool" and (given is not None or made is not None):
+            sent, said = [], []
+        if sent and not said and kind == "model":
+            said = call(None, made).said
+        name = name if kind == "tool" else self.name
+        return Step(
+            self.id, self.parent, kind, name, self.start, sent or given, said or made, self.error
+        )
+
+    def _kind(self, *, has_chat: bool) -> Kind:
+        known = self.attributes
+        named = decoded(first(known, *_KINDS)) or (self.kind if self.kind != "UNKNOWN" else None)
+        if (
+            "gen_ai.evaluation.name" in known
+            and not has_chat
+            and self.parent
+            and kind_of(named) == "other"
+        ):
+            return "grader"
+        if named and not text(named).upper().endswith(("INTERNAL", "CLIENT", "SERVER")):
+            return kind_of(named)
+        if known.keys() & {"gen_ai.tool.name", "ai.toolCall.name"}:
+            return "tool"
+        if known.get("llm.request.type") == "embedding":
+            return "embedding"
+        return "model" if has_chat or "ai.prompt.messages" in known else "other"
+
+    def _chat(self) -> Call:
+        """The messages that the span itself names as such."""
+        known = self.attributes.copy()
+        sent: list[Message] = []
+        said: list[Message] = []
+        for name, event in self.events:
+            body = decoded(event.get("gen_ai.event.content")) or event
+            if role := _MESSAGE.fullmatch(name):
+                sent.append(_message(role[1], body))
+            elif name == "gen_ai.choice":
+                message = _message("assistant", decoded(nested(body, "message") or body))
+                said.append(message | {"role": "other choice"} if body.get("index") else message)
+            elif name != "gen_ai.evaluation.result":
+                known |= event
+        made = call(
+            known.get("gen_ai.input.messages")
+            or _indexed(known, "prompt")
+            or openinference.chat(known, "input")
+            or sent
+            or _first_prompt(known)
+            or unpacked(known.get("gcp.vertex.agent.llm_request")),
+            known.get("gen_ai.output.messages")
+            or _indexed(known, "completion")
+            or openinference.chat(known, "output")
+            or said
+            or _vercel_reply(known)
+            or unpacked(known.get("gcp.vertex.agent.llm_response")),
+        )
+        instructions = decoded(known.get("gen_ai.system_instructions"))
+        if instructions and not any(message["role"] == "system" for message in made.sent[:1]):
+            made.sent.insert(0, {"role": "system", "content": instructions})
+        return made
+
+    def all_scores(self) -> Iterator[Score]:
+        yield from self.scores
+        for event in (self.attributes, *(event for _, event in self.events)):
+            if name := event.get("gen_ai.evaluation.name"):
+                failed = event.get("error.type") or (event is self.attributes and self.error)
+                result = {} if failed else nested(event, "gen_ai.evaluation.score") or {}
+                reason = None if failed else event.get("gen_ai.evaluation.explanation")
+                yield Score(name, first(result, "label", "value"), reason, result.get("value"))
+
+
+def _message(role: str, body: Any) -> Message:
+    if not isinstance(body, dict):
+        return {"role": role, "content": body}
+    kept = {key: body[key] for key in _KEPT if body.get(key)}
+    return {"role": body.get("role", role), "content": nested(body, "content"), **kept}
+
+
+def _indexed(known: Record, side: str) -> Any:
+    name = f"gen_ai.{side}"
+    numbered = {key: v for key, v in known.items() if re.match(rf"{name}(\.\d|$)", key)}
+    found = nested(numbered, name)
+    if not isinstance(found, list):
+        return found
+    return [_message("user" if side == "prompt" else "assistant", one) for one in found]
+
+
+def _first_prompt(known: Record) -> Any:
+    """The text sent to a model that takes no messages."""
+    prompts = nested(known, "llm.prompts")
+    prompt = prompts[0] if isinstance(prompts, list) and prompts else prompts
+    return nested(prompt, "prompt") or prompt if isinstance(prompt, dict) else prompt
+
+
+def _vercel_reply(known: Record) -> list[Message]:
+    words, calls = known.get("ai.response.text"), decoded(known.get("ai.response.toolCalls"))
+    return [{"role": "assistant", "content": words, "tool_calls": calls}] if words or calls else []

@@ -1,0 +1,331 @@
+"""From the steps of a trace to one transcript. Every reader of traces uses this.
+
+Each call to a model repeats the conversation so far, so only what is new in it is added. A
+sub-agent's turns stand where it was called, under roles of their own. Graders are left out, and
+the last word goes to the trace's own output, which is what the user got.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Literal
+
+from trueup.data.logs.calls import (
+    Call,
+    call,
+    comparable,
+    compared,
+    plain,
+    reply_messages,
+    request_messages,
+    role,
+    tool_result,
+    unpacked,
+)
+from trueup.data.logs.conversation import Conversation, of_role
+from trueup.data.transcripts import CALL, RESULT, Message, Turn, first, text, tool_name
+
+Kind = Literal["model", "tool", "retriever", "embedding", "grader", "guardrail", "other"]
+
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("generation", "llm", "chat", "generate_content", "text_completion"), "model"),
+    **dict.fromkeys(("tool", "execute_tool"), "tool"),
+    **dict.fromkeys(("retriever", "retrieval"), "retriever"),
+    **dict.fromkeys(("embedding", "embeddings"), "embedding"),
+    **dict.fromkeys(("evaluator", "evaluation", "evaluate"), "grader"),
+    "guardrail": "guardrail",
+}
+_GRADER = re.compile(r"(?<![a-z])(judge|grader|evaluator)(?![a-z])", re.IGNORECASE)
+_OBJECT = re.compile(r"[A-Z]\w+\(\w+=|<[\w.]+ object|\w+=['\"]")  # as Python prints one
+_QUESTIONS = ("input", "question", "query", "prompt", "message", "user_input")
+_ANSWERS = ("final_output", "answer", "reply", "response", "output", "content", "text", "result")
+_ASIDE = {"system": "instructions", "user": "input", "assistant": "reply"}
+
+
+def kind_of(name: Any) -> Kind:
+    """The kind of step that a log calls by this name."""
+    return _KINDS.get(text(name).lower(), "other")
+
+
+def moment(start: Any) -> float:
+    """A start time that sorts, from a number or from ISO 8601 text."""
+    try:
+        return float(start or 0)
+    except ValueError:
+        at = datetime.fromisoformat(start)
+        return at.replace(tzinfo=at.tzinfo or UTC).timestamp()
+
+
+@dataclass(eq=False)
+class Step:
+    id: str
+    parent: str | None
+    kind: Kind
+    name: str
+    start: float
+    input: Any
+    output: Any
+    error: Any = None
+
+    @cached_property
+    def call(self) -> Call:
+        return call(self.input, self.output)
+
+    @cached_property
+    def sent(self) -> list[Turn]:
+        return [turn for message in self.call.sent for turn in compared(message)]
+
+    @cached_property
+    def said(self) -> list[Turn]:
+        return [turn for message in self.call.said for turn in compared(message)]
+
+
+class _Tree:
+    def __init__(self, steps: Iterable[Step]) -> None:
+        self.by_id = {step.id: step for step in steps}
+
+    def above(self, step: Step) -> Iterator[Step]:
+        """Its parent, that one's parent, and so on."""
+        seen = {step.id}
+        while step.parent in self.by_id and step.parent not in seen:
+            step = self.by_id[step.parent]
+            seen.add(step.id)
+            yield step
+
+    def without(self, steps: list[Step], unwanted: set[Step]) -> list[Step]:
+        """The steps that are neither unwanted nor inside an unwanted one."""
+        if not unwanted:
+            return steps
+        return [step for step in steps if unwanted.isdisjoint([step, *self.above(step)])]
+
+
+def only_grades(steps: list[Step]) -> bool:
+    """Whether this is a grader's own trace, and so no output of the agent."""
+    graders = {step for step in steps if step.kind == "grader"}
+    return bool(graders) and not _Tree(steps).without(steps, graders)
+
+
+def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list[Message] | None:
+    """The conversation in a trace, or None. `input` and `output` are the whole trace's own."""
+    if steps and all(step.kind == "embedding" for step in steps):
+        return None
+    tree = _Tree(steps)
+    steps = sorted(steps, key=lambda s: (s.start, len(s.sent) if s.kind == "model" else 0))
+    guards = [step for step in steps if step.kind == "guardrail"]
+    steps = agents_own(steps)
+    models = _innermost(tree, [s for s in steps if s.kind == "model" and (s.sent or s.said)])
+    around = [*tree.above(models[-1])][::-1] if models else steps
+    around = [step for step in around if step.kind in ("other", "guardrail")]
+    if input is None:
+        input = next((step.input for step in around if step.input), None)
+    if output is None:
+        output = next((step.output for step in around if step.output), None)
+    tools = [step for step in steps if _is_tool(tree, step, models)]
+    kept = {*models, *tools}
+    steps = [step for step in steps if step in kept]
+    if not models:
+        sent, said = call(input, output)
+        listed = any(turn.role == RESULT for message in said for turn in compared(message))
+        return sent + ([] if listed else _merged(tree, steps)) + said if sent or said else None
+
+    reply = _reply(output)
+    final = next((step for step in reversed(models) if _gives(step.said, reply)), None)
+    end = steps.index(final) + 1 if final else len(steps)
+    if guards:  # a reply that was refused and asked for again
+        again = pairwise(models)
+        refused = {a for a, b in again if a.sent == b.sent and not of_role(a.said, CALL)}
+        steps, end = [s for s in steps if s not in refused], end - len(refused & {*steps[:end]})
+    chat = _with_question(_merged(tree, steps[:end]), input)
+    chat += _aside("side call", _merged(tree, steps[end:]))
+    if final is None:
+        chat = _with_reply(chat, reply, output, guarded=bool(guards))
+    if not output:  # only the guardrails' own output tells whether they replaced the reply
+        later = (guard for guard in guards if guard.start >= models[-1].start)
+        chat += [message for guard in later for message in plain("guardrail", guard.output)]
+        if models[-1].error and not models[-1].said:
+            chat.append({"role": "assistant", "error": models[-1].error})
+    return chat or None
+
+
+def agents_own(steps: list[Step]) -> list[Step]:
+    """Without graders, and without the checks that guardrails make."""
+    tree = _Tree(steps)
+    steps = tree.without(steps, {step for step in steps if step.kind == "grader"})
+    named = {s for s in steps if s.kind != "tool" and _GRADER.search(_words(s.name))}
+    # An agent may itself be named a grader, and a guardrail may wrap the agent's own call.
+    for suspect in [s for s in steps if s in named or s.kind == "guardrail"][::-1]:
+        rest = tree.without(steps, {suspect})
+        if any(step.kind == "model" for step in rest):
+            steps = rest
+    return steps
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+
+
+def _innermost(tree: _Tree, models: list[Step]) -> list[Step]:
+    """A call that two layers of software both logged counts once."""
+    inner: dict[Step, list[Step]] = {step: [] for step in models}
+    for step in models:
+        for outer in tree.above(step):
+            if outer.kind == "tool":
+                break
+            inner.get(outer, []).append(step)
+    kept: list[Step] = []
+    for step in models:
+        repeated = inner[step] and {*step.said} <= {t for one in inner[step] for t in one.said}
+        twin = kept and step.sent and (step.sent, step.said) == (kept[-1].sent, kept[-1].said)
+        if not repeated and not twin:
+            kept.append(step)
+    return kept
+
+
+def _is_tool(tree: _Tree, step: Step, models: list[Step]) -> bool:
+    if step.kind == "tool":
+        return not any(up.kind == "tool" and up.name == step.name for up in tree.above(step))
+    if step.kind != "retriever" or any(up.kind == "tool" for up in tree.above(step)):
+        return False
+    found = max(_texts(unpacked(step.output)), key=len, default="")  # often put in the prompt
+    return bool(found) and not _mentions((turn for one in models for turn in one.sent), found)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _texts(child)
+
+
+def _mentions(turns: Iterable[Turn], words: str) -> bool:
+    wanted = comparable(Turn("", words)).content
+    return any(wanted in turn.content for turn in turns)
+
+
+def _merged(tree: _Tree, steps: list[Step]) -> list[Message]:
+    """Calls to models and tools as one conversation."""
+    conversation = Conversation()
+    for step, inner in _nested(tree, steps):
+        aside = _aside("sub-agent", _merged(tree, inner)) if inner else []
+        if step is None:
+            conversation.add_aside(aside)
+        elif step.kind == "model":
+            conversation.add_call(step.call)
+        else:
+            used = {"name": step.name, "arguments": unpacked(step.input)}
+            result = [{"name": step.name} | m for m in tool_result(step.output, step.error)]
+            conversation.add_tool(used, aside, result)
+    return conversation.finished()
+
+
+def _nested(tree: _Tree, steps: list[Step]) -> Iterator[tuple[Step | None, list[Step]]]:
+    """The agent's own steps, each with those inside it. A sub-agent in no tool comes with None."""
+    inside: dict[Step, list[Step]] = {step: [] for step in steps}
+    own = []
+    for step in steps:
+        tools = [up for up in tree.above(step) if up in inside and up.kind != "model"]
+        (inside[tools[-1]] if tools else own).append(step)
+    if "model" in {step.kind for step in steps} - {step.kind for step in own}:
+        yield from _nested(tree, [s for s in steps if not inside[s]])  # the agent runs as a tool
+        return
+    at = 0
+    while at < len(own):
+        step = own[at]
+        yield step, inside[step]
+        between = own[at + 1 : _resumed(own, at)]
+        at += len(between) + 1
+        asked = Counter(map(tool_name, of_role(step.said, CALL))) if between else Counter()
+        aside: list[Step] = []
+        for other in between:
+            if other.kind != "model" and (asked[other.name] > 0 or not aside):
+                asked[other.name] -= 1
+                yield None, aside
+                yield other, inside[other]
+                aside = []
+            else:
+                aside += [other, *inside[other]]
+        yield None, aside
+
+
+def _resumed(steps: list[Step], at: int) -> int:
+    """Where a model that asked for a tool goes on. What runs until then does not speak for it."""
+    if steps[at].kind != "model" or not (asked := of_role(steps[at].said, CALL)):
+        return at + 1
+    models = [n for n in range(at + 1, len(steps)) if steps[n].kind == "model"]
+    for n in models:
+        if asked[0] in steps[n].sent:
+            return n
+        if not steps[n].sent or steps[n].sent == steps[at].sent:  # more of the same reply
+            break
+    return at + 1
+
+
+def _aside(name: str, chat: list[Message]) -> list[Message]:
+    """With roles that cannot be taken for the user's or the agent's own."""
+    return [m | {"role": f"{name} {_ASIDE[role(m)]}"} if role(m) in _ASIDE else m for m in chat]
+
+
+def _named_text(value: Any, keys: tuple[str, ...]) -> str | None:
+    """The text that a trace's input or output is, or holds under a usual name."""
+    value = unpacked(value)
+    while isinstance(value, dict):
+        only = next(iter(value.values())) if len(value) == 1 and "status" not in value else None
+        value = first(value, *keys) or only
+    return value if isinstance(value, str) and not _OBJECT.match(value) else None
+
+
+def _reply(output: Any) -> list[Message]:
+    """What the user got, if the trace's output says so."""
+    if chat := reply_messages(output):
+        return chat[-1:] if of_role(compared(chat[-1]), "assistant") else []
+    return plain("assistant", _named_text(output, _ANSWERS))
+
+
+def _gives(said: list[Turn], reply: list[Message]) -> bool:
+    words = [turn for message in reply for turn in of_role(compared(message), "assistant")]
+    return bool(words) and words[-1] in said
+
+
+def _with_question(chat: list[Message], input: Any) -> list[Message]:
+    """With what the user wrote, where no call to a model holds it."""
+    shown = [turn for message in chat for turn in compared(message) if turn.role != CALL]
+    asked = request_messages(input) or plain("user", _named_text(input, _QUESTIONS))
+    if not asked and not of_role(shown, "user"):
+        asked = plain("user", input)
+    missing = [m for m in asked if not all(_mentions(shown, t.content) for t in compared(m))]
+    missing = [m for m in missing if all(t.role not in (CALL, RESULT) for t in compared(m))]
+    at = next((n for n, message in enumerate(chat) if role(message) != "system"), len(chat))
+    return [*chat[:at], *missing, *chat[at:]]
+
+
+def _with_reply(
+    chat: list[Message], reply: list[Message], output: Any, *, guarded: bool
+) -> list[Message]:
+    """With a trace's output that no model wrote. The model's last words were then a draft."""
+    last = compared(chat[-1]) if chat else []
+    draft = last[0].content if [turn.role for turn in last] == ["assistant"] else None
+    whole = [
+        comparable(Turn("assistant", one))
+        for one in (text(unpacked(output)), *_texts(unpacked(output)))
+    ]
+    if not reply:
+        known = reply_messages(output) or (draft and _mentions(whole, draft))
+        return chat if known else chat + plain("output", output)
+    spoken = "".join(t.content for m in chat for t in of_role(compared(m), "assistant"))
+    words = "".join(turn.content for turn in compared(reply[0]))
+    if draft is None:
+        return chat + reply
+    if draft == whole[0].content or (
+        len(words) > len(draft) and _squeezed(spoken).endswith(_squeezed(words))
+    ):
+        return chat  # the same JSON, or several replies joined
+    return [*chat[:-1], *([] if guarded else [chat[-1] | {"role": "draft"}]), *reply]
+
+
+def _squeezed(words: str) -> str:
+    return "".join(words.split())

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+from trueup.core.errors import InputError
+from trueup.data import archives, limits
+from trueup.data.fields import field
+from trueup.data.files import read_rows
+from trueup.data.transcripts import turns
+
+HI, YES = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}
+HEADER = {"task": "quiz", "model": "mock"}
+ZSTANDARD = 93
+
+
+def sample(id, epoch=1, value="C"):
+    return {
+        "id": id,
+        "epoch": epoch,
+        "messages": [{"role": "user", "content": "attachment://abc"}, YES],
+        "scores": {"fact": {"value": value, "explanation": "Matches"}},
+        "attachments": {"abc": "A long question"},
+    }
+
+
+def archive(path, samples, header="header.json", **more):
+    with archives.ZipFile(path, "w", ZSTANDARD) as file:
+        file.writestr(header, json.dumps({"eval": HEADER}))
+        for one in samples:
+            file.writestr(f"samples/{one['id']}_epoch_{one['epoch']}.json", json.dumps(one))
+        for name, content in more.items():
+            file.writestr(name, content)
+    return path
+
+
+@pytest.mark.parametrize("header", ["header.json", "_journal/start.json"])
+def test_inspect_json_and_archive_agree(items, tmp_path, header):
+    samples = [sample(2), sample(10, value=float("nan")), sample(2, 2, "I")]
+    found = items({"eval": HEADER, "samples": samples})
+    assert [(item["id"], field(item, "scores.fact.value")) for item in found] == [
+        (2, "C"),
+        (10, None),
+        ("2_epoch_2", "I"),
+    ]
+    assert turns(found[0], ["messages"])[0] == ("user", "A long question")
+    assert field(found[0], "scores.fact.reason") == "Matches"
+    path = archive(tmp_path / "log.eval", samples[::-1], header)
+    assert [item for _, item in read_rows(path)] == found
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_retried_sample_counts_once(tmp_path):
+    [(_, item)] = read_rows(archive(tmp_path / "log.eval", [sample(1, value="I"), sample(1)]))
+    assert field(item, "scores.fact.value") == "C"
+
+
+def test_archives_that_cannot_be_read_in_full(tmp_path, monkeypatch):
+    path = tmp_path / "log.eval"
+    for more, cause in [
+        ({"samples/2_epoch_1/sample.json": "{}"}, "a layout that trueup does not know"),
+        ({"samples/2_epoch_1.json": "{"}, "in the archive cannot be read"),
+        ({"big": " " * 2 * limits.MB}, "once unpacked, it is over the limit of 1 MB"),
+    ]:
+        monkeypatch.setattr(limits, "ARCHIVE", limits.MB)
+        with pytest.raises(InputError, match=cause):
+            list(read_rows(archive(path, [sample(1)], **more)))
+
+
+def test_an_inspect_grader_that_gave_no_grade_leaves_the_item_unjudged(items):
+    score = {"value": "I", "explanation": "Grade not found in model output: Hmm"}
+    [item] = items({"eval": HEADER, "samples": [sample(1) | {"scores": {"fact": score}}]})
+    assert item["scores"]["fact"] == {"value": None, "reason": score["explanation"], "answer": None}
+
+
+def test_an_output_that_no_message_holds_is_shown(items):
+    [item] = items({"eval": HEADER, "samples": [sample(1) | {"output": {"completion": "42"}}]})
+    assert turns(item, ["messages"])[1:] == [("assistant", "Yes"), ("assistant", "42")]

@@ -1,0 +1,130 @@
+import pytest
+
+from trueup.data.logs.steps import Step, moment, transcript
+from trueup.data.transcripts import turns
+
+
+def said(role, content):
+    return {"role": role, "content": content}
+
+
+def calls(*names):
+    return {"role": "assistant", "tool_calls": [{"name": name, "args": {}} for name in names]}
+
+
+ASK, REPLY = said("user", "Q"), said("assistant", "A")
+FIRST = ("model", [ASK], calls("f"))
+LAST = ("model", [ASK, calls("f"), said("tool", "R")], REPLY)
+TOOL = ("tool f", {}, "R")
+WHOLE = "user: Q | tool call: f({}) | tool result: R | assistant: A"
+
+
+def shown(*steps, input=None, output=None):
+    """Each step is its kind and name, its input, its output, and the place of its parent."""
+    made = []
+    for at, (named, given, result, *parent) in enumerate(steps):
+        kind, _, name = named.partition(" ")
+        made.append(
+            Step(str(at), str(parent[0]) if parent else None, kind, name, at, given, result)
+        )
+    chat = transcript(made[::-1], input, output)
+    return " | ".join(f"{role}: {words}" for role, words in turns({"chat": chat}, ["chat"]))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [FIRST, LAST],
+        [FIRST, TOOL, LAST],
+        [FIRST, FIRST, TOOL, LAST, LAST],
+        [("model", [ASK], None), FIRST, TOOL, LAST],
+        [FIRST, ("tool f", {}, {"wrapped": "R"}), LAST],
+        [FIRST, ("tool other_name", {}, "R"), LAST],
+        [FIRST, TOOL, ("model", None, REPLY)],
+        [FIRST, TOOL, ("model", [said("tool", "R")], REPLY)],
+        [("model", [ASK], None), TOOL, ("model", None, REPLY)],
+        [("model", "Q", "A"), (*FIRST, 0), (*TOOL, 0), (*LAST, 0)],
+        [("other", "Q", "A"), (*TOOL, 0)],
+        [("other", "Q", "A"), (*FIRST, 0), (*TOOL, 0)],
+        [("other", {"messages": [ASK]}, {"messages": [*LAST[1], REPLY]}), (*TOOL, 0)],
+        [("tool agent", "Q", "A"), (*FIRST, 0), (*TOOL, 0), (*LAST, 0)],
+        [("guardrail", "Q", "A"), (*FIRST, 0), (*LAST, 0)],
+        [("other essay-grader", "Q", "A"), (*FIRST, 0), (*LAST, 0)],
+        [FIRST, LAST, ("grader", None, "FAIL"), ("model", "Grade it", "FAIL", 2)],
+        [FIRST, LAST, ("model llmJudge", "Grade it", "FAIL")],
+        [("guardrail", "Q", "safe"), ("model", "Is it safe?", "safe", 0), FIRST, LAST],
+        [("embedding", "Q", [0.1]), FIRST, LAST],
+    ],
+)
+def test_one_conversation_however_it_was_traced(steps):
+    assert shown(*steps) == WHOLE
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [[("model", "Sub", "S")], [TOOL, ("model", "Sub", "S", 1)], [TOOL, ("model", "Sub", "S")]],
+)
+def test_a_sub_agent_stands_between_its_call_and_its_result(inner):
+    aside = "sub-agent input: Sub | sub-agent reply: S | tool result"
+    assert shown(FIRST, *inner, LAST) == WHOLE.replace("tool result", aside)
+
+
+def test_a_repeated_call_or_word_is_shown_each_time_it_happened():
+    again = ("model", LAST[1], calls("f"))
+    last = ("model", [*LAST[1], *LAST[1][1:]], REPLY)
+    assert shown(FIRST, TOOL, again, TOOL, last).count("tool call: f({}) | tool result: R") == 2
+    window = ("model", [REPLY, ASK], "B")
+    assert (
+        shown(("model", [ASK], REPLY), window) == "user: Q | assistant: A | user: Q | assistant: B"
+    )
+
+
+def test_a_user_turn_that_each_call_sends_alone_is_shown_each_time():
+    steps = [("model", words, f"A{n}") for n, words in enumerate(["Q", "Yes", "Yes"])]
+    assert shown(*steps).count("user: Yes") == 2
+
+
+def test_history_that_a_later_call_brings_goes_before_the_question():
+    router = ("model", [ASK], "billing")
+    main = ("model", [said("user", "Hi"), said("assistant", "Hello"), ASK], REPLY)
+    assert shown(router, main).startswith("user: Hi | assistant: Hello | user: Q | ")
+
+
+def test_instructions_that_change_do_not_repeat_the_conversation():
+    first = ("model", [said("system", "One"), ASK], calls("f"))
+    last = ("model", [said("system", "Two"), *LAST[1]], REPLY)
+    assert shown(first, last) == f"system: One | system: Two | {WHOLE}"
+
+
+@pytest.mark.parametrize(
+    ("more", "output", "rest"),
+    [
+        ([], {"answer": "A", "sources": [1]}, "assistant: A"),
+        ([], "RunResult(output='A')", "assistant: A"),
+        ([], "Real", "draft: A | assistant: Real"),
+        ([], {"count": 2, "ok": True}, 'assistant: A | output: {"count": 2, "ok": true}'),
+        ([("guardrail", "A", "blocked")], {"output": "Real"}, "assistant: Real"),
+        ([("guardrail", "A", "Real")], None, "assistant: A | guardrail: Real"),
+        ([("guardrail", "A", "blocked"), ("model", [ASK], "B")], "B", "assistant: B"),
+        (
+            [("model", "Title?", "T")],
+            "A",
+            "assistant: A | side call input: Title? | side call reply: T",
+        ),
+    ],
+)
+def test_the_reply_is_what_the_user_got(more, output, rest):
+    assert shown(("model", [ASK], REPLY), *more, output=output) == f"user: Q | {rest}"
+
+
+def test_the_question_and_retrieved_text_are_shown_unless_a_prompt_holds_them():
+    search = ("retriever search", "Q", [{"text": "Facts"}])
+    assert shown(search, ("model", "Facts. Q", "A"), input="Q") == "user: Facts. Q | assistant: A"
+    assert shown(search, ("model", None, "A"), input={"question": "Why?"}) == (
+        "user: Why? | tool call: search(Q) | tool result: Facts | assistant: A"
+    )
+
+
+def test_times_sort_whatever_their_precision_or_zone():
+    times = ["2026-01-01T02:00:00+03:00", "2026-01-01T00:00:00Z", "2026-01-01 00:00:00.5"]
+    assert sorted(times, key=moment) == times
