@@ -20,6 +20,10 @@ _LOOSE_REPLIES = ("output", "outputs", "completion", "reply")
 _STREAMS = ("chunks", "stream", "events")
 _PROMPTS = ("prompt", "input", "question", "query")
 _SYSTEM = {"system", "systemInstruction", "system_instruction"}
+_CHOSEN = (
+    *("choices.0.message", "choices.0.finish_reason"),
+    *("candidates.0.content.parts", "candidates.0.finishReason"),
+)
 _PROVIDERS_OWN = {"choices", "candidates", "stopReason", "stop_reason", "done", "generation_id"}
 
 
@@ -30,21 +34,17 @@ def fits(entry: Record) -> bool:
 def read(entries: Iterator[Row]) -> Iterator[Row]:
     seen: Counter[str] = Counter()
     for number, entry in _paired(entries):
-        request, reply = _sides(entry)
+        (request, reply), key = _sides(entry), _batch_key(entry)
         # A transcript that is already whole stays exactly as it was written.
         whole = request is entry and "messages" in entry and not _SYSTEM & entry.keys()
-        if (
-            is_batch_row(entry)
-            and _is_batch_result(entry)
-            and (batch_failure(entry) or not request)
-        ):
+        if is_batch_row(entry) and (batch_failure(entry) or not request):
             entry["messages"] = None
         elif reply or (request and not whole):
             sent, said = call(request, reply)
             if request is entry and said and _ends_with(sent, said):  # as in trueup's own exports
                 said = []
             entry["messages"] = sent + said
-        if key := _batch_key(entry):
+        if key:
             entry["id"] = entry.pop(key)  # a batch's own `id` differs at every run
         elif field(entry, "id") is None and isinstance(reply, dict) and "id" in reply:
             entry["id"] = reply["id"]
@@ -174,8 +174,8 @@ def _is_providers(reply: Any) -> bool:
     if reply.get("object") in ("chat.completion", "response"):
         return True
     own = reply.keys() & _PROVIDERS_OWN
-    if own == {"choices"}:  # a quiz has choices, too
-        return bool(field(reply, "choices.0.message") or field(reply, "choices.0.finish_reason"))
+    if own & {"choices", "candidates"}:  # a quiz has choices, too
+        return any(field(reply, place) for place in _CHOSEN)
     if own == {"done"}:
         return reply.keys() >= {"model", "created_at"} and bool(reply_messages(reply))
     if own == {"stop_reason"}:

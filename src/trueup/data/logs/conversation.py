@@ -29,6 +29,7 @@ class Conversation:
     def __init__(self) -> None:
         self._entries: list[_Entry] = []
         self._tools: list[_Tool] = []  # run since the last call, which may yet repeat their results
+        self._unclaimed: Counter[Turn] = Counter()  # repeated results with no tool's step so far
         self._asked: Counter[str] = Counter()  # tools that the model asked for, by name
 
     def add_tool(self, used: Record, aside: list[Message], result: list[Message]) -> None:
@@ -60,9 +61,10 @@ class Conversation:
                 places[turn].append(place)
         inserted: dict[int, list[_Entry]] = defaultdict(list)
         new: list[_Entry] = []
-        replied = -1  # what follows a reply in the request cannot be a copy of what came before it
-        for message in sent:
-            turns = compared(message)
+        request = [compared(message) for message in sent]
+        # What follows a reply cannot be a copy of what came before that reply.
+        replied = self._last_reply() if self._only_new(request) else -1
+        for message, turns in zip(sent, request, strict=True):
             found = [
                 self._take(places[turn], -1 if turn.role == "system" else replied) for turn in turns
             ]
@@ -84,6 +86,21 @@ class Conversation:
         ]
         return new
 
+    def _last_reply(self) -> int:
+        return max((place for place, entry in enumerate(self._entries) if entry.said), default=-1)
+
+    def _only_new(self, request: list[list[Turn]]) -> bool:
+        """Whether the same agent was sent no history, as when the provider keeps it."""
+        known = [turn for entry in self._entries for turn in entry.turns]
+        opening = of_role(known, "user")[:1]
+        return all(
+            turn in known
+            if turn.role == "system"
+            else turn.role in ("user", RESULT) and turn not in opening
+            for turns in request
+            for turn in turns
+        )
+
     @staticmethod
     def _take(places: deque[int], earliest: int) -> int | None:
         while places and places[0] < earliest:
@@ -98,14 +115,15 @@ class Conversation:
         A request may spell a result otherwise than the tool did, so results are also matched
         `by_count`. A tool that the program ran by itself comes after the user's new turn.
         """
-        unmatched = Counter(repeated)
+        unmatched = Counter(repeated) + self._unclaimed  # clocks can put a tool after the next call
         held = []
         for tool in self._tools:
             turn = next((turn for message in tool.result for turn in compared(message)), None)
             held.append(turn is not None and unmatched[turn] > 0)
             if turn is not None and held[-1]:
                 unmatched[turn] -= 1
-        spare = unmatched.total() if by_count else 0
+        spare = (unmatched & Counter(repeated)).total() if by_count else 0
+        self._unclaimed = unmatched if by_count else Counter()
         before: list[_Entry] = []
         after: list[_Entry] = []
         for (used, aside, result), is_held in zip(self._tools, held, strict=True):

@@ -19,8 +19,10 @@ _UNREAD = re.compile(
     r"(Invalid|Error parsing) (\w+ )?(JSON|response)( format)?: |No embedding"
 )
 _NO_REPLY = re.compile(
-    r"([\w.-]+ ){0,4}?\w*error( \w+){0,4}: |Rate limit(ed| exceeded)|"
-    r"Request (failed|timed out)|fetch failed|[45]\d\d \w|.{0,30}API key is not set",
+    r"([\w.-]+ ){0,2}(API|HTTP|network|connection|provider|server|request|grader|grading)"
+    r"( \w+){0,2} error( \w+){0,2}: |[\w.]*error( (calling|running|from|code)\b[^:]{0,40})?: |"
+    r"Rate limit(ed| exceeded)|Request (failed|timed out)|fetch failed|.{0,30}API key is not set|"
+    r"[45]\d\d (Too Many|Unauthorized|Forbidden|Internal Server|Bad |Service Unav)",
     re.IGNORECASE,
 )
 
@@ -102,7 +104,7 @@ def _assertions(grading: Record, declared: list[Record]) -> list[Record]:
     found = []
     for at, part in enumerate(parts):
         members = part.get("componentResults")
-        unnamed = {"type": "assert-set" if members else "assertion"}
+        unnamed: Record = {"type": "assert-set" if members else "assertion"}
         assertion = part.get("assertion") or (
             declared[at] if len(declared) == len(parts) else unnamed
         )

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, Literal
 
 from trueup.data.logs.calls import (
@@ -114,7 +114,7 @@ def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list
     if steps and all(step.kind == "embedding" for step in steps):
         return None
     tree = _Tree(steps)
-    steps = sorted(steps, key=lambda s: (s.start, len(s.sent) if s.kind == "model" else 0))
+    steps = _in_order(steps)
     guards = [step for step in steps if step.kind == "guardrail"]
     steps = agents_own(steps)
     models = _innermost(tree, [s for s in steps if s.kind == "model" and (s.sent or s.said)])
@@ -134,7 +134,7 @@ def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list
 
     reply = _reply(output)
     final = next((step for step in reversed(models) if _gives(step.said, reply)), None)
-    end = steps.index(final) + 1 if final else len(steps)
+    end = steps.index(final) + 1 if final and final is not models[-1] else len(steps)
     if guards:  # a reply that was refused and asked for again
         again = pairwise(models)
         refused = {a for a, b in again if a.sent == b.sent and not of_role(a.said, CALL)}
@@ -149,6 +149,17 @@ def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list
         if models[-1].error and not models[-1].said:
             chat.append({"role": "assistant", "error": models[-1].error})
     return chat or None
+
+
+def _in_order(steps: list[Step]) -> list[Step]:
+    """By start time. Of calls that start together, the one with the longer request is later."""
+    ordered = []
+    for _, group in groupby(sorted(steps, key=lambda step: step.start), lambda step: step.start):
+        tied = list(group)
+        calls = [step for step in tied if step.kind == "model" and step.sent]
+        by_length = iter(sorted(calls, key=lambda step: len(step.sent)))
+        ordered += [next(by_length) if step in calls else step for step in tied]
+    return ordered
 
 
 def agents_own(steps: list[Step]) -> list[Step]:
@@ -226,7 +237,7 @@ def _merged(tree: _Tree, steps: list[Step]) -> list[Message]:
 def _nested(tree: _Tree, steps: list[Step]) -> Iterator[tuple[Step | None, list[Step]]]:
     """The agent's own steps, each with those inside it. A sub-agent in no tool comes with None."""
     inside: dict[Step, list[Step]] = {step: [] for step in steps}
-    own = []
+    own: list[Step] = []
     for step in steps:
         tools = [up for up in tree.above(step) if up in inside and up.kind != "model"]
         (inside[tools[-1]] if tools else own).append(step)
