@@ -34,12 +34,21 @@ def test_an_unsure_file_needs_its_encoding_named(save, notes, encoding, form):
     assert [record for _, record in read_rows(path, encoding=encoding)] == [{"notes": notes}]
 
 
+@pytest.mark.parametrize(
+    ("plain", "notes", "encoding"),
+    [(PROSE, "Łódź Wałęsa", "cp1250"), ("Nie wiem, czy to jest dobry plan.\n", "£200", "cp1252")],
+)
+def test_plain_lines_do_not_settle_the_encoding(save, plain, notes, encoding):
+    with pytest.raises(InputError, match="line 31 "):
+        read_text(save(plain * 30 + notes, encoding=encoding))
+
+
 @pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
 @pytest.mark.parametrize(("stray", "accent"), [(0, 1), (1, 0), (5, 3999), (3999, 5), (3999, 3998)])
 def test_a_stray_byte_never_garbles_utf8(save, monkeypatch, mark, stray, accent):
     monkeypatch.setattr(text, "_SAMPLE", 2048)
     lines = [PROSE.encode()] * 4000
-    lines[stray], lines[accent] = b"caf\xe9\n", "José\n".encode()
+    lines[stray], lines[accent] = b"caf\xe9 " + lines[0], f"José {PROSE}".encode()
     with pytest.raises(InputError, match=f"line {stray + 1} is not valid UTF-8"):
         read_text(save(mark + b"".join(lines)))
 

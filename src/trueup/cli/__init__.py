@@ -1,5 +1,6 @@
 """The command line: thin commands over the study's steps."""
 
+import gc
 import os
 import sys
 import traceback
@@ -14,6 +15,7 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 def main() -> None:
     """Python, Typer and Rich all exit with 1 on a fault. Here 1 is the code of a failed gate."""
+    gc.set_threshold(50_000)  # by default, it scans each page of items many times over
     try:
         try:
             app(prog_name="trueup")

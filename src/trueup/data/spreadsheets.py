@@ -154,7 +154,7 @@ def _texts(column: Column) -> Any:
     if not set(map(type, cells)) <= {str, NoneType}:
         cells = list(map(_text, cells))
     shown = pa.array(cells, pa.string())
-    risky = pc.match_substring_regex(shown, r"^[^\pL\pN{\[]")
+    risky = pc.match_substring_regex(shown, r"^[^0-9A-Za-z{\[]")
     if risky.true_count:
         guarded = [_guarded(cell) for cell in shown.filter(risky).to_pylist()]
         shown = pc.replace_with_mask(shown, risky, pa.array(guarded, pa.string()))

@@ -4,6 +4,7 @@ import codecs
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import filterfalse
 from os import PathLike
 from pathlib import Path
 from typing import cast
@@ -89,12 +90,15 @@ def chunks(path: Path, encoding: str | None = None) -> Iterator[str]:
 def _detected(path: Path) -> str:
     """chardet's answer where it is sure. Any other file must be valid UTF-8."""
     with path.open("rb") as file:
-        found = chardet.detect(
-            file.read(_SAMPLE + 1),
-            max_bytes=_SAMPLE,
-            include_encodings=_UNICODE + _WINDOWS,
-            no_match_encoding=None,
-        )
+        sample, cut = file.read(_SAMPLE), file.read(1)
+    if b"\0" not in sample:  # lines in plain ASCII would make chardet sure without any evidence
+        sample = b"".join(filterfalse(bytes.isascii, sample.splitlines(keepends=True)))
+    found = chardet.detect(
+        sample + cut,
+        max_bytes=len(sample) or 1,
+        include_encodings=_UNICODE + _WINDOWS,
+        no_match_encoding=None,
+    )
     name = found["encoding"]
     if name is None or name == "ascii" or found["confidence"] < _SURE:
         return "utf-8"
