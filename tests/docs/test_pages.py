@@ -39,6 +39,7 @@ def follow(page, folder, **environment):
     return said
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path):
     with Provider(lambda call: "yes" if "sign" in call.text else "no") as provider:
         said = dict(
@@ -48,6 +49,7 @@ def test_the_tutorial(tmp_path):
     assert "Corrected" in said["report"] and "EMEA" in said["report --by region"]
 
 
+@pytest.mark.slow
 def test_the_week(tmp_path):
     said = follow("week.md", tmp_path)
     last = dict(said)
