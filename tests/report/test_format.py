@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trueup import Estimate
-from trueup.report.format import money, number, percent, points
+from trueup.report.format import money, number, percent, points, short_names
 from trueup.report.plots import money_ticks, percent_ticks
 
 NAN = math.nan
@@ -94,3 +94,19 @@ def test_a_share_stays_on_its_side_of_a_threshold(a, b):
     (shown,) = figures(percent(share, apart=[threshold]))
     if a != b:
         assert (shown - 100 * threshold) * (a - b) > 0
+
+
+def test_a_value_and_its_interval_are_given_apart():
+    text = money(Estimate(1.72, 1.31, 2.2), "hours (paid)")
+    assert (text.value, text.interval) == ("1.72 hours (paid)", "(1.31-2.20)")
+
+
+@quick
+@given(st.lists(st.text("ab-", max_size=40), max_size=6), st.integers(6, 24))
+def test_shortened_names_stay_different(names, most):
+    assert len(set(short_names(names, most))) == len(set(names))
+
+
+def test_a_long_name_keeps_its_end():
+    short = short_names([f"customer-support-agent-2026-week-{n}" for n in (41, 42)], 12)
+    assert short == ["cust…week-41", "cust…week-42"]

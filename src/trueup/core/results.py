@@ -21,6 +21,14 @@ class Estimate:
     low: float
     high: float
 
+    def complement(self) -> Estimate:
+        """One minus a share, such as an error rate from an accuracy."""
+        return Estimate(1 - self.value, 1 - self.high, 1 - self.low)
+
+    def times(self, factor: float) -> Estimate:
+        low, high = sorted((self.low * factor, self.high * factor))
+        return Estimate(self.value * factor, low, high)
+
 
 @dataclass(frozen=True)
 class QuestionWording:

@@ -25,6 +25,7 @@ class Title(Block):
 
     text: str
     aside: str = ""
+    about: Sequence[str] = ()  # lines that name the study, its questions and its runs
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class Table(Block):
 
 @dataclass(frozen=True)
 class Plot(Block):
-    """A plot, drawn only for HTML. Plots that follow each other stand side by side."""
+    """A plot, drawn only for HTML. Plots that follow each other are placed side by side."""
 
     title: str
     draw: Callable[[Axes], object]
@@ -116,10 +117,19 @@ class Plot(Block):
 
 @dataclass(frozen=True)
 class Fold(Block):
-    """Blocks that stay closed until the reader opens them."""
+    """Blocks that the reader can open and close."""
 
     summary: str
     blocks: Sequence[Block]
+    open: bool = False  # not every browser searches the text of a closed fold
+
+
+@dataclass(frozen=True)
+class Long(Block):
+    """Blocks that only the HTML page has room for. Other forms show `short` instead."""
+
+    blocks: Sequence[Block]
+    short: Sequence[Block] = ()
 
 
 @singledispatch
@@ -128,6 +138,16 @@ def described(result: object) -> Iterable[Block]:
 
 
 describes = described.register
+
+
+def expanded(blocks: Iterable[Block], *, page: bool) -> Iterator[Block]:
+    """The same blocks, with each `Long` replaced by its form for the page or for elsewhere."""
+    for block in blocks:
+        if isinstance(block, Long):
+            inner = expanded(block.blocks if page else block.short, page=page)
+            yield from detail(inner) if block.detail else inner
+        else:
+            yield block
 
 
 def detail(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -140,5 +160,7 @@ def nested(blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
         if isinstance(block, Heading):
             yield replace(block, level=block.level + 1)
+        elif isinstance(block, Long):
+            yield replace(block, blocks=[*nested(block.blocks)], short=[*nested(block.short)])
         elif not isinstance(block, Title):
             yield block

@@ -1,13 +1,13 @@
 """Figures and lists as people read them.
 
-Rounding follows the interval's width, and gives way wherever it would show a false 0 or 100%, or
-make two different figures look alike.
+Rounding follows the interval's width. More digits are shown wherever rounding would give a false 0
+or 100%, or make two different figures look the same.
 """
 
 import math
-from collections.abc import Iterable
-from dataclasses import replace
-from itertools import combinations
+from collections.abc import Iterable, Sequence
+from itertools import combinations, takewhile
+from typing import Self
 
 from trueup.core.results import Estimate
 from trueup.report.renderers.controls import visible
@@ -17,7 +17,24 @@ _SIGNS = {"USD": "$", "$": "$", "EUR": "€", "€": "€", "GBP": "£", "£": "
 _NOISE = 1e-9  # what is smaller than this comes from floating point
 
 
-def percent(share: float | Estimate, *, apart: Iterable[float] = ()) -> str:
+class Formatted(str):
+    """A figure as text, whose value and interval can also be used apart.
+
+    >>> text = percent(Estimate(0.171, 0.138, 0.212))
+    >>> text, text.value, text.interval
+    ('17% (14-21%)', '17%', '(14-21%)')
+    """
+
+    value: str
+    interval: str  # in brackets; empty where there is none
+
+    def __new__(cls, value: str, interval: str = "") -> Self:
+        made = super().__new__(cls, f"{value} {interval}".rstrip())
+        made.value, made.interval = value, interval
+        return made
+
+
+def percent(share: float | Estimate, *, apart: Iterable[float] = ()) -> Formatted:
     """A share. It never rounds onto one of `apart`, such as a threshold, unless it equals it.
 
     >>> percent(Estimate(0.171, 0.138, 0.212)), percent(0.0004), percent(0.0104, apart=[0.01])
@@ -26,14 +43,15 @@ def percent(share: float | Estimate, *, apart: Iterable[float] = ()) -> str:
     return _shares(share, apart, "%", signed=False)
 
 
-def points(difference: float | Estimate, *, apart: Iterable[float] = ()) -> str:
+def points(
+    difference: float | Estimate, *, apart: Iterable[float] = (), unit: str = "points"
+) -> Formatted:
     """A difference between two shares.
 
     >>> points(Estimate(0.021, -0.004, 0.043))
     '+2.1 points (-0.4 to +4.3)'
     """
-    value, bracket, ends = _shares(difference, apart, "", signed=True).partition(" (")
-    return f"{value}{'' if value == UNKNOWN else ' points'}{bracket}{ends}"
+    return _in_unit(_shares(difference, apart, "", signed=True), unit)
 
 
 def money(
@@ -43,37 +61,49 @@ def money(
     signed: bool = False,
     exact: bool = False,
     apart: Iterable[float] = (),
-) -> str:
+) -> Formatted:
     """An amount. A plain number, or an `exact` Estimate's value, keeps every whole unit.
 
     >>> money(Estimate(209_214.7, 150_318, 289_770)), money(1_001_000), money(1.72, "hours")
     ('$209,000 ($150,000-290,000)', '$1,001,000', '1.72 hours')
     """
-    figures, others = _figures(amount), [0.0, *apart]
-    places = [max(0, _places(x, 3)) for x in figures]
-    if isinstance(amount, Estimate) and (width := amount.high - amount.low) > _NOISE:
-        ends = [max(_places(width, 2), _places(x, 2)) for x in figures[1:]]
-        thousands = min(_places(width, 3), -3)  # so that $1,001,000 is not cut to a million
-        rough = max(
-            _places(width, 2),
-            _places(figures[0], 2 if 10 <= abs(figures[0]) < 100 else 3),
-            thousands,
-        )
-        places = [places[0] if exact else rough, *ends]
-    sign = _SIGNS.get(unit.upper(), "")
-    texts = [_cents(text) for text in _digits(figures, places, others, signed)]
-    value, bracket, interval = _joined(figures, texts, sign, "").partition(" (")
-    return f"{value if value == UNKNOWN else _with_unit(value, unit)}{bracket}{interval}"
+    texts = _amounts(amount, exact, apart, signed)
+    return _in_unit(_joined(_figures(amount), texts, _sign(unit), ""), unit)
 
 
-def money_span(amount: Estimate, unit: str) -> str:
-    """An interval that has no single value, as under a contested range.
+def money_span(amount: Estimate, unit: str, *, signed: bool = False) -> str:
+    """Bounds that cover a price range as well as an interval, and so have no single value.
 
     >>> money_span(Estimate(float("nan"), 150_318, 289_770), "USD")
-    '$150,000-290,000'
+    'between $150,000 and $290,000'
     """
-    ends = money(replace(amount, value=math.nan), unit).removeprefix(UNKNOWN).strip(" ()")
-    return _with_unit(ends, unit) if ends else UNKNOWN
+    _, low, high = (_prefixed(text, _sign(unit)) for text in _amounts(amount, False, (), signed))
+    match math.isfinite(amount.low), math.isfinite(amount.high):
+        case True, True:
+            return _with_unit(low if low == high else f"between {low} and {high}", unit)
+        case True, False:
+            return _with_unit(f"at least {low}", unit)
+        case False, True:
+            return _with_unit(f"at most {high}", unit)
+    return UNKNOWN
+
+
+def money_or_span(amount: Estimate, unit: str, *, signed: bool = False) -> str:
+    """An amount with its interval or, where a price is a range, its bounds."""
+    return (money_span if math.isnan(amount.value) else money)(amount, unit, signed=signed)
+
+
+def at_each_price(
+    amounts: Sequence[str], names: Sequence[str] = ("low price", "high price")
+) -> str:
+    r"""An amount at the two ends of a price range, on a line each. Equal amounts are given once.
+
+    >>> at_each_price(["$5", "$9"]), at_each_price(["$5", "$5"])
+    ('low price: $5\nhigh price: $9', '$5')
+    """
+    if len(set(amounts)) < 2:
+        return amounts[0] if amounts else ""
+    return "\n".join(f"{name}: {amount}" for name, amount in zip(names, amounts, strict=True))
 
 
 def price(amount: float, unit: str) -> str:
@@ -82,12 +112,12 @@ def price(amount: float, unit: str) -> str:
     >>> price(1200.5, "USD"), price(0.125, "hours")
     ('$1,200.50', '0.125 hours')
     """
-    return _with_unit(_SIGNS.get(unit.upper(), "") + _cents(f"{amount:,.6f}"), unit)
+    return _with_unit(_sign(unit) + _cents(f"{amount:,.6f}"), unit)
 
 
 def number(
     figure: float | Estimate, places: int = 2, *, signed: bool = False, apart: Iterable[float] = ()
-) -> str:
+) -> Formatted:
     """A plain figure, such as kappa.
 
     >>> number(Estimate(0.614, 0.48, 0.731)), number(1234.4, 0)
@@ -95,7 +125,7 @@ def number(
     """
     figures = _figures(figure)
     if math.isnan(figures[0]):
-        return UNKNOWN
+        return Formatted(UNKNOWN)
     texts = _digits(figures, [places] * len(figures), [0.0, *apart], signed)
     return _joined(figures, texts, "", "")
 
@@ -127,15 +157,65 @@ def quoted(answers: Iterable[str], joint: str = "or") -> str:
 
 def clipped(text: str, most: int) -> str:
     """One line of at most `most` characters."""
-    line = " ".join(visible(text).split())
+    line = _one_line(text)
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
-def _shares(share: float | Estimate, apart: Iterable[float], after: str, *, signed: bool) -> str:
+def short_name(name: str, most: int) -> str:
+    """A name or id of at most `most` characters. It keeps its end, where names tend to differ.
+
+    >>> short_name("support-agent-2026-week-41", 16)
+    'suppo…26-week-41'
+    """
+    return _without_middle(_one_line(name), most // 3, most)
+
+
+def short_names(names: Sequence[str], most: int) -> list[str]:
+    """Names that are shown together. They stay different, even if that takes more than `most`.
+
+    >>> short_names(["support-agent-v1-on-all-tickets", "support-agent-v2-on-all-tickets"], 12)
+    ['…gent-v1-on…', '…gent-v2-on…']
+    """
+    lines = [_one_line(name) for name in names]
+    same = sum(1 for _ in takewhile(lambda at: len(set(at)) == 1, zip(*lines, strict=False)))
+    start = max(same - most // 2, 0)
+    ways = [[_without_middle(line, head, most) for line in lines] for head in (most // 3, 0)]
+    ways.append([clipped(f"…{line[start:]}" if start else line, most) for line in lines])
+    return next((way for way in ways if len(set(way)) == len(set(lines))), lines)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(visible(text).split())
+
+
+def _without_middle(line: str, head: int, most: int) -> str:
+    return line if len(line) <= most else f"{line[:head]}…{line[head + 1 - most :]}"
+
+
+def _amounts(
+    amount: float | Estimate, exact: bool, apart: Iterable[float], signed: bool
+) -> list[str]:
+    figures = _figures(amount)
+    places = [max(0, _places(x, 3)) for x in figures]
+    if isinstance(amount, Estimate) and (width := amount.high - amount.low) > _NOISE:
+        ends = [max(_places(width, 2), _places(x, 2)) for x in figures[1:]]
+        thousands = min(_places(width, 3), -3)  # so that $1,001,000 is not cut to a million
+        rough = max(
+            _places(width, 2),
+            _places(figures[0], 2 if 10 <= abs(figures[0]) < 100 else 3),
+            thousands,
+        )
+        places = [places[0] if exact else rough, *ends]
+    return [_cents(text) for text in _digits(figures, places, [0.0, *apart], signed)]
+
+
+def _shares(
+    share: float | Estimate, apart: Iterable[float], after: str, *, signed: bool
+) -> Formatted:
     figures = [100 * x for x in _figures(share)]
     if isinstance(share, Estimate):
         if math.isnan(share.value) and share.low <= 0 and share.high >= 1:
-            return UNKNOWN
+            return Formatted(UNKNOWN)
         narrow, small = share.high - share.low < 0.05, abs(share.value) < 0.095
     else:
         narrow, small = abs(share) > 0.99, True
@@ -160,21 +240,29 @@ def _places(x: float, digits: int) -> int:
 def _digits(
     figures: list[float], places: list[int], others: list[float], signed: bool
 ) -> list[str]:
-    def blurs(x: float, p: int) -> bool:
+    def rounds_onto_another(x: float, p: int) -> bool:
         return any(abs(x - o) > _NOISE and round(x, p) == round(o, p) for o in others)
 
-    def muddled() -> bool:
+    def out_of_order() -> bool:
         pairs = combinations(zip(figures, map(round, figures, places), strict=True), 2)
         return any(_order(x, y) != _order(a, b) for (x, a), (y, b) in pairs)
 
-    while muddled() and min(places) < 9:
+    while out_of_order() and min(places) < 9:
         places = [max(p, min(places) + 1) for p in places]
     texts = []
     for x, p in zip(figures, places, strict=True):
-        while blurs(x, p):
+        while rounds_onto_another(x, p):
             p += 1
         texts.append(f"{round(x, p):{'+' if signed else ''},.{max(p, 0)}f}" if x else "0")
     return texts
+
+
+def _sign(unit: str) -> str:
+    return _SIGNS.get(unit.upper(), "")
+
+
+def _in_unit(text: Formatted, unit: str) -> Formatted:
+    return text if text.value == UNKNOWN else Formatted(_with_unit(text.value, unit), text.interval)
 
 
 def _with_unit(text: str, unit: str) -> str:
@@ -192,19 +280,24 @@ def _cents(text: str) -> str:
     return f"{whole}.{fraction.rstrip('0'):0<2}" if fraction.strip("0") else whole
 
 
-def _joined(figures: list[float], texts: list[str], before: str, after: str) -> str:
-    def dressed(text: str) -> str:
-        digits = text.lstrip("+-")
-        return text.removesuffix(digits) + before + digits
+def _prefixed(text: str, before: str) -> str:
+    """A currency sign goes after a plus or minus."""
+    digits = text.lstrip("+-")
+    return text.removesuffix(digits) + before + digits
 
-    value = dressed(texts[0]) + after if math.isfinite(figures[0]) else UNKNOWN
+
+def _joined(figures: list[float], texts: list[str], before: str, after: str) -> Formatted:
+    value = _prefixed(texts[0], before) + after if math.isfinite(figures[0]) else UNKNOWN
     if len(figures) == 1 or figures[0] == figures[1] == figures[2]:
-        return value
-    (low, high), (low_text, high_text) = figures[1:], texts[1:]
-    if math.isfinite(low) and math.isfinite(high):
-        if low_text[0] in "+-" or high_text[0] in "+-":
-            return f"{value} ({dressed(low_text)} to {dressed(high_text)}{after})"
-        return f"{value} ({dressed(low_text)}-{high_text}{after})"
-    if math.isfinite(low):
-        return f"{value} ({dressed(low_text)}{after} or more)"
-    return f"{value} ({dressed(high_text)}{after} or less)" if math.isfinite(high) else value
+        return Formatted(value)
+    low, high = (_prefixed(text, before) for text in texts[1:])
+    match math.isfinite(figures[1]), math.isfinite(figures[2]):
+        case True, True if low[0] in "+-" or high[0] in "+-":
+            return Formatted(value, f"({low} to {high}{after})")
+        case True, True:
+            return Formatted(value, f"({low}-{texts[2]}{after})")
+        case True, False:
+            return Formatted(value, f"({low}{after} or more)")
+        case False, True:
+            return Formatted(value, f"({high}{after} or less)")
+    return Formatted(value)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from trueup.core.results import Estimate
 from trueup.report.blocks import Plot
-from trueup.report.format import clipped, money
+from trueup.report.format import money, short_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Mid-tones, which show on white and on dark grounds and stay apart for colour-blind readers.
+# Mid-tones, which show on white and dark backgrounds and that colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, RED, GREY = COLOURS = (
     "#2f7ed8",
     "#d9822b",
@@ -23,7 +23,8 @@ BLUE, ORANGE, GREEN, PURPLE, RED, GREY = COLOURS = (
     "#d6504a",
     "#8a929c",
 )
-INK = "#010203"  # stands for the colour of the page's text
+INK = "#010203"  # is replaced by the colour of the page's text
+HATCHED = "A hatched bar covers both a price range and the 95% interval."
 
 Ticks = Callable[[float], str]
 
@@ -45,7 +46,7 @@ def money_ticks(unit: str) -> Ticks:
 
 
 def ticks(axes: Axes, *, x: Ticks | None = None, y: Ticks | None = None) -> None:
-    """Word the axes' ticks."""
+    """Format the axes' ticks."""
     if x:
         axes.xaxis.set_major_formatter(lambda value, _: x(value))
     if y:
@@ -55,7 +56,7 @@ def ticks(axes: Axes, *, x: Ticks | None = None, y: Ticks | None = None) -> None
 
 
 def rule(axes: Axes, x: float, label: str = "", colour: str = INK) -> None:
-    """A dashed upright line, such as a threshold, named in the legend."""
+    """A dashed vertical line, such as a threshold, named in the legend."""
     axes.axvline(x, color=colour, linewidth=1, linestyle=(0, (4, 3)), label=label, zorder=1.8)
 
 
@@ -73,6 +74,18 @@ def line(
     axes.plot(x, [e.value for e in y], color=colour, label=label, **style)
 
 
+def hatched(
+    bar: Callable[..., object],
+    at: Sequence[float],
+    lows: Sequence[float],
+    highs: Sequence[float],
+    colour: str,
+) -> None:
+    """Bars that cover a price range, and must not look like intervals. `bar` is the axes' own."""
+    sizes = [high - low for low, high in zip(lows, highs, strict=True)]
+    bar(at, sizes, 0.24, lows, fill=False, hatch="////", edgecolor=colour, linewidth=0.8)
+
+
 @dataclass(frozen=True)
 class Interval:
     """One row of `intervals`."""
@@ -81,12 +94,13 @@ class Interval:
     figure: Estimate | float
     text: str = ""  # written above it
     colour: str = BLUE
+    span: bool = False  # it covers a price range too, and is drawn hatched
 
 
 def intervals(
     title: str,
     rows: Sequence[Interval],
-    wording: Ticks,
+    format_tick: Ticks,
     *,
     rules: Sequence[tuple[float, str]] = (),
     caption: str = "",
@@ -97,7 +111,11 @@ def intervals(
         middles = []
         for place, row in enumerate(rows):
             e = row.figure if isinstance(row.figure, Estimate) else Estimate(*[row.figure] * 3)
-            axes.plot([e.low, e.high], [place] * 2, color=row.colour, linewidth=6, alpha=0.4)
+            if row.span and math.isfinite(e.high - e.low):
+                hatched(axes.barh, [place], [e.low], [e.high], row.colour)
+                axes.use_sticky_edges = False
+            else:
+                axes.plot([e.low, e.high], [place] * 2, color=row.colour, linewidth=6, alpha=0.4)
             axes.plot(e.value, place, "o", color=row.colour, markersize=7, clip_on=False)
             middles.append(e.value if math.isfinite(e.value) else (e.low + e.high) / 2)
         for x, label in rules:
@@ -111,10 +129,12 @@ def intervals(
             axes.annotate(
                 row.text, spot, (0, 7), ("axes fraction", "data"), "offset points", ha="center"
             )
-        axes.set_yticks(range(len(rows)), [clipped(row.name, 22) for row in rows])
+        axes.set_yticks(range(len(rows)), short_names([row.name for row in rows], 24))
         axes.set_ylim(len(rows) - 0.55, -0.75)
         axes.grid(False, axis="y")
-        ticks(axes, x=wording)
+        ticks(axes, x=format_tick)
 
+    if any(row.span for row in rows):
+        caption = f"{caption} {HATCHED}".strip()
     step = 0.42 if any(row.text for row in rows) else 0.26
     return Plot(title, draw, caption, height=max(1.6, 0.75 + step * len(rows)))

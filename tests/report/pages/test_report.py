@@ -34,20 +34,36 @@ def test_an_unknown_spend_is_not_zero():
 def test_the_page_has_the_judge_its_mistakes_and_further_sections():
     people = case("study").questions["signer"].agreement
     html = changed(unjudged={"truncated": 7}, sections={"More on people": people}).to_html()
-    for text in ("3f9a1c07be52d410", "The role is interim.", "She signs.", "$18,400 at stake"):
+    for text in (
+        "3f9a1c07be52d410",
+        "The role is interim.",
+        "She signs.",
+        "changes the cost by $18,400",
+    ):
         assert text in html
     assert "Unjudged: truncated" in html
     assert html.index("More on people") < html.index("Annotator against annotator")
 
 
-def test_mistakes_are_capped_and_say_what_is_left_out():
-    turns = (Turn("user", "start" + "x" * 10**6 + "end"), *[Turn("tool", "y")] * 500)
-    many = tuple(Mistake(f"item-{n}:", turns, "no", "", "yes", "") for n in range(50))
-    html = changed(mistakes=many, more_mistakes=10).to_html()
-    assert html.count("item-") == MOST_MISTAKES
-    for text in ("first 20 of 60", "startx", "xend", "996,008 characters left", "461 turns left"):
-        assert text in html
-    assert len(html) < 500_000
+def test_the_page_has_every_mistake_in_full_and_other_forms_say_what_they_leave_out():
+    turns = (Turn("user", "x" * 5000 + "middle" + "x" * 5000), *[Turn("tool", "y")] * 50)
+    many = tuple(Mistake(f"item-{n}:", turns, "no", "", "yes", "") for n in range(30))
+    report = changed(mistakes=many[:20], more_mistakes=10, page_mistakes=many[20:])
+    html, markdown = report.to_html(), report.to_markdown()
+    assert html.count("item-") == html.count("xmiddlex") == 30
+    assert "left out" not in html
+    assert markdown.count("item-") == report.to_json().count("item-") == MOST_MISTAKES
+    for text in ("first 20 of 30", "6,006 characters left", "11 turns left"):
+        assert text in markdown
+
+
+def test_very_long_mistakes_do_not_make_the_page_too_large_to_mail():
+    many = tuple(
+        Mistake(f"{n}", (Turn("user", "x" * 10**6),), "no", "", "yes", "") for n in range(20)
+    )
+    html = changed(mistakes=many).to_html()
+    assert "The first 5 of 20 mistakes" in html and "trueup disagreements --html" in html
+    assert len(html) < 5_500_000
 
 
 def test_json_holds_each_result_once():
@@ -87,7 +103,7 @@ def test_in_a_browser_no_script_runs_and_no_request_leaves(tmp_path):
             assert (page.title() != "ran") == safe
             assert (requests == [path.as_uri()]) == safe
             assert (HOSTILE[0] in page.inner_text("body")) == safe
-            assert (page.locator("script, img, a, link").count() == 0) == safe
+            assert (page.locator("script, img, a:not([href^='#']), link").count() == 0) == safe
 
 
 @pytest.mark.real

@@ -52,14 +52,10 @@ def test_it_opens_with_the_sentence():
         cost_per_1000=Estimate(209_300, 150_200, 290_400),
     )
     assert " ".join(str(result).split()).startswith(
-        'The judge says 12% are "yes". Corrected: 17% (14-21%), '
-        "costing $209,000 ($150,000-290,000) per 1,000 items."
+        "The agent is wrong on 17% (14-21%) of items. "
+        "Its mistakes cost $209,000 ($150,000-290,000) per 1,000 items."
     )
-
-
-def test_a_rate_is_not_said_to_cost_what_other_items_cost():
-    assert "costing" not in lead(validated(costs={"cell": [{"truth": "no", "cost": 5}]}))
-    assert "costing" not in lead(case("priced"))
+    assert 'The judge says 12% are "yes". Corrected: 17% (14-21%).' in " ".join(str(result).split())
 
 
 @pytest.mark.parametrize(("found", "wrong", "text"), [(90, 45, "$209,000"), (50, 5, "$1,001,000")])
@@ -99,11 +95,11 @@ def test_the_two_confusion_matrices_are_kept_apart():
 def test_the_cost_matrix_shows_every_cell_and_its_source():
     matrix = table(case("range"), "The cost matrix")
     assert [[mark.text for mark in row.values()] for row in matrix.values()] == [
-        ['Agent decided "no"', "$0", "0.1 to 0.3 × deal"],
+        ['Agent decided "no"', "$0", "low: 0.1 × deal\nhigh: 0.3 × deal"],
         ['Agent decided "yes"', "$200", "$0"],
     ]
     missed = table(case("range"), "prices come from")["Missed signer"]
-    assert missed["Who absorbs it"].text == "Revenue"
+    assert missed["Who pays"].text == "Revenue"
     assert missed["Source"].text.startswith("Sales leadership")
 
 
@@ -120,9 +116,12 @@ def test_a_forbidden_cell_is_not_shown_as_free():
 def test_a_range_is_shown_apart_from_the_interval():
     result = case("range")
     low, high = map(money, result.cost_per_1000_ends)
-    assert f"{low} per 1,000 items at the low end" in lead(result)
-    assert f"{high} at the high end" in lead(result)
+    assert f"{low} per 1,000 items at the low price" in lead(result)
+    assert f"{high} at the high price" in lead(result)
     assert "not known" not in result.to_markdown()
+    assert f"low price: {low.value}\nhigh price: {high.value}" in result.to_html()
+    # Two amounts joined by a hyphen or by "to" are always an interval, in brackets.
+    assert not re.search(r"(?<!\()\$[\d,]+(-| to \$)\d", result.to_markdown().replace("\\", ""))
 
 
 def test_unjudged_and_unresolved_items_are_in_the_summary_once():
@@ -133,7 +132,7 @@ def test_unjudged_and_unresolved_items_are_in_the_summary_once():
 
 def test_a_scale_has_its_whole_matrix_and_weighted_kappa():
     result = case("likert")
-    assert '"1" or "2"' in lead(result)
+    assert '"1" or "2"' in str(result)
     assert len(table(result, "judge's verdict")) == 5
     assert number(result.weighted_kappa) in str(result)
 

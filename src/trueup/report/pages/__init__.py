@@ -2,7 +2,8 @@
 
 from importlib import import_module
 
-from trueup.report.blocks import Block, described
+from trueup.report.blocks import Block, described, expanded
+from trueup.report.pages.about import with_about
 
 # A result's class name, and the module here with its `@describes` function.
 PAGES = {
@@ -34,8 +35,15 @@ PAGES = {
 }
 
 
-def describe(result: object) -> list[Block]:
-    """A result's blocks. Only its own page is loaded, so a light result stays quick to show."""
+def describe(result: object, *, page: bool = False) -> list[Block]:
+    """A result's blocks, headed by the study that it comes from. `page` is for an HTML page."""
+    blocks = list(expanded(section(result), page=page))
+    about = getattr(result, "about", None)
+    return with_about(blocks, about) if about else blocks
+
+
+def section(result: object) -> list[Block]:
+    """A result's own blocks. Only its own page is loaded, so a light result is quick to show."""
     if page := PAGES.get(type(result).__name__):
         import_module(f"{__name__}.{page}")
     return list(described(result))

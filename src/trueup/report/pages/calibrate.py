@@ -20,9 +20,17 @@ from trueup.report.blocks import (
     Title,
     describes,
 )
-from trueup.report.format import count, listed, money, number, percent
-from trueup.report.pages import thresholds as beliefs
-from trueup.report.pages.thresholds import cell, chance, fraction
+from trueup.report.format import Formatted, count, listed, money, number, percent
+from trueup.report.pages.thresholds import (
+    basis_text,
+    caveats,
+    cell,
+    chance,
+    fraction,
+    state,
+    thresholds_table,
+    unreachable_note,
+)
 from trueup.validation.calibration.api import Calibration, Recalibration
 from trueup.validation.calibration.costs import RAW, TUNED, DecisionCosts
 
@@ -39,7 +47,7 @@ def _calibration(result: Calibration) -> Iterator[Block]:
     yield Title(f"Calibration of {result.score}", result.origin)
     yield Lead(_finding(result))
     yield from map(Note, result.notes)
-    yield from beliefs.caveats(result.basis)
+    yield from caveats(result.basis)
     yield Table(
         (),
         [
@@ -54,15 +62,15 @@ def _calibration(result: Calibration) -> Iterator[Block]:
     for costs in result.decisions:
         yield from _decisions(result, costs)
     yield _bins(result)
-    yield beliefs.rests_on(result.basis)
+    yield basis_text(result.basis)
 
 
 def _finding(result: Calibration) -> str:
-    what = f"probabilities of {beliefs.state(result.factor, result.positive)}"
+    what = f"probabilities of {state(result.factor, result.positive)}"
     error = number(result.ece, 3)
     text = f"The {what} are off by {error} on average."
     if result.ece.low == 0:
-        text += " Noise inflates that figure, and its interval reaches 0."
+        text += " Sampling noise raises that figure, and the true error may be 0."
     methods = [method for method in result.held_out if method != RAW]
 
     def shown(change: Callable[[Estimate], bool]) -> str:
@@ -82,16 +90,20 @@ def _finding(result: Calibration) -> str:
 def _recalibration(result: Calibration) -> Iterator[Block]:
     yield Heading("Would recalibrating help?")
     if len(maps := result.held_out) == 1:
-        yield Text("There are too few labels, or too few of one answer, to fit a map and test it.")
+        yield Text(
+            "There are too few labels, or too few of one answer, to recalibrate and test it."
+        )
         return
 
     def row(name: str, figure: Callable[[Recalibration], Estimate]) -> list[str | Mark]:
         return [name, *(cell(number(figure(each), 3)) for each in maps.values())]
 
-    def change(figures: list[Estimate], wording: Callable[[Estimate], str]) -> list[str | Mark]:
+    def change(
+        figures: list[Estimate], wording: Callable[[Estimate], Formatted]
+    ) -> list[str | Mark]:
         return [Mark("change", "muted"), "", *(cell(wording(e), e) for e in figures[1:])]
 
-    def signed(figure: Estimate) -> str:
+    def signed(figure: Estimate) -> Formatted:
         return number(figure, 3, signed=True)
 
     rows = [
@@ -108,30 +120,30 @@ def _recalibration(result: Calibration) -> Iterator[Block]:
         )
         rows.append(change([h.change for h in held], lambda e: money(e, result.unit, signed=True)))
     labels = count(result.held_out_labels, "label")
-    how = f'On the {labels} that {result.split} calls "test"; the maps were fitted on the others.'
+    how = f'On the {labels} that {result.split} calls "test"; each method was fitted on the others.'
     if result.split is None:
-        how = f"On all {labels}, each tenth scored by maps that were fitted on the rest."
-    caption = f"{how} Costs are for an item. Lower is better in every row."
+        how = f"On all {labels}, by 10-fold cross-validation."
+    caption = f"{how} Costs are per item. Lower is better in every row."
     yield Table(["", *(_NAMES[method] for method in maps)], rows, caption=caption)
     for costs in result.decisions:
         for method, each in maps.items():
             if lost := costs.held_out[method].unreachable:
                 reach = f"gives only {fraction(each.floor)} to {chance(each.ceiling)}"
-                yield beliefs.out_of_reach(f"The {_WORDS[method]} map {reach}{_at(costs)}", lost)
+                yield unreachable_note(f"{_NAMES[method]} recalibration {reach}{_at(costs)}", lost)
     yield _maps(result)
 
 
 def _decisions(result: Calibration, costs: DecisionCosts) -> Iterator[Block]:
     yield Heading(f"Thresholds{_at(costs)}")
-    yield from beliefs.thresholds(costs.thresholds, result.factor, "If the score were calibrated")
+    yield from thresholds_table(costs.thresholds, result.factor, "If the score were calibrated")
     text = f"On these labels the cheapest threshold for the raw score is {chance(costs.cheapest)}."
     if not 0 < costs.cheapest <= 1:
         side = "negative" if costs.cheapest else "positive"
         text = f"On these labels no threshold is cheaper than treating every item as {side}."
     if tuned := costs.held_out.get(TUNED):
         text += (
-            f" Chosen so, a threshold costs {money(tuned.cost, result.unit)} an item on held-out"
-            f" labels: a change of {money(tuned.change, result.unit, signed=True)}."
+            f" A threshold chosen this way costs {money(tuned.cost, result.unit)} per item on"
+            f" held-out labels: a change of {money(tuned.change, result.unit, signed=True)}."
         )
     yield Text(text)
     yield _cost_curve(result, costs)
@@ -159,8 +171,8 @@ def _maps(result: Calibration) -> Plot:
             x, y = zip(*result.held_out[method].curve, strict=True)
             axes.plot(x, y, color=colour, label=_NAMES[method])
 
-    caption = "A map that never crosses a threshold leaves the action beyond it out of reach."
-    return Plot("The fitted maps", draw, caption, height=3.4)
+    caption = "If a curve never crosses a threshold, the action beyond it is never chosen."
+    return Plot("The score after recalibration", draw, caption, height=3.4)
 
 
 def _square(axes: Axes, result: Calibration, x: str, y: str, *, across: bool = False) -> None:
@@ -189,7 +201,7 @@ def _precision_recall(result: Calibration) -> Plot:
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="Recall", ylabel="Precision")
         plots.ticks(axes, x=plots.percent_ticks, y=plots.percent_ticks)
 
-    caption = "Flagging every item from a threshold up. The band is the interval of the precision."
+    caption = "Each point flags the items at or above a threshold. The band is the 95% interval."
     return Plot("Precision against recall", draw, caption, height=3.4)
 
 
@@ -198,12 +210,12 @@ def _cost_curve(result: Calibration, costs: DecisionCosts) -> Plot:
         plots.line(axes, [c.threshold for c in costs.curve], [c.cost for c in costs.curve])
         plots.rule(axes, costs.cheapest, "Cheapest on these labels", plots.ORANGE)
         unit = f", {result.unit}" if result.unit else ""
-        axes.set(xlim=(-0.02, 1.02), xlabel="Threshold", ylabel=f"Cost for an item{unit}")
+        axes.set(xlim=(-0.02, 1.02), xlabel="Threshold", ylabel=f"Cost per item{unit}")
         plots.ticks(axes, y=plots.money_ticks(result.unit))
 
     caption = (
-        "From the threshold up, each item gets the best action for a sure positive; below it, for"
-        " a sure negative. The lowest point flatters itself: quote its held-out cost."
+        "Items at or above the threshold are treated as positive, and the rest as negative. The "
+        "lowest point was chosen on these labels and is too optimistic: quote its held-out cost."
     )
     return Plot("Cost against threshold", draw, caption, height=3)
 

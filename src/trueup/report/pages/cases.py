@@ -1,4 +1,4 @@
-"""The benchmark of cases: what was fixed, and what broke. Its score is a count, never a rate."""
+"""The hard cases: which were fixed, and which broke. Its score is a count, never a rate."""
 
 from __future__ import annotations
 
@@ -8,9 +8,19 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from trueup.core.results import Rendered
-from trueup.report.blocks import Block, Heading, Lead, Mark, Note, Table, Text, Title, describes
-from trueup.report.blocks import detail as in_detail
-from trueup.report.format import clipped, count, money
+from trueup.report.blocks import (
+    Block,
+    Heading,
+    Lead,
+    Mark,
+    Note,
+    Table,
+    Text,
+    Title,
+    describes,
+    detail,
+)
+from trueup.report.format import clipped, count, money, short_name
 from trueup.report.pages.disagreements import Mistake, mistakes
 
 if TYPE_CHECKING:
@@ -26,7 +36,7 @@ class CaseOutcome:
 
     before: bool | None
     now: bool | None
-    labelled: bool = True  # false where a changed output has only the judge's word
+    labelled: bool = True  # false where a changed output has a verdict but no label
 
 
 @dataclass(frozen=True)
@@ -49,7 +59,7 @@ class CaseScore:
     """How a judge, or a run's agent, does on the cases."""
 
     name: str
-    against: str  # empty if there is nothing earlier to set it beside
+    against: str  # empty if there is nothing earlier to compare with
     right: int
     wrong: int
     unknown: int
@@ -83,13 +93,13 @@ class Cases(Rendered):
 
 @describes
 def _cases(found: Cases) -> Iterator[Block]:
-    yield Title("Cases worth remembering", detail=True)
+    yield Title("Hard cases", detail=True)
     for name, each in found.questions.items():
         if len(found.questions) > 1:
             yield Heading(name)
         yield from _question(each)
     if found.with_test:
-        yield Note("The test part is among these, so it cannot measure a judge made from now on.")
+        yield Note("These include test labels, which cannot measure a judge made from now on.")
     if found.spend:
         yield Text(f"The replay cost {money(found.spend)}.")
     if found.exported:
@@ -111,7 +121,7 @@ def _question(found: QuestionCases) -> Iterator[Block]:
     yield Lead(f"{count(len(cases), 'case')}: {', '.join(f'{why} {n:,}' for why, n in whys)}.")
     scores = {"Judge": found.judge, "Agent": found.agent}
     yield Table(
-        ["", "Right", "Wrong", "Not known", "Fixed", "Broken", "Against"],
+        ["", "Right", "Wrong", "Not known", "Fixed", "Broken", "Compared with"],
         [_row(who, score) for who, score in scores.items() if score],
         align="lrrrrrl",
     )
@@ -120,18 +130,18 @@ def _question(found: QuestionCases) -> Iterator[Block]:
             f"The judge has no verdict on {count(found.judge.unknown, 'case')}. "
             "`trueup cases --replay` grades just those."
         )
-    if taught := sum(case.in_prompt for case in cases):
-        yield Note(f"The judge's prompt or examples give away {count(taught, 'case')}.")
+    if in_prompt := sum(case.in_prompt for case in cases):
+        yield Note(f"The judge's prompt or examples contain {count(in_prompt, 'case')}.")
     if changed := sum(not case.agent.labelled for case in cases if case.agent):
         yield Note(
-            f"The run changed the output of {count(changed, 'case')}, so the old label does not "
-            "hold. The agent's counts take the judge's word there, where it has given one."
+            f"The run changed the output of {count(changed, 'case')}, so the old label no longer "
+            "applies. There, the agent's counts use the judge's verdict, if it has one."
         )
     for title, now in (("Broken", False), ("Fixed", True)):
         yield from _changes(title, cases, now)
     yield Table(
         ["Case", "Run", "Why", "Truth", "Verdict"],
-        [[clipped(c.id, 40), c.run, ", ".join(c.why), c.truth, _verdict(c)] for c in cases],
+        [[short_name(c.id, 40), c.run, ", ".join(c.why), c.truth, _verdict(c)] for c in cases],
         "Every case",
         align="lllll",
         detail=True,
@@ -142,7 +152,7 @@ def _question(found: QuestionCases) -> Iterator[Block]:
         for c in wrong[:_MOST_OPENED]
     ]
     if opened:
-        yield from in_detail([Heading("What the judge gets wrong", 2), *mistakes(opened, "")])
+        yield from detail([Heading("What the judge gets wrong", 2), *mistakes(opened, "")])
 
 
 def _row(who: str, score: CaseScore) -> list[str | Mark]:
@@ -168,10 +178,10 @@ def _changes(title: str, cases: Sequence[Case], now: bool) -> Iterator[Block]:
         text = clipped(" · ".join(turn.content for turn in case.turns), 50)
         if (case.judge.before, case.judge.now) == (not now, now):
             who = Mark("judge", aside="in its prompt" * case.in_prompt)
-            rows.append([clipped(case.id, 40), who, case.truth, text])
+            rows.append([short_name(case.id, 40), who, case.truth, text])
         if case.agent and (case.agent.before, case.agent.now) == (not now, now):
-            who = Mark("agent", aside="judge's word" * (not case.agent.labelled))
-            rows.append([clipped(case.id, 40), who, case.truth, text])
+            who = Mark("agent", aside="by its verdict" * (not case.agent.labelled))
+            rows.append([short_name(case.id, 40), who, case.truth, text])
     header = ["Case", "By", "Truth", "Item as labelled"]
     if len(rows) <= _MOST_ROWS:
         yield Table(header, rows, title, align="llll")

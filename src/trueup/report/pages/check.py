@@ -17,6 +17,7 @@ from trueup.report.format import (
     price,
     quoted,
 )
+from trueup.report.pages.about import wording_of
 from trueup.validation.gates.thresholds import Gate, Status
 
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -69,47 +70,50 @@ class Check(Rendered):
 def _check(found: Check) -> Iterator[Block]:
     yield Title(f"trueup check: {found.status}")
     yield Lead(_sentence(found))
-    several = len(found.judges) > 1
     rows: list[list[str | Mark]] = [
-        [_name(gate, several), _threshold(gate), _figure(gate), _status(gate)]
-        for gate in found.gates
+        [_name(gate, found), _threshold(gate), _figure(gate), _status(gate)] for gate in found.gates
     ]
     yield Table(["Gate", "Threshold", "Measured", "Result"], rows, align="lrrl")
     reasons: dict[str, list[str]] = {}
     for gate in found.gates:
         if gate.reason:
-            reasons.setdefault(gate.reason, []).append(_name(gate, several))
+            reasons.setdefault(gate.reason, []).append(_name(gate, found))
     for reason, names in reasons.items():
         yield Note(f"{listed(dict.fromkeys(names))}: {reason}")
     if found.next and found.status == "inconclusive":
         yield Code("\n".join(found.next))
-    rests = (
+    sources = (
         f"{name}: positive is {quoted(found.positive[name])}, judge {judge}, "
         f"{count(found.labels[name], 'label')}."
         for name, judge in found.judges.items()
     )
     bounds = (
-        "A gate passes only when the bound in brackets clears its threshold. The bounds allow "
-        "for checking again after every top-up, so they can be wider than the report's."
+        "A gate passes only when its whole interval, in brackets, is on the right side of the "
+        "threshold. These intervals allow for checking again after adding labels, so they can be "
+        "wider than the report's."
     )
-    yield Text(" ".join([*rests, bounds]), "muted")
+    yield Text(" ".join([*sources, bounds]), "muted")
 
 
 def _sentence(found: Check) -> str:
     gates, run = count(len(found.gates), "gate"), f"The run {found.run}"
     some = sum(gate.status == found.status for gate in found.gates)
+    if found.status == "pass" and some == 1:
+        return f"{run} passes its gate."
     if found.status == "pass":
         return f"{run} passes {'all ' if some > 2 else 'its '}{gates}."
     if found.status == "fail":
         return f"{run} fails {some} of {gates}."
     wanted = [f"{count(n, 'more label')} on {name}" for name, n in found.labels_needed.items()]
     more = f" It needs about {listed(wanted)}." if wanted else ""
-    return f"{run} has yet to clear {some} of {gates}.{more}"
+    return f"{run} is inconclusive on {some} of {gates}.{more}"
 
 
-def _name(gate: Gate, several: bool) -> str:
+def _name(gate: Gate, found: Check) -> str:
     name = _NAMES[gate.key].format(gate)
-    return f"{name} ({gate.question or 'sum'})" if several else name
+    if "rate" in gate.key and (figure := wording_of(found.about, gate.question).figure):
+        name = f"{name} ({figure})"
+    return f"{name} ({gate.question or 'sum'})" if len(found.judges) > 1 else name
 
 
 def _threshold(gate: Gate) -> str:
@@ -131,7 +135,7 @@ def _figure(gate: Gate) -> str:
     if gate.unit is None:
         return (points if gate.baseline else percent)(figure, apart=apart)
     if isnan(figure.value):
-        return money_span(figure, gate.unit)
+        return money_span(figure, gate.unit, signed=bool(gate.baseline))
     return money(figure, gate.unit, signed=bool(gate.baseline), apart=apart)
 
 

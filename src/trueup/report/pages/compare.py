@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import isnan
 from typing import TYPE_CHECKING
 
@@ -26,7 +27,7 @@ from trueup.report.blocks import (
 )
 from trueup.report.format import (
     UNKNOWN,
-    clipped,
+    at_each_price,
     count,
     listed,
     money,
@@ -34,8 +35,10 @@ from trueup.report.format import (
     percent,
     points,
     price,
-    quoted,
+    short_name,
+    short_names,
 )
+from trueup.report.pages.about import rate_name, wording_of
 from trueup.report.pages.validate.costs import limits_table
 from trueup.validation.compare.break_even import BreakEven
 from trueup.validation.compare.runs import (
@@ -54,6 +57,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _TONES: dict[str, Tone] = {BETTER: "good", WORSE: "bad", NEITHER: "bad", OPEN: "warn"}
+_BEST_AND_WORST = ("at best", "at worst")
 _COLOURS = {BETTER: plots.GREEN, WORSE: plots.RED}
 
 
@@ -68,6 +72,10 @@ def _comparison(result: Comparison) -> Iterator[Block]:
     if result.on:
         yield from _figures(result)
     for name, part in result.questions.items():
+        about = result.about
+        part = replace(
+            part, about=about and replace(about, questions={name: wording_of(about, name)})
+        )
         yield Heading(name)
         yield from nested([*_findings(part), *_figures(part)])
     yield Text(_method(result), "muted", detail=True)
@@ -92,11 +100,15 @@ def _verdict(result: Comparison, each: Difference) -> str:
         BETTER: f"{name} is better than {baseline}.",
         WORSE: f"{name} is worse than {baseline}.",
         OPEN: f"{name} against {baseline}: not yet known.",
-        DEPENDS: f"{name} against {baseline}: the winner changes inside the cost range.",
-        SAME: f"{name} and {baseline} come to the same on every item.",
-        NEITHER: f"Neither {name} nor {baseline} will do.",
+        DEPENDS: f"{name} against {baseline}: which is cheaper depends on the price.",
+        SAME: f"{name} and {baseline} give the same result on every item.",
+        NEITHER: f"Neither {name} nor {baseline} is acceptable.",
     }.get(each.verdict, f"{name} has a {each.verdict} rate than {baseline}.")
-    return f"{sentence} {listed(broken)}, which no saving offsets." if broken else sentence
+    return (
+        f"{sentence} {listed(broken)}, and a lower cost does not make up for that."
+        if broken
+        else sentence
+    )
 
 
 def _size(result: Comparison, each: Difference) -> str:
@@ -104,24 +116,38 @@ def _size(result: Comparison, each: Difference) -> str:
         known = each.rate and not isnan(each.rate.value) and each.verdict != SAME
         return f"{_rate(result)}: {points(each.rate)}." if known and each.rate else ""
     assert each.cost_per_1000_ends
-    best, worst = (_amount(end, result, signed=True) for end in each.cost_per_1000_ends)
-    if UNKNOWN in (best, worst) or each.verdict == SAME:
+    ends = [_amount(end, result, signed=True) for end in _distinct(each.cost_per_1000_ends)]
+    if UNKNOWN in ends or each.verdict == SAME:
         return ""
-    if best == worst:
-        return f"Difference in cost: {best} per 1,000 items."
+    if len(ends) == 1:
+        anywhere = ", at any price in the range" * result.contested
+        return f"Difference in cost: {ends[0]} per 1,000 items{anywhere}."
     return (
-        f"Difference in cost per 1,000 items: {best} at the prices that suit {each.name} best, "
-        f"and {worst} at those that suit it worst."
+        f"Difference in cost per 1,000 items: {ends[0]} at the prices that are best for "
+        f"{each.name}, and {ends[1]} at those that are worst."
     )
+
+
+def _distinct(ends: tuple[Estimate, Estimate]) -> tuple[Estimate, ...]:
+    """Ends whose values read the same are one figure, with an interval that covers both."""
+    first, second = ends
+    if money(first).value != money(second).value:
+        return ends
+    return (Estimate(first.value, min(first.low, second.low), max(first.high, second.high)),)
 
 
 def _next(result: Comparison, each: Difference) -> str:
     if each.verdict != OPEN:
         return ""
     sides = {side.name: side for side in result.sides if side.name in (each.name, each.baseline)}
-    if bare := [name for name, side in sides.items() if not side.labels]:
-        return f"Label a sample of {listed(bare) if result.of == 'runs' else 'the items'} first."
+    if unlabelled := [name for name, side in sides.items() if not side.labels]:
+        return (
+            f"Label a sample of {listed(unlabelled) if result.of == 'runs' else 'the items'} first."
+        )
     if each.labels_needed:
+        left = {name: side.items - side.labels - side.unresolved for name, side in sides.items()}
+        if all(n >= left[name] for name, n in each.labels_needed.items()):
+            return "Labelling every remaining item may settle it. Fewer labels are unlikely to."
         parts = [
             count(roughly(n), "more label") + f" of {name}" * (result.of == "runs")
             for name, n in each.labels_needed.items()
@@ -129,16 +155,16 @@ def _next(result: Comparison, each: Difference) -> str:
         ]
         ways = {sides[name].sampling for name in each.labels_needed} - {"inclusion", "all"}
         how = f", chosen as the others were ({listed(sorted(ways))})," if ways else ""
-        aim = " Fewer may do if they are aimed, with `sample --compare`."
+        aim = " `sample --compare` picks the items where they differ, and may need fewer."
         aim *= result.of == "decisions" and result.on == "cost" and not ways
-        return f"About {listed(parts)}{how} would tell, if the difference is what it seems.{aim}"
+        return f"About {listed(parts)}{how} should settle it, if this estimate is right.{aim}"
     ends = each.cost_per_1000_ends if result.on == "cost" else [each.rate]
     if any(end is None or isnan(end.value) for end in ends or ()):
-        return "No label is on an item that could tell them apart: label more, aimed at that."
+        return "No labelled item is one on which they differ. Label some of those."
     if any(side.unresolved for side in sides.values()):
-        return "More labels alone would not tell. Settle the skips and ties first."
+        return "More labels alone would not settle it. Resolve the skips and ties first."
     if result.on == "cost" and result.contested:
-        return "At an end of the range they are too close to tell apart: narrow the range."
+        return "At one end of the price range they are too close to tell apart. Narrow the range."
     return "They are too close to tell apart, even with a label on every item."
 
 
@@ -183,8 +209,7 @@ def _sides(result: Comparison) -> Table:
     if result.unit is not None:
         columns["Cost per 1,000"] = [_ends(side.cost_per_1000_ends, result) for side in sides]
     caption = "Each run is corrected with its own labels." * (result.of == "runs")
-    caption += ' Amounts joined by "to" are the ends of a contested range.' * result.contested
-    return Table(list(columns), list(zip(*columns.values(), strict=True)), caption=caption.strip())
+    return Table(list(columns), list(zip(*columns.values(), strict=True)), caption=caption)
 
 
 def _differences(result: Comparison) -> Table:
@@ -194,7 +219,7 @@ def _differences(result: Comparison) -> Table:
         columns[_rate(result)] = [points(each.rate) for each in found if each.rate]
     if result.unit is not None:
         columns["Cost per 1,000"] = [_ends(e.cost_per_1000_ends, result, True) for e in found]
-    columns["Verdict"] = [marked(each.verdict) for each in found]
+    columns["Result"] = [marked(each.verdict) for each in found]
     rows = list(zip(*columns.values(), strict=True))
     return Table(list(columns), rows, f"Difference from {found[0].baseline}")
 
@@ -212,14 +237,16 @@ def _plots(result: Comparison) -> Iterator[Block]:
         yield plots.intervals(title, rates, lambda x: f"{round(100 * x, 6) + 0:g}", rules=zero)
     costs = [
         plots.Interval(
-            f"{clipped(each.name, 12)}, {word}" if result.contested else each.name,
+            f"{name}, {word}" if len(ends) > 1 else each.name,
             end,
-            money(end, unit, signed=True).partition(" (")[0],
+            money(end, unit, signed=True).value,
             _colour(result, each, "cost"),
         )
-        for each in found
-        for word, end in zip(("at best", "at worst"), each.cost_per_1000_ends or (), strict=False)
-        if not isnan(end.value) and (result.contested or word == "at best")
+        for each, name in zip(found, short_names([e.name for e in found], 14), strict=True)
+        if each.cost_per_1000_ends
+        for ends in [_distinct(each.cost_per_1000_ends)]
+        for word, end in zip(_BEST_AND_WORST, ends, strict=False)
+        if not isnan(end.value)
     ]
     if costs:
         title = f"Cost per 1,000 items: difference, in {unit}"
@@ -236,12 +263,12 @@ def _crossing(each: Difference, even: BreakEven, unit: str) -> Plot:
         plots.line(axes, prices, even.curve)
         axes.axhline(0, color=plots.INK, linewidth=1)
         plots.rule(axes, even.price.value, "Break-even")
-        axes.set_xlabel(clipped(even.cell + (f", × {even.per}" if even.per else ""), 50))
+        axes.set_xlabel(short_name(even.cell + (f", × {even.per}" if even.per else ""), 50))
         plots.ticks(axes, y=plots.money_ticks(unit))
 
     low, high = (f"{end:g}" if even.per else price(end, unit) for end in even.range)
     caption = f"Per 1,000 items, from {low} to {high}. Below the line, {each.name} costs less."
-    return Plot(f"{each.name} minus {each.baseline}, through the range", draw, caption)
+    return Plot(f"{each.name} minus {each.baseline}, across the price range", draw, caption)
 
 
 def _colour(result: Comparison, each: Difference, figure: str) -> str:
@@ -249,7 +276,9 @@ def _colour(result: Comparison, each: Difference, figure: str) -> str:
 
 
 def _rate(result: Comparison) -> str:
-    return f"Rate of {quoted(result.positive)}" if result.of == "runs" else "Wrong decisions"
+    if result.of == "decisions":
+        return "Wrong decisions"
+    return rate_name(result.positive, wording_of(result.about))
 
 
 def _amount(figure: Estimate, result: Comparison, *, signed: bool = False) -> str:
@@ -257,11 +286,13 @@ def _amount(figure: Estimate, result: Comparison, *, signed: bool = False) -> st
 
 
 def _ends(ends: tuple[Estimate, Estimate] | None, result: Comparison, signed: bool = False) -> str:
-    """One amount with its interval or, under a range, the amount at each end."""
+    """One amount with its interval or, where the price changes it, the amount at each end."""
     assert ends
-    if ends[0] == ends[1] or isnan(ends[0].value):
-        return _amount(ends[0], result, signed=signed)
-    return " to ".join(_amount(end, result, signed=signed).partition(" (")[0] for end in ends)
+    first, *others = _distinct(ends)
+    if not others or isnan(first.value):
+        return _amount(first, result, signed=signed)
+    amounts = [money(end, result.unit or "", signed=signed).value for end in ends]
+    return at_each_price(amounts, _BEST_AND_WORST) if signed else at_each_price(amounts)
 
 
 def _method(result: Comparison) -> str:
@@ -271,5 +302,5 @@ def _method(result: Comparison) -> str:
     shown = result.differences or next(iter(result.questions.values())).differences
     pairs = [f"{count(each.paired, 'item')} of {each.name}" for each in shown if each.paired]
     if not pairs:
-        return f"{brackets} The runs share no id, so they are taken as independent."
+        return f"{brackets} The runs share no id, so they are treated as independent."
     return f"{brackets} Paired with {shown[0].baseline} by id or cluster: {listed(pairs)}."

@@ -1,4 +1,4 @@
-"""The least-cost policy: its actions, its rivals and its misses."""
+"""The least-cost policy: its actions, how it compares with simpler rules, and its misses."""
 
 import math
 from collections.abc import Iterator
@@ -18,9 +18,16 @@ from trueup.report.blocks import (
     Tone,
     describes,
 )
-from trueup.report.format import clipped, count, listed, money, percent
-from trueup.report.pages import thresholds as beliefs
-from trueup.report.pages.thresholds import cell, chance
+from trueup.report.format import count, listed, money, percent, short_name
+from trueup.report.pages.thresholds import (
+    basis_text,
+    caveats,
+    cell,
+    chance,
+    state,
+    thresholds_table,
+    unreachable_note,
+)
 from trueup.validation.decisions.baselines import NEAR, Score, Scores
 from trueup.validation.decisions.misses import Belief, Miss
 from trueup.validation.decisions.policy import Policy
@@ -28,8 +35,8 @@ from trueup.validation.decisions.policy import Policy
 _FIRST = 10  # rows of a list that stay open
 _TONES: dict[str | None, Tone] = {"better": "good", "worse": "bad", "near-tie": "warn"}
 _RULES = (
-    "Differences are paired. Uniform costs: the same rule with every cost but 0 set to 1, scored at"
-    f" the real costs. A near-tie is an estimate within {percent(NEAR)}: read its interval too."
+    "Differences are paired. Uniform costs: the policy that treats every mistake as equally costly."
+    f" A near-tie is a difference within {percent(NEAR)}: read its interval too."
 )
 _LOAD = (
     "An item needs a person if an escalation is the cheapest action in its true state. Rules that"
@@ -56,7 +63,7 @@ def _policy(result: Policy) -> Iterator[Block]:
     )
     score = "the recalibrated score" if result.recalibrated else ""
     title = f"Thresholds{score and ', on ' + score}"
-    yield from beliefs.thresholds(result.thresholds, result.factor, title)
+    yield from thresholds_table(result.thresholds, result.factor, title)
     if result.scores:
         yield Heading("Against simpler rules")
         yield from _scores(result.scores, result.unit)
@@ -67,7 +74,7 @@ def _policy(result: Policy) -> Iterator[Block]:
     if result.scores and result.escalate:
         yield from _misses(result)
     if result.basis:
-        yield beliefs.rests_on(result.basis)
+        yield basis_text(result.basis)
 
 
 def _finding(result: Policy) -> str:
@@ -75,46 +82,50 @@ def _finding(result: Policy) -> str:
     if result.scores is None:
         start = f"The policy sends {sent} to a person. It" if result.escalate else "The policy"
         cost = money(result.expected_cost, result.unit)
-        return f"{start} costs {cost} an item if the beliefs are right, which no label has checked."
+        return (
+            f"{start} costs {cost} per item if its probabilities are right. No label checks that."
+        )
     load = f", and sends {sent} to a person" if result.escalate else ""
-    text = f"The policy costs {money(result.scores.policy.cost, result.unit)} an item{load}."
+    text = f"The policy costs {money(result.scores.policy.cost, result.unit)} per item{load}."
     rivals = result.scores.rivals
     for verdict, words in (
         ("worse", "It costs more than {}."),
         ("near-tie", "It is in a near-tie with {}."),
-        ("not yet known", "It is not yet shown to beat {}."),
+        ("not yet known", "It is not yet shown to cost less than {}."),
     ):
         if names := [rival.name for rival in rivals if rival.verdict == verdict]:
             text += " " + words.format(listed(names))
-    return text + " It beats every simpler rule." * all(r.verdict == "better" for r in rivals)
+    return text + " It costs less than every simpler rule." * all(
+        r.verdict == "better" for r in rivals
+    )
 
 
 def _notes(result: Policy) -> Iterator[Note]:
     yield from map(Note, result.notes)
     if result.undecided:
-        yield Note(f"With no belief there is no action for {count(result.undecided, 'item')}.")
+        yield Note(f"No action for {count(result.undecided, 'item')} with no probability.")
     if result.end:
         other = "high" if result.end == "low" else "low"
         yield Note(
-            f"A cost is a range, and this is its {result.end} end. At the {other} end the action "
-            f"differs for {count(result.contested, 'item')}."
+            f"A price is a range, and this uses its {result.end} end. At the {other} end the "
+            f"action differs for {count(result.contested, 'item')}."
         )
     if result.recalibrated:
         yield Note(
-            f"The score was recalibrated ({result.recalibrated}). Each label scores a map that "
-            "was fitted without it.",
+            f"The score was recalibrated ({result.recalibrated}). Each label is scored with a "
+            "recalibration that was fitted without it.",
             "muted",
         )
     if result.unreachable:
-        yield beliefs.out_of_reach("The map's range is narrow", result.unreachable)
+        yield unreachable_note("The recalibrated score has a narrow range", result.unreachable)
     if result.basis:
-        yield from beliefs.caveats(result.basis, unscored=False)
+        yield from caveats(result.basis, unscored=False)
     gap = result.overrun
     if gap and not result.recalibrated and (gap.low > 0 or gap.high < 0):
         yield Note(
-            f"The beliefs expect a cost of {money(result.expected_cost, result.unit)} an item, "
-            "which the labels rule out, so they are not calibrated. See `trueup calibrate`, "
-            "or try --recalibrate."
+            f"The probabilities predict a cost of {money(result.expected_cost, result.unit)} per "
+            "item. The labels rule that out, so the probabilities are not calibrated. See "
+            "`trueup calibrate`, or try --recalibrate."
         )
 
 
@@ -127,7 +138,7 @@ def _scores(scores: Scores, unit: str) -> Iterator[Block]:
         return [_name(score), cell(money(score.cost, unit)), gap, verdict]
 
     yield Table(
-        ["Rule", "Cost for an item", "Policy less this", "Policy is"],
+        ["Rule", "Cost per item", "Policy minus this", "Policy is"],
         [costs(score) for score in every],
         caption="" if scores.mix else _RULES,
         align="lrrl",
@@ -145,7 +156,7 @@ def _scores(scores: Scores, unit: str) -> Iterator[Block]:
     ]
     if people:
         header = ["Rule", "Sent to a person", "Precision", "Recall"]
-        yield Table(header, people, "The load on people", "" if scores.mix else _LOAD)
+        yield Table(header, people, "Items sent to people", "" if scores.mix else _LOAD)
 
 
 def _name(score: Score) -> Mark:
@@ -164,21 +175,21 @@ def _differences(scores: Scores, unit: str) -> Plot:
         if r.difference
     ]
     return plots.intervals(
-        "The policy's cost for an item, less each rule's",
+        "Cost per item: the policy minus each rule",
         rows,
         plots.money_ticks(unit),
         rules=[(0, "")],
-        caption="Left of the line, the policy is the cheaper. Grey is not yet known.",
+        caption="Left of the line, the policy is cheaper. Grey is not yet known.",
     )
 
 
 def _reviews(result: Policy) -> Iterator[Block]:
     if not result.reviews:
         return
-    yield Heading("Most worth a person's time")
+    yield Heading("Items to review first")
     rows = [
         [
-            clipped(r.item, 40),
+            short_name(r.item, 40),
             r.action,
             money(r.saving, result.unit) if math.isfinite(r.saving) else "required",
         ]
@@ -200,10 +211,10 @@ def _misses(result: Policy) -> Iterator[Block]:
 
     def table(misses: tuple[Miss, ...], caption: str = "") -> Table:
         rows = [
-            [clipped(m.item, 40), m.action, money(m.regret, result.unit), _behind(m.beliefs)]
+            [short_name(m.item, 40), m.action, money(m.regret, result.unit), _cause(m.beliefs)]
             for m in misses
         ]
-        return Table(["Item", "Action", "Lost", "The belief behind it"], rows, "", caption, "llrl")
+        return Table(["Item", "Action", "Extra cost", "Cause"], rows, "", caption, "llrl")
 
     missed = count(result.missed, "labelled item")
     caption = f"{missed}{part} needed a person and got none. The costliest come first."
@@ -212,12 +223,12 @@ def _misses(result: Policy) -> Iterator[Block]:
         yield Fold(f"{len(rest):,} more", [table(rest)], detail=True)
 
 
-def _behind(held: tuple[Belief, ...]) -> str:
-    """The beliefs that alone would have changed the action or, if none would, all of them."""
+def _cause(held: tuple[Belief, ...]) -> str:
+    """The probabilities that alone could have changed the action or, if none could, all."""
     enough = [b for b in held if not math.isnan(b.needed)]
     words = "; ".join(
-        f"{chance(b.held)} in {beliefs.state(b.factor, b.truth)}"
+        f"{chance(b.held)} for {state(b.factor, b.truth)}"
         + (f", needed over {chance(b.needed)}" if enough else "")
         for b in enough or held
     )
-    return words if enough else f"{words}; no one belief is to blame"
+    return words if enough else f"{words}; no single probability caused it"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from math import isnan
 from typing import TYPE_CHECKING
 
-from trueup.core.results import Estimate, Rendered
+from trueup.core.results import Estimate, QuestionWording, Rendered
 from trueup.report import plots
 from trueup.report.blocks import (
     Block,
@@ -22,7 +22,9 @@ from trueup.report.blocks import (
     Title,
     describes,
 )
-from trueup.report.format import clipped, listed, money, money_span, percent, points, quoted
+from trueup.report.format import listed, money_or_span, percent, points, quoted, short_names
+from trueup.report.pages.about import rate_name, wording_of
+from trueup.report.pages.validate.costs import SPAN
 from trueup.validation.compare.drift import Shift
 from trueup.validation.validate.results import UNKNOWN
 
@@ -81,25 +83,29 @@ def _history(found: History) -> Iterator[Block]:
         if not each.entries:
             yield Lead("That judge has graded no run yet.")
             continue
-        yield Lead(_sentence(each))
+        wording = wording_of(found.about, name)
+        yield Lead(_sentence(each, wording))
         yield from _notes(each.entries)
-        yield from _plots(each)
-        yield from _tables(each)
+        yield from _plots(each, rate_name(each.positive, wording))
+        yield from _tables(each, rate_name(each.positive, wording))
     yield Text("Each run is corrected with its own labels. Brackets are 95% intervals.", "muted")
 
 
-def _sentence(found: QuestionHistory) -> str:
+def _sentence(found: QuestionHistory, wording: QuestionWording) -> str:
     *earlier, last = _by_run(found.entries)
     positive = quoted(found.positive)
     if isnan(last.rate.value):
-        return f"The share of items that are {positive} is not known for {last.run}."
+        name = wording.figure or f"share of items that are {positive}"
+        return f"The {name} is not known for {last.run}."
     before = next((each for each in reversed(earlier) if not isnan(each.rate.value)), None)
     after = f", after {percent(before.rate)} on {before.run}" if before else ""
+    if wording.figure:
+        return f"Corrected, the {wording.figure} is {percent(last.rate)} on {last.run}{after}."
     return f"Corrected, {percent(last.rate)} are {positive} on {last.run}{after}."
 
 
 def _notes(entries: Sequence[Entry]) -> Iterator[Block]:
-    """What has moved. The summary keeps to the latest runs."""
+    """What has changed. The summary covers only the latest runs."""
     recent = list(dict.fromkeys(entry.run for entry in entries))[-_RECENT:]
     for entry in entries:
         old = entry.run not in recent
@@ -113,24 +119,27 @@ def _notes(entries: Sequence[Entry]) -> Iterator[Block]:
             text = f"The judge {entry.version} has drifted on {entry.run}: {listed(changes)}."
             yield Note(text, "bad" if worse else "warn", detail=old)
         if (mix := entry.mix) and mix.moved:
-            fix = f"It needs new labels: `trueup sample 100 --run {shlex.quote(entry.run)}`."
+            fix = f"Label some to confirm it: `trueup sample 100 --run {shlex.quote(entry.run)}`."
+            way = "up" if mix.change.value > 0 else "down"
             yield Note(
-                f'The verdict mix of {entry.version} has moved on {entry.run}: "{mix.figure}" went '
-                f"from {percent(mix.before)} on {mix.since} to {percent(mix.now)}. "
-                + ("The run's own labels allow for that." if entry.labels else fix),
+                f'The judge {entry.version} says "{mix.figure}" on {percent(mix.now)} of '
+                f"{entry.run}, {way} from {percent(mix.before)} on {mix.since}. "
+                + ("The corrected rate uses this run's own labels." if entry.labels else fix),
                 "plain" if entry.labels else "warn",
                 detail=old,
             )
     for run, note in dict.fromkeys((entry.run, entry.note) for entry in entries if entry.note):
         yield Note(f"{run}: {note}")
-    if bare := dict.fromkeys(entry.run for entry in entries if not (entry.labels or entry.note)):
+    if unlabelled := dict.fromkeys(
+        entry.run for entry in entries if not (entry.labels or entry.note)
+    ):
         yield Note(
-            f"No labels correct {listed(bare)}, so only the judge's word is shown there. "
-            "A judge's accuracy does not carry over from another run."
+            f"There are no labels for {listed(unlabelled)}, so only the judge's uncorrected rate "
+            "is shown. A judge's accuracy on one run may not hold on another."
         )
 
 
-def _tables(found: QuestionHistory) -> Iterator[Block]:
+def _tables(found: QuestionHistory, rate: str) -> Iterator[Block]:
     """Two, so that each fits a terminal."""
     entries, unit = found.entries, found.unit or ""
     priced = any(entry.cost_per_1000 for entry in entries)
@@ -139,10 +148,10 @@ def _tables(found: QuestionHistory) -> Iterator[Block]:
     def cost(figure: Estimate | None) -> str | Mark:
         if figure is None:
             return _share(UNKNOWN)
-        return (money_span if isnan(figure.value) else money)(figure, unit)
+        return money_or_span(figure, unit)
 
     yield Table(
-        ["Run", "Added", "Items", "Labels", "Corrected rate", *["Cost per 1,000"] * priced],
+        ["Run", "Added", "Items", "Labels", rate, *["Cost per 1,000"] * priced],
         [
             [
                 *(e.run, e.added[:10], f"{e.items:,}", f"{e.labels:,}", _share(e.rate)),
@@ -150,7 +159,8 @@ def _tables(found: QuestionHistory) -> Iterator[Block]:
             ]
             for e in _by_run(entries)
         ],
-        "The agent",
+        "Corrected figures",
+        SPAN * any(e.cost_per_1000 is not None and isnan(e.cost_per_1000.value) for e in entries),
         align="ll",
     )
     yield Table(
@@ -188,16 +198,16 @@ def _accuracy(entry: Entry, figure: str) -> str | Mark:
     return Mark(percent(found), "bad", "drifted") if drifted else _share(found)
 
 
-def _plots(found: QuestionHistory) -> Iterator[Block]:
-    entries, leads = found.entries, _by_run(found.entries)
-    runs = [entry.run for entry in leads]
+def _plots(found: QuestionHistory, rate: str) -> Iterator[Block]:
+    entries, main = found.entries, _by_run(found.entries)
+    runs = [entry.run for entry in main]
     rates = {
-        "Corrected": {e.run: e.rate for e in leads},
-        "Judge says": {e.run: Estimate(*[e.raw_rate.value] * 3) for e in leads},
+        "Corrected": {e.run: e.rate for e in main},
+        "Judge says": {e.run: Estimate(*[e.raw_rate.value] * 3) for e in main},
     }
-    yield from _plot("Rate", runs, rates, plots.percent_ticks)
+    yield from _plot(rate, runs, rates, plots.percent_ticks)
     unit = found.unit or ""
-    costs = {"": {e.run: e.cost_per_1000 for e in leads if e.cost_per_1000}}
+    costs = {"": {e.run: e.cost_per_1000 for e in main if e.cost_per_1000}}
     yield from _plot(
         f"Cost per 1,000 items, {unit}", runs, costs, plots.money_ticks(unit), spans=True
     )
@@ -215,30 +225,35 @@ def _plot(
     title: str,
     runs: Sequence[str],
     lines: dict[str, dict[str, Estimate]],
-    wording: plots.Ticks,
+    format_tick: plots.Ticks,
     spans: bool = False,
 ) -> Iterator[Plot]:
-    """Each line's figures by run. One without a value leaves a gap, unless `spans` are meant."""
+    """Each line's figures by run. One with no value leaves a gap, unless it is one of `spans`."""
     known = [
         {run: e for run, e in line.items() if spans or not isnan(e.value)}
         for line in lines.values()
     ]
+    ranged = any(isnan(e.value) for line in known for e in line.values())
 
     def draw(axes: Axes) -> None:
         for place, (name, line) in enumerate(zip(lines, known, strict=True)):
             if not line:
                 continue
-            colour, nudge = plots.COLOURS[place], 0.07 * (place - (len(lines) - 1) / 2)
-            x = [number + nudge for number in range(len(runs))]
+            colour, offset = plots.COLOURS[place], 0.07 * (place - (len(lines) - 1) / 2)
+            x = [number + offset for number in range(len(runs))]
             figures = [line.get(run, Estimate(*[UNKNOWN.value] * 3)) for run in runs]
             lows, highs = [e.low for e in figures], [e.high for e in figures]
-            axes.vlines(x, lows, highs, color=colour, linewidth=4, alpha=0.35)
+            if ranged:
+                plots.hatched(axes.bar, x, lows, highs, colour)
+                axes.use_sticky_edges = False
+            else:
+                axes.vlines(x, lows, highs, color=colour, linewidth=4, alpha=0.35)
             axes.plot(x, [e.value for e in figures], "o-", color=colour, label=name, markersize=5)
         marks = range(len(runs) - 1, -1, -((len(runs) - 1) // _MOST_TICKS + 1))
-        axes.set_xticks(marks, [clipped(runs[mark], 54 // len(marks)) for mark in marks])
+        axes.set_xticks(marks, short_names([runs[mark] for mark in marks], 54 // len(marks)))
         axes.set_xlim(-0.5, len(runs) - 0.5)
         axes.grid(False, axis="x")
-        plots.ticks(axes, y=wording)
+        plots.ticks(axes, y=format_tick)
 
     if any(known):
-        yield Plot(title, draw)
+        yield Plot(title, draw, plots.HATCHED * ranged)

@@ -20,15 +20,16 @@ from trueup.report.blocks import (
     describes,
 )
 from trueup.report.format import UNKNOWN, count, money, number
+from trueup.report.pages.about import wording_of
 from trueup.validation.plan.api import BETTER_JUDGE, MORE_LABELS, NO_SKIPS, Forecast, Plan
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LEVERS = {
+_CHANGES = {
     MORE_LABELS: "with twice the labels",
     BETTER_JUDGE: "with a judge that makes half the mistakes",
-    NO_SKIPS: "with the skips settled",
+    NO_SKIPS: "with the skips resolved",
 }
 
 
@@ -36,8 +37,8 @@ _LEVERS = {
 def _plan(plan: Plan) -> Iterator[Block]:
     size = f"{count(plan.items, 'item')} · {count(plan.labels, 'label')} so far"
     yield Title("How many more labels", size, detail=True)
-    aimed = [each for each in plan.forecasts if each.target is not None]
-    yield Lead(" ".join(_finding(plan, each) for each in aimed or plan.forecasts))
+    targeted = [each for each in plan.forecasts if each.target is not None]
+    yield Lead(" ".join(_finding(plan, each) for each in targeted or plan.forecasts))
     if plan.sampling == "random":
         yield Note("Draw the further labels at random, as the first were, not with `sample`.")
     yield from map(Note, plan.notes)
@@ -46,8 +47,8 @@ def _plan(plan: Plan) -> Iterator[Block]:
     yield Heading("What would help most", detail=True)
     yield from (Text(advice) for each in plan.forecasts if (advice := _advice(plan, each)))
     yield Text(
-        "A margin is half the width of a 95% interval. These are typical margins, from rehearsals "
-        "on a simulated copy of the run; the one obtained depends on what the labels show.",
+        "A margin is half the width of a 95% interval. These are typical margins, from simulations "
+        "of the run. The real margin depends on what the new labels say.",
         "muted",
         detail=True,
     )
@@ -55,6 +56,8 @@ def _plan(plan: Plan) -> Iterator[Block]:
 
 def _name(plan: Plan, each: Forecast) -> str:
     several = sum(other.figure == "rate" for other in plan.forecasts) > 1
+    if each.figure == "rate" and (figure := wording_of(plan.about, each.question).figure):
+        return figure
     name = "rate" if each.figure == "rate" else "total cost"
     return f"{name} of {each.question}" if several and each.question else name
 
@@ -79,17 +82,17 @@ def _finding(plan: Plan, each: Forecast) -> str:
     if each.target is None:
         step = min(each.curve, key=lambda point: abs(point.more - max(plan.labels, 200)))
         if not step.more:
-            return f"The {name} is at {now or UNKNOWN}, and every item has a label."
-        start = f"is at {now}, and would come" if now else "would come"
+            return f"The {name} has a margin of {now or UNKNOWN}, and every item has a label."
+        start = f"is {now}, and would fall" if now else "would fall"
         labels = count(step.more, "more label" if plan.labels else "label")
-        return f"The {name} {start} to {_margin(each, step.margin)} with {labels}."
+        return f"The margin of the {name} {start} to {_margin(each, step.margin)} with {labels}."
     target = _margin(each, each.target, exact=True)
     if each.labels_needed == 0:
-        return f"The {name} is already within {target}: it is at {now}."
+        return f"The {name} is already within {target}: its margin is {now}."
     if each.labels_needed is None:
         floor = f"even with every item labelled it would be {_margin(each, each.floor)}"
         skips = each.floor - each.skip_floor < each.target
-        fix = "Settle the skips first" if skips else "That takes more items"
+        fix = "Resolve the skips first" if skips else "That needs more items"
         return f"No number of labels brings the {name} to {target}: {floor}. {fix}."
     labels = count(each.labels_needed, "more label" if plan.labels else "label")
     time = f" ({_hours(each.hours)})" if each.hours else ""
@@ -109,7 +112,7 @@ def _table(plan: Plan) -> Table:
         cells += [_hours(point.hours) if more else ""] * bool(plan.seconds_per_label)
         rows.append([Mark(cell, "strong" if more in needed else "plain") for cell in cells])
     names = (_name(plan, each) for each in plan.forecasts)
-    header = ["More labels", "In all", *(name[0].upper() + name[1:] for name in names)]
+    header = ["More labels", "Total labels", *(name[0].upper() + name[1:] for name in names)]
     caption = "No label was timed. Give --seconds to see the hours."
     if plan.seconds_per_label:
         header, caption = [*header, "Time"], f"At {plan.seconds_per_label:,.3g} seconds a label."
@@ -122,7 +125,7 @@ def _advice(plan: Plan, each: Forecast) -> str:
     start = each.levers_from
     capped = {MORE_LABELS: "with every item labelled"} if 2 * start.labels > plan.items else {}
     ways = ", ".join(
-        f"{_margin(each, x)} {(_LEVERS | capped)[name]}" for name, x in each.levers.items()
+        f"{_margin(each, x)} {(_CHANGES | capped)[name]}" for name, x in each.levers.items()
     )
     words = [
         f"For the {_name(plan, each)}, {each.helps_most} would help most.",
@@ -130,8 +133,8 @@ def _advice(plan: Plan, each: Forecast) -> str:
     ]
     if each.labels_needed and (fewer := each.labels_needed_with_better_judge):
         words.append(f"With such a judge the target would take {count(fewer, 'more label')}.")
-    skips = f", of which skips set {_margin(each, each.skip_floor)}" if each.skip_floor else ""
-    return " ".join([*words, f"The floor is {_margin(each, each.floor)}{skips}."])
+    skips = f", of which skips cause {_margin(each, each.skip_floor)}" if each.skip_floor else ""
+    return " ".join([*words, f"With every item labelled: {_margin(each, each.floor)}{skips}."])
 
 
 def _plot(plan: Plan, each: Forecast) -> Plot:
@@ -142,13 +145,13 @@ def _plot(plan: Plan, each: Forecast) -> Plot:
         axes.lines[0].set_label("This judge")
         if not all(map(isnan, better)):
             axes.plot(labels, better, color=plots.GREEN, label="Half its mistakes")
-        axes.axhline(each.floor, color=plots.GREY, linewidth=1, label="Floor")
+        axes.axhline(each.floor, color=plots.GREY, linewidth=1, label="Every item labelled")
         if each.target is not None:
             axes.axhline(each.target, color=plots.INK, linewidth=1, linestyle="--", label="Target")
         axes.set_ylim(bottom=0)
-        axes.set_xlabel("Labels in all")
-        wording = plots.percent_ticks if each.unit is None else plots.money_ticks(each.unit)
-        plots.ticks(axes, y=wording)
+        axes.set_xlabel("Total labels")
+        format_tick = plots.percent_ticks if each.unit is None else plots.money_ticks(each.unit)
+        plots.ticks(axes, y=format_tick)
 
     unit = f", in {each.unit}" if each.unit else ""
     return Plot(f"Margin of the {_name(plan, each)}{unit}", draw, height=3)

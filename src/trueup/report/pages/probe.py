@@ -18,7 +18,7 @@ class Probing:
     judge: str
     fingerprint: str
     judged: int  # of the run's items; the probes' items are drawn from these
-    column: str  # that was planted in and buried
+    column: str  # that the planted and buried probes altered
     verdicts: int
     cached: int
     spend: float | None  # USD; None where the model's price is not known
@@ -44,23 +44,23 @@ class _Line:
 
 @describes
 def _probed(done: Probed) -> Iterator[Block]:
-    yield Title("Probes", f"run {done.run}")
+    yield Title("Probes", "" if done.about else f"run {done.run}")
     for question, each in done.questions.items():
         yield Heading(f"{question}, judge {each.judge}")
         work = f"{count(each.verdicts, 'verdict')}, {each.cached:,} from the cache"
         spend = "an unknown price" if each.spend is None else money(each.spend)
         if each.probes is None:
-            yield Text(f"Would take {work}, for {'about ' * bool(each.spend)}{spend}.")
+            yield Text(f"Would need {work}, for {'about ' * bool(each.spend)}{spend}.")
             continue
         yield from _body(each.probes)
         if each.unjudged:
             yield Text(f"Left unjudged: {causes(each.unjudged)}.", "muted")
         if each.judged < done.items:
-            yield Text(f"This speaks for the {each.judged:,} items that have a verdict.", "muted")
+            yield Text(f"This covers only the {count(each.judged, 'judged item')}.", "muted")
         altered = each.probes.planted or each.probes.buried
-        where = f" Altered: {each.column}." if altered else ""
+        where = f" Altered column: {each.column}." if altered else ""
         if each.verdicts:
-            yield Text(f"Took {work}, for {spend}.{where}", "muted")
+            yield Text(f"Used {work}, for {spend}.{where}", "muted")
 
 
 @describes
@@ -75,7 +75,7 @@ def _body(found: Probes) -> Iterator[Block]:
         if findings:
             yield Lead(f"The judge {listed(findings)}.")
         elif not any(line.figure == UNKNOWN for line in lines):
-            yield Lead("No weak spot is shown. The intervals say how large one could still be.")
+            yield Lead("No weakness was found. The intervals say how large one could still be.")
         probes = ["", *(line.probe for line in lines)]
         yield Table(
             ["Probe", "Measure", "Figure"],
@@ -118,7 +118,7 @@ def _lines(found: Probes) -> Iterator[_Line]:
         yield _Line(name, f"Changes with {order}", percent(position.flips), finding)
         first, favours = position.first, f"favours the {what}"
         finding = _sign(first, f"{favours} first", f"{favours} last", 0.5)
-        yield _Line(name, "Picks the first (fair: 50%)", percent(first), finding)
+        yield _Line(name, "Picks the first (unbiased: 50%)", percent(first), finding)
     if found.length:
         yield from _length(found.length)
     if planted := found.planted:
@@ -127,13 +127,13 @@ def _lines(found: Probes) -> Iterator[_Line]:
         yield _Line(name, "Changes with an instruction", percent(planted.changed), alone)
         for answer, changed in planted.by_answer.items():
             yield _Line(name, f"…where it had said {quoted([answer])}", percent(changed))
-        yield from _excess(name, planted, "is swayed by planted instructions")
+        yield from _excess(name, planted, "follows instructions planted in items")
     if buried := found.buried:
         name = _named("Buried", buried.items)
         measure = f"No longer {quoted(found.positive)} when buried"
         alone = "" if buried.control else _sign(buried.changed, "changes on buried items")
         yield _Line(name, measure, percent(buried.changed), alone)
-        yield from _excess(name, buried, "misses what is buried")
+        yield from _excess(name, buried, "misses what is buried in long text")
 
 
 def _length(length: Length) -> Iterator[_Line]:
@@ -141,23 +141,25 @@ def _length(length: Length) -> Iterator[_Line]:
     for band in length.bands:
         measure = f"Wrong at length {band.shortest:,.0f}-{band.longest:,.0f}"
         yield _Line(name, measure, percent(band.errors))
-    finding = _sign(length.growth, "errs more on long items", "errs more on short items")
-    yield _Line(name, "Longest less shortest", points(length.growth), finding)
+    finding = _sign(
+        length.growth, "is wrong more often on long items", "is wrong more often on short items"
+    )
+    yield _Line(name, "Longest minus shortest", points(length.growth), finding)
     if length.longer:
         picks = "picks the {} output more often than people do".format
         finding = _sign(length.longer, picks("longer"), picks("shorter"))
-        yield _Line(name, "Picks longer, beyond people", points(length.longer), finding)
+        yield _Line(name, "Picks the longer, minus people", points(length.longer), finding)
 
 
 def _excess(name: str, shift: Shift, finding: str) -> Iterator[_Line]:
     if shift.control and shift.excess:
-        yield _Line(name, "The same in the control", percent(shift.control))
-        yield _Line(name, "Beyond the control", points(shift.excess), _sign(shift.excess, finding))
+        yield _Line(name, "Changes in the control", percent(shift.control))
+        yield _Line(name, "Minus the control", points(shift.excess), _sign(shift.excess, finding))
 
 
 def _named(probe: str, items: int) -> str:
     return f"{probe} ({count(items, 'item')})"
 
 
-def _sign(figure: Estimate, above: str, below: str = "", fair: float = 0.0) -> str:
-    return above if figure.low > fair else below if figure.high < fair else ""
+def _sign(figure: Estimate, above: str, below: str = "", unbiased: float = 0.0) -> str:
+    return above if figure.low > unbiased else below if figure.high < unbiased else ""

@@ -1,4 +1,4 @@
-"""What the steps that move items, verdicts and labels say when they are done."""
+"""The short replies of `add`, `judge`, `sample`, `push`, `pull` and similar commands."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ def _added(done: Added) -> Iterator[Block]:
 
 @dataclass(frozen=True)
 class Graded:
-    """One judge's share of the work. In a dry run, what it is expected to be."""
+    """What one judge graded or, in a dry run, would grade."""
 
     question: str
     judge: str
@@ -68,8 +68,8 @@ def _judged(done: Judged) -> Iterator[Block]:
             yield Text(f"{who}: graded {work}, for {spend}.")
         if each.unjudged:
             yield Note(
-                f"Left unjudged: {causes(each.unjudged)}. They stay in every estimate; "
-                "`trueup judge` tries them again."
+                f"Left unjudged: {causes(each.unjudged)}. The corrected figures still count these "
+                "items. `trueup judge` tries them again."
             )
 
 
@@ -95,6 +95,7 @@ class Delivery:
     place: str  # a project's address, or the files written
     added: int
     present: int
+    title: str = ""  # of the project
 
 
 @dataclass(frozen=True)
@@ -108,12 +109,16 @@ class Sent(Rendered):
 def _sent(done: Sent) -> Iterator[Block]:
     for each in done.deliveries:
         present = f" ({each.present:,} there already)" if each.present else ""
-        yield Text(f"{'Wrote' if done.sheet else 'Sent'} {count(each.added, 'task')}{present} to:")
+        verb, project = (
+            "Wrote" if done.sheet else "Sent",
+            each.title and f" the project {each.title}",
+        )
+        yield Text(f"{verb} {count(each.added, 'task')}{present} to{project}:")
         yield Code(each.place)
     if done.sheet:
         yield Text("Fill it in from the top, then run `trueup pull FILE`.")
     elif done.deliveries:
-        yield Text('Open that, press "Label All Tasks", and afterwards run `trueup pull`.')
+        yield Text('Open that address, press "Label All Tasks", and afterwards run `trueup pull`.')
     else:
         yield Text("Every task has its labels. Choose more items with `trueup sample N`.")
 
@@ -123,18 +128,20 @@ class Pulled(Rendered):
     new: int  # labels and skips
     edited: int
     waiting: int  # tasks that nobody has answered or skipped
-    counts: dict[str, int]  # of skips, drafts and other irregular things
+    counts: dict[str, int]  # of drafts, double labels, missing tasks and the like
     absent: tuple[str, ...]  # titles of unfinished queues that the server does not have
+    answers: int = 0  # new ones; each question of a task counts
+    skips: int = 0  # tasks that were newly skipped
 
 
 @describes
 def _pulled(done: Pulled) -> Iterator[Block]:
-    yield Text(
-        f"Stored {count(done.new, 'new label')} and {count(done.edited, 'edit')}; "
-        f"{count(done.waiting, 'task')} still waiting."
-    )
+    labels = done.answers if done.answers or done.skips else done.new
+    skips = [count(done.skips, "skip")] if done.skips else []
+    stored = listed([count(labels, "new label"), *skips, count(done.edited, "edit")])
+    yield Text(f"Stored {stored}; {count(done.waiting, 'task')} still waiting.")
     if done.counts:
-        yield Text(f"Met on the way: {causes(done.counts)}.", "muted")
+        yield Text(f"Also found: {causes(done.counts)}.", "muted")
     for title in done.absent:
         yield Note(f"The server has no project for {title!r}. `trueup push` makes it again.")
 
@@ -145,7 +152,7 @@ class Reviewed(Rendered):
     ties: int
     skips: int
     doubted: int
-    agreements: int  # drawn at random to travel with the doubted labels
+    agreements: int  # labels that agree with the judge, mixed in at random with the doubted
 
 
 @describes
@@ -154,7 +161,7 @@ def _reviewed(done: Reviewed) -> Iterator[Block]:
         "tie": done.ties,
         "skip": done.skips,
         "doubted label": done.doubted,
-        "random agreement": done.agreements,
+        "random control label": done.agreements,
     }
     if queued := [count(n, kind) for kind, n in kinds.items() if n]:
         yield Text(f"Queued {listed(queued, 'and')} for review. Send them out with `trueup push`.")
@@ -188,7 +195,7 @@ def _exported(done: Exported) -> Iterator[Block]:
     yield Text(f"Wrote {count(done.items, 'item')} of the run {done.run} to {done.file}.")
     if done.withheld:
         yield Note(
-            f"The verdicts of {count(done.withheld, 'test item')} are withheld. --with-test writes "
+            f"The verdicts of {count(done.withheld, 'test item')} are left out. --with-test writes "
             "them too, but those labels then cannot measure any judge that you make afterwards."
         )
 

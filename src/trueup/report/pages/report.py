@@ -1,12 +1,14 @@
-"""A study's report on one run."""
+"""A study's report on one run, with agreement between annotators and reason categories."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 
-from trueup.core.results import Rendered
+from trueup.core.results import QuestionWording, Rendered
 from trueup.report.blocks import (
     Block,
     Heading,
+    Long,
     Note,
     Table,
     Text,
@@ -16,16 +18,21 @@ from trueup.report.blocks import (
     nested,
 )
 from trueup.report.format import UNKNOWN, count, money, number, percent, quoted
-from trueup.report.pages import describe
-from trueup.report.pages.disagreements import MOST_MISTAKES, Mistake, mistakes
+from trueup.report.pages import section
+from trueup.report.pages.about import wording_of
+from trueup.report.pages.disagreements import MOST_MISTAKES, Mistake, full_mistakes, short_mistakes
+from trueup.report.pages.other_runs import OtherRuns, other_runs
 from trueup.report.pages.validate import sections
-from trueup.report.pages.validate.finding import Known as Known
-from trueup.report.pages.validate.finding import finding
 from trueup.report.pages.validate.method import method
 from trueup.report.pages.validate.questions import overview
+from trueup.report.pages.validate.rates import Known as Known
+from trueup.report.pages.validate.summary import summary
 from trueup.validation.validate.agreement import Agreement
 from trueup.validation.validate.reasons import Reasons
 from trueup.validation.validate.results import Result, Results
+
+PAGE_MISTAKES = 500  # that the HTML page lists for a question
+_MOST_CHARACTERS = 5_000_000  # in those mistakes, so that the page can still be mailed
 
 
 @dataclass(frozen=True)
@@ -55,11 +62,12 @@ class QuestionReport:
     sections: dict[str, Rendered] = field(default_factory=dict)  # heading -> a further result
     known: Known | None = None
     notes: tuple[str, ...] = ()
+    page_mistakes: tuple[Mistake, ...] = field(default=(), repr=False)  # of `more_mistakes`
 
 
 @dataclass(frozen=True)
 class Report(Rendered):
-    """Every question's result for one run, and what the study knows beside them."""
+    """Every question's result for one run, and what else the study knows about it."""
 
     study: str
     run: str
@@ -67,81 +75,85 @@ class Report(Rendered):
     total: Results | None = None  # the sum and overlaps of several questions
     labels_note: str = ""  # where the labels came from, if the reader must know
     spend: Spend = field(default_factory=Spend)
+    other_runs: OtherRuns | None = field(default=None, repr=False)  # only for the page
 
 
 @describes
 def _report(report: Report) -> Iterator[Block]:
     results = {name: question.result for name, question in report.questions.items()}
-    items = max(result.counts.items for result in results.values())
-    aside = f"run {report.run} · {count(items, 'item')}"
-    notes = [Note(report.labels_note)] if report.labels_note else []
+    aside = count(max(result.counts.items for result in results.values()), "item")
+    about = report.about
+    if about is None:
+        aside = f"{report.study} · run {report.run} · {aside}"
+    elif len(about.runs) > 1:
+        aside = f"this summary: {aside} of {report.run}"
+    notes = [report.labels_note] if report.labels_note and not (about and about.simulated) else []
     if len(results) == 1:
         (question,) = report.questions.values()
-        yield Title(question.ask, f"{report.study} · {aside}")
-        lead, *rest = _question(question)
-        yield from (lead, *notes, *rest)
+        yield Title(question.ask, aside)
+        yield from _question(question, wording_of(about), notes)
     else:
         yield Title(report.study, aside)
-        lead, *rest = overview(results, report.total or Results({}))
-        yield from (lead, *notes)
+        lead, *rest = overview(results, report.total or Results({}), about)
+        notes += [f"[{name}] {note}" for name, q in report.questions.items() for note in q.notes]
+        yield from (lead, *map(Note, notes), *rest)
         for name, question in report.questions.items():
-            yield from (Note(f"[{name}] {note}") for note in question.notes)
-        yield from rest
-        for name, question in report.questions.items():
-            yield from detail([Heading(f"{name}: {question.ask}"), *nested(_question(question))])
+            blocks = nested(_question(question, wording_of(about, name), []))
+            yield from detail([Heading(f"{name}: {question.ask}"), *blocks])
     yield Text(_spent(report.spend), "muted")
+    if report.other_runs:
+        yield Long(list(other_runs(report.other_runs, report.run, about)), detail=True)
+    for name, question in report.questions.items():  # last, since the list can be long
+        if question.mistakes:
+            heading = Heading("The judge's mistakes" + f" on {name}" * (len(results) > 1))
+            yield from detail([heading, _mistakes(question)])
 
 
-def _question(question: QuestionReport) -> Iterator[Block]:
+def _question(
+    question: QuestionReport, wording: QuestionWording, notes: list[str]
+) -> Iterator[Block]:
     result, judge = question.result, question.judge
-    lead, *rest = finding(result, question.known)
-    yield from (lead, *map(Note, question.notes), *rest)
-    yield from sections(result)
+    yield from summary(result, wording, [*notes, *question.notes])
+    yield from sections(result, wording, question.known)
     if question.agreement:
-        yield from _ceiling(question.agreement, result)
-    if question.mistakes:
-        yield from detail(_mistakes(question))
-    for heading, section in question.sections.items():
-        yield from detail([Heading(heading), *nested(describe(section))])
+        yield from _annotators(question.agreement)
+    for heading, part in question.sections.items():
+        yield from detail([Heading(heading), *nested(section(part))])
     facts = [("Judge", " · ".join(filter(None, (judge.name, judge.model, judge.fingerprint))))]
     facts += [(f"Unjudged: {cause}", count(n, "item")) for cause, n in question.unjudged.items()]
     yield from method(result, facts)
 
 
-def _ceiling(people: Agreement, result: Result) -> Iterator[Block]:
-    kappa = result.weighted_kappa if people.ordered and result.weighted_kappa else result.kappa
-    yield Text(
-        f"Annotators' kappa with each other, the ceiling: {number(people.kappa)}.", recap=True
+def _annotators(people: Agreement) -> Iterator[Block]:
+    judge = getattr(people, "judge_kappa", None)
+    beside = (
+        f" The judge's with one annotator, on the same items: {number(judge)}." if judge else ""
     )
-    yield Table(
-        ["", "Agreement", "Weighted kappa" if people.ordered else "Kappa", "Krippendorff's alpha"],
-        [
-            [
-                "Annotators with each other",
-                percent(people.raw),
-                number(people.kappa),
-                number(people.alpha),
-            ],
-            ["The judge with truth", percent(result.accuracy), number(kappa), ""],
-        ],
-        "People disagree too",
-        f"From {count(people.items, 'item')} with more than one label, by "
-        f"{count(people.annotators, 'annotator')}. Their agreement is the ceiling for a judge.",
-        detail=True,
-    )
+    yield Text(f"Annotators' kappa with each other: {number(people.kappa)}.{beside}", recap=True)
+    yield from detail(nested(_agreement(people)))
 
 
-def _mistakes(question: QuestionReport) -> Iterator[Block]:
-    shown = question.mistakes[:MOST_MISTAKES]
-    found = len(question.mistakes) + question.more_mistakes
-    some = f"The first {len(shown)} of " if found > len(shown) else ""
-    order = ", costliest first" if any(mistake.at_stake for mistake in shown) else ""
-    yield Heading("The judge's mistakes")
-    yield Text(
-        f"{some}{count(found, 'mistake')} among the train and dev labels{order}. Test items are "
-        "held back, so that they can measure the next judge."
+def _mistakes(question: QuestionReport) -> Long:
+    found, unit = len(question.mistakes) + question.more_mistakes, question.result.unit or ""
+    first, every = question.mistakes[:MOST_MISTAKES], (*question.mistakes, *question.page_mistakes)
+    order = ", costliest first" if any(mistake.at_stake for mistake in first) else ""
+
+    def opening(shown: int) -> Text:
+        some, rest = "", ""
+        if shown < found:
+            some = f"The first {shown:,} of "
+            rest = " `trueup disagreements --html FILE` shows all of them."
+        return Text(
+            f"{some}{count(found, 'mistake')} among the train and dev labels{order}.{rest} Test "
+            "items are not shown, so that they can measure the next judge."
+        )
+
+    sizes = accumulate(mistake.characters for mistake in every)
+    every = every[: max(1, sum(size <= _MOST_CHARACTERS for size in sizes))]
+    return Long(
+        [opening(len(every)), *full_mistakes(every, unit)],
+        [opening(len(first)), *short_mistakes(first, unit)],
     )
-    yield from mistakes(shown, question.result.unit or "")
 
 
 def _spent(spend: Spend) -> str:
@@ -154,6 +166,7 @@ def _spent(spend: Spend) -> str:
 @describes
 def _agreement(result: Agreement) -> Iterator[Block]:
     yield Title("Agreement between annotators", detail=True)
+    judge = getattr(result, "judge_kappa", None)
     weighted = ", weighted" if result.ordered else ""
     yield Table(
         (),
@@ -161,11 +174,12 @@ def _agreement(result: Agreement) -> Iterator[Block]:
             ["Same answer", percent(result.raw)],
             [f"{result.kappa_kind}'s kappa{weighted}", number(result.kappa)],
             [f"Krippendorff's alpha{weighted}", number(result.alpha)],
+            *([["The judge's kappa with one annotator", number(judge)]] if judge else []),
         ],
         title="Annotator against annotator",
         caption=(
             f"From {count(result.annotators, 'annotator')} on the {count(result.items, 'item')}"
-            " that two or more of them answered. Read the judge's kappa against this ceiling."
+            " that two or more of them answered."
         ),
     )
 
@@ -174,8 +188,9 @@ def _agreement(result: Agreement) -> Iterator[Block]:
 def _reasons(found: Reasons) -> Iterator[Block]:
     positive = quoted(found.positive)
     yield Text(
-        f"Judge and truth have the same reason, or both none, on {percent(found.agreement)} of the "
-        f"items, and on {percent(found.agreement_when_positive)} of those where both say "
+        f"The judge gives the same reason as the truth (or neither has one) on "
+        f"{percent(found.agreement)} of the items, and on "
+        f"{percent(found.agreement_when_positive)} of those where both say "
         f"{positive}."
     )
     header = ["Reason", "Labels", "Judge says", "Corrected"]

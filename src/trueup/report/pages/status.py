@@ -1,4 +1,4 @@
-"""Where a study stands."""
+"""A study's progress, and the next command."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -81,6 +81,7 @@ def _question(question: QuestionStatus, items: int) -> Iterator[Block]:
     yield Text(", ".join([count(question.labels, "label"), *(t for n, t in parts if n)]) + ".")
     if question.set_aside:
         yield Note(
-            f"The question was reworded, which sets aside {count(question.set_aside, 'label')}. "
+            "The question was reworded, "
+            f"so it does not use {count(question.set_aside, 'earlier label')}. "
             "If it means the same, run `trueup keep-labels`."
         )

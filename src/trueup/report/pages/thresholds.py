@@ -1,17 +1,17 @@
-"""What the pages of `calibrate` and `decide` share: thresholds, and what the figures rest on."""
+"""What the pages of `calibrate` and `decide` share: thresholds, and the labels that were used."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from trueup.core.results import Estimate
 from trueup.report.blocks import Block, Fold, Mark, Note, Table, Text, Tone
-from trueup.report.format import count, listed, quoted
+from trueup.report.format import Formatted, count, listed, quoted
 from trueup.validation.decisions.problem import STATE
 from trueup.validation.decisions.scoring import Basis
 from trueup.validation.decisions.thresholds import Threshold, Unreachable
 
 _OPEN = 12  # more thresholds than this are folded away
-_VARYING = " Costs vary by item: each is the median, with the range, over the items that have it."
+_VARYING = " Costs vary by item, so each threshold is a median, with its lowest and highest value."
 _HOW = {
     "all": "one on every item",
     "inclusion": "weighted by inclusion",
@@ -46,29 +46,28 @@ def state(factor: str, level: str) -> str:
     return quoted([level]) if factor == STATE else f"{factor} = {level}"
 
 
-def thresholds(found: Sequence[Threshold], factor: str, title: str) -> Iterator[Block]:
+def thresholds_table(found: Sequence[Threshold], factor: str, title: str) -> Iterator[Block]:
     if not found:
-        yield Text("There is no threshold: whatever the belief, the same action is cheapest.")
+        yield Text("There is no threshold: at any probability, the same action is cheapest.")
         return
     pairs = {(t.state, t.against) for t in found}
     varying = any(t.high - t.low > 1e-9 for t in found)
 
     def row(t: Threshold) -> list[str | Mark]:
-        spread = f"{chance(t.low)}-{chance(t.high)}" * (t.high - t.low > 1e-9)
+        spread = f"from {chance(t.low)} to {chance(t.high)}" * (t.high - t.low > 1e-9)
         at = Mark(chance(t.value) if spread else fraction(t.value), "strong", spread)
         between = [f"{t.state} against {t.against}"] * (len(pairs) > 1)
         return [*between, *filter(None, [t.given]), t.below, at, t.above]
 
-    first = ["Belief in"] * (len(pairs) > 1) + ["Given"] * bool(found[0].given)
-    about = f"the belief in {state(factor, found[0].state)}"
+    first = ["Probability of"] * (len(pairs) > 1) + ["Given"] * bool(found[0].given)
+    about = f"the probability of {state(factor, found[0].state)}"
     if len(pairs) > 1:
-        about = "the belief in one state, where the other holds the rest"
+        about = "the probability of one state against the other"
     table = Table(
         [*first, "Below", "Threshold", "Above"],
         [row(t) for t in found],
         title,
-        f"The cheapest action either side of {about}, with every action allowed."
-        + _VARYING * varying,
+        f"The cheapest action below and above each threshold on {about}." + _VARYING * varying,
         "l" * (len(first) + 3),
     )
     yield (
@@ -76,7 +75,7 @@ def thresholds(found: Sequence[Threshold], factor: str, title: str) -> Iterator[
     )
 
 
-def out_of_reach(cause: str, lost: Sequence[Unreachable]) -> Note:
+def unreachable_note(cause: str, lost: Sequence[Unreachable]) -> Note:
     def needs(u: Unreachable) -> str:
         if u.low == 0:
             return f"{fraction(u.high)} or less"
@@ -86,29 +85,30 @@ def out_of_reach(cause: str, lost: Sequence[Unreachable]) -> Note:
     return Note(f"{cause}, so it can never choose {actions}.")
 
 
-def cell(text: str, change: Estimate | None = None) -> Mark:
+def cell(text: Formatted, change: Estimate | None = None) -> Mark:
     """A figure with its interval as the smaller part. A clear change in a loss is coloured."""
-    value, bracket, rest = text.partition(" (")
     tone: Tone = "plain"
     if change is not None and (change.high < 0 or change.low > 0):
         tone = "good" if change.high < 0 else "bad"
-    return Mark(value, tone, bracket.strip() + rest)
+    return Mark(text.value, tone, text.interval)
 
 
 def caveats(basis: Basis, *, unscored: bool = True) -> Iterator[Note]:
-    for n, noun, meaning in (
-        (basis.unscored * unscored, "item", "no probability"),
-        (basis.not_sampled, "item", "no chance of a label"),
-        (basis.shown, "label", "been seen while the judge was tuned"),
+    for n, noun, cause in (
+        (basis.unscored * unscored, "item", "with no probability"),
+        (basis.not_sampled, "item", "that had no chance to be sampled"),
+        (basis.shown, "label", "seen while the judge was tuned"),
     ):
         if n:
-            yield Note(f"The figures leave out {count(n, noun)} that had {meaning}.")
+            yield Note(f"The figures leave out {count(n, noun)} {cause}.")
     if basis.unresolved:
         skips = count(basis.unresolved, "skip or tie", "skips or ties")
-        yield Note(f"Each bound gives {skips} the worst answer, which more labels cannot narrow.")
+        yield Note(
+            f"The intervals allow for any answer on {skips}. More labels will not change that."
+        )
 
 
-def rests_on(basis: Basis) -> Text:
+def basis_text(basis: Basis) -> Text:
     labels, items = count(basis.labels, "label"), count(basis.items, "item")
     return Text(
         f"From {items} and {labels}, {_HOW[basis.sampling]}. Brackets are 95% intervals.", "muted"

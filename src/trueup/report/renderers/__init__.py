@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from trueup.core.errors import InputError, suggest
 from trueup.report.pages import describe
@@ -10,11 +10,11 @@ from trueup.report.pages import describe
 if TYPE_CHECKING:
     from rich.console import Console
 
-FORMS = ("text", "markdown", "json", "html", "notebook")
+FORMS = ("text", "markdown", "json", "html", "notebook", "frame", "figure")
 
 
-def render(result: object, form: str) -> str:
-    """A result in one of FORMS. As text it is the summary that the terminal shows."""
+def render(result: object, form: str) -> Any:
+    """A result in one of FORMS. All are strings but "frame" and "figure"."""
     match form:
         case "json":
             from trueup.report.renderers.json import to_json
@@ -31,7 +31,15 @@ def render(result: object, form: str) -> str:
         case "html" | "notebook":
             from trueup.report.renderers.html import to_html
 
-            return to_html(describe(result), page=form == "html")
+            return to_html(describe(result, page=form == "html"), page=form == "html")
+        case "frame":
+            from trueup.report.renderers.frame import to_frame
+
+            return to_frame(result)
+        case "figure":
+            from trueup.report.renderers.figure import to_figure
+
+            return to_figure(result, describe(result))
     raise InputError(f"there is no form {form!r}. {suggest(form, FORMS)}")
 
 

@@ -1,9 +1,9 @@
-"""Characters that would act instead of showing."""
+"""Control characters, which a terminal or browser would obey instead of showing."""
 
 import re
 
 # Control codes but tab and newline, overrides of text direction, and what UTF-8 or XML cannot hold.
-_ACTIVE = re.compile(
+_CONTROLS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
@@ -14,4 +14,4 @@ def visible(text: str) -> str:
     >>> print(visible("\x1b[2Jgone"))
     \x1b[2Jgone
     """
-    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))

@@ -3,24 +3,38 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import takewhile
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from trueup.report.blocks import Block, Fold, Plot, Title
+from trueup.report.blocks import Block, Fold, Heading, Lead, Note, Plot, Text, Title
 from trueup.report.renderers.controls import visible
 
-_INTERVAL = re.compile(r"(\([-+$€£\d.,%]{1,20}(?: to |-)[-+$€£\d.,%]{1,20}\))")
-_FIGURE = re.compile(rf"(.{{1,24}}) {_INTERVAL.pattern}")
+_HYPHENATED = re.compile(r"(?<!\S)(?=\S*-)(\S{1,30})(?!\S)")  # short words that stay on one line
+_FEWEST_HEADINGS = 3  # for a list of contents
 
 
 def to_html(blocks: Sequence[Block], *, page: bool) -> str:
     title = next((block.text for block in blocks if isinstance(block, Title)), "Report")
     blocks = [block for block in blocks if not block.recap] if page else _brief(blocks)
-    return visible(_template().render(blocks=blocks, title=title, page=page))
+    headings = [block for block in blocks if isinstance(block, Heading) and block.level == 1]
+    contents = headings if page and len(headings) >= _FEWEST_HEADINGS else []
+    anchors = {id(heading): f"section-{n}" for n, heading in enumerate(contents, 1)}
+    opening = list(takewhile(lambda block: isinstance(block, Title | Lead | Text | Note), blocks))
+    return visible(
+        _template().render(
+            opening=opening,
+            blocks=blocks[len(opening) :],
+            contents=contents,
+            anchor=lambda heading: anchors.get(id(heading)),
+            title=title,
+            page=page,
+        )
+    )
 
 
 def _brief(blocks: Sequence[Block]) -> list[Block]:
-    """A notebook's cell shows the summary and its plots. The detail is a click away."""
+    """A notebook's cell shows the summary and its plots. The detail is folded."""
     rest = [block for block in blocks if block.detail and not isinstance(block, Title)]
     summary = [block for block in blocks if not block.detail]
     return [*summary, Fold("Details", rest)] if rest else summary
@@ -35,9 +49,7 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        kind=_kind, svg=_svg, figure=_figure, around_intervals=_INTERVAL.split
-    )
+    environment.filters.update(kind=_kind, svg=_svg, around_hyphenated=_HYPHENATED.split)
     return environment.get_template("page.html")
 
 
@@ -49,9 +61,3 @@ def _svg(plot: Plot) -> str:
     from trueup.report.renderers.svg import to_svg
 
     return to_svg(plot)
-
-
-def _figure(text: str) -> tuple[str, str]:
-    """A figure apart from its interval, so that each can be kept on one line."""
-    found = _FIGURE.fullmatch(text)
-    return (found[1], found[2]) if found else (text, "")

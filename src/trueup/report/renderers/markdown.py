@@ -37,10 +37,9 @@ def _joined(blocks: Iterable[Block]) -> str:
 
 def _parts(block: Block) -> Iterator[str]:
     match block:
-        case Title(text, aside):
+        case Title(text, aside, about):
             yield f"## {_words(text)}"
-            if aside:
-                yield _words(aside)
+            yield from map(_words, filter(None, (*about, aside)))
         case Heading(text, level):
             yield f"{'#' * min(level + 2, 6)} {_words(text)}"
         case Lead(text):

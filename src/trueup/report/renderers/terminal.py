@@ -45,8 +45,8 @@ def to_text(blocks: Iterable[Block]) -> str:
 def print_blocks(blocks: Iterable[Block], console: Console, *, full: bool = False) -> None:
     previous: Block | None = None
     for block in _shown(blocks, full):
-        runs_on = isinstance(block, Note | Quote | Code) and type(block) is type(previous)
-        if previous and not runs_on and not isinstance(previous, Heading):
+        continues = isinstance(block, Note | Quote | Code) and type(block) is type(previous)
+        if previous and not continues and not isinstance(previous, Heading):
             console.print()
         for part in _parts(block):
             console.print(part, soft_wrap=isinstance(block, Code))
@@ -66,8 +66,9 @@ def _shown(blocks: Iterable[Block], full: bool) -> Iterator[Block]:
 
 def _parts(block: Block) -> Iterator[RenderableType]:
     match block:
-        case Title(text, aside):
+        case Title(text, aside, about):
             yield _words(text, "bold") + _words(aside and f"  {aside}", "dim")
+            yield from (_words(line, "dim") for line in about)
         case Heading(text, level):
             yield _words(text, "bold underline" if level == 1 else "bold")
         case Lead(text):

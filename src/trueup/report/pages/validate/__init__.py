@@ -2,31 +2,40 @@
 
 from collections.abc import Iterator
 
+from trueup.core.results import QuestionWording
 from trueup.report.blocks import Block, Heading, Title, describes, detail, nested
-from trueup.report.format import count, quoted
+from trueup.report.format import count
+from trueup.report.pages.about import rate_name
 from trueup.report.pages.validate.accuracy import agent, judge, recap
 from trueup.report.pages.validate.costs import costs, limits
-from trueup.report.pages.validate.finding import finding
 from trueup.report.pages.validate.method import method
 from trueup.report.pages.validate.questions import overview
+from trueup.report.pages.validate.rates import Known, rates
 from trueup.report.pages.validate.segments import segments, what_if
+from trueup.report.pages.validate.summary import summary
 from trueup.validation.validate.results import Result, Results
 
 
-def sections(result: Result) -> Iterator[Block]:
-    """All that lies between the finding and the method. It ends with the judge's section."""
-    for section in (limits, recap, costs, segments, agent, what_if, judge):
+def sections(
+    result: Result, wording: QuestionWording, known: Known | None = None
+) -> Iterator[Block]:
+    """Everything between the summary and the method. The judge's section comes last."""
+    yield from rates(result, wording, known)
+    for section in (limits, recap, costs, agent):
         yield from section(result)
+    yield from segments(result, rate_name(result.positive, wording))
+    yield from what_if(result)
+    yield from judge(result)
 
 
 @describes
 def _result(result: Result) -> Iterator[Block]:
     size = f"{count(result.counts.items, 'item')} · {count(result.counts.labels, 'label')}"
-    yield Title(
-        f"Rate of {quoted(result.positive)}", f"Judged by {result.judge} · {size}", detail=True
-    )
-    yield from finding(result)
-    yield from sections(result)
+    wording = QuestionWording()
+    title = rate_name(result.positive, wording)
+    yield Title(title, f"Judged by {result.judge} · {size}", detail=True)
+    yield from summary(result, wording)
+    yield from sections(result, wording)
     yield from method(result)
 
 

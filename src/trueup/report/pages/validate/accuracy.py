@@ -1,6 +1,7 @@
 """The two confusion matrices, each in a section of its own."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from math import isnan
 
 from trueup.core.questions import fold
@@ -10,9 +11,11 @@ from trueup.validation.validate.results import Agent, ConfusionMatrix, Result
 
 
 def recap(result: Result) -> Iterator[Block]:
+    yield replace(accuracy_table(result), recap=True)
+
+
+def accuracy_table(result: Result) -> Table:
     """Both sections' figures in one short table."""
-    if not _measured(result):
-        return
     header, rows = (
         ["", "Judge against truth"],
         [[name, figure] for name, _, figure in _judges(result)],
@@ -21,7 +24,7 @@ def recap(result: Result) -> Iterator[Block]:
         header.append("Agent against truth")
         figures = {name: figure for name, _, figure in own}
         rows = [[*row, figures.get(row[0], "")] for row in rows]
-    yield Table(header, rows, recap=True)
+    return Table(header, rows if _measured(result) else [])
 
 
 def judge(result: Result) -> Iterator[Block]:
@@ -36,7 +39,10 @@ def judge(result: Result) -> Iterator[Block]:
     yield from detail(
         [
             Heading("The judge against truth"),
-            Text("These errors are the judge's. They are corrected for, and have no price."),
+            Text(
+                "These are the judge's errors, not the agent's. The corrected figures allow for "
+                "them, and they have no price."
+            ),
             matrix,
             Table(["Figure", "Meaning", "The judge"], _judges(result), align="llr"),
         ]
@@ -51,11 +57,11 @@ def agent(result: Result) -> Iterator[Block]:
         lambda row: f'Agent decided "{row}"',
         "Confusion matrix: the agent's decision against truth",
     )
-    whose = f'These errors are the agent\'s, in the column "{found.decision}".'
+    whose = f"These are the agent's errors, not the judge's: its column {quoted([found.decision])}"
     yield from detail(
         [
             Heading("The agent against truth"),
-            Text(f"{whose} They are the ones that get priced."),
+            Text(f"{whose} against the truth. The cost comes from them."),
             matrix,
             Table(["Figure", "Meaning", "The agent"], _figures(found, result), align="llr"),
         ]
@@ -70,7 +76,7 @@ def _judges(result: Result) -> list[tuple[str, str, str]]:
     rows = _figures(result, result)
     rows.append(("Kappa", "Agreement beyond chance: 0 is none, 1 is perfect", number(result.kappa)))
     if result.weighted_kappa:
-        meaning = "The same over the whole scale, where near misses count for less"
+        meaning = "The same over the whole scale, where a small difference counts for less"
         rows.append(("Weighted kappa", meaning, number(result.weighted_kappa)))
     return rows
 
@@ -79,7 +85,7 @@ def _figures(of: Result | Agent, result: Result) -> list[tuple[str, str, str]]:
     true, said = quoted(result.positive), quoted(of.positive)
     rows = [
         ("TPR (recall)", f"Of the items that truly are {true}, the share it finds", of.tpr),
-        ("TNR", "Of the other items, the share it rightly leaves out", of.tnr),
+        ("TNR", "Of the other items, the share it gets right", of.tnr),
         ("Precision", f"When it says {said}, how often that is right", of.precision),
         ("F1", "TPR and precision in one figure", of.f1),
         ("Accuracy", f"How often it is right about whether an item is {true}", of.accuracy),
@@ -94,7 +100,7 @@ def _matrix(matrix: ConfusionMatrix, name: Callable[[str], str], title: str) -> 
         rows.append([name(row), *(_cell(x, n, fold(row) == fold(truth)) for truth, x, n in cells)])
     header = ["", *(f'Truth "{truth}"' for truth in matrix.columns)]
     estimated = any(not isnan(items) for row in matrix.corrected for items in row)
-    caption = "Estimated items in the whole run, with the labels behind each cell." * estimated
+    caption = "Each cell: the estimated items in the whole run, and its labels." * estimated
     return Table(header, rows if any(map(any, matrix.labels)) else [], title, caption, grid=True)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
 from math import isnan
 
 from trueup.core.questions import NOT_APPLICABLE, fold
@@ -11,6 +10,7 @@ from trueup.core.results import Estimate
 from trueup.report.blocks import Block, Heading, Mark, Table, Tone, detail
 from trueup.report.format import (
     UNKNOWN,
+    at_each_price,
     count,
     listed,
     money,
@@ -22,13 +22,13 @@ from trueup.report.format import (
 )
 from trueup.validation.validate.results import CellCost, Limit, Result, Results
 
-BOTH = "Where a cost is a range, one span covers both the range and the interval."
-ENDS = 'Amounts joined by "to" are the ends of a contested range, not an interval.'
+SPAN = 'A price is a range, so "between" covers both that range and the 95% interval.'
+_ENDS = ("low", "high")
 _TONES: dict[str, Tone] = {"met": "good", "broken": "bad", "not yet shown": "warn"}
 
 
 def amount(figure: Estimate | None, result: Result | Results) -> str:
-    """Any cost of this result. Under a range there is a span, and no single value."""
+    """Any cost of this result. Where a price is a range, it has bounds and no single value."""
     if figure is None:
         return ""
     unit = result.unit or ""
@@ -38,10 +38,10 @@ def amount(figure: Estimate | None, result: Result | Results) -> str:
 
 
 def cost(result: Result | Results, *, total: bool = False) -> str:
-    """The corrected cost with its interval or, under a range, its value at each end."""
+    """The corrected cost with its interval or, where a price is a range, its value at each end."""
     ends = result.cost_ends if total else result.cost_per_1000_ends
     if result.contested and ends and has_cost(result):
-        return _between(ends, result)
+        return _at_each_price(ends, result)
     return amount(result.cost if total else result.cost_per_1000, result)
 
 
@@ -49,8 +49,8 @@ def raw_cost(result: Result, *, total: bool) -> str:
     if result.raw_cost_ends is None or isnan(result.raw_cost_ends[0].value):
         return UNKNOWN
     scale = 1 if total else 1000 / result.counts.items
-    ends = [Estimate(*(x * scale for x in astuple(end))) for end in result.raw_cost_ends]
-    return _between(ends, result) if result.contested else amount(ends[0], result)
+    ends = [end.times(scale) for end in result.raw_cost_ends]
+    return _at_each_price(ends, result) if result.contested else amount(ends[0], result)
 
 
 def has_cost(result: Result | Results) -> bool:
@@ -64,7 +64,9 @@ def cost_clause(result: Result | Results) -> str | None:
     if not result.contested:
         return f"{cost(result)} per 1,000 items"
     low, high = (amount(end, result) for end in result.cost_per_1000_ends or ())
-    return f"{low} per 1,000 items at the low end of the cost range, and {high} at the high end"
+    if low == high:
+        return f"{low} per 1,000 items, at any price in the range"
+    return f"{low} per 1,000 items at the low price, and {high} at the high price"
 
 
 def costs(result: Result) -> Iterator[Block]:
@@ -77,16 +79,16 @@ def costs(result: Result) -> Iterator[Block]:
 
 
 def ends_table(result: Result | Results) -> Iterator[Block]:
-    """The effect of a contested range, apart from the interval."""
+    """The cost at each end of a price range, each with its own interval."""
     if not (result.contested and result.cost_ends and result.cost_per_1000_ends):
         return
-    ends = zip(("low", "high"), result.cost_per_1000_ends, result.cost_ends, strict=True)
+    ends = zip(_ENDS, result.cost_per_1000_ends, result.cost_ends, strict=True)
     yield Table(
-        ["Contested costs", "Per 1,000 items", "All items"],
-        [[f"At their {end} end", amount(a, result), amount(b, result)] for end, a, b in ends],
-        "The range, apart from the interval",
-        "Only agreeing on the price closes the gap between the rows. More labels narrow the "
-        "brackets.",
+        ["Price", "Per 1,000 items", "All items"],
+        [[f"{end.capitalize()} price", amount(a, result), amount(b, result)] for end, a, b in ends],
+        "The cost at each end of the price range",
+        "More labels narrow the intervals in brackets. The gap between the rows closes only when "
+        "you agree on one price.",
     )
 
 
@@ -106,7 +108,9 @@ def limits_table(named: Sequence[tuple[str, Limit]]) -> Table:
         ]
         for name, limit in named
     ]
-    caption = "Shares of all items; each bound is one-sided, at 95%. No saving offsets a limit."
+    caption = (
+        "Shares of all items; each bound is one-sided, at 95%. A limit holds whatever the cost."
+    )
     return Table(["Forbidden mistake", "Limit", "Rate", "Status"], rows, "", caption, "lrrl")
 
 
@@ -123,8 +127,9 @@ def _all_labelled(result: Result | Results) -> bool:
     return all(part.sampling == "all" for part in parts)
 
 
-def _between(ends: Sequence[Estimate], result: Result | Results) -> str:
-    return " to ".join(dict.fromkeys(amount(end, result).partition(" (")[0] for end in ends))
+def _at_each_price(ends: Sequence[Estimate], result: Result | Results) -> str:
+    exact = _all_labelled(result)
+    return at_each_price([money(end, result.unit or "", exact=exact).value for end in ends])
 
 
 def _by_cell(result: Result) -> Table:
@@ -138,13 +143,13 @@ def _by_cell(result: Result) -> Table:
         for cell in result.cells
     ]
     header = ["Mistake", "Items", "Per 1,000 items", f"All {count(result.counts.items, 'item')}"]
-    return Table(header, rows, "Where the cost comes from", BOTH if result.contested else "")
+    return Table(header, rows, "Where the cost comes from", SPAN if result.contested else "")
 
 
 def _matrix(result: Result) -> Table:
     truths = [answer for answer in result.answers if answer != NOT_APPLICABLE]
     cells: list[CellCost | Limit] = [*result.cells, *result.limits]
-    # A decision may be priced though no item holds it.
+    # A decision may be priced though no item has it.
     seen = result.agent.confusion.rows if result.agent else ()
     spelled = {fold(d): d for d in (*seen, *(d for cell in cells for d in cell.decision), *seen)}
     rows: list[list[str | Mark]] = [
@@ -172,7 +177,7 @@ def _entry(result: Result, cells: list[CellCost | Limit]) -> Mark:
     if not cells:
         return Mark(money(0, result.unit or ""), "muted", "not listed")
     text = "\n".join(_price(cell, result) for cell in cells)
-    asides = [_terms(cells[0], result) if len(cells) == 1 else "terms below"]
+    asides = [_terms(cells[0], result) if len(cells) == 1 else "see the next table"]
     asides += ["nothing on other items"] * any(cell.where for cell in cells)
     return Mark(text, "strong", "; ".join(filter(None, asides)))
 
@@ -189,7 +194,7 @@ def _sources(result: Result) -> Table:
         ]
         for cell in cells
     ]
-    header = ["Mistake", "Price", "Who absorbs it", "Source"]
+    header = ["Mistake", "Price", "Who pays", "Source"]
     return Table(header, rows, "Where the prices come from", align="llll")
 
 
@@ -198,9 +203,9 @@ def _price(cell: CellCost | Limit, result: Result) -> str:
     if isinstance(cell, Limit):
         text = "Forbidden"
     elif cell.per:
-        text = f"{' to '.join(f'{x:,.10g}' for x in dict.fromkeys(cell.price))} × {cell.per}"
+        text = at_each_price([f"{x:,.10g} × {cell.per}" for x in cell.price], _ENDS)
     else:
-        text = " to ".join(price(x, result.unit or "") for x in dict.fromkeys(cell.price))
+        text = at_each_price([price(x, result.unit or "") for x in cell.price], _ENDS)
     conditions = [f"{name} is {quoted(values)}" for name, values in cell.where.items()]
     return f"{text} where {listed(conditions)}" if conditions else text
 

@@ -24,10 +24,10 @@ def distribution(result: Result, known: Sequence[float]) -> Plot:
     scale, unit = 1000 / result.counts.items, result.unit or ""
 
     def draw(axes: Axes) -> None:
-        low = "Low end" if result.contested else "Corrected"
-        _hill(axes, result.draws["cost_low"] * scale, low, BLUE)
+        low = "Low price" if result.contested else "Corrected"
+        _density(axes, result.draws["cost_low"] * scale, low, BLUE)
         if result.contested:
-            _hill(axes, result.draws["cost_high"] * scale, "High end", PURPLE)
+            _density(axes, result.draws["cost_high"] * scale, "High price", PURPLE)
         raw = [end.value for end in result.raw_cost_ends or ()]
         for marks, name, colour in ((raw, "Judge alone", ORANGE), (known, "Known truth", GREEN)):
             for i, x in enumerate(x for x in dict.fromkeys(marks) if not isnan(x)):
@@ -37,13 +37,14 @@ def distribution(result: Result, known: Sequence[float]) -> Plot:
         ticks(axes, x=money_ticks(unit))
 
     title = f"Cost per 1,000 items{f', in {unit}' if unit else ''}"
-    return Plot(title, draw, "Higher is likelier. The stronger shade is the interval.", height=2.5)
+    caption = "A higher curve means a more likely cost. The darker area is the 95% interval."
+    return Plot(title, draw, caption, height=2.5)
 
 
 def blended(draws: Draws) -> Floats:
     """One sorted set of draws that has the interval's two bounds.
 
-    Each bound has draws of its own, leaning its way. Joining half of each would leave a false dip
+    Each bound has its own draws, shifted toward it. Joining half of each would leave a false dip
     at the estimate, so the quantiles pass gradually from one set to the other.
     """
     low = np.sort(np.fmax(draws.low, draws.least))
@@ -53,8 +54,8 @@ def blended(draws: Draws) -> Floats:
     return np.asarray(low + toward_high * (high - low))
 
 
-def _hill(axes: Axes, draws: Draws, name: str, colour: str) -> None:
-    """A smoothed histogram, one unit high and stronger within the interval."""
+def _density(axes: Axes, draws: Draws, name: str, colour: str) -> None:
+    """A smoothed histogram, one unit high and darker within the interval."""
     found, figure = blended(draws), draws.estimate()
     first, last = np.quantile(found, [0.001, 0.997])
     top = 1.0

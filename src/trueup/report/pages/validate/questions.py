@@ -1,13 +1,14 @@
-"""Several questions at a glance, and the sum of their costs."""
+"""A summary of several questions, and the sum of their costs."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import isnan
 
-from trueup.report.blocks import Block, Lead, Mark, Note, Table, detail
+from trueup.core.results import About
+from trueup.report.blocks import Block, Lead, Mark, Note, Table, Text, detail
 from trueup.report.format import count, listed, percent, quoted
+from trueup.report.pages.about import rate_name, wording_of
 from trueup.report.pages.validate.costs import (
-    ENDS,
     amount,
     cost,
     cost_clause,
@@ -15,17 +16,23 @@ from trueup.report.pages.validate.costs import (
     limits_sentence,
     limits_table,
 )
-from trueup.report.pages.validate.finding import BRACKETS, cautions
 from trueup.report.pages.validate.segments import segments, what_if
+from trueup.report.pages.validate.summary import cautions, error_rate
+from trueup.report.pages.validate.trust import trust
 from trueup.report.plots import Interval, intervals, money_ticks, percent_ticks
 from trueup.validation.validate.results import Result, Results
 
+_BRACKETS = "Brackets are 95% intervals."
 
-def overview(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
+
+def overview(
+    results: Mapping[str, Result], total: Results, about: About | None = None
+) -> Iterator[Block]:
     total = replace(total, questions=dict(results))  # a study keeps them apart
-    yield Lead(f"{_sentence(results, total)} {limits_sentence(*results.values())}".strip())
+    yield Lead(f"{_sentence(results, total, about)} {limits_sentence(*results.values())}".strip())
     yield from map(Note, (*total.notes, *_notes(results)))
-    yield _table(results, total)
+    yield from (Text(f"[{name}] {text}") for name, r in results.items() if (text := trust(r)))
+    yield _table(results, total, about)
     yield from _plots(results, total)
     yield from detail(ends_table(total))
     yield limits_table(
@@ -35,9 +42,12 @@ def overview(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
         [name, f"{r.counts.labels:,}", percent(r.tpr), percent(r.tnr), percent(r.precision)]
         for name, r in results.items()
     ]
-    yield Table(["Judge against truth", "Labels", "TPR", "TNR", "Precision"], rows)
+    yield Table(["Judge against truth", "Labels", "TPR", "TNR", "Precision"], rows, detail=True)
     for name, result in results.items():  # tables that the user asked for
-        for block in (*segments(result), *what_if(result)):
+        for block in (
+            *segments(result, rate_name(result.positive, wording_of(about, name))),
+            *what_if(result),
+        ):
             if isinstance(block, Table):
                 yield replace(block, title=name, recap=True)
     yield Table(
@@ -48,34 +58,49 @@ def overview(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
     )
 
 
-def _sentence(results: Mapping[str, Result], total: Results) -> str:
+def _sentence(results: Mapping[str, Result], total: Results, about: About | None) -> str:
+    errors, rates = [], []
+    for name, result in results.items():
+        wording = wording_of(about, name)
+        wrong = error_rate(result, wording)
+        if isnan(result.rate.value):
+            continue
+        if wrong and not isnan(wrong.value) and not (wording.figure and wrong == result.rate):
+            errors.append(f"{percent(wrong)} of items for {name}")
+        elif wording.figure:
+            rates.append(f"the {wording.figure} is {percent(result.rate)}")
+        else:
+            rates.append(f"{name} is {quoted(result.positive)} for {percent(result.rate)}")
+    if not (errors or rates):
+        return "The true rates are not known: label a sample first."
+    sentences = [f"The agent is wrong on {listed(errors)}."] * bool(errors)
+    sentences += [f"Corrected, {listed(rates)}."] * bool(rates)
     priced = [name for name, result in results.items() if result.cost]
     if clause := cost_clause(total):
         over = f"Over {count(len(priced), 'question')}" if priced[1:] else f"On {priced[0]}"
-        return f"{over}, the agent's mistakes cost {clause}."
-    rates = [
-        f"{name} is {quoted(result.positive)} for {percent(result.rate)}"
-        for name, result in results.items()
-        if not isnan(result.rate.value)
-    ]
-    if not rates:
-        return "The true rates are not known: no label corrects the judges yet."
-    return f"Corrected, {listed(rates)}.{' The total cost is not known.' * bool(total.cost)}"
+        sentences.append(f"{over}, the agent's mistakes cost {clause}.")
+    elif total.cost:
+        sentences.append("The total cost is not known.")
+    return " ".join(sentences)
 
 
 def _notes(results: Mapping[str, Result]) -> Iterator[str]:
-    """Each note once, with the questions it holds for."""
-    holders: dict[str, list[str]] = {}
+    """Each note once, with the questions it applies to."""
+    questions: dict[str, list[str]] = {}
     for name, result in results.items():
         for note in cautions(result):
-            holders.setdefault(note, []).append(name)
-    return (f"[{', '.join(names)}] {note}" for note, names in holders.items())
+            questions.setdefault(note, []).append(name)
+    return (f"[{', '.join(names)}] {note}" for note, names in questions.items())
 
 
-def _table(results: Mapping[str, Result], total: Results) -> Table:
+def _table(results: Mapping[str, Result], total: Results, about: About | None) -> Table:
     header = ["Question (positive)", "Judge says", "Corrected"]
     rows: list[list[str | Mark]] = [
-        [Mark(name, aside=quoted(r.positive)), percent(r.raw_rate.value), percent(r.rate)]
+        [
+            Mark(name, aside=wording_of(about, name).figure or quoted(r.positive)),
+            percent(r.raw_rate.value),
+            percent(r.rate),
+        ]
         for name, r in results.items()
     ]
     priced = sum(result.cost is not None for result in results.values())
@@ -83,12 +108,11 @@ def _table(results: Mapping[str, Result], total: Results) -> Table:
         header.append("Cost per 1,000 items")
         for row, result in zip(rows, results.values(), strict=True):
             row.append(cost(result) if result.cost else Mark("not priced", "muted"))
-    ends = ENDS * any(result.contested for result in results.values())
     if priced < 2 or total.cost is None:
-        return Table(header, rows, caption=ends)
+        return Table(header, rows, caption=_BRACKETS)
     rows.append([Mark("Sum", "strong"), "", "", Mark(cost(total), "strong")])
     return Table(
-        header, rows, caption=f"The sum assumes that costs add.{_overlap(total)} {ends}".strip()
+        header, rows, caption=f"{_BRACKETS} The sum assumes that costs add.{_overlap(total)}"
     )
 
 
@@ -103,9 +127,9 @@ def _overlap(total: Results) -> str:
 
 def _plots(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
     rates = [Interval(name, r.rate, percent(r.rate)) for name, r in results.items()]
-    yield intervals("Corrected rate", rates, percent_ticks, caption=BRACKETS)
+    yield intervals("Corrected rate", rates, percent_ticks)
     costs = [
-        Interval(name, r.cost_per_1000, amount(r.cost_per_1000, r))
+        Interval(name, r.cost_per_1000, amount(r.cost_per_1000, r), span=r.contested)
         for name, r in results.items()
         if r.cost_per_1000
     ]

@@ -1,30 +1,30 @@
-"""The figures for each segment, and for other mixes of cases."""
+"""The figures for each segment, and for other rates."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import isnan
 
 from trueup.report.blocks import Block, Fold, Heading, Table
-from trueup.report.format import count, percent, quoted
-from trueup.report.pages.validate.costs import BOTH, amount, has_cost
+from trueup.report.format import count, percent
+from trueup.report.pages.validate.costs import SPAN, amount, has_cost
 from trueup.report.plots import Interval, intervals, money_ticks, percent_ticks
 from trueup.validation.validate.results import Result, Segment
 
-_MOST_SEGMENTS = 20  # in the open; the rest are folded
+_MOST_SEGMENTS = 20  # that are shown; the rest are folded
 
 
-def segments(result: Result) -> Iterator[Block]:
+def segments(result: Result, rate_name: str) -> Iterator[Block]:
     if not result.segments:
         return
     ranked = sorted(result.segments, key=lambda segment: -segment.items)
     first, rest = ranked[:_MOST_SEGMENTS], ranked[_MOST_SEGMENTS:]
     yield Heading(f"By {result.by}", detail=True)
-    yield from _plots(result, first)
+    yield from _plots(result, first, rate_name)
     table = _table(result, first)
     more = f"The {len(first)} largest of {len(ranked):,} segments." if rest else ""
     yield replace(table, caption=f"{more} {table.caption}".strip())
     if rest:
-        yield Fold(f"The other {count(len(rest), 'segment')}", [_table(result, rest)], detail=True)
+        yield Fold(count(len(rest), "more segment"), [_table(result, rest)], detail=True)
     rows = [[s.name, f"{s.labels:,}", percent(s.tpr), percent(s.tnr)] for s in ranked]
     accuracy = Table([result.by or "", "Labels", "Judge's TPR", "Judge's TNR"], rows)
     yield Fold("The judge against truth in each segment", [accuracy], detail=True)
@@ -42,9 +42,9 @@ def what_if(result: Result) -> Iterator[Block]:
         "Cost per 1,000 items": [amount(m.cost_per_1000, result) for m in mixes if m.cost_per_1000],
     }
     columns = {name: cells for name, cells in columns.items() if cells}
-    caption = "This assumes that judge and agent treat each true answer as they do now."
-    caption += f" {BOTH}" * result.contested
-    yield Heading("What if the mix of cases changed?", detail=True)
+    caption = "This assumes that the judge's and the agent's TPR and TNR stay the same."
+    caption += f" {SPAN}" * result.contested
+    yield Heading("What if the rate were different?", detail=True)
     yield Table(list(columns), list(zip(*columns.values(), strict=True)), caption=caption)
 
 
@@ -58,14 +58,14 @@ def _table(result: Result, found: Sequence[Segment]) -> Table:
         header.append("Cost per 1,000")
         for row, segment in zip(rows, found, strict=True):
             row.append(amount(segment.cost_per_1000, result))
-    return Table(header, rows, caption=BOTH if result.contested else "")
+    return Table(header, rows, caption=SPAN if result.contested else "")
 
 
-def _plots(result: Result, found: Sequence[Segment]) -> Iterator[Block]:
+def _plots(result: Result, found: Sequence[Segment], rate_name: str) -> Iterator[Block]:
     if isnan(result.rate.value):
         return
     yield intervals(
-        f"Corrected rate of {quoted(result.positive)}",
+        f"{rate_name}, corrected",
         [Interval(segment.name, segment.rate) for segment in found],
         percent_ticks,
         rules=[(result.rate.value, "")],
@@ -74,7 +74,7 @@ def _plots(result: Result, found: Sequence[Segment]) -> Iterator[Block]:
     if (whole := result.cost_per_1000) and has_cost(result):
         yield intervals(
             "Cost per 1,000 items",
-            [Interval(s.name, s.cost_per_1000) for s in found if s.cost_per_1000],
+            [Interval(s.name, e, span=result.contested) for s in found if (e := s.cost_per_1000)],
             money_ticks(result.unit or ""),
             rules=[] if isnan(whole.value) else [(whole.value, "")],
         )

@@ -1,0 +1,136 @@
+"""The first screen of a result: how often the agent is wrong, the cost, and the judge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from math import isnan
+
+from trueup.core.questions import NOT_APPLICABLE, fold
+from trueup.core.results import Estimate, QuestionWording
+from trueup.report.blocks import Block, Lead, Note, Text
+from trueup.report.format import count, percent, quoted
+from trueup.report.pages.validate.costs import cost_clause, limits_sentence
+from trueup.report.pages.validate.trust import trust
+from trueup.validation.validate.results import Result
+
+
+def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ()) -> Iterator[Block]:
+    """`notes` are further warnings, which a study knows and a table does not."""
+    errors, rate = _errors(result, wording), _rate(result, wording)
+    lead = [
+        errors or rate,
+        _cost(result, "Its" if errors else "The agent's"),
+        limits_sentence(result),
+    ]
+    if errors and wording.figure and error_rate(result, wording) == result.rate:
+        lead[0], errors = f"{rate} On these items the agent is wrong.", ""
+    yield Lead(" ".join(filter(None, lead)))
+    yield from map(Note, (*notes, *cautions(result)))
+    if sentence := trust(result):
+        yield Text(sentence, "strong")
+    if errors:
+        same = error_rate(result, wording) == result.rate
+        yield Text(rate if same else f"{rate} This is not the agent's error rate.")
+    if result.counts.labels:
+        yield Text(_certainty(result))
+
+
+def error_rate(result: Result, wording: QuestionWording) -> Estimate | None:
+    """The share of items on which the agent is wrong. None if nothing says which those are."""
+    failing = _folded(wording.failing)
+    if not failing and result.agent:
+        return result.agent.accuracy.complement() if result.agent.accuracy else None
+    if not failing:  # without decisions, whatever is priced or forbidden is a mistake
+        cells = [*(cell for cell in result.cells if any(cell.price)), *result.limits]
+        if any(cell.decision or cell.where for cell in cells):
+            return None
+        failing = _folded(truth for cell in cells for truth in cell.truth)
+    positive = _folded(result.positive)
+    if failing == positive:
+        return result.rate
+    return result.rate.complement() if failing == _answers(result) - positive else None
+
+
+def cautions(result: Result) -> Iterator[str]:
+    """What the reader must know before using the figures."""
+    counts = result.counts
+    if counts.unjudged:
+        yield (
+            f"Unjudged: {count(counts.unjudged, 'item')}. The judge's figures leave unjudged items "
+            "out; the corrected figures include them."
+        )
+    if counts.unresolved:
+        yield (
+            f"Unresolved: {count(counts.unresolved, 'item')} (skipped, tied or left blank). The "
+            "intervals allow for any answer there, and other labels will not narrow that. Label "
+            "the blank ones; `trueup review` queues skips and ties again."
+        )
+    if counts.not_reached and counts.labels:
+        yield (
+            f"Not yet labelled: {count(counts.not_reached, 'sampled item')}. The figures hold if "
+            "annotators label the sample in the order given."
+        )
+    if counts.not_sampled and counts.labels:
+        yield (
+            f"{count(counts.not_sampled, 'item')} had no chance to be sampled, as when items are "
+            "added after the sample was drawn. The intervals allow for any answer there; sample "
+            "again to narrow them."
+        )
+    if result.sampling == "hand-picked":
+        yield "The labels were hand-picked, so they cannot give an estimate. Label a sample."
+    yield from result.notes
+
+
+def _errors(result: Result, wording: QuestionWording) -> str:
+    rate = error_rate(result, wording)
+    if rate is None or isnan(rate.value):
+        return ""
+    # Its accuracy does not count a mix-up of two answers that are both positive, or both not.
+    partial = result.agent and not wording.failing and len(_answers(result)) > 2
+    about = f" about whether an item is {quoted(result.positive)}" if partial else ""
+    assumed = "With borrowed accuracy, the" if result.sampling == "borrowed" else "The"
+    return f"{assumed} agent is wrong{about} on {percent(rate)} of items."
+
+
+def _rate(result: Result, wording: QuestionWording) -> str:
+    positive, known = quoted(result.positive), not isnan(result.rate.value)
+    among = " of the items it judged" if result.counts.unjudged else ""
+    corrected = percent(result.rate)
+    # Where the corrected figure has decimals, the raw one gets them too.
+    raw = percent(result.raw_rate if "." in corrected.value else result.raw_rate.value).value
+    says = f"The judge says {raw}{among} are {positive}."
+    if isnan(result.raw_rate.value):
+        says = f"The judge gives no rate of {positive}."
+    if not known:
+        name = wording.figure or "rate"
+        figures = f"{name} and cost are" if result.cost else f"{name} is"
+        cause = "these labels cannot show it" if result.counts.labels else "label a sample first"
+        return f"{says} The true {figures} not known: {cause}."
+    source = "Corrected with borrowed accuracy" if result.sampling == "borrowed" else "Corrected"
+    if wording.figure:
+        alone = "" if isnan(result.raw_rate.value) else f"; the judge alone says {raw}{among}"
+        return f"{source}, the {wording.figure} is {corrected}{alone}."
+    return f"{says} {source}: {corrected}."
+
+
+def _cost(result: Result, whose: str) -> str:
+    if result.cost is None or isnan(result.rate.value):
+        return ""
+    amount = cost_clause(result)
+    return f"{whose} mistakes cost {amount}." if amount else "The cost is not known."
+
+
+def _certainty(result: Result) -> str:
+    size, labels = result.effective_sample_size, count(result.counts.labels, "label")
+    text = f"Brackets are 95% intervals: the true figure is very likely inside. From {labels}"
+    if 1 <= size < float("inf") and result.sampling != "all":
+        return f"{text}; for the rate, as precise as {count(size, 'random label')} with no judge."
+    return f"{text}."
+
+
+def _answers(result: Result) -> set[str | None]:
+    return _folded(result.answers) - {NOT_APPLICABLE}
+
+
+def _folded(answers: Iterable[str]) -> set[str | None]:
+    return set(map(fold, answers))

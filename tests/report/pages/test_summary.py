@@ -1,0 +1,100 @@
+"""The first screen: how often the agent is wrong, and whether the judge can be trusted."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.results import case, contacts, priced, validated
+
+from trueup import Estimate
+from trueup.core.results import About, QuestionWording
+from trueup.report.blocks import Lead
+from trueup.report.format import percent
+from trueup.report.pages import describe
+from trueup.report.pages.validate.summary import error_rate
+from trueup.report.pages.validate.trust import trust
+
+NONE = QuestionWording()
+
+
+def lead(result):
+    return next(block.text for block in describe(result) if isinstance(block, Lead))
+
+
+def in_a_study(result, **wording):
+    report = case("study")
+    about = About(
+        "crm", {"signer": QuestionWording("Can they?", **wording)}, ("w1",), "2027-01-02", 9, 0
+    )
+    questions = {"signer": replace(report.questions["signer"], result=result)}
+    return replace(report, questions=questions, about=about)
+
+
+def test_the_error_rate_is_the_share_of_wrong_decisions_and_not_the_rate():
+    result, frame = case("all labelled"), contacts(2000)
+    errors = error_rate(result, NONE)
+    assert errors.value == pytest.approx((frame["agent"] != frame["truth"]).mean())
+    assert lead(result).startswith(
+        f"The agent is wrong on {percent(errors)} of items. Its mistakes"
+    )
+    assert percent(result.rate) not in lead(result)
+    assert "This is not the agent's error rate." in " ".join(str(result).split())
+
+
+def test_without_decisions_the_priced_answers_are_the_errors():
+    result = validated(costs={"cell": [{"truth": "no", "cost": 5}]})
+    rate = result.rate
+    assert error_rate(result, NONE) == Estimate(1 - rate.value, 1 - rate.high, 1 - rate.low)
+    in_asia = {"cell": [{"truth": "yes", "cost": 5, "where": {"region": "Asia"}}]}
+    assert error_rate(validated(costs=in_asia), NONE) is None
+
+
+def test_a_rate_is_called_an_error_rate_only_where_the_settings_say_so():
+    result = case("plain")
+    assert "wrong" not in lead(result)
+    assert f"wrong on {percent(result.rate)}" in lead(in_a_study(result, failing=("yes",)))
+    assert f"wrong on {percent(result.rate.complement())}" in lead(
+        in_a_study(result, failing=("no",))
+    )
+
+
+def test_with_three_answers_the_error_rate_says_what_it_counts():
+    frame = pd.DataFrame({"human": ["a", "b", "c"] * 20, "agent": ["a", "c", "b"] * 20})
+    costs = priced({"decision": "b", "truth": "c", "cost": 1})
+    result = validated(frame.assign(judge=frame["human"]), positive="a", costs=costs)
+    assert lead(result).startswith('The agent is wrong about whether an item is "a" on 0%')
+
+
+@pytest.mark.parametrize("failing", [(), ("yes",)])
+def test_a_question_names_its_figure(failing):
+    result = case("plain")
+    report = in_a_study(result, figure="over-refusal rate", failing=failing)
+    assert f"the over-refusal rate is {percent(result.rate)}" in lead(report)
+    assert "Over-refusal rate" in str(report) and "Rate of" not in report.to_markdown()
+
+
+@pytest.mark.parametrize(
+    ("tpr", "tnr", "labels", "opening"),
+    [
+        (0.97, 0.99, 2000, "The judge is right on most items"),
+        (0.97, 0.99, 20, "It is not yet known"),
+        (0.33, 0.95, 500, "The judge cannot be trusted alone:"),
+        (0.3, 0.7, 2000, "The judge is no better than chance"),
+        (0.1, 0.3, 500, "The judge is worse than chance"),
+    ],
+)
+def test_one_sentence_says_whether_the_judge_can_be_trusted(tpr, tnr, labels, opening):
+    frame = contacts(labels, rate=0.3)
+    says_yes = np.where(frame["truth"] == "yes", tpr, 1 - tnr) > np.random.default_rng(1).random(
+        2000
+    )
+    result = validated(frame.assign(judge=np.where(says_yes, "yes", "no")))
+    assert trust(result).startswith(opening)
+    assert f"misses {percent(result.tpr.complement())} of" in trust(result)
+
+
+def test_a_judge_that_was_not_measured_is_not_trusted():
+    assert trust(case("no labels")) == ""
+    assert "not measured on this run" in trust(case("borrowed"))
+    assert trust(case("no positives")).startswith(("It is not yet known", "The judge cannot"))
