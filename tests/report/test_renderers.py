@@ -24,10 +24,12 @@ class Parsed(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.tags, self.attributes, self.text = set(), set(), ""
+        self.links = []
         self.feed(html)
 
     def handle_starttag(self, tag, attrs):
         self.tags.add(tag)
+        self.links += [value for name, value in attrs if name == "href"]
         self.attributes.update(name for name, _ in attrs)
 
     def handle_data(self, data):
@@ -75,7 +77,8 @@ def test_a_nested_result_loses_its_title_and_a_level():
 def test_users_text_stays_text_in_html(form):
     html = render(hostile_page(), form)
     parsed = Parsed(html)
-    assert not parsed.tags & {"script", "img", "a", "b", "link", "iframe"}
+    assert not parsed.tags & {"script", "img", "b", "link", "iframe"}
+    assert all(link.startswith("#") for link in parsed.links)
     assert not parsed.attributes & {"src", "onerror"}
     for text in HOSTILE:
         assert parsed.text.count(visible(text)) >= 13, text  # every block, the plot among them

@@ -58,14 +58,12 @@ def _runs(runs: Sequence[str]) -> list[str]:
 def _labels(about: About) -> str:
     if not about.labels:
         return "no labels"
-    simulated = f"{about.simulated:,}" if about.simulated else "none"
+    simulated = {0: "none", about.labels: "all"}.get(about.simulated, f"{about.simulated:,}")
     return f"{count(about.labels, 'label')}, {simulated} simulated"
 
 
 def _simulated(about: About) -> str:
     if about.simulated == about.labels:
-        return (
-            f"The labels are simulated ({about.labels:,} of {about.labels:,}): no person made them."
-        )
+        return "The labels are simulated: no person made them."
     verb = "is" if about.simulated == 1 else "are"
     return f"{about.simulated:,} of the {about.labels:,} labels {verb} simulated."

@@ -189,6 +189,3 @@ def _changes(title: str, cases: Sequence[Case], now: bool) -> Iterator[Block]:
     caption = f"And {len(rows) - _MOST_ROWS:,} more: see --html or --json."
     yield Table(header, rows[:_MOST_ROWS], title, caption, "llll", recap=True)
     yield Table(header, rows, title, align="llll", detail=True)
-
-
-Outcome, Score = CaseOutcome, CaseScore  # until `study` has moved

@@ -198,6 +198,3 @@ def _exported(done: Exported) -> Iterator[Block]:
             f"The verdicts of {count(done.withheld, 'test item')} are left out. --with-test writes "
             "them too, but those labels then cannot measure any judge that you make afterwards."
         )
-
-
-Kept = KeptLabels  # until `study` has moved

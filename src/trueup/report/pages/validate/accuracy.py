@@ -18,7 +18,7 @@ def accuracy_table(result: Result) -> Table:
     """Both sections' figures in one short table."""
     header, rows = (
         ["", "Judge against truth"],
-        [[name, figure] for name, _, figure in _judges(result)],
+        [[name, figure] for name, _, figure in _judges(result) if name != "F1"],
     )
     if own := _figures(result.agent, result) if result.agent else []:
         header.append("Agent against truth")

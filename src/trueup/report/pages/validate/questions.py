@@ -1,6 +1,6 @@
 """A summary of several questions, and the sum of their costs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from math import isnan
 
@@ -18,7 +18,7 @@ from trueup.report.pages.validate.costs import (
 )
 from trueup.report.pages.validate.segments import segments, what_if
 from trueup.report.pages.validate.summary import cautions, error_rate
-from trueup.report.pages.validate.trust import trust
+from trueup.report.pages.validate.trust import verdict
 from trueup.report.plots import Interval, intervals, money_ticks, percent_ticks
 from trueup.validation.validate.results import Result, Results
 
@@ -30,8 +30,12 @@ def overview(
 ) -> Iterator[Block]:
     total = replace(total, questions=dict(results))  # a study keeps them apart
     yield Lead(f"{_sentence(results, total, about)} {limits_sentence(*results.values())}".strip())
-    yield from map(Note, (*total.notes, *_notes(results)))
-    yield from (Text(f"[{name}] {text}") for name, r in results.items() if (text := trust(r)))
+    yield from map(
+        Note, (*total.notes, *_by_question({name: cautions(r) for name, r in results.items()}))
+    )
+    verdicts = {name: [f"{text}."] for name, r in results.items() if (text := verdict(r))}
+    if verdicts:
+        yield Text(" ".join(_by_question(verdicts)), "strong")
     yield _table(results, total, about)
     yield from _plots(results, total)
     yield from detail(ends_table(total))
@@ -84,11 +88,11 @@ def _sentence(results: Mapping[str, Result], total: Results, about: About | None
     return " ".join(sentences)
 
 
-def _notes(results: Mapping[str, Result]) -> Iterator[str]:
+def _by_question(notes: Mapping[str, Iterable[str]]) -> Iterator[str]:
     """Each note once, with the questions it applies to."""
     questions: dict[str, list[str]] = {}
-    for name, result in results.items():
-        for note in cautions(result):
+    for name, own in notes.items():
+        for note in own:
             questions.setdefault(note, []).append(name)
     return (f"[{', '.join(names)}] {note}" for note, names in questions.items())
 

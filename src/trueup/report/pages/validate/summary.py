@@ -28,11 +28,10 @@ def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ())
     yield from map(Note, (*notes, *cautions(result)))
     if sentence := trust(result):
         yield Text(sentence, "strong")
-    if errors:
-        same = error_rate(result, wording) == result.rate
-        yield Text(rate if same else f"{rate} This is not the agent's error rate.")
-    if result.counts.labels:
-        yield Text(_certainty(result))
+    differs = errors and error_rate(result, wording) != result.rate
+    rest = [rate] * bool(errors) + ["This is not the agent's error rate."] * bool(differs)
+    if rest := rest + [_certainty(result)] * bool(result.counts.labels):
+        yield Text(" ".join(rest))
 
 
 def error_rate(result: Result, wording: QuestionWording) -> Estimate | None:
@@ -122,9 +121,9 @@ def _cost(result: Result, whose: str) -> str:
 
 def _certainty(result: Result) -> str:
     size, labels = result.effective_sample_size, count(result.counts.labels, "label")
-    text = f"Brackets are 95% intervals: the true figure is very likely inside. From {labels}"
+    text = f"Brackets are 95% intervals, from {labels}"
     if 1 <= size < float("inf") and result.sampling != "all":
-        return f"{text}; for the rate, as precise as {count(size, 'random label')} with no judge."
+        return f"{text} (as precise as {count(size, 'random label')} with no judge)."
     return f"{text}."
 
 

@@ -11,16 +11,22 @@ SLIGHT = 0.2  # a kappa below this is little more than chance
 
 
 def trust(result: Result) -> str:
-    """Empty if no label measures the judge. The verdict uses the intervals, never the values."""
-    if isnan(result.tpr.value) and isnan(result.tnr.value):
-        return ""
-    if result.sampling == "borrowed":
-        return "The judge was not measured on this run: its accuracy is assumed from another."
-    return f"{verdict(result)}: {_errors(result)}."
+    """Empty if no label measures the judge."""
+    found = verdict(result)
+    return (
+        f"{found}: {_errors(result)}."
+        if found and result.sampling != "borrowed"
+        else found and f"{found}."
+    )
 
 
 def verdict(result: Result) -> str:
+    """The sentence's first part. It uses the intervals, never the values."""
     kappa, figures = result.kappa, (result.tpr, result.tnr, result.precision)
+    if isnan(result.tpr.value) and isnan(result.tnr.value):
+        return ""
+    if result.sampling == "borrowed":
+        return "The judge was not measured on this run, so its accuracy is assumed from another"
     if kappa.high < 0:
         return "The judge is worse than chance"
     if kappa.low <= 0 and kappa.high < SLIGHT:
