@@ -72,6 +72,8 @@ def test_a_read_only_study_can_be_read(read_only, tmp_path, monkeypatch, older):
     study = Study(read_only)
     assert study.read_only and list(study.status().runs) == ["week1"]
     assert study.export(tmp_path / "all.csv").withheld == 60  # showing them cannot be recorded
+    with pytest.raises(InputError, match="read-only"):
+        study.table(with_test=True)
     with pytest.raises(TrueupError, match="writable copy") as refused:
         study.add(items(3), run="week2")
     assert refused.value.exit_code == 4

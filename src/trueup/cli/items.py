@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from trueup.cli.options import Json, Means, Question, Run, Sampling, here
+from trueup.cli.options import Encoding, Json, Means, Question, Run, Sampling, here
 from trueup.cli.output import emit, say
 
 
@@ -56,7 +56,7 @@ def add(
     question: Annotated[
         str | None, Option(metavar="NAME", help="The question that those columns answer.")
     ] = None,
-    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1252.")] = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Add a file's items to a run, with any verdicts and labels in it."""

@@ -44,12 +44,30 @@ def test_a_failed_add_leaves_no_run(study):
     assert study.status().runs == {}
 
 
+def test_an_item_with_nothing_to_show_is_refused(study):
+    with pytest.raises(InputError, match="row 3: the item has nothing to show in 'text'"):
+        add(study, items(3).assign(text=["a", " ", "c"]))
+    (path := study.path / "log.jsonl").write_text('{"id": 1}\n{"id": 2, "text": "a"}\n')
+    with pytest.raises(InputError, match="row 1: the item has nothing to show"):
+        study.add(path)
+
+
 def test_runs_are_never_pooled_silently(study):
     add(study, items(5))
     assert add(study, items(5, first=5), "week2").run == "week2"
     with pytest.raises(InputError, match="would be pooled"):
         add(study, items(5, first=10), "week1")
     assert add(study, items(5, first=10), "more", run="week1").items == 10
+
+
+def test_a_transcript_with_the_same_turns_is_the_same_item(study):
+    def added(**message):
+        frame = pd.DataFrame({"id": [1], "text": [[{"role": "user", **message}]]})
+        return study.add(frame, run="week").added
+
+    assert [added(content="Hi"), added(content=[{"type": "text", "text": "Hi"}])] == [1, 0]
+    with pytest.raises(InputError, match="other content in 'text'"):
+        added(content="Bye")
 
 
 def test_a_file_that_grew_adds_its_new_rows(study):

@@ -14,10 +14,11 @@ from trueup.core.errors import InputError, suggest
 from trueup.data import limits
 from trueup.data.fields import field, loose
 from trueup.data.files import FRAME, frame_rows, read_rows
+from trueup.data.logs.empty import nothing_to_show
 from trueup.data.meanings import MeaningsLike
 from trueup.data.spreadsheets import rounded_by_excel
 from trueup.data.store.items import Item, Run, encode
-from trueup.data.transcripts import text
+from trueup.data.transcripts import messages, text, turns
 from trueup.data.values import Record, Row
 from trueup.report.pages.progress import Added
 from trueup.study.commands.add_columns import Brought
@@ -41,6 +42,27 @@ class _NewRow(NamedTuple):
     id: str
     record: Record
     encoded: str  # as the store holds the record
+
+
+class _Shown:
+    """Refuses an item that judges and annotators would see as blank."""
+
+    def __init__(self, name: Path, show: Sequence[str]) -> None:
+        self.name, self.show = name, show
+        self.columns = Sought(name, show, SHOW)
+        self.blank: str | None = None
+
+    def look(self, number: int, record: Record) -> None:
+        self.columns.look(record)
+        if self.blank is None and (cause := nothing_to_show(record, self.show)):
+            self.blank = f"{self.name}, row {number}: {cause}"
+            if record.keys() & self.show:
+                raise InputError(self.blank)
+
+    def check(self) -> None:
+        self.columns.check()  # first, because a mistyped name makes every item blank
+        if self.blank:
+            raise InputError(self.blank)
 
 
 def add(
@@ -70,7 +92,7 @@ def add(
     brought = Brought(study, source.name, question, judge, reason, human, sampling, means)
     with store.db.writing():
         before = store.items.open_run(name)
-        shown = Sought(source.name, study.settings.items.show, SHOW)
+        shown = _Shown(source.name, study.settings.items.show)
         named = Sought(source.name, brought.columns, "the command")
         seen: set[int] = set()
         rows = _identified(study, before, source, brought.columns)
@@ -111,7 +133,7 @@ def _store(
     source: _Input,
     rows: list[_NewRow],
     imported: list[str],
-    shown: Sought,
+    shown: _Shown,
 ) -> list[int]:
     """Store the rows that are new, and give every row's item key."""
     items = study.store.items
@@ -123,7 +145,7 @@ def _store(
         if (item := stored[id] if id in stored else new.get(id)) is None:
             item = new[id] = Item(first + len(new), id, run.items, record)
             encoded.append((item.key, id, as_text))
-            shown.look(record)
+            shown.look(number, record)
         elif (column := _difference(item.record, record, imported)) is not None:
             raise InputError(
                 f"{source.name}, row {number}: the run {run.name!r} already has the id {id!r}, "
@@ -153,8 +175,14 @@ def _difference(stored: Record, given: Record, imported: list[str]) -> str | Non
     differing = (
         name for name in (new if imported else old | new) if old.get(name) != new.get(name)
     )
-    # The number 7 in a log is the text 7 in a CSV file.
-    return next((name for name in differing if text(old.get(name)) != text(new.get(name))), None)
+    return next((name for name in differing if not _same(old.get(name), new.get(name))), None)
+
+
+def _same(old: object, new: object) -> bool:
+    """The number 7 in a log is the text 7 in a CSV file. Transcripts count by their turns."""
+    if messages(old) and messages(new):
+        return turns({"chat": old}, ["chat"]) == turns({"chat": new}, ["chat"])
+    return text(old) == text(new)
 
 
 def _identified(

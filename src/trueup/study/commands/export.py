@@ -5,10 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from trueup.core.errors import StorageError
 from trueup.core.questions import Question
 from trueup.core.records import SKIPPED, WITHHELD
 from trueup.data.fields import loose
@@ -19,13 +17,12 @@ from trueup.data.values import Record
 from trueup.data.withheld import ImportedVerdict
 from trueup.report.pages.progress import Exported
 from trueup.study.outputs import write_rows
-from trueup.study.state.batches import declared, rounds
-from trueup.study.state.columns import verdict_columns
-from trueup.study.state.judges import seat, seats
-from trueup.study.state.label_weights import round_columns
-from trueup.study.state.labels import by_item, labels, truths
-from trueup.study.state.leakage import record_shown
+from trueup.study.state.judges import find_judge, judges_on
+from trueup.study.state.label_weights import sample_columns
+from trueup.study.state.labels import by_item
+from trueup.study.state.leakage import mark_shown, must_mark_shown
 from trueup.study.state.question_table import cell
+from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import StrPath, Workspace
 
 
@@ -73,48 +70,34 @@ class _Table:
     """Short columns are held for the whole run. Items and reasons are read a page at a time."""
 
     def __init__(self, study: Workspace, run: Run, question: str | None, with_test: bool) -> None:
-        self.study, self.run = study, run
-        self.keys = pd.Index(np.fromiter(study.store.items.ids(run), np.int64))
+        records = read_records(study, run, study.questions())
+        wanted = [record for record in records if record.question in study.questions(question)]
+        self.study, self.run, self.keys = study, run, records[0].items.keys
         self.withheld: set[int] = set()
         self.judges: list[_Judge] = []
         self.imported: list[tuple[Question, Version, set[int]]] = []
         self.names: list[str] = []  # of trueup's own columns, in order
         self.short: dict[str, pd.Series] = {}
-        wanted = study.questions(question)
-        for asked in study.questions():
-            hidden = self._hidden(asked, with_test, shown=asked in wanted)
-            self.imported += [(asked, version, hidden) for version in _imported(study, asked)]
-            if asked in wanted:
-                self._add_verdicts(asked, hidden)
-                self._add(_label_columns(study, run, asked), f"{asked.name}.")
-        self._add(dict(round_columns(study, run, self.keys)))
-        self._add({"sample_part": pd.Series(study.store.batches.parts(), dtype="str")})
-
-    def _hidden(self, question: Question, with_test: bool, *, shown: bool) -> set[int]:
-        """The items whose verdicts are withheld. Showing the others is recorded."""
-        study, run = self.study, self.run
-        settled, parts = truths(study, question, run), study.store.batches.parts()
-        if shown and any(judge.version for judge in seats(study, question, run).values()):
-            try:
-                record_shown(study, question, run, test=with_test)
-            except StorageError:
-                if with_test or not study.read_only:
-                    raise
-                return set(settled)
-        return {item for item in settled if parts[item] == "test" and not (with_test and shown)}
+        for record in records:
+            hidden = _show(record, with_test) if record in wanted else _test_items(record)
+            self.imported += [(record.question, version, hidden) for version in _imported(record)]
+            if record in wanted:
+                self._add_verdicts(record, hidden)
+                self._add(_label_columns(record), f"{record.question.name}.")
+        self._add(dict(sample_columns(wanted)))
+        self._add({"sample_part": pd.Series(records[0].items.parts, dtype="str")})
 
     def _add(self, columns: Mapping[Any, pd.Series], prefix: str = "") -> None:
         self.names += [prefix + name for name in columns]
         self.short |= {prefix + name: each.reindex(self.keys) for name, each in columns.items()}
 
-    def _add_verdicts(self, question: Question, hidden: set[int]) -> None:
-        study, run = self.study, self.run
-        default, masked = seat(study, question, run), self.keys.isin(hidden)
-        for judge in seats(study, question, run).values():
+    def _add_verdicts(self, record: QuestionRecord, hidden: set[int]) -> None:
+        question, default, masked = record.question, find_judge(record), self.keys.isin(hidden)
+        for judge in judges_on(record).values():
             if judge.version is None:
                 continue
             prefix = f"{question.name}." + f"{judge.name}." * (judge.name != default.name)
-            found = verdict_columns(study, question, run, judge.version, self.keys)
+            found = record.verdicts(judge.version)
             verdict = found["verdict"].astype("str").mask(masked, WITHHELD)
             self._add(
                 {"verdict": verdict, "probability": found["probability"].mask(masked)}, prefix
@@ -192,9 +175,23 @@ class _Table:
         return pd.DataFrame({name: columns[name] for name in names}).reset_index(drop=True)
 
 
-def _imported(study: Workspace, question: Question) -> list[Version]:
+def _show(record: QuestionRecord, with_test: bool) -> set[int]:
+    """Record that verdicts are shown beside labels; gives the items for which they are not."""
+    if any(judge.version for judge in judges_on(record).values()):
+        if with_test:
+            must_mark_shown(record, test=True)
+        elif not mark_shown(record):
+            return set(record.truths)
+    return set() if with_test else _test_items(record)
+
+
+def _test_items(record: QuestionRecord) -> set[int]:
+    return {item for item in record.truths if record.items.parts[item] == "test"}
+
+
+def _imported(record: QuestionRecord) -> list[Version]:
     """The question's judges whose verdicts came in a column of the items, under any wording."""
-    verdicts = study.store.verdicts
+    verdicts, question = record.store.verdicts, record.question
     return [
         version
         for version in verdicts.versions()
@@ -203,13 +200,11 @@ def _imported(study: Workspace, question: Question) -> list[Version]:
     ]
 
 
-def _label_columns(study: Workspace, run: Run, question: Question) -> dict[str, pd.Series]:
-    settled = truths(study, question, run)
-    given = by_item(labels(study, question, run))
-    sampling = {item: batch.sampling for item, batch in declared(study, question, run).items()}
-    sampling |= {
-        item: b.sampling for b in rounds(study, run) for item in b.members if item in settled
-    }
+def _label_columns(record: QuestionRecord) -> dict[str, pd.Series]:
+    settled, given = record.truths, by_item(record.labels)
+    sampling = {item: batch.sampling for item, batch in record.declared.items()}
+    for batch in record.items.rounds:
+        sampling |= {item: batch.sampling for item in batch.members if item in settled}
     texts = {
         "truth": {item: cell(truth) for item, truth in settled.items()},
         "truth_reason": {item: truth.reason for item, truth in settled.items()},
@@ -220,6 +215,6 @@ def _label_columns(study: Workspace, run: Run, question: Question) -> dict[str, 
         },
         "sampling": sampling,
     }
-    if not question.reasons:
+    if not record.question.reasons:
         del texts["truth_category"]
     return {name: pd.Series(values, dtype="str") for name, values in texts.items()}
