@@ -166,10 +166,10 @@ def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) ->
         )
         for name, own in zip(names, each, strict=True)
     ]
-    for contender in made:
-        if contender.wrong is None and made[0].unit is None:
+    for run in made:
+        if run.wrong is None and made[0].unit is None:
             raise InputError(
-                f"column {contender.name!r} holds decisions that are not answers "
+                f"column {run.name!r} holds decisions that are not answers "
                 f"({', '.join(analysis.answers.names)}), so only `costs` can say which are wrong."
             )
     return made

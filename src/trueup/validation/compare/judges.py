@@ -13,7 +13,7 @@ from trueup.core.results import Estimate, Rendered
 from trueup.validation.compare.judge_scores import JudgeScores
 from trueup.validation.compare.runs import DIRECTIONS, OPEN, verdict
 from trueup.validation.engine.analysis import Analysis, analyse_table, old_table
-from trueup.validation.engine.draws import Draws, combine, span
+from trueup.validation.engine.draws import CostDraws, Draws, combine
 from trueup.validation.engine.labels_needed import labels_to_settle
 from trueup.validation.table.columns import EMPTY, Floats
 from trueup.validation.table.sample_columns import SampleColumns
@@ -158,7 +158,7 @@ def _standing(
         labels=scores.labels,
         tpr=tpr.estimate(),
         tnr=tnr.estimate(),
-        misjudged_per_1000=_at_least_0(span(costs)) if costs else None,
+        misjudged_per_1000=_at_least_0(CostDraws.of(costs).span()) if costs else None,
         labels_saved=_saved(common).estimate(),
         spend_per_1000=judge.spend_per_1000,
         shown=0 if own.shown is None else int(own.shown[rows[answers.truth[rows] >= 0]].sum()),
@@ -227,5 +227,5 @@ def _versus(scores: JudgeScores, matters: str) -> Versus:
         labels_needed=needed if found == OPEN else None,
         tpr=tpr.estimate(),
         tnr=tnr.estimate(),
-        difference=span(ends),
+        difference=CostDraws.of(ends).span(),
     )

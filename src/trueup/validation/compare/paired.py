@@ -10,12 +10,12 @@ import numpy as np
 from trueup.core.errors import InputError
 from trueup.validation.engine.analysis import Analysis, analyse_tables, old_table
 from trueup.validation.engine.bootstrap import DRAWS
-from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.draws import CostDraws, Draws
 from trueup.validation.engine.labels_needed import TAIL, Source, labels_by_source, noise
 from trueup.validation.engine.limits import Limit
 from trueup.validation.engine.question import shared_units
 from trueup.validation.table.columns import Floats, Ints
-from trueup.validation.table.costs import Placed, Prices
+from trueup.validation.table.costs import ItemCosts, Placed
 from trueup.validation.table.spec import LabelledTable
 
 Corner = tuple[int, ...]  # for each contested cell, the low (0) or high (1) end of its range
@@ -27,7 +27,7 @@ class ComparedRun:
 
     name: str
     analyses: Sequence[Analysis]
-    prices: Sequence[Prices | None]
+    prices: Sequence[ItemCosts | None]
     wrong: Floats | None = None  # of a decision column, answers x items: 1 where it would be wrong
     units: Ints | None = None  # of a run: each item's id or cluster, numbered in common
 
@@ -52,7 +52,7 @@ class ComparedRun:
         return min(analysis.labels for analysis in self.analyses)
 
     @cached_property
-    def priced(self) -> list[tuple[Analysis, Prices]]:
+    def priced(self) -> list[tuple[Analysis, ItemCosts]]:
         pairs = zip(self.analyses, self.prices, strict=True)
         return [(analysis, prices) for analysis, prices in pairs if prices and prices.priced]
 
@@ -86,6 +86,11 @@ class ComparedRun:
     def cost(self, corner: Corner) -> Draws:
         """Per 1,000 items, summed over the questions."""
         return self.per_1000(self.tables(corner))
+
+    def costs(self) -> CostDraws:
+        """Per 1,000 items, with every price at its low end and at its high end."""
+        corners = dict.fromkeys((end,) * len(self.contested) for end in (0, 1))
+        return CostDraws.of([self.cost(corner) for corner in corners])
 
     @cached_property
     def limits(self) -> tuple[Limit, ...]:

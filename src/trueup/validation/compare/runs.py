@@ -8,7 +8,7 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.results import Estimate, Rendered
 from trueup.validation.compare.break_even import BreakEven, break_evens
 from trueup.validation.compare.paired import ComparedRun, Contrast
-from trueup.validation.engine.draws import Draws, span
+from trueup.validation.engine.draws import CostDraws, Draws
 from trueup.validation.engine.labels_needed import TAIL, side_of
 from trueup.validation.engine.limits import Limit
 
@@ -86,7 +86,7 @@ class Comparison(Rendered):
 
 
 def weigh(
-    contenders: Sequence[ComparedRun], better: str | None = None, usual: str | None = None
+    runs: Sequence[ComparedRun], better: str | None = None, usual: str | None = None
 ) -> Comparison:
     """The verdict is on the cost if there is one, unless `better` says which rate is better.
 
@@ -94,15 +94,15 @@ def weigh(
     """
     if better not in DIRECTIONS:
         raise InputError(f"better is {better!r}. {suggest(str(better), ('lower', 'higher'))}")
-    baseline, *others = contenders
-    names = [each.name for each in contenders]
+    baseline, *others = runs
+    names = [each.name for each in runs]
     if len(set(names)) < max(len(names), 2):
         raise InputError("a comparison needs two or more sides, each named once.")
     decisions = baseline.analyses[0] is others[0].analyses[0]
     if decisions and better:
         raise InputError("`better` is for runs: of two decision columns, fewer mistakes is better.")
     rated = len(baseline.analyses) == 1 and (
-        not decisions or all(each.wrong is not None for each in contenders)
+        not decisions or all(each.wrong is not None for each in runs)
     )
     on: Literal["cost", "rate"] | None = "rate" if rated else None
     if baseline.unit is not None and not better:
@@ -114,29 +114,29 @@ def weigh(
         positive=baseline.analyses[0].answers.positives if rated else (),
         unit=baseline.unit,
         contested=baseline.unit is not None and bool(baseline.contested),
-        sides=tuple(_side(each, rated, decisions) for each in contenders),
+        sides=tuple(_side(each, rated, decisions) for each in runs),
         differences=tuple(
             _difference(Contrast(baseline, each), on, rated, words) for each in others if on
         ),
-        notes=tuple(_notes(contenders)),
+        notes=tuple(_notes(runs)),
     )
 
 
 def weigh_questions(
-    contenders: Sequence[ComparedRun],
+    runs: Sequence[ComparedRun],
     questions: Mapping[str, str | None],
     better: str | None = None,
 ) -> Comparison:
     """Runs that were analysed on each of `questions`: its name, and which rate is better."""
     if len(questions) == 1:
-        return weigh(contenders, better, *questions.values())
+        return weigh(runs, better, *questions.values())
     if better:
         raise InputError("--better is about one question's rate: give --question too.")
     each = {
-        name: weigh([c.question(i) for c in contenders], None, usual)
+        name: weigh([c.question(i) for c in runs], None, usual)
         for i, (name, usual) in enumerate(questions.items())
     }
-    whole = weigh(contenders)
+    whole = weigh(runs)
     free = [name for name, part in each.items() if part.unit is None]
     notes = []
     if whole.unit is not None:
@@ -156,25 +156,24 @@ def verdict(ends: Iterable[Draws], words: tuple[str, str]) -> str:
     return OPEN if 0 in sides else DEPENDS if len(sides) > 1 else words[1 in sides]
 
 
-def _side(contender: ComparedRun, rated: bool, decisions: bool) -> Side:
-    least = min(contender.analyses, key=lambda analysis: analysis.labels)
+def _side(run: ComparedRun, rated: bool, decisions: bool) -> Side:
+    least = min(run.analyses, key=lambda analysis: analysis.labels)
     side = Side(
-        name=contender.name,
-        items=contender.items,
+        name=run.name,
+        items=run.items,
         labels=least.labels,
-        unresolved=max(len(each.design.rows) - each.labels for each in contender.analyses),
+        unresolved=max(len(each.design.rows) - each.labels for each in run.analyses),
         sampling=least.scheme,
-        rate=contender.rate().estimate() if rated else None,
-        limits=contender.limits,
+        rate=run.rate().estimate() if rated else None,
+        limits=run.limits,
     )
     if rated and not decisions:
         raw, tpr, tnr = (d.estimate() for d in (least.overall.raw_rate, least.tpr(), least.tnr()))
         side = replace(side, raw_rate=raw, tpr=tpr, tnr=tnr)
-    if contender.unit is None:
+    if run.unit is None:
         return side
-    corners = dict.fromkeys((end,) * len(contender.contested) for end in (0, 1))
-    ends = [contender.cost(corner) for corner in corners]
-    return replace(side, cost_per_1000=span(ends), cost_per_1000_ends=_estimates(ends))
+    cost = run.costs()
+    return replace(side, cost_per_1000=cost.span(), cost_per_1000_ends=cost.ends())
 
 
 def _difference(contrast: Contrast, on: str, rated: bool, words: tuple[str, str]) -> Difference:
@@ -195,8 +194,8 @@ def _difference(contrast: Contrast, on: str, rated: bool, words: tuple[str, str]
         labels_needed=needed,
         paired=contrast.paired,
         rate=rate.estimate() if rate else None,
-        cost_per_1000=span(ends) if ends else None,
-        cost_per_1000_ends=_estimates(ends) if ends else None,
+        cost_per_1000=CostDraws.of(ends).span() if ends else None,
+        cost_per_1000_ends=CostDraws.of(ends).ends() if ends else None,
         break_even=tuple(break_evens(contrast)) if ends else (),
     )
 
@@ -227,12 +226,8 @@ def _most(needs: Sequence[Needed]) -> Needed:
     return most
 
 
-def _estimates(ends: Sequence[Draws]) -> tuple[Estimate, Estimate]:
-    return ends[0].estimate(), ends[-1].estimate()
-
-
-def _notes(contenders: Sequence[ComparedRun]) -> Iterator[str]:
-    if len(contenders) > 2:
+def _notes(runs: Sequence[ComparedRun]) -> Iterator[str]:
+    if len(runs) > 2:
         yield (
             "Each interval holds 95% of the time on its own. Among many sides, one may look "
             "better by chance: confirm the pick on fresh labels."

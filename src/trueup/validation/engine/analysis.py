@@ -14,7 +14,7 @@ from trueup.core.results import LEVEL, Estimate
 from trueup.validation.engine import model, rogan_gladen
 from trueup.validation.engine.accuracy import Accuracy, Confusion, count_labels
 from trueup.validation.engine.bootstrap import DRAWS, Bootstrap, bootstraps
-from trueup.validation.engine.draws import Draws, combine, labels_needed, share
+from trueup.validation.engine.draws import CostDraws, Draws, combine, labels_needed, share
 from trueup.validation.engine.limits import Limit, check_limit, verdict
 from trueup.validation.engine.question import Reading, read, shared_units
 from trueup.validation.engine.totals import Totals
@@ -75,6 +75,11 @@ class Analysis:
         if self.prices is None or not self.prices.priced:
             raise InputError("there is no cost to estimate. Give `costs` with a priced cell.")
         return self.total(self.prices.table(end))
+
+    def costs(self) -> CostDraws | None:
+        """The total cost, if any cell is priced."""
+        ends = self.prices.ends if self.prices else ()
+        return CostDraws.of([self.cost(end) for end in ends]) if ends else None
 
     def cost_per_1000(self, end: int = 0) -> Draws:
         return self.cost(end) * (1000 / max(self.items, 1))

@@ -112,11 +112,39 @@ def ratio(top: Draws, bottom: Draws, least: float, most: float) -> Draws:
     return Draws(float(np.clip(value, least, most)), np.clip(paths, least, most), least, most)
 
 
+@dataclass(frozen=True, eq=False)
+class CostDraws:
+    """A cost at the low and the high end of its range. Without a range, the two are the same."""
+
+    low: Draws
+    high: Draws
+
+    @classmethod
+    def of(cls, ends: Sequence[Draws]) -> CostDraws:
+        return cls(ends[0], ends[-1])
+
+    def span(self) -> Estimate:
+        """One estimate that covers both ends. A range is never averaged."""
+        low, high = self.ends()
+        value = low.value if low.value == high.value else nan
+        return Estimate(value, min(low.low, high.low), max(low.high, high.high))
+
+    def ends(self) -> tuple[Estimate, Estimate]:
+        return self.low.estimate(), self.high.estimate()
+
+    def per_1000(self, items: int) -> CostDraws:
+        return self * (1000 / max(items, 1))
+
+    def __add__(self, other: CostDraws) -> CostDraws:
+        return CostDraws(self.low + other.low, self.high + other.high)
+
+    def __mul__(self, factor: float) -> CostDraws:
+        return CostDraws(self.low * factor, self.high * factor)
+
+
+# OLD FORM
 def span(ends: Sequence[Draws]) -> Estimate:
-    """One estimate for a cost at the ends of its range. A range is never averaged."""
-    first, last = ends[0].estimate(), ends[-1].estimate()
-    value = first.value if first.value == last.value else nan
-    return Estimate(value, min(first.low, last.low), max(first.high, last.high))
+    return CostDraws.of(ends).span()
 
 
 def labels_needed(

@@ -22,7 +22,7 @@ from trueup.validation.table.columns import (
     read_clusters,
     refuse_withheld,
 )
-from trueup.validation.table.costs import Prices, read_prices
+from trueup.validation.table.costs import ItemCosts, read_prices
 from trueup.validation.table.random_check import check_random
 from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.weights import Design, read_design
@@ -36,7 +36,7 @@ class Reading:
     answers: Answers
     earlier: Answers | None  # the same, with the verdicts of a judge that saw no label
     evidence: list[str]
-    prices: Prices | None
+    prices: ItemCosts | None
     design: Design
     cluster: str | None
     clusters: Ints | None

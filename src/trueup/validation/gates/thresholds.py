@@ -49,8 +49,8 @@ def on_run(gate: Gate, run: ComparedRun, looks: Looks) -> Gate:
     """A gate on one run's TPR, TNR, rate or cost per 1,000 items."""
     figure = gate.key.partition("_")[2]
     if figure == "cost":
-        cells = len(run.contested)
-        ends = [run.cost(corner) for corner in dict.fromkeys([(0,) * cells, (1,) * cells])]
+        cost = run.costs()
+        ends = [cost.low, cost.high]
     elif figure == "rate":
         ends = [run.analyses[0].rate()]
     else:

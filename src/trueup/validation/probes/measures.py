@@ -52,7 +52,7 @@ class Length:
 
 
 @dataclass(frozen=True)
-class Shift:
+class ProbeShift:
     items: int
     unjudged: int
     changed: Estimate  # the share of verdicts that the alteration changed
@@ -68,8 +68,8 @@ class Probes(Rendered):
     repeat: Repeats | None = None
     position: Position | None = None
     length: Length | None = None
-    planted: Shift | None = None
-    buried: Shift | None = None
+    planted: ProbeShift | None = None
+    buried: ProbeShift | None = None
     skipped: dict[str, str] = field(default_factory=dict)  # why each could not be run
 
 
@@ -106,7 +106,7 @@ class ProbeVerdicts:
         figures = self._mean(flips, among), self._mean(firsts, among)
         return Position(*_counts(flips, among), paired, *figures)
 
-    def planted(self, altered: Ints, control: Ints | None) -> Shift:
+    def planted(self, altered: Ints, control: Ints | None) -> ProbeShift:
         first = self.first
         changed = _known(altered != first, altered)
         noise = None if control is None else _known(control != first, control)
@@ -117,7 +117,7 @@ class ProbeVerdicts:
         }
         return self._shift(changed, noise, first != EMPTY, by_answer)
 
-    def buried(self, altered: Ints, control: Ints | None, positive: Mask) -> Shift:
+    def buried(self, altered: Ints, control: Ints | None, positive: Mask) -> ProbeShift:
         """Of the items first called positive, those that no longer are."""
         caught = np.append(positive, False)
         noise = None if control is None else _known(~caught[control], control)
@@ -125,8 +125,8 @@ class ProbeVerdicts:
 
     def _shift(
         self, changed: Floats, noise: Floats | None, among: Mask, by_answer: dict[str, Estimate]
-    ) -> Shift:
-        return Shift(
+    ) -> ProbeShift:
+        return ProbeShift(
             *_counts(changed if noise is None else changed - noise, among),
             self._mean(changed, among),
             None if noise is None else self._mean(noise, among),
@@ -199,3 +199,4 @@ def _counts(values: Floats, among: Mask) -> tuple[int, int]:
 
 # OLD FORM
 Verdicts = ProbeVerdicts
+Shift = ProbeShift

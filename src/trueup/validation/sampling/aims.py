@@ -11,7 +11,7 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.validation.engine import model
 from trueup.validation.table.columns import Answers, Floats, Ints, Mask, listed
-from trueup.validation.table.costs import Prices, read_prices
+from trueup.validation.table.costs import ItemCosts, read_prices
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
@@ -87,7 +87,7 @@ def _agents(aim: SampleAim) -> list[Costs]:
     return [costs, *(costs.model_copy(update={"decision": c}) for c in others)] if costs else []
 
 
-def _stakes(answers: Answers, agent: Prices, other: Prices | None = None) -> Floats:
+def _stakes(answers: Answers, agent: ItemCosts, other: ItemCosts | None = None) -> Floats:
     """The square of how far the truth can move an item's cost, or its difference in cost."""
     squares = np.zeros(len(answers.verdict))
     for end in agent.ends:

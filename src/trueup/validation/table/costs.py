@@ -53,7 +53,7 @@ class Placed:
 
 
 @dataclass(frozen=True)
-class Prices:
+class ItemCosts:
     costs: Costs
     decision: Categories | None
     priced: tuple[Placed, ...]
@@ -79,7 +79,7 @@ class Prices:
         return table
 
 
-def read_prices(frame: pd.DataFrame, costs: Costs, answers: Answers) -> Prices:
+def read_prices(frame: pd.DataFrame, costs: Costs, answers: Answers) -> ItemCosts:
     decision = None
     if costs.decision is not None:
         decision = categories(frame, costs.decision, MOST_ANSWERS)
@@ -100,7 +100,7 @@ def read_prices(frame: pd.DataFrame, costs: Costs, answers: Answers) -> Prices:
                 "Narrow one with `decision`, `truth` or `where`."
             )
     priced = tuple(placed for placed in cells if placed.cell.cost)
-    return Prices(costs, decision, priced, tuple(p for p in cells if not p.cell.cost))
+    return ItemCosts(costs, decision, priced, tuple(p for p in cells if not p.cell.cost))
 
 
 def _place(

@@ -1,7 +1,6 @@
 """The agent's side of a result: its decisions against truth, and what each cell costs."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -9,31 +8,19 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.questions import fold
 from trueup.validation.engine.accuracy import Accuracy, Confusion, count_labels
 from trueup.validation.engine.analysis import Analysis
-from trueup.validation.engine.draws import Draws, combine, span
+from trueup.validation.engine.draws import CostDraws, Draws, combine
 from trueup.validation.table.columns import Floats, Ints, Mask
-from trueup.validation.table.costs import Placed, Prices
+from trueup.validation.table.costs import ItemCosts, Placed
 from trueup.validation.validate.results import Agent, CellCost, ConfusionMatrix, WhatIf
 
 
-def cost_fields(ends: Sequence[Draws], items: int) -> dict[str, Any]:
-    """A total cost at the ends of its range, under the names that results use."""
-    each = [end * (1000 / max(items, 1)) for end in ends]
-    return {
-        "cost": span(ends),
-        "cost_ends": (ends[0].estimate(), ends[-1].estimate()),
-        "cost_per_1000": span(each),
-        "cost_per_1000_ends": (each[0].estimate(), each[-1].estimate()),
-    }
-
-
-def cell_cost(analysis: Analysis, prices: Prices, placed: Placed, whole: list[Draws]) -> CellCost:
+def cell_cost(analysis: Analysis, prices: ItemCosts, placed: Placed, whole: CostDraws) -> CellCost:
     cell = placed.cell
     rows = None if placed.rows.all() else np.flatnonzero(placed.rows)
-    ends = whole
+    cost = whole
     if len(prices.priced) > 1:
         distinct = range(1 + (cell.cost[0] != cell.cost[-1]))
-        ends = [analysis.total(prices.table(end, placed), rows) for end in distinct]
-    fields = cost_fields(ends, analysis.items)
+        cost = CostDraws.of([analysis.total(prices.table(end, placed), rows) for end in distinct])
     return CellCost(
         name=placed.name,
         decision=cell.decision,
@@ -46,9 +33,9 @@ def cell_cost(analysis: Analysis, prices: Prices, placed: Placed, whole: list[Dr
         absorbed_by=cell.absorbed_by,
         source=cell.source,
         items=analysis.total(placed.truths, rows).estimate(),
-        cost=fields["cost"],
-        cost_ends=fields["cost_ends"],
-        cost_per_1000=fields["cost_per_1000"],
+        cost=cost.span(),
+        cost_ends=cost.ends(),
+        cost_per_1000=cost.per_1000(analysis.items).span(),
     )
 
 
@@ -124,7 +111,7 @@ def what_if(
             raw_rate=raw_rate(p).estimate(),
             precision=precision(p, judge).estimate(),
             agent_precision=precision(p, agent).estimate() if agent else None,
-            cost_per_1000=span(ends) if ends else None,
+            cost_per_1000=CostDraws.of(ends).span() if ends else None,
         )
 
     return tuple(map(one, mixes))

@@ -18,13 +18,13 @@ from trueup.validation.engine.analysis import (
     analyse_readings,
     old_table,
 )
-from trueup.validation.engine.draws import share, span
+from trueup.validation.engine.draws import CostDraws, share
 from trueup.validation.engine.question import read
 from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.table.columns import EMPTY, Floats, categories, listed
 from trueup.validation.table.costs import CostsLike, parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
-from trueup.validation.validate.agent import agent_figures, cell_cost, cost_fields, matrix, what_if
+from trueup.validation.validate.agent import agent_figures, cell_cost, matrix, what_if
 from trueup.validation.validate.notes import method, notes
 from trueup.validation.validate.results import (
     UNKNOWN,
@@ -33,6 +33,7 @@ from trueup.validation.validate.results import (
     Result,
     Results,
     Segment,
+    with_cost,
 )
 from trueup.validation.validate.several_questions import gather
 
@@ -186,18 +187,17 @@ def summarise(
     )
     if prices is None or not tables:
         return result
-    ends = [analysis.total(table) for table in tables]
-    raw = cost_fields([analysis.raw_total(table) for table in tables], analysis.items)
+    cost = CostDraws.of([analysis.total(table) for table in tables])
+    raw = CostDraws.of([analysis.raw_total(table) for table in tables])
     return replace(
-        result,
+        with_cost(result, cost, analysis.items),
         unit=prices.costs.unit,
         contested=prices.contested,
-        raw_cost=raw["cost"],
-        raw_cost_ends=raw["cost_ends"],
-        raw_cost_per_1000=raw["cost_per_1000"],
-        **cost_fields(ends, analysis.items),
-        cells=tuple(cell_cost(analysis, prices, cell, ends) for cell in prices.priced),
-        draws={**result.draws, "cost_low": ends[0], "cost_high": ends[-1]},
+        raw_cost=raw.span(),
+        raw_cost_ends=raw.ends(),
+        raw_cost_per_1000=raw.per_1000(analysis.items).span(),
+        cells=tuple(cell_cost(analysis, prices, cell, cost) for cell in prices.priced),
+        draws={**result.draws, "cost_low": cost.low, "cost_high": cost.high},
     )
 
 
@@ -290,7 +290,7 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
         rows = members[place]
         figures, ours = analysis.figures(rows), analysis.within(rows)
         items = 0 if ours is None else len(ours)
-        ends = [analysis.total(table, rows) for table in tables]
+        cost = CostDraws.of([analysis.total(table, rows) for table in tables]) if tables else None
         yield Segment(
             name=names[place],
             items=items,
@@ -299,8 +299,8 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
             rate=figures.rate.estimate(),
             tpr=figures.accuracy["tpr"].estimate(),
             tnr=figures.accuracy["tnr"].estimate(),
-            cost=span(ends) if ends else None,
-            cost_per_1000=span([end * (1000 / max(items, 1)) for end in ends]) if ends else None,
+            cost=cost.span() if cost else None,
+            cost_per_1000=cost.per_1000(items).span() if cost else None,
         )
 
 

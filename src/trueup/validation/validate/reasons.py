@@ -10,7 +10,7 @@ import pandas as pd
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.results import Estimate, Rendered
 from trueup.validation.engine.analysis import analyse_table, old_table
-from trueup.validation.engine.draws import share, span
+from trueup.validation.engine.draws import CostDraws, share
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import Answers, Ints, Mask, categories
 from trueup.validation.table.sample_columns import SampleColumns
@@ -115,7 +115,7 @@ def reason_figures(
                 if judged.any() and not base.trial
                 else np.nan,
                 rate=share(analysis.total(mine), analysis.total(applies & ~mine)).estimate(),
-                cost_per_1000=span(costs) if costs else None,
+                cost_per_1000=CostDraws.of(costs).span() if costs else None,
             )
         )
     return Reasons(

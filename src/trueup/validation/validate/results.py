@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from trueup.core.results import Estimate, Rendered
-from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.draws import CostDraws, Draws
 from trueup.validation.engine.limits import Limit
 
 UNKNOWN = Estimate(float("nan"), 0.0, 1.0)
@@ -161,3 +162,18 @@ class Results(Rendered):
     cost_per_1000: Estimate | None = None
     cost_per_1000_ends: tuple[Estimate, Estimate] | None = None
     notes: tuple[str, ...] = ()
+
+
+_Priced = TypeVar("_Priced", Result, Results)
+
+
+def with_cost(result: _Priced, cost: CostDraws, items: int) -> _Priced:
+    """The result with its flat cost fields filled in."""
+    each = cost.per_1000(items)
+    return replace(
+        result,
+        cost=cost.span(),
+        cost_ends=cost.ends(),
+        cost_per_1000=each.span(),
+        cost_per_1000_ends=each.ends(),
+    )

@@ -8,8 +8,7 @@ import numpy as np
 from trueup.core.results import Estimate
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.table.columns import EMPTY
-from trueup.validation.validate.agent import cost_fields
-from trueup.validation.validate.results import UNKNOWN, Overlap, Result, Results
+from trueup.validation.validate.results import UNKNOWN, Overlap, Result, Results, with_cost
 
 
 def gather(results: dict[str, Result], analyses: dict[str, Analysis]) -> Results:
@@ -30,16 +29,14 @@ def gather(results: dict[str, Result], analyses: dict[str, Analysis]) -> Results
         return gathered
     # A by-truth set takes its rows out of one question's items, so each cost is scaled to the most.
     items = max(sizes)
-    ends = []
-    for end in ("cost_low", "cost_high"):
-        first, *rest = (r.draws[end] * (items / max(r.counts.items, 1)) for r in priced.values())
-        ends.append(sum(rest, first))
+    first, *rest = (
+        cost * (items / max(each.items, 1)) for each in analyses.values() if (cost := each.costs())
+    )
     free = ", ".join(name for name in results if name not in priced)
     return replace(
-        gathered,
+        with_cost(gathered, sum(rest, first), items),
         unit=units.pop(),
         contested=any(result.contested for result in priced.values()),
-        **cost_fields(ends, items),
         notes=(f"Without a price, and so not in the sum: {free}.",) if free else (),
     )
 
