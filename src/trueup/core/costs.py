@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from trueup.core.questions import fold
 from trueup.core.shapes import Amount, Many, Shape, Text
 
 Price = Annotated[Amount, Field(ge=0)]
@@ -47,19 +48,24 @@ class Cell(Shape):
 
 
 class Costs(Shape):
-    """What the agent's mistakes cost. A cell that is not listed costs nothing."""
+    """What the agent's mistakes cost. A known decision costs nothing where no cell applies."""
 
     unit: str = "USD"
     decision: str | None = None  # the column that holds the agent's decision
     positive: Many[Text] = ()  # the decisions that say positive, where they are not answers
+    free: Many[Text] = ()  # decisions that never cost anything, and so have no cell
     cell: tuple[Cell, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _decisions_have_a_column(self) -> Self:
         if self.decision is None and any(cell.decision for cell in self.cell):
             raise ValueError('a cell names a decision, so set `decision = "COLUMN"` for the costs')
-        if self.decision is None and self.positive:
-            raise ValueError('`positive` names decisions, so set `decision = "COLUMN"` too')
+        for key, named in (("positive", self.positive), ("free", self.free)):
+            if self.decision is None and named:
+                raise ValueError(f'`{key}` names decisions, so set `decision = "COLUMN"` too')
+        in_cells = {fold(name) for cell in self.cell for name in cell.decision}
+        if both := [name for name in self.free if fold(name) in in_cells]:
+            raise ValueError(f"the decision {both[0]!r} is `free` and has a cell: keep one of them")
         return self
 
     @property

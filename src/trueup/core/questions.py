@@ -9,6 +9,8 @@ from unicodedata import normalize
 
 NOT_APPLICABLE = "not applicable"
 _ALIASES = {"true": "1", "false": "0", "n/a": NOT_APPLICABLE}
+_YES_NO = {"yes": True, "y": True, "t": True, "1": True}
+_YES_NO |= {"no": False, "n": False, "f": False, "0": False}
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 
 
@@ -29,6 +31,15 @@ def _folded(spelling: str) -> str | None:
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     return _ALIASES.get(text, text) or None
+
+
+def yes_or_no(value: object) -> bool | None:
+    """What a spelling of yes or no means, or None for any other value.
+
+    >>> yes_or_no("Y"), yes_or_no(True), yes_or_no(0.0), yes_or_no("escalate")
+    (True, True, False, None)
+    """
+    return _YES_NO.get(fold(value) or "")
 
 
 def digest(*parts: object) -> str:

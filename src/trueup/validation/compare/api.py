@@ -15,14 +15,13 @@ from trueup.validation.compare.runs import Comparison, weigh
 from trueup.validation.engine.analysis import Analysis, analyse_table, old_table
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import (
-    MOST_ANSWERS,
     Floats,
     at,
     categories,
     column,
     listed,
 )
-from trueup.validation.table.costs import CostsLike, parse_costs, read_prices
+from trueup.validation.table.costs import CostsLike, parse_costs, read_decisions, read_prices
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
 MOST_SIDES = 50
@@ -162,7 +161,7 @@ def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) ->
             name,
             [analysis],
             [read_prices(frame, own, analysis.answers) if own else None],
-            _wrong(analysis, name, costs.positive if costs else ()),
+            _wrong(analysis, name, costs),
         )
         for name, own in zip(names, each, strict=True)
     ]
@@ -175,13 +174,11 @@ def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) ->
     return made
 
 
-def _wrong(analysis: Analysis, name: str, positive: Sequence[str]) -> Floats | None:
-    answers, frame = analysis.answers, analysis.reading.frame
-    found = categories(frame, name, MOST_ANSWERS)
-    if (empty := found.codes < 0).any():
-        raise InputError(f"{at(frame, name, empty)}: empty. Give every item a decision.")
-    if positive:
-        said = found.rows(positive)
+def _wrong(analysis: Analysis, name: str, costs: Costs | None) -> Floats | None:
+    answers = analysis.answers
+    found = read_decisions(analysis.reading.frame, name, answers, costs)
+    if costs and costs.positive:
+        said = found.rows(costs.positive)
         return np.where(said, answers.negative[:, None], answers.positive[:, None]).astype(float)
     if not found.names.keys() <= answers.places.keys():
         return None

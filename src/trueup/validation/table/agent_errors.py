@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.costs import Costs
-from trueup.core.questions import Question, fold
+from trueup.core.questions import Question
 from trueup.validation.table.columns import Floats, Mask, read_answers
-from trueup.validation.table.costs import read_prices
+from trueup.validation.table.costs import read_decisions, read_prices
 
 
 def agent_errors(
@@ -50,8 +50,8 @@ def agent_errors(
 
     if (column := costs.decision) is None:
         return cost(frame) > 0
-    decided = frame[column].dropna().map(str)
-    choices = {*decided, *named[column]}
+    decided = read_decisions(frame, column, answers, costs)
+    choices = {*decided.names.values(), *named[column], *costs.free}
     cheapest = np.min([cost(frame.assign(**{column: choice})) for choice in choices], axis=0)
-    place = np.array([answers.places.get(str(fold(each)), -1) for each in frame[column]])
+    place = decided.recode({key: answers.places.get(key, -1) for key in decided.names})
     return np.asarray(np.where(place >= 0, place != answers.verdict, cost(frame) > cheapest))

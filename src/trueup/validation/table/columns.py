@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from trueup.core.errors import InputError, suggest
-from trueup.core.questions import NOT_APPLICABLE, fold
-from trueup.core.records import SKIPPED, UNSETTLED, WITHHELD
+from trueup.core.questions import NOT_APPLICABLE, fold, yes_or_no
+from trueup.core.records import RESERVED, SKIPPED, UNSETTLED, WITHHELD
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -72,6 +72,20 @@ class Categories:
 
     def recode(self, places: dict[str, int]) -> Ints:
         return np.array([*(places[name] for name in self.names), EMPTY], np.intp)[self.codes]
+
+    def respelled(self, known: dict[str, str]) -> "Categories":
+        """With each other spelling of yes or no changed to the first in `known` that means it."""
+        if any(is_number(key) and yes_or_no(key) is None for key in (*known, *self.names)):
+            return self  # on a scale, 1 does not mean yes
+        meaning = {yes_or_no(key): key for key in reversed(known) if yes_or_no(key) is not None}
+        keys = {k: k if k in known else meaning.get(yes_or_no(k), k) for k in self.names}
+        names = {key: self.names.get(key) or known[key] for key in keys.values()}
+        places = {key: place for place, key in enumerate(names)}
+        return Categories(self.recode({old: places[new] for old, new in keys.items()}), names)
+
+    def first(self, rows: Mask) -> str:
+        """The value in the first of `rows`."""
+        return list(self.names.values())[int(self.codes[rows.argmax()])]
 
 
 def categories(frame: pd.DataFrame, name: str, most: int = MOST_VALUES) -> Categories:
@@ -195,7 +209,9 @@ def read_answers(
             refuse_withheld(frame, judge)
     if human is not None:
         labels = categories(frame, human, MOST_ANSWERS)
-    wanted, declared = _spellings(listed(positive)), _spellings(listed(answers))
+    wanted, declared = spellings(listed(positive)), spellings(listed(answers))
+    if not declared:
+        verdicts, labels = _spelled_alike(verdicts, labels, wanted | spellings(priced))
     marks = {SKIPPED, UNSETTLED} - {*declared, *wanted}
     seen = {**labels.names, **verdicts.names}
     seen = {key: name for key, name in seen.items() if key not in marks}
@@ -210,7 +226,8 @@ def read_answers(
         words = any(name.isalpha() for name in seen.values())
         known = {"0": "false", "1": "true"} if words else {"0": "0", "1": "1"}
     else:
-        known = _infer(seen, {**_spellings(priced), **wanted})
+        known = _infer(seen, {**spellings(priced), **wanted})
+        _refuse_disjoint(frame, str(human), verdicts, labels, seen)
         strays = _strays(verdicts, labels, seen) - {*wanted, *map(fold, priced)}
         others = {key: name for key, name in known.items() if key not in strays}
         _refuse(frame, columns, strays, others, " If it is one, list them all in `answers`.")
@@ -244,8 +261,37 @@ def read_answers(
     )
 
 
-def _spellings(values: Iterable[object]) -> dict[str, str]:
+def spellings(values: Iterable[object]) -> dict[str, str]:
     return {key: spelling(value) for value in values if (key := fold(value)) is not None}
+
+
+def _spelled_alike(
+    verdicts: Categories, labels: Categories, named: dict[str, str]
+) -> tuple[Categories, Categories]:
+    """A judge may say yes where people wrote True. Keep one spelling, a `named` one if seen."""
+    seen = verdicts.names | labels.names
+    kept: dict[bool | None, str] = {}
+    for key in (*(key for key in named if key in seen), *seen):
+        kept.setdefault(yes_or_no(key), key)
+    if not all(yes_or_no(key) is not None or key in RESERVED for key in seen):
+        return verdicts, labels  # among other answers, "f" may be a grade
+    known = {key: seen[key] for key in kept.values()}
+    return verdicts.respelled(known), labels.respelled(known)
+
+
+def _refuse_disjoint(
+    frame: pd.DataFrame, human: str, verdicts: Categories, labels: Categories, seen: dict[str, str]
+) -> None:
+    """Labels in other words than the verdicts would all count as the same answer."""
+    said, given = ([key for key in each.names if key in seen] for each in (verdicts, labels))
+    disjoint = min(len(said), len(given)) > 1 and set(said).isdisjoint(given)
+    if disjoint and not all(map(is_number, seen)):
+        rows = labels.rows(given)
+        raise InputError(
+            f"{at(frame, human, rows)}: {labels.first(rows)!r} is not one of the judge's "
+            f"answers ({', '.join(seen[key] for key in said)}), and nor is any other label. "
+            "Use the same words in both columns (--means), or list them all in `answers`."
+        )
 
 
 def _infer(seen: dict[str, str], named: dict[str, str]) -> dict[str, str]:
@@ -283,7 +329,7 @@ def _refuse(
 ) -> None:
     for name, found in columns if strays else ():
         if (rows := found.rows(strays)).any():
-            value = list(found.names.values())[found.codes[rows.argmax()]]
+            value = found.first(rows)
             raise InputError(
                 f"{at(frame, name, rows)}: {value!r} is not an answer. "
                 f"{suggest(value, known.values())}{fix}"

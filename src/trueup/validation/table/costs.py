@@ -1,7 +1,10 @@
 """A cost matrix laid over a frame: what each item would cost under each true answer."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import combinations
 from typing import Any
 
@@ -11,7 +14,7 @@ import pandas as pd
 from trueup.core.costs import Cell, Costs
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
-from trueup.core.questions import NOT_APPLICABLE, fold
+from trueup.core.questions import NOT_APPLICABLE, fold, yes_or_no
 from trueup.validation.table.columns import (
     MOST_ANSWERS,
     Answers,
@@ -21,9 +24,13 @@ from trueup.validation.table.columns import (
     at,
     categories,
     column,
+    is_number,
+    spellings,
 )
 
 CostsLike = Costs | Mapping[str, Any]
+_RARE = 0.1  # a value that is at most this common, beside another, may be a typo
+_DIGITS, _SEPARATORS = re.compile(r"\d+"), re.compile(r"[\s_.-]")
 
 
 def parse_costs(costs: CostsLike | None) -> Costs | None:
@@ -80,16 +87,14 @@ class ItemCosts:
 
 
 def read_prices(frame: pd.DataFrame, costs: Costs, answers: Answers) -> ItemCosts:
-    decision = None
-    if costs.decision is not None:
-        decision = categories(frame, costs.decision, MOST_ANSWERS)
-        if (empty := decision.codes < 0).any():
-            raise InputError(
-                f"{at(frame, costs.decision, empty)}: empty, so the item cannot be priced. "
-                'Give it a decision, even if that is "none".'
-            )
+    decision = (
+        None if costs.decision is None else read_decisions(frame, costs.decision, answers, costs)
+    )
+    conditions = {
+        name: _condition(frame, name, costs) for cell in costs.cell for name in cell.where
+    }
     cells = [
-        _place(frame, f"costs: cell[{number}]", cell, answers, decision)
+        _place(frame, f"costs: cell[{number}]", cell, answers, decision, conditions)
         for number, cell in enumerate(costs.cell, 1)
     ]
     for (i, one), (j, other) in combinations(enumerate(cells, 1), 2):
@@ -103,8 +108,90 @@ def read_prices(frame: pd.DataFrame, costs: Costs, answers: Answers) -> ItemCost
     return ItemCosts(costs, decision, priced, tuple(p for p in cells if not p.cell.cost))
 
 
+def read_decisions(
+    frame: pd.DataFrame, name: str, answers: Answers, costs: Costs | None
+) -> Categories:
+    """The agent's decisions, spelled as the costs spell them. One that they do not know would be
+    free, so it is an error."""
+    found = categories(frame, name, MOST_ANSWERS)
+    if (empty := found.codes < 0).any():
+        raise InputError(
+            f'{at(frame, name, empty)}: empty. Give every item a decision, even if that is "none".'
+        )
+    as_answers = spellings(answers.positives + answers.negatives)
+    if costs is None:
+        return found.respelled(as_answers)
+    in_cells = spellings(value for cell in costs.cell for value in cell.decision)
+    known = in_cells | spellings(costs.positive) | spellings(costs.free)
+    if not in_cells or not known.keys().isdisjoint(as_answers):
+        known |= as_answers  # a classifier may give any answer
+    found = found.respelled(known)
+    # Where the costs know only yes, no is plainly the other decision.
+    known |= {key: text for key, text in found.names.items() if _opposite(key, known)}
+    if in_cells and (unknown := found.rows(found.names.keys() - known.keys())).any():
+        value = found.first(unknown)
+        raise InputError(
+            f"{at(frame, name, unknown)}: the costs do not know the decision {value!r}. "
+            f"{suggest(value, known.values())} Fix the value, or give it a cell. If it never "
+            f"costs anything, give it a cost of 0, or add free = [{json.dumps(value)}] to the costs."
+        )
+    return found
+
+
+def _opposite(key: str, known: Iterable[str]) -> bool:
+    said = yes_or_no(key)
+    return said is not None and {yes_or_no(other) for other in known} == {not said}
+
+
+def _condition(frame: pd.DataFrame, name: str, costs: Costs) -> Categories:
+    """A `where` column. It may hold values that no cell names, but not misspellings of them."""
+    named = spellings(value for cell in costs.cell for value in cell.where.get(name, ()))
+    found = categories(frame, name)
+    counts = dict(
+        zip(
+            found.names,
+            np.bincount(found.codes + 1, minlength=len(found.names) + 1)[1:],
+            strict=True,
+        )
+    )
+    # "n" or "1" may also be one code among many, such as a region or a tier.
+    yes_no = all(yes_or_no(key) is not None for key in named) and (
+        sum(count for key, count in counts.items() if yes_or_no(key) is None) <= len(frame) * _RARE
+    )
+    if yes_no:
+        strays = {key for key in counts if yes_or_no(key) is None and not is_number(key)}
+    else:
+        strays = {key for key in counts.keys() - named.keys() if _misspelt(key, named, counts)}
+    if (rows := found.rows(strays)).any():
+        value = found.first(rows)
+        raise InputError(
+            f"{at(frame, name, rows)}: no cell of the costs applies to {value!r}, which looks like "
+            f"a mistake. {suggest(value, named.values())} If the value is right, name it in a "
+            "cell's `where`, with a cost of 0 if it is free."
+        )
+    return found.respelled(named) if yes_no else found
+
+
+def _misspelt(key: str, named: Iterable[str], counts: Mapping[str, int]) -> bool:
+    """A named value with other punctuation, or a far rarer value that is nearly the same."""
+    for other in named:
+        if _DIGITS.findall(key) != _DIGITS.findall(other) or is_number(other):
+            continue  # "tier 1" and "tier 2" are different values
+        if _SEPARATORS.sub("", key) == _SEPARATORS.sub("", other):
+            return True
+        rare = counts[key] <= counts.get(other, 0) * _RARE
+        if rare and key[0] == other[0] and get_close_matches(key, [other], cutoff=0.75):
+            return True
+    return False
+
+
 def _place(
-    frame: pd.DataFrame, origin: str, cell: Cell, answers: Answers, decision: Categories | None
+    frame: pd.DataFrame,
+    origin: str,
+    cell: Cell,
+    answers: Answers,
+    decision: Categories | None,
+    conditions: Mapping[str, Categories],
 ) -> Placed:
     known = dict(zip(answers.places, answers.names, strict=True))
     known.pop(NOT_APPLICABLE, None)
@@ -114,7 +201,7 @@ def _place(
         _check(f"{origin}: decision", cell.decision, known | decision.names, "any item's decision")
         rows &= decision.rows(cell.decision)
     for name, values in cell.where.items():
-        found = categories(frame, name)
+        found = conditions[name]
         _check(f"{origin}: where", values, found.names, f"in column {name!r}")
         if (empty := rows & (found.codes < 0)).any():
             raise InputError(f"{at(frame, name, empty)}: empty, but {origin} needs it. Fill it in.")
