@@ -14,7 +14,7 @@ from trueup.core.results import LEVEL, Estimate
 from trueup.validation.engine import model, rogan_gladen
 from trueup.validation.engine.accuracy import Accuracy, Confusion, count_labels
 from trueup.validation.engine.bootstrap import DRAWS, Bootstrap, bootstraps
-from trueup.validation.engine.draws import CostDraws, Draws, combine, labels_needed, share
+from trueup.validation.engine.draws import CostDraws, Draws, combine, labels_needed, ratio, share
 from trueup.validation.engine.limits import Limit, check_limit, verdict
 from trueup.validation.engine.question import Reading, read, shared_units
 from trueup.validation.engine.totals import Totals
@@ -102,6 +102,19 @@ class Analysis:
         yes, no = (size * float(kind[0, 0]) for kind in kinds)
         part = (self.overall if rows is None else self.figures(rows)).rate * (yes - no)
         return Draws(part.value + no, part.paths + no, part.least + no, part.most + no)
+
+    def mean(self, table: Floats, rows: Ints) -> Draws:
+        """The mean of `table` over `rows`. How many items are like them does not add noise."""
+        total, ours = self.total(table, rows), self.within(rows)
+        if self.apart:
+            return total * (1 / max(0 if ours is None else len(ours), 1))
+        if not total.supported:
+            return total * (1 / len(rows))
+        value, reach = total.value / len(rows), (table[:, rows].min(), table[:, rows].max())
+        # Centred first, so that an unseen error moves the top and the bottom together.
+        count = self.totals.known(None, rows, 0)
+        drift = ratio(self.total(table - value, rows), count, -np.inf, np.inf)
+        return Draws(value, np.clip(value + drift.paths, *reach), *map(float, reach))
 
     def limits(self, tail: float = 1 - LEVEL) -> tuple[Limit, ...]:
         return tuple(

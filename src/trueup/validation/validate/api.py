@@ -290,7 +290,7 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
         rows = members[place]
         figures, ours = analysis.figures(rows), analysis.within(rows)
         items = 0 if ours is None else len(ours)
-        cost = CostDraws.of([analysis.total(table, rows) for table in tables]) if tables else None
+        each = CostDraws.of([analysis.mean(table, rows) for table in tables]) if tables else None
         yield Segment(
             name=names[place],
             items=items,
@@ -299,8 +299,8 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
             rate=figures.rate.estimate(),
             tpr=figures.accuracy["tpr"].estimate(),
             tnr=figures.accuracy["tnr"].estimate(),
-            cost=cost.span() if cost else None,
-            cost_per_1000=cost.per_1000(items).span() if cost else None,
+            cost=(each * items).span() if each else None,
+            cost_per_1000=(each * 1000).span() if each else None,
         )
 
 
