@@ -12,7 +12,7 @@ from support.frames import counted, holds, simulated, width
 import trueup
 from trueup import InputError
 from trueup.validation.engine.draws import Draws
-from trueup.validation.engine.labels_needed import Source, labels_by_source, labels_to_settle
+from trueup.validation.engine.labels_needed import LabelSource, labels_by_source, labels_to_settle
 
 sys.path.insert(0, str(ROOT / "benchmarks"))
 import comparing as benchmark
@@ -237,7 +237,9 @@ def test_labels_to_settle_follow_the_normal_theory():
 
 
 def test_labels_are_shared_in_proportion_to_each_run_s_noise():
-    quiet, noisy = labels_by_source(normal(0.2, 1), [Source(100, noise=1), Source(100, noise=4)])
+    quiet, noisy = labels_by_source(
+        normal(0.2, 1), [LabelSource(100, noise=1), LabelSource(100, noise=4)]
+    )
     assert noisy + 100 == pytest.approx(2 * (quiet + 100), rel=0.01)
 
 

@@ -14,7 +14,11 @@ from trueup.validation.compare.judge_scores import JudgeScores
 from trueup.validation.compare.runs import DIRECTIONS, OPEN, verdict
 from trueup.validation.engine.analysis import Analysis, analyse_table, old_table
 from trueup.validation.engine.draws import CostDraws, Draws, combine
-from trueup.validation.engine.labels_needed import labels_to_settle
+from trueup.validation.engine.labels_needed import (
+    LabelSource,
+    labels_by_source,
+    labels_left,
+)
 from trueup.validation.table.columns import EMPTY, Floats
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable
@@ -219,8 +223,9 @@ def _versus(scores: JudgeScores, matters: str) -> Versus:
         ends, better = (gain, gain), "higher"
     found = verdict(ends, DIRECTIONS[better])
     items = inf if scores.analysis.apart else scores.analysis.items
-    counts = [labels_to_settle(end, scores.labels, items=items) for end in ends]
-    needed = max(filter(None, counts), default=None) if None not in counts else None
+    sources = [LabelSource(scores.labels, items)]
+    counts = [labels_by_source(end, sources) or labels_left(end, sources) for end in ends]
+    needed = (max(count[0] for count in counts if count) or None) if all(counts) else None
     return Versus(
         verdict=found,
         labels=scores.labels,

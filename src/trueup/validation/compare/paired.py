@@ -11,7 +11,13 @@ from trueup.core.errors import InputError
 from trueup.validation.engine.analysis import Analysis, analyse_tables, old_table
 from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.engine.draws import CostDraws, Draws
-from trueup.validation.engine.labels_needed import TAIL, Source, labels_by_source, noise
+from trueup.validation.engine.labels_needed import (
+    TAIL,
+    LabelSource,
+    labels_by_source,
+    labels_left,
+    noise,
+)
 from trueup.validation.engine.limits import Limit
 from trueup.validation.engine.question import shared_units
 from trueup.validation.table.columns import Floats, Ints
@@ -155,17 +161,27 @@ class Contrast:
         return self.cost(best), self.cost(worst)
 
     def labels_needed(
-        self, corner: Corner | None = None, threshold: float = 0.0, tail: float = TAIL
+        self,
+        corner: Corner | None = None,
+        threshold: float = 0.0,
+        tail: float = TAIL,
+        *,
+        or_all: bool = False,
     ) -> dict[str, int] | None:
-        """Further labels, by run, to settle the cost at `corner` or, without one, the rate."""
+        """Further labels, by run, to settle the cost at `corner` or, without one, the rate.
+
+        `or_all`: where no count is likely to settle it, ask for every label that still could.
+        """
         sides = [self.baseline] if self.same_items else [self.baseline, self.other]
         sources = []
         for side in sides:
             own = side.rate() if corner is None else side.cost(corner)
             labels = side.labels if corner is None else min(a.labels for a, _ in side.priced)
-            sources.append(Source(labels, side.items, 1 if self.same_items else noise(own)[1]))
+            sources.append(LabelSource(labels, side.items, 1 if self.same_items else noise(own)[1]))
         draws = self.rate() if corner is None else self.cost(corner)
         needed = labels_by_source(draws, sources, threshold, tail)
+        if needed is None and or_all:
+            needed = labels_left(draws, sources, threshold, tail)
         return {side.name: n for side, n in zip(sides, needed, strict=True)} if needed else None
 
 

@@ -184,7 +184,7 @@ def _difference(contrast: Contrast, on: str, rated: bool, words: tuple[str, str]
     needed = None
     if found == OPEN:
         corners = dict.fromkeys(contrast.corners() if on == "cost" else [None])
-        needed = _most([contrast.labels_needed(corner) for corner in corners])
+        needed = _most([contrast.labels_needed(corner, or_all=True) for corner in corners])
     if baseline.limits and BETTER in words:
         found, needed = _within_limits(contrast, found, needed)
     return Difference(

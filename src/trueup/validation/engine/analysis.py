@@ -14,7 +14,8 @@ from trueup.core.results import LEVEL, Estimate
 from trueup.validation.engine import model, rogan_gladen
 from trueup.validation.engine.accuracy import Accuracy, Confusion, count_labels
 from trueup.validation.engine.bootstrap import DRAWS, Bootstrap, bootstraps
-from trueup.validation.engine.draws import CostDraws, Draws, combine, labels_needed, ratio, share
+from trueup.validation.engine.draws import CostDraws, Draws, combine, ratio, share
+from trueup.validation.engine.labels_needed import labels_to_settle
 from trueup.validation.engine.limits import Limit, check_limit, verdict
 from trueup.validation.engine.question import Reading, read, shared_units
 from trueup.validation.engine.totals import Totals
@@ -285,8 +286,7 @@ class Analysis:
         if not self.apart:
             return check_limit(placed, self.design, self.answers.truth, self.reading.clusters, tail)
         rate = self.total(placed.truths[:, None] & placed.rows) * (1 / max(self.items, 1))
-        margin = abs(rate.value - (placed.cell.limit or 0))
-        needed = labels_needed(rate, self.labels, margin, tail)
+        needed = labels_to_settle(rate, self.labels, placed.cell.limit or 0, tail)
         return verdict(placed, Estimate(rate.value, *rate.bounds(tail)), needed)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import ceil, isnan, nan
+from math import isnan, nan
 
 import numpy as np
 
@@ -145,22 +145,3 @@ class CostDraws:
 # OLD FORM
 def span(ends: Sequence[Draws]) -> Estimate:
     return CostDraws.of(ends).span()
-
-
-def labels_needed(
-    draws: Draws, labels: int, margin: float, tail: float = (1 - LEVEL) / 2
-) -> int | None:
-    """Further labels that would bring the interval to ± `margin`, or None if none would.
-
-    The gap that skips leave stays, as does the variance of the traffic. The rest falls as 1/labels.
-    """
-    if not (draws.supported and labels):
-        return None
-    (low, high), (bottom, top) = draws.bounds(tail), draws.floor(tail)
-    if (high - low) / 2 <= margin:
-        return 0
-    gap = float(np.nanmean(draws.paths[SETTLED_HIGH] - draws.paths[SETTLED_LOW])) / 2
-    now, floor, goal = (
-        max(half - gap, 0) ** 2 for half in ((high - low) / 2, (top - bottom) / 2, margin)
-    )
-    return max(ceil(labels * (now - goal) / (goal - floor)), 1) if goal > floor else None

@@ -1,7 +1,7 @@
 """How many more labels would put a figure clearly on one side of a threshold."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ POWER = 0.8  # the chance that the labels settle it, if the figure is where it n
 MOST_LABELS = 10**6
 
 
-class Source(NamedTuple):
+class LabelSource(NamedTuple):
     """A run whose labels a figure rests on."""
 
     labels: int
@@ -32,13 +32,13 @@ def side_of(draws: Draws, threshold: float = 0.0, tail: float = TAIL) -> int:
 def labels_to_settle(
     draws: Draws, labels: int, threshold: float = 0.0, tail: float = TAIL, items: float = inf
 ) -> int | None:
-    """Further labels: 0 if it is settled, None if it has no estimate or labels cannot settle it."""
-    needed = labels_by_source(draws, [Source(labels, items)], threshold, tail)
+    """Further labels: 0 if it is settled, None if no number of them is likely to settle it."""
+    needed = labels_by_source(draws, [LabelSource(labels, items)], threshold, tail)
     return None if needed is None else needed[0]
 
 
 def labels_by_source(
-    draws: Draws, sources: Sequence[Source], threshold: float = 0.0, tail: float = TAIL
+    draws: Draws, sources: Sequence[LabelSource], threshold: float = 0.0, tail: float = TAIL
 ) -> list[int] | None:
     """The same for a figure that rests on several runs, shared out so that the sum is least.
 
@@ -52,9 +52,7 @@ def labels_by_source(
         return None
     if draws.value < threshold:
         draws, threshold = -draws, -threshold
-    centre = min(float(np.nanmedian(draws.paths[SETTLED_LOW])), draws.value)
-    floor = max(centre - draws.floor(tail)[0], 0) ** 2
-    scarce = max(max(centre - draws.bounds(tail)[0], 0) ** 2 - floor, 0)
+    centre, floor, scarce = _lower_bound(draws, tail)
     luck = NormalDist().inv_cdf(POWER) / NormalDist().inv_cdf(1 - tail)
 
     due = np.sqrt(noise * have) + 1e-300
@@ -69,6 +67,32 @@ def labels_by_source(
     reach = np.sqrt(floor + scarce * left) + luck * np.sqrt(scarce * left * (1 - left))
     enough = np.flatnonzero((reach < centre - threshold) & (totals > have).any(axis=1))
     return [int(n) for n in totals[enough[0]] - have] if len(enough) else None
+
+
+def labels_left(
+    draws: Draws, sources: Sequence[LabelSource], threshold: float = 0.0, tail: float = TAIL
+) -> list[int] | None:
+    """Every item that has no label, or None if even those labels would leave the figure open.
+
+    This is for a figure whose present estimate is too near the threshold to plan on. More labels
+    also move the estimate, and may move it anywhere within its present interval.
+    """
+    left = [source.items - source.labels for source in sources]
+    if not (draws.supported and 0 < sum(left) < inf and all(each.labels for each in sources)):
+        return None
+    for figure, edge in ((draws, threshold), (-draws, -threshold)):
+        centre, floor, scarce = _lower_bound(figure, tail)
+        if centre + sqrt(scarce) - sqrt(floor) > edge:
+            return [int(count) for count in left]
+    return None
+
+
+def _lower_bound(draws: Draws, tail: float) -> tuple[float, float, float]:
+    """The estimate with skips at their lowest, and its squared distance to the lower bound in two
+    parts: that which stays with every item labelled, and that which labels remove."""
+    centre = min(float(np.nanmedian(draws.paths[SETTLED_LOW])), draws.value)
+    floor = max(centre - draws.floor(tail)[0], 0) ** 2
+    return centre, floor, max(max(centre - draws.bounds(tail)[0], 0) ** 2 - floor, 0)
 
 
 def roughly(labels: int) -> int:
