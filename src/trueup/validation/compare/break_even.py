@@ -26,7 +26,7 @@ class BreakEven:
 
 
 def break_evens(contrast: Contrast) -> Iterator[BreakEven]:
-    best, worst = contrast.corners()
+    best, worst = contrast.corners(None)
     for i in range(len(best)):
         # The third setting walks from one extreme to the other, so it cannot miss the crossing.
         for before, after in dict.fromkeys(

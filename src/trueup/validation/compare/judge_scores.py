@@ -6,9 +6,9 @@ from math import nan
 
 import numpy as np
 
-from trueup.validation.compare.paired import ComparedRun, Corner, extremes
+from trueup.validation.compare.paired import ComparedRun, Corner, cost_range
 from trueup.validation.engine.analysis import Analysis
-from trueup.validation.engine.draws import Draws, ratio
+from trueup.validation.engine.draws import CostDraws, Draws, ratio
 from trueup.validation.table.columns import Answers, Floats, Mask
 
 
@@ -40,7 +40,7 @@ class JudgeScores:
         right = _less([(judge.side == side).astype(float) for judge in self.judges])
         return self._mean(kind[:, None] * right, kind, np.ones(len(right)))
 
-    def cost_ends(self) -> tuple[Draws, Draws]:
+    def costs(self) -> CostDraws:
         """Per 1,000 items, the cost that verdicts hide or invent: at its lowest and highest."""
         priced = ComparedRun.run("", [self.analysis])
         every = np.ones(len(self.analysis.answers.names), bool)
@@ -52,8 +52,7 @@ class JudgeScores:
             off = _less([np.abs(table - table[judge.verdict, items]) for judge in self.judges])
             return self._mean(off, every, np.ptp(table, axis=0)) * 1000
 
-        lowest, highest = extremes(cost, len(priced.contested))
-        return cost(lowest), cost(highest)
+        return cost_range(cost, len(priced.contested))
 
     def _mean(self, table: Floats, kind: Mask, stakes: Floats) -> Draws:
         """The mean of `table` over the items whose true answer is of this kind."""

@@ -15,6 +15,7 @@ from trueup.validation.compare.runs import DIRECTIONS, OPEN, verdict
 from trueup.validation.engine.analysis import Analysis, analyse_table, old_table
 from trueup.validation.engine.draws import CostDraws, Draws, combine
 from trueup.validation.engine.labels_needed import (
+    TAIL,
     LabelSource,
     labels_by_source,
     labels_left,
@@ -111,12 +112,13 @@ def rank(judges: Sequence[RankedJudge], *, matters: str | None = None, seed: int
         )
     # A judge whose maker saw every label is left unranked, so that the others keep theirs.
     fair = [each.table.frame for each, own in zip(judges, owns, strict=True) if _fair(own)]
-    trial, standings = any(own.reading.trial for own in owns), []
+    trial = any(own.reading.trial for own in owns)
+    standings: list[tuple[float, Standing]] = []
     for each, own in zip(judges, owns, strict=True):
         loss, standing = _standing(each, own, _common(each, own, fair, trial, seed), unit, matters)
         if each is not baseline:
             scores = _paired(baseline, each, first.reading.trial or own.reading.trial, seed)
-            standing = replace(standing, versus=_versus(scores, matters))
+            standing = replace(standing, versus=_versus(scores, matters, standing, standings[0][1]))
         standings.append((loss, standing))
     return Ranking(
         matters=matters,
@@ -150,9 +152,9 @@ def _standing(
     """With the loss that ranks it: under a range of costs, the greater."""
     answers, trial, rows = own.answers, own.reading.trial, own.design.rows
     scores = JudgeScores(common, [common.answers], common.reading.trial)
-    costs = list(scores.cost_ends()) if unit is not None else []
+    costs = scores.costs() if unit is not None else None
     tpr, tnr = common.tpr(), common.tnr()
-    loss = costs[-1].value if matters == "cost" else -_gain(tpr, tnr, matters).value
+    loss = costs.high.value if costs and matters == "cost" else -_gain(tpr, tnr, matters).value
     return inf if isnan(loss) else loss, Standing(
         name=judge.name,
         model=judge.model,
@@ -162,7 +164,7 @@ def _standing(
         labels=scores.labels,
         tpr=tpr.estimate(),
         tnr=tnr.estimate(),
-        misjudged_per_1000=_at_least_0(CostDraws.of(costs).span()) if costs else None,
+        misjudged_per_1000=_at_least_0(costs.span()) if costs else None,
         labels_saved=_saved(common).estimate(),
         spend_per_1000=judge.spend_per_1000,
         shown=0 if own.shown is None else int(own.shown[rows[answers.truth[rows] >= 0]].sum()),
@@ -214,13 +216,19 @@ def _unseen(table: LabelledTable, others: Sequence[pd.DataFrame]) -> LabelledTab
     return table
 
 
-def _versus(scores: JudgeScores, matters: str) -> Versus:
-    tpr, tnr = scores.hits(1), scores.hits(0)
+def _versus(scores: JudgeScores, matters: str, own: Standing, base: Standing) -> Versus:
+    """The intervals are those of the paired difference, and the values those that a reader gets
+    by subtracting the two judges' figures."""
+    tpr = _subtracted(scores.hits(1), own.tpr, base.tpr)
+    tnr = _subtracted(scores.hits(0), own.tnr, base.tnr)
     if matters == "cost":
-        ends, better = scores.cost_ends(), "lower"
+        figure, better = scores.costs(), "lower"
+        if figure.low is figure.high:  # no range
+            cost = _subtracted(figure.low, own.misjudged_per_1000, base.misjudged_per_1000)
+            figure = CostDraws.of([cost])
     else:
-        gain = _gain(tpr, tnr, matters)
-        ends, better = (gain, gain), "higher"
+        figure, better = CostDraws.of([_gain(tpr, tnr, matters)]), "higher"
+    ends = figure.widest or (figure.low,)
     found = verdict(ends, DIRECTIONS[better])
     items = inf if scores.analysis.apart else scores.analysis.items
     sources = [LabelSource(scores.labels, items)]
@@ -232,5 +240,12 @@ def _versus(scores: JudgeScores, matters: str) -> Versus:
         labels_needed=needed if found == OPEN else None,
         tpr=tpr.estimate(),
         tnr=tnr.estimate(),
-        difference=CostDraws.of(ends).span(),
+        difference=figure.span(),
     )
+
+
+def _subtracted(paired: Draws, own: Estimate | None, base: Estimate | None) -> Draws:
+    value = own.value - base.value if own and base else paired.value
+    if isnan(value) or not paired.supported or paired.bounds(TAIL) == (0, 0):
+        return paired
+    return replace(paired, value=value)

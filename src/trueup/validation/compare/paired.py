@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from trueup.core.errors import InputError
-from trueup.validation.engine.analysis import Analysis, analyse_tables, old_table
+from trueup.validation.engine.analysis import Analysis, analyse_tables, old_table, redrawn
 from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.engine.draws import CostDraws, Draws
 from trueup.validation.engine.labels_needed import (
@@ -43,6 +43,11 @@ class ComparedRun:
 
     def question(self, place: int) -> "ComparedRun":
         return replace(self, analyses=[self.analyses[place]], prices=[self.prices[place]])
+
+    @cached_property
+    def alone(self) -> "ComparedRun":
+        """The run as `validate` draws it, so that its own figures are the same everywhere."""
+        return replace(self, analyses=redrawn(self.analyses))
 
     def rate(self) -> Draws:
         """Of the first question: a run's positives, or a decision column's mistakes."""
@@ -152,13 +157,12 @@ class Contrast:
         pairs = zip(self.other.tables(corner), self.baseline.tables(corner), strict=True)
         return self.other.per_1000([own - base for own, base in pairs])
 
-    def corners(self, tail: float = TAIL) -> tuple[Corner, Corner]:
+    def corners(self, tail: float | None = TAIL) -> tuple[Corner, Corner]:
         return extremes(self.cost, len(self.baseline.contested), tail)
 
-    def cost_ends(self, tail: float = TAIL) -> tuple[Draws, Draws]:
+    def costs(self) -> CostDraws:
         """The difference at the prices that suit `other` best, and at those that suit it worst."""
-        best, worst = self.corners(tail)
-        return self.cost(best), self.cost(worst)
+        return cost_range(self.cost, len(self.baseline.contested))
 
     def labels_needed(
         self,
@@ -185,10 +189,16 @@ class Contrast:
         return {side.name: n for side, n in zip(sides, needed, strict=True)} if needed else None
 
 
+def cost_range(figure: Callable[[Corner], Draws], cells: int) -> CostDraws:
+    low, high = map(figure, extremes(figure, cells, None))
+    return CostDraws(low, high, tuple(map(figure, extremes(figure, cells))))
+
+
 def extremes(
-    figure: Callable[[Corner], Draws], cells: int, tail: float = TAIL
+    figure: Callable[[Corner], Draws], cells: int, tail: float | None = TAIL
 ) -> tuple[Corner, Corner]:
-    """The corners with the lowest lower bound and the highest upper bound.
+    """The corners with the lowest lower bound and the highest upper bound or, with no `tail`,
+    with the lowest and the highest estimate.
 
     One cell's price may favour one side and another's the other, so "all low" and "all high" are
     not the extremes. The figure is linear in each price, so moving one at a time finds them.
@@ -204,6 +214,8 @@ def extremes(
 
     def extreme(sign: int) -> Corner:
         start = climb(lambda corner: sign * figure(corner).value, (int(sign > 0),) * cells)
+        if tail is None:
+            return start
         return climb(lambda corner: sign * figure(corner).bounds(tail)[sign > 0], start)
 
     return extreme(-1), extreme(1)

@@ -8,7 +8,7 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.results import Estimate, Rendered
 from trueup.validation.compare.break_even import BreakEven, break_evens
 from trueup.validation.compare.paired import ComparedRun, Contrast
-from trueup.validation.engine.draws import CostDraws, Draws
+from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import TAIL, side_of
 from trueup.validation.engine.limits import Limit
 
@@ -114,11 +114,11 @@ def weigh(
         positive=baseline.analyses[0].answers.positives if rated else (),
         unit=baseline.unit,
         contested=baseline.unit is not None and bool(baseline.contested),
-        sides=tuple(_side(each, rated, decisions) for each in runs),
+        sides=tuple(_side(each.alone, rated, decisions) for each in runs),
         differences=tuple(
             _difference(Contrast(baseline, each), on, rated, words) for each in others if on
         ),
-        notes=tuple(_notes(runs)),
+        notes=tuple(_notes(runs, decisions)),
     )
 
 
@@ -179,8 +179,8 @@ def _side(run: ComparedRun, rated: bool, decisions: bool) -> Side:
 def _difference(contrast: Contrast, on: str, rated: bool, words: tuple[str, str]) -> Difference:
     baseline, other = contrast.baseline, contrast.other
     rate = contrast.rate() if rated else None
-    ends = contrast.cost_ends() if baseline.unit is not None else ()
-    found = verdict([rate] if rate and on == "rate" else ends, words)
+    cost = contrast.costs() if baseline.unit is not None else None
+    found = verdict([rate] if rate and on == "rate" else cost.widest if cost else (), words)
     needed = None
     if found == OPEN:
         corners = dict.fromkeys(contrast.corners() if on == "cost" else [None])
@@ -194,9 +194,9 @@ def _difference(contrast: Contrast, on: str, rated: bool, words: tuple[str, str]
         labels_needed=needed,
         paired=contrast.paired,
         rate=rate.estimate() if rate else None,
-        cost_per_1000=CostDraws.of(ends).span() if ends else None,
-        cost_per_1000_ends=CostDraws.of(ends).ends() if ends else None,
-        break_even=tuple(break_evens(contrast)) if ends else (),
+        cost_per_1000=cost.span() if cost else None,
+        cost_per_1000_ends=cost.ends() if cost else None,
+        break_even=tuple(break_evens(contrast)) if cost else (),
     )
 
 
@@ -226,9 +226,14 @@ def _most(needs: Sequence[Needed]) -> Needed:
     return most
 
 
-def _notes(runs: Sequence[ComparedRun]) -> Iterator[str]:
+def _notes(runs: Sequence[ComparedRun], decisions: bool) -> Iterator[str]:
     if len(runs) > 2:
         yield (
-            "Each interval holds 95% of the time on its own. Among many sides, one may look "
-            "better by chance: confirm the pick on fresh labels."
+            "Each interval holds 95% of the time on its own. When you compare many, one may look "
+            "better by chance. Confirm your choice on new labels."
+        )
+    if decisions and runs[0].unit is not None and runs[0].analyses[0].scheme != "all":
+        yield (
+            "All the compared columns help to predict the truth here, so a column's cost can "
+            "differ a little from the one in its own report."
         )

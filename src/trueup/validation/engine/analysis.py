@@ -37,7 +37,11 @@ class Figures:
 class Analysis:
     """One question on one run. `rows` are item positions, and mean every item when None."""
 
-    def __init__(self, reading: Reading, bootstrap: Bootstrap) -> None:
+    def __init__(
+        self, reading: Reading, bootstrap: Bootstrap, source: "Analysis | None" = None
+    ) -> None:
+        """`source` is an analysis of the same labels, whose predictions are reused."""
+        self._beliefs: dict[tuple[int, int], Floats] = source._beliefs if source else {}
         self.reading, self.bootstrap = reading, bootstrap
         self.answers, self.prices, self.design = reading.answers, reading.prices, reading.design
         self.scheme = "borrowed" if reading.borrow else self.design.scheme
@@ -207,33 +211,35 @@ class Analysis:
         return np.asarray(rows[self.answers.truth[rows] == EMPTY])
 
     def _engine(self, design: Design, judge: Answers | None) -> Totals:
+        truth, clusters = self.answers.truth, self.reading.clusters
+        side = judge.side if judge else np.zeros(len(truth), np.int8)
+        if (key := (id(design), id(judge))) not in self._beliefs:
+            self._beliefs[key] = self._predict(design, judge, side)
+        return Totals(
+            design, self.bootstrap, truth, self._beliefs[key], side, clusters, design.stands
+        )
+
+    def _predict(self, design: Design, judge: Answers | None, side: Ints) -> Floats:
+        """Answers x items: the model's chance of each true answer."""
         answers, clusters = self.answers, self.reading.clusters
         size, count = len(answers.truth), len(answers.names)
-        side = judge.side if judge else np.zeros(size, np.int8)
         fit = answers.truth[design.rows] >= 0
         if design.shown is not None:
             fit &= ~design.shown[design.rows]
         rows = design.rows[fit]
-        if self.apart or not len(rows) or len(rows) == size:
-            belief = np.broadcast_to(
-                1 / count, (count, size)
-            )  # nothing to predict, or nothing to go on
-        else:
-            verdicts = judge.verdict if judge else np.full(size, EMPTY)
-            features = model.encode(self.reading.frame, self.reading.evidence, verdicts, side == 1)
-            # With two answers, one chance gives the other.
-            targets = np.flatnonzero(answers.positive) if count == 2 else np.arange(count)
-            belief = model.predict(
-                features,
-                rows,
-                answers.truth[rows, None] == targets,
-                clusters=None if clusters is None else clusters[rows],
-            ).T
-            if count == 2:
-                belief = np.concatenate([belief if yes else 1 - belief for yes in answers.positive])
-            else:
-                belief = np.ascontiguousarray(belief + (1 - belief.sum(axis=0)) / count)
-        return Totals(design, self.bootstrap, answers.truth, belief, side, clusters, design.stands)
+        if self.apart or not len(rows) or len(rows) == size:  # nothing to learn or to predict
+            return np.broadcast_to(1 / count, (count, size))
+        verdicts = judge.verdict if judge else np.full(size, EMPTY)
+        features = model.encode(self.reading.frame, self.reading.evidence, verdicts, side == 1)
+        # With two answers, one chance gives the other.
+        targets = np.flatnonzero(answers.positive) if count == 2 else np.arange(count)
+        groups = None if clusters is None else clusters[rows]
+        belief = model.predict(
+            features, rows, answers.truth[rows, None] == targets, clusters=groups
+        ).T
+        if count == 2:
+            return np.concatenate([belief if yes else 1 - belief for yes in answers.positive])
+        return np.ascontiguousarray(belief + (1 - belief.sum(axis=0)) / count)
 
     def _sides(self, rows: Ints | None) -> list[Draws]:
         """How many items have a negative verdict, and a positive one."""
@@ -319,6 +325,15 @@ def analyse_readings(
     labelled = [reading.design.rows for reading in readings]
     made = bootstraps(shared_units(readings, pair), labelled, seed, draws)
     return [Analysis(reading, boot) for reading, boot in zip(readings, made, strict=True)]
+
+
+def redrawn(analyses: Sequence[Analysis]) -> list[Analysis]:
+    """One run's questions with the weights that they get when nothing else is analysed with them."""
+    readings, seed = [each.reading for each in analyses], analyses[0].bootstrap.seed
+    fresh = analyse_readings(readings, pair=True, seed=seed)
+    return [
+        Analysis(new.reading, new.bootstrap, old) for new, old in zip(fresh, analyses, strict=True)
+    ]
 
 
 # OLD FORM

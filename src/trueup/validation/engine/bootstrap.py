@@ -27,6 +27,7 @@ class Bootstrap:
     scale: Floats  # for each draw: the run's size over its drawn size
     pseudo: Floats  # PSEUDO_LABELS x draws: the weight of an error not yet seen
     repeat: Floats  # the same, in the other half of the draws: of one more label like those seen
+    seed: int
 
     def draw(self, sums: Floats) -> Floats:
         """Rows of sums by pool (or by labelled pool) -> rows of weighted sums by draw."""
@@ -68,5 +69,7 @@ def bootstraps(
         size = np.bincount(pool, minlength=len(weights)).astype(np.float32) @ weights
         order = rng.permuted(np.tile(np.arange(draws), (PSEUDO_LABELS, 1)), axis=1)
         scale = len(run) / size.astype(float)
-        made.append(Bootstrap(weights, first, pool, scale, unseen[order], unseen[::-1][order]))
+        made.append(
+            Bootstrap(weights, first, pool, scale, unseen[order], unseen[::-1][order], seed)
+        )
     return made

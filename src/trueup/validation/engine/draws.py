@@ -118,6 +118,8 @@ class CostDraws:
 
     low: Draws
     high: Draws
+    # Of a difference: the prices with the lowest and the highest bound may be other than those.
+    widest: tuple[Draws, ...] = ()
 
     @classmethod
     def of(cls, ends: Sequence[Draws]) -> CostDraws:
@@ -127,7 +129,8 @@ class CostDraws:
         """One estimate that covers both ends. A range is never averaged."""
         low, high = self.ends()
         value = low.value if low.value == high.value else nan
-        return Estimate(value, min(low.low, high.low), max(low.high, high.high))
+        every = [low, high, *(draws.estimate() for draws in self.widest)]
+        return Estimate(value, min(each.low for each in every), max(each.high for each in every))
 
     def ends(self) -> tuple[Estimate, Estimate]:
         return self.low.estimate(), self.high.estimate()

@@ -11,7 +11,7 @@ from trueup.core.results import Estimate
 from trueup.validation.compare.paired import ComparedRun, Contrast
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws, combine, share
-from trueup.validation.engine.labels_needed import labels_to_settle, side_of, skip_room
+from trueup.validation.engine.labels_needed import TAIL, labels_to_settle, side_of, skip_room
 from trueup.validation.gates.repeated_checks import Looks
 
 Status = Literal["pass", "fail", "inconclusive"]
@@ -48,6 +48,8 @@ class Gate:
 def on_run(gate: Gate, run: ComparedRun, looks: Looks) -> Gate:
     """A gate on one run's TPR, TNR, rate or cost per 1,000 items."""
     figure = gate.key.partition("_")[2]
+    if looks.tail >= TAIL - 1e-9:  # the report's own interval; a smaller tail needs more draws
+        run = run.alone
     if figure == "cost":
         cost = run.costs()
         ends = [cost.low, cost.high]

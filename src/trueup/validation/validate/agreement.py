@@ -1,4 +1,4 @@
-"""How well annotators agree with each other: the ceiling for any judge."""
+"""How well annotators agree with each other, and the judge with them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,6 +27,9 @@ class Agreement(Rendered):
     alpha: Estimate  # Krippendorff's
     kappa_kind: str  # "Cohen" for two annotators, else "Fleiss"
     ordered: bool  # kappa and alpha weigh a disagreement by its squared distance on the scale
+    # The judge against one annotator at a time, on the same items, ties included. Unlike its kappa
+    # against the settled truth, this can be compared with `kappa`.
+    judge_kappa: Estimate | None = None
 
 
 def agreement(
@@ -35,7 +38,8 @@ def agreement(
     """Raw agreement, kappa and Krippendorff's alpha, or None if no item has two answers.
 
     `labels` has the columns item, annotator and answer, oldest first; an annotator's latest
-    answer stands. Optional columns: `inclusion` (items weigh its inverse) and `cluster`.
+    answer stands. Optional columns: `inclusion` (items weigh its inverse), `cluster` and
+    `verdict` (the judge's answer).
     `order` lists the answers of a scale. Both coefficients are 1 − D_observed / D_chance.
 
     >>> labels = pd.DataFrame({"item": [1, 1, 2, 2, 3, 3, 4, 4], "annotator": [*"abababab"]})
@@ -84,7 +88,28 @@ def agreement(
     lows, highs = (figures(draws + extra * row) for row in _parts(unseen, distance, cohen))
     raw, kappa, alpha = map(_estimate, figures(parts.sum(axis=0)), lows, highs)
     kind = "Cohen" if cohen else "Fleiss"
-    return Agreement(len(items), len(annotators), raw, kappa, alpha, kind, order is not None)
+    judge = _judge_kappa(shared, order, seed) if "verdict" in shared else None
+    return Agreement(len(items), len(annotators), raw, kappa, alpha, kind, order is not None, judge)
+
+
+def _judge_kappa(
+    shared: pd.DataFrame, order: Sequence[object] | None, seed: int
+) -> Estimate | None:
+    """Cohen's kappa over the pairs of a verdict and one answer. An item's pairs share its weight."""
+    answers = shared.groupby("item")["answer"].transform("size").to_numpy()
+    inclusion = answers / _weights(shared)
+    pairs = pd.DataFrame(
+        {
+            "item": np.arange(len(shared)),
+            "cluster": shared.get("cluster", shared["item"]).array,
+            "inclusion": inclusion / inclusion.max(),
+        }
+    )
+    sides = [
+        pairs.assign(annotator=name, answer=shared[name].array) for name in ("verdict", "answer")
+    ]
+    found = agreement(pd.concat(sides, ignore_index=True), order=order, seed=seed)
+    return found.kappa if found else None
 
 
 def _shared(labels: pd.DataFrame) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from trueup.validation.engine.analysis import (
     Analysis,
     analyse_readings,
     old_table,
+    redrawn,
 )
 from trueup.validation.engine.draws import CostDraws, share
 from trueup.validation.engine.question import read
@@ -131,7 +132,8 @@ def validate_tables(
             readings.append(read(table, by=by, borrow=_borrowed((borrow or {}).get(name))))
     analyses = dict(zip(questions, analyse_readings(readings, pair=True, seed=seed), strict=True))
     results = {
-        name: summarise(each, by=by, prevalence=prevalence) for name, each in analyses.items()
+        name: summarise(redrawn([each])[0], by=by, prevalence=prevalence)
+        for name, each in analyses.items()
     }
     return gather(results, analyses)
 
