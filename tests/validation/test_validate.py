@@ -13,7 +13,7 @@ from support.frames import counted, holds, simulated, unknown, width
 
 from trueup import InputError, sample, validate
 from trueup.validation.engine.analysis import analyse, analyse_together
-from trueup.validation.engine.draws import labels_needed
+from trueup.validation.engine.labels_needed import labels_to_settle
 from trueup.validation.validate.api import validate_questions
 
 COLUMNS = {"judge": "judge", "human": "human"}
@@ -119,12 +119,14 @@ def test_skips_go_either_way_and_set_a_floor():
     frame = counted("judge human", (3000, 1, 1), (6000, 0, 0), (1000, 0, "skipped"))
     rate = analyse(frame, **COLUMNS).rate()
     assert rate.bounds(0.025) == approx((0.291, 0.41), abs=0.003)
-    assert labels_needed(rate, 9000, margin=0.04) is None
+    assert labels_to_settle(rate, 9000, threshold=0.35) is None
 
 
 def test_labels_needed_follows_the_root_law():
     rate = analyse(simulated(size=200_000, labels=400), **RANDOM).rate()
-    assert labels_needed(rate, 400, width(rate.estimate()) / 4) == approx(1200, rel=0.05)
+    gap = rate.value - rate.estimate().low
+    near, far = (400 + labels_to_settle(rate, 400, rate.value - gap / k) for k in (6, 3))
+    assert 4 < near / far < 6.5  # a little over 4, as the traffic's own noise stays
 
 
 def test_repeating_each_item_in_a_cluster_adds_no_certainty():

@@ -23,7 +23,7 @@ from trueup.validation.table.columns import (
     column,
     read_clusters,
 )
-from trueup.validation.table.random_check import check_random
+from trueup.validation.table.random_check import check_random_among
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.weights import Design, read_design
 
@@ -195,9 +195,8 @@ def _design(
             return Design("inclusion", rows, weights[rows], weights, weights), False
         frame = sample.with_inclusion(chances)
     design = read_design(frame, problem.truth, sampling, problem.verdict)
-    if design.scheme == "random" and len(rows := np.flatnonzero(answered[scored])):
-        groups = None if clusters is None else clusters[scored]
-        check_random(frame[scored], rows, problem.evidence, groups)
+    if (among := design.random_among) is not None:
+        check_random_among(frame, answered, among & scored, problem.evidence, clusters)
     return design.held_out or design, True
 
 

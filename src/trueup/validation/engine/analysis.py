@@ -328,7 +328,7 @@ def analyse_readings(
 
 
 def redrawn(analyses: Sequence[Analysis]) -> list[Analysis]:
-    """One run's questions with the weights that they get when nothing else is analysed with them."""
+    """One run's questions, with the weights that they get when analysed by themselves."""
     readings, seed = [each.reading for each in analyses], analyses[0].bootstrap.seed
     fresh = analyse_readings(readings, pair=True, seed=seed)
     return [

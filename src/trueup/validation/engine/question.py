@@ -23,7 +23,7 @@ from trueup.validation.table.columns import (
     refuse_withheld,
 )
 from trueup.validation.table.costs import ItemCosts, read_prices
-from trueup.validation.table.random_check import check_random
+from trueup.validation.table.random_check import check_random_among
 from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.weights import Design, read_design
 
@@ -80,9 +80,10 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
         trial = trial or _known_if_sampled(found.verdict == EMPTY, design)
     if trial and before is None and design.scheme == "by-verdict":
         raise InputError("labels chosen by verdict need a verdict on every item. Judge the rest.")
-    if design.scheme == "random":
+    if (among := design.random_among) is not None:
         known = [*([] if trial else [judge]), *names, *(matrix.columns if matrix else ())]
-        check_random(frame, design.rows, [*known, *listed(by), *listed(spec.earlier)], clusters)
+        known += [*listed(by), *listed(spec.earlier)]
+        check_random_among(frame, found.truth != EMPTY, among, known, clusters)
     # The model would learn from such a column, and then find it empty on the items to predict.
     names = [name for name in names if not _known_if_sampled(_empty(frame, name), design)]
     return Reading(

@@ -19,6 +19,7 @@ from trueup.validation.sampling.aims import SampleAim
 from trueup.validation.table.columns import EMPTY, listed
 from trueup.validation.table.costs import CostsLike, parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.table.weights import IMPORTED
 
 STEPS = (25, 50, 100, 200, 400, 800, 1600, 3200)
 FEW = 30  # labels; a pilot smaller than this says little
@@ -183,7 +184,7 @@ def plan_tables(
         better = rehearse(*given, aims=own, mended=0.5, seed=seed) if judged else {}
         return _plan(analyses, curves, better, wish, random)
 
-    # `sample` would set random labels aside, so going on at random may be the shorter way.
+    # Random labels can also be topped up at random, which is simpler if it takes no more.
     ways = [True, False] if all(each.scheme == "random" for each in made) else [False]
     best = min(map(drawn, ways), key=lambda p: inf if p.labels_needed is None else p.labels_needed)
     return replace(best, notes=tuple(dict.fromkeys(_notes(analyses, assumed, best))))
@@ -196,7 +197,7 @@ def _plan(
     wish: Wish,
     random: bool,
 ) -> Plan:
-    kept = ("random",) if random else ("inclusion", "all")
+    kept = ("random",) if random else ("inclusion", "all", *IMPORTED)
     have = {name: len(a.design.rows) * (a.scheme in kept) for name, a in analyses.items()}
     found = []
     for key, draws in figures(analyses):
@@ -298,10 +299,10 @@ def _notes(
             )
         elif analysis.labels < FEW:
             yield f"{about}Under {FEW} labels give only a rough plan. Plan again after 50."
-        if made.sampling == "sample" and analysis.scheme in ("random", "by-verdict", "by-truth"):
+        if analysis.scheme == "by-truth":
             yield (
-                f"{about}The {analysis.scheme} labels inform this plan, but give way to those that "
-                "`sample` draws, so the count starts from 0."
+                f"{about}The by-truth labels are used to guess the judge's accuracy. They do not "
+                "add to the labels that `sample` draws, so the count starts from 0."
             )
         if waiting := analysis.design.not_reached:
             yield f"{waiting:,} of the further labels are sampled already, and wait to be labelled."

@@ -7,13 +7,17 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from trueup.core.errors import InputError
+from trueup.core.errors import InputError, suggest
+from trueup.core.records import SAMPLINGS
 from trueup.validation.sampling.aims import SampleAim, read_needs
 from trueup.validation.sampling.systematic import compromise, draw, line_up
-from trueup.validation.table.columns import categories, read_clusters
+from trueup.validation.table.columns import EMPTY, Ints, categories, read_clusters
 from trueup.validation.table.costs import CostsLike, parse_costs
+from trueup.validation.table.random_check import check_random_among
+from trueup.validation.table.rounds import Rounds
 from trueup.validation.table.sample_columns import SampleColumns
-from trueup.validation.table.spec import TableSpec
+from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.table.weights import IMPORTED
 
 
 def sample(
@@ -26,6 +30,7 @@ def sample(
     costs: CostsLike | None = None,
     positive: object = None,
     answers: Sequence[object] | None = None,
+    sampling: str | None = None,
     cluster: str | None = None,
     compare: Sequence[str] = (),
     seed: int = 0,
@@ -35,6 +40,8 @@ def sample(
     Items with high stakes or a doubtful verdict are likelier to be drawn, but any item can be.
     Label the new rows in their `sample_order`, and keep every added column for `validate`.
     On a frame that was sampled before this draws the next round, aimed by the labels in `human`.
+    If those were drawn elsewhere, give their `sampling`: "random" and "by-verdict" labels become a
+    round, which the new one adds to.
     `compare` names further decision columns, and aims at how their cost differs from the agent's.
 
     >>> frame = pd.DataFrame({"judge": [1] * 50 + [0] * 950})
@@ -42,7 +49,7 @@ def sample(
     >>> int(chosen.selected.sum()), chosen.groupby("judge").inclusion.mean().round(3).to_dict()
     (40, {0: 0.035, 1: 0.126})
     """
-    spec = TableSpec(judge, human, evidence, parse_costs(costs), positive, answers)
+    spec = TableSpec(judge, human, evidence, parse_costs(costs), positive, answers, sampling)
     return sample_for(frame, n, [SampleAim(spec, compare)], cluster=cluster, seed=seed)
 
 
@@ -56,10 +63,8 @@ def sample_for(
 ) -> pd.DataFrame:
     """As `sample`, with one draw that serves several questions, or a comparison."""
     _check(frame, n, aims, seed)
-    answered = np.zeros(len(frame), bool)
-    for name in filter(None, (aim.spec.human for aim in aims)):
-        answered |= categories(frame, name).codes >= 0
-    rounds = SampleColumns(frame).rounds_to_extend(answered)
+    clusters = read_clusters(frame, cluster)
+    rounds = _rounds_so_far(frame, [aim.spec for aim in aims], clusters)
     left = np.flatnonzero(rounds.number == 0)
     if not len(left):
         raise InputError("every item is in the sample already. Label those, or add more items.")
@@ -73,11 +78,35 @@ def sample_for(
 
     sizes = np.log2(chances[left] / chances[left].min()).astype(np.int16)
     keys = [key[left] for key in (*needs.strata, *needs.guesses, *needs.evidence)] + [sizes]
-    if (clusters := read_clusters(frame, cluster)) is not None:
+    if clusters is not None:
         keys.append(rng.permutation(clusters.max() + 1)[clusters[left]])
     order = left[line_up(keys, len(left), rng)]
     drawn = rng.permutation(order[draw(chances[order], rng)])
     return SampleColumns(frame).with_rounds(rounds.add(chances, drawn))
+
+
+def _rounds_so_far(
+    frame: pd.DataFrame, specs: Sequence[TableSpec], clusters: Ints | None
+) -> Rounds:
+    answered = np.zeros(len(frame), bool)
+    for name in filter(None, (spec.human for spec in specs)):
+        answered |= categories(frame, name).codes >= 0
+    rounds = SampleColumns(frame).rounds_to_extend(answered)
+    for spec in specs:
+        if spec.sampling not in (None, *SAMPLINGS):
+            raise InputError(
+                f"unknown sampling {spec.sampling!r}. {suggest(spec.sampling, SAMPLINGS)}"
+            )
+        if spec.sampling in IMPORTED:
+            found, strata = LabelledTable(frame, spec).answers(), None
+            labelled = found.truth != EMPTY
+            if spec.sampling == "by-verdict":
+                strata = found.verdict
+            else:
+                names = filter(None, [spec.judge, *spec.evidence])
+                check_random_among(frame, labelled, rounds.number == 0, names, clusters)
+            rounds = rounds.add_imported(labelled, strata)
+    return rounds
 
 
 def _check(frame: pd.DataFrame, n: int, aims: Sequence[SampleAim], seed: int) -> None:

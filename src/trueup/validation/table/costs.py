@@ -133,7 +133,8 @@ def read_decisions(
         raise InputError(
             f"{at(frame, name, unknown)}: the costs do not know the decision {value!r}. "
             f"{suggest(value, known.values())} Fix the value, or give it a cell. If it never "
-            f"costs anything, give it a cost of 0, or add free = [{json.dumps(value)}] to the costs."
+            f"costs anything, give it a cost of 0 or add free = [{json.dumps(value)}] to the "
+            "costs."
         )
     return found
 

@@ -35,6 +35,15 @@ def check_random(
             )
 
 
+def check_random_among(
+    frame: pd.DataFrame, labelled: Mask, among: Mask, names: Iterable[str], clusters: Ints | None
+) -> None:
+    """The same for labels that are declared a random sample of only some rows."""
+    if len(rows := np.flatnonzero(labelled[among])):
+        part = frame if among.all() else frame[among]
+        check_random(part, rows, names, None if clusters is None else clusters[among])
+
+
 def _groups(frame: pd.DataFrame, name: str, rows: Ints) -> Iterator[tuple[str, float, float]]:
     """Groups of rows, each with its share of all rows and of the labelled ones."""
     values = column(frame, name)

@@ -39,6 +39,11 @@ class Rounds:
         shares = np.bincount(codes, labelled & left) / np.maximum(np.bincount(codes, left), 1)
         return self.add(shares[codes] * left, drawn)
 
+    @property
+    def queued(self) -> Mask:
+        """The sampled items that people are asked to label. Order 0 marks one that they are not."""
+        return (self.number > 0) & (True if self.order is None else self.order > 0)
+
     def reliance(self, n: int) -> Floats:
         """Each item's share of its estimate that a next round of `n` gives: 1 for a new item."""
         planned: Floats = np.full(len(self.number), float(n))

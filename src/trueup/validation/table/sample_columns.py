@@ -118,14 +118,13 @@ class SampleColumns:
         order = np.where(number > 0, 1 if rounds.order is None else rounds.order, 0)
         for r, each in enumerate(chances, 1):
             np.copyto(latest, each, where=number == r)
-        columns: dict[str, pd.api.extensions.ExtensionArray | Floats | Mask] = {
-            _SELECTED: number > 0,
-            _INCLUSION: latest,
-            _ROUND: pd.arrays.IntegerArray(number, number == 0),
-            _ORDER: pd.arrays.IntegerArray(order.astype(np.int32), number == 0),
+        return self.frame.assign(
+            selected=number > 0,
+            inclusion=latest,
+            sample_round=pd.arrays.IntegerArray(number, number == 0),
+            sample_order=pd.arrays.IntegerArray(order.astype(np.int32), number == 0),
             **{f"{_INCLUSION}_{r}": each for r, each in enumerate(chances, 1)},
-        }
-        return self.frame.assign(**columns)
+        )
 
     def with_inclusion(self, chances: Floats) -> pd.DataFrame:
         return self.frame.assign(**{_INCLUSION: chances})

@@ -11,6 +11,8 @@ from trueup.validation.table.columns import EMPTY, Floats, Ints, Mask
 from trueup.validation.table.rounds import Rounds
 from trueup.validation.table.sample_columns import SampleColumns
 
+IMPORTED = ("random", "by-verdict")  # labels chosen in these ways are a round like any other
+
 
 @dataclass(frozen=True)
 class Design:
@@ -22,6 +24,7 @@ class Design:
     not_reached: int = 0
     unused: int = 0
     rounds: int = 0
+    random_among: Mask | None = None  # the items of which some labels are declared a random sample
     shown: Mask | None = None  # for each item: the judge's maker knew its label
     # The design to use with a judge that was tuned. Labels shown since their draw weigh 1.
     held_out: "Design | None" = None
@@ -38,6 +41,12 @@ def read_design(
     answered = truth != EMPTY
     rounds = drawn = SampleColumns(frame).rounds(answered)
     reached = rounds.reached(answered) if rounds else answered
+    random_among = None
+    if rounds and reached.any() and sampling in IMPORTED and not answered.all():
+        # Labels from before or beside the sample are one more round.
+        random_among = rounds.number == 0 if sampling == "random" else None
+        rounds = drawn = rounds.add_imported(answered, _strata(sampling, verdict))
+        reached = rounds.reached(answered)
     if answered.all() and sampling == "by-verdict" and not rounds:
         raise InputError(
             "the labels were chosen by verdict, but the items they were chosen from are missing: "
@@ -55,11 +64,12 @@ def read_design(
         raise InputError(UNSTATED)
     else:
         scheme, rounds, reached = sampling, None, answered & (sampling != "hand-picked")
-    if scheme == "by-verdict" and verdict is None:
-        raise InputError("labels chosen by verdict need the judge's column. Name it with `judge`.")
+    if scheme == "random":
+        random_among = np.ones(len(frame), bool)
     design = replace(
-        _weigh(scheme, reached, rounds, verdict),
-        not_reached=int(((rounds.number > 0) & ~reached).sum()) if rounds else 0,
+        _weigh(scheme, reached, rounds, _strata(scheme, verdict)),
+        random_among=random_among,
+        not_reached=int((rounds.queued & ~reached).sum()) if rounds else 0,
         unused=int(((truth >= 0) & ~reached).sum()),
         rounds=len(rounds.inclusion) if rounds else 0,
     )
@@ -89,6 +99,12 @@ def read_design(
         stands=_stands(design, drawn if scheme in ("inclusion", "all") else None, shown),
     )
     return replace(design, held_out=held_out)
+
+
+def _strata(sampling: str | None, verdict: Ints | None) -> Ints | None:
+    if sampling == "by-verdict" and verdict is None:
+        raise InputError("labels chosen by verdict need the judge's column. Name it with `judge`.")
+    return verdict if sampling == "by-verdict" else None
 
 
 def _stands(design: Design, rounds: Rounds | None, shown: Mask) -> Floats | None:

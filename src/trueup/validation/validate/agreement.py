@@ -95,7 +95,7 @@ def agreement(
 def _judge_kappa(
     shared: pd.DataFrame, order: Sequence[object] | None, seed: int
 ) -> Estimate | None:
-    """Cohen's kappa over the pairs of a verdict and one answer. An item's pairs share its weight."""
+    """Cohen's kappa over pairs of a verdict and one answer. An item's pairs share its weight."""
     answers = shared.groupby("item")["answer"].transform("size").to_numpy()
     inclusion = answers / _weights(shared)
     pairs = pd.DataFrame(
