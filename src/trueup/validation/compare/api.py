@@ -19,6 +19,7 @@ from trueup.validation.table.columns import (
     at,
     categories,
     column,
+    column_name,
     listed,
 )
 from trueup.validation.table.costs import CostsLike, parse_costs, read_decisions, read_prices
@@ -94,7 +95,8 @@ def compare_tables(
 ) -> Comparison | Ranking:
     if not 0 < len(tables) <= MOST_SIDES:
         raise InputError(f"there are {len(tables)} runs. Give between 2 and {MOST_SIDES}.")
-    decisions, judges = listed(decisions), listed(judges)
+    decisions, judges = ([*map(column_name, listed(each))] for each in (decisions, judges))
+    by, pair = column_name(by), column_name(pair)
     ways = [k for k, v in {"decisions": decisions, "judges": judges, "by": by}.items() if v]
     if len(ways) + (len(tables) > 1) != 1:
         raise InputError(

@@ -196,7 +196,7 @@ def score_policy_table(
     chosen, scorer = contenders(problem, matrix), labels.assisted
     rivals = matrix, chosen, escalating
     what_if = [compare(*rivals, scorer, *at_prevalence(problem, p)) for p in listed(prevalence)]
-    if by and mix:
+    if by is not None and mix:
         name, reweighted = in_mix(problem, labels, by, mix)
         what_if.append(compare(*rivals, reweighted, name))
     paid = matrix.paid(next(iter(chosen.values())))[scorer.rows]

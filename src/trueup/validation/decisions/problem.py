@@ -22,6 +22,7 @@ from trueup.validation.table.columns import (
     Ints,
     Mask,
     column,
+    column_name,
     flags,
     listed,
     read_answers,
@@ -79,7 +80,9 @@ def split_specs(
     labels, by_factor = (None, human) if isinstance(human, Mapping) else (human, None)
     return (
         TableSpec(judge, labels, evidence, mistakes, positive, answers, sampling, cluster),
-        BeliefSpec(score, belief, forbid, review_cost, matrix, by_factor, unit, inclusion),
+        BeliefSpec(
+            column_name(score), belief, forbid, review_cost, matrix, by_factor, unit, inclusion
+        ),
     )
 
 

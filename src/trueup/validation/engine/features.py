@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from trueup.core.errors import InputError
 from trueup.core.numbers import number, numbers
 from trueup.core.questions import fold
-from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.table.columns import Floats, Ints, factorized
 
 BINS = 64  # a score is cut into this many equal parts
 CATEGORIES = 40  # rarer categories share one code
@@ -31,12 +31,7 @@ def read_feature(column: pd.Series) -> Feature:
     """A scale if every cell is a number, however it was saved; else categories."""
     if pd.api.types.is_numeric_dtype(column):
         return _scale(column.to_numpy(dtype=float, na_value=np.nan))
-    try:
-        codes, spellings = pd.factorize(column)
-    except (TypeError, NotImplementedError):
-        raise InputError(
-            f"evidence column {column.name!r} holds lists or records: name one field in them"
-        ) from None
+    codes, spellings = factorized(column)
     if any(map(_is_number, spellings[:10])):  # spares reading all of a column of words
         with suppress(InputError):
             return _scale(np.append(numbers(pd.Series(spellings)), np.nan)[codes])

@@ -17,6 +17,7 @@ from trueup.validation.table.columns import (
     Mask,
     at,
     column,
+    holds,
     listed,
     read_answers,
     read_clusters,
@@ -128,8 +129,7 @@ def shared_units(readings: Sequence[Reading], pair: str | Literal[True] | None) 
 
 def _empty(frame: pd.DataFrame, name: str) -> Mask:
     values = column(frame, name)
-    blank = False if pd.api.types.is_numeric_dtype(values) else values.isin([""])
-    return np.asarray(values.isna() | blank)
+    return values.isna().to_numpy() | holds(values, "")
 
 
 def _known_if_sampled(empty: Mask, design: Design) -> bool:

@@ -24,7 +24,7 @@ from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable
 
 MOST_ITEMS = 10_000  # a larger run is rehearsed on a random part of it
-REHEARSALS = 24
+SIMULATIONS = 24
 DRAWS = 800
 POWERS = np.array([0, 0.5, 1])  # scarcity falls as 1/labels, and so much faster at first
 PILOT = 150  # with this many labels, their own noise counts for as much as the rehearsals'
@@ -138,7 +138,7 @@ def rehearse(
     size = len(worlds[0].verdict)
     # A part of a run cannot show what labelling most of the whole would do.
     most = max(min(0.6 * size * max(size / items, 0.3), 3000), 1)
-    counts = np.geomspace(min(25, most / 3), most, REHEARSALS).clip(1).round().astype(int)
+    counts = np.geomspace(min(25, most / 3), most, SIMULATIONS).clip(1).round().astype(int)
     cluster = {} if clusters is None else {_CLUSTER: clusters}
     seen: dict[Key, list[tuple[float, ...]]] = {}
     for turn, count in enumerate(counts):

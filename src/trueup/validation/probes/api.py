@@ -18,9 +18,11 @@ from trueup.validation.table.columns import (
     Ints,
     at,
     column,
+    column_name,
     listed,
     read_answers,
     read_clusters,
+    with_named_columns,
 )
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
@@ -66,7 +68,9 @@ def probe(
     >>> position.flips.value, position.first.value
     (0.5, 0.75)
     """
-    repeat, length, text = listed(repeat), listed(length), listed(text)
+    frame, judge, human = with_named_columns(frame), column_name(judge), column_name(human)
+    swapped, planted, buried = map(column_name, (swapped, planted, buried))
+    repeat, length, text = ([*map(column_name, listed(each))] for each in (repeat, length, text))
     others = [*repeat, *filter(None, (swapped, planted, buried))]
     if not (others or length or text):
         raise InputError(

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.validation.engine import model
-from trueup.validation.table.columns import Answers, Floats, Ints, Mask, listed
+from trueup.validation.table.columns import Answers, Floats, Ints, Mask, column_name, listed
 from trueup.validation.table.costs import ItemCosts, read_prices
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
@@ -79,7 +79,7 @@ def read_needs(frame: pd.DataFrame, aims: Sequence[SampleAim], selected: Mask) -
 
 def _agents(aim: SampleAim) -> list[Costs]:
     """The cost matrix, once for each decision column."""
-    costs, others = aim.spec.costs, listed(aim.compare)
+    costs, others = aim.spec.costs, [*map(column_name, listed(aim.compare))]
     if others and not (costs and costs.decision and any(cell.cost for cell in costs.cell)):
         raise InputError(
             "to aim at a comparison, give `costs` with a priced cell and a `decision` column."

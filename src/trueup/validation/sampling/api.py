@@ -11,7 +11,13 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.records import SAMPLINGS
 from trueup.validation.sampling.aims import SampleAim, read_needs
 from trueup.validation.sampling.systematic import compromise, draw, line_up
-from trueup.validation.table.columns import EMPTY, Ints, categories, read_clusters
+from trueup.validation.table.columns import (
+    EMPTY,
+    Ints,
+    categories,
+    read_clusters,
+    with_named_columns,
+)
 from trueup.validation.table.costs import CostsLike, parse_costs
 from trueup.validation.table.random_check import check_random_among
 from trueup.validation.table.rounds import Rounds
@@ -62,6 +68,7 @@ def sample_for(
     seed: int = 0,
 ) -> pd.DataFrame:
     """As `sample`, with one draw that serves several questions, or a comparison."""
+    given, frame = frame, with_named_columns(frame)
     _check(frame, n, aims, seed)
     clusters = read_clusters(frame, cluster)
     rounds = _rounds_so_far(frame, [aim.spec for aim in aims], clusters)
@@ -82,7 +89,7 @@ def sample_for(
         keys.append(rng.permutation(clusters.max() + 1)[clusters[left]])
     order = left[line_up(keys, len(left), rng)]
     drawn = rng.permutation(order[draw(chances[order], rng)])
-    return SampleColumns(frame).with_rounds(rounds.add(chances, drawn))
+    return SampleColumns(given).with_rounds(rounds.add(chances, drawn))
 
 
 def _rounds_so_far(
@@ -110,8 +117,6 @@ def _rounds_so_far(
 
 
 def _check(frame: pd.DataFrame, n: int, aims: Sequence[SampleAim], seed: int) -> None:
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}.")
     if frame.index.empty:
         raise InputError("the table has no rows.")
     for name, value, least in (("the number to sample", n, 1), ("the seed", seed, 0)):

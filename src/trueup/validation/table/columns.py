@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from numbers import Real
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,21 +19,46 @@ from trueup.core.records import RESERVED, SKIPPED, UNSETTLED, WITHHELD
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+_Name = TypeVar("_Name")
 
 EMPTY, UNRESOLVED = -1, -2  # the codes that are no answer
 MOST_ANSWERS = 100
 MOST_VALUES = 100_000
 
 
+def column_name(name: _Name) -> _Name | str:
+    """A frame's columns may be numbered. We know each by its number as text."""
+    return str(name) if isinstance(name, Real) and not isinstance(name, bool) else name
+
+
+def with_named_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}.")
+    if isinstance(frame.columns, pd.MultiIndex):
+        raise InputError("the columns have several levels of names. Give each column one name.")
+    return frame if frame.columns.inferred_type == "string" else frame.rename(columns=column_name)
+
+
 def column(frame: pd.DataFrame, name: str) -> pd.Series:
     if not isinstance(name, Hashable):
         raise InputError(f"give one column's name here, not a {type(name).__name__}.")
-    if name not in frame.columns:
+    if (name := column_name(name)) not in frame.columns:
         raise InputError(f"there is no column {name!r}. {suggest(name, frame.columns)}")
     found = frame[name]
     if not isinstance(found, pd.Series):
         raise InputError(f"two columns are named {name!r}. Rename one.")
     return found
+
+
+def factorized(values: pd.Series) -> tuple[Ints, pd.Index]:
+    """A code for each row, negative if it is empty, and the distinct values."""
+    try:
+        codes, distinct = pd.factorize(values)
+    except (TypeError, NotImplementedError):
+        raise InputError(
+            f"column {values.name!r} holds lists or records. Give one value in each cell."
+        ) from None
+    return codes, pd.Index(distinct)
 
 
 def at(frame: pd.DataFrame, name: str, rows: Mask) -> str:
@@ -95,12 +121,7 @@ def categories(frame: pd.DataFrame, name: str, most: int = MOST_VALUES) -> Categ
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes, distinct = values.cat.codes.to_numpy(), values.cat.categories
     else:
-        try:
-            codes, distinct = pd.factorize(values)
-        except TypeError:
-            raise InputError(
-                f"column {name!r} holds lists or objects. Use single values."
-            ) from None
+        codes, distinct = factorized(values)
     folded = [fold(value) for value in distinct[: MOST_VALUES + 1].tolist()]
     names: dict[str, str] = {}
     for key, value in zip(folded, distinct[: len(folded)].tolist(), strict=True):
@@ -127,13 +148,20 @@ def flags(frame: pd.DataFrame, name: str) -> Mask:
     return found.rows(["1"])
 
 
+def holds(values: pd.Series, text: str) -> Mask:
+    """The rows that are exactly this text."""
+    if values.dtype.kind in "biufmM":  # numbers, flags and times
+        return np.zeros(len(values), bool)
+    codes, distinct = factorized(values)
+    return np.append(np.asarray(distinct.astype(object) == text), False)[codes]
+
+
 def refuse_withheld(frame: pd.DataFrame, name: str) -> None:
     """An export hides the verdicts of test items, and a hidden verdict is not an answer."""
     values = column(frame, name)
-    if not pd.api.types.is_numeric_dtype(values) and (rows := values.isin([WITHHELD])).any():
+    if (rows := holds(values, WITHHELD)).any():
         raise InputError(
-            f"{at(frame, name, rows.to_numpy())}: the verdict is withheld. "
-            "Export again with --with-test."
+            f"{at(frame, name, rows)}: the verdict is withheld. Export again with --with-test."
         )
 
 
@@ -141,10 +169,7 @@ def read_clusters(frame: pd.DataFrame, cluster: str | None) -> Ints | None:
     """Each row's cluster, numbered from 0. Ids are taken as typed."""
     if cluster is None:
         return None
-    try:
-        codes, _ = pd.factorize(column(frame, cluster))
-    except TypeError:
-        raise InputError(f"column {cluster!r} holds lists or objects. Use single ids.") from None
+    codes, _ = factorized(column(frame, cluster))
     if (codes < 0).any():
         raise InputError(f"{at(frame, cluster, codes < 0)}: empty. Give every item a cluster.")
     return codes
@@ -194,8 +219,6 @@ def read_answers(
     priced: Iterable[object] = (),
 ) -> Answers:
     """Read verdicts and labels. `priced` are the true answers that a cost matrix names."""
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}.")
     if frame.index.empty:
         raise InputError("the table has no rows.")
     if isinstance(judge, str) and isinstance(human, str) and judge == human:

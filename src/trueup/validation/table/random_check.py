@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import betainc
 
 from trueup.core.errors import InputError
-from trueup.validation.table.columns import Ints, Mask, column
+from trueup.validation.table.columns import Ints, Mask, column, factorized
 
 FALSE_ALARM = 1e-6  # the chance of refusing labels that really are random
 GROUPS = 50
@@ -47,7 +47,7 @@ def check_random_among(
 def _groups(frame: pd.DataFrame, name: str, rows: Ints) -> Iterator[tuple[str, float, float]]:
     """Groups of rows, each with its share of all rows and of the labelled ones."""
     values = column(frame, name)
-    codes, distinct = pd.factorize(values)
+    codes, distinct = factorized(values)
     if len(distinct) <= GROUPS:
         overall = np.bincount(codes + 1, minlength=len(distinct) + 1) / len(codes)
         labelled = np.bincount(codes[rows] + 1, minlength=len(overall)) / len(rows)

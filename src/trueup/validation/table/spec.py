@@ -7,8 +7,13 @@ from typing import Self
 import pandas as pd
 
 from trueup.core.costs import Costs
-from trueup.core.errors import InputError
-from trueup.validation.table.columns import Answers, listed, read_answers
+from trueup.validation.table.columns import (
+    Answers,
+    column_name,
+    listed,
+    read_answers,
+    with_named_columns,
+)
 from trueup.validation.table.costs import truths
 
 
@@ -28,7 +33,9 @@ class TableSpec:
     trial: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "evidence", tuple(listed(self.evidence)))
+        object.__setattr__(self, "evidence", tuple(map(column_name, listed(self.evidence))))
+        for field in ("judge", "human", "cluster", "earlier"):
+            object.__setattr__(self, field, column_name(getattr(self, field)))
 
     def columns(self) -> list[str]:
         """The columns that a table must have. Those of `SampleColumns` are optional."""
@@ -45,8 +52,7 @@ class LabelledTable:
     spec: TableSpec
 
     def __post_init__(self) -> None:
-        if not isinstance(self.frame, pd.DataFrame):
-            raise InputError(f"expected a pandas DataFrame, not {type(self.frame).__name__}.")
+        object.__setattr__(self, "frame", with_named_columns(self.frame))
 
     def with_frame(self, frame: pd.DataFrame) -> Self:
         return replace(self, frame=frame)
