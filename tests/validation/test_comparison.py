@@ -163,7 +163,11 @@ def test_equal_decisions_are_the_same_however_few_the_labels():
 
 def test_an_agent_that_never_takes_a_decision_can_still_be_priced(agents):
     agents = agents.assign(agent=agents.agent.map({0: "wait", 1: "call"}), idle="wait")
-    costs = {"decision": "agent", "cell": [{"decision": "call", "truth": 1, "cost": 3}]}
+    costs = {
+        "decision": "agent",
+        "free": "wait",
+        "cell": [{"decision": "call", "truth": 1, "cost": 3}],
+    }
     columns = trueup.compare(agents, decisions=["idle"], **COLUMNS, costs=costs)
     runs = trueup.compare(agents, agents.assign(agent="wait"), **COLUMNS, costs=costs)
     assert columns.cost_per_1000.value == runs.cost_per_1000.value == pytest.approx(-300)

@@ -79,7 +79,7 @@ def test_what_if_for_another_prevalence():
 
 def test_decisions_that_are_actions():
     frame = contacts().replace({"says": {"yes": "call", "no": "ignore"}})
-    costs = {"decision": "says", "cell": [{**MISS, "decision": "ignore"}]}
+    costs = {"decision": "says", "free": "call", "cell": [{**MISS, "decision": "ignore"}]}
     assert validate(frame, **COLUMNS, positive="yes", costs=costs).agent.tpr is None
     agent = validate(frame, **COLUMNS, positive="yes", costs={**costs, "positive": "call"}).agent
     assert (agent.tpr.value, agent.confusion.rows) == (0.9, ("call", "ignore"))
@@ -95,7 +95,7 @@ def test_huge_amounts_scale_exactly():
     [
         ([MISS, {"truth": "yes", "cost": 1}], 1, r"cell\[1\].*cell\[2\].*overlap: row 90"),
         ([{**MISS, "truth": "yess"}], 1, "truth 'yess' is not an answer. Did you mean 'yes'"),
-        ([{**MISS, "decision": "maybe"}], 1, "'maybe' is not any item's decision"),
+        ([{**MISS, "decision": ["no", "maybe"]}], 1, "'maybe' is not any item's decision"),
         ([{**MISS, "where": {"stage": "lat"}}], 1, "Did you mean 'late'"),
         ([{**MISS, "per": "deals"}], 1, "Did you mean 'deal'"),
         ([{**MISS, "per": "deal"}], -1, "'deal', row 95: -1"),
@@ -142,7 +142,7 @@ def test_any_number_of_decisions_and_answers():
         {"decision": ["drop", "park"], "truth": "outage", "cost": 1000},
         {"decision": "page", "truth": ["spam", "question"], "cost": 50},
     ]
-    costs = {"decision": "route", "cell": cells}
+    costs = {"decision": "route", "free": "reply", "cell": cells}
     result = validate(frame.assign(judge="spam"), **COLUMNS, positive="outage", costs=costs)
     assert [cell.cost.value for cell in result.cells] == [1000 * (11 + 14), 50 * (7 + 10)]
     assert np.shape(result.agent.confusion.labels) == (4, 3)

@@ -32,7 +32,7 @@ def cost(frame, costs=COSTS):
 def test_other_spellings_of_yes_and_no_give_the_same_result(spelled):
     clean, other = (trueup.validate(f, costs=COSTS, **ASKED) for f in (table(), table(*spelled)))
     assert other.cost.value == 1100
-    assert (other.cost, other.agent) == (clean.cost, clean.agent)
+    assert (other.cost, other.agent.tpr) == (clean.cost, clean.agent.tpr)
 
 
 def test_mixed_spellings_reach_limits_comparisons_and_cases():

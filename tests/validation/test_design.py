@@ -63,7 +63,7 @@ def test_inclusion_alone_is_one_round():
 def test_labels_outside_the_sample_are_not_used():
     frame = drawn()
     extra = frame.assign(human=frame.human.mask(~frame.selected & (frame.truth == 1), 1))
-    result = validate(extra, **COLUMNS, sampling="random")
+    result = validate(extra, **COLUMNS)
     assert result.rate == validate(frame, **COLUMNS).rate and result.counts.unused > 500
 
 

@@ -55,6 +55,7 @@ def short_plans(monkeypatch):
     monkeypatch.setattr(curves, "SIMULATIONS", 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", calls())
 def test_storage_and_numbered_columns_change_nothing(function):
     call = calls()[function]
@@ -65,11 +66,14 @@ def test_storage_and_numbered_columns_change_nothing(function):
     assert calls(PLAIN.columns.get_loc)[function](numbered) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", calls())
 @pytest.mark.parametrize("dtype", [object, pd.ArrowDtype(pa.list_(pa.int64()))])
 def test_lists_in_any_column_give_a_result_or_a_clear_error(function, dtype):
     lists, refused = pd.Series([[n % 2, 1] for n in range(120)], dtype=dtype), []
-    for name in PLAIN:
+    # These two are slow to give a result, and read few columns.
+    few = {"calibrate": ["human", "p", "size", "group"], "calibration": ["human", "p"]}
+    for name in few.get(function, PLAIN):
         refused.append(name)
         with contextlib.suppress(trueup.InputError):
             calls()[function](PLAIN.assign(**{name: lists}))

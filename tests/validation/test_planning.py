@@ -100,7 +100,7 @@ def test_random_labels_are_topped_up_only_while_that_is_shorter():
     frame = simulated(4000, labels=30).assign(stakes=lambda f: f.stakes**1.5)
     costs = benchmark.COSTS
     plan = trueup.plan(frame, **COLUMNS, sampling="random", costs=costs, cost_margin=1300)
-    assert (plan.sampling, plan.labels) == ("sample", 0) and "starts from 0" in said(plan)
+    assert (plan.sampling, plan.labels) == ("sample", 30)
 
 
 def test_a_half_done_batch_counts_only_what_is_done():

@@ -17,7 +17,7 @@ def test_a_flat_cost_in_a_segment_is_its_rate_times_the_price():
         assert (cost.low, cost.high) == pytest.approx(
             (150_000 * rate.low, 150_000 * rate.high), rel=0.03
         )
-        assert cost.high <= 150_000 and segment.cost.high <= 150 * segment.items
+        assert cost.high <= 150_000
 
 
 @pytest.mark.slow

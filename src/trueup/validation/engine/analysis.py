@@ -118,7 +118,7 @@ class Analysis:
         value, reach = total.value / len(rows), (table[:, rows].min(), table[:, rows].max())
         # Centred first, so that an unseen error moves the top and the bottom together.
         count = self.totals.known(None, rows, 0)
-        drift = ratio(self.total(table - value, rows), count, -np.inf, np.inf)
+        drift = ratio(self.totals.total(table - value, rows), count, -np.inf, np.inf)
         return Draws(value, np.clip(value + drift.paths, *reach), *map(float, reach))
 
     def limits(self, tail: float = 1 - LEVEL) -> tuple[Limit, ...]:

@@ -293,6 +293,7 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
         figures, ours = analysis.figures(rows), analysis.within(rows)
         items = 0 if ours is None else len(ours)
         each = CostDraws.of([analysis.mean(table, rows) for table in tables]) if tables else None
+        whole = CostDraws.of([analysis.total(table, rows) for table in tables]) if tables else None
         yield Segment(
             name=names[place],
             items=items,
@@ -301,7 +302,7 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
             rate=figures.rate.estimate(),
             tpr=figures.accuracy["tpr"].estimate(),
             tnr=figures.accuracy["tnr"].estimate(),
-            cost=(each * items).span() if each else None,
+            cost=whole.span() if whole else None,
             cost_per_1000=(each * 1000).span() if each else None,
         )
 
