@@ -9,7 +9,7 @@ from support.studies import cli
 import trueup
 from trueup import InputError
 from trueup.validation.probes.api import probe
-from trueup.validation.probes.measures import Verdicts
+from trueup.validation.probes.measures import ProbeVerdicts
 
 ANSWERS = ("no", "yes")
 
@@ -20,7 +20,7 @@ def holds(estimate, truth):
 
 @pytest.mark.parametrize("flips", [0, 3, 40])
 def test_the_interval_of_a_share_is_just_inside_the_exact_one(flips):
-    found = Verdicts(np.zeros(100, int), ANSWERS).repeat([(np.arange(100) < flips) * 1]).flips
+    found = ProbeVerdicts(np.zeros(100, int), ANSWERS).repeat([(np.arange(100) < flips) * 1]).flips
     exact = binomtest(flips, 100).proportion_ci()
     assert found.value == pytest.approx(flips / 100)
     assert (found.low, found.high) == pytest.approx((exact.low, exact.high), abs=0.012)
@@ -29,10 +29,10 @@ def test_the_interval_of_a_share_is_just_inside_the_exact_one(flips):
 def test_an_item_without_a_verdict_counts_against_both_bounds():
     first, again = np.zeros(200, int), np.repeat([0, 1, -1], [120, 40, 40])
     first[-10:] = -1  # never judged, so there is nothing to flip
-    found = Verdicts(first, ANSWERS).repeat([again])
+    found = ProbeVerdicts(first, ANSWERS).repeat([again])
     assert (found.items, found.unjudged, found.flips.value) == (190, 30, 0.25)
     assert found.flips.low < 40 / 190 and found.flips.high > 70 / 190
-    nothing = Verdicts(first, ANSWERS).repeat([np.full(200, -1)]).flips
+    nothing = ProbeVerdicts(first, ANSWERS).repeat([np.full(200, -1)]).flips
     assert np.isnan(nothing.value) and (nothing.low, nothing.high) == (0, 1)
 
 
@@ -41,7 +41,7 @@ def test_intervals_cover_with_clusters_and_noise_is_not_taken_for_sway():
     for seed in range(200):
         chance = rng.choice([0, 0.5, 1], 30, p=[0.4, 0.2, 0.4])[clusters]
         first, one, two = (rng.random((3, 120)) < chance) * 1
-        verdicts = Verdicts(first, ANSWERS, clusters, seed)
+        verdicts = ProbeVerdicts(first, ANSWERS, clusters, seed)
         hits.append(
             [
                 holds(verdicts.repeat([one, two]).flips, 0.1),

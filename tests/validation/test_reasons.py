@@ -2,9 +2,16 @@ import numpy as np
 import pandas as pd
 
 import trueup
-from trueup.validation.validate.reasons import reasons
+from trueup.validation.table.costs import parse_costs
+from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.validate.reasons import reason_figures
 
 NAMES = ["rude", "wrong", "late"]
+
+
+def reasons(frame, spec, **columns):
+    spec = TableSpec(**spec | {"costs": parse_costs(spec.get("costs"))})
+    return reason_figures(LabelledTable(frame, spec), **columns)
 
 
 def population(rng, n=2000):

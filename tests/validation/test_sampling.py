@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 from trueup import InputError, sample, validate
-from trueup.validation.sampling.api import Aim, sample_for
+from trueup.validation.sampling.aims import SampleAim
+from trueup.validation.sampling.api import sample_for
+from trueup.validation.table.costs import parse_costs
+from trueup.validation.table.spec import TableSpec
 
 SIZE = 2_000
 COSTS = {"cell": [{"truth": 1, "cost": 1, "per": "stakes"}]}
@@ -27,6 +30,10 @@ def frame():
     columns = {"truth": truth.astype(int), "judge": noisy(truth, 0.1), "other": noisy(truth, 0.1)}
     columns |= {"old": old, "new": noisy(old, 0.05), "stakes": rng.lognormal(0, 1, SIZE)}
     return pd.DataFrame(columns, index=np.arange(SIZE)[::-1] + 2)
+
+
+def aim_at(*columns, costs=None, compare=(), **spec):
+    return SampleAim(TableSpec(*columns, costs=parse_costs(costs), **spec), compare)
 
 
 def labelled(frame):
@@ -111,21 +118,21 @@ def test_a_limit_is_sampled_near_uniformly_among_its_items(frame):
 def test_a_comparison_is_aimed_where_the_decisions_differ(frame):
     chosen = sample(frame, 60, judge="judge", costs=BY_DECISION, compare=["new"])
     assert chosen.selected[frame.old != frame.new].sum() > 40
-    same = sample_for(frame, 60, [Aim("judge", costs=BY_DECISION, compare=["old"])])
+    same = sample_for(frame, 60, [aim_at("judge", costs=BY_DECISION, compare=["old"])])
     assert same.selected.sum() == 60
     with pytest.raises(InputError, match="`decision` column"):
-        sample_for(frame, 60, [Aim("judge", costs=COSTS, compare=["new"])])
+        sample_for(frame, 60, [aim_at("judge", costs=COSTS, compare=["new"])])
 
 
 def test_one_sample_serves_several_questions(frame):
     frame = frame.assign(a=frame.stakes > 6, b=frame.stakes < 0.17)
-    chosen = sample_for(frame, 100, [Aim("a"), Aim("b")])
+    chosen = sample_for(frame, 100, [aim_at("a"), aim_at("b")])
     assert min(ratio(chosen, frame.a), ratio(chosen, frame.b)) > 2
 
 
 def test_a_cheap_question_draws_few_labels_from_a_dear_one(frame):
     cheap = {"cell": [{"truth": 1, "cost": 0.001, "per": "old"}]}
-    both = sample_for(frame, 100, [Aim("judge", costs=COSTS), Aim("judge", costs=cheap)])
+    both = sample_for(frame, 100, [aim_at("judge", costs=COSTS), aim_at("judge", costs=cheap)])
     alone = sample(frame, 100, judge="judge", costs=COSTS)
     assert both.inclusion.to_numpy() == pytest.approx(alone.inclusion, rel=0.001)
 

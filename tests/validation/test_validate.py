@@ -12,14 +12,32 @@ from scipy import optimize, stats
 from support.frames import counted, holds, simulated, unknown, width
 
 from trueup import InputError, sample, validate
-from trueup.validation.engine.analysis import analyse, analyse_together
+from trueup.validation.engine.analysis import analyse_table, analyse_tables
 from trueup.validation.engine.labels_needed import labels_to_settle
-from trueup.validation.validate.api import validate_questions
+from trueup.validation.table.costs import parse_costs
+from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.validate.api import validate_tables
 
 COLUMNS = {"judge": "judge", "human": "human"}
 RANDOM = {**COLUMNS, "sampling": "random"}
 STAKES = {"cell": [{"truth": 1, "cost": 1, "per": "stakes"}]}
 FIGURES = ("raw_rate", "labels_rate", "rate", "tpr", "tnr", "precision", "f1", "accuracy", "kappa")
+
+
+def table(frame, spec):
+    return LabelledTable(frame, TableSpec(**spec | {"costs": parse_costs(spec.get("costs"))}))
+
+
+def analyse(frame, **spec):
+    return analyse_table(table(frame, spec))
+
+
+def analyse_together(runs, **drawing):
+    return analyse_tables([table(*run) for run in runs], **drawing)
+
+
+def validate_questions(questions):
+    return validate_tables({name: table(*each) for name, each in questions.items()})
 
 
 def test_a_full_set_of_labels_is_counted():

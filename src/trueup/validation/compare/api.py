@@ -1,7 +1,7 @@
 """`trueup.compare`: runs, decision columns or judges side by side, from frames."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from trueup.data.text import naming
 from trueup.validation.compare.judges import RankedJudge, Ranking, rank
 from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.runs import Comparison, weigh
-from trueup.validation.engine.analysis import Analysis, analyse_table, old_table
+from trueup.validation.engine.analysis import Analysis, analyse_table
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import (
     Floats,
@@ -220,8 +220,3 @@ def _sharing(columns: Mapping[str, pd.Series]) -> dict[str, pd.Series]:
     held = {value for values in texts.values() for value in values.dropna().unique()}
     kind = pd.CategoricalDtype(sorted(held))
     return {name: values.astype(kind) for name, values in texts.items()}
-
-
-# OLD FORM
-def decision_columns(frame: Any, options: Any, names: Any, seed: int) -> list[ComparedRun]:
-    return compared_decisions(old_table(frame, options), names, seed)

@@ -48,12 +48,12 @@ def _crossing(contrast: Contrast, place: int, low: Corner, high: Corner) -> Brea
     ends = clear[clear < crossing].max(initial=-inf), clear[clear > crossing].min(initial=inf)
     names = contrast.other.name, contrast.baseline.name
     below, above = names if first.value < 0 else names[::-1]
-    cheap, dear = cell.cost
+    least, most = cell.cost
     return BreakEven(
         cell=cells[place].name,
         per=cell.per,
         range=cell.cost,
-        price=Estimate(*(float(cheap + (dear - cheap) * step) for step in (crossing, *ends))),
+        price=Estimate(*(float(least + (most - least) * step) for step in (crossing, *ends))),
         below=below,
         above=above,
         others={c.name: c.cell.cost[low[i]] for i, c in enumerate(cells) if i != place},

@@ -77,8 +77,8 @@ class JudgeScores:
         own, settled = table[:, rows], truth[rows] >= 0
         actual = own[np.maximum(truth[rows], 0), np.arange(len(rows))]
         low, high = (weights * np.where(settled, actual, end) for end in (own.min(0), own.max(0)))
-        heft = design.typical + self.engine.companions
-        unseen = float(heft @ stakes**2 / max(stakes.sum(), 1e-300))
+        weight = design.typical + self.engine.companions
+        unseen = float(weight @ stakes**2 / max(stakes.sum(), 1e-300))
         outside = 0.0 if self.analysis.apart else float(stakes[design.typical == 0].sum())
         down, up = (self.engine.known(end, rows, unseen, each=False).high for end in (-low, high))
         stands = 1 if self.engine.stands is None else self.engine.stands[rows]

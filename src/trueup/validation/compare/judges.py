@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf, isnan
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.results import Estimate, Rendered
 from trueup.validation.compare.judge_scores import JudgeScores
 from trueup.validation.compare.runs import DIRECTIONS, OPEN, verdict
-from trueup.validation.engine.analysis import Analysis, analyse_table, old_table
+from trueup.validation.engine.analysis import Analysis, analyse_table
 from trueup.validation.engine.draws import CostDraws, Draws, combine
 from trueup.validation.engine.labels_needed import (
     TAIL,
@@ -37,17 +36,6 @@ class RankedJudge:
     model: str | None = None
     fingerprint: str | None = None
     spend_per_1000: float | None = None
-    old: Any = None  # OLD FORM
-
-    def __post_init__(self) -> None:
-        if isinstance(self.table, pd.DataFrame):
-            table = old_table(self.table, self.model)
-            vars(self).update(
-                table=table,
-                model=self.fingerprint,
-                fingerprint=self.spend_per_1000,
-                spend_per_1000=self.old,
-            )
 
 
 @dataclass(frozen=True)
@@ -75,9 +63,9 @@ class Standing:
     tpr: Estimate
     tnr: Estimate
     misjudged_per_1000: Estimate | None  # the cost that its verdicts hide or invent
-    labels_saved: Estimate  # the share of random labels that it spares, for the rate
+    labels_saved: Estimate  # the share of random labels that it saves, for the rate
     spend_per_1000: float | None  # in USD
-    shown: int  # labels that its maker had seen, and that never count for it
+    shown: int  # labels that its author had seen, and that never count for it
     own_labels: int  # all that are fair to it, on which `validate` gives it these figures:
     own_tpr: Estimate
     own_tnr: Estimate
@@ -110,7 +98,7 @@ def rank(judges: Sequence[RankedJudge], *, matters: str | None = None, seed: int
             "to rank judges by cost, give `costs` with a priced cell, and labels that were not "
             "chosen by truth. Or else rank them by missed or false-alarms."
         )
-    # A judge whose maker saw every label is left unranked, so that the others keep theirs.
+    # A judge whose author saw every label is left unranked, so that the others keep theirs.
     fair = [each.table.frame for each, own in zip(judges, owns, strict=True) if _fair(own)]
     trial = any(own.reading.trial for own in owns)
     standings: list[tuple[float, Standing]] = []
@@ -137,7 +125,7 @@ def _fair(analysis: Analysis) -> int:
 def _common(
     judge: RankedJudge, own: Analysis, frames: Sequence[pd.DataFrame], trial: bool, seed: int
 ) -> Analysis:
-    """The judge on the labels that no maker saw. If one is on trial, all are measured like it."""
+    """The judge on the labels that no author saw. If one is on trial, all are measured like it."""
     table, spec = _unseen(judge.table, frames), judge.table.spec
     if trial and not (own.reading.trial or own.apart):
         table = table.with_spec(trial=True, earlier=spec.earlier or spec.judge)

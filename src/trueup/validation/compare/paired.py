@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from trueup.core.errors import InputError
-from trueup.validation.engine.analysis import Analysis, analyse_tables, old_table, redrawn
+from trueup.validation.engine.analysis import Analysis, analyse_tables, redrawn
 from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.engine.draws import CostDraws, Draws
 from trueup.validation.engine.labels_needed import (
@@ -223,9 +223,3 @@ def extremes(
 
 def _ranged(placed: Placed) -> bool:
     return placed.cell.cost[0] != placed.cell.cost[-1]
-
-
-# OLD FORM
-def runs(given: Mapping[str, Any], pair: Any, **drawing: Any) -> list[ComparedRun]:
-    tables = {name: [old_table(*each) for each in own] for name, own in given.items()}
-    return compared_runs(tables, pair, **drawing)

@@ -97,7 +97,7 @@ def weigh(
     baseline, *others = runs
     names = [each.name for each in runs]
     if len(set(names)) < max(len(names), 2):
-        raise InputError("a comparison needs two or more sides, each named once.")
+        raise InputError("a comparison needs two or more runs or columns, each named once.")
     decisions = baseline.analyses[0] is others[0].analyses[0]
     if decisions and better:
         raise InputError("`better` is for runs: of two decision columns, fewer mistakes is better.")

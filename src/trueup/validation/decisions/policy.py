@@ -1,4 +1,4 @@
-"""The least-expected-cost policy on a table: its actions, its thresholds and its worth."""
+"""The least-expected-cost policy on a table: its actions, its thresholds and its cost."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

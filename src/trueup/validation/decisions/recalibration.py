@@ -98,7 +98,7 @@ class Folds:
     def testing(self, scorer: StateScorer) -> StateScorer:
         """The scorer for figures of a fitted map, on held-out labels.
 
-        Folds share most of their fitting labels, so luck that misleads one map misleads them all.
+        Folds share most of their fitting labels, so noise that misleads one map misleads them all.
         Taken as independent, they cover a change in cost only about 87% of the time. So variances
         are multiplied by 1 + K / (K − 1), as if folds were correlated by their share of the labels.
         """

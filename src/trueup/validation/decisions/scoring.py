@@ -40,7 +40,7 @@ class Basis:
     unscored: int  # items with no probability: they get no action, and are in no figure
     unresolved: int  # skips and ties: each bound gives them its worst answer
     shown: int  # labels seen while this judge was tuned: left out
-    not_sampled: int  # items that no label speaks for: left out
+    not_sampled: int  # items that no label covers: left out
 
 
 @dataclass(frozen=True)

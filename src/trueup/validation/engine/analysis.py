@@ -1,12 +1,11 @@
 """A run's figures as joint draws. `validate`, comparisons, plans and gates are built on these."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from trueup.core.errors import InputError
@@ -20,7 +19,7 @@ from trueup.validation.engine.limits import Limit, check_limit, verdict
 from trueup.validation.engine.question import Reading, read, shared_units
 from trueup.validation.engine.totals import Totals
 from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints, Mask
-from trueup.validation.table.costs import Placed, parse_costs
+from trueup.validation.table.costs import Placed
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.table.weights import Design
 
@@ -337,14 +336,5 @@ def redrawn(analyses: Sequence[Analysis]) -> list[Analysis]:
 
 
 # OLD FORM
-def old_table(frame: pd.DataFrame, options: Mapping[str, Any]) -> LabelledTable:
-    own = {k: v for k, v in options.items() if k not in ("by", "borrow", "prevalence")}
-    return LabelledTable(frame, TableSpec(**own | {"costs": parse_costs(own.get("costs"))}))
-
-
-def analyse(frame: pd.DataFrame, *, seed: int = 0, draws: int = DRAWS, **options: Any) -> Analysis:
-    return analyse_table(old_table(frame, options), seed=seed, draws=draws)
-
-
-def analyse_together(runs: Any, **drawing: Any) -> list[Analysis]:
-    return analyse_tables([old_table(*run) for run in runs], **drawing)
+def analyse(frame, **spec):
+    return analyse_table(LabelledTable(frame, TableSpec(**spec)))

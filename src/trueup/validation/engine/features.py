@@ -32,7 +32,7 @@ def read_feature(column: pd.Series) -> Feature:
     if pd.api.types.is_numeric_dtype(column):
         return _scale(column.to_numpy(dtype=float, na_value=np.nan))
     codes, spellings = factorized(column)
-    if any(map(_is_number, spellings[:10])):  # spares reading all of a column of words
+    if any(map(_is_number, spellings[:10])):  # avoids reading all of a column of words
         with suppress(InputError):
             return _scale(np.append(numbers(pd.Series(spellings)), np.nan)[codes])
     common = _commonest(codes, SPELLINGS)

@@ -43,7 +43,7 @@ def labels_by_source(
     """The same for a figure that rests on several runs, shared out so that the sum is least.
 
     The room that skips leave stays, as does the traffic's variance. The rest falls as
-    1/labels - 1/items, so each run is due labels in proportion to one label's noise (Neyman).
+    1/labels - 1/items, so each run gets labels in proportion to one label's noise (Neyman).
     """
     if side_of(draws, threshold, tail):
         return [0] * len(sources)
@@ -53,18 +53,18 @@ def labels_by_source(
     if draws.value < threshold:
         draws, threshold = -draws, -threshold
     centre, floor, scarce = _lower_bound(draws, tail)
-    luck = NormalDist().inv_cdf(POWER) / NormalDist().inv_cdf(1 - tail)
+    drift = NormalDist().inv_cdf(POWER) / NormalDist().inv_cdf(1 - tail)
 
-    due = np.sqrt(noise * have) + 1e-300
-    steps = np.geomspace((have / due).min(), MOST_LABELS / due.max(), 1000)[:, None]
-    totals = np.ceil(np.clip(steps * due, have, np.maximum(items, have)))
+    shares = np.sqrt(noise * have) + 1e-300
+    steps = np.geomspace((have / shares).min(), MOST_LABELS / shares.max(), 1000)[:, None]
+    totals = np.ceil(np.clip(steps * shares, have, np.maximum(items, have)))
     open_ = items > have
     left = np.divide(
         1 / totals - 1 / items, 1 / have - 1 / items, out=np.ones_like(totals), where=open_
     ) @ (noise / noise.sum())
     left = left.clip(0, 1)
     # The new labels will also move the estimate, by the part of its noise that they replace.
-    reach = np.sqrt(floor + scarce * left) + luck * np.sqrt(scarce * left * (1 - left))
+    reach = np.sqrt(floor + scarce * left) + drift * np.sqrt(scarce * left * (1 - left))
     enough = np.flatnonzero((reach < centre - threshold) & (totals > have).any(axis=1))
     return [int(n) for n in totals[enough[0]] - have] if len(enough) else None
 
@@ -105,7 +105,7 @@ def roughly(labels: int) -> int:
 
 
 def skip_room(draws: Draws) -> float:
-    """Half the width that skips, and items that no label speaks for, add to an interval."""
+    """Half the width that skips, and items that no label covers, add to an interval."""
     gap = draws.paths[SETTLED_HIGH] - draws.paths[SETTLED_LOW]
     return max(float(np.nanmean(gap)) / 2, 0.0) if draws.supported else 0.0
 

@@ -56,22 +56,22 @@ def check_limit(
         unseen += max((sizes**2).sum() / max(sizes.sum(), 1) - 1, 0)
 
     def upper(hits: Floats, others: Floats) -> tuple[float, float]:
-        """The bound on the share of `hits`, and the number of plain labels that it is worth."""
+        """The bound on the share of `hits`, and the effective sample size."""
         x, y = np.append(np.bincount(unit, hits), unseen), np.append(np.bincount(unit, others), 0)
         if not y.any():
             return 1.0, float(len(rows))
         whole = x.sum() + y.sum()
         mean = x.sum() / whole
-        worth = mean * (1 - mean) * whole**2 / ((x * (1 - mean) - y * mean) ** 2).sum()
-        return float(betaincinv(mean * worth, (1 - mean) * worth, 1 - tail)), worth - 1
+        effective = mean * (1 - mean) * whole**2 / ((x * (1 - mean) - y * mean) ** 2).sum()
+        return float(betaincinv(mean * effective, (1 - mean) * effective, 1 - tail)), effective - 1
 
-    top, worth = upper(weights * maybe, weights * ~maybe)
+    top, effective = upper(weights * maybe, weights * ~maybe)
     bottom = 1 - upper(weights * ~hit, weights * hit)[0]
     value = float((weights * hit).sum() / weights[settled].sum())
     rate = Estimate(value, min(bottom * inside, value), max(top * inside + outside, value))
     # Further labels are taken to show the same rates, and the same share of skips, as these.
     low, high = (float((weights * mask).sum() / weights.sum()) for mask in (hit, maybe))
-    each = max(worth, 1e-9) / len(rows)
+    each = max(effective, 1e-9) / len(rows)
 
     def shown(labels: int) -> bool:
         n = labels * each

@@ -74,9 +74,7 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
         sampling = "hand-picked"  # the run's own labels play no part
     design = read_design(frame, found.truth, sampling, (before or found).verdict)
     if borrow is not None and len(design.rows):
-        raise InputError(
-            "this run has sampled labels of its own, so it need not borrow. Use those."
-        )
+        raise InputError("this run has sampled labels of its own, so drop `borrow` (--borrow).")
     if design.scheme != "by-verdict":
         trial = trial or _known_if_sampled(found.verdict == EMPTY, design)
     if trial and before is None and design.scheme == "by-verdict":

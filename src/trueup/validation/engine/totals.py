@@ -40,7 +40,7 @@ class _Sums:
 class _Parts(NamedTuple):
     """What the draws are made of. Each is ... x sides x draws (or 1), and adds up over sides."""
 
-    items: Floats  # expected, least and most, where labels speak for the items
+    items: Floats  # expected, least and most, where labels cover the items
     outside: Floats  # least and most, where they do not
     labels: Floats  # weighted residuals low and high, and weighted spans
     settled: Floats  # the same, undrawn
@@ -206,7 +206,7 @@ class Totals:
 
     @cached_property
     def _group(self) -> Ints:
-        """Each item's side, plus SIDES if no label speaks for it."""
+        """Each item's side, plus SIDES if no label covers it."""
         return np.asarray(self.side + SIDES * (self.design.typical == 0))
 
     @cached_property

@@ -77,7 +77,7 @@ class Looks:
 
 @lru_cache(maxsize=1024)
 def _tail(later: tuple[tuple[float, float], ...]) -> float:
-    """Follow the z-scores of systems on the threshold, and at each look pass the highest due."""
+    """Follow the z-scores of systems on the threshold, and at each look pass the highest ones."""
     if not later:
         return FIRST
     rng = np.random.default_rng(0)

@@ -19,7 +19,7 @@ Needed = dict[str, int] | None  # further labels, by run
 
 DRAWS = 10_000  # enough to reach the smallest tail
 FIRST_LABELS = 100
-# Each batch spends some of the risk, so one that falls just short is dear. A top-up is at least
+# Each batch spends some of the risk, so one that falls just short is costly. A top-up is at least
 # this part of the labels, and a limit's count, which is the bare minimum, gets this part more.
 _SPARE = 0.15
 
@@ -179,7 +179,7 @@ def _planned(
         return gate
     if not (more := _doubled(runs)):
         return replace(gate, reason="Every item has a label, so only more items can settle it.")
-    reason = "It is so near its threshold that it may never settle. The count doubles the labels."
+    reason = "It is near its threshold, so no count is sure to settle it. Double the labels."
     return replace(gate, labels_needed=more, reason=reason)
 
 

@@ -4,16 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf, isfinite, isnan, nan
 from numbers import Integral, Real
-from typing import Any
 
 import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.core.results import Estimate, Rendered
-from trueup.validation.engine.analysis import Analysis, analyse_tables, old_table
+from trueup.validation.engine.analysis import Analysis, analyse_tables
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import roughly
-from trueup.validation.plan.curves import Curve, Key, figures, rehearse, some_rows
+from trueup.validation.plan.curves import Curve, Key, figures, simulate, some_rows
 from trueup.validation.plan.simulation import KAPPA, Assumed, World
 from trueup.validation.sampling.aims import SampleAim
 from trueup.validation.table.columns import EMPTY, listed
@@ -180,8 +179,8 @@ def plan_tables(
     def drawn(random: bool) -> Plan:
         given = [*worlds.values()], None if clusters is None else clusters[rows], first.items
         own = [] if random else aims
-        curves = rehearse(*given, aims=own, mended=0, seed=seed)
-        better = rehearse(*given, aims=own, mended=0.5, seed=seed) if judged else {}
+        curves = simulate(*given, aims=own, improved=0, seed=seed)
+        better = simulate(*given, aims=own, improved=0.5, seed=seed) if judged else {}
         return _plan(analyses, curves, better, wish, random)
 
     # Random labels can also be topped up at random, which is simpler if it takes no more.
@@ -207,9 +206,9 @@ def _plan(
         if labels := min(have[each] for each in own):
             outside = max(float((analyses[each].design.typical == 0).mean()) for each in own)
             curve = curve.after(draws, labels, outside)
-        mended = better[key].like(curve, curves[key]) if better else None
+        improved = better[key].like(curve, curves[key]) if better else None
         unit = _unit(analyses[own[0]]) if figure == "cost" else None
-        found.append((key, draws, curve, mended, unit))
+        found.append((key, draws, curve, improved, unit))
     # Every figure is shown at the same steps, among them the labels that each target takes.
     wanted = [n for each in found if (n := _forecast(*each, wish, ()).labels_needed)]
     usual = [step for step in STEPS if step <= 2 * max([400, *wanted])]
@@ -231,7 +230,7 @@ def _forecast(
     key: Key,
     draws: Draws,
     curve: Curve,
-    mended: Curve | None,
+    improved: Curve | None,
     unit: str | None,
     wish: Wish,
     steps: Sequence[int],
@@ -242,7 +241,7 @@ def _forecast(
 
     def point(more: int) -> PlanStep:
         total = curve.have + more
-        own, other = (scale * float(c.margin(total)) if c else nan for c in (curve, mended))
+        own, other = (scale * float(c.margin(total)) if c else nan for c in (curve, improved))
         if curve.outside and not more:
             own, other = (now.high - now.low) / 2 if now else nan, nan
         return PlanStep(more, total, own, min(other, own), wish.hours(more))
@@ -256,7 +255,7 @@ def _forecast(
             return None
         return min(roughly(max(total - curve.have, 1)), left)
 
-    labels, fewer = needed(curve), needed(mended)
+    labels, fewer = needed(curve), needed(improved)
     counts = {min(step, left) for step in steps}
     start = point(0 if curve.have else min(labels or 100, left))
     levers = {
@@ -309,7 +308,7 @@ def _notes(
         if analysis.prices and analysis.prices.contested:
             yield "The cost's margin is for the high end of its range. No label narrows a range."
     if any(isnan(each.floor) for each in made.forecasts):
-        yield "A figure rests on so few items that no rehearsal could measure it."
+        yield "A figure depends on so few items that no simulation could measure it."
 
 
 def _unit(analysis: Analysis) -> str | None:
@@ -321,8 +320,3 @@ def _check(name: str, value: object, most: float, fix: str) -> None:
         return
     if not (isinstance(value, Real) and isfinite(value) and 0 < float(value) <= most):
         raise InputError(f"{name} is {value!r}. {fix}")
-
-
-# OLD FORM
-def plan_questions(questions: Mapping[str, Any], *rest: Any) -> Plan:
-    return plan_tables({name: old_table(*each) for name, each in questions.items()}, *rest)

@@ -1,4 +1,4 @@
-"""A figure's margin against the number of labels, from rehearsals with the real engine.
+"""A figure's margin against the number of labels, from simulations with the real engine.
 
 The margin is room + √(traffic + scarcity): the room that skips leave, the variance of the traffic
 itself, and that which falls as labels are added.
@@ -23,11 +23,11 @@ from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable
 
-MOST_ITEMS = 10_000  # a larger run is rehearsed on a random part of it
+MOST_ITEMS = 10_000  # a larger run is simulated on a random part of it
 SIMULATIONS = 24
 DRAWS = 800
 POWERS = np.array([0, 0.5, 1])  # scarcity falls as 1/labels, and so much faster at first
-PILOT = 150  # with this many labels, their own noise counts for as much as the rehearsals'
+PILOT = 150  # with this many labels, their own noise counts for as much as the simulations'
 Key = tuple[str | None, str]  # a question, or None for all; and "rate" or "cost"
 _HUMAN, _CLUSTER = "\0truth", "\0cluster"
 _STREAM = 0x91A2  # the user's own data may have been drawn with the same seed
@@ -57,20 +57,20 @@ class Curve:
     residue: float = 0.0  # the scarcity that stays: an unseen error on one costly item
     scale: float = 1.0
     have: int = 0  # labels that further ones add to
-    surplus: float = 0.0  # by how much their scarcity passes the rehearsals'
-    outside: float = 0.0  # the share of the items that they do not speak for
+    surplus: float = 0.0  # by how much their scarcity passes the simulations'
+    outside: float = 0.0  # the share of the items that they do not cover
 
     def scarcity(self, labels: ArrayLike) -> Floats:
         n = np.asarray(labels, float)
         unlabelled = np.maximum(1 - n / self.items, 0)
         if self.outside:  # those items rest on the further labels alone, until they catch up
             more = np.maximum(n - self.have, 1)
-            worth = 1 / ((1 - self.outside) ** 2 / self.have + self.outside**2 / more)
-            n = np.where(more < self.outside * n, worth, n)
+            effective = 1 / ((1 - self.outside) ** 2 / self.have + self.outside**2 / more)
+            n = np.where(more < self.outside * n, effective, n)
         fresh = self.scale * (np.clip(n, *self.fitted)[..., None] ** -POWERS @ self.fit) / n
-        # Rounds are averaged by their shares of the labels, so a pilot's luck fades as its square.
-        luck = self.surplus * (self.have / n) ** 2 / max(1 - self.have / self.items, 1e-9)
-        return np.asarray(np.maximum(fresh + luck, 0) * unlabelled)
+        # Rounds are averaged by their shares of the labels, so a pilot's noise falls as its square.
+        extra = self.surplus * (self.have / n) ** 2 / max(1 - self.have / self.items, 1e-9)
+        return np.asarray(np.maximum(fresh + extra, 0) * unlabelled)
 
     def margin(self, labels: ArrayLike) -> Floats:
         return np.asarray(self.room + np.sqrt(self.traffic + self.residue + self.scarcity(labels)))
@@ -83,7 +83,7 @@ class Curve:
         return int(counts[first]) if first < len(counts) else None
 
     def after(self, pilot: Draws, labels: int, outside: float) -> "Curve":
-        """Pass through the present interval, where the pilot speaks for every item."""
+        """Pass through the present interval, where the pilot covers every item."""
         curve = replace(self, have=labels, outside=outside)
         expected = float(self.scarcity(labels))
         if outside or not pilot.supported:
@@ -102,9 +102,9 @@ class Curve:
             surplus=observed - traffic - self.residue - scale * expected,
         )
 
-    def like(self, measured: "Curve", rehearsed: "Curve") -> "Curve":
-        """This rehearsal, corrected as `measured` corrects `rehearsed`."""
-        own, theirs = (float(each.scarcity(measured.have or 1)) for each in (self, rehearsed))
+    def like(self, measured: "Curve", simulated: "Curve") -> "Curve":
+        """This simulation, corrected as `measured` corrects `simulated`."""
+        own, theirs = (float(each.scarcity(measured.have or 1)) for each in (self, simulated))
         surplus = measured.surplus * own / theirs if theirs > 0 else 0.0
         residue = min(self.residue, measured.residue) if theirs > 0 else measured.residue
         return replace(measured, fit=self.fit, fitted=self.fitted, residue=residue, surplus=surplus)
@@ -122,13 +122,13 @@ def some_rows(analysis: Analysis, seed: int) -> Ints:
     return np.asarray(rows[place <= np.partition(place, MOST_ITEMS - 1)[MOST_ITEMS - 1]])
 
 
-def rehearse(
+def simulate(
     worlds: Sequence[World],
     clusters: Ints | None,
     items: int,
     *,
     aims: Sequence[SampleAim],
-    mended: float,
+    improved: float,
     seed: int,
 ) -> dict[Key, Curve]:
     """Sample, label and validate at many sizes, and smooth the margins that result.
@@ -143,7 +143,7 @@ def rehearse(
     seen: dict[Key, list[tuple[float, ...]]] = {}
     for turn, count in enumerate(counts):
         rng = np.random.default_rng([seed, _STREAM, turn + 1])
-        drawn = [world.draw(rng, mended) for world in worlds]
+        drawn = [world.draw(rng, improved) for world in worlds]
         columns = {name: values for frame, _ in drawn for name, values in frame.items()}
         frame = pd.DataFrame(columns).assign(**cluster)
         grouped = next(iter(cluster), None)

@@ -1,4 +1,4 @@
-"""A simulated copy of a run, on which labelling can be rehearsed."""
+"""A simulated copy of a run, on which labelling can be simulated."""
 
 from dataclasses import dataclass
 
@@ -52,12 +52,12 @@ class World:
             unresolved = analysis.answers.truth[design.rows] < 0
             self.skips = float(design.weights @ unresolved / design.weights.sum())
 
-    def draw(self, rng: np.random.Generator, mended: float) -> tuple[pd.DataFrame, pd.Series]:
-        """The items, with a share of the judge's mistakes `mended`, and what people would say."""
-        answer, mend, skip = rng.random((3, len(self.verdict)))
+    def draw(self, rng: np.random.Generator, improved: float) -> tuple[pd.DataFrame, pd.Series]:
+        """The items, with a share `improved` of the judge's mistakes fixed, and their labels."""
+        answer, fix, skip = rng.random((3, len(self.verdict)))
         ends = np.cumsum(self.chances, axis=0)
         truth = (answer * ends[-1] > ends).sum(axis=0)
-        verdict = np.where((mend < mended) & (self.verdict != EMPTY), truth, self.verdict)
+        verdict = np.where((fix < improved) & (self.verdict != EMPTY), truth, self.verdict)
         names = pd.Index([*self.answers.names, SKIPPED]).unique()
         said = np.where(skip < self.skips, list(names).index(SKIPPED), truth)
         judge = {str(self.spec.judge): pd.Categorical.from_codes(verdict, names)}

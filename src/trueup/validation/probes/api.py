@@ -78,7 +78,7 @@ def probe(
             "--buried, or --human and --length."
         )
     if judge in others or len(set(others)) < len(others):
-        raise InputError("a column of verdicts is named twice. Each stands for other calls.")
+        raise InputError("a column of verdicts is named twice. Name each column once.")
     if swapped and first is None:
         raise InputError("say which answer stands for the output shown first, with --first.")
     if positive is None:  # only errors and burial turn on it

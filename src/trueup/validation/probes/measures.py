@@ -178,7 +178,7 @@ def by_length(analysis: Analysis, sizes: Floats, pair: tuple[int, int] | None) -
 
 def _longer(analysis: Analysis, sizes: Floats, pair: tuple[int, int]) -> Estimate | None:
     if analysis.apart or analysis.reading.trial:
-        return None  # the labels or the verdicts do not speak for the run's items
+        return None  # the labels or the verdicts are not a sample of the run's items
     verdict, side = analysis.answers.verdict, np.zeros(len(analysis.answers.names))
     side[list(pair)] = 0.5, -0.5
     leans = side[:, None] * np.sign(sizes[0] - sizes[1])  # answers x items
@@ -198,5 +198,4 @@ def _counts(values: Floats, among: Mask) -> tuple[int, int]:
 
 
 # OLD FORM
-Verdicts = ProbeVerdicts
 Shift = ProbeShift

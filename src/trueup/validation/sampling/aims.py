@@ -41,7 +41,7 @@ class Needs:
 
     # For each figure, its weight and the inclusions that would suit it best, up to a factor.
     figures: list[tuple[float, Floats]] = field(default_factory=list)
-    # Sort keys. A draw spread along them holds its due share of every kind of item.
+    # Sort keys. A draw spread along them gives each stratum its expected share.
     strata: list[Ints] = field(default_factory=list)
     guesses: list[Ints] = field(default_factory=list)
     evidence: list[Ints] = field(default_factory=list)
@@ -99,7 +99,7 @@ def _stakes(answers: Answers, agent: ItemCosts, other: ItemCosts | None = None) 
 
 
 def _pilot(frame: pd.DataFrame, answers: Answers, selected: Mask) -> Ints:
-    """The labels that may aim this round. Those that the judge was tuned on would flatter it."""
+    """The labels that may aim this round: not those that the judge was tuned on."""
     usable = selected & (answers.truth >= 0)
     tuned, test, seen = SampleColumns(frame).parts(usable)
     return np.flatnonzero(usable & (test | ~tuned) & ~seen)

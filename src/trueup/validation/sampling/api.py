@@ -1,7 +1,6 @@
-"""Choosing the items most worth a label."""
+"""Choosing the most useful items to label."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
@@ -124,20 +123,3 @@ def _check(frame: pd.DataFrame, n: int, aims: Sequence[SampleAim], seed: int) ->
             raise InputError(f"{name} is {value!r}. Give a whole number, {least} or more.")
     if not aims:
         raise InputError("a sample needs an aim. Name at least one question.")
-
-
-# OLD FORM
-@dataclass(frozen=True)
-class Aim:
-    judge: str | None = None
-    human: str | None = None
-    evidence: Sequence[str] = ()
-    costs: CostsLike | None = None
-    positive: object = None
-    answers: Sequence[object] | None = None
-    compare: Sequence[str] = ()
-
-    @property
-    def spec(self) -> TableSpec:
-        costs = parse_costs(self.costs)
-        return TableSpec(self.judge, self.human, self.evidence, costs, self.positive, self.answers)

@@ -322,7 +322,7 @@ def _infer(seen: dict[str, str], named: dict[str, str]) -> dict[str, str]:
     known = dict(seen)
     for key, name in named.items():
         on_scale = all(map(is_number, [key, *seen])) and len(seen) > 2
-        # With one answer seen the other is news, unless it is a slip of the finger.
+        # With one answer seen the other is a new answer, unless it looks like a typo.
         slip = [near for near in get_close_matches(key, seen, cutoff=0.75) if near[0] == key[0]]
         if on_scale or (len(known) < 2 and not slip):
             known.setdefault(key, name)

@@ -68,7 +68,7 @@ class Rounds:
         Each round r gives an unbiased total: the items drawn before it count as themselves, and
         its own labels weigh 1/π. The rounds are averaged with c, their shares of the labels, so a
         label weighs c_r/π_r + Σ_{s>r} c_s. A half-done round is a random part of itself, which
-        scales both terms. The last two arrays are 0 for an item that no label speaks for.
+        scales both terms. The last two arrays are 0 for an item that no label covers.
         """
         size = len(reached)
         done = np.bincount(self.number[reached], minlength=len(self.inclusion) + 1)[1:]
@@ -81,7 +81,7 @@ class Rounds:
         whole = later = sum(stakes[1:], stakes[0])
         weight, typical, largest = np.zeros(size), np.zeros(size), np.zeros(size)
         passed: Floats | float = 1.0  # the chance of not being held by an untouched round
-        stranded = np.zeros(size, bool)
+        uncovered = np.zeros(size, bool)
         for r, inclusion in enumerate(self.inclusion):
             own = self.number == r + 1
             later = later - stakes[r]
@@ -93,9 +93,9 @@ class Rounds:
                 typical += chance * would**2
                 np.maximum(largest, would, out=largest)
             elif done[r:].any():
-                # An untouched round hid its items from the later ones. Others like them can speak
-                # for those drawn by luck, but not for those that were bound to be drawn.
+                # An untouched round hid its items from the later ones. Similar items can stand in
+                # for those drawn by chance, but not for those that were certain to be drawn.
                 passed = passed * np.where(inclusion < 0.5, 1 - inclusion, 1)
-                stranded |= own & (inclusion >= 0.5)
-        covered = (whole > 0) & ~stranded
+                uncovered |= own & (inclusion >= 0.5)
+        covered = (whole > 0) & ~uncovered
         return weight, np.maximum(typical, 1) * covered, np.maximum(largest, 1) * covered

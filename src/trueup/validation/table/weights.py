@@ -1,4 +1,4 @@
-"""How the labels were chosen, and so how many items each one speaks for."""
+"""How the labels were chosen, and so how many items each one represents."""
 
 from dataclasses import dataclass, replace
 
@@ -19,13 +19,13 @@ class Design:
     scheme: str
     rows: Ints  # the items that people came to: labelled or unresolved
     weights: Floats  # one for each of `rows`
-    typical: Floats  # for each item, the weight it might have had; 0 if no label speaks for it
+    typical: Floats  # for each item, the weight it might have had; 0 if no label covers it
     largest: Floats
     not_reached: int = 0
     unused: int = 0
     rounds: int = 0
     random_among: Mask | None = None  # the items of which some labels are declared a random sample
-    shown: Mask | None = None  # for each item: the judge's maker knew its label
+    shown: Mask | None = None  # for each item: the judge's author knew its label
     # The design to use with a judge that was tuned. Labels shown since their draw weigh 1.
     held_out: "Design | None" = None
     whole: bool = True  # of a held-out design: every batch kept a test label
@@ -81,7 +81,7 @@ def read_design(
     count = batch.max() + 1
     kept = np.bincount(batch[reached & tuned & test], minlength=count)
     asked = np.bincount(batch[reached & tuned], minlength=count)
-    spent = tuned & reached & (kept == 0)[batch]  # a batch with no test label speaks for no one
+    spent = tuned & reached & (kept == 0)[batch]  # a batch with no test label gets no weight
     if rounds:
         spent = reached & ((kept == 0) & (asked > 0))[batch]
     base = _weigh(scheme, reached & ~spent, rounds, verdict)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import nan, sqrt
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ from trueup.validation.engine.accuracy import weighted_kappa
 from trueup.validation.engine.analysis import (
     Analysis,
     analyse_readings,
-    old_table,
     redrawn,
 )
 from trueup.validation.engine.draws import CostDraws, share
@@ -167,7 +165,7 @@ def summarise(
         sampling=analysis.scheme,
         method=method(analysis),
         counts=counts,
-        effective_sample_size=counts.labels if analysis.scheme == "all" else _worth(rate),
+        effective_sample_size=counts.labels if analysis.scheme == "all" else _effective_size(rate),
         raw_rate=figures.raw_rate.estimate(),
         labels_rate=_labels_rate(analysis),
         rate=rate,
@@ -224,7 +222,7 @@ def _counts(analysis: Analysis) -> Counts:
     )
 
 
-def _worth(rate: Estimate) -> float:
+def _effective_size(rate: Estimate) -> float:
     """The number of random labels whose Wilson interval would be this narrow."""
     if np.isnan(rate.value):
         return 0.0
@@ -308,12 +306,10 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
 
 
 # OLD FORM
-def validate_questions(questions: Mapping[str, Any], *, seed: int = 0) -> Results:
-    first = next(iter(questions.values()), (None, {}))[1]
-    return validate_tables(
-        {name: old_table(*each) for name, each in questions.items()},
-        by=first.get("by"),
-        prevalence=first.get("prevalence", ()),
-        borrow={name: options.get("borrow") for name, (_, options) in questions.items()},
-        seed=seed,
-    )
+def validate_questions(questions):
+    tables, shared = {}, {}
+    for name, (frame, spec) in questions.items():
+        spec = spec | {"costs": parse_costs(spec.get("costs"))}
+        shared = {key: spec.pop(key) for key in ("by", "prevalence") if key in spec}
+        tables[name] = LabelledTable(frame, TableSpec(**spec))
+    return validate_tables(tables, **shared)

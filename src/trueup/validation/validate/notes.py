@@ -21,7 +21,7 @@ _METHODS = {
     ),
     "borrowed": "The raw rate is corrected with another run's TPR and TNR (Rogan-Gladen).",
     "all": "Every item has a label, so the figures are counted from the labels alone.",
-    "hand-picked": "The labels were hand-picked, so no estimate can rest on them.",
+    "hand-picked": "The labels were hand-picked, so they give no estimate.",
     "none": "There are no labels yet, so only the judge's raw figures are known.",
 }
 _INTERVALS = (
@@ -43,7 +43,7 @@ def notes(analysis: Analysis) -> Iterator[str]:
     reading, answers = analysis.reading, analysis.answers
     if reading.borrow is not None:
         yield (
-            "This assumes that the judge errs on this run exactly as on the run it borrows from. "
+            "This assumes that the judge has the same TPR and TNR as on the run it borrows from. "
             "That often fails between agents, and the interval does not allow for it. "
             "Label a sample of this run to be sure."
         )

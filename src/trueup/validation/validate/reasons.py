@@ -9,7 +9,7 @@ import pandas as pd
 
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.results import Estimate, Rendered
-from trueup.validation.engine.analysis import analyse_table, old_table
+from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.engine.draws import CostDraws, share
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import Answers, Ints, Mask, categories
@@ -48,7 +48,7 @@ def reason_figures(
     """`judge` and `human` are columns of reasons.
 
     Each pair of an answer and a reason is an answer of a finer question, which the engine corrects
-    like any other. None where the labels speak only for the judge's accuracy, or for nothing.
+    like any other. None where the labels give only the judge's accuracy, or nothing.
     """
     frame, earlier, base = table.frame, table.spec.earlier, read(table)
     if base.design.scheme in ("none", "hand-picked", "by-truth"):
@@ -142,8 +142,3 @@ def _finer(
     for (one, why), name in fine.items():
         finer[(answer == one) & (reason == why)] = name
     return pd.Series(finer, cells.index)
-
-
-# OLD FORM
-def reasons(frame: pd.DataFrame, options: Mapping[str, Any], **rest: Any) -> Reasons | None:
-    return reason_figures(old_table(frame, options), **rest)

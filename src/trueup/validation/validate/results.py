@@ -20,7 +20,7 @@ class Counts:
     unresolved: int = 0  # skips and ties: each bound gives them its worst answer
     not_reached: int = 0  # sampled, but later in the shuffled order than the last answer
     not_applicable: int = 0  # of `labels`
-    not_sampled: int = 0  # items that no label speaks for: each bound gives them its worst answer
+    not_sampled: int = 0  # items that no label covers: each bound gives them its worst answer
     shown: int = 0  # of `labels`: seen while this judge was tuned, so no part of its accuracy
     unused: int = 0  # labels outside the sample, or hand-picked
     rounds: int = 0
@@ -108,7 +108,7 @@ class Result(Rendered):
     method: str  # how the figures were made, in plain words
     counts: Counts
     effective_sample_size: float  # random labels that would give the rate as narrow an interval
-    raw_rate: Estimate  # the judge's word, among the items it judged
+    raw_rate: Estimate  # the judge's own rate, among the items it judged
     labels_rate: Estimate  # the labels alone, weighted
     rate: Estimate
     tpr: Estimate
