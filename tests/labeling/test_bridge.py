@@ -97,13 +97,10 @@ def test_every_kind_of_annotation_is_handled_and_counted(bridge, ann, bo, tmp_pa
     grounded = answers(found.labels, queue, "grounded")
     assert [grounded[place] for place in (5, 6, 10)] == ["fail", "pass", "skipped"]
     assert dict(found.counts) == {
-        "skips": 4,
         "drafts": 1,
         "empty results": 1,
         "partly answered tasks": 1,
         "unknown choices": 1,
-        "edits": 1,
-        "double labels": 1,
         "foreign tasks": 1,
         "missing tasks": 1,
     }
@@ -111,23 +108,26 @@ def test_every_kind_of_annotation_is_handled_and_counted(bridge, ann, bo, tmp_pa
     first = last[queue.tasks[0].key, "signer"]
     assert (first.reason, first.ambiguous, first.seconds) == ("Signs <b>all</b> deals", True, 7.5)
     assert last[queue.tasks[5].key, "grounded"].category == "wrong amount"
-    assert last[queue.tasks[7].key, "signer"].annotator == f"user {bo.id}"
-    assert bridge.pull(queue, found.labels) == found
+    assert last[queue.tasks[7].key, "signer"].annotator == bo.login
+    again = bridge.pull(queue, found.labels)
+    assert again.labels == found.labels
+    assert set(again.counts) == {"drafts", "foreign tasks", "missing tasks"}
 
     export = tmp_path / "export.json"
     export.write_text(json.dumps(ann.export(project)))
-    assert read_labels(export, [queue]).labels == found.labels
+    assert read_labels(export, [queue], found.labels).labels == found.labels
+    numbered = read_labels(export, [queue]).labels
     # JSON-MIN leaves out whole-task skips, and credits an edit to the first annotator.
     export.write_text(json.dumps(ann.export(project, "JSON_MIN")))
     skips = {(queue.tasks[place].key, f"user {ann.id}") for place in (1, 2, 11)}
     assert read_labels(export, [queue]).labels == [
         replace(label, annotator=f"user {ann.id}") if label.task == queue.tasks[7].key else label
-        for label in found.labels
+        for label in numbered
         if (label.task, label.annotator) not in skips
     ]
 
 
-def test_an_answer_can_be_taken_back(bridge, ann, tmp_path):
+def test_deleting_takes_an_answer_back_and_skipping_does_not(bridge, ann, tmp_path):
     queue = make_queue(3)
     project = project_id(bridge.push(queue).url)
     stale = tmp_path / "stale.json"
@@ -138,7 +138,7 @@ def test_an_answer_can_be_taken_back(bridge, ann, tmp_path):
     ann.delete(given[0])
     ann.edit(given[1], {"signer": "yes"}, skip=True)
     found = bridge.pull(queue, known)
-    assert answers(known + found.labels, queue) == {0: "skipped", 1: "skipped", 2: "yes"}
+    assert answers(known + found.labels, queue) == {0: "skipped", 1: "yes", 2: "yes"}
     assert found.counts["deleted annotations"] == 1
     assert "deleted annotations" not in bridge.pull(queue, known + found.labels).counts
 

@@ -9,9 +9,11 @@ from support.studio import result
 
 from trueup.core.errors import InputError
 from trueup.core.questions import Question
+from trueup.data.files import read_rows
 from trueup.labeling import Queue, Task, read_labels, settle, write_sheet
 
 NOON = "2026-03-02T12:00:00Z"
+LATER = "2026-03-02T15:00:00Z"
 
 
 def export(tmp_path, queue, *annotations, **task):
@@ -44,16 +46,85 @@ def test_exports_recorded_from_a_real_server(shared, tmp_path, name, skipped, ed
     assert sorted(number for number, label in by_number.items() if not label.answer) == skipped
     assert (by_number[7].answer, by_number[7].annotator) == ("fail", f"user {editor}")
     assert by_number[2].reason.startswith("Promises an $80 refund")
-    assert [found.counts[kind] for kind in ("double labels", "edits", "empty results")] == [2, 1, 1]
+    assert found.counts["empty results"] == 1
 
 
-def test_a_snapshot_names_the_same_annotator_and_source(tmp_path):
+def test_a_snapshot_has_the_same_source_and_gives_the_annotators_name(tmp_path):
     queue = make_queue(1)
-    plain = read_labels(export(tmp_path, queue, {}), [queue])
+    (plain,) = read_labels(export(tmp_path, queue, {}), [queue]).labels
     expanded = {"completed_by": {"id": 2, "email": "a@example.com"}}
     zoned = {"created_at": "2026-03-02T13:00:00.000000+01:00"}
-    assert read_labels(export(tmp_path, queue, expanded | zoned), [queue]) == plain
-    assert plain.labels[0].answer == "yes"
+    found = read_labels(export(tmp_path, queue, expanded | zoned), [queue], [plain])
+    assert found.labels == [replace(plain, annotator="a@example.com")]
+    assert (plain.answer, found.renamed) == ("yes", {"user 2": "a@example.com"})
+
+
+def vote(person, answer, **more):
+    return {"id": person, "completed_by": person, "result": result({"signer": answer}), **more}
+
+
+def reviews(*accepted):
+    return [{"id": n, "accepted": it, "created_at": LATER} for n, it in enumerate(accepted)]
+
+
+def both_truths(path, queue):
+    """The truth by `pull`, and by `add`."""
+    pulled = settle(read_labels(path, [queue]).labels)
+    ((_, item),) = read_rows(path)
+    return pulled.answer or pulled.state, item["answer_signer"].replace("unsettled", "tie")
+
+
+SPLIT = [vote(1, "no"), vote(2, "no"), vote(3, "yes", updated_at=LATER)]
+
+
+@pytest.mark.parametrize(
+    ("annotations", "truth"),
+    [
+        ([vote(1, "yes", last_action="rejected")], "skipped"),
+        ([vote(1, "yes", reviews=reviews(True, False), updated_at=LATER)], "skipped"),
+        ([vote(1, "yes", reviews=reviews(False, True))], "yes"),
+        ([vote(1, "yes", reviews=reviews(False), last_action="updated")], "yes"),
+        ([vote(1, "yes", reviews=reviews(False), updated_at="2026-04-01T12:00:00Z")], "yes"),
+        ([vote(1, "yes", last_action="rejected"), vote(2, "no")], "no"),
+        ([each | {"updated_by": 9, "last_action": "accepted"} for each in SPLIT], "no"),
+        ([each | {"updated_by": 9, "reviews": reviews(True)} for each in SPLIT], "no"),
+        ([each | {"updated_by": 9} for each in SPLIT], "no"),
+        ([*SPLIT[:2], vote(3, "yes", ground_truth=True)], "yes"),
+        ([vote(1, "no", ground_truth=True), vote(2, "yes", ground_truth=True)], "tie"),
+        ([vote(1, "no"), vote(2, "yes", ground_truth=True, last_action="rejected")], "no"),
+        ([vote(1, "yes", was_cancelled=True)], "skipped"),
+    ],
+)
+def test_reviews_and_ground_truth_count_in_pull_and_add_alike(tmp_path, annotations, truth):
+    queue = make_queue(1)
+    assert both_truths(export(tmp_path, queue, *annotations), queue) == (truth, truth)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("old", "new", "dated"),
+    [
+        ([vote(3, "yes")], SPLIT, False),
+        ([vote(1, "yes")], [vote(1, "no", updated_at=LATER)], False),
+        ([vote(1, "yes"), vote(2, "no")], [vote(2, "no")], True),
+    ],
+)
+def test_a_task_that_is_in_an_export_twice_counts_as_it_is_now(tmp_path, old, new, dated, order):
+    queue, tasks = make_queue(1), []
+    for annotations, time in ((old, NOON), (new, LATER)):
+        path = export(tmp_path, queue, *annotations, updated_at=time if dated else None)
+        tasks += json.loads(path.read_text())
+    path.write_text(json.dumps(tasks[::order]))
+    assert both_truths(path, queue) == ("no", "no")
+
+
+@pytest.mark.parametrize("pulled_between", [True, False])
+def test_skip_on_a_submitted_task_keeps_its_answer(tmp_path, pulled_between):
+    queue = make_queue(1)
+    known = read_labels(export(tmp_path, queue, {}), [queue]).labels if pulled_between else []
+    skip = {"was_cancelled": True, "updated_at": LATER} | ({"result": []} if known else {})
+    found = read_labels(export(tmp_path, queue, skip), [queue], known)
+    assert settle(known + found.labels).answer == "yes"
 
 
 def test_a_fresh_server_that_reuses_ids_takes_nothing_back(tmp_path):
@@ -75,7 +146,7 @@ def test_a_result_of_any_other_shape_is_a_skip(tmp_path, odd):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('[{"id": 1, "da', "line 1: this is not whole JSON"),
+        ('[{"id": 1, "da', "line 1: this is not valid JSON"),
         ('{"detail": "Not found"}', "not a list of Label Studio tasks"),
         ('[{"id": 1, "data": {"text": "x"}}]', "none of this study's tasks"),
         ('[{"id": 1, "data": {"task_key": "KEY"}, "annotations": [{}]}]', "lacks 'created_at'"),

@@ -13,9 +13,10 @@ import httpx
 import jwt
 import pytest
 from support.queues import make_queue
-from support.studio import Annotator, project_id
+from support.studio import Annotator, project_id, self_signed
 
 from trueup.core.errors import InputError, TrueupError
+from trueup.data.transcripts import Turn
 from trueup.labeling import Bridge
 
 TOKEN = "5ec2e7" * 6
@@ -24,9 +25,15 @@ TOKEN = "5ec2e7" * 6
 class Relay(BaseHTTPRequestHandler):
     """Gives each call to `server.fault(path, forward)`, which returns a status and a body."""
 
+    def setup(self):
+        if self.server.context:
+            self.request = self.server.context.wrap_socket(self.request, server_side=True)
+        super().setup()
+
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name: self.headers.get(name, "") for name in ("Authorization", "Content-Type")}
+        self.server.size = len(body)
         self.server.calls.append(f"{self.command} {self.path}")
 
         def forward():
@@ -38,6 +45,7 @@ class Relay(BaseHTTPRequestHandler):
         if answer := self.server.fault(self.server.calls[-1], forward):
             self.send_response(answer[0])
             self.send_header("Location", "/moved")
+            self.send_header("Content-Length", str(len(answer[1])))
             self.end_headers()
             self.wfile.write(answer[1])
 
@@ -51,6 +59,7 @@ class Relay(BaseHTTPRequestHandler):
 def relay():
     with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
         server.url, server.calls = f"http://127.0.0.1:{server.server_port}", []
+        server.context = None
         server.handle_error = lambda *_: None  # the client hangs up in several tests
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -161,6 +170,31 @@ def test_a_project_deleted_midway_stops_the_pull(studio, ann, relay):
     relay.target, relay.fault = studio.url, fault
     with pytest.raises(TrueupError, match="just deleted"):
         Bridge(relay.url, studio.token).pull(queue)
+
+
+@pytest.mark.real
+def test_a_proxy_that_limits_uploads_gets_smaller_batches(studio, ann, relay):
+    def fault(_, forward):
+        return (413, b"<html>Too large</html>") if relay.size > 20_000 else forward()
+
+    relay.target, relay.fault = studio.url, fault
+    bridge, queue = Bridge(relay.url, studio.token), make_queue(7, turns=[Turn("a", "x" * 4000)])
+    assert holds_once(ann, bridge.push(queue), queue)
+    with pytest.raises(TrueupError, match=r"HTTP 413.*client_max_body_size"):
+        bridge.push(make_queue(2, turns=[Turn("a", "x" * 30_000)]))
+
+
+def test_an_untrusted_certificate_is_named_and_can_be_trusted(relay, tmp_path, monkeypatch):
+    context, certificate = self_signed(tmp_path)
+    relay.context, relay.fault = context, lambda *_: (200, b'{"count": 0, "results": []}')
+    url = relay.url.replace("http:", "https:")
+    with pytest.raises(InputError, match=r"not trusted \(self.signed.*SSL_CERT_FILE"):
+        Bridge(url, TOKEN).pull(make_queue(1))
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert Bridge(url, TOKEN).pull(make_queue(1)) is None
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+    with pytest.raises(InputError, match="SSL_CERT_FILE cannot be read"):
+        Bridge(url, TOKEN)
 
 
 @pytest.mark.parametrize(

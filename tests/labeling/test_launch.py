@@ -13,6 +13,7 @@ import pytest
 
 from trueup.core.errors import InputError, TrueupError
 from trueup.labeling import Studio, connect, connection, install
+from trueup.labeling.studio_files import StudioFiles
 
 STAND_IN = """
 import json, os, sys
@@ -82,6 +83,16 @@ def test_secrets_stay_where_they_belong(folder, monkeypatch):
     assert ends(seen(folder)["pid"])
     assert stat.S_IMODE((folder / "credentials.json").stat().st_mode) == 0o600
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+
+
+def test_the_secret_key_is_made_once_and_needs_no_quoting(folder):
+    keys = set()
+    for _ in range(2):
+        StudioFiles(folder).prepare()
+        keys.add(StudioFiles(folder).secret_key())
+    (key,) = keys
+    assert key.isalnum() and (folder / "data" / ".env").read_text() == f"\nSECRET_KEY={key}\n"
+    assert stat.S_IMODE((folder / "data" / ".env").stat().st_mode) == 0o600
 
 
 def test_the_server_ends_with_a_parent_that_is_killed(folder):

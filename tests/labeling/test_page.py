@@ -1,6 +1,7 @@
 """The annotator's page, in Chromium."""
 
 import json
+from collections import Counter
 from xml.etree.ElementTree import fromstring
 
 import pytest
@@ -89,7 +90,8 @@ def test_two_annotators_share_only_the_tasks_that_want_two(studio, page):
         shows(other, f"Item {number}")
         assert other.locator("input[type=radio]:checked").count() == 0  # blind to the first
         label_by_hotkey(other, "2")
-    assert bridge.pull(queue).counts["double labels"] == 2
+    labelled = Counter(label.task for label in bridge.pull(queue).labels)
+    assert [labelled[task.key] for task in queue.tasks] == [2, 2, 0, 1, 0]
 
 
 def hotkeys(*questions):

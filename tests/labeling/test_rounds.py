@@ -76,7 +76,7 @@ def test_a_round_goes_out_blind_is_doubled_late_and_is_reviewed(study, studio):
     offered = bo.call("GET", f"/api/projects/{project}/next")
     assert offered["id"] == tasks[0]["id"]
     bo.answer(offered, {"bad": "no"})
-    assert study.pull(**server).counts == {"skips": 1, "double labels": 1}
+    assert study.pull(**server).counts == {"double labels": 1}
 
     reviewed = study.review()
     assert (reviewed.ties, reviewed.skips) == (1, 1)

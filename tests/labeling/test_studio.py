@@ -66,6 +66,7 @@ def test_a_restart_midway_keeps_the_labels_and_the_credentials(studio):
     studio.stop()
     studio.start()
     assert (studio.url, studio.login, studio.password, studio.token, studio.invite) == before
+    assert ann.call("GET", "/api/current-user/whoami")["id"] == ann.id  # still signed in
 
     studio.stop()
     restart = threading.Thread(target=studio.start)

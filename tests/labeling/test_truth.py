@@ -65,6 +65,18 @@ def test_the_reason_comes_from_the_winning_side():
     assert (truth.reason, truth.category, truth.ambiguous) == ("signs deals", "title", True)
 
 
+def test_an_answer_repeated_in_a_review_keeps_its_reason():
+    a, b, again = labels("a:yes b:no a:yes!")
+    truth = settle([replace(a, reason="signs deals", category="title"), b, again])
+    assert (truth.answer, truth.reason, truth.category) == ("yes", "signs deals", "title")
+
+
+def test_only_a_review_overrules_ground_truth():
+    a, b, c, review = labels("a:yes b:no c:no d:no!")
+    marked = [replace(a, ground_truth=True), b, c]
+    assert (settle(marked).answer, settle([*marked, review]).answer) == ("yes", "no")
+
+
 def test_votes_are_each_annotators_latest_answer():
     cast = votes(labels("a:yes b:no a:no c:- b:-"))
     assert [(label.annotator, label.answer) for label in cast] == [("b", "no"), ("a", "no")]

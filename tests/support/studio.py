@@ -1,5 +1,8 @@
 """One real Label Studio for the whole test session, and annotators who work through its API."""
 
+import shutil
+import ssl
+import subprocess
 import uuid
 
 import httpx
@@ -21,11 +24,27 @@ def studio(pytestconfig, tmp_path_factory):
             executable(print)
         except TrueupError as error:
             need(False, f"Label Studio: {error}")
-        server = Studio(tmp_path_factory.mktemp("studio"), port=0)
+        folder = tmp_path_factory.mktemp("studio")
+        # One key in fifty that Label Studio makes begins like this, and it cannot read them back.
+        (folder / "data").mkdir()
+        (folder / "data" / ".env").write_text(f"SECRET_KEY=${uuid.uuid4().hex}\n")
+        server = Studio(folder, port=0)
         server.start()
         pytestconfig.add_cleanup(server.stop)
         pytestconfig.stash[_SERVER] = server
     return pytestconfig.stash[_SERVER]
+
+
+def self_signed(folder):
+    """A TLS context for a server on 127.0.0.1, and the file of its certificate."""
+    need(shutil.which("openssl"), "openssl on PATH")
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=test"
+    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run(["openssl", *options.split(), *files], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context, certificate
 
 
 def project_id(url):

@@ -1,4 +1,4 @@
-"""Commands that take a sample to people and bring their labels back."""
+"""Commands that send a sample to annotators and get their labels."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +9,7 @@ from typer import Argument, Option
 from trueup.cli.options import Json, Question, Run, Seed, here
 from trueup.cli.output import emit, say
 
+AllRuns = Annotated[str | None, Option(metavar="NAME", help="One run; by default, all.")]
 Url = Annotated[
     str | None,
     Option(help="Your own Label Studio. Its token is read from LABEL_STUDIO_API_KEY."),
@@ -20,7 +21,7 @@ def sample(
     run: Run = None,
     question: Annotated[str | None, Option(metavar="NAME", help="Aim at one question.")] = None,
     aim: Annotated[
-        str, Option(help="What to narrow: rate (with TPR and TNR), cost or both.")
+        str, Option(help="Which interval to narrow: rate (with TPR and TNR), cost or both.")
     ] = "both",
     compare: Annotated[
         list[str] | None,
@@ -29,7 +30,7 @@ def sample(
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Choose the N further items most worth a label."""
+    """Choose N more items to label: those that narrow the intervals most."""
     from trueup.study.commands.sample import sample
 
     drawn = sample(here(), n, run=run, question=question, aim=aim, compare=compare or (), seed=seed)
@@ -39,7 +40,7 @@ def sample(
 def studio(
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int | None, Option(min=1, max=65535, help="By default, the last used.")] = None,
-    public_url: Annotated[str | None, Option(help="Where colleagues reach it.")] = None,
+    public_url: Annotated[str | None, Option(help="The address that annotators open.")] = None,
 ) -> None:
     """Start a private Label Studio, until Ctrl-C."""
     from trueup.study.commands.push_pull import studio
@@ -59,7 +60,7 @@ def studio(
 
 
 def push(
-    run: Run = None,
+    run: AllRuns = None,
     question: Question = None,
     sheet: Annotated[
         Path | None,
@@ -79,31 +80,34 @@ def push(
 
 def pull(
     file: Annotated[Path | None, Argument(help="A filled sheet or a Label Studio export.")] = None,
-    run: Annotated[str | None, Option(metavar="NAME", help="One run; by default, all.")] = None,
+    run: AllRuns = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The file's text encoding, such as cp1252.")
+    ] = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """Bring labels back from Label Studio, or from a file."""
+    """Get labels from Label Studio, or from a file."""
     from trueup.study.commands.push_pull import pull
 
-    emit(pull(here(), file, run=run, url=url), json)
+    emit(pull(here(), file, run=run, url=url, encoding=encoding), json)
 
 
 def review(
     ids: Annotated[list[str] | None, Argument(help="Items whose label you doubt.")] = None,
-    run: Run = None,
+    run: AllRuns = None,
     question: Question = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Queue ties, skips and doubted labels for people again."""
+    """Queue ties, skips and doubted labels for a second look."""
     from trueup.study.commands.review import review
 
     emit(review(here(), ids or (), run=run, question=question, seed=seed), json)
 
 
 def keep_labels(question: Question = None, json: Json = False) -> None:
-    """Record that a reworded question means the same."""
+    """Keep the labels of a question that was reworded but means the same."""
     from trueup.study.state.labels import keep_labels
 
     emit(keep_labels(here(), question=question), json)

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 from trueup.core.questions import NOT_APPLICABLE
 
-# How labels are dealt. Only train and dev labels are ever shown beside a verdict.
+# How labelled items are split. Only train and dev labels are ever shown beside a verdict.
 PART_SHARES = {"train": 0.2, "dev": 0.3, "test": 0.5}
-SEEN = "seen"  # the part of an item that a judge's maker knew before its batch was drawn
+SEEN = "seen"  # the part of an item that a judge's author saw before its batch was drawn
 SAMPLINGS = ("random", "by-verdict", "by-truth", "hand-picked")
 UNSTATED = (
     "say how the labelled items were chosen, with `sampling` (--sampling): random; by-verdict (at "
     "random within each of the judge's answers); by-truth (at random within each true answer); or "
     "hand-picked. A guess here would give a wrong answer."
 )
-WITHHELD = "withheld"  # stands in an export for the verdict of a test item
-SKIPPED, UNSETTLED = "skipped", "unsettled"  # stand in a table for a truth that is not settled
+WITHHELD = "withheld"  # replaces a test item's verdict in an export
+SKIPPED, UNSETTLED = "skipped", "unsettled"  # in a table, an item that has no truth yet
 RESERVED = (NOT_APPLICABLE, WITHHELD, SKIPPED, UNSETTLED, "skip")  # never a question's answers
 
 
@@ -47,3 +47,20 @@ class Label:
     seconds: float | None = None  # spent on the whole task
     at: str = ""  # ISO 8601 time of the last edit, where known
     review: bool = False  # given in a review, so it may break a tie
+    ground_truth: bool = False  # marked so in Label Studio, so it outranks other annotators
+
+    @property
+    def version(self) -> tuple[str, str]:
+        """What all versions of this label share."""
+        return self.source, self.question
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        return self.answer, self.reason, self.category, self.ambiguous, self.ground_truth
+
+    def updates(self, before: "Label | None") -> bool:
+        """Whether this is new, or differs from the stored version and is not older than it."""
+        if before is None:
+            return True
+        same = (self.content, self.annotator) == (before.content, before.annotator)
+        return not (same or "" < self.at < before.at)

@@ -1,10 +1,11 @@
-"""Queues out to a Label Studio server and labels back. It keeps no state, so both can repeat."""
+"""Push queues to a Label Studio server and pull their labels. Both are safe to repeat."""
 
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Self
 
@@ -13,7 +14,7 @@ from trueup.core.records import Label
 from trueup.labeling import form
 from trueup.labeling.annotations import collect
 from trueup.labeling.choices import visible
-from trueup.labeling.client import Client, Gone, Listed, Unanswered
+from trueup.labeling.client import Client, Gone, Listed, TooLarge, Unanswered
 from trueup.labeling.queues import Collected, Queue, Task
 
 _BATCH_TASKS = 1000
@@ -80,7 +81,7 @@ class Bridge:
         return Pushed(url, len(missing), len(queue.tasks) - len(missing), len(removed))
 
     def pull(self, queue: Queue, known: Sequence[Label] = ()) -> Collected | None:
-        """The queue's labels as they now stand, or None if the server has no project for it.
+        """The queue's current labels, or None if the server has no project for it.
 
         Any of the `known` labels, oldest first, that was deleted since comes back as a skip.
         """
@@ -89,11 +90,15 @@ class Bridge:
         if not listed:
             return None
         exports = (client.export(p, [task.id for task in tasks]) for p, tasks in listed.items())
-        found = collect(chain.from_iterable(exports), [queue], known)
+        found = collect(chain.from_iterable(exports), [queue], known, self._users)
         present = {task.key for tasks in listed.values() for task in tasks}
         present |= {label.task for label in known}  # answered elsewhere, and so never sent again
         found.counts.update("missing tasks" for task in queue.tasks if task.key not in present)
         return found
+
+    @cached_property
+    def _users(self) -> dict[str, str]:
+        return self._client.users()
 
     def _project(self, queue: Queue) -> int:
         marker = form.marker(queue)
@@ -105,6 +110,7 @@ class Bridge:
                 sampling="Sequential sampling",
                 enable_empty_annotation=False,
                 show_skip_button=True,
+                is_published=True,  # or Label Studio Enterprise hides it from annotators
             )
         # Of two projects made at once, every push fills the older.
         if not (projects := self._client.projects(marker)):
@@ -113,11 +119,17 @@ class Bridge:
 
     def _import(self, project: int, queue: Queue, batch: list[Task]) -> None:
         """Send a batch once. An import with no answer may yet commit, so wait to see it."""
-        cause = f"{self.url} is still importing. Push again in a while: nothing is doubled."
+        cause = f"{self.url} is still importing. Push again later: no task is duplicated."
         try:
             tasks = [{"data": form.task_data(queue, task)} for task in batch]
             if self._client.import_tasks(project, tasks):
                 return
+        except TooLarge:
+            if len(batch) == 1:
+                raise
+            self._import(project, queue, batch[: len(batch) // 2])
+            self._import(project, queue, batch[len(batch) // 2 :])
+            return
         except Unanswered as error:
             cause = str(error)
         deadline = time.monotonic() + self._client.patience
@@ -128,7 +140,7 @@ class Bridge:
             time.sleep(0.5)
 
     def _remove_copies(self, project: int, listed: list[Listed]) -> set[int]:
-        """Delete what a late import doubled. Deleting destroys annotations, so those stay."""
+        """Delete the duplicates from a late import, but never one that has annotations."""
         copies = defaultdict(list)
         for task in listed:
             copies[task.key].append(task.id)

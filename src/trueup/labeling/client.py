@@ -1,6 +1,7 @@
-"""The few Label Studio calls that trueup makes, with errors that give the fix and no secret."""
+"""The few Label Studio calls that trueup makes, with errors that give the fix and hide tokens."""
 
 import json
+import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
@@ -29,6 +30,10 @@ class Gone(TrueupError):
     """What the call named is not on the server."""
 
 
+class TooLarge(TrueupError):
+    """The server, or a proxy in front of it, refused a request for its size."""
+
+
 class Listed(NamedTuple):
     id: int
     key: str | None  # None for a task that trueup did not make
@@ -42,9 +47,11 @@ class Client:
             raise InputError(f"The Label Studio token is empty or has stray characters. {_WHERE}")
         # Neither a redirect nor a proxy meant for the internet may carry the token elsewhere.
         proxied = not (local or is_loopback(self.url))
-        self._http = httpx.Client(timeout=timeout, follow_redirects=False, trust_env=proxied)
+        self._http = httpx.Client(
+            timeout=timeout, follow_redirects=False, trust_env=proxied, verify=_trusted(self.url)
+        )
         with self._explained():
-            # The SDK would repeat an import that failed late, and so double its tasks.
+            # The SDK would repeat an import that failed late, and so duplicate its tasks.
             self._sdk = LabelStudio(
                 base_url=self.url,
                 api_key=self._token,
@@ -68,9 +75,17 @@ class Client:
 
         try:
             found = self._again(listed)
-        except (Gone, TypeError):  # the SDK trips over JSON of another shape
+        except (Gone, TypeError):  # the SDK fails on JSON of another shape
             raise self._not_label_studio() from None
         return sorted(p.id for p in found if marker in f"{p.description} {p.label_config}")
+
+    def users(self) -> dict[str, str]:
+        """Each user's email address by their number. Empty if this token may not list them."""
+        try:
+            users = self._again(self._sdk.users.list)
+        except (InputError, Gone):
+            return {}
+        return {str(user.id): user.email for user in users if getattr(user, "email", None)}
 
     def create_project(self, **settings: object) -> None:
         with self._explained():
@@ -87,7 +102,7 @@ class Client:
         return sorted(self._again(listed), key=lambda task: task.id)
 
     def import_tasks(self, project: int, tasks: list[dict[str, Any]]) -> bool:
-        """Whether the tasks are in. Some servers only promise to import them."""
+        """Whether the tasks are in. Some servers import them later, in the background."""
         with self._explained():
             reply = self._sdk.projects.import_tasks(project, request=tasks)
         return bool(reply.task_count == len(tasks))
@@ -116,7 +131,7 @@ class Client:
         return self._again(lambda: json.loads(b"".join(download(project, **options))))
 
     def _again(self, call: Callable[[], T]) -> T:
-        """Make a call that is safe to repeat, waiting out a restart or a locked database."""
+        """Make a call that is safe to repeat, and retry during a restart or a database lock."""
         retrying = Retrying(
             retry=retry_if_exception_type(Unanswered),
             wait=wait_exponential(0.25, max=2),
@@ -133,6 +148,8 @@ class Client:
         except ApiError as error:
             raise self._refusal(error.status_code or 0, error.body) from None
         except httpx.HTTPError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise self._untrusted(str(error)) from None
             raise self._unanswered(self._clean(str(error) or type(error).__name__)) from None
         except (json.JSONDecodeError, ParsingError):
             raise self._unanswered("its reply could not be read") from None
@@ -144,6 +161,12 @@ class Client:
             return InputError(
                 f"{self.url} redirects elsewhere. Give the address at which your browser shows "
                 "Label Studio, with https:// if it has that."
+            )
+        if status == 413:
+            return TooLarge(
+                f"{self.url} refused a request as too large (HTTP 413), though it held only one "
+                "task. Raise the limit of the proxy in front of Label Studio (in nginx, "
+                "client_max_body_size), then push again."
             )
         if status == 404:
             return Gone(
@@ -167,7 +190,14 @@ class Client:
     def _unanswered(self, cause: str) -> Unanswered:
         return Unanswered(
             f"Label Studio at {self.url} did not answer ({cause}). Check that it is running, "
-            "then run the command again: nothing is lost or doubled."
+            "then run the command again: nothing is lost or duplicated."
+        )
+
+    def _untrusted(self, error: str) -> InputError:
+        cause = error.partition("verify failed: ")[2].partition(" (_ssl")[0].rstrip(".")
+        return InputError(
+            f"The HTTPS certificate of {self.url} is not trusted ({cause or 'no cause given'}). "
+            "If your company issued it, set SSL_CERT_FILE to the issuer's certificate (a PEM file)."
         )
 
     def _not_label_studio(self) -> InputError:
@@ -178,6 +208,16 @@ class Client:
 
     def _clean(self, text: str) -> str:
         return " ".join(text.replace(self._token, "[token]").split())[:300]
+
+
+def _trusted(url: str) -> ssl.SSLContext | bool:
+    """The certificates to trust. SSL_CERT_FILE applies even where proxy settings are ignored."""
+    try:
+        return httpx.create_ssl_context() if url.startswith("https:") else True
+    except OSError as error:
+        raise InputError(
+            f"SSL_CERT_FILE cannot be read ({error.strerror}). Point it at a PEM file, or unset it."
+        ) from None
 
 
 def _key(data: dict[str, object]) -> str | None:

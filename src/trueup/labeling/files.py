@@ -39,17 +39,23 @@ def write_sheet(path: Path | str, queues: Sequence[Queue]) -> list[Path]:
 
 
 def read_labels(
-    path: Path | str, queues: Sequence[Queue], known: Iterable[Label] = ()
+    path: Path | str,
+    queues: Sequence[Queue],
+    known: Iterable[Label] = (),
+    *,
+    folder: Path | None = None,
+    encoding: str | None = None,
 ) -> Collected:
     """The labels in a filled sheet, or in a Label Studio export in JSON or JSON-MIN.
 
-    `known` holds the labels read so far, oldest first, to tell edits and deletions by.
+    `known` holds the labels read so far, oldest first, to detect edits and deletions. A sheet
+    that names nobody is credited to its path from `folder`.
     """
     path = Path(path)
     if path.suffix.lower() != ".json":
-        return read_sheet(path, queues, known)
+        return read_sheet(path, queues, known, folder or path.parent, encoding)
     again = "Export the project again from Label Studio, as JSON."
-    tasks = _json(path)
+    tasks = _json(path, encoding)
     if not isinstance(tasks, list) or not all(isinstance(task, dict) for task in tasks):
         raise InputError(f"{path} is not a list of Label Studio tasks. {again}")
     try:
@@ -78,7 +84,9 @@ def _write_imports(path: Path, queues: Sequence[Queue]) -> list[Path]:
         if tasks.exists() and not _is_import(_json(tasks)):
             raise InputError(f"{tasks} may hold labels, so it was left alone. Choose another name.")
         if config.exists() and form.MARKER not in read_text(config):
-            raise InputError(f"{config} is in the way of the config. Choose another name.")
+            raise InputError(
+                f"{config} already exists, and is not a trueup config. Use another name."
+            )
         write_table(pd.DataFrame({"data": [form.task_data(queue, t) for t in queue.tasks]}), tasks)
         write_text(config, form.config(queue))
         written += [tasks, config]
@@ -92,12 +100,12 @@ def _is_import(tasks: object) -> bool:
     )
 
 
-def _json(path: Path) -> object:
+def _json(path: Path, encoding: str | None = None) -> object:
     try:
-        return json.loads(read_text(path))
+        return json.loads(read_text(path, encoding=encoding))
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{path}, line {error.lineno}: this is not whole JSON ({error.msg}). If a download was "
+            f"{path}, line {error.lineno}: this is not valid JSON ({error.msg}). If a download was "
             "cut short, export the project again."
         ) from None
     except RecursionError:

@@ -28,7 +28,7 @@ def executable(say: Callable[[str], object]) -> str:
     scripts = home / ("Scripts" if sys.platform == "win32" else "bin")
     finished = home / "finished"
     with FileLock(f"{home}.lock"):
-        # An environment also dies with the Python that it was made from.
+        # An environment also breaks when the Python that made it is removed.
         if not (finished.exists() and shutil.which("python", path=scripts)):
             say(f"Installing Label Studio {VERSION} in {home} (once: 750 MB, a few minutes).")
             finished.unlink(missing_ok=True)
@@ -57,6 +57,6 @@ def _install(home: Path, python: str) -> None:
         if done.returncode:
             said = "\n".join(done.stdout.strip().splitlines()[-8:])
             raise TrueupError(
-                f"Label Studio could not be installed:\n{said}\nMend that and try again, or "
+                f"Label Studio could not be installed:\n{said}\nFix that and try again, or "
                 "install it yourself and set TRUEUP_LABEL_STUDIO to its `label-studio` executable."
             )

@@ -25,7 +25,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Queue:
-    """Shuffled tasks with fixed questions. Those that want two annotators come first."""
+    """Shuffled tasks with the same questions: one project in Label Studio."""
 
     key: str
     title: str
@@ -35,18 +35,11 @@ class Queue:
 
 @dataclass(frozen=True)
 class Collected:
-    """Labels as they now stand, and how often each irregular thing was met on the way."""
+    """The current labels, with counts of unusual cases such as drafts."""
 
     labels: list[Label] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
-
-    def count_doubles(self) -> None:
-        """Count the tasks on which two or more annotators answered the same question."""
-        answered = (label for label in self.labels if label.answer is not None)
-        voices = {(label.task, label.question, label.annotator) for label in answered}
-        votes = Counter((task, question) for task, question, _ in voices)
-        doubled = {task for (task, _), count in votes.items() if count > 1}
-        self.counts.update("double labels" for _ in doubled)
+    renamed: dict[str, str] = field(default_factory=dict)  # annotators' new names, by the old
 
 
 def questions_by_task(queues: Iterable[Queue]) -> dict[str, tuple[Question, ...]]:

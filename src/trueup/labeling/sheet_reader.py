@@ -1,5 +1,6 @@
 """Labels from a sheet that people have filled in."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from trueup.core.records import Label
 from trueup.data.fields import MISSING, field
 from trueup.data.files import read_rows
 from trueup.data.transcripts import text
+from trueup.labeling.annotators import file_name, named_in, overwrites
 from trueup.labeling.choices import offered, pick
 from trueup.labeling.columns import ANNOTATOR, TASK, WANTED, columns
 from trueup.labeling.queues import Collected, Queue, questions_by_task
@@ -22,56 +24,62 @@ _MARKED = ("x", "yes", "y", "1", "ambiguous")
 _UNMARKED = (None, "no", "n", "0")
 
 
-def read_sheet(path: Path, queues: Iterable[Queue], known: Iterable[Label]) -> Collected:
-    """A label for each filled answer cell. An empty one has simply not been reached yet."""
+def read_sheet(
+    path: Path, queues: Iterable[Queue], known: Iterable[Label], folder: Path, encoding: str | None
+) -> Collected:
+    """A label for each filled answer cell. An empty cell is a task that is not done yet."""
     asked = questions_by_task(queues)
     keys = {fold(key): key for key in asked}
     headers = {columns(question).answer for questions in asked.values() for question in questions}
-    earlier = {(label.source, label.question): label for label in known}
-    rows = list(read_rows(path))
+    earlier = {label.version: label for label in known}
+    rows = list(read_rows(path, encoding=encoding))
     _require(rows[0][1], TASK, str(path))
-    needs_names = any(_cell(row, ANNOTATOR) or _cell(row, WANTED) for _, row in rows)
+    needs_names = any(named_in(row, headers) or _cell(row, WANTED) for _, row in rows)
+    file = file_name(path, folder)
     seen: dict[tuple[str, str], tuple[int, Label]] = {}
     found = Collected()
     name = None
     for number, row in rows:
         place = f"{path}, row {number}"
-        name = fold(field(row, ANNOTATOR)) or name  # it holds for the rows below
+        name = named_in(row, headers) or name  # it holds for the rows below
         filled = {header for header in headers if _cell(row, header)}
         key = keys.get(fold(field(row, TASK)))
         if key is None and not filled and not _cell(row, TASK).startswith("tx"):
             continue  # a note or a total
         if key is None:
             raise InputError(
-                f"{place}: {_cell(row, TASK)[:80]!r} is no task of this study. Restore the row's "
-                f"{TASK!r} cell, or pull the sheet in the study that wrote it."
+                f"{place}: {_cell(row, TASK)[:80]!r} is not a task of this study. Restore the "
+                f"row's {TASK!r} cell, or pull the sheet in the study that wrote it."
             )
         if filled and needs_names and not name:
             raise InputError(
                 f"{place}: say who gave this answer, in the {ANNOTATOR!r} column. A name holds "
                 "for the rows below it."
             )
-        blank = Label(key, "", name or path.stem, None, _source(key, name))
+        blank = Label(key, "", name or file, None, _source(key, name))
         for label in _labels(row, asked[key], filled, blank, place, found):
-            first, twin = seen.setdefault((label.source, label.question), (number, label))
+            first, twin = seen.setdefault(label.version, (number, label))
             if twin != label:
                 raise InputError(
                     f"{place}: row {first} labels the same task differently. Delete one of them, "
                     f"or give each person's name in the {ANNOTATOR!r} column."
                 )
+    partly = set()
+    answered = Counter(source for source, _ in seen)
     for version, (number, label) in seen.items():
-        if (before := earlier.get(version)) and _content(before) != _content(label):
-            _check_one_author(before, label, f"{path}, row {number}")
-            found.counts["edits"] += 1
-        found.counts.update(["skips"] if label.answer is None else [])
+        before = earlier.get(version)
+        if before and label.annotator == file:
+            label = _unnamed_edit(label, before, f"{path}, row {number}")
+        if label.updates(before) and answered[label.source] < len(asked[label.task]):
+            partly.add(label.source)
         found.labels.append(label)
-    found.labels.extend(_signed_since(found.labels, earlier))
-    found.count_doubles()
+    found.counts.update("partly answered tasks" for _ in partly)
+    found.labels.extend(_named_since(found.labels, earlier))
     return found
 
 
 def _source(task: str, name: str | None) -> str:
-    """The file's name is no part of it: a sheet saved under another is still the same sheet."""
+    """The file is no part of it, so a copy of a sheet is not counted as a second person."""
     return f"sheet {task} {name or ''}".strip()
 
 
@@ -86,8 +94,6 @@ def _labels(
     own = {columns(question).answer for question in questions}
     if stray := sorted(filled - own):
         raise InputError(f"{place}: {stray[0]!r} is not asked of this task. Clear that cell.")
-    if filled and filled != own:
-        found.counts["partly answered tasks"] += 1
     labels = []
     for question in questions:
         named, choices = columns(question), offered(question)
@@ -117,7 +123,8 @@ def _require(row: Row, header: str, place: str) -> None:
     if field(row, header, MISSING) is MISSING:
         raise InputError(
             f"{place}: there is no column {header!r}, only {', '.join(map(repr, list(row)[:20]))}. "
-            "Pull a sheet that `trueup push --sheet` wrote, with its headers, or a JSON export."
+            "Pull a sheet that `trueup push --sheet` wrote, with its headers, or a JSON export. "
+            "For labels made elsewhere, use `trueup add FILE --human COL`."
         )
 
 
@@ -132,35 +139,33 @@ def _chosen(row: Row, header: str, choices: Iterable[str], place: str) -> str | 
     return choice
 
 
-def _check_one_author(before: Label, label: Label, place: str) -> None:
-    """Two unnamed copies that disagree may be two people's labels, or one person's correction."""
-    if before.annotator != label.annotator and before.answer != label.answer:
+def _unnamed_edit(label: Label, before: Label, place: str) -> Label:
+    """Only the same file can correct a label that names nobody. Another may be someone else's."""
+    file = label.annotator
+    same_file = before.annotator in (file, file.rpartition(".")[0])  # once stored with no suffix
+    if not same_file and overwrites(label, before):
         raise InputError(
-            f"{place}: the sheet {before.annotator!r} gave another answer here, and neither names "
-            f"its annotator. If this is someone else's copy, write their name in the {ANNOTATOR!r} "
-            f"column. If it corrects that sheet, rename the file to {before.annotator!r}."
+            f"{place}: the sheet {before.annotator!r} labelled this task differently, and neither "
+            f"sheet names its annotator. If this is another person's, write their name in the "
+            f"{ANNOTATOR!r} column. If it is a correction, save it as {before.annotator!r} (from "
+            "the study's folder) and pull that."
         )
+    return label if before.answer is None else replace(label, annotator=before.annotator)
 
 
-def _signed_since(labels: Iterable[Label], earlier: Versions) -> list[Label]:
-    """Skips to retire unnamed labels that all come back unchanged under a name.
+def _named_since(labels: Iterable[Label], earlier: Versions) -> list[Label]:
+    """Skips to replace unnamed labels that all come back unchanged under one name.
 
-    That is one sheet, signed late. Kept, it would pass for two people who always agree.
+    That is one sheet whose name was filled in later, not two people who always agree.
     """
-    pairs = [
-        (before, label)
-        for label in labels
-        if (before := earlier.get((_source(label.task, None), label.question)))
-        and before.source != label.source
-        and before.answer is not None
-    ]
-    if any(before.answer != label.answer for before, label in pairs):
-        return []
-    return [Label(old.task, old.question, old.annotator, None, old.source) for old, _ in pairs]
-
-
-def _content(label: Label) -> tuple[object, ...]:
-    return label.answer, label.reason, label.category, label.ambiguous
+    pairs = defaultdict(list)
+    for label in labels:
+        before = earlier.get((_source(label.task, None), label.question))
+        if before and before.source != label.source and before.answer is not None:
+            pairs[label.annotator].append((label, before))
+    same = (own for own in pairs.values() if not any(overwrites(*pair) for pair in own))
+    replaced = [before for _, before in max(same, key=len, default=[])]
+    return [Label(old.task, old.question, old.annotator, None, old.source) for old in replaced]
 
 
 def _cell(row: Row, header: str) -> str:

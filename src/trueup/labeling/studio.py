@@ -36,13 +36,21 @@ _SETTINGS = {
     "SENTRY_DSN": "",
     "TASK_LOCK_TTL": "1800",  # or a task left open would be kept from colleagues for a day
 }
+# Label Studio reads a key that begins with `$` as the name of a variable, and makes a new key,
+# which signs everyone out. Such a key goes in behind another character, which this removes.
+_KEY_MODULE = "trueup_settings"
+_KEY_SETTINGS = """import os
+os.environ["DJANGO_SETTINGS_MODULE"] = "label_studio.core.settings.label_studio"  # it reads itself
+from label_studio.core.settings.label_studio import *
+SECRET_KEY = SECRET_KEY[1:]
+"""
 
 
 class Studio:
     """A Label Studio server that runs inside a `with` block and keeps its data in `folder`.
 
     With no `port` it takes the one that it had last, or 8080, or else any that is free;
-    port 0 leaves out 8080. `say` is told of slow steps.
+    port 0 leaves out 8080. `say` is called with progress messages.
     """
 
     url: str  # from this machine
@@ -75,7 +83,7 @@ class Studio:
         self.stop()
 
     def start(self) -> None:
-        """Start the server, installing it first if need be, and return once it answers."""
+        """Start the server, installing it first if needed, and return once it answers."""
         files = self._files
         port = self._free_port()
         program = install.executable(self._say)
@@ -99,7 +107,7 @@ class Studio:
                 start_new_session=True,  # Ctrl-C is ours to handle
             )
         try:
-            self._greet(self._listening(self._keeper, port))
+            self._announce(self._listening(self._keeper, port))
         except BaseException:
             self.stop()
             raise
@@ -167,12 +175,21 @@ class Studio:
         return {
             **{name: os.environ[name] for name in _INHERITED if name in os.environ},
             **{f"LABEL_STUDIO_{name}": value for name, value in settings.items()},
+            **self._key_settings(),
             # Its tips have no switch. A proxy with no host fails each call before it connects.
             "http_proxy": "http://",
             "https_proxy": "http://",
             "PYTHONUNBUFFERED": "1",
             "PYTHONUTF8": "1",
         }
+
+    def _key_settings(self) -> dict[str, str]:
+        key = self._files.secret_key()
+        if not key.startswith("$"):
+            return {}  # Label Studio reads it from its own file
+        (self.folder / f"{_KEY_MODULE}.py").write_text(_KEY_SETTINGS, encoding="utf-8")
+        module = {"DJANGO_SETTINGS_MODULE": _KEY_MODULE, "PYTHONPATH": str(self.folder)}
+        return {"SECRET_KEY": f"_{key}", **module}
 
     def _listening(self, process: "subprocess.Popen[bytes]", asked: int) -> int:
         """The port that the server reports. It moves on from one that was taken meanwhile."""
@@ -185,7 +202,7 @@ class Studio:
             raise self._cannot_listen(asked, "Address already in use")
         return int(found[1])
 
-    def _greet(self, port: int) -> None:
+    def _announce(self, port: int) -> None:
         """Fetch the invite link, which shows that the server and the token work."""
         everywhere = self._host == _EVERYWHERE
         self.url = f"http://{LOOPBACK[0] if everywhere else self._host}:{port}"

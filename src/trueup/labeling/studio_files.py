@@ -1,6 +1,7 @@
 """What a study's own Label Studio keeps on disk."""
 
 import json
+import re
 import secrets
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -39,7 +40,7 @@ class StudioFiles:
             return Credentials(**json.loads(self.owner.read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):
             raise InputError(
-                f"{self.owner} is missing or damaged. Delete it and start `trueup studio` afresh "
+                f"{self.owner} is missing or damaged. Delete it and start `trueup studio` again "
                 "for a new login: the labels stay."
             ) from None
 
@@ -54,11 +55,22 @@ class StudioFiles:
         self.data.mkdir(mode=0o700, exist_ok=True)
         self.log.touch(mode=0o600)
 
+    def secret_key(self) -> str:
+        """The key that signs logins, from where Label Studio keeps it. It is made on first use."""
+        path = self.data / ".env"
+        path.touch(mode=0o600)
+        if stored := re.findall(r"^SECRET_KEY=(.+)$", path.read_text("utf-8"), re.MULTILINE):
+            return str(stored[-1])
+        key = secrets.token_hex(32)
+        with path.open("a", encoding="utf-8") as file:
+            file.write(f"\nSECRET_KEY={key}\n")
+        return key
+
     def locked(self) -> bool:
         if not self.lock.exists():
             return False
         try:
-            # The wait outlasts another command's look at the lock.
+            # Wait a little, in case another command is checking the lock too.
             with FileLock(self.lock, timeout=0.1):
                 return False
         except Timeout:

@@ -1,4 +1,4 @@
-"""From everyone's labels on one item and question to the one that stands."""
+"""The truth for one item and question, from everyone's labels."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from trueup.core.records import Label
 
 @dataclass(frozen=True, slots=True)
 class Truth:
-    """The answer that stands. A tie or a skip has none: it goes back to people."""
+    """The settled answer. A tie or a skip has none, and needs a review."""
 
     answer: str | None
     state: Literal["settled", "tie", "skipped"]
@@ -24,28 +24,35 @@ class Truth:
 def settle(labels: Iterable[Label]) -> Truth:
     """The answer of most annotators or, failing that, of most reviewers. Labels come oldest first.
 
+    If a label is marked as ground truth, only such labels and reviews count.
+
     >>> ann, bo = Label("t", "q", "ann", "yes", "1"), Label("t", "q", "bo", "no", "2")
     >>> settle([ann, bo]).state
     'tie'
     >>> settle([ann, bo, Label("t", "q", "bo", "no", "3", review=True)]).answer
     'no'
     """
-    standing = _standing(labels)
-    ambiguous = any(label.ambiguous for label in standing)
-    cast = votes(standing)
+    current = _latest(labels)
+    ambiguous = any(label.ambiguous for label in current)
+    cast = votes(current)
     if not cast:
-        reason = next((label.reason for label in reversed(standing) if label.reason), "")
+        reason = next((label.reason for label in reversed(current) if label.reason), "")
         return Truth(None, "skipped", reason=reason, ambiguous=ambiguous)
-    given = {fold(label.answer) for label in standing if label.answer is not None}
+    given = {fold(label.answer) for label in current if label.answer is not None}
     split = len(cast) > 1 and len(given) > 1
+    if any(label.ground_truth and label.answer is not None for label in current):
+        cast = votes(label for label in current if label.ground_truth or label.review)
     winners = _majority(cast) or _majority([label for label in cast if label.review])
     if not winners:
         return Truth(None, "tie", split, ambiguous=ambiguous)
-    winners.reverse()  # the latest word comes first
-    reason = next((label.reason for label in winners if label.reason), "")
-    categories = Counter(label.category for label in winners if label.category)
+    # Someone who repeats their answer in a review need not repeat their reason.
+    answer = winners[-1].answer
+    agreeing = [label for label in reversed(current) if fold(label.answer) == fold(answer)]
+    reason = next((label.reason for label in agreeing if label.reason), "")
+    chosen = {label.annotator: label.category for label in reversed(agreeing) if label.category}
+    categories = Counter(reversed(chosen.values()))
     category = max(categories, key=categories.__getitem__, default=None)
-    return Truth(winners[0].answer, "settled", split, reason, category, ambiguous)
+    return Truth(answer, "settled", split, reason, category, ambiguous)
 
 
 def votes(labels: Iterable[Label]) -> list[Label]:
@@ -54,15 +61,15 @@ def votes(labels: Iterable[Label]) -> list[Label]:
     An edit replaces the label that it edits, even with a skip. Any other skip erases nothing.
     """
     latest: dict[str, Label] = {}
-    for label in _standing(labels):
+    for label in _latest(labels):
         if label.answer is not None:
             latest.pop(label.annotator, None)
             latest[label.annotator] = label
     return list(latest.values())
 
 
-def _standing(labels: Iterable[Label]) -> list[Label]:
-    """The last version of each label. Reviews are the later word, whenever they were pulled."""
+def _latest(labels: Iterable[Label]) -> list[Label]:
+    """The last version of each label. Reviews come last, whenever they were pulled."""
     latest: dict[str, Label] = {}
     for label in labels:
         latest.pop(label.source, None)

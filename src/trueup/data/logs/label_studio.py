@@ -4,7 +4,8 @@ Each control's settled answer is a column under the control's name.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from trueup.core.records import SKIPPED
@@ -14,6 +15,8 @@ from trueup.data.values import Record, Row
 
 _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
 _VALUES = ("choices", "rating", "number", "text", "taxonomy", "datetime", "selected")
+_REVIEWS = ("accepted", "rejected", "fixed_and_accepted", "deleted_review")  # as `last_action`
+_REVIEW_DELAY = timedelta(seconds=2)  # a review saves its annotation too, within this time
 
 
 def fits(entry: Record) -> bool:
@@ -32,14 +35,25 @@ def _full(tasks: list[Row]) -> Iterator[Row]:
         part["from_name"]: part.get("type") for a in annotations for part in _parts(a["result"])
     }
     versions = {p.get("model_version") for _, task in tasks for p in _predictions(task)}
+    copies = defaultdict(list)
     for number, task in tasks:
+        data = task["data"]
+        copies[text(data.get("id", task.get("id", number))), text(data)].append((number, task))
+    for found in copies.values():
+        number, snapshots = found[0][0], merged([task for _, task in found])
+        task = snapshots[0] | {
+            name: [entry for each in snapshots for entry in each.get(name) or ()]
+            for name in ("annotations", "predictions")
+        }
         data = task["data"]
         item = {"id": task.get("id", number)} | data
         if hidden := {name: data[name] for name in controls if name in data}:
             item["data"] = hidden  # what was shown must not pass for what was answered
-        given = _latest(task.get("annotations") or [])
+        given = _latest(task["annotations"])
+        marked = _latest([each for each in task["annotations"] if each.get("ground_truth")])
         for name, kind in controls.items():
-            answers = [answers[name] for answers in given if name in answers]
+            answers = [each[name] for each in marked if name in each]
+            answers = answers or [each[name] for each in given if name in each]
             if kind == "textarea":
                 item[name] = "\n".join(dict.fromkeys(map(text, answers))) or None
             else:
@@ -50,23 +64,105 @@ def _full(tasks: list[Row]) -> Iterator[Row]:
         yield number, item
 
 
-def _latest(annotations: list[Record]) -> list[Record]:
-    """Each annotator's latest answers. A skip can carry an answer, which does not count."""
-    by_person: dict[str, Record] = defaultdict(dict)
-    for place, annotation in enumerate(sorted(annotations, key=_time)):
-        person = annotation.get("updated_by") or annotation.get("completed_by") or f"#{place}"
+def merged(tasks: Sequence[Record]) -> list[Record]:
+    """Each task once. An export joined from several may hold older snapshots of a task."""
+    snapshots = defaultdict(list)
+    for place, task in enumerate(tasks):
+        # A new server starts its ids again.
+        snapshots[text([task.get("id", [place]), task.get("created_at")])].append(task)
+    return [found[0] if len(found) == 1 else _newest(found) for found in snapshots.values()]
+
+
+def _newest(snapshots: list[Record]) -> Record:
+    """The latest version of each annotation, unless a newer snapshot shows it deleted."""
+    newest = max(snapshots, key=_time)
+    latest: dict[str, Record] = {}
+    present = set()
+    for task in snapshots:
+        for annotation in task.get("annotations") or ():
+            key = text(annotation.get("id", annotation))
+            versions = (latest.get(key, annotation), annotation)
+            latest[key] = max(versions, key=lambda each: (_time(each), is_reviewed(each)))
+            if _time(task) == _time(newest) or not task.get("updated_at"):
+                present.add(key)
+    return newest | {"annotations": [each for key, each in latest.items() if key in present]}
+
+
+def user_id(user: object) -> str:
+    return text(user["id"] if isinstance(user, dict) else user)
+
+
+def authors(annotations: Sequence[Record]) -> list[str]:
+    """The user who gave each annotation's answers: its last editor, but never a reviewer.
+
+    Someone who saved several different answers on one task was reviewing them.
+    """
+    editors = [user_id(each.get("updated_by")) for each in annotations]
+    saved = defaultdict(set)
+    for editor, annotation in zip(editors, annotations, strict=True):
         if not annotation.get("was_cancelled"):
-            person = person["id"] if isinstance(person, dict) else person
-            by_person[str(person)] |= _answers(annotation["result"])
+            saved[editor].add(_choices(annotation))
+    return [
+        editor
+        if editor and len(saved[editor]) < 2 and not is_reviewed(annotation)
+        else user_id(annotation.get("completed_by")) or editor or f"#{place}"
+        for place, (editor, annotation) in enumerate(zip(editors, annotations, strict=True))
+    ]
+
+
+def _choices(annotation: Record) -> frozenset[str]:
+    parts = (part for part in _parts(annotation.get("result")) if part.get("type") != "textarea")
+    return frozenset(text([part["from_name"], part.get("value")]) for part in parts)
+
+
+def is_reviewed(annotation: Record) -> bool:
+    """Whether a reviewer in Label Studio Enterprise has accepted or rejected it."""
+    return annotation.get("last_action") in _REVIEWS or bool(_reviews(annotation))
+
+
+def is_rejected(annotation: Record) -> bool:
+    """Whether its latest review rejected it, and nobody has corrected it since."""
+    action, reviews = annotation.get("last_action"), _reviews(annotation)
+    if action in _REVIEWS or not reviews:
+        return action == "rejected"
+    review = max(reversed(reviews), key=lambda each: (_time(each), each.get("id") or 0))
+    later = review.get("created_at") and _time(annotation) - _time(review) > _REVIEW_DELAY
+    return review["accepted"] is False and not (action == "updated" or later)
+
+
+def _reviews(annotation: Record) -> list[Record]:
+    found = annotation.get("reviews")
+    listed = found if isinstance(found, list) else []
+    return [review for review in listed if isinstance(review, dict) and "accepted" in review]
+
+
+def _latest(annotations: list[Record]) -> list[Record]:
+    """Each annotator's latest answers. Those in a skipped or rejected annotation do not count."""
+    by_person: dict[str, Record] = defaultdict(dict)
+    ordered = sorted(annotations, key=_order)
+    for person, annotation in zip(authors(ordered), ordered, strict=True):
+        if not (annotation.get("was_cancelled") or is_rejected(annotation)):
+            by_person[person] |= _answers(annotation["result"])
     return list(by_person.values())
 
 
-def _time(annotation: Record) -> str:
-    return str(annotation.get("updated_at") or annotation.get("created_at") or "")
+def _order(annotation: Record) -> tuple[datetime, str]:
+    """By time or, where a spreadsheet has changed its format, by its text."""
+    return _time(annotation), text(annotation.get("updated_at") or annotation.get("created_at"))
+
+
+def _time(entry: Record) -> datetime:
+    """When a task, annotation or review last changed. Without a time, it is the oldest."""
+    try:
+        time = datetime.fromisoformat(entry.get("updated_at") or entry.get("created_at") or "")
+    except (TypeError, ValueError):
+        time = datetime.min
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _parts(result: Any) -> list[Record]:
-    return [part for part in result or () if "from_name" in part]  # relations have no control
+    parts = (part for part in result or () if isinstance(part, dict))
+    return [part for part in parts if "from_name" in part]  # relations have no control
 
 
 def _answers(result: Any) -> Record:
@@ -111,7 +207,7 @@ def _minimal(rows: list[Row]) -> Iterator[Row]:
         tasks[row["id"]].append((number, row))
     for found in tasks.values():
         by_person: dict[str, Record] = defaultdict(dict)
-        for _, row in sorted(found, key=lambda numbered: _time(numbered[1])):
+        for _, row in sorted(found, key=lambda numbered: _order(numbered[1])):
             cells = {
                 name: _minimal_answer(v) for name, v in row.items() if name not in _BOOKKEEPING
             }

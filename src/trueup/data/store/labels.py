@@ -1,8 +1,8 @@
 """Labels. They are only ever added: an edit is a new row with the same source."""
 
 import json
-from collections.abc import Collection, Iterable
-from dataclasses import fields, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -10,10 +10,15 @@ from trueup.core.records import Label
 from trueup.data.store.database import Database
 from trueup.data.store.items import Run
 
-_FIELDS = [field.name for field in fields(Label)]
-_COLUMNS = f"item, wording, batch, {', '.join(_FIELDS)}"
+_FIELDS = (
+    *("task", "question", "annotator", "answer", "source", "reason", "category"),
+    *("ambiguous", "seconds", "at"),
+)
+_COLUMNS = f"item, wording, batch, review, {', '.join(_FIELDS)}"
 _values = attrgetter(*_FIELDS)
-_content = attrgetter("answer", "reason", "category", "ambiguous")
+_REVIEW, _GROUND_TRUTH = 1, 2  # the bits of the `review` column
+
+Renames = list[dict[str, Any]]
 
 
 class StoredLabel(NamedTuple):
@@ -23,40 +28,50 @@ class StoredLabel(NamedTuple):
     label: Label
 
 
-def _stored(row: tuple[Any, ...]) -> StoredLabel:
-    label = Label(*row[3:])
-    label = replace(label, ambiguous=bool(label.ambiguous), review=bool(label.review))
-    return StoredLabel(row[0], row[1], row[2], label)
+class Changes(NamedTuple):
+    new: list[Label]
+    edited: list[Label]
 
 
 class Labels:
     def __init__(self, db: Database) -> None:
         self.db = db
 
-    def add(self, labels: Iterable[StoredLabel]) -> tuple[int, int]:
-        """Store what is news; gives the counts of new labels and of edits."""
-        latest = f"""SELECT {_COLUMNS} FROM labels WHERE source = ? AND wording = ?
+    def add(self, labels: Iterable[StoredLabel]) -> Changes:
+        """Store the labels that are new or changed."""
+        latest = f"""SELECT key, {_COLUMNS} FROM labels WHERE source = ? AND wording = ?
             ORDER BY key DESC LIMIT 1"""
-        insert = f"INSERT INTO labels ({_COLUMNS}) VALUES (?, ?, ?{', ?' * len(_FIELDS)})"
-        new = edited = 0
+        insert = f"INSERT INTO labels ({_COLUMNS}) VALUES (?, ?, ?, ?{', ?' * len(_FIELDS)})"
+        changes = Changes([], [])
         with self.db.writing():
+            renames = self._renames()
             for item, wording, batch, label in labels:
-                if rows := self.db.rows(latest, label.source, wording):
-                    known = _stored(rows[0]).label
-                    # An old export must not undo an edit that was pulled since.
-                    if _content(label) == _content(known) or "" < label.at < known.at:
-                        continue
-                self.db.run(insert, item, wording, batch, *_values(label))
-                new, edited = new + (not rows), edited + bool(rows)
-        return new, edited
+                rows = self.db.rows(latest, label.source, wording)
+                before = _stored(rows[0], renames).label if rows else None
+                if not label.updates(before):
+                    continue
+                marks = _REVIEW * label.review + _GROUND_TRUTH * label.ground_truth
+                self.db.run(insert, item, wording, batch, marks, *_values(label))
+                if before is None:
+                    changes.new.append(label)
+                elif before.content != label.content:
+                    changes.edited.append(label)
+        return changes
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Credit the labels stored so far to their annotators' new names."""
+        for old, new in names.items():
+            last = self.db.value("SELECT max(key) FROM labels")
+            self.db.record("annotator renamed", old=old, new=new, last_label=last)
 
     def history(self, run: Run, wordings: Collection[str] | None = None) -> list[StoredLabel]:
         """Every version of the run's labels, in the order stored."""
-        sql = f"""SELECT {_COLUMNS} FROM labels CROSS JOIN items ON items.key = item
+        sql = f"""SELECT labels.key, {_COLUMNS} FROM labels CROSS JOIN items ON items.key = item
             WHERE run = ?1 AND (?2 IS NULL OR wording IN (SELECT value FROM json_each(?2)))
             ORDER BY labels.key"""
         wanted = None if wordings is None else json.dumps(list(wordings))
-        return [_stored(row) for row in self.db.rows(sql, run.key, wanted)]
+        renames = self._renames()
+        return [_stored(row, renames) for row in self.db.rows(sql, run.key, wanted)]
 
     def current(self, run: Run, wordings: Collection[str] | None = None) -> list[StoredLabel]:
         """Each label as last edited, oldest first."""
@@ -65,3 +80,23 @@ class Labels:
             latest.pop((stored.label.source, stored.wording), None)
             latest[stored.label.source, stored.wording] = stored
         return list(latest.values())
+
+    def _renames(self) -> Renames:
+        return [event.detail for event in self.db.events("annotator renamed")]
+
+
+def _stored(row: tuple[Any, ...], renames: Renames) -> StoredLabel:
+    key, item, wording, batch, marks, *values = row
+    label = Label(*values)
+    name = label.annotator
+    for rename in renames:
+        if name == rename["old"] and key <= rename["last_label"]:
+            name = rename["new"]
+    label = replace(
+        label,
+        annotator=name,
+        ambiguous=bool(label.ambiguous),
+        review=bool(marks & _REVIEW),
+        ground_truth=bool(marks & _GROUND_TRUTH),
+    )
+    return StoredLabel(item, wording, batch, label)

@@ -1,29 +1,31 @@
-"""Verdicts and labels that come along with a file's items."""
+"""Verdicts and labels in the columns of an added file."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import NOT_APPLICABLE, Question, digest, fold
 from trueup.core.records import SAMPLINGS, SKIPPED, UNSETTLED, UNSTATED, Label, Verdict
-from trueup.data.fields import field
+from trueup.data.fields import field, loose
 from trueup.data.meanings import HINT, Meanings, MeaningsLike
 from trueup.data.store.items import Record, Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
+from trueup.labeling.annotators import file_name, named_in, overwrites
 from trueup.study.state import parts
 from trueup.study.state.batches import declared
 from trueup.study.state.judges import seat
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import StrPath, Workspace
 
 
-class Brought:
+class AddedColumns:
     """Collects them row by row. Use it inside one transaction with the items."""
 
     def __init__(
         self,
         study: Workspace,
-        path: Path,
+        path: StrPath,
         question: str | None,
         judges: str | Sequence[str],
         reason: str | None,
@@ -39,7 +41,8 @@ class Brought:
         self._verdicts: dict[str, dict[int, Verdict]] = {name: {} for name in self.judges}
         # A log keeps each score's reason beside it.
         self._reasons = {name: reason or f"{name}.reason" * ("." in name) for name in self.judges}
-        self._labels: list[tuple[int, str, str | None]] = []
+        # Each answer and its row, by item, column and the person whom the row names, if any.
+        self._labels: dict[tuple[int, str, str | None], tuple[str | None, int]] = {}
         self._new_verdicts = 0
         if sampling is not None and sampling not in SAMPLINGS:
             raise InputError(f"There is no sampling {sampling!r}. {suggest(sampling, SAMPLINGS)}")
@@ -50,6 +53,7 @@ class Brought:
         if self.columns:
             self.question: Question = study.question(question)
             self._check_columns()
+            self._used = self._used_columns()
 
     def _check_columns(self) -> None:
         items = self.study.settings.items
@@ -63,6 +67,27 @@ class Brought:
             self.study.settings.questions[self.question.name].lineup
         ):
             raise InputError(f"trueup.toml already has a judge named {column!r}: rename one.")
+
+    def _used_columns(self) -> list[str]:
+        """The top-level columns that the study reads, which all rows of an item must agree on."""
+        settings = self.study.settings
+        items = settings.items
+        names = [items.id, items.cluster, *items.show, *items.evidence]
+        names += [name for q in settings.questions.values() if q.costs for name in q.costs.columns]
+        return [loose(part) for name in names if name for part in (name, name.partition(".")[0])]
+
+    def _person(self, record: Record) -> str | None:
+        """Whose label the row holds. With several label columns, each column is a person."""
+        return named_in(record, [*self.columns, *self._used]) if len(self.humans) == 1 else None
+
+    def ignored(self, record: Record) -> list[str]:
+        """The columns in which a row may differ from its item as already stored.
+
+        A row that names its annotator may also hold that person's own notes and times.
+        """
+        if self._person(record) is None:
+            return self.columns
+        return [*self.columns, *(name for name in record if loose(name) not in self._used)]
 
     def _answer(self, number: int, column: str, value: object) -> str:
         if (answer := self.question.match(value)) is None:
@@ -78,14 +103,31 @@ class Brought:
             if fold(value := self.means(field(record, column))) is not None:
                 why = field(record, source) if (source := self._reasons[column]) else None
                 verdict = Verdict(self._answer(number, column, value), str(why or ""))
-            self._verdicts[column][item] = verdict
+            first = self._verdicts[column].setdefault(item, verdict)
+            if first.answer is None:
+                self._verdicts[column][item] = verdict
+            elif verdict.answer not in (None, first.answer):
+                raise InputError(
+                    f"{self.path}, row {number}: {column!r} says {verdict.answer!r}, but an "
+                    f"earlier row with the same id says {first.answer!r}. Delete one of the rows, "
+                    "or give it another id."
+                )
         for column in self.humans:
             folded = fold(value := self.means(field(record, column)))
-            if folded in (SKIPPED, UNSETTLED):
-                self._labels.append((item, column, None))
-            elif folded is not None:
+            if folded is None:
+                continue
+            answer = None
+            if folded not in (SKIPPED, UNSETTLED):
                 answer = folded if folded == NOT_APPLICABLE else self._answer(number, column, value)
-                self._labels.append((item, column, answer))
+            person = self._person(record)
+            earlier, row = self._labels.setdefault((item, column, person), (answer, number))
+            if earlier != answer:
+                fix = "name each row's author in a column called `annotator`"
+                raise InputError(
+                    f"{self.path}, row {number}: {column!r} says {answer or SKIPPED!r}, but row "
+                    f"{row} says {earlier or SKIPPED!r} for the same id. Delete one of them"
+                    + (f": both name {person!r}." if person else f", or {fix}.")
+                )
 
     def _version(self, column: str) -> Version:
         fingerprint = digest("recorded", column, self.question.wording)
@@ -118,15 +160,48 @@ class Brought:
             raise InputError(f"{self.path}: {UNSTATED}")
         batch = self._batch(run, self.sampling or "random", members)
         parts.deal(self.study, members, test=self.sampling != "hand-picked")
-        name, wording = self.question.name, self.question.wording
-        stored = (
-            StoredLabel(item, wording, batch, Label("", name, who, answer, f"file:{item}:{who}"))
-            for item, who, answer in self._labels
-        )
-        return self._new_verdicts, sum(self.study.store.labels.add(stored))
+        wording = self.question.wording
+        stored = [StoredLabel(item, wording, batch, label) for item, label in self._sourced(run)]
+        return self._new_verdicts, sum(map(len, self.study.store.labels.add(stored)))
+
+    def _sourced(self, run: Run) -> Iterator[tuple[int, Label]]:
+        """Each item and label. A label that corrects a stored one takes its source."""
+        file = file_name(Path(self.path), self.study.path)
+        known = {
+            (each.item, each.label.annotator): each.label
+            for each in self.study.store.labels.current(run, [self.question.wording])
+            if not each.label.task
+        }
+        named_later = self._named_later(known)
+        for (item, column, person), (answer, number) in self._labels.items():
+            who = person or column
+            before = known.get((item, who))
+            if before is None and person is not None and person == named_later:
+                before = known.get((item, column))
+            source = before.source if before else f"file:{item}:{who}" + f"\n{file}" * (not person)
+            label = Label("", self.question.name, who, answer, source)
+            # Format 1 did not record the file, so any file may correct its labels.
+            first_file = source.partition("\n")[2] or file
+            if before and not person and first_file != file and overwrites(label, before):
+                raise InputError(
+                    f"{self.path}, row {number}: {first_file} labelled this item differently, and "
+                    "neither file names its annotator. If this is another person's, name them in "
+                    "a column called `annotator`. If it is a correction, save it as "
+                    f"{first_file} (from the study's folder) and add that."
+                )
+            yield item, label
+
+    def _named_later(self, known: dict[tuple[int, str], Label]) -> str | None:
+        """The person, if any, whose rows repeat unnamed labels unchanged, and so gave them."""
+        same = defaultdict(list)
+        for (item, column, person), (answer, _) in self._labels.items():
+            if person and (item, column) in known:
+                same[person].append(known[item, column].answer == answer)
+        people = (person for person, matches in same.items() if all(matches))
+        return max(people, key=lambda person: len(same[person]), default=None)
 
     def _batch(self, run: Run, sampling: str, members: list[int]) -> int:
-        """Record how the labels were chosen, unless that is already on record."""
+        """Record how the labels were chosen, unless that is already recorded."""
         known = declared(self.study, self.question, run)
         earlier = [known.get(item) for item in members]
         if all(b and (b.sampling, b.items) == (sampling, run.items) for b in earlier):
@@ -137,9 +212,12 @@ class Brought:
             if judge.tally.tried < run.items:
                 raise InputError(
                     "Labels chosen by verdict need that judge's verdict on every item of the run. "
-                    "Bring them along with --judge COL, or run `trueup judge` first."
+                    "Add them with --judge COL, or run `trueup judge` first."
                 )
             chosen_by = judge.fingerprint
         return self.study.store.batches.add(
             run, sampling, members, {self.question.wording: chosen_by}
         )
+
+
+Brought = AddedColumns

@@ -1,21 +1,24 @@
-"""`studio`, `push` and `pull`: the sample out, and labels back."""
+"""`studio`, `push` and `pull`: send the sample to annotators, and get their labels."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from trueup import labeling
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.records import Label
+from trueup.data.store.labels import Changes
+from trueup.data.transcripts import text
 from trueup.report.pages.progress import Delivery, Pulled, Sent
 from trueup.study.state import queues
 from trueup.study.state.labels import wordings
-from trueup.study.state.required_columns import require_shown
 from trueup.study.workspace import StrPath, Workspace
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from trueup.labeling import Studio
 
 
@@ -27,7 +30,7 @@ def studio(
     public_url: str | None = None,
     say: Callable[[str], None] | None = None,
 ) -> "Studio":
-    """The study's private Label Studio. It runs inside a `with` block; `say` hears its progress."""
+    """The study's own Label Studio. It runs inside a `with` block; `say` is given its messages."""
     folder = study.private / "studio"
     return labeling.Studio(folder, host=host, port=port, public_url=public_url, say=say)
 
@@ -42,30 +45,34 @@ def push(
     url: str | None = None,
     token: str | None = None,
 ) -> Sent:
-    """Send the tasks that still want a label to Label Studio, or write them to a `sheet`.
+    """Send the tasks that still need a label to Label Studio, or write them to a `sheet`.
 
-    `overlap` is the share of each unfinished round that goes to two annotators.
+    Without `run` it sends those of every run. Runs that were sampled together are always sent
+    together. `overlap` is the share of each unfinished round that goes to two annotators.
     """
-    chosen = study.run(run)
-    require_shown(study, chosen)
+    latest_or_named = study.run(run)
+    chosen = None if run is None else latest_or_named
     with study.alone("push"):
         with study.store.db.writing():  # with no server to send to, nothing counts as sent
             queues.queue_sample(study, chosen, question)
-            queues.double(study, chosen, question, overlap)
+            queues.set_overlap(study, chosen, question, overlap)
             outgoing = queues.outgoing(study, chosen, question)
             if outgoing and sheet is None:
                 bridge = labeling.connect(study.private / "studio", url, token)
-        if not outgoing and not study.store.batches.queues(chosen):
+        if not (projects := queues.projects(study, chosen)):
             raise InputError("There is nothing to label yet. Choose items with `trueup sample N`.")
         if not outgoing:
-            return Sent(chosen.name, ())
+            return Sent(latest_or_named.name, ())
+        keys = {queue.key for queue in outgoing}
+        runs = {each for p in projects if queues.incoming(p).key in keys for each in p}
+        names = ", ".join(each.name for each in sorted(runs))
         if sheet is not None:
             tasks = sum(len(queue.tasks) for queue in outgoing)
             files = ", ".join(map(str, labeling.write_sheet(Path(sheet), outgoing)))
-            return Sent(chosen.name, (Delivery(files, tasks, 0),), sheet=True)
+            return Sent(names, (Delivery(files, tasks, 0),), sheet=True)
         with bridge:
-            pushed = [bridge.push(queue) for queue in outgoing]
-    return Sent(chosen.name, tuple(Delivery(each.url, each.added, each.present) for each in pushed))
+            pushed = [(bridge.push(queue), queue.title) for queue in outgoing]
+    return Sent(names, tuple(Delivery(p.url, p.added, p.present, title) for p, title in pushed))
 
 
 def pull(
@@ -75,67 +82,91 @@ def pull(
     run: str | None = None,
     url: str | None = None,
     token: str | None = None,
+    encoding: str | None = None,
 ) -> Pulled:
-    """Bring labels back from Label Studio, or from a filled sheet or an export file.
+    """Get labels from Label Studio, or from a filled sheet or an export file.
 
-    Tasks know their run, so without `run` it brings back those of every run.
+    Without `run` it gets those of every run. `encoding` is the file's, such as "cp1252".
     """
+    if encoding and file is None:
+        raise InputError("--encoding is for a file. Name one, as in `trueup pull labels.csv`.")
     store = study.store
-    runs = store.items.runs() if run is None else [study.run(run)]
-    stored = [queue for each in runs for queue in store.batches.queues(each)]
-    if not stored:
+    projects = queues.projects(study, None if run is None else study.run(run))
+    if not projects:
         raise InputError(
             "No task has been sent out yet: run `trueup sample N` and `trueup push`. "
-            "Labels made elsewhere come in with `trueup add FILE --human COL --sampling ...`."
+            "For labels made elsewhere, use `trueup add FILE --human COL --sampling ...`."
         )
-    known = [label.label for each in runs for label in store.labels.current(each)]
-    incoming = [queues.incoming(queue) for queue in stored]
-    counts = Counter[str]()
-    new = edited = 0
+    shared = sorted({each for project in projects for each in project})
+    stored = [queue for project in projects for queue in project.values()]
+    incoming = [queues.incoming(project) for project in projects]
+    known = [label.label for each in shared for label in store.labels.current(each)]
+    changes, counts, absent = Changes([], []), Counter[str](), []
+    renamed: dict[str, str] = {}
 
     def keep(collected: labeling.Collected) -> None:
-        nonlocal new, edited
-        more = queues.receive(study, stored, collected.labels)
-        new, edited = new + more[0], edited + more[1]
+        with store.db.writing():
+            store.labels.rename({k: v for k, v in collected.renamed.items() if k not in renamed})
+            new, edited = queues.receive(study, stored, collected.labels)
+        changes.new.extend(new)
+        changes.edited.extend(edited)
         counts.update(collected.counts)
+        renamed.update(collected.renamed)
 
-    absent = []
     if file is not None:
-        keep(labeling.read_labels(Path(file), incoming, known))
+        path = Path(file)
+        keep(labeling.read_labels(path, incoming, known, folder=study.path, encoding=encoding))
     else:
         with labeling.connect(study.private / "studio", url, token) as bridge:
             for queue in incoming:
                 keys = {task.key for task in queue.tasks}
-                heard = [label for label in known if label.task in keys]
-                if (collected := bridge.pull(queue, heard)) is not None:
+                own = [label for label in known if label.task in keys]
+                if (collected := bridge.pull(queue, own)) is not None:
                     keep(collected)
-                elif keys - {label.task for label in heard}:
+                elif keys - {label.task for label in own}:
                     absent.append(queue.title)
-    waiting = {
-        task.key
-        for each in runs
-        for question in study.questions()
-        for task in queues.waiting(study, question, each)
-    }
-    counts["tasks passed over"] = sum(queues.passed_over(queue, waiting) for queue in stored)
-    return Pulled(new, edited, len(waiting), dict(+counts), tuple(absent))
+    now = [label.label for each in shared for label in store.labels.current(each)]
+    counts["double labels"] = len(_doubled(now) - _doubled(known))
+    counts["tasks passed over"] = queues.passed_over(study, shared)
+    runs = store.items.runs() if run is None else shared
+    waiting = queues.count_waiting(study, study.questions(), runs)
+    return _pulled(changes, waiting, dict(+counts), tuple(absent))
+
+
+def _doubled(labels: Iterable[Label]) -> set[str]:
+    """The tasks on which two or more annotators answered the same question."""
+    answered = (label for label in labels if label.task and label.answer is not None)
+    people = {(label.task, label.question, label.annotator) for label in answered}
+    votes = Counter((task, question) for task, question, _ in people)
+    return {task for (task, _), count in votes.items() if count > 1}
+
+
+def _pulled(
+    changes: Changes, waiting: int, counts: dict[str, int], absent: tuple[str, ...]
+) -> Pulled:
+    new, edited = changes
+    answers = sum(label.answer is not None for label in new)
+    skips = len({label.source for label in new if label.answer is None})
+    return Pulled(len(new), len(edited), waiting, counts, absent, answers, skips)
 
 
 def label(
     study: Workspace,
-    answers: Mapping[str, object],
+    answers: "Mapping[Any, object] | pd.Series[Any]",
     *,
     annotator: str,
-    reasons: Mapping[str, str] | None = None,
-    categories: Mapping[str, str] | None = None,
+    reasons: "Mapping[Any, str] | pd.Series[Any] | None" = None,
+    categories: "Mapping[Any, str] | pd.Series[Any] | None" = None,
     run: str | None = None,
     question: str | None = None,
 ) -> Pulled:
     """Enter labels for sampled items directly: `answers` maps an id to its answer, or None to skip.
 
-    An item that was sent for review gets the label there.
+    A Series indexed by id works too. An item that was sent for review gets the label there.
     """
     chosen, asked = study.run(run), study.question(question)
+    by_id = _by_id("answers", answers)
+    why, kinds = _by_id("reasons", reasons), _by_id("categories", categories)
     queues.queue_sample(study, chosen, asked.name)
     stored, same = queues.asking(study, asked, chosen), wordings(study, asked)
     tasks = {
@@ -145,21 +176,41 @@ def label(
         if then.wording in same
         for task in queue.tasks
     }
-    items = study.store.items.find(chosen, map(str, answers))
+    items = study.store.items.find(chosen, by_id)
     given = []
-    for id, value in answers.items():
-        if str(id) not in items or items[str(id)].key not in tasks:
-            raise InputError(f"The id {id!r} is not among the run's items that want a label.")
+    for id, value in by_id.items():
+        if id not in items or items[id].key not in tasks:
+            raise InputError(
+                f"The id {id!r} is not among the items of the run {chosen.name!r} that need a "
+                "label. Give the ids that `sample` chose; a Series needs them as its index."
+            )
         folded = fold(value)
         answer = folded if folded in (None, NOT_APPLICABLE) else asked.match(value)
         if folded and answer is None:
-            raise InputError(f"id {id!r}: {value!r} is no answer. {suggest(value, asked.answers)}")
-        task, name = tasks[items[str(id)].key]
-        reason, category = (reasons or {}).get(id, ""), (categories or {}).get(id)
+            hint = suggest(value, asked.answers)
+            raise InputError(f"id {id!r}: {value!r} is not one of the answers. {hint}")
+        task, name = tasks[items[id].key]
+        reason, category = text(why.get(id)), text(kinds.get(id)) or None
         if category is not None and category not in asked.reasons:
             hint = suggest(category, asked.reasons)
-            raise InputError(f"id {id!r}: {category!r} is none of the `reasons`. {hint}")
+            raise InputError(f"id {id!r}: {category!r} is not one of the `reasons`. {hint}")
         source = f"direct:{task}:{annotator}"
         given.append(Label(task, name, annotator, answer, source, reason, category))
-    new, edited = queues.receive(study, stored, given)
-    return Pulled(new, edited, len(queues.waiting(study, asked, chosen)), {}, ())
+    changes = queues.receive(study, stored, given)
+    return _pulled(changes, queues.count_waiting(study, [asked], [chosen]), {}, ())
+
+
+def _by_id(name: str, given: Any) -> dict[str, object]:
+    """A mapping or a Series, with each id as the store spells it and None for an empty value."""
+    if given is not None and (not hasattr(given, "items") or hasattr(given, "columns")):
+        raise InputError(f"Give `{name}` as a dict from id to value, or a Series indexed by id.")
+    found: dict[str, object] = {}
+    for key, value in () if given is None else given.items():
+        id = (text(key) if isinstance(key, float) else str(key)).strip()
+        value = None if fold(value) is None else value
+        if fold(found.setdefault(id, value)) != fold(value):
+            raise InputError(
+                f"`{name}` has the id {id!r} twice, with different values. Call `label` once for "
+                "each annotator."
+            )
+    return found

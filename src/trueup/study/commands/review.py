@@ -1,6 +1,7 @@
 """`review`: send ties, skips and doubted labels back to people."""
 
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 
 from trueup.core.errors import InputError
@@ -24,39 +25,60 @@ def review(
 ) -> Reviewed:
     """Queue every tie and skip again, and the labels of the `doubted` ids; `push` sends them.
 
-    Looking again only where the judge disagrees would flatter it. So each doubted label travels
-    with one, drawn at random, that the judge agrees with, and annotators cannot tell them apart.
+    Without `run`, ties and skips come from every run, and the ids are those of the latest.
+    Reviewing only the labels that the judge disagrees with would make it look better than it is.
+    So each doubted label is mixed with a random one that the judge agrees with.
     """
     chosen = study.run(run)
     ids = [doubted] if isinstance(doubted, str) else list(doubted)
     questions = [study.question(question)] if ids else study.questions(question)
-    ties = skips = doubts = checks = 0
+    found: dict[str, set[int]] = defaultdict(set)
+    reviewed = []
     with study.store.db.writing():
-        for asked in questions:
-            settled = truths(study, asked, chosen)
-            named = _labelled(study, chosen, ids, settled)
-            pending = {task.item for task in queues.waiting(study, asked, chosen)}
-            settled = {item: truth for item, truth in settled.items() if item not in pending}
-            unresolved = [item for item, truth in settled.items() if truth.answer is None]
-            named = [item for item in named if item in settled and item not in unresolved]
-            number = 1 + sum(q.batch is None for q in study.store.batches.queues(chosen))
+        for group in queues.sampled_together(study):
+            earlier = [q for each in group for q in study.store.batches.queues(each) if not q.batch]
+            number = 1 + len({queue.title for queue in earlier})
             draw = random.Random(f"{seed}:{number}")
-            agreed = [item for item in _agreed(study, asked, chosen, settled) if item not in named]
-            agreed = draw.sample(agreed, min(len(named), len(agreed)))
-            if items := [*unresolved, *named, *agreed]:
-                draw.shuffle(items)
-                queues.make(study, chosen, None, f"review {number}", [asked], items)
-            tied = sum(settled[item].state == "tie" for item in unresolved)
-            ties, skips = ties + tied, skips + len(unresolved) - tied
-            doubts, checks = doubts + len(named), checks + len(agreed)
-    return Reviewed(chosen.name, ties, skips, doubts, checks)
+            # An item is one task, which asks all its open questions and no others.
+            projects: dict[tuple[Question, ...], dict[Run, list[int]]] = defaultdict(dict)
+            for each in group if run is None else [each for each in group if each == chosen]:
+                open_: dict[int, list[Question]] = defaultdict(list)
+                for asked in questions:
+                    own = _to_review(study, asked, each, ids if each == chosen else [], draw)
+                    for item, kind in own.items():
+                        open_[item].append(asked)
+                        found[kind].add(item)
+                for item in draw.sample(sorted(open_), len(open_)):
+                    projects[tuple(open_[item])].setdefault(each, []).append(item)
+                reviewed += [each.name] * bool(open_)
+            for offset, (asking, items) in enumerate(projects.items()):
+                title = f"{queues.name_in_title(group)}, review {number + offset}"
+                queues.make(study, title, asking, items)
+    counts = (len(found[kind]) for kind in ("tie", "skipped", "doubted", "agreed"))
+    return Reviewed(", ".join(reviewed) or chosen.name, *counts)
+
+
+def _to_review(
+    study: Workspace, question: Question, run: Run, ids: list[str], draw: random.Random
+) -> dict[int, str]:
+    """The items to ask this question of again, each with the cause."""
+    settled = truths(study, question, run)
+    named = _labelled(study, run, ids, settled)
+    pending = {task.item for task in queues.waiting(study, question, run)}
+    settled = {item: truth for item, truth in settled.items() if item not in pending}
+    found: dict[int, str] = {item: t.state for item, t in settled.items() if t.answer is None}
+    if named := [item for item in named if item in settled and item not in found]:
+        agreed = [item for item in _agreed(study, question, run, settled) if item not in named]
+        found |= dict.fromkeys(named, "doubted")
+        found |= dict.fromkeys(draw.sample(agreed, min(len(named), len(agreed))), "agreed")
+    return found
 
 
 def _labelled(study: Workspace, run: Run, ids: list[str], settled: dict[int, Truth]) -> list[int]:
     found = study.store.items.find(run, ids)
     for id in ids:
         if id not in found or found[id].key not in settled:
-            raise InputError(f"The run {run.name!r} has no label for the id {id!r} to doubt.")
+            raise InputError(f"The run {run.name!r} has no label to review for the id {id!r}.")
     return [item.key for item in found.values()]
 
 

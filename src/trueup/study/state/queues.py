@@ -1,22 +1,32 @@
-"""Queues: what people were asked, what is still open, and their answers' way into the store."""
+"""Labelling tasks: what people were asked, what is still open, and storing their answers.
+
+Each run has its own queues. Runs that were sampled in one event share a project, in which their
+tasks are mixed, so that annotators cannot tell which run an item is from.
+"""
 
 import math
+import random
 import secrets
-from collections.abc import Container, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import dropwhile
 
 from trueup.core.errors import InputError
 from trueup.core.questions import Question
 from trueup.core.records import Label
-from trueup.data.store.batches import StoredQueue, StoredTask
+from trueup.data.store.batches import Batch, StoredQueue, StoredTask
 from trueup.data.store.items import Run
-from trueup.data.store.labels import StoredLabel
+from trueup.data.store.labels import Changes, StoredLabel
 from trueup.data.transcripts import turns
 from trueup.labeling import Queue, Task
 from trueup.study.state.batches import rounds
 from trueup.study.state.labels import labels, truths, wordings
+from trueup.study.state.required_columns import require_shown
 from trueup.study.workspace import Workspace
+
+_TITLE = 50  # characters that Label Studio allows
+_NAME = 28  # of those, the most that a run's name may take
 
 
 def _key() -> str:
@@ -24,18 +34,61 @@ def _key() -> str:
     return "tx" + secrets.token_hex(7)
 
 
+def _project(queue: StoredQueue) -> str:
+    """The queues of one project have the same key up to a hyphen."""
+    return queue.key.partition("-")[0]
+
+
 def make(
     study: Workspace,
-    run: Run,
-    batch: int | None,
     title: str,
     questions: Sequence[Question],
-    items: Sequence[int],
+    items: Mapping[Run, Sequence[int]],
+    batches: Mapping[Run, Batch] | None = None,
 ) -> None:
-    """Queue items that are already shuffled."""
-    tasks = [StoredTask(_key(), item, 1) for item in items]
-    title = f"{study.path.name[:15]}, {run.name[:20]}, {title}"
-    study.store.batches.add_queue(run, StoredQueue(_key(), batch, title, tuple(questions), tasks))
+    """Queue shuffled items as one project. Without `batches` it is a review."""
+    project, title = _key(), _unique_title(study, title)
+    for run, own in items.items():
+        tasks = [StoredTask(_key(), item, 1) for item in own]
+        batch = batches[run].key if batches else None
+        queue = StoredQueue(f"{project}-{run.key}", batch, title, tuple(questions), tasks)
+        study.store.batches.add_queue(run, queue)
+
+
+def name_in_title(runs: Sequence[Run]) -> str:
+    """What a project's title calls its runs. Runs that were sampled together are not named."""
+    if len(runs) > 1:
+        return f"{len(runs)} runs"
+    name = runs[0].name
+    if len(name) <= _NAME:
+        return name
+    # Long names often differ only at the end. The run's number tells any others apart.
+    return f"#{runs[0].key} {name[:9]}…{name[-14:]}"
+
+
+def _unique_title(study: Workspace, title: str) -> str:
+    taken = {q.title for run in study.store.items.runs() for q in study.store.batches.queues(run)}
+    numbered = (f"{title}{f' ({n})' * (n > 1)}" for n in range(1, len(taken) + 2))
+    titles = (f"{each}, {study.path.name}"[:_TITLE] for each in numbered)
+    return next(each for each in titles if each not in taken)
+
+
+def _draws(study: Workspace) -> list[dict[Run, Batch]]:
+    """For each sampling event, oldest first, the round that it drew from each run."""
+    events: dict[int, dict[Run, Batch]] = defaultdict(dict)
+    for run in study.store.items.runs():
+        for batch in rounds(study, run):
+            events[batch.made][run] = batch
+    return [events[made] for made in sorted(events)]
+
+
+def sampled_together(study: Workspace) -> list[list[Run]]:
+    """All runs, in groups that were sampled together. Most groups are a single run."""
+    groups = [{run} for run in study.store.items.runs()]
+    for draw in _draws(study):
+        joined = {run for group in groups if group & draw.keys() for run in group}
+        groups = [group for group in groups if not group & joined] + [joined]
+    return sorted(map(sorted, groups))
 
 
 def asking(study: Workspace, question: Question, run: Run) -> list[StoredQueue]:
@@ -47,10 +100,20 @@ def asking(study: Workspace, question: Question, run: Run) -> list[StoredQueue]:
 
 def waiting(study: Workspace, question: Question, run: Run) -> list[StoredTask]:
     """The question's tasks that nobody has answered or skipped yet."""
-    return [task for task, heard in _heard(study, question, run) if not heard]
+    return [task for task, people in _progress(study, question, run) if not people]
 
 
-def _heard(study: Workspace, question: Question, run: Run) -> list[tuple[StoredTask, int]]:
+def count_waiting(study: Workspace, questions: Sequence[Question], runs: Sequence[Run]) -> int:
+    """How many sampled or reviewed items still need a label, whether or not they were pushed."""
+    items: set[int] = set()
+    for run in runs:
+        for question in questions:
+            items.update(task.item for task in waiting(study, question, run))
+            items.update(*unasked(study, question, run).values())
+    return len(items)
+
+
+def _progress(study: Workspace, question: Question, run: Run) -> list[tuple[StoredTask, int]]:
     """Each of the question's tasks, and how many people have answered or skipped it.
 
     A round is queued again after a rewording, so its items count whichever task was answered.
@@ -74,69 +137,115 @@ def unasked(study: Workspace, question: Question, run: Run) -> dict[int, list[in
     return {batch.key: [i for i in batch.members if i not in known] for batch in open_batches}
 
 
-def queue_sample(study: Workspace, run: Run, question: str | None) -> None:
-    """Make a queue for each round that still has to be asked some of the questions."""
+def queue_sample(study: Workspace, run: Run | None, question: str | None) -> None:
+    """Queue each round, of the run or of all runs, that has a question still to be asked."""
+    questions = study.questions(question)
     with study.store.db.writing():
-        needs = {asked: unasked(study, asked, run) for asked in study.questions(question)}
-        for number, batch in enumerate(rounds(study, run), 1):
-            if questions := [asked for asked in needs if needs[asked].get(batch.key)]:
-                wanted = {item for asked in questions for item in needs[asked][batch.key]}
-                items = [item for item in batch.members if item in wanted]
-                make(study, run, batch.key, f"round {number}", questions, items)
+        draws = _draws(study)
+        served = [draw for draw in draws if run is None or run in draw]
+        needs: dict[int, dict[Question, list[int]]] = defaultdict(dict)
+        for each in {each for draw in served for each in draw}:
+            for asked in questions:
+                for key, items in unasked(study, asked, each).items():
+                    needs[key][asked] = items
+        for draw in served:
+            wanted = {}
+            for each, batch in draw.items():
+                if items_wanted := set().union(*needs[batch.key].values()):
+                    wanted[each] = [item for item in batch.members if item in items_wanted]
+            if wanted:
+                keys = [batch.key for batch in draw.values()]
+                open_ = [q for q in questions if any(needs[key].get(q) for key in keys)]
+                number = sum(bool(d.keys() & draw.keys()) for d in draws[: draws.index(draw) + 1])
+                make(study, f"{name_in_title(list(draw))}, round {number}", open_, wanted, draw)
 
 
-def double(study: Workspace, run: Run, question: str | None, share: float) -> None:
-    """Want a second annotator on a share of each open round or, if none is open, of the latest.
+def projects(study: Workspace, run: Run | None = None) -> list[dict[Run, StoredQueue]]:
+    """The queues of each project that holds tasks of the run, or of any run."""
+    found: dict[str, dict[Run, StoredQueue]] = defaultdict(dict)
+    for each in study.store.items.runs():
+        for queue in study.store.batches.queues(each):
+            found[_project(queue)][each] = queue
+    return [project for project in found.values() if run is None or run in project]
 
-    They are its first tasks, which are as random as any.
+
+def _mixed(project: Mapping[Run, StoredQueue]) -> list[StoredTask]:
+    """A project's tasks in a fixed random order that keeps each run's own order.
+
+    So any first part of the project is a first part of each run's round, which is a valid sample.
+    """
+    queues = list(project.values())
+    places = [number for number, queue in enumerate(queues) for _ in queue.tasks]
+    random.Random(_project(queues[0])).shuffle(places)
+    tasks = [iter(queue.tasks) for queue in queues]
+    return [next(tasks[number]) for number in places]
+
+
+def _as_queue(project: Mapping[Run, StoredQueue], tasks: Sequence[Task]) -> Queue:
+    first = next(iter(project.values()))
+    return Queue(_project(first), first.title, first.questions, tasks)
+
+
+def set_overlap(study: Workspace, run: Run | None, question: str | None, share: float) -> None:
+    """Ask for a second annotator on a share of each open round or, if none is open, of the latest.
+
+    These are the round's first tasks, which are a random sample of it.
     """
     if not 0 <= share <= 1:
         raise InputError(f"--overlap is {share}: give a share from 0 to 1, such as 0.2.")
+    if not share:
+        return
+    served = projects(study, run)
+    runs = {each for project in served for each in project}
     for asked in study.questions(question):
-        drawn = [queue for queue in asking(study, asked, run) if queue.batch is not None]
-        unheard = set(waiting(study, asked, run))
-        for queue in [each for each in drawn if unheard.intersection(each.tasks)] or drawn[-1:]:
-            first = queue.tasks[: math.ceil(round(share * len(queue.tasks), 6))]
+        batches = {q.key: q.batch for each in runs for q in asking(study, asked, each) if q.batch}
+        drawn = [project for project in served if any(q.key in batches for q in project.values())]
+        drawn.sort(key=lambda project: max(batches[queue.key] for queue in project.values()))
+        undone = {task for each in runs for task in waiting(study, asked, each)}
+        ordered = [_mixed(project) for project in drawn]
+        for tasks in [each for each in ordered if undone.intersection(each)] or ordered[-1:]:
+            first = tasks[: math.ceil(round(share * len(tasks), 6))]
             study.store.batches.want_annotators((task.key for task in first), 2)
 
 
-def passed_over(queue: StoredQueue, unheard: Container[str]) -> int:
-    """How many of a round's waiting tasks come before one that is done."""
-    states = [task.key in unheard for task in queue.tasks]
-    return 0 if queue.batch is None else sum(dropwhile(bool, reversed(states)))
+def passed_over(study: Workspace, runs: Iterable[Run]) -> int:
+    """How many waiting tasks of the runs' rounds come before one that is done."""
+    count = 0
+    for run in runs:
+        undone = {task.key for asked in study.questions() for task in waiting(study, asked, run)}
+        for queue in study.store.batches.queues(run):
+            states = [task.key in undone for task in queue.tasks]
+            count += 0 if queue.batch is None else sum(dropwhile(bool, reversed(states)))
+    return count
 
 
-def outgoing(study: Workspace, run: Run, question: str | None) -> list[Queue]:
-    """The tasks that still want an annotator, as annotators see them."""
-    stored = {q.key: q for asked in study.questions(question) for q in asking(study, asked, run)}
-    short = {
-        task.key
-        for asked in study.questions(question)
-        for task, heard in _heard(study, asked, run)
-        if heard < task.annotators
-    }
+def outgoing(study: Workspace, run: Run | None, question: str | None) -> list[Queue]:
+    """The tasks that still need an annotator, as annotators see them: a queue for each project."""
+    served = projects(study, run)
+    needed: set[str] = set()
+    for each in sorted({each for project in served for each in project}):
+        progress = (p for asked in study.questions(question) for p in _progress(study, asked, each))
+        if own := {task.key for task, people in progress if people < task.annotators}:
+            require_shown(study, each)
+            needed |= own
     show = study.settings.items.show
     found = []
-    for queue in stored.values():
-        wanted = [task for task in queue.tasks if task.key in short]
-        items = study.store.items.get(task.item for task in wanted)
-        tasks = [Task(t.key, turns(items[t.item].record, show), t.annotators) for t in wanted]
-        if tasks:
-            found.append(Queue(queue.key, queue.title, queue.questions, tasks))
+    for project in served:
+        if wanted := [task for task in _mixed(project) if task.key in needed]:
+            items = study.store.items.get(task.item for task in wanted)
+            tasks = [Task(t.key, turns(items[t.item].record, show), t.annotators) for t in wanted]
+            found.append(_as_queue(project, tasks))
     return found
 
 
-def incoming(queue: StoredQueue) -> Queue:
-    """A queue with just enough in it to recognise its labels."""
-    tasks = [Task(task.key, (), task.annotators) for task in queue.tasks]
-    return Queue(queue.key, queue.title, queue.questions, tasks)
+def incoming(project: Mapping[Run, StoredQueue]) -> Queue:
+    """A project's queue without its text, which is enough to recognise its labels."""
+    return _as_queue(project, [Task(task.key, (), task.annotators) for task in _mixed(project)])
 
 
-def receive(
-    study: Workspace, queues: Iterable[StoredQueue], given: Iterable[Label]
-) -> tuple[int, int]:
-    """Store labels under the wording that was asked; gives the counts of new ones and edits."""
-    homes = {
+def receive(study: Workspace, queues: Iterable[StoredQueue], given: Iterable[Label]) -> Changes:
+    """Store labels under the wording that was asked."""
+    places = {
         (task.key, question.name): (task.item, wording, queue.batch)
         for queue in queues
         for question, wording in ((question, question.wording) for question in queue.questions)
@@ -144,7 +253,7 @@ def receive(
     }
 
     def stored(label: Label) -> StoredLabel:
-        item, wording, batch = homes[label.task, label.question]
+        item, wording, batch = places[label.task, label.question]
         return StoredLabel(item, wording, batch, replace(label, review=batch is None))
 
     return study.store.labels.add(map(stored, given))
