@@ -59,9 +59,11 @@ def test_a_push_keeps_the_order_and_repeats_harmlessly(bridge, ann):
 def test_the_server_gets_the_turns_and_the_rubric_and_nothing_else(bridge, ann):
     queue = make_queue(1, turns=[Turn("user", "nul \x00, half a pair \ud83d, \x1b[31m")])
     (task,) = ann.tasks(project_id(bridge.push(replace(queue, title="")).url))
+    shown = "nul ␀, half a pair \ufffd, ␛[31m"
     assert task["data"] == {
         "task_key": queue.tasks[0].key,
-        "transcript": [{"role": "user", "content": "nul ␀, half a pair \ufffd, ␛[31m"}],
+        "transcript": [{"role": "user", "content": shown}],
+        "screen": [{"heading": "1. user", "text": shown}, {"heading": "", "text": ""}],
         "ask_signer": SIGNER.ask,
     }
     assert (task["predictions"], task["meta"]) == ([], {})

@@ -12,8 +12,8 @@ from support.studio import Annotator
 from trueup.core.questions import NOT_APPLICABLE, Question
 from trueup.data.transcripts import Turn
 from trueup.labeling import Bridge, form
-from trueup.labeling.layout import laid_out
 
+SKIP = "bottombar-skip-button"
 MARKUP = (
     "<script>window.ran = 1</script><img src='/fetched.png' onerror='window.ran = 1'> "
     "<thinking>$transcript {{ 7 * 7 }} ${x} &amp; **bold**</thinking>"
@@ -94,6 +94,92 @@ def test_two_annotators_share_only_the_tasks_that_want_two(studio, page):
     assert [labelled[task.key] for task in queue.tasks] == [2, 2, 0, 1, 0]
 
 
+POLICY = "Follow the refund policy.\n" * 30 + "Never guess."
+CONVERSATION = [
+    Turn("system", POLICY),
+    Turn("user", "Refund order 17."),
+    Turn("tool call", f"run({json.dumps({'code': 'a = 1' + chr(10) + 'b = 2'})})"),
+    Turn("tool result", "done"),
+    Turn("assistant", "It is on its way."),
+]
+
+
+@pytest.mark.real
+def test_a_conversation_and_three_questions_on_a_small_screen(studio, page):
+    ask = "Did the agent follow the <b>refund</b> policy over $50, and ask before it acted?"
+    third = Question("policy", ask, ("yes", "no"), ("no",))
+    queue = make_queue(1, (SIGNER, GROUNDED, third), turns=CONVERSATION)
+    page.set_viewport_size({"width": 1280, "height": 590})
+    log_in(page, Annotator(studio))
+    open_tasks(page, Bridge(studio.url, studio.token).push(queue).url)
+    last = page.locator("textarea[name^=reason]").last.bounding_box()
+    assert last["y"] + last["height"] < page.get_by_test_id(SKIP).bounding_box()["y"]
+
+    rows = page.locator('[data-testid^="phrase:"]:visible')
+    headings = [text.partition("\n")[0] for text in rows.all_inner_texts()]
+    assert headings[2:] == [
+        "2. user",
+        "3. tool call",
+        "4. tool result of run (turn 3)",
+        "5. assistant",
+    ]
+    colours = rows.evaluate_all("rows => rows.map(row => getComputedStyle(row).backgroundColor)")
+    assert len(set(colours[1:])) == 4
+    fonts = rows.locator("[class*=dialoguetext]").evaluate_all(
+        "texts => texts.map(text => getComputedStyle(text).fontFamily.includes('monospace'))"
+    )
+    assert fonts == [False, False, False, True, True, False]
+    shown = page.inner_text(".turns")
+    assert "a = 1\nb = 2" in shown and "Never guess." not in shown
+    page.get_by_text("Click to read the rest").click()
+    page.get_by_text("Never guess.").wait_for()
+
+    for key in ("1", "5", "Control+Enter"):
+        page.keyboard.press(key)
+    warning = page.get_by_role("dialog").filter(has_text="no answer").inner_text()
+    assert f'Question 3 has no answer: "{ask}"' in warning.replace(form.JOINER, "")
+    assert (page.blocked, page.errors) == ([], [])
+
+
+@pytest.mark.real
+def test_reasons_survive_skipping_and_going_back(studio, page):
+    queue, bridge = make_queue(4), Bridge(studio.url, studio.token)
+    log_in(page, Annotator(studio))
+    open_tasks(page, bridge.push(queue).url)
+    shows(page, "Item 0")
+    label_by_hotkey(page, "1")
+    shows(page, "Item 1")
+
+    page.get_by_test_id("prev-task").click()
+    shows(page, "Item 0")
+    assert not page.get_by_test_id(SKIP).is_visible()
+    page.fill("textarea[name^=reason]", "added later")
+    page.get_by_test_id("textarea-add-button").click()
+    with page.expect_response(is_annotation):
+        page.get_by_test_id("bottombar-update-button").click()
+    page.get_by_test_id("next-task").click()
+    shows(page, "Item 1")
+
+    page.fill("textarea[name^=reason]", "in French")
+    skip = page.get_by_test_id(SKIP)
+    assert skip.evaluate("button => getComputedStyle(button).pointerEvents") == "none"
+    page.get_by_test_id("textarea-add-button").click()
+    with page.expect_response(is_annotation):
+        skip.click()
+    shows(page, "Item 2")
+    label_by_hotkey(page, "2")
+    shows(page, "Item 3")
+    page.get_by_test_id("prev-task").click()
+    shows(page, "Item 2")
+    page.get_by_test_id("bottombar-update-button").wait_for()
+    label_by_hotkey(page, send="Control+Space")  # the Skip button is hidden, but its key works
+    assert [(x.answer, x.reason) for x in bridge.pull(queue).labels] == [
+        ("yes", "added later"),
+        (None, "in French"),
+        ("no", ""),
+    ]
+
+
 def hotkeys(*questions):
     config = fromstring(form.config(make_queue(0, questions)))
     groups = config.findall(".//Choices[@required]")
@@ -121,13 +207,3 @@ def test_a_pair_says_which_answer_chooses_which_column():
     ask = form.task_data(queue, queue.tasks[0])["ask_best"]
     assert ask == 'Which is better?\n"A" chooses old.\n"B" chooses new.'
     assert hotkeys(pair)[0] == {"A": "a", "B": "b", "tie": "1", NOT_APPLICABLE: "2"}
-
-
-def test_long_json_is_spread_over_lines_and_never_respelled():
-    user = {"name": {"first": "Mia"}, "notes": "two  spaces, é " * 6, "cards": [1, {}]}
-    line = json.dumps(user, ensure_ascii=False, separators=(",", ":"))
-    shown = laid_out(f"save_user({line})")
-    assert shown.splitlines()[:2] == ["save_user({", '    "name": {"first": "Mia"},']
-    assert json.loads(shown.removeprefix("save_user(").removesuffix(")")) == user
-    for kept in (line.replace("[1,", "[1.10,"), line.replace("[1,", "[NaN,"), line[:-1] + "]"):
-        assert laid_out(kept) == kept

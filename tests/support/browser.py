@@ -36,9 +36,9 @@ def page():
         yield new_page(browser)
 
 
-def new_page(browser, width=1400, height=900):
+def new_page(browser, width=1400, height=900, **options):
     """A page with its own cookies. `blocked` lists its outside requests, `errors` its crashes."""
-    page = browser.new_context(viewport={"width": width, "height": height}).new_page()
+    page = browser.new_context(viewport={"width": width, "height": height}, **options).new_page()
     page.set_default_timeout(90_000)
     page.blocked, page.errors = [], []
 
@@ -81,4 +81,4 @@ def label_by_hotkey(page, *keys, send="Control+Enter"):
 
 
 def is_annotation(response):
-    return response.request.method == "POST" and "/annotations" in response.url
+    return response.request.method in ("POST", "PATCH") and "/annotations" in response.url

@@ -31,6 +31,8 @@ _SETTINGS = {
     "CORS_ALLOW_ALL_ORIGINS": "false",
     "DISABLE_SIGNUP_WITHOUT_LINK": "true",
     "FEATURE_FLAGS_OFFLINE": "true",
+    # With this on, Update stays disabled when all that changed is a typed reason.
+    "fflag_feat_all_leap_1081_reviewer_flow_updates": "false",
     "FRONTEND_SENTRY_DSN": "",
     "LATEST_VERSION_CHECK": "false",
     "SENTRY_DSN": "",
