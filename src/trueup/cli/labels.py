@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from trueup.cli.options import Json, Question, Run, Seed, here
+from trueup.cli.options import Encoding, Json, Question, Run, Seed, here
 from trueup.cli.output import emit, say
 
 AllRuns = Annotated[str | None, Option(metavar="NAME", help="One run; by default, all.")]
@@ -81,9 +81,7 @@ def push(
 def pull(
     file: Annotated[Path | None, Argument(help="A filled sheet or a Label Studio export.")] = None,
     run: AllRuns = None,
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="The file's text encoding, such as cp1252.")
-    ] = None,
+    encoding: Encoding = None,
     url: Url = None,
     json: Json = False,
 ) -> None:

@@ -13,9 +13,9 @@ from trueup.data.store.items import Record, Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
 from trueup.labeling.annotators import file_name, named_in, overwrites
-from trueup.study.state import parts
-from trueup.study.state.batches import declared
-from trueup.study.state.judges import seat
+from trueup.study.state.judges import find_judge
+from trueup.study.state.labels import deal
+from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import StrPath, Workspace
 
 
@@ -60,7 +60,7 @@ class AddedColumns:
         for column in self.columns:
             if column in items.show or (column in self.humans and column in items.evidence):
                 raise InputError(
-                    f"{column!r} would give the answer away: "
+                    f"{column!r} would reveal the answer: "
                     "take it out of `show` and `evidence` in trueup.toml."
                 )
         for column in set(self.judges) & set(
@@ -159,7 +159,7 @@ class AddedColumns:
         if self.sampling is None and len(members) < run.items:
             raise InputError(f"{self.path}: {UNSTATED}")
         batch = self._batch(run, self.sampling or "random", members)
-        parts.deal(self.study, members, test=self.sampling != "hand-picked")
+        deal(self.study, members, test=self.sampling != "hand-picked")
         wording = self.question.wording
         stored = [StoredLabel(item, wording, batch, label) for item, label in self._sourced(run)]
         return self._new_verdicts, sum(map(len, self.study.store.labels.add(stored)))
@@ -202,13 +202,13 @@ class AddedColumns:
 
     def _batch(self, run: Run, sampling: str, members: list[int]) -> int:
         """Record how the labels were chosen, unless that is already recorded."""
-        known = declared(self.study, self.question, run)
-        earlier = [known.get(item) for item in members]
+        record = QuestionRecord(self.study, self.question, run)
+        earlier = [record.declared.get(item) for item in members]
         if all(b and (b.sampling, b.items) == (sampling, run.items) for b in earlier):
             return max(batch.key for batch in earlier if batch)
         chosen_by = ""
         if sampling == "by-verdict":
-            judge = seat(self.study, self.question, run, next(iter(self.judges), None))
+            judge = find_judge(record, next(iter(self.judges), None))
             if judge.tally.tried < run.items:
                 raise InputError(
                     "Labels chosen by verdict need that judge's verdict on every item of the run. "

@@ -13,7 +13,7 @@ from trueup.data.store.labels import Changes
 from trueup.data.transcripts import text
 from trueup.report.pages.progress import Delivery, Pulled, Sent
 from trueup.study.state import queues
-from trueup.study.state.labels import wordings
+from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import StrPath, Workspace
 
 if TYPE_CHECKING:
@@ -127,10 +127,10 @@ def pull(
                     absent.append(queue.title)
     now = [label.label for each in shared for label in store.labels.current(each)]
     counts["double labels"] = len(_doubled(now) - _doubled(known))
-    counts["tasks passed over"] = queues.passed_over(study, shared)
     runs = store.items.runs() if run is None else shared
-    waiting = queues.count_waiting(study, study.questions(), runs)
-    return _pulled(changes, waiting, dict(+counts), tuple(absent))
+    records = [record for each in runs for record in read_records(study, each, study.questions())]
+    counts["tasks passed over"] = queues.passed_over(records)
+    return _pulled(changes, queues.count_waiting(records), dict(+counts), tuple(absent))
 
 
 def _doubled(labels: Iterable[Label]) -> set[str]:
@@ -168,12 +168,13 @@ def label(
     by_id = _by_id("answers", answers)
     why, kinds = _by_id("reasons", reasons), _by_id("categories", categories)
     queues.queue_sample(study, chosen, asked.name)
-    stored, same = queues.asking(study, asked, chosen), wordings(study, asked)
+    record = QuestionRecord(study, asked, chosen)
+    stored = queues.asking(record)
     tasks = {
         task.item: (task.key, then.name)
         for queue in stored
         for then in queue.questions
-        if then.wording in same
+        if then.wording in record.wordings
         for task in queue.tasks
     }
     items = study.store.items.find(chosen, by_id)
@@ -197,7 +198,7 @@ def label(
         source = f"direct:{task}:{annotator}"
         given.append(Label(task, name, annotator, answer, source, reason, category))
     changes = queues.receive(study, stored, given)
-    return _pulled(changes, queues.count_waiting(study, [asked], [chosen]), {}, ())
+    return _pulled(changes, queues.count_waiting([QuestionRecord(study, asked, chosen)]), {}, ())
 
 
 def _by_id(name: str, given: Any) -> dict[str, object]:

@@ -10,8 +10,8 @@ from trueup.data.store.items import Run
 from trueup.labeling import Truth
 from trueup.report.pages.progress import Reviewed
 from trueup.study.state import queues
-from trueup.study.state.judges import seat
-from trueup.study.state.labels import truths
+from trueup.study.state.judges import find_judge
+from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import Workspace
 
 
@@ -43,10 +43,10 @@ def review(
             projects: dict[tuple[Question, ...], dict[Run, list[int]]] = defaultdict(dict)
             for each in group if run is None else [each for each in group if each == chosen]:
                 open_: dict[int, list[Question]] = defaultdict(list)
-                for asked in questions:
-                    own = _to_review(study, asked, each, ids if each == chosen else [], draw)
+                for record in read_records(study, each, questions):
+                    own = _to_review(record, ids if each == chosen else [], draw)
                     for item, kind in own.items():
-                        open_[item].append(asked)
+                        open_[item].append(record.question)
                         found[kind].add(item)
                 for item in draw.sample(sorted(open_), len(open_)):
                     projects[tuple(open_[item])].setdefault(each, []).append(item)
@@ -58,34 +58,34 @@ def review(
     return Reviewed(", ".join(reviewed) or chosen.name, *counts)
 
 
-def _to_review(
-    study: Workspace, question: Question, run: Run, ids: list[str], draw: random.Random
-) -> dict[int, str]:
+def _to_review(record: QuestionRecord, ids: list[str], draw: random.Random) -> dict[int, str]:
     """The items to ask this question of again, each with the cause."""
-    settled = truths(study, question, run)
-    named = _labelled(study, run, ids, settled)
-    pending = {task.item for task in queues.waiting(study, question, run)}
-    settled = {item: truth for item, truth in settled.items() if item not in pending}
+    named = _labelled(record, ids)
+    pending = {task.item for task in queues.open_tasks(record)}
+    settled = {item: truth for item, truth in record.truths.items() if item not in pending}
     found: dict[int, str] = {item: t.state for item, t in settled.items() if t.answer is None}
     if named := [item for item in named if item in settled and item not in found]:
-        agreed = [item for item in _agreed(study, question, run, settled) if item not in named]
+        agreed = [item for item in _agreed(record, settled) if item not in named]
         found |= dict.fromkeys(named, "doubted")
         found |= dict.fromkeys(draw.sample(agreed, min(len(named), len(agreed))), "agreed")
     return found
 
 
-def _labelled(study: Workspace, run: Run, ids: list[str], settled: dict[int, Truth]) -> list[int]:
-    found = study.store.items.find(run, ids)
+def _labelled(record: QuestionRecord, ids: list[str]) -> list[int]:
+    found = record.store.items.find(record.run, ids)
     for id in ids:
-        if id not in found or found[id].key not in settled:
-            raise InputError(f"The run {run.name!r} has no label to review for the id {id!r}.")
+        if id not in found or found[id].key not in record.truths:
+            raise InputError(
+                f"The run {record.run.name!r} has no label to review for the id {id!r}. "
+                "If the item is in another run, give --run."
+            )
     return [item.key for item in found.values()]
 
 
-def _agreed(study: Workspace, question: Question, run: Run, settled: dict[int, Truth]) -> list[int]:
+def _agreed(record: QuestionRecord, settled: dict[int, Truth]) -> list[int]:
     """Train and dev items on which judge and truth agree."""
-    judge, parts = seat(study, question, run).version, study.store.batches.parts()
-    verdicts = study.store.verdicts.get(judge, run, settled) if judge else {}
+    judge, parts = find_judge(record).version, record.items.parts
+    verdicts = record.store.verdicts.get(judge, record.run, settled) if judge else {}
     return [
         item
         for item, verdict in sorted(verdicts.items())

@@ -20,8 +20,7 @@ from trueup.data.store.items import Run
 from trueup.data.store.labels import Changes, StoredLabel
 from trueup.data.transcripts import turns
 from trueup.labeling import Queue, Task
-from trueup.study.state.batches import rounds
-from trueup.study.state.labels import labels, truths, wordings
+from trueup.study.state.record import QuestionRecord, RunRecord, read_records
 from trueup.study.state.required_columns import require_shown
 from trueup.study.workspace import Workspace
 
@@ -77,7 +76,7 @@ def _draws(study: Workspace) -> list[dict[Run, Batch]]:
     """For each sampling event, oldest first, the round that it drew from each run."""
     events: dict[int, dict[Run, Batch]] = defaultdict(dict)
     for run in study.store.items.runs():
-        for batch in rounds(study, run):
+        for batch in RunRecord(study, run).rounds:
             events[batch.made][run] = batch
     return [events[made] for made in sorted(events)]
 
@@ -91,50 +90,59 @@ def sampled_together(study: Workspace) -> list[list[Run]]:
     return sorted(map(sorted, groups))
 
 
-def asking(study: Workspace, question: Question, run: Run) -> list[StoredQueue]:
-    """The run's queues that ask this question, or what was declared to mean the same."""
-    same = wordings(study, question)
-    queues = study.store.batches.queues(run)
-    return [queue for queue in queues if any(q.wording in same for q in queue.questions)]
+def asking(record: QuestionRecord) -> list[StoredQueue]:
+    """The run's queues that ask this question, or one that was declared to mean the same."""
+    queues = record.store.batches.queues(record.run)
+    return [queue for queue in queues if any(q.wording in record.wordings for q in queue.questions)]
 
 
-def waiting(study: Workspace, question: Question, run: Run) -> list[StoredTask]:
+def open_tasks(record: QuestionRecord) -> list[StoredTask]:
     """The question's tasks that nobody has answered or skipped yet."""
-    return [task for task, people in _progress(study, question, run) if not people]
+    return [task for task, people in _progress(record) if not people]
 
 
-def count_waiting(study: Workspace, questions: Sequence[Question], runs: Sequence[Run]) -> int:
-    """How many sampled or reviewed items still need a label, whether or not they were pushed."""
-    items: set[int] = set()
-    for run in runs:
-        for question in questions:
-            items.update(task.item for task in waiting(study, question, run))
-            items.update(*unasked(study, question, run).values())
-    return len(items)
-
-
-def _progress(study: Workspace, question: Question, run: Run) -> list[tuple[StoredTask, int]]:
+def _progress(record: QuestionRecord) -> list[tuple[StoredTask, int]]:
     """Each of the question's tasks, and how many people have answered or skipped it.
 
     A round is queued again after a rewording, so its items count whichever task was answered.
     """
     people: dict[object, set[str]] = {}
-    for each in labels(study, question, run):
+    for each in record.labels:
         key = each.label.task if each.batch is None else (each.batch, each.item)
         people.setdefault(key, set()).add(each.label.annotator)
     return [
         (task, len(people.get(task.key if queue.batch is None else (queue.batch, task.item), ())))
-        for queue in asking(study, question, run)
+        for queue in asking(record)
         for task in queue.tasks
     ]
 
 
-def unasked(study: Workspace, question: Question, run: Run) -> dict[int, list[int]]:
+def unqueued(record: QuestionRecord) -> dict[int, list[int]]:
     """By batch, the sampled items that have neither a label nor a task for the question."""
-    queued = {queue.batch for queue in asking(study, question, run)}
-    known = {item for item, truth in truths(study, question, run).items() if truth.answer}
-    open_batches = (batch for batch in rounds(study, run) if batch.key not in queued)
-    return {batch.key: [i for i in batch.members if i not in known] for batch in open_batches}
+    queued = {queue.batch for queue in asking(record)}
+    return {
+        batch.key: [
+            i for i in batch.members if not (i in record.truths and record.truths[i].answer)
+        ]
+        for batch in record.items.rounds
+        if batch.key not in queued
+    }
+
+
+def waiting(study: Workspace, question: Question, run: Run) -> list[StoredTask]:  # until moved
+    return open_tasks(QuestionRecord(study, question, run))
+
+
+def unasked(study: Workspace, question: Question, run: Run) -> dict[int, list[int]]:  # until moved
+    return unqueued(QuestionRecord(study, question, run))
+
+
+def count_waiting(records: Iterable[QuestionRecord]) -> int:
+    """How many sampled or reviewed items still need a label, whether or not they were pushed."""
+    items: set[int] = set()
+    for record in records:
+        items.update((task.item for task in open_tasks(record)), *unqueued(record).values())
+    return len(items)
 
 
 def queue_sample(study: Workspace, run: Run | None, question: str | None) -> None:
@@ -145,9 +153,9 @@ def queue_sample(study: Workspace, run: Run | None, question: str | None) -> Non
         served = [draw for draw in draws if run is None or run in draw]
         needs: dict[int, dict[Question, list[int]]] = defaultdict(dict)
         for each in {each for draw in served for each in draw}:
-            for asked in questions:
-                for key, items in unasked(study, asked, each).items():
-                    needs[key][asked] = items
+            for record in read_records(study, each, questions):
+                for key, items in unqueued(record).items():
+                    needs[key][record.question] = items
         for draw in served:
             wanted = {}
             for each, batch in draw.items():
@@ -198,25 +206,23 @@ def set_overlap(study: Workspace, run: Run | None, question: str | None, share: 
     served = projects(study, run)
     runs = {each for project in served for each in project}
     for asked in study.questions(question):
-        batches = {q.key: q.batch for each in runs for q in asking(study, asked, each) if q.batch}
+        records = [QuestionRecord(study, asked, each) for each in runs]
+        batches = {q.key: q.batch for record in records for q in asking(record) if q.batch}
         drawn = [project for project in served if any(q.key in batches for q in project.values())]
         drawn.sort(key=lambda project: max(batches[queue.key] for queue in project.values()))
-        undone = {task for each in runs for task in waiting(study, asked, each)}
+        undone = {task for record in records for task in open_tasks(record)}
         ordered = [_mixed(project) for project in drawn]
         for tasks in [each for each in ordered if undone.intersection(each)] or ordered[-1:]:
             first = tasks[: math.ceil(round(share * len(tasks), 6))]
             study.store.batches.want_annotators((task.key for task in first), 2)
 
 
-def passed_over(study: Workspace, runs: Iterable[Run]) -> int:
-    """How many waiting tasks of the runs' rounds come before one that is done."""
-    count = 0
-    for run in runs:
-        undone = {task.key for asked in study.questions() for task in waiting(study, asked, run)}
-        for queue in study.store.batches.queues(run):
-            states = [task.key in undone for task in queue.tasks]
-            count += 0 if queue.batch is None else sum(dropwhile(bool, reversed(states)))
-    return count
+def passed_over(records: Sequence[QuestionRecord]) -> int:
+    """How many of the rounds' open tasks come before one that is done."""
+    undone = {task for record in records for task in open_tasks(record)}
+    drawn = {queue.key: queue for record in records for queue in asking(record) if queue.batch}
+    states = ([task in undone for task in reversed(queue.tasks)] for queue in drawn.values())
+    return sum(sum(dropwhile(bool, each)) for each in states)
 
 
 def outgoing(study: Workspace, run: Run | None, question: str | None) -> list[Queue]:
@@ -224,7 +230,8 @@ def outgoing(study: Workspace, run: Run | None, question: str | None) -> list[Qu
     served = projects(study, run)
     needed: set[str] = set()
     for each in sorted({each for project in served for each in project}):
-        progress = (p for asked in study.questions(question) for p in _progress(study, asked, each))
+        records = read_records(study, each, study.questions(question))
+        progress = (each_task for record in records for each_task in _progress(record))
         if own := {task.key for task, people in progress if people < task.annotators}:
             require_shown(study, each)
             needed |= own
