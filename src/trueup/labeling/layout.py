@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from trueup.data.transcripts import Turn, text
+from trueup.data.transcripts import CALL, RESULT, Turn, text, tool_name
 from trueup.data.values import embedded
 
 Style = Literal["other", "user", "assistant", "folded"]
@@ -40,15 +40,15 @@ def shown_turns(turns: Sequence[Turn]) -> Iterator[ShownTurn]:
     for number, turn in enumerate(turns, 1):
         role = turn.role.rpartition(": ")[2].lower()  # a column's name may come first
         heading, style = f"{number}. {turn.role}", _STYLES.get(role, "other")
-        if role == "tool call":
+        if role == CALL:
             if number > 1 and turns[number - 2].role != turn.role:
                 # A new step: only an id can now pair a result with an earlier call.
                 calls = {n: call for n, call in calls.items() if call.call}
             calls[number] = turn
-        elif role == "tool result" and (call := _answered(turn, calls)):
-            heading += f" of {_tool(calls.pop(call))} (turn {call})"
+        elif role == RESULT and (call := _answered(turn, calls)):
+            heading += f" of {tool_name(calls.pop(call))[:60]} (turn {call})"
         content = laid_out(turn.content)
-        code = role in ("tool call", "tool result") or bool(_CODE.search(content))
+        code = role in (CALL, RESULT) or bool(_CODE.search(content))
         if role in ("system", "developer") and _is_long(content):
             cut = len(_OPENING.findall(content[:240])[0])
             rest = f"▸ Click to read the rest ({len(content[cut:].split()):,} words)"
@@ -62,13 +62,9 @@ def _answered(result: Turn, calls: dict[int, Turn]) -> int | None:
     """The call with the result's id or tool name. Without these, results come in order."""
     if result.call:
         for number, call in calls.items():
-            if result.call in (call.call, _tool(call)):
+            if result.call in (call.call, tool_name(call)):
                 return number
     return next((n for n, call in calls.items() if not (result.call and call.call)), None)
-
-
-def _tool(call: Turn) -> str:
-    return call.content.partition("(")[0][:60]
 
 
 def _is_long(content: str) -> bool:
