@@ -37,6 +37,7 @@ def test_no_fault_looks_like_a_failed_gate(monkeypatch, capsys, fault, code):
     assert capsys.readouterr().err.startswith("Error: ") == (code < 100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["--help", "--version"])
 def test_a_closed_pipe(option):
     reader, writer = os.pipe()

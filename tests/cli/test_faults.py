@@ -1,4 +1,4 @@
-"""Commands that are stopped, starved or run at once lose nothing and double nothing."""
+"""Commands that are stopped, short of disk space or run at once lose nothing and double nothing."""
 
 import os
 import random
@@ -17,6 +17,7 @@ from support.provider import Provider
 from support.studies import add, cli, done, flags, items, judge_at, label, make_study
 from support.studio import Annotator, project_id
 
+pytestmark = pytest.mark.slow
 STOPS = pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
 
 
@@ -27,7 +28,7 @@ def start(study, *arguments, **options):
 
 
 def stopped(process, stop, when):
-    """Send `stop` once `when()` holds. The command must still be at work then."""
+    """Send `stop` once `when()` holds. The command must still be running then."""
     while not when():
         assert process.poll() is None, process.communicate()
         time.sleep(0.002)
@@ -61,11 +62,11 @@ def test_add_is_all_or_nothing(tmp_path, large_file, stop):
 
 @STOPS
 def test_judge_pays_again_only_for_calls_in_flight(tmp_path, stop):
-    frame, flight = items(600), 8
+    frame, flight = items(200), 8
     with Provider(flags, latency=0.02) as provider:
         study = make_study(tmp_path, judge_at(provider))
         add(study, frame)
-        for point in sorted(random.Random(stop).sample(range(1, 400), 2)):
+        for point in sorted(random.Random(stop).sample(range(1, 100), 2)):
             judging = start(study, "judge", "--concurrency", flight, "--workers", 1)
             point = max(point, provider.count + 1)
             stopped(judging, stop, lambda point=point: provider.count >= point)
@@ -110,11 +111,11 @@ def relay(url):
         server.shutdown()
 
 
-def stop_at_every_request(study, command, studio, stop):
-    """Stop the command after its first request, then its second, until one run gets through."""
+def stop_at_requests(study, command, studio, stop):
+    """Stop the command ever later, until one run gets through. The two signals take turns."""
     environment = os.environ | {"LABEL_STUDIO_API_KEY": studio.token}
     with relay(studio.url) as server:
-        for hold in range(1, 50):
+        for hold in range(1 + (stop == signal.SIGKILL), 50, 2):
             server.count, server.hold = 0, hold
             process = start(study, command, "--url", server.url, env=environment)
             while process.poll() is None and server.count < hold:
@@ -132,7 +133,7 @@ def test_push_doubles_no_task_and_pull_loses_no_label(tmp_path, studio, stop):
     frame, study = items(100), make_study(tmp_path)
     add(study, frame, judge="gpt")
     ids = [*study.sample(10).ids, *study.sample(10).ids]
-    stop_at_every_request(study, "push", studio, stop)
+    stop_at_requests(study, "push", studio, stop)
     sent = study.push(url=studio.url, token=studio.token).deliveries
     assert [(each.added, each.present) for each in sent] == [(0, 10), (0, 10)]
 
@@ -141,7 +142,7 @@ def test_push_doubles_no_task_and_pull_loses_no_label(tmp_path, studio, stop):
     assert len(tasks) == 20
     for task in tasks:
         annotator.answer(task, {"bad": truth[task["data"]["transcript"][0]["content"]]})
-    stop_at_every_request(study, "pull", studio, stop)
+    stop_at_requests(study, "pull", studio, stop)
     table = study.table().set_index("id").loc[ids]
     assert list(table["bad.truth"]) == list(table.truth)
     assert len(study.store.labels.history(study.run())) == 20

@@ -19,6 +19,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(text, "_CHUNK", 1000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["jsonl", "json", "csv", "parquet"])
 def test_add_and_export_hold_a_small_part_of_the_file(tmp_path, suffix):
     study, path = make_study(tmp_path), tmp_path / f"week.{suffix}"

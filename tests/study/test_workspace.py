@@ -16,6 +16,7 @@ def untracked(folder):
     return {name for name in listed.stdout.splitlines() if not name.endswith(".gitignore")}
 
 
+@pytest.mark.slow
 def test_the_store_and_pages_stay_out_of_git(tmp_path):
     (tmp_path / ".gitignore").write_text("*.pyc")
     (tmp_path / "a.pyc").touch()

@@ -29,7 +29,7 @@ def demo(
 
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
-    model: Annotated[str, Option(help="Any LiteLLM model.")] = "openai/gpt-4o-mini",
+    model: Annotated[str, Option(help="Any LiteLLM model.")] = "openai/gpt-6-luna",
     rubric: Annotated[
         str, Option(help="general, task_success, groundedness, reference, policy or tool_use.")
     ] = "general",

@@ -182,11 +182,14 @@ def _workbook(table: Parts, path: Path, ids: tuple[str, ...]) -> None:
             "Write .csv or .parquet instead."
         )
 
+    def plain(value: str) -> bool:
+        return value[:1].isalnum() and 2 * len(value) <= _EXCEL_CELL
+
     def write(row: int, at: int, value: Any) -> None:
         name = table.names[at]
         exact = isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e11)
         if exact and name not in ids:
-            sheet.write(row, at, value)
+            (sheet.write_boolean if type(value) is bool else sheet.write_number)(row, at, value)
             return
         shown = text(value)
         if 2 * len(shown) > _EXCEL_CELL and len(shown.encode("utf-16-le")) > 2 * _EXCEL_CELL:
@@ -210,7 +213,9 @@ def _workbook(table: Parts, path: Path, ids: tuple[str, ...]) -> None:
         try:
             for row, values in enumerate(chain([table.names], table.rows())):
                 for at, value in enumerate(values):
-                    if value is not None:
+                    if type(value) is str and plain(value) and table.names[at] not in ids:
+                        sheet.write_string(row, at, value)
+                    elif value is not None:
                         write(row, at, value)
         finally:
             try:

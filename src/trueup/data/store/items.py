@@ -106,6 +106,13 @@ class Items:
             keys, ids, _, records = zip(*rows, strict=True)
             yield Page(keys, ids, json.loads(f"[{','.join(records)}]"))
 
+    def reasons(self, run: Run, judge: int, keys: Sequence[int]) -> list[Any]:
+        """The judge's (reason, category, cause) for each item of a page."""
+        sql = """SELECT reason, category, cause FROM items i
+            LEFT JOIN verdicts v ON v.judge = ? AND v.run = i.run AND v.item = i.key
+            WHERE i.run = ? AND i.key BETWEEN ? AND ? ORDER BY i.key"""
+        return self.db.rows(sql, judge, run.key, keys[0], keys[-1])
+
     def _rows(self, run: Run, unjudged_by: int | None) -> Iterator[list[Any]]:
         sql = f"""{_ITEM} WHERE run = ?1 AND key > ?2 AND NOT EXISTS (
             SELECT 1 FROM verdicts v

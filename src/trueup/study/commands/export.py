@@ -107,16 +107,16 @@ class _Table:
             self.withheld |= hidden
 
     def _reasons(self, judge: _Judge, keys: Sequence[int]) -> dict[str, list[Any]]:
-        """The judge's columns of text."""
-        names = {"reason": "verdict_reason", "category": "verdict_category", "cause": "unjudged"}
-        if not judge.reasons:
-            del names["category"]
-        shown = set(keys) - judge.hidden
-        found = self.study.store.verdicts.get(judge.version, self.run, shown)
-        verdicts = list(map(found.get, keys))
+        """The judge's columns of text, for the items of a page."""
+        rows = self.study.store.items.reasons(self.run, judge.version.key, keys)
+        rows = [
+            (None,) * 3 if k in judge.hidden else row for k, row in zip(keys, rows, strict=True)
+        ]
+        names = ("verdict_reason", "verdict_category", "unjudged")
         return {
-            judge.prefix + name: [each and getattr(each, field) for each in verdicts]
-            for field, name in names.items()
+            judge.prefix + name: list(values)
+            for name, values in zip(names, zip(*rows, strict=True), strict=True)
+            if judge.reasons or name != "verdict_category"
         }
 
     def _item_names(self) -> dict[str, str]:

@@ -11,7 +11,7 @@ from trueup.data.drafts import write_text
 from trueup.study.settings import FILE
 from trueup.study.workspace import StrPath
 
-MODEL = "openai/gpt-4o-mini"
+MODEL = "openai/gpt-6-luna"
 _IGNORED = "# Credentials, items and labels stay out of git. Back this folder up.\n.trueup/\n"
 
 
