@@ -12,6 +12,7 @@ from trueup.data.values import decode, embedded
 Message = dict[str, Any]
 
 CALL, RESULT, REASONING = "tool call", "tool result", "reasoning"  # the roles of such turns
+COLUMN = "from_column"  # in a message copied from a column, which may be shown in its own right
 
 _ROLES = (
     *("system", "developer", "user", "assistant", "model"),
@@ -32,6 +33,7 @@ _TEXT = ("text", "input_text", "output_text", "summary_text", "reasoning_text", 
 _BESIDE_TEXT = {"text", "content", "thought", "thoughtSignature", "thought_signature", "index"}
 _THINKING = ("thinking", "reasoning", "redacted_thinking")
 _MEDIA = re.compile(r"(?:input_|output_)?(image|audio|video|file|document|blob|uri)(?:_url)?")
+_BLOCK_TYPES = ("text", "tool_use", "tool_result", "thinking", "image", "image_url", "tool-call")
 _CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId")
 _BOOKKEEPING = ("type", "id", "call_id", "tool_call_id", "tool_use_id", "status")
 
@@ -75,6 +77,8 @@ def turns(record: Mapping[str, Any], show: Iterable[str]) -> list[Turn]:
             continue
         prefix = f"{name}: " if len(chats) > 1 else ""  # two transcripts must not run together
         for message in chats[name]:
+            if text(message.get(COLUMN)) in values:
+                continue
             shown += (
                 _paired(Turn(prefix + t.role, t.content), t.call) for t in message_turns(message)
             )
@@ -169,6 +173,8 @@ def _message(entry: Any) -> Message | None:
 def message_turns(message: Message) -> list[Turn]:
     """One message as turns: its reasoning, its words, and each tool call and result."""
     role = RESULT if message["role"] in ("tool", "function") else message["role"]
+    if len(message) == 2 and type(words := message.get("content")) is str and words[:1] != "[":
+        return [Turn(role, words)]  # most messages
     if isinstance(extra := message.get("additional_kwargs"), dict):  # LangChain
         message = extra | {key: value for key, value in message.items() if value}
     error = field(message, "error.message") or message.get("error")
@@ -209,12 +215,20 @@ def _listed(value: Any) -> list[Any]:
 def _blocks(message: Message) -> list[Any]:
     """A message's content blocks, with those that some providers keep beside the content."""
     content = message.get("parts") or message.get("content")  # where both are, parts hold more
+    if message["role"] != "tool" and _are_blocks(inner := decoded(content)):
+        content = inner  # from a log that can store only text
     blocks = content if isinstance(content, list) else [content]
     if not message.get("parts"):  # the Vercel AI SDK before it had parts
         used = _listed(message.get("toolInvocations"))
         blocks = [*({"toolInvocation": tool} for tool in used), *blocks]
     images = [{"type": "image", "image": data} for data in _listed(message.get("images"))]
     return [*blocks, *images]
+
+
+def _are_blocks(value: Any) -> bool:
+    if not isinstance(value, list) or not value:
+        return False
+    return all(isinstance(block, dict) and block.get("type") in _BLOCK_TYPES for block in value)
 
 
 def _block_turns(role: str, block: Any) -> list[Turn]:

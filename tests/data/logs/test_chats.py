@@ -103,6 +103,25 @@ def test_bedrocks_invocation_log(items):
             {"response": {"choices": [{"message": YES}, {"message": YES | {"content": "No"}}]}},
             [("assistant", "Yes"), ("other choice", "No")],
         ),
+        ({"response": None}, [("assistant", "Error: no reply was logged")]),
+        (
+            {"response": {"messages": [HI, YES, HI | {"content": "Thanks"}]}},
+            [("assistant", "Yes"), ("user", "Thanks")],
+        ),
+        (
+            {
+                "response": {
+                    "steps": [
+                        {
+                            "toolCalls": [{"toolName": "f", "input": {}}],
+                            "toolResults": [{"output": "R"}],
+                        },
+                        {"text": "Yes"},
+                    ]
+                }
+            },
+            [("tool call", "f({})"), ("tool result", "R"), ("assistant", "Yes")],
+        ),
         ({"response": YES | {"content": "Hi"}}, [("assistant", "Hi")]),
     ],
 )
@@ -118,11 +137,23 @@ def test_no_reply_is_dropped(items, more, rest):
         {"request": "Hi", "response": "Yes", "done": True},
         {"question": "Which?", "choices": [{"text": "A"}], "candidates": [{"name": "B"}]},
         {"key": "a", "response": "Yes"},
-        {"id": 1, "messages": [HI], "response": "Yes"},
+        {"id": 1, "messages": [HI, YES], "response": "Yes"},
+        {"id": 1, "messages": [HI], "output": "Yes"},
     ],
 )
 def test_a_tables_own_columns_stay_as_they_are(items, row):
     assert items(row, row) == [row, row]
+
+
+def test_a_reply_in_a_column_is_shown_once_whether_or_not_the_column_is_shown(items):
+    [item] = items({"messages": [HI], "response": "Yes", "id": 1, "scores": {}})
+    assert shown(item) == SHOWN
+    assert turns(item, ["messages", "response"]) == [("user", "Hi"), ("response", "Yes")]
+
+
+def test_lines_and_blocks_that_were_encoded_twice(items):
+    line = json.dumps({"messages": [HI, YES | {"content": json.dumps(MESSAGE["content"])}]})
+    assert list(map(shown, items(line, line))) == [SHOWN, SHOWN]
 
 
 def test_a_history_under_any_name_is_one_item(items):

@@ -41,6 +41,9 @@ def shown(*steps, input=None, output=None):
         [FIRST, ("tool f", {}, {"wrapped": "R"}), LAST],
         [FIRST, ("tool other_name", {}, "R"), LAST],
         [FIRST, TOOL, ("model", None, REPLY)],
+        [FIRST, ("other f", {}, "R"), ("model", None, REPLY)],
+        [FIRST, LAST, TOOL],
+        [("agent", "Q", "A"), ("agent", None, None, 0), (*FIRST, 1), (*LAST, 0)],
         [FIRST, TOOL, ("model", [said("tool", "R")], REPLY)],
         [("model", [ASK], None), TOOL, ("model", None, REPLY)],
         [("model", "Q", "A"), (*FIRST, 0), (*TOOL, 0), (*LAST, 0)],
@@ -67,6 +70,13 @@ def test_one_conversation_however_it_was_traced(steps):
 def test_a_sub_agent_stands_between_its_call_and_its_result(inner):
     aside = "sub-agent input: Sub | sub-agent reply: S | tool result"
     assert shown(FIRST, *inner, LAST) == WHOLE.replace("tool result", aside)
+
+
+def test_an_agent_inside_the_agent_that_replies_is_a_sub_agent():
+    inner = [("agent", "Sub", "S", 0), ("model", "Sub", "S", 1)]
+    assert shown(("agent", "Q", "A"), *inner, ("model", [ASK], REPLY, 0)) == (
+        "user: Q | sub-agent input: Sub | sub-agent reply: S | assistant: A"
+    )
 
 
 def test_a_repeated_call_or_word_is_shown_each_time_it_happened():
@@ -101,6 +111,7 @@ def test_instructions_that_change_do_not_repeat_the_conversation():
     [
         ([], {"answer": "A", "sources": [1]}, "assistant: A"),
         ([], "RunResult(output='A')", "assistant: A"),
+        ([("grader", "A", "FAIL")], "FAIL", "assistant: A"),
         ([], "Real", "draft: A | assistant: Real"),
         ([], {"count": 2, "ok": True}, 'assistant: A | output: {"count": 2, "ok": true}'),
         ([("guardrail", "A", "blocked")], {"output": "Real"}, "assistant: Real"),

@@ -20,7 +20,7 @@ from trueup.data.logs import (
     otel,
     promptfoo,
 )
-from trueup.data.transcripts import messages, text
+from trueup.data.transcripts import decoded, messages, text
 from trueup.data.values import Record, Row
 
 _READERS = {
@@ -49,12 +49,13 @@ def entries(documents: Iterator[tuple[int, Any]]) -> Iterator[Row]:
     )
     number = 0
     for line, document in itertools.chain(first, documents):
+        document = decoded(document)  # a line that was encoded twice
         if isinstance(document, dict) and not (paged and _listed(document)):
             number = max(number + 1, line if len(first) > 1 else 1)
             yield number, document
             continue
         for entry in [document] if _is_chat(document) else _listed(document, [document]):
-            number += 1
+            number, entry = number + 1, decoded(entry)
             if isinstance(entry, list) and messages(entry):
                 entry = {"messages": entry}
             if not isinstance(entry, dict):
@@ -106,7 +107,10 @@ def spans_rows(row: Record) -> bool:
 
 def _converted(entry: Record) -> bool:
     """Whether this was read from a log before, as the rows of an export were."""
-    return entry.keys() >= {"id", "messages", "scores"} and "attachments" not in entry
+    return entry.keys() >= {"id", "messages", "scores"} and not entry.keys() & {
+        "attachments",
+        "response",
+    }
 
 
 def items(rows: Iterator[Row]) -> Iterator[Row]:

@@ -36,6 +36,7 @@ _REPLIES = (
     *("generations.0.0.message", "generations.0.message", "generations.0.0.kwargs.message"),
     *("response.messages", "messages", "output", "outputs", "content"),
 )
+ANSWERS = ("final_output", "answer", "reply", "response", "output", "content", "text", "result")
 _COMPLETIONS = (
     *("choices.0.text", "generations.0.0.text", "generations.0.text"),
     *("results.0.outputText", "outputs.0.text"),
@@ -43,9 +44,9 @@ _COMPLETIONS = (
 # Beside one of these, `text` and the like are a model's reply, and not a field of its own JSON.
 _REPLY_MARKS = {
     *("done", "generation_id", "finish_reason", "finishReason"),
-    *("stop_reason", "stopReason", "usage", "toolCalls", "tool_calls"),
+    *("stop_reason", "stopReason", "toolCalls", "tool_calls"),
+    *("additional_kwargs", "response_metadata"),
 }
-_BLOCK_TYPES = ("text", "tool_use", "tool_result", "thinking", "image", "image_url", "tool-call")
 
 
 class Call(NamedTuple):
@@ -154,11 +155,10 @@ def request_messages(request: Any) -> list[Message]:
 
 
 def _wrapped(request: Record) -> list[Message]:
-    """A request that a tracer logged as the arguments of a function."""
-    inner = (field(request, place) for place in ("kwargs", "args.0", "inputs", "input", "request"))
-    return next(
-        (c for one in inner if isinstance(one, dict | list) and (c := request_messages(one))), []
-    )
+    """A request that was logged as the arguments of a function, or with its address."""
+    places = ("kwargs", "args.0", "inputs", "input", "request", "body")
+    inner = (decoded(field(request, place)) for place in places)
+    return next(filter(None, (request_messages(one) for one in inner if one)), [])
 
 
 def reply_messages(reply: Any) -> list[Message]:
@@ -175,16 +175,23 @@ def reply_messages(reply: Any) -> list[Message]:
         return chat
     if not isinstance(reply, dict):
         return []
+    if field(reply, "steps.0.toolCalls") is not None and not field(reply, "response.messages"):
+        steps = (step | {"finishReason": None} for step in reply["steps"])  # the Vercel AI SDK
+        return [message for step in steps for message in reply_messages(step)]
     for place in _REPLIES:
         chat = _chat(field(reply, place), "assistant")
-        if chat and (place != "messages" or compared(chat[-1])[-1:] != _last_question(chat)):
+        if (
+            chat and place == "messages" and role(chat[-1]) == "user"
+        ):  # an agent's state may keep its reply apart
+            return chat + plain("assistant", first(reply, *ANSWERS))
+        if chat:
             return chat + _other_choices(reply)
     for place in _COMPLETIONS:
         if isinstance(completion := field(reply, place), str):
             return [{"role": "assistant", "content": completion}, *_other_choices(reply)]
-    if reply.keys() & _REPLY_MARKS:
+    if reply.keys() & _REPLY_MARKS or isinstance(reply.get("usage"), dict):
         words = first(reply, "text", "response", "content", "completion", "generation")
-        kept = ("thinking", "reasoning", "tool_calls", "toolCalls")
+        kept = ("thinking", "reasoning", "tool_calls", "toolCalls", "additional_kwargs")
         message = {key: reply[key] for key in kept if reply.get(key)}
         results = [{"type": "tool-result"} | one for one in reply.get("toolResults") or ()]
         if isinstance(words, str | list) or message:
@@ -192,11 +199,6 @@ def reply_messages(reply: Any) -> list[Message]:
             return said + ([{"role": "tool", "content": results}] if results else [])
     inner = (reply.get(key) for key in ("output", "outputs", "body", "response", "result"))
     return next((c for one in inner if isinstance(one, dict) and (c := reply_messages(one))), [])
-
-
-def _last_question(chat: list[Message]) -> list[Turn] | None:
-    """An agent's state that ends with the user's turn keeps the reply under another name."""
-    return [turn for turn in compared(chat[-1])[-1:] if turn.role == "user"] or None
 
 
 def _other_choices(reply: Record) -> list[Message]:
@@ -215,7 +217,7 @@ def _chat(value: Any, speaker: str) -> list[Message]:
     if any(_is_block(entry) for entry in entries) and not any(map(_has_role, entries)):
         return [{"role": speaker, "content": entries}]
     named = [e | {"role": speaker} if _lacks_role(e) else e for e in entries]
-    chat = [_with_blocks(message) for message in messages(named) if not _defines_tool(message)]
+    chat = [message for message in messages(named) if not _defines_tool(message)]
     if all(role(message) in ("user", "assistant", "system", "tool") for message in chat):
         return chat
     # LangChain.js gives a tool's result the tool's name as its role.
@@ -224,7 +226,9 @@ def _chat(value: Any, speaker: str) -> list[Message]:
 
 
 def _is_block(entry: Any) -> bool:
-    return isinstance(entry, dict) and entry.get("type") == "text" and "text" in entry
+    if not isinstance(entry, dict) or "text" not in entry:
+        return False
+    return entry.get("type") == "text" or len(entry) == 1
 
 
 def _has_role(entry: Any) -> bool:
@@ -233,15 +237,6 @@ def _has_role(entry: Any) -> bool:
 
 def _lacks_role(entry: Any) -> bool:
     return isinstance(entry, dict) and type(entry.get("parts")) is list and not entry.get("role")
-
-
-def _with_blocks(message: Message) -> Message:
-    """Tracers that can store only text put a message's blocks in it as JSON."""
-    blocks = decoded(content := message.get("content"))
-    if blocks is content or not isinstance(blocks, list) or not blocks:
-        return message
-    known = all(isinstance(block, dict) and block.get("type") in _BLOCK_TYPES for block in blocks)
-    return message | {"content": blocks} if known else message
 
 
 def _defines_tool(message: Message) -> bool:

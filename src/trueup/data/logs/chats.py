@@ -7,9 +7,9 @@ from typing import Any
 from trueup.core.questions import digest
 from trueup.data.fields import field
 from trueup.data.logs import streams
-from trueup.data.logs.calls import call, compared, reply_messages, request_messages
+from trueup.data.logs.calls import call, compared, reply_messages, request_messages, role
 from trueup.data.logs.scores import numbered
-from trueup.data.transcripts import decoded, first, messages, text
+from trueup.data.transcripts import COLUMN, decoded, first, messages, text
 from trueup.data.values import Record, Row
 
 _REQUESTS = ("request", "body", "params", "modelInput", "request_body", "requestBody")
@@ -24,7 +24,7 @@ _CHOSEN = (
     *("choices.0.message", "choices.0.finish_reason"),
     *("candidates.0.content.parts", "candidates.0.finishReason"),
 )
-_PROVIDERS_OWN = {"choices", "candidates", "stopReason", "stop_reason", "done", "generation_id"}
+_PROVIDERS_OWN = {"choices", "candidates", "stopReason", "done", "generation_id"}
 
 
 def fits(entry: Record) -> bool:
@@ -120,20 +120,27 @@ def batch_failure(entry: Mapping[str, Any]) -> Any:
 def _sides(entry: Record) -> tuple[Any, Any]:
     """The request and the reply in a line. None for one that it does not hold."""
     request = _request(entry)
-    reply = _reply(entry, request)
-    if reply and not request:
-        request = first(entry, *_REQUESTS, "messages", *_PROMPTS)
-        if reply is entry or entry.keys() & _SYSTEM:
-            request = entry if request_messages(entry) else request
+    reply = _providers_reply(entry)
+    if request is entry:
+        return request, reply or _reply_column(entry)
+    if request:
+        return request, reply or _any_reply(entry)
+    if reply:
+        own = (reply is entry or entry.keys() & _SYSTEM) and request_messages(entry)
+        request = entry if own else first(entry, *_REQUESTS, "messages", *_PROMPTS)
     return request, reply
 
 
 def _request(entry: Record) -> Any:
-    for key in ("messages", "contents"):
+    for key in (
+        "messages",
+        "contents",
+        *(["input"] if entry.keys() >= {"model", "output"} else []),
+    ):
         if isinstance(chat := entry.get(key), list) and (messages(chat[:1]) or messages(chat)):
             return entry
     for key in _REQUESTS:
-        if key in entry and request_messages(entry[key]):
+        if key in entry and (request_messages(entry[key]) or _inside(entry[key], "prompt")):
             return entry[key]
     for key in _LOOSE_REQUESTS:
         request = _inside(entry.get(key), "inputBodyJson") or entry.get(key)  # Bedrock's own log
@@ -143,34 +150,49 @@ def _request(entry: Record) -> Any:
     return None
 
 
-def _reply(entry: Record, request: Any) -> Any:
-    if _is_providers(entry) and ("role" not in entry or "stop_reason" in entry):
+def _candidates(entry: Record, *keys: str) -> Iterator[tuple[str, Any]]:
+    """What each of these keys holds, without what a batch or a log has put around a reply."""
+    for key in keys:
+        if reply := decoded(entry.get(key)):
+            inner = _inside(reply, "message") if key == "result" else None
+            inner = inner or _inside(reply, "body") or _inside(reply, "outputBodyJson")
+            yield key, decoded(inner or reply)
+
+
+def _providers_reply(entry: Record) -> Any:
+    if _is_providers(entry):
         return entry
-    for key in (*_REPLIES, *_LOOSE_REPLIES, *_STREAMS):
-        if not (reply := entry.get(key)):
-            continue
-        reply = decoded(reply)
-        if key == "result" and _inside(reply, "message"):
-            reply = reply["message"]
-        reply = decoded(_inside(reply, "body") or _inside(reply, "outputBodyJson") or reply)
-        if _is_providers(reply) or streams.chunks(reply):
+    for key, reply in _candidates(entry, *_REPLIES, *_LOOSE_REPLIES, *_STREAMS):
+        spoken = key in ("response", "result") and _inside(reply, "role") == "assistant"
+        if spoken or _is_providers(reply) or streams.chunks(reply):
             return reply
-        if key in _REPLIES[:2] and _inside(reply, "role") == "assistant":
-            return reply
-        # Beside a transcript, a column stays a column unless it holds messages. Beside a request
-        # it is the reply, whatever its shape.
-        if request is entry and key == "response" and reply_messages(reply):
-            return reply
-        if request and request is not entry and key not in _STREAMS:
-            return reply
-    failed = request and request is not entry and entry.get("error")
-    return {"role": "assistant", "error": entry["error"]} if failed else None
+    return None
+
+
+def _any_reply(entry: Record) -> Any:
+    """Beside a request, what stands in a reply's place is the reply, whatever its shape."""
+    for _, reply in _candidates(entry, *_REPLIES, *_LOOSE_REPLIES):
+        return reply
+    if not _is_batch_result(entry):
+        return None
+    return {"role": "assistant", "error": first(entry, "error", "status") or "no reply was logged"}
+
+
+def _reply_column(entry: Record) -> list[Record]:
+    """The reply to a transcript that ends without one, from the column beside it."""
+    for key, reply in _candidates(entry, "response", "output"):
+        sent, said = call(entry, reply)
+        if role(sent[-1]) != "assistant" and (key == "response" or reply_messages(reply)):
+            return [message | {COLUMN: key} for message in said]
+    return []
 
 
 def _is_providers(reply: Any) -> bool:
     """Whether this is a reply in a shape that only a model's API gives."""
     if not isinstance(reply, dict):
         return False
+    if reply.get("role") == "assistant":
+        return "stop_reason" in reply
     if reply.get("object") in ("chat.completion", "response"):
         return True
     own = reply.keys() & _PROVIDERS_OWN
@@ -178,9 +200,7 @@ def _is_providers(reply: Any) -> bool:
         return any(field(reply, place) for place in _CHOSEN)
     if own == {"done"}:
         return reply.keys() >= {"model", "created_at"} and bool(reply_messages(reply))
-    if own == {"stop_reason"}:
-        return reply.get("role") == "assistant"
-    return bool(own and reply_messages(reply))
+    return bool(own and reply_messages(reply)) and "messages" not in reply
 
 
 def _inside(value: Any, key: str) -> Any:

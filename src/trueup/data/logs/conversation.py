@@ -39,12 +39,15 @@ class Conversation:
         if aside:
             self._tools.append(_Tool(None, aside, []))
 
-    def add_call(self, call: Call) -> None:
+    def add_call(self, call: Call, request: list[list[Turn]]) -> None:
+        """`request` holds the turns of each message sent, as they are compared."""
         started = bool(self._entries)
-        new = self._insert_history(call.sent)
+        new = self._insert_history(call.sent, request)
         turns = [turn for entry in new for turn in entry.turns]
         self._asked.update(map(tool_name, of_role(turns, CALL) if started else ()))
         before, after = self._tool_entries(of_role(turns, RESULT), by_count=started)
+        if not started and new:  # nothing comes before the first question
+            before, after = [], before + after
         said = [_Entry(message, compared(message), said=True) for message in call.said]
         self._entries += [*before, *new, *after, *said]
         self._asked.update(tool_name(t) for entry in said for t in of_role(entry.turns, CALL))
@@ -53,7 +56,7 @@ class Conversation:
         before, after = self._tool_entries([], by_count=False)
         return [entry.message for entry in (*self._entries, *before, *after)]
 
-    def _insert_history(self, sent: list[Message]) -> list[_Entry]:
+    def _insert_history(self, sent: list[Message], request: list[list[Turn]]) -> list[_Entry]:
         """Insert what is new before a known message, and give what is new after the last one."""
         places: dict[Turn, deque[int]] = defaultdict(deque)
         for place, entry in enumerate(self._entries):
@@ -61,7 +64,6 @@ class Conversation:
                 places[turn].append(place)
         inserted: dict[int, list[_Entry]] = defaultdict(list)
         new: list[_Entry] = []
-        request = [compared(message) for message in sent]
         # What follows a reply cannot be a copy of what came before that reply.
         replied = self._last_reply() if self._only_new(request) else -1
         for message, turns in zip(sent, request, strict=True):

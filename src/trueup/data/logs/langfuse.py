@@ -142,16 +142,14 @@ def _item(key: str, trace: _Trace) -> Record | None:
     enriched["timestamp"] = root.get("startTime")
     own = root | enriched | {name: value for name, value in trace.own.items() if value is not None}
     steps = list(map(_step, ordered))
-    # A trace may take its input and output from any observation, even a grader's.
-    grades = [decoded(step.output) for step in steps if step.kind == "grader"]
-    output = None if decoded(trace.own.get("output")) in grades else trace.own.get("output")
-    if own.get("environment") == _JUDGES or (only_grades(steps) and not output):
+    chat = transcript(steps, trace.own.get("input"), trace.own.get("output"))
+    if own.get("environment") == _JUDGES or (only_grades(steps) and not chat):
         return None
     return {
         "id": key,
         **{name: own.get(name) for name in _KEPT},
         **{name: decoded(own.get(name)) for name in ("input", "output", "metadata")},
-        "messages": transcript(steps, trace.own.get("input"), output),
+        "messages": chat,
         **_scores(trace),
     }
 

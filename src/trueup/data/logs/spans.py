@@ -73,7 +73,7 @@ class Span:
             "gen_ai.evaluation.name" in known
             and not has_chat
             and self.parent
-            and kind_of(named) == "other"
+            and kind_of(named) in ("other", "grader")
         ):
             return "grader"
         if named and not text(named).upper().endswith(("INTERNAL", "CLIENT", "SERVER")):

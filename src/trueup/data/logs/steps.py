@@ -15,6 +15,7 @@ from itertools import groupby, pairwise
 from typing import Any, Literal
 
 from trueup.data.logs.calls import (
+    ANSWERS,
     Call,
     call,
     comparable,
@@ -29,7 +30,7 @@ from trueup.data.logs.calls import (
 from trueup.data.logs.conversation import Conversation, of_role
 from trueup.data.transcripts import CALL, RESULT, Message, Turn, first, text, tool_name
 
-Kind = Literal["model", "tool", "retriever", "embedding", "grader", "guardrail", "other"]
+Kind = Literal["model", "tool", "agent", "retriever", "embedding", "grader", "guardrail", "other"]
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("generation", "llm", "chat", "generate_content", "text_completion"), "model"),
@@ -37,12 +38,12 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("retriever", "retrieval"), "retriever"),
     **dict.fromkeys(("embedding", "embeddings"), "embedding"),
     **dict.fromkeys(("evaluator", "evaluation", "evaluate"), "grader"),
+    **dict.fromkeys(("agent", "invoke_agent"), "agent"),
     "guardrail": "guardrail",
 }
 _GRADER = re.compile(r"(?<![a-z])(judge|grader|evaluator)(?![a-z])", re.IGNORECASE)
 _OBJECT = re.compile(r"[A-Z]\w+\(\w+=|<[\w.]+ object|\w+=['\"]")  # as Python prints one
 _QUESTIONS = ("input", "question", "query", "prompt", "message", "user_input")
-_ANSWERS = ("final_output", "answer", "reply", "response", "output", "content", "text", "result")
 _ASIDE = {"system": "instructions", "user": "input", "assistant": "reply"}
 
 
@@ -76,8 +77,13 @@ class Step:
         return call(self.input, self.output)
 
     @cached_property
+    def request(self) -> list[list[Turn]]:
+        """The turns of each message that was sent."""
+        return [compared(message) for message in self.call.sent]
+
+    @cached_property
     def sent(self) -> list[Turn]:
-        return [turn for message in self.call.sent for turn in compared(message)]
+        return [turn for turns in self.request for turn in turns]
 
     @cached_property
     def said(self) -> list[Turn]:
@@ -116,16 +122,26 @@ def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list
     tree = _Tree(steps)
     steps = _in_order(steps)
     guards = [step for step in steps if step.kind == "guardrail"]
-    steps = agents_own(steps)
+    every, steps = steps, agents_own(steps)
+    # A trace may take its output from any step, even a grader's.
+    grades = [unpacked(s.output) for s in {*every} - {*steps} if _is_grader(s) and s.output]
+    if only_grades(every) and (not output or unpacked(output) in grades):
+        return None
     models = _innermost(tree, [s for s in steps if s.kind == "model" and (s.sent or s.said)])
     around = [*tree.above(models[-1])][::-1] if models else steps
-    around = [step for step in around if step.kind in ("other", "guardrail")]
+    around = [step for step in around if step.kind in ("agent", "other", "guardrail")]
     if input is None:
         input = next((step.input for step in around if step.input), None)
-    if output is None:
-        output = next((step.output for step in around if step.output), None)
-    tools = [step for step in steps if _is_tool(tree, step, models)]
-    kept = {*models, *tools}
+    outputs = (output, *(step.output for step in around))
+    output = next(
+        (one for one in outputs if one not in (None, "", {}, []) and unpacked(one) not in grades),
+        None,
+    )
+    _find_tools(tree, steps, models)
+    kept = {
+        *models,
+        *(s for s in steps if _is_tool(tree, s, models) or _is_sub_agent(tree, s, models)),
+    }
     steps = [step for step in steps if step in kept]
     if not models:
         sent, said = call(input, output)
@@ -166,17 +182,17 @@ def agents_own(steps: list[Step]) -> list[Step]:
     """Without graders, and without the checks that guardrails make."""
     tree = _Tree(steps)
     steps = tree.without(steps, {step for step in steps if step.kind == "grader"})
-    named = {s for s in steps if s.kind != "tool" and _GRADER.search(_words(s.name))}
     # An agent may itself be named a grader, and a guardrail may wrap the agent's own call.
-    for suspect in [s for s in steps if s in named or s.kind == "guardrail"][::-1]:
+    for suspect in [s for s in steps if _is_grader(s) or s.kind == "guardrail"][::-1]:
         rest = tree.without(steps, {suspect})
         if any(step.kind == "model" for step in rest):
             steps = rest
     return steps
 
 
-def _words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+def _is_grader(step: Step) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", step.name)
+    return step.kind == "grader" or (step.kind != "tool" and bool(_GRADER.search(words)))
 
 
 def _innermost(tree: _Tree, models: list[Step]) -> list[Step]:
@@ -194,6 +210,27 @@ def _innermost(tree: _Tree, models: list[Step]) -> list[Step]:
         if not repeated and not twin:
             kept.append(step)
     return kept
+
+
+def _find_tools(tree: _Tree, steps: list[Step], models: list[Step]) -> None:
+    """A tool may be logged as a step of no special kind, under the name that a model asked for."""
+    askers = {tool_name(turn): model for model in models for turn in of_role(model.said, CALL)}
+    for step in steps:
+        asker = askers.get(step.name) if step.kind == "other" else None
+        if asker and step not in tree.above(asker):
+            step.kind = "tool"
+
+
+def _is_sub_agent(tree: _Tree, step: Step, models: list[Step]) -> bool:
+    """Whether it works for the agent that replies, in a conversation of its own."""
+    if step.kind != "agent" or not models:
+        return False
+    replier = next((up for up in tree.above(models[-1]) if up.kind == "agent"), None)
+    if replier not in tree.above(step):
+        return False
+    inner = {model for model in models if step in tree.above(model)}
+    said = {turn for model in inner for turn in model.said}
+    return bool(inner) and all(said.isdisjoint(m.sent) for m in models if m not in inner)
 
 
 def _is_tool(tree: _Tree, step: Step, models: list[Step]) -> bool:
@@ -223,10 +260,10 @@ def _merged(tree: _Tree, steps: list[Step]) -> list[Message]:
     conversation = Conversation()
     for step, inner in _nested(tree, steps):
         aside = _aside("sub-agent", _merged(tree, inner)) if inner else []
-        if step is None:
+        if step is None or step.kind == "agent":
             conversation.add_aside(aside)
         elif step.kind == "model":
-            conversation.add_call(step.call)
+            conversation.add_call(step.call, step.request)
         else:
             used = {"name": step.name, "arguments": unpacked(step.input)}
             result = [{"name": step.name} | m for m in tool_result(step.output, step.error)]
@@ -294,7 +331,7 @@ def _reply(output: Any) -> list[Message]:
     """What the user got, if the trace's output says so."""
     if chat := reply_messages(output):
         return chat[-1:] if of_role(compared(chat[-1]), "assistant") else []
-    return plain("assistant", _named_text(output, _ANSWERS))
+    return plain("assistant", _named_text(output, ANSWERS))
 
 
 def _gives(said: list[Turn], reply: list[Message]) -> bool:
