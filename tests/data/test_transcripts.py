@@ -129,6 +129,7 @@ values = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.dictionaries(words, values, max_size=4), words)
 def test_any_message_gives_text(odd, kind):

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support.studies import SETTINGS, cli, make_study
 
 from trueup.data.files import read_table
@@ -13,6 +14,7 @@ def chat_study(tmp_path):
     return make_study(tmp_path / "study", settings=SETTINGS.replace('["text"]', '["messages"]'))
 
 
+@pytest.mark.slow
 def test_an_inspect_log_and_then_its_labels_from_a_table(save, tmp_path):
     samples = [
         {"id": n, "messages": HI, "scores": {"fact": {"value": value, "explanation": f"Why {n}"}}}
@@ -30,6 +32,7 @@ def test_an_inspect_log_and_then_its_labels_from_a_table(save, tmp_path):
     assert ["no", "yes", ""] in columns and ["Why 0", "Why 1", ""] in columns
 
 
+@pytest.mark.slow
 def test_langfuse_scores_come_after_their_traces_or_are_validated_alone(save, tmp_path):
     trace = {"timestamp": "1", "bookmarked": False, "public": False, "input": HI}
     scores = [
