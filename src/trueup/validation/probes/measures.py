@@ -86,7 +86,7 @@ class ProbeVerdicts:
         """Each item gives the share of its pairs of verdicts that differ.
 
         >>> first, second = np.array([[0, 0, 1, 1], [0, 1, 1, 1]])
-        >>> Verdicts(first, ("no", "yes")).repeat([second]).flips.value
+        >>> ProbeVerdicts(first, ("no", "yes")).repeat([second]).flips.value
         0.25
         """
         runs = [self.first, *again]

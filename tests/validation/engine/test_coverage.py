@@ -1,17 +1,13 @@
 """The quick form of benchmarks/messy.py."""
 
-import sys
-
 import pytest
-from scipy.stats import binom
-from support import ROOT
-
-sys.path.insert(0, str(ROOT / "benchmarks"))
 from messy import CASES, REAL, TARGET, simulate
+from scipy.stats import binom
 
 REPEATS = 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_intervals_hold(name, request):
     if name in REAL:

@@ -1,7 +1,7 @@
 import json
 import runpy
-import sys
 
+import comparing as benchmark
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,9 +13,6 @@ import trueup
 from trueup import InputError
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import LabelSource, labels_by_source, labels_to_settle
-
-sys.path.insert(0, str(ROOT / "benchmarks"))
-import comparing as benchmark
 
 COLUMNS = {"judge": "judge", "human": "human"}
 RANDOM = {**COLUMNS, "sampling": "random"}
@@ -112,7 +109,7 @@ def test_skips_that_could_reverse_a_difference_keep_it_open():
     new = counted("judge human", (200, 1, 1), (650, 0, 0), (150, 0, "skipped"))
     result = trueup.compare(full(300, 1000), new, **COLUMNS)
     assert result.verdict == "not yet known" and result.difference.labels_needed is None
-    assert result.rate.high > 0.05 and "Settle the skips" in " ".join(str(result).split())
+    assert result.rate.high > 0.05 and "Resolve the skips" in " ".join(str(result).split())
 
 
 def test_the_break_even_price_and_its_interval(agents):
@@ -215,7 +212,7 @@ def test_json_has_the_result_s_fields(agents):
         ([full(5, 9).assign(x=1)], {"by": "x"}, "only one run"),
         ([full(5, 9).assign(x="go", y="stop")], {"decisions": ["x", "y"]}, "only `costs`"),
         ([full(5, 9).assign(x=1, y=None)], {"decisions": ["x", "y"]}, "column 'y', row 0: empty"),
-        ([full(5, 9).assign(x=1)], {"decisions": ["x"]}, "two or more sides"),
+        ([full(5, 9).assign(x=1)], {"decisions": ["x"]}, "two or more runs"),
         ([full(5, 9).assign(x=1)], {"decisions": ["x"], "costs": FLAT}, "do not depend"),
     ],
 )
@@ -247,6 +244,7 @@ def test_labels_are_shared_in_proportion_to_each_run_s_noise():
     assert noisy + 100 == pytest.approx(2 * (quiet + 100), rel=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in benchmark.CASES if "anew" not in name])
 def test_differences_are_covered(name, request):
     if "xstest" in name:
@@ -272,4 +270,4 @@ def test_the_example_s_winner_flips_where_the_truth_says(capsys):
     (even,) = ran["result"].difference.break_even
     assert holds(even.price, 200 * more[~signs].sum() / (more * frame.deal_value)[signs].sum())
     assert (even.below, even.above) == ("by_title", "by_notes")
-    assert "the winner changes inside the cost range" in capsys.readouterr().out
+    assert "which is cheaper depends on the price" in capsys.readouterr().out

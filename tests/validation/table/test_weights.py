@@ -165,6 +165,7 @@ def test_a_seen_item_keeps_its_weight_but_is_no_part_of_accuracy(marked):
     assert np.sum(result.confusion.labels) == frame.selected.sum() - seen.sum()
 
 
+@pytest.mark.slow
 def test_showing_labels_does_not_thin_out_the_verdict_that_the_sample_favours():
     items = counted("judge truth", (100, 1, 0), (50, 1, 1), (850, 0, 0))
     found = []

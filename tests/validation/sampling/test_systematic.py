@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from trueup.validation.sampling.systematic import draw, inclusions, line_up
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(
     st.lists(st.sampled_from([0, 1e-6, 1, 1, 2, 1e9]) | st.floats(0.01, 100), min_size=1),
@@ -25,6 +26,7 @@ def test_exactly_n_distinct_items_in_proportion_to_need(need, n):
         assert (need[chances == 1] * scales[0] > 0.999).all()
 
 
+@pytest.mark.slow
 def test_each_item_is_drawn_as_often_as_its_inclusion_says():
     chances = np.array([0.7, 0.6, 1, 0.05, 0.9, 0.95, 0.3, 0.5, 0.25, 0.75, 1])
     rng, repeats = np.random.default_rng(0), 8_000

@@ -1,15 +1,10 @@
-import sys
-from pathlib import Path
-
+import gates as benchmark
 import numpy as np
 import pytest
 from scipy.special import ndtri
 from scipy.stats import multivariate_normal
 
 from trueup.validation.gates.repeated_checks import FIRST, LAST, MIDWAY, Look, Looks
-
-sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
-import gates as benchmark
 
 
 def bounds(counts):
@@ -48,6 +43,7 @@ def test_two_runs_have_a_look_whenever_either_finishes_a_batch():
     assert Looks.together([old, old]) == old
 
 
+@pytest.mark.slow
 def test_topping_up_until_it_passes_fools_a_plain_bound_and_not_the_gate():
     found = benchmark.simulate("Rate, 12 rounds of 50", 40)
     assert found["wrong"] <= 0.05 < found["unspent"]

@@ -116,6 +116,7 @@ def test_bad_requests_are_explained(frame, options, message):
         rank(frame, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [5, 25])
 def test_a_trial_on_clusters_is_covered_and_still_tells_something(size):
     rng, held, widths = np.random.default_rng(size), [], []

@@ -1,18 +1,15 @@
 import runpy
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from decision_coverage import COSTS, coverage, traffic
 from scipy.stats import binom
 from support import ROOT
 from support.frames import counted, holds, width
 
 import trueup
 from trueup import InputError
-
-sys.path.insert(0, str(ROOT / "benchmarks"))
-from decision_coverage import COSTS, coverage, traffic
 
 # 100 items: the policy notifies 40, of which 22 need it, and misses 6.
 FRAME = counted(
@@ -84,7 +81,7 @@ def test_review_pays_where_the_expected_loss_is_over_its_price():
     assert result.table.action.fillna("").tolist() == ["accept", "review", "accept", "review", ""]
     assert [(r.item, r.saving) for r in result.reviews] == [("3", 40), ("1", 15)]
     assert result.undecided == 1 and result.scores is None
-    assert "no label has checked" in " ".join(str(result).split())
+    assert "No label checks that" in " ".join(str(result).split())
 
 
 def test_without_costs_a_review_goes_to_doubtful_verdicts():
@@ -178,6 +175,7 @@ def test_bad_input(options, message):
         policy(**options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "design"),
     [
@@ -192,6 +190,7 @@ def test_intervals_hold(kind, design):
     assert found.min() >= binom.ppf(0.002, 50, 0.95) / 50, found
 
 
+@pytest.mark.slow
 def test_the_sales_example_reproduces_the_paper(shared, capsys):
     example = runpy.run_path(str(ROOT / "examples/sales_escalation.py"))
     result, written, digits = example["analyse"](shared / "data")

@@ -1,18 +1,14 @@
 import json
-import sys
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import planning as benchmark
 import pytest
-from support import ROOT
 from support.frames import counted, simulated, width
 
 import trueup
 from trueup import InputError
-
-sys.path.insert(0, str(ROOT / "benchmarks"))
-import planning as benchmark
 
 COLUMNS = {"judge": "judge", "human": "human"}
 
@@ -37,6 +33,7 @@ def test_with_no_judge_it_is_the_textbook_sample_size(size):
     assert plan.rate.labels_needed_with_better_judge is None and "labels alone" in said(plan)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("figure", ["rate", "cost"])
 def test_predicted_margins_are_near_those_obtained(figure):
     found = benchmark.errors(population(rate=0.25, error=0.12, seed=5), figure, repeats=4)
@@ -44,6 +41,7 @@ def test_predicted_margins_are_near_those_obtained(figure):
     assert max(np.median(abs(errors)) for errors in found.values()) < benchmark.TARGET
 
 
+@pytest.mark.slow
 def test_the_labels_planned_reach_about_the_margin():
     pilot = labelled(population(), 100)
     plan = trueup.plan(pilot, **COLUMNS, margin=0.03, seconds=36)
@@ -57,11 +55,13 @@ def test_the_labels_planned_reach_about_the_margin():
     assert "<svg" in plan.to_html()
 
 
+@pytest.mark.slow
 def test_a_margin_already_met_needs_no_label():
     plan = trueup.plan(labelled(population(), 300), **COLUMNS, margin=0.1)
     assert plan.labels_needed == 0 and "already within ±10 points" in said(plan)
 
 
+@pytest.mark.slow
 def test_skips_set_a_floor():
     pilot = labelled(population(), 400)
     pilot["human"] = pilot.human.astype(object).mask(
@@ -70,17 +70,18 @@ def test_skips_set_a_floor():
     plan = trueup.plan(pilot, **COLUMNS, margin=0.04)
     assert plan.rate.skip_floor == pytest.approx(1 / 16, rel=0.3)
     assert plan.labels_needed is None and plan.rate.helps_most == "settling the skips"
-    assert "Settle the skips first" in said(plan)
+    assert "Resolve the skips first" in said(plan)
     guessed = trueup.plan(population(), judge="judge", skips=0.1)
     assert guessed.rate.skip_floor == pytest.approx(0.05, rel=0.15)
 
 
 def test_too_few_items_set_a_floor():
     plan = trueup.plan(population(300), judge="judge", margin=0.01)
-    assert plan.labels_needed is None and "takes more items" in said(plan)
+    assert plan.labels_needed is None and "needs more items" in said(plan)
     assert plan.rate.curve[-1].labels == 300
 
 
+@pytest.mark.slow
 def test_a_better_judge_saves_the_labels_that_theory_says():
     """With errors e on even classes, the labels needed go as e(1 - e)."""
     frame = population(10_000, rate=0.5)
@@ -92,6 +93,7 @@ def test_a_better_judge_saves_the_labels_that_theory_says():
         assert rate.helps_most == "more labels"
 
 
+@pytest.mark.slow
 def test_random_labels_are_topped_up_only_while_that_is_shorter():
     frame = simulated(4000, labels=400)
     now = width(trueup.validate(frame, **COLUMNS, sampling="random").rate) / 2
@@ -103,6 +105,7 @@ def test_random_labels_are_topped_up_only_while_that_is_shorter():
     assert (plan.sampling, plan.labels) == ("sample", 30)
 
 
+@pytest.mark.slow
 def test_a_half_done_batch_counts_only_what_is_done():
     pilot = labelled(population(), 100)
     pilot["human"] = pilot.human.where(pilot.sample_order.fillna(0) <= 60)
@@ -110,6 +113,7 @@ def test_a_half_done_batch_counts_only_what_is_done():
     assert plan.labels == 60 and "40 of the further labels are sampled already" in said(plan)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [2, 7, 200])
 def test_a_fully_labelled_table_has_nothing_left_to_plan(size):
     frame = counted("judge human", (size // 2, 1, 1), (size - size // 2, 0, 0))
@@ -118,6 +122,7 @@ def test_a_fully_labelled_table_has_nothing_left_to_plan(size):
     assert plan.rate.floor == pytest.approx(width(trueup.validate(frame, **COLUMNS).rate) / 2)
 
 
+@pytest.mark.slow
 def test_many_answers_and_clusters():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"judge": np.repeat(rng.integers(1, 6, 100), 20)})
@@ -144,6 +149,7 @@ def test_bad_requests_are_explained(options, message):
         trueup.plan(population(50), judge="judge", **options)
 
 
+@pytest.mark.slow
 def test_items_added_after_the_pilot_need_labels_of_their_own():
     frame = population()
     grown = pd.concat([labelled(frame[:2000], 300), frame[2000:]]).fillna({"selected": False})

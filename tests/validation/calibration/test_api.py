@@ -17,6 +17,7 @@ def scored(size, slope=1.0, seed=0):
     return expit(slope * odds), (rng.random(size) < expit(odds)) * 1
 
 
+@pytest.mark.slow
 def test_weighted_figures_match_their_definitions():
     p, y = scored(120, 2)
     inclusion = np.random.default_rng(1).uniform(0.05, 1, 120)
@@ -42,16 +43,18 @@ def test_weighted_figures_match_their_definitions():
     assert same.brier.value == pytest.approx(result.brier.value)
 
 
+@pytest.mark.slow
 def test_the_brier_interval_has_the_textbook_width():
     p, y = scored(2000)
     error = ((p - y) ** 2).std() / np.sqrt(2000)
     assert width(trueup.calibration(p, y).brier) == pytest.approx(2 * 1.96 * error, rel=0.08)
 
 
+@pytest.mark.slow
 def test_noise_is_not_called_miscalibration():
     fine, sure = (trueup.calibration(*scored(600, slope)) for slope in (1, 4))
     assert fine.ece.value > 0.02 and fine.ece.low == 0
-    assert "interval reaches 0" in " ".join(str(fine).split())
+    assert "the true error may be 0" in " ".join(str(fine).split())
     assert sure.ece.low > 0.05
     assert sure.held_out["platt"].brier_change.high < 0
 
@@ -90,6 +93,7 @@ def test_a_weight_counts_as_repeats_in_isotonic():
     assert isotonic(p, y, times * 1.0)(grid) == pytest.approx(repeated(grid))
 
 
+@pytest.mark.slow
 def test_maps_are_scored_only_on_labels_that_they_never_saw():
     rng = np.random.default_rng(0)
     # A cluster's items share a score and a label, and nothing else can be learnt.
@@ -121,6 +125,7 @@ def test_a_map_that_cannot_reach_a_threshold(low, high, lost):
     assert ("can never choose" in " ".join(str(result).split())) == bool(lost)
 
 
+@pytest.mark.slow
 def test_a_contested_cost_is_shown_at_both_ends():
     p, y = scored(100)
     cells = [{"decision": 0, "truth": 1, "cost": [1, 9]}, {"decision": 1, "truth": 0, "cost": 1}]
@@ -131,6 +136,7 @@ def test_a_contested_cost_is_shown_at_both_ends():
     assert "at the high price" in result.to_html()
 
 
+@pytest.mark.slow
 def test_skips_widen_and_missing_scores_are_counted():
     p, y = scored(200)
     clean = trueup.calibration(p, y)
@@ -142,6 +148,7 @@ def test_skips_widen_and_missing_scores_are_counted():
     assert partial.brier.value == pytest.approx(((p - y) ** 2)[30:].mean())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("p", "y"), [([0.5], [1]), ([0, 0, 1], [0, 0, 1]), ([0.3] * 40, [0] * 40)])
 def test_tiny_and_one_sided_sets(p, y):
     result = trueup.calibration(p, y)

@@ -20,6 +20,7 @@ def rows_of(width, top):
     return st.lists(st.integers(0, top), min_size=width, max_size=width)
 
 
+@pytest.mark.slow
 @quick
 @given(rows_of(3, 5).filter(any), st.lists(rows_of(3, 4), min_size=4, max_size=4), rows_of(4, 1))
 def test_agrees_with_exact_arithmetic(odds, costs, forbidden):

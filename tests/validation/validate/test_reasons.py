@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 import trueup
 from trueup.validation.table.costs import parse_costs
@@ -23,6 +24,7 @@ def population(rng, n=2000):
     return pd.DataFrame({"truth": bad.astype(int), "judge": flagged.astype(int), **columns})
 
 
+@pytest.mark.slow
 def test_each_reasons_rate_and_the_agreement_are_covered():
     rng, held = np.random.default_rng(0), []
     # The judge gives the true reason 0.7 + 0.3 / 3 of the time; both are silent on 0.7 × 0.9.
@@ -39,6 +41,7 @@ def test_each_reasons_rate_and_the_agreement_are_covered():
     assert np.mean(held, axis=0).min() >= 0.88 and np.mean(held) >= 0.92
 
 
+@pytest.mark.slow
 def test_a_reason_that_no_label_gives_may_be_zero():
     for seed in range(10):
         frame = population(np.random.default_rng(seed)).assign(stakes=np.arange(2000) % 97)

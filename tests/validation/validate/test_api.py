@@ -247,6 +247,7 @@ def test_a_judge_of_the_sample_only_does_not_bend_the_rate():
 cells = st.tuples(st.sampled_from([0, 1, None]), st.sampled_from([0, 1, None, "skipped", "n/a"]))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @settings(derandomize=True, deadline=None, max_examples=120)
 @given(

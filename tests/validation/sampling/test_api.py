@@ -153,6 +153,7 @@ def test_a_top_up_adds_n_and_keeps_the_first_round(frame):
     assert second.sample_order[first.selected].equals(first.sample_order[first.selected])
 
 
+@pytest.mark.slow
 def test_rounds_under_one_seed_are_independent(frame):
     # Were the random numbers reused, the second round would draw the neighbours of the first.
     frame = pd.DataFrame({"score": np.arange(40)})
@@ -187,6 +188,7 @@ def test_items_added_later_catch_up(frame):
     assert ratio(chosen, new, "inclusion_2") == pytest.approx(4, rel=0.05)
 
 
+@pytest.mark.slow
 def test_two_aimed_rounds_weigh_to_the_true_total(frame):
     frame, totals = frame[:300], []
     for seed in range(200):

@@ -36,6 +36,7 @@ def test_an_item_without_a_verdict_counts_against_both_bounds():
     assert np.isnan(nothing.value) and (nothing.low, nothing.high) == (0, 1)
 
 
+@pytest.mark.slow
 def test_intervals_cover_with_clusters_and_noise_is_not_taken_for_sway():
     rng, clusters, hits = np.random.default_rng(0), np.repeat(np.arange(30), 4), []
     for seed in range(200):
@@ -130,6 +131,7 @@ def test_on_llmbar_it_agrees_with_plain_counting(shared, model):
     assert ("favours the output shown first" in found.to_markdown()) == (model != "gpt4")
 
 
+@pytest.mark.slow
 def test_the_command_needs_no_study(shared, tmp_path):
     columns = ["--judge", "judge_falcon_ab", "--swapped", "judge_falcon_ba", "--first", "1"]
     done = cli(tmp_path, "probe", shared / "data/llmbar.csv", *columns, "--json")

@@ -64,6 +64,7 @@ def test_the_evidence_is_turned_toward_the_truth_with_no_label(frame):
     assert np.corrcoef(leaning, frame.chance)[0, 1] > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 4])
 def test_a_labelled_row_is_predicted_as_if_its_cluster_had_no_label(frame, size):
     rows = np.arange(80)

@@ -94,6 +94,7 @@ def test_bad_input_names_the_row():
         agreement(long([(1, 2), (2, 2)], inclusion=[0.5, 0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate", "slip", "n"), [(0.5, 0.07, 30), (0.1, 0.02, 40), (0.3, 0.2, 80)])
 def test_intervals_hold(rate, slip, n):
     rng = np.random.default_rng(1)
