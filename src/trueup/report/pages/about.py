@@ -20,13 +20,15 @@ def with_about(blocks: Sequence[Block], about: About) -> list[Block]:
         for name, question in about.questions.items()
         if question.ask != title.text
     ]
-    lines.append(
-        " · ".join([f"Study {about.study}", *_runs(about.runs), about.date, _labels(about)])
-    )
+    lines.append(source_line(about))
     if about.simulated:
         after_lead = int(bool(rest) and isinstance(rest[0], Lead))
         rest.insert(after_lead, Note(_simulated(about)))
     return [replace(title, about=lines), *rest]
+
+
+def source_line(about: About) -> str:
+    return " · ".join([f"Study {about.study}", *_runs(about.runs), about.date, _labels(about)])
 
 
 def wording_of(about: About | None, question: str | None = None) -> QuestionWording:

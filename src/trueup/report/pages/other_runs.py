@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from shlex import quote
 
-from trueup.core.results import About, Rendered
+from trueup.core.results import Rendered
 from trueup.report.blocks import Block, Fold, Heading, Note, Table, Text, nested
 from trueup.report.format import count
 from trueup.report.pages import section
-from trueup.report.pages.about import rate_name, wording_of
+from trueup.report.pages.about import rate_name, source_line, wording_of
 from trueup.report.pages.validate.accuracy import accuracy_table
 from trueup.report.pages.validate.costs import limits
 from trueup.report.pages.validate.rates import rates_table
 from trueup.report.pages.validate.summary import summary
-from trueup.validation.validate.results import Result
+from trueup.validation.validate.results import Results
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class OtherRun:
     name: str
     added: str
     items: int
-    results: dict[str, Result] | None = None  # by question; None if left out to save time
+    results: Results | None = None  # None if left out to save time
     error: str = ""  # why it has no results, if it was tried
 
 
@@ -33,21 +33,25 @@ class OtherRuns:
     comparison: Rendered | str = ""  # or why there is none
 
 
-def other_runs(found: OtherRuns, run: str, about: About | None) -> Iterator[Block]:
+def other_runs(found: OtherRuns, run: str) -> Iterator[Block]:
     left_out = [each for each in found.runs if each.results is None and not each.error]
     if found.baseline:
         yield Heading(f"Comparison of {run} with {found.baseline}")
         compared = found.comparison
-        yield from [Note(compared)] if isinstance(compared, str) else nested(section(compared))
-    if found.history:
-        yield Heading("History")
-        yield from nested(section(found.history))
+        yield from [Note(compared)] if isinstance(compared, str) else _section(compared)
+    yield Heading("History")
+    if found.history is None:
+        yield Text(
+            "The runs are too large for this page. See `trueup history` and `trueup compare`."
+        )
+    else:
         if left_out:
-            yield Text(f"This leaves out {count(len(left_out), 'run')}. `trueup history` has all.")
+            yield Note(f"This leaves out {count(len(left_out), 'run')}: see `trueup history`.")
+        yield from _section(found.history)
     for each in reversed(found.runs):
-        if each not in left_out:
+        if each.results or each.error:
             yield Heading(f"Run {each.name}")
-            yield from _run(each, about)
+            yield from _run(each)
     if left_out:
         yield Heading("Runs that this page leaves out")
         yield Text("To keep the report quick, old or very large runs are not analysed again.")
@@ -56,10 +60,23 @@ def other_runs(found: OtherRuns, run: str, about: About | None) -> Iterator[Bloc
         yield Fold(count(len(rows), "run"), [table])
 
 
-def _run(run: OtherRun, about: About | None) -> Iterator[Block]:
-    if run.error:
+def _section(result: Rendered) -> Iterator[Block]:
+    yield from _source(result)
+    yield from nested(section(result))
+
+
+def _source(result: Rendered) -> Iterator[Block]:
+    """A section has its own runs, and so its own count of simulated labels."""
+    if result.about:
+        yield Text(source_line(result.about), "muted")
+
+
+def _run(run: OtherRun) -> Iterator[Block]:
+    if run.results is None:
         yield Note(run.error)
-    results = run.results or {}
+        return
+    yield from _source(run.results)
+    results, about = run.results.questions, run.results.about
     for name, result in results.items():
         wording = wording_of(about, name)
         if len(results) > 1:

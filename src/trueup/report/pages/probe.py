@@ -8,7 +8,7 @@ from trueup.report.blocks import Block, Heading, Lead, Mark, Note, Table, Text, 
 from trueup.report.format import UNKNOWN, count, listed, money, percent, points, quoted
 from trueup.report.pages.progress import causes
 from trueup.report.plots import Interval, intervals, percent_ticks
-from trueup.validation.probes.measures import Length, Probes, Shift
+from trueup.validation.probes.measures import Length, Probes, ProbeShift
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ def _length(length: Length) -> Iterator[_Line]:
         yield _Line(name, "Picks the longer, minus people", points(length.longer), finding)
 
 
-def _excess(name: str, shift: Shift, finding: str) -> Iterator[_Line]:
+def _excess(name: str, shift: ProbeShift, finding: str) -> Iterator[_Line]:
     if shift.control and shift.excess:
         yield _Line(name, "Changes in the control", percent(shift.control))
         yield _Line(name, "Minus the control", points(shift.excess), _sign(shift.excess, finding))

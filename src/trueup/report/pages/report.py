@@ -93,7 +93,7 @@ def _report(report: Report) -> Iterator[Block]:
         yield Title(question.ask, aside)
         yield from _question(question, wording_of(about), notes)
     else:
-        yield Title(report.study, aside)
+        yield Title(f"Report on {count(len(results), 'question')}", aside)
         lead, *rest = overview(results, report.total or Results({}), about)
         notes += [f"[{name}] {note}" for name, q in report.questions.items() for note in q.notes]
         yield from (lead, *map(Note, notes), *rest)
@@ -102,7 +102,7 @@ def _report(report: Report) -> Iterator[Block]:
             yield from detail([Heading(f"{name}: {question.ask}"), *blocks])
     yield Text(_spent(report.spend), "muted")
     if report.other_runs:
-        yield Long(list(other_runs(report.other_runs, report.run, about)), detail=True)
+        yield Long(list(other_runs(report.other_runs, report.run)), detail=True)
     for name, question in report.questions.items():  # last, since the list can be long
         if question.mistakes:
             heading = Heading("The judge's mistakes" + f" on {name}" * (len(results) > 1))
@@ -125,7 +125,7 @@ def _question(
 
 
 def _annotators(people: Agreement) -> Iterator[Block]:
-    judge = getattr(people, "judge_kappa", None)
+    judge = people.judge_kappa
     beside = (
         f" The judge's with one annotator, on the same items: {number(judge)}." if judge else ""
     )
@@ -166,7 +166,7 @@ def _spent(spend: Spend) -> str:
 @describes
 def _agreement(result: Agreement) -> Iterator[Block]:
     yield Title("Agreement between annotators", detail=True)
-    judge = getattr(result, "judge_kappa", None)
+    judge = result.judge_kappa
     weighted = ", weighted" if result.ordered else ""
     yield Table(
         (),

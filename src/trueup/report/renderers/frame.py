@@ -24,6 +24,7 @@ _KEYS = (
     "prevalence",
     "threshold",
     "score",
+    "shortest",
     "more",
 )
 _UNNAMED = ("questions", "result")  # so that one question's figures have the same names everywhere

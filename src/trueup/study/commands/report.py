@@ -1,6 +1,7 @@
 """`report`: every question's corrected figures for one run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -10,8 +11,9 @@ from trueup.data.store.items import Run
 from trueup.labeling import votes
 from trueup.report.format import clipped, count
 from trueup.report.pages.disagreements import MOST_MISTAKES
-from trueup.report.pages.report import JudgeVersion, QuestionReport, Report, Spend
+from trueup.report.pages.report import PAGE_MISTAKES, JudgeVersion, QuestionReport, Report, Spend
 from trueup.study.commands.disagreements import mistakes
+from trueup.study.commands.report_runs import other_runs
 from trueup.study.outputs import write_page
 from trueup.study.state.about import with_about
 from trueup.study.state.labels import SIMULATED, by_item, set_aside
@@ -44,6 +46,7 @@ def report(
     `by` is a column of segments, and `prevalence` other shares of positives to give figures for.
     `borrow` names a run whose TPR and TNR are assumed to hold for this one, which has no labels.
     The page is written to `html`, within the study's folder unless the path is absolute.
+    It also covers the other runs, their history and a comparison with the run before.
     A read-only study gets no report.html.
     """
     if not isinstance(by, str | None):
@@ -73,6 +76,7 @@ def report(
     )
     made = with_about(made, [*records, *(each.record for each in lenders)])
     if html is not None and not (html == PAGE and study.read_only):
+        made = replace(made, other_runs=other_runs(study, chosen, question, judge, seed))
         write_page(made, study.path / html)
     return made
 
@@ -115,7 +119,8 @@ def _question(own: QuestionTable, result: Result, seed: int) -> QuestionReport:
         )
     if not own.usable.truths and (aside := set_aside(own.record.study, own.question)):
         notes.append(
-            f"The question was reworded, which sets aside {count(len(aside), 'label')}. "
+            "The question was reworded, "
+            f"so it does not use {count(len(aside), 'earlier label')}. "
             "If it means the same, run `trueup keep-labels`."
         )
     return QuestionReport(
@@ -128,6 +133,7 @@ def _question(own: QuestionTable, result: Result, seed: int) -> QuestionReport:
         agreement=_agreement(own, result, seed),
         sections=_reasons(own, seed),
         notes=tuple(notes),
+        page_mistakes=tuple(wrong[MOST_MISTAKES:PAGE_MISTAKES]),
     )
 
 

@@ -57,11 +57,11 @@ def agent(result: Result) -> Iterator[Block]:
         lambda row: f'Agent decided "{row}"',
         "Confusion matrix: the agent's decision against truth",
     )
-    whose = f"These are the agent's errors, not the judge's: its column {quoted([found.decision])}"
+    whose = f"These are the agent's errors (column {quoted([found.decision])}), not the judge's."
     yield from detail(
         [
             Heading("The agent against truth"),
-            Text(f"{whose} against the truth. The cost comes from them."),
+            Text(f"{whose} The cost comes from them."),
             matrix,
             Table(["Figure", "Meaning", "The agent"], _figures(found, result), align="llr"),
         ]

@@ -60,9 +60,8 @@ def cautions(result: Result) -> Iterator[str]:
         )
     if counts.unresolved:
         yield (
-            f"Unresolved: {count(counts.unresolved, 'item')} (skipped, tied or left blank). The "
-            "intervals allow for any answer there, and other labels will not narrow that. Label "
-            "the blank ones; `trueup review` queues skips and ties again."
+            f"Unresolved: {count(counts.unresolved, 'item')} (skipped, tied or blank). The "
+            "intervals allow for any answer there. Label them, or run `trueup review`."
         )
     if counts.not_reached and counts.labels:
         yield (

@@ -1,0 +1,70 @@
+"""The study's other runs, their history and a comparison, for the page of `report`."""
+
+from collections.abc import Sequence
+
+from trueup.core.errors import InputError
+from trueup.core.results import Rendered
+from trueup.data.store.items import Run
+from trueup.report.pages.other_runs import OtherRun, OtherRuns
+from trueup.study.commands.compare import compare
+from trueup.study.commands.history import history_of
+from trueup.study.state.about import with_about
+from trueup.study.state.question_table import question_tables
+from trueup.study.state.record import read_records
+from trueup.study.workspace import Workspace
+from trueup.validation.validate.api import validate_tables
+
+# The page analyses each run again, so these bound the time that it adds to `report`.
+MOST_RUNS = 8  # besides the report's own
+MOST_ITEMS = 100_000  # in those runs together; the own run is used again only if it is as small
+
+
+def other_runs(
+    study: Workspace, own: Run, question: str | None, judge: str | None, seed: int
+) -> OtherRuns | None:
+    """None if the study has only one run. No item is shown, so no label counts as seen."""
+    runs = study.store.items.runs()
+    others = [run for run in runs if run.key != own.key]
+    if not others:
+        return None
+    before = [run for run in others if run.key < own.key][-1:]
+    chosen = _within_limits([*before, *reversed(others)])
+    sections = tuple(
+        _analysed(study, run, question, judge, seed)
+        if run in chosen
+        else OtherRun(run.name, run.added, run.items)
+        for run in others
+    )
+    if not chosen or own.items > MOST_ITEMS:
+        return OtherRuns(sections)
+    both = [run for run in runs if run in chosen or run.key == own.key]
+    history = history_of(study, both, question=question, judge=judge, seed=seed)
+    if not before or before[0] not in chosen:
+        return OtherRuns(sections, history)
+    baseline = before[0].name
+    comparison: Rendered | str
+    try:
+        comparison = compare(study, baseline, own.name, question=question, judge=judge, seed=seed)
+    except InputError as error:  # an old run need not fit the current settings
+        comparison = str(error)
+    return OtherRuns(sections, history, baseline, comparison)
+
+
+def _within_limits(runs: Sequence[Run]) -> list[Run]:
+    chosen: list[Run] = []
+    for run in dict.fromkeys(runs):
+        if len(chosen) < MOST_RUNS and sum(r.items for r in (*chosen, run)) <= MOST_ITEMS:
+            chosen.append(run)
+    return chosen
+
+
+def _analysed(
+    study: Workspace, run: Run, question: str | None, judge: str | None, seed: int
+) -> OtherRun:
+    records = read_records(study, run, study.questions(question))
+    try:
+        tables = {each.question.name: each.table for each in question_tables(records, judge)}
+        results = validate_tables(tables, seed=seed)
+    except InputError as error:
+        return OtherRun(run.name, run.added, run.items, error=str(error))
+    return OtherRun(run.name, run.added, run.items, with_about(results, records))
