@@ -30,7 +30,7 @@ def weekly_study(folder, weeks=2, more=COSTS):
     study = make_study(folder, more + "\n[check]\nmax_rate = 0.9\n")
     for week in range(1, weeks + 1):
         frame = items(200, seed=week, first=1000 * week)
-        add(study, frame, f"week{week}", verdict="gpt")
+        add(study, frame, f"week{week}", judge="gpt")
         label(study, frame, study.sample(60).ids, "simulated" if week == 1 else "ann")
     return study
 
@@ -38,7 +38,7 @@ def weekly_study(folder, weeks=2, more=COSTS):
 def one_of_each(study):
     """By class name."""
     frame, share = contacts(size=400), trueup.Estimate(0.2, 0.1, 0.3)
-    frame["p"] = np.where(frame["judge"] == "yes", 0.7, 0.1) + np.linspace(0, 0.2, len(frame))
+    frame["p"] = np.where(frame["judge"] == "yes", 0.7, 0.1) + np.arange(len(frame)) % 10 / 50
     table = {"human": "human", "positive": "yes", "sampling": "random"}
     matrix = pd.DataFrame({"yes": [5, 0], "no": [0, 1]}, index=["skip", "call"])
     scored = {"score": "p", "costs": matrix, **table}

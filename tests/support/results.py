@@ -9,9 +9,12 @@ import pandas as pd
 import trueup
 from trueup.data.transcripts import Turn
 from trueup.report.pages.disagreements import Mistake
-from trueup.report.pages.report import JudgeVersion, Known, QuestionReport, Report, Spend
+from trueup.report.pages.report import JudgeVersion, QuestionReport, Report, Spend
+from trueup.report.pages.validate.rates import Known
+from trueup.validation.table.costs import parse_costs
+from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.validate.agreement import agreement
-from trueup.validation.validate.api import validate_questions
+from trueup.validation.validate.api import validate_tables
 
 WRONG_YES = {"decision": "yes", "truth": "no", "cost": 200, "name": "Wrongly named"}
 WRONG_YES |= {"absorbed_by": "Sales reps", "source": "Two hours of a rep's time"}
@@ -73,13 +76,22 @@ def limited():
 
 def questions(**more):
     frame = contacts()
-    options = {"signer": {"costs": priced(WRONG_YES, MISSED), "judge": "judge", "human": "human"}}
+    options = {
+        "signer": {
+            "costs": parse_costs(priced(WRONG_YES, MISSED)),
+            "judge": "judge",
+            "human": "human",
+        }
+    }
     for seed, (name, costs) in enumerate({"ungrounded": FLAT, "rude": None}.items(), 1):
         other = contacts(rate=0.12 / seed, seed=seed)
         frame[[f"{name}_judge", name]] = other[["judge", "human"]]
-        options[name] = {"judge": f"{name}_judge", "human": name, "costs": costs}
-    usual = {"positive": "yes", "sampling": "random", **more}
-    return validate_questions({name: (frame, usual | own) for name, own in options.items()})
+        options[name] = {"judge": f"{name}_judge", "human": name, "costs": parse_costs(costs)}
+    usual = {"positive": "yes", "sampling": "random"}
+    tables = {
+        name: LabelledTable(frame, TableSpec(**usual, **own)) for name, own in options.items()
+    }
+    return validate_tables(tables, **more)
 
 
 def question(result, text="Head of Procurement (interim)"):

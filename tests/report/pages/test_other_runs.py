@@ -51,7 +51,7 @@ def test_runs_past_a_limit_are_listed_and_not_analysed(tmp_path, monkeypatch, li
 
 def test_an_old_run_that_does_not_fit_the_settings_does_not_stop_the_report(tmp_path):
     study = weekly_study(tmp_path / "s", weeks=1)
-    add(study, items(50).assign(price=3), "week2", verdict="gpt")
+    add(study, items(50).assign(price=3), "week2", judge="gpt")
     edit(study, 'per = "value"', 'per = "price"')
     found = sections(study)
     assert "price" in found["Run week1"] and "price" in found["Comparison of week2 with week1"]

@@ -45,6 +45,7 @@ class Graded:
     cached: int
     spend: float | None  # USD; None where the model's price is not known
     unjudged: dict[str, int]  # by cause
+    retirement: str | None = None  # a warning, if the model is past or near its retirement date
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ def _judged(done: Judged) -> Iterator[Block]:
             yield Text(f"{who}: would grade {work}, for {'about ' * bool(each.spend)}{spend}.")
         else:
             yield Text(f"{who}: graded {work}, for {spend}.")
+        if each.retirement:
+            yield Note(each.retirement)
         if each.unjudged:
             yield Note(
                 f"Left unjudged: {causes(each.unjudged)}. The corrected figures still count these "
