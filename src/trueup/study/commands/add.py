@@ -21,13 +21,14 @@ from trueup.data.store.items import Item, Run, encode
 from trueup.data.transcripts import messages, text, turns
 from trueup.data.values import Record, Row
 from trueup.report.pages.progress import Added
-from trueup.study.commands.add_columns import Brought
+from trueup.study.commands.add_columns import AddedColumns
 from trueup.study.state.required_columns import SHOW, Sought
 from trueup.study.workspace import StrPath, Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_RATERS = " If each row is one person's label, name the person in a column called `annotator`."
 _LOGGED = ("scores.", "labels.")  # where a log keeps verdicts and labels, which may come later
 
 
@@ -89,21 +90,23 @@ def add(
     name = source.run if run is None else run
     if not name.strip():
         raise InputError("Give the run a name, with --run (`run=` in Python).")
-    brought = Brought(study, source.name, question, judge, reason, human, sampling, means)
+    added_columns = AddedColumns(
+        study, source.name, question, judge, reason, human, sampling, means
+    )
     with store.db.writing():
         before = store.items.open_run(name)
         shown = _Shown(source.name, study.settings.items.show)
-        named = Sought(source.name, brought.columns, "the command")
+        named = Sought(source.name, added_columns.columns, "the command")
         seen: set[int] = set()
-        rows = _identified(study, before, source, brought.columns)
+        rows = _identified(study, before, source, added_columns.columns)
         for batch in limits.batches(rows, size=lambda row: len(row.encoded), count=2000):
-            keys = _store(study, before, source, batch, brought.columns, shown)
+            keys = _store(study, before, source, batch, added_columns, shown)
             seen.update(keys)
-            if brought.columns:
+            if added_columns.columns:
                 for key, row in zip(keys, batch, strict=True):
                     named.look(row.record)
-                    brought.read(key, row.number, row.record)
-                brought.store_verdicts(before)
+                    added_columns.read(key, row.number, row.record)
+                added_columns.store_verdicts(before)
         after = study.run(before.name)
         added = after.items - before.items
         shown.check()
@@ -113,7 +116,7 @@ def add(
                 f"{source.name} would be pooled with other items in the run {after.name!r}. "
                 f"Give --run with a new name, or --run {after.name} to pool them."
             )
-        verdicts, labels = brought.finish(after)
+        verdicts, labels = added_columns.finish(after)
     return Added(after.name, added, len(seen) - added, after.items, verdicts, labels)
 
 
@@ -132,7 +135,7 @@ def _store(
     run: Run,
     source: _Input,
     rows: list[_NewRow],
-    imported: list[str],
+    added: AddedColumns,
     shown: _Shown,
 ) -> list[int]:
     """Store the rows that are new, and give every row's item key."""
@@ -146,11 +149,11 @@ def _store(
             item = new[id] = Item(first + len(new), id, run.items, record)
             encoded.append((item.key, id, as_text))
             shown.look(number, record)
-        elif (column := _difference(item.record, record, imported)) is not None:
+        elif (column := _difference(item.record, record, added.ignored(record))) is not None:
             raise InputError(
                 f"{source.name}, row {number}: the run {run.name!r} already has the id {id!r}, "
                 f"with other content in {column!r}. Give this row another id, or the file "
-                "another --run."
+                f"another --run.{_RATERS if added.humans else ''}"
             )
         keys.append(item.key)
     items.add(run, encoded)
