@@ -12,19 +12,22 @@ from trueup.study.settings import FILE
 from trueup.study.workspace import StrPath
 
 MODEL = "openai/gpt-6-luna"
+_OPTIONS = {"reasoning_effort": "none"}  # or else MODEL takes no temperature and gives no logprobs
 _IGNORED = "# Credentials, items and labels stay out of git. Back this folder up.\n.trueup/\n"
 
 
 def init(path: StrPath, *, model: str = MODEL, rubric: str = "general") -> None:
     """Write a commented trueup.toml and a starter prompt, from one of the shipped rubrics."""
-    write_study(Path(path), "starter.toml", {"outcome.md": prompts.starter(rubric)}, model=model)
+    prompt, options = prompts.starter(rubric), _OPTIONS if model == MODEL else {}
+    write_study(Path(path), "starter.toml", {"outcome.md": prompt}, model=model, options=options)
 
 
-def write_study(folder: Path, template: str, prompt_files: dict[str, str], **values: str) -> None:
+def write_study(folder: Path, template: str, prompts: dict[str, str], **values: object) -> None:
     """Write a study's files from a settings template, and overwrite nothing."""
     settings = Template(files(__package__).joinpath(template).read_text(encoding="utf-8"))
-    quoted = {name: json.dumps(value, ensure_ascii=False) for name, value in values.items()}
-    texts = {folder / "prompts" / name: text for name, text in prompt_files.items()}
+    as_toml = json.JSONEncoder(ensure_ascii=False, separators=(", ", " = ")).encode
+    quoted = {name: as_toml(value) for name, value in values.items()}
+    texts = {folder / "prompts" / name: text for name, text in prompts.items()}
     texts[folder / FILE] = settings.safe_substitute(quoted)
     for path in reversed(texts):
         if path.exists():
