@@ -122,6 +122,13 @@ def test_data_frames(tmp_path, form):
     assert (turns(item, ["messages"]), field(item, "scores.Correct.value")) == (SHOWN, "correct")
 
 
+def test_a_span_of_an_unknown_kind_still_shows_its_messages(items):
+    spans = exported(dotted)
+    spans[1]["span_kind"] = "NOVEL"
+    [item] = items(*spans, {})
+    assert turns(item, ["messages"]) == SHOWN
+
+
 def test_annotations(items):
     def note(name, kind, label):
         return {"name": name, "annotator_kind": kind, "result": {"label": label, "score": 0}}

@@ -127,7 +127,8 @@ def items(rows: Iterator[Row]) -> Iterator[Row]:
         nonlocal at
         for row in rows:
             at = row[0]
-            yield row
+            if any(value is not None for value in row[1].values()):
+                yield row
         at = 0
 
     try:

@@ -47,7 +47,9 @@ def read(entries: Iterator[Row]) -> Iterator[Row]:
 def _item(case: Record) -> Record:
     seen: Counter[str] = Counter()
     metrics = map(camel, first(case, *_METRICS) or ())
-    scores = {numbered(first(one, "name", "metric"), seen): _verdict(one) for one in metrics}
+    scores = {
+        numbered(first(one, "name", "metric") or "metric", seen): _verdict(one) for one in metrics
+    }
     graded = all(score["value"] is not None for score in scores.values())
     turns = map(camel, first(case, "turns", "testCases", "messages") or [case])
     return {

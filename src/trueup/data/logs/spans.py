@@ -22,6 +22,7 @@ _KINDS = (
     *("openinference.span.kind", "langfuse.observation.type", "langsmith.span.kind"),
     *("traceloop.span.kind", "gen_ai.operation.name", "mlflow.spanType"),
 )
+_WRAPPERS = ("invoke_workflow", "workflow", "chain", "task", "span", "prompt", "parser")
 _KEPT = ("tool_calls", "function_call", "refusal", "tool_call_id")
 _TOOLS = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
 # Where libraries keep what went into a step of any kind, and what came out.
@@ -68,16 +69,13 @@ class Span:
 
     def _kind(self, *, has_chat: bool) -> Kind:
         known = self.attributes
-        named = decoded(first(known, *_KINDS)) or (self.kind if self.kind != "UNKNOWN" else None)
-        if (
-            "gen_ai.evaluation.name" in known
-            and not has_chat
-            and self.parent
-            and kind_of(named) in ("other", "grader")
-        ):
+        named = text(decoded(first(known, *_KINDS)) or self.kind).strip().lower()
+        if (kind := kind_of(named)) != "other":
+            return kind
+        if "gen_ai.evaluation.name" in known and not has_chat and self.parent:
             return "grader"
-        if named and not text(named).upper().endswith(("INTERNAL", "CLIENT", "SERVER")):
-            return kind_of(named)
+        if named in _WRAPPERS:
+            return "other"
         if known.keys() & {"gen_ai.tool.name", "ai.toolCall.name"}:
             return "tool"
         if known.get("llm.request.type") == "embedding":

@@ -226,7 +226,7 @@ def _is_sub_agent(tree: _Tree, step: Step, models: list[Step]) -> bool:
     if step.kind != "agent" or not models:
         return False
     replier = next((up for up in tree.above(models[-1]) if up.kind == "agent"), None)
-    if replier not in tree.above(step):
+    if replier is None or replier not in tree.above(step):
         return False
     inner = {model for model in models if step in tree.above(model)}
     said = {turn for model in inner for turn in model.said}
