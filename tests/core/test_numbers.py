@@ -81,3 +81,9 @@ def test_numbers_stay_numbers_and_gaps_are_nan():
 def test_cents_come_back_in_every_convention(cents, marks):
     typed = f"{cents / 100:,.2f}".translate(str.maketrans(",.", marks))
     assert number(typed) == cents / 100
+
+
+def test_arrow_booleans_are_numbers_and_lists_are_not():
+    assert list(numbers(pd.Series([True, False, None], dtype="bool[pyarrow]"))[:2]) == [1, 0]
+    with pytest.raises(InputError, match="column 7, row 0: .* is not a number"):
+        numbers(pd.Series([[1, 2], 3], name=7))

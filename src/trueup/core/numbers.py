@@ -42,7 +42,7 @@ class _Amount(NamedTuple):
     currency: str | None = None
 
     def value(self, text: str, marks: set[str]) -> float:
-        """The one reading, given the decimal marks that its neighbours are known to use."""
+        """The one reading, given the decimal marks that the rest of its column uses."""
         if len(set(self.readings.values())) == 1:
             return next(iter(self.readings.values()))
         if len(marks) == 1:
@@ -57,7 +57,7 @@ def _read(text: str) -> _Amount:
     typed = " ".join(text.translate(_ASCII).split())
     if typed.casefold() in ("true", "false"):
         return _Amount(dict.fromkeys(_DIGITS, float(typed.casefold() == "true")))
-    if typed.startswith("(") and typed.endswith(")"):  # an accountant's minus
+    if typed.startswith("(") and typed.endswith(")"):  # a negative amount, as accountants write it
         typed = "-" + typed[1:-1]
     parts = _AMOUNT.fullmatch(typed) if len(typed) < 400 else None
     readings = {}
@@ -90,7 +90,7 @@ def number(text: str) -> float:
 def numbers(column: pd.Series) -> NDArray[np.float64]:
     """A column's amounts, NaN where empty. An error names the column and the row's index label.
 
-    The other cells settle one that can be read two ways: `1,200` beside `3,50` is 1.2.
+    The other cells decide one that can be read two ways: `1,200` beside `3,50` is 1.2.
     """
     import numpy as np
     import pandas as pd
@@ -98,7 +98,7 @@ def numbers(column: pd.Series) -> NDArray[np.float64]:
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(dtype=float, na_value=np.nan)
     values = np.full(len(column), np.nan)
-    if column.dtype == object:  # what is a number already has no second reading
+    if column.dtype == object:  # a cell that is already a number needs no parsing
         exact = (float, np.floating, Decimal)
         ready = np.array([isinstance(cell, exact) for cell in column], dtype=bool)
         values[ready] = column[ready].to_numpy(dtype=float)

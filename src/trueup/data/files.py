@@ -1,4 +1,4 @@
-"""Any table or log in: as streamed records, as a frame, or as a cost matrix."""
+"""Reading any table or log: as streamed records, as a frame, or as a cost matrix."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def read_table(
 ) -> pd.DataFrame:
     """The items as a frame, indexed by row number. `columns` are found as `field` finds them.
 
-    Further columns come along, named in snake case, where that name matches `optional`.
+    Further columns are included, named in snake case, where that name matches `optional`.
     """
     from trueup.data import frames
 

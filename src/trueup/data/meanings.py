@@ -41,7 +41,7 @@ class Meanings:
         return bool(self._values or self._ranges)
 
     def __call__(self, value: object) -> object:
-        """The answer that `value` stands for, or else `value` itself."""
+        """The answer that `value` means, or else `value` itself."""
         if isinstance(value, dict) and "value" in value:  # a log's `scores.NAME`, with its reason
             value = value["value"]
         if not self or (folded := fold(value)) is None:

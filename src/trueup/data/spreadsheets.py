@@ -1,4 +1,4 @@
-"""Tables out, in a form that a spreadsheet neither runs nor alters."""
+"""Writing tables, in a form that a spreadsheet neither runs nor alters."""
 
 from __future__ import annotations
 

@@ -138,6 +138,12 @@ def test_a_quoted_cell_may_hold_lines_and_separators(save, separator, cell):
     ]
 
 
+def test_a_title_above_a_long_first_cell(save):
+    cell = "a line\n" * 30
+    content = f'Contacts\nid,text,n\n1,"{cell}",2\n'
+    assert records(save(content)) == [{"id": "1", "text": cell, "n": "2"}]
+
+
 def test_decimal_commas(save):
     frame = read_table(save("id;value\na;1,200\nb;0,5\nc;1.000,25\n"))
     assert list(numbers(frame["value"])) == [1.2, 0.5, 1000.25]

@@ -18,6 +18,8 @@ _OWN_FILES = (
     {"id", "sample_part"},  # an export
     {"task", "rubric", "text"},  # a label sheet
     {"question", "why", "wording"},  # cases
+    {"id", "raw", "isotonic", "platt"},  # calibrate --out
+    {"id", "action", "expected_cost"},  # decide --out
 )
 _SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\0"  # for a file of one column; `text.lines` replaces every NUL
@@ -34,13 +36,12 @@ def _rows(path: Path, encoding: str | None) -> Iterator[Cells]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.ITEM))
     lines = text.lines(path, encoding)
     top = list(itertools.islice(lines, 20))
-    separator, spaced = _separator(top)
-    reader = csv.reader(
-        itertools.chain(top, lines), delimiter=separator, skipinitialspace=spaced, strict=True
-    )
     number = line = 0
     own = False
     try:
+        separator, spaced = _separator(top)
+        lines = itertools.chain(top, lines)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
         for number, cells in enumerate(reader, 1):
             if own:
                 cells = list(map(_without_guard, cells))
@@ -75,7 +76,7 @@ def _separator(top: list[str]) -> tuple[str, bool]:
     dialect = sniffer.sniff(filled[at][:1000].rstrip("\n").replace("'", ""), _SEPARATORS)
     header, *rows = csv.reader(filled[at:], delimiter=dialect.delimiter)
     if at:  # the lines above are a title only if a table follows
-        fitting = sum(len(row) >= len(header) for row in rows)
+        fitting = sum(len(row) >= len(header) or "\n" in row[-1] for row in rows)  # or it goes on
         named = len([name for name in header if name.strip()]) > 1
         if _COLUMN_NAME.match(start) or not named or not fitting or 2 * fitting < len(rows):
             return _NO_SEPARATOR, False
