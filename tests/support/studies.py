@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from trueup import Study
-from trueup.cli import main
+from trueup import cli as command_line
+from trueup.study.state.judges import configured
 
 SETTINGS = """
 [items]
@@ -100,7 +101,7 @@ def invoke(folder, *arguments):
     argv = ["trueup", *map(str, arguments)]
     with chdir(folder), patch("sys.argv", argv), redirect_stdout(out), redirect_stderr(err):
         try:
-            main()
+            command_line.main()
         except SystemExit as ended:
             code = ended.code or 0
     return subprocess.CompletedProcess(argv, code, out.getvalue(), err.getvalue())
@@ -111,3 +112,14 @@ def printed(folder, *arguments):
     ended = invoke(folder, *arguments, "--json")
     assert ended.returncode == 0, ended.stderr
     return json.loads(ended.stdout)
+
+
+def store_verdicts(study, verdicts):
+    """Give the main judge these verdicts, by id, on the latest run without calling a model."""
+    question, store, run = study.question(), study.store, study.run()
+    main = configured(study, question)["main"]
+    version = store.verdicts.register(
+        main.fingerprint, question, "main", main.model, main.definition
+    )
+    ids = store.items.ids(run)
+    store.verdicts.add(version, run, ((key, verdicts[id]) for key, id in ids.items()))

@@ -31,7 +31,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
 }
 
 
-class _Group(TyperGroup):
+class _GroupedHelp(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
         for title, functions in GROUPS.items():
@@ -41,7 +41,7 @@ class _Group(TyperGroup):
                 formatter.write_dl(rows)
 
 
-class _Command(TyperCommand):
+class _StrictCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Refuse a second value for an option that takes one. The parser would keep the last."""
         *_, typed = self.make_parser(ctx).parse_args(list(args))
@@ -56,7 +56,7 @@ class _Command(TyperCommand):
 
 
 app = typer.Typer(
-    cls=_Group,
+    cls=_GroupedHelp,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -85,4 +85,4 @@ def trueup(
 
 for group in GROUPS.values():
     for command in group:
-        app.command(cls=_Command)(command)
+        app.command(cls=_StrictCommand)(command)

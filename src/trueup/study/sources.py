@@ -13,7 +13,7 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
 from trueup.data.files import read_costs, read_rows, read_table
-from trueup.data.logs.repeats import _NUMBERED, repeated_input
+from trueup.data.logs.repeats import REPEAT_MARKS, repeated_input
 from trueup.data.meanings import Meanings, MeaningsLike
 from trueup.data.text import StrPath, naming
 from trueup.study.outputs import write_rows
@@ -28,7 +28,6 @@ from trueup.validation.table.columns import listed
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
-REPEAT_MARKS = re.compile("|".join([*_NUMBERED, "vars", "example", "actualoutput"]))
 _OPTIONAL = f"{SampleColumns.PATTERN.pattern}|{REPEAT_MARKS.pattern}"
 
 

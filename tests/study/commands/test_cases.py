@@ -59,6 +59,7 @@ def gate(study, check):
         file.write(f"\n[check]\nmax_broken = 0\n{check}")
 
 
+@pytest.mark.slow
 def test_easy_agreements_and_the_test_part_stay_out(study):
     assert ids(study) == WRONG & part(study, "train", "dev") != set()
     assert shown(study) == [False]
@@ -85,6 +86,7 @@ def test_hard_items_are_cases_though_the_judge_was_right(tmp_path):
     assert whys == {unsure: ("low confidence",), split: ("annotators split",)}
 
 
+@pytest.mark.slow
 def test_an_edit_lists_what_it_fixed_and_broke_and_loses_no_case(study):
     before, open_ = ids(study), part(study, "train", "dev")
     edit(study, "FIRST", "ALWAYS", "prompt.md")
@@ -98,6 +100,7 @@ def test_an_edit_lists_what_it_fixed_and_broke_and_loses_no_case(study):
     assert study.report(html=None).questions["bad"].result.counts.shown == len(open_)
 
 
+@pytest.mark.slow
 def test_a_replay_grades_only_the_cases_once_and_leaves_the_run_alone(study, provider):
     (study.path / "eager.md").write_text("ALWAYS")
     with (study.path / "trueup.toml").open("a") as file:
@@ -110,11 +113,13 @@ def test_a_replay_grades_only_the_cases_once_and_leaves_the_run_alone(study, pro
     assert provider.count - calls == len(cases) and len(study.store.verdicts.versions()) == 1
 
 
+@pytest.mark.slow
 def test_a_case_that_the_judge_is_given_is_marked(study):
     edit(study, "api_base", "examples = 3\napi_base")
     assert sum(case.in_prompt for case in found(study, replay=True).cases) == 3
 
 
+@pytest.mark.slow
 def test_an_export_is_stable_and_replays_without_the_store(study, provider, tmp_path):
     file = study.path / "cases.jsonl"
     study.cases(export=file)
@@ -129,6 +134,7 @@ def test_an_export_is_stable_and_replays_without_the_store(study, provider, tmp_
     assert replayed.against == "cases.jsonl"
 
 
+@pytest.mark.slow
 def test_a_file_with_test_cases_keeps_them_closed(study):
     file = study.path / "all.jsonl"
     study.cases(export=file, with_test=True)
@@ -138,7 +144,7 @@ def test_a_file_with_test_cases_keeps_them_closed(study):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"truth": "maybe"}, "line 1: 'maybe' is no answer"),
+        ({"truth": "maybe"}, "line 1: 'maybe' is not one of the answers"),
         ({"question": "bda"}, "no question 'bda'"),
         ({"wording": "other"}, "reworded"),
         ({"item": {}}, "no 'text'"),
@@ -157,6 +163,7 @@ def test_a_bad_file_is_refused_by_line(tmp_path, change, message):
         study.cases(file=file)
 
 
+@pytest.mark.slow
 def test_the_gate_counts_from_the_file_and_shows_nothing(study):
     gate(study, "")
     assert study.check().status == "inconclusive" and not shown(study)
@@ -177,6 +184,7 @@ def test_the_gate_counts_from_the_file_and_shows_nothing(study):
     assert study.check().status == "pass"
 
 
+@pytest.mark.slow
 def test_an_ungraded_judge_does_not_pass_because_no_case_could_break(study):
     study.cases(export=study.path / "cases.jsonl")  # every case is one that the judge got wrong
     gate(study, 'cases = "cases.jsonl"')
@@ -211,6 +219,7 @@ def test_a_changed_output_does_not_inherit_its_label(tmp_path):
     assert study.check().status == "pass"
 
 
+@pytest.mark.slow
 def test_a_replay_stops_at_its_spend_cap_and_pays_for_nothing_twice(study, provider):
     edit(study, "FIRST", "ALWAYS", "prompt.md")
     calls = provider.count

@@ -68,6 +68,7 @@ def settled_by_the_labels_asked_for(folder, seed):
     return None
 
 
+@pytest.mark.slow
 def test_the_labels_asked_for_mostly_settle_it(tmp_path):
     found = [settled_by_the_labels_asked_for(tmp_path, seed) for seed in range(12)]
     assert found.count(True) > found.count(False)
@@ -109,6 +110,7 @@ def test_a_run_without_labels_of_its_own_never_passes(tmp_path):
     assert set(statuses(study.check()).values()) == {"inconclusive"}
 
 
+@pytest.mark.slow
 def test_an_edited_judge_or_question_is_stale(tmp_path):
     with Provider(flags) as provider:
         study = labelled(
@@ -159,6 +161,7 @@ def test_a_limit_is_a_gate_without_being_named(tmp_path):
     assert study.check().status == "fail"
 
 
+@pytest.mark.slow
 def test_no_worse_than_a_baseline_of_another_size(tmp_path):
     check = 'baseline = "week1"\nmax_rate_rise = 0.02\nmax_rate_fall = 0.02\nmax_cost_rise = 0'
     study = labelled(tmp_path, check, COSTS.replace('per = "value"', ""))
@@ -171,6 +174,7 @@ def test_no_worse_than_a_baseline_of_another_size(tmp_path):
     assert study.check().status == "inconclusive" and "same" in study.check().labels_needed
 
 
+@pytest.mark.slow
 def test_costs_add_over_questions_and_a_question_can_override(tmp_path):
     second = """
 [[questions.bad.costs.cell]]

@@ -64,6 +64,7 @@ def test_the_last_two_runs_are_compared_with_the_report_s_figures(weeks):
     assert weeks.compare("week2", "week1").verdict == "worse"
 
 
+@pytest.mark.slow
 def test_the_commands_give_the_python_results(weeks):
     found = printed(weeks.path, "compare", "week1", "week2", "--html", "compare.html")
     assert found["differences"][0]["rate"]["low"] == weeks.compare().rate.low
@@ -87,6 +88,7 @@ def test_ids_that_trueup_made_up_pair_nothing(tmp_path):
     assert study.compare().difference.paired == 0
 
 
+@pytest.mark.slow
 def test_several_questions_add_their_costs(tmp_path):
     study = make_study(tmp_path, COSTS + SECOND)
     for name, rate in (("a", 0.4), ("b", 0.1)):
@@ -159,6 +161,7 @@ def judged(tmp_path):
         yield study
 
 
+@pytest.mark.slow
 def test_judges_panels_and_trials_stand_side_by_side(judged):
     with pytest.raises(InputError, match="judge --labelled"):
         judged.compare(judges=True)
@@ -177,6 +180,7 @@ def test_judges_panels_and_trials_stand_side_by_side(judged):
     assert [judge["name"] for judge in found["judges"]] == ["keen", "main"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trial", [False, True])
 def test_a_judge_gains_nothing_from_the_labels_that_its_maker_saw(judged, trial):
     judged.disagreements()
@@ -197,12 +201,13 @@ def test_a_judge_gains_nothing_from_the_labels_that_its_maker_saw(judged, trial)
         assert (versus.labels, versus.tpr.value, versus.tnr.value) == (edited.labels, 0, 0)
 
 
+@pytest.mark.slow
 def test_judges_made_after_the_test_part_was_shown_cannot_be_ranked(judged):
     judged.disagreements(with_test=True)
     judged.known |= set(TRUTH.index)
     edit(judged, "Look closely.", "MEMORISE them.", "first.md")
     judged.judge(judge="main", labelled=True)
-    assert "no label is fair to two of them" in said(judged.compare(judges=True))
+    assert "no label can measure two of them" in said(judged.compare(judges=True))
 
 
 def test_files_need_no_study(tmp_path):

@@ -3,28 +3,30 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support.studies import COSTS, SETTINGS, add, invoke, items, label, make_study
+from support.studies import (
+    COSTS,
+    SETTINGS,
+    add,
+    invoke,
+    items,
+    label,
+    make_study,
+    printed,
+    store_verdicts,
+)
 
 from trueup import InputError
 from trueup.core.records import Verdict
 from trueup.study.commands.calibrate import calibrate_source
 from trueup.study.commands.decide import decide_source
 from trueup.study.sources import FileSource
-from trueup.study.state.judges import configured
 from trueup.validation.decisions.problem import BeliefSpec
 
 
 def judged(study, beliefs):
     """Store the main judge's verdicts, from each id's probability of each answer."""
-    question, store, run = study.question(), study.store, study.run()
-    main = configured(study, question)["main"]
-    version = store.verdicts.register(
-        main.fingerprint, question, "main", main.model, main.definition
-    )
     verdicts = {id: Verdict(max(p, key=p.get), probabilities=p) for id, p in beliefs.items()}
-    store.verdicts.add(
-        version, run, ((key, verdicts[id]) for key, id in store.items.ids(run).items())
-    )
+    store_verdicts(study, verdicts)
 
 
 @pytest.fixture
@@ -66,6 +68,7 @@ def test_items_worth_a_review(study, frame):
     assert table["bad.truth"][[review.item for review in result.reviews]].isna().all()
 
 
+@pytest.mark.slow
 def test_a_tuned_judge_is_measured_without_the_labels_shown(study, frame):
     study.disagreements()
     settings = study.path / "trueup.toml"
@@ -105,7 +108,27 @@ def test_the_commands_on_a_study(study):
     assert json.loads(done.stdout)["escalations"] == study.decide(review_cost=20).escalations
     assert "<svg" in (study.path / "decide.html").read_text()
     refused = invoke(study.path, "calibrate", "--sampling", "random")
-    assert refused.returncode == 2 and "a study knows its own `sampling`" in refused.stderr
+    assert refused.returncode == 2 and "--sampling is for a FILE" in refused.stderr
+
+
+def test_two_factors_and_a_forbidden_action_on_a_table(tmp_path):
+    (tmp_path / "costs.csv").write_text(
+        "action,lead,stuck,cost\n"
+        "answer,hot,0,0\nanswer,cold,0,0\nanswer,hot,1,20\nanswer,cold,1,4\n"
+        "notify,hot,0,3\nnotify,cold,0,3\nnotify,hot,1,0\nnotify,cold,1,0\n"
+    )
+    (tmp_path / "items.csv").write_text(
+        "id,p,p_hot,p_cold,stuck,lead,legal\n"
+        "a,0.2,1,0,0,hot,0\nb,0.2,0,1,1,cold,0\nc,0.9,0,1,1,cold,0\nd,0.1,0,1,0,cold,1\n"
+    )
+    given = "items.csv --costs costs.csv --score p --belief lead=p_{} --forbid answer=legal "
+    given += "--human stuck --human lead=lead --id id"
+    policy = printed(tmp_path, "decide", *given.split(), "--out", "actions.csv")
+    actions = pd.read_csv(tmp_path / "actions.csv").set_index("id").action.to_dict()
+    assert actions == {"a": "notify", "b": "answer", "c": "notify", "d": "notify"}
+    assert policy["scores"]["policy"]["cost"]["value"] == pytest.approx((3 + 4 + 0 + 3) / 4)
+    brier = printed(tmp_path, "calibrate", *given.split())["brier"]["value"]
+    assert brier == pytest.approx((0.2**2 + 0.8**2 + 0.1**2 + 0.1**2) / 4)
 
 
 def test_the_commands_on_a_table(shared, tmp_path):

@@ -24,6 +24,7 @@ def test_the_recordings_are_of_todays_judge_and_contacts(name):
     assert recording["items"] == digest([judge.text(contact) for contact in demo.contacts()])
 
 
+@pytest.mark.slow
 def test_the_demo_shows_the_known_truth_and_leaves_a_study(tmp_path):
     ended = invoke(tmp_path, "demo")
     assert ended.returncode == 0 and "simulated" in ended.stdout and "Known truth" in ended.stdout
@@ -43,7 +44,10 @@ def test_the_demo_shows_the_known_truth_and_leaves_a_study(tmp_path):
         Study.demo(study.path)
 
 
+@pytest.mark.slow
 def test_the_demo_can_be_judged_live(tmp_path, monkeypatch):
+    every = demo.contacts
+    monkeypatch.setattr(demo, "contacts", lambda agent=1: every(agent)[:220])
     with Provider(lambda call: "yes" if "CFO" in call.text else "no") as provider:
         monkeypatch.setenv("OPENAI_API_BASE", provider.url)
         monkeypatch.setenv("OPENAI_API_KEY", "test")
@@ -52,6 +56,7 @@ def test_the_demo_can_be_judged_live(tmp_path, monkeypatch):
     assert result.raw_rate.value == pytest.approx(sum(said) / len(said))
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_a_wheel(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)

@@ -7,7 +7,8 @@ from support.studies import COSTS, add, edit, items, label, make_study, printed
 
 from trueup import InputError
 from trueup.validation.compare.drift import Behaviour, accuracy_shifts, mix_shift
-from trueup.validation.engine.analysis import analyse
+from trueup.validation.engine.analysis import analyse_table
+from trueup.validation.table.spec import LabelledTable, TableSpec
 
 
 def week(study, name, n=300, seed=0, **options):
@@ -80,10 +81,11 @@ def test_runs_that_are_ungraded_or_lack_a_new_column_still_show(tmp_path):
     assert "no judge" in study.history().to_html()
 
 
+@pytest.mark.slow
 def test_false_alarms_are_rare():
     def behaviour(seed):
         frame = simulated(seed=seed)
-        found = analyse(frame, judge="judge", human="human", sampling="random")
+        found = analyse_table(LabelledTable(frame, TableSpec("judge", "human", sampling="random")))
         return Behaviour.of(str(seed), found, whole=True)
 
     pairs = [([behaviour(2 * seed)], behaviour(2 * seed + 1)) for seed in range(60)]

@@ -5,6 +5,7 @@ from support.frames import width
 from support.studies import COSTS, add, items, label, make_study
 
 
+@pytest.mark.slow
 def test_a_new_run_is_planned_with_the_last_one_s_accuracy(tmp_path):
     study, old = make_study(tmp_path), items(2000, tpr=0.6, tnr=0.7)
     add(study, old.drop(columns="truth"), "week1", judge="gpt")
@@ -16,6 +17,7 @@ def test_a_new_run_is_planned_with_the_last_one_s_accuracy(tmp_path):
     assert informed.labels_needed > 1.3 * hopeful.labels_needed and informed.labels == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("aim", ["both", "cost"])
 def test_the_plan_is_for_the_sample_that_the_study_will_draw(tmp_path, aim):
     study, frame = make_study(tmp_path, COSTS), items(3000)
@@ -27,6 +29,7 @@ def test_the_plan_is_for_the_sample_that_the_study_will_draw(tmp_path, aim):
     assert predicted == pytest.approx([width(result.rate) / 2, width(result.cost) / 2], rel=0.2)
 
 
+@pytest.mark.slow
 def test_hours_come_from_the_annotators_times(tmp_path):
     study, frame = make_study(tmp_path), items(1000)
     add(study, frame.drop(columns="truth"), judge="gpt")

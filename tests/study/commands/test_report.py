@@ -3,10 +3,20 @@ import math
 
 import numpy as np
 import pytest
-from support.provider import Provider
-from support.studies import COSTS, add, edit, flags, invoke, items, judge_at, label, make_study
+from support.provider import MODEL
+from support.studies import (
+    COSTS,
+    add,
+    edit,
+    invoke,
+    items,
+    label,
+    make_study,
+    store_verdicts,
+)
 
 import trueup
+from trueup.core.records import Verdict
 
 FRAME = items(1500)
 TRUE_RATE = FRAME.truth.eq("yes").mean()
@@ -38,6 +48,7 @@ def test_without_labels_nothing_is_corrected(study):
     assert math.isnan(found.rate.value) and (found.rate.low, found.rate.high) == (0, 1)
 
 
+@pytest.mark.slow
 def test_half_done_and_topped_up_samples_hold_the_truth(tmp_path):
     cost = (FRAME.value * 0.5)[FRAME.truth == "yes"].sum()
     held, rates = [], []
@@ -142,21 +153,16 @@ def test_a_cost_cell_may_name_a_value_that_only_another_run_holds(tmp_path):
 
 @pytest.mark.parametrize("with_test", [False, True])
 def test_a_judge_that_memorised_shown_labels_gains_nothing(tmp_path, with_test):
-    frame, memorised = FRAME[:600], {}
-
-    def script(call):
-        return next((memorised[w] for w in call.text.split() if w in memorised), flags(call))
-
-    with Provider(script) as provider:
-        study = make_study(tmp_path, judge_at(provider))
-        add(study, frame.drop(columns="truth"))
-        study.judge()
-        label(study, frame, study.sample(200).ids)
-        honest = result(study)
-        seen = study.table(with_test=with_test).dropna(subset="bad.truth")
-        memorised |= seen[seen["bad.verdict"] != "withheld"].set_index("id")["bad.truth"].to_dict()
-        edit(study, "api_base", 'prompt = "policy"\napi_base')
-        study.judge()
+    frame, study = FRAME[:600], make_study(tmp_path, f'model = "{MODEL}"\n')
+    add(study, frame.drop(columns="truth"))
+    said = frame.set_index("id").gpt.to_dict()
+    store_verdicts(study, {id: Verdict(answer) for id, answer in said.items()})
+    label(study, frame, study.sample(200).ids)
+    honest = result(study)
+    seen = study.table(with_test=with_test).dropna(subset="bad.truth")
+    said |= seen[seen["bad.verdict"] != "withheld"].set_index("id")["bad.truth"].to_dict()
+    edit(study, "model", 'prompt = "policy"\nmodel')
+    store_verdicts(study, {id: Verdict(answer) for id, answer in said.items()})
     tuned = result(study)
     assert tuned.rate.value == pytest.approx(honest.rate.value)
     assert math.isnan(tuned.tpr.value) if with_test else holds(tuned.tpr, 0.7)

@@ -55,6 +55,7 @@ def test_examples_are_train_labels_with_mistakes_first(study):
     assert all(example.reason == f"why {example.record['id']}" for example in shown)
 
 
+@pytest.mark.slow
 def test_examples_never_count_toward_the_judge_that_was_given_them(study):
     honest = result(study, judge="gpt")
     edit(study, "api_base", "examples = 25\napi_base")
@@ -72,6 +73,7 @@ def test_examples_never_count_toward_the_judge_that_was_given_them(study):
     )
 
 
+@pytest.mark.slow
 def test_new_labels_do_not_change_a_judges_examples(study):
     edit(study, "api_base", "examples = 6\napi_base")
     study.judge(labelled=True)
@@ -80,6 +82,7 @@ def test_new_labels_do_not_change_a_judges_examples(study):
     assert examples(study) == before
 
 
+@pytest.mark.slow
 def test_a_hand_picked_example_that_is_sampled_later_does_not_count(tmp_path, provider):
     study = make_study(tmp_path, judge_at(provider) + "examples = 20")
     picked = FRAME.assign(truth=FRAME.truth.where(FRAME.gpt != FRAME.truth))
@@ -93,6 +96,7 @@ def test_a_hand_picked_example_that_is_sampled_later_does_not_count(tmp_path, pr
     assert np.sum(found.confusion.labels) == 200 - found.counts.shown
 
 
+@pytest.mark.slow
 def test_an_item_seen_in_one_run_does_not_count_in_the_next(study):
     study.disagreements(judge="gpt")
     seen = {id for id, part in parts(study).items() if part != "test"}
@@ -104,6 +108,7 @@ def test_an_item_seen_in_one_run_does_not_count_in_the_next(study):
     assert result(study).counts.shown == len(seen.intersection(ids, FRAME.id[::2])) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", ["dev", "test"])
 def test_an_item_pasted_into_the_prompt_is_caught(study, part):
     id = next(id for id, dealt in parts(study).items() if dealt == part)
@@ -139,6 +144,7 @@ def test_disagreements_show_the_test_part_only_on_request(study):
     assert [event.detail["test"] for event in study.store.db.events("shown")] == [False, True]
 
 
+@pytest.mark.slow
 def test_a_panel_gives_the_majority_and_pays_for_nothing_more(tmp_path):
     def script(call):
         return {0: "yes", 1: "no", 2: flags(call)}[call.body["seed"]]

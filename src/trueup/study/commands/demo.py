@@ -12,7 +12,8 @@ from trueup.data import demo as contacts
 from trueup.data.spreadsheets import write_table
 from trueup.judges.cache import Replies
 from trueup.report.pages.progress import Pulled
-from trueup.report.pages.report import Known, Report
+from trueup.report.pages.report import Report
+from trueup.report.pages.validate.rates import Known
 from trueup.study.commands.add import add
 from trueup.study.commands.init import write_study
 from trueup.study.commands.judge import judge
@@ -65,7 +66,8 @@ def simulate_labels(study: Workspace) -> Pulled:
     generated = {record["id"]: record["notes"] for record in contacts.contacts()}
     with study.store.db.writing():
         queues.queue_sample(study, run, question.name)
-        items = study.store.items.get(task.item for task in queues.waiting(study, question, run))
+        tasks = queues.open_tasks(QuestionRecord(study, question, run))
+        items = study.store.items.get(task.item for task in tasks)
         ids = [item.id for item in items.values()]
         if question.wording != contacts.QUESTION.wording or any(
             (item.id, item.record.get("notes")) not in generated.items() for item in items.values()

@@ -1,7 +1,7 @@
 """`history`: each run and judge version, over time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from trueup.core.errors import InputError
@@ -11,11 +11,10 @@ from trueup.report.pages.history import Entry, History, QuestionHistory
 from trueup.study.state.about import with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, version_on
 from trueup.study.state.question_table import question_table
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import Workspace
 from trueup.validation.compare.drift import Behaviour, accuracy_shifts, mix_shift
 from trueup.validation.engine.analysis import Analysis, analyse_table
-from trueup.validation.engine.draws import span
 
 
 def history(
@@ -38,20 +37,21 @@ def history_of(
     seed: int = 0,
 ) -> History:
     """The history of these runs, oldest first."""
-    found, used = {}, []
+    found = {}
     with study.store.db.reading():
         for asked in study.questions(question):
-            records = [QuestionRecord(study, asked, run) for run in runs]
-            if judge is not None and all(v.name != judge for v in records[-1].versions):
-                find_judge(records[-1], judge)  # refuses a name that it does not know
-            unit = costs.unit if (costs := records[0].settings.costs) else None
-            entries = tuple(_entries(records, judge, seed))
+            latest = QuestionRecord(study, asked, runs[-1])
+            if judge is not None and all(v.name != judge for v in latest.versions):
+                find_judge(latest, judge)  # refuses a name that it does not know
+            unit = costs.unit if (costs := latest.settings.costs) else None
+            # One at a time, so that only one run's columns are in memory.
+            entries = tuple(_entries((QuestionRecord(study, asked, r) for r in runs), judge, seed))
             found[asked.name] = QuestionHistory(asked.positive, unit, entries)
-            used += records
-        return with_about(History(found), used)
+        used = (read_records(study, run, study.questions(question)) for run in runs)
+        return with_about(History(found), (record for run in used for record in run))
 
 
-def _entries(records: Sequence[QuestionRecord], name: str | None, seed: int) -> Iterator[Entry]:
+def _entries(records: Iterable[QuestionRecord], name: str | None, seed: int) -> Iterator[Entry]:
     past: dict[str, list[Behaviour]] = defaultdict(list)
     for record in records:
         study, run, default = record.study, record.run, find_judge(record).fingerprint
@@ -100,13 +100,12 @@ def _measured(entry: Entry, analysis: Analysis) -> Entry:
         tnr=analysis.tnr().estimate(),
     )
     try:
-        ends = [
-            analysis.cost_per_1000(e) for e in (analysis.prices.ends if analysis.prices else ())
-        ]
+        cost = analysis.costs()
     except InputError as error:  # labels of a design that cannot give a cost
         return replace(entry, note=str(error))
-    known = ends and all(end.supported for end in ends)
-    return replace(entry, cost_per_1000=span(ends)) if known else entry
+    if cost is None or not (cost.low.supported and cost.high.supported):
+        return entry
+    return replace(entry, cost_per_1000=cost.per_1000(analysis.items).span())
 
 
 def _consistency(study: Workspace, judge: JudgeOnRun, run: Run) -> Estimate | None:

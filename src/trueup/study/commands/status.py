@@ -27,9 +27,9 @@ def status(study: Workspace, *, run: str | None = None, question: str | None = N
 
 
 def _standing(record: QuestionRecord) -> QuestionStatus:
-    study, question, run, settled = record.study, record.question, record.run, record.truths
+    study, question, settled = record.study, record.question, record.truths
     states = [truth.state for truth in settled.values()]
-    waiting = {task.item for task in queues.waiting(study, question, run)}
+    waiting = {task.item for task in queues.open_tasks(record)}
     return QuestionStatus(
         name=question.name,
         judges=tuple(
@@ -40,7 +40,7 @@ def _standing(record: QuestionRecord) -> QuestionStatus:
         hand_picked=sum(batch.sampling == "hand-picked" for batch in record.declared.values()),
         ties=states.count("tie"),
         skips=states.count("skipped"),
-        to_push=sum(map(len, queues.unasked(study, question, run).values())),
+        to_push=sum(map(len, queues.unqueued(record).values())),
         waiting=len(waiting),
         set_aside=0 if settled else len(set_aside(study, question)),
     )

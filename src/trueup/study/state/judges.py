@@ -150,11 +150,3 @@ def majority(votes: list[Verdict]) -> Verdict:
                 each.answer, each.reason, shares, each.category, None, price, cached=True
             )
     return Verdict(None, cause="the panel was split", price=price, cached=True)
-
-
-def seats(study: Workspace, question: Question, run: Run) -> dict[str, JudgeOnRun]:  # until moved
-    return judges_on(QuestionRecord(study, question, run))
-
-
-def seat(study: Workspace, question: Question, run: Run, name: str | None = None) -> JudgeOnRun:
-    return find_judge(QuestionRecord(study, question, run), name)

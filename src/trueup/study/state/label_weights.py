@@ -136,12 +136,12 @@ def _progress(record: QuestionRecord) -> tuple[dict[int, int], set[int]]:
     finished: set[int] = set()
     if not record.items.rounds:
         return reached, finished
-    unasked = queues.unasked(record.study, record.question, record.run)
-    waiting = {task.item for task in queues.waiting(record.study, record.question, record.run)}
+    unqueued = queues.unqueued(record)
+    waiting = {task.item for task in queues.open_tasks(record)}
     for batch in record.items.rounds:
         own = {each.item for each in record.labels if each.batch == batch.key}
         end = max((place for place, item in enumerate(batch.members, 1) if item in own), default=0)
-        if not unasked.get(batch.key) and not waiting.intersection(batch.members) - own:
+        if not unqueued.get(batch.key) and not waiting.intersection(batch.members) - own:
             finished.add(batch.key)
             end = len(batch.members)
         reached |= dict.fromkeys(batch.members[:end], batch.key)
@@ -271,9 +271,3 @@ def _is_random(record: QuestionRecord, batches: Sequence[Batch], chosen: Mask, a
     except InputError:
         return False
     return True
-
-
-def round_columns(study, run, keys):  # type: ignore[no-untyped-def]  # until export has moved
-    from trueup.study.state.record import read_records
-
-    return sample_columns(read_records(study, run, study.questions()))

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from trueup.core.errors import InputError
-from trueup.core.questions import Question
 from trueup.data.store.items import Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
@@ -50,10 +49,6 @@ def must_mark_shown(record: QuestionRecord, *, test: bool = False) -> None:
         raise InputError(
             f"The labels cannot be shown: {READ_ONLY}. Make the study's folder writable."
         )
-
-
-def record_shown(study: Workspace, question: Question, run: Run, *, test: bool = False) -> bool:
-    return mark_shown(QuestionRecord(study, question, run), test=test)  # until export has moved
 
 
 def leakage(record: QuestionRecord, judge: Version | None) -> Leakage:
