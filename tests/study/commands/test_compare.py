@@ -125,7 +125,7 @@ def test_a_run_of_the_same_items_shares_the_labels(tmp_path):
     assert result.verdict == "better" and holds(result.cost_per_1000, -100 * found / 2)
 
     labelled_run(study, new.assign(text=new.text + "!"), "reworded", 0)
-    with pytest.raises(InputError, match="cannot speak for 'reworded': on the item 'i0'"):
+    with pytest.raises(InputError, match="do not apply to 'reworded': on the item 'i0'"):
         study.compare("old", decisions=["reworded"])
 
 

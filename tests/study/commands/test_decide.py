@@ -49,7 +49,7 @@ def test_the_judges_and_the_agents_probabilities(study, frame):
     for column, result in (("p", study.calibrate()), ("own", study.calibrate(score="own"))):
         assert result.brier.low < ((frame[column] - truth) ** 2).mean() < result.brier.high
         assert (result.basis.sampling, result.basis.labels) == ("inclusion", 150)
-    assert result.ece.low > 0.1 and "one error" in result.notes[1]
+    assert result.ece.low > 0.1 and "one error" in result.notes[0]
     assert study.calibrate(review_cost=20).unit == "USD"
     assert not study.store.db.events("shown")
 
