@@ -157,3 +157,12 @@ def test_items_added_after_the_pilot_need_labels_of_their_own():
     assert now.margin == pytest.approx(width(trueup.validate(grown, **COLUMNS).rate) / 2)
     obtained = (trueup.validate(labelled(grown, 60, seed), **COLUMNS) for seed in range(7))
     assert then.margin == pytest.approx(np.median([width(r.rate) / 2 for r in obtained]), rel=0.25)
+
+
+@pytest.mark.slow
+def test_a_target_within_the_floors_own_error_is_not_called_out_of_reach():
+    frame, asked = simulated(300, labels=60), {**COLUMNS, "sampling": "random"}
+    floor = trueup.plan(frame, **asked).rate.floor
+    near, far = (trueup.plan(frame, margin=k * floor, **asked) for k in (0.95, 0.4))
+    assert (near.labels_needed, far.labels_needed) == (240, None)
+    assert "may reach it" in said(near)

@@ -1,8 +1,8 @@
 """`trueup.plan`: how many more labels a margin takes, and what else would narrow it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from math import inf, isfinite, isnan, nan
+from dataclasses import astuple, dataclass, replace
+from math import inf, isfinite, isnan, nan, sqrt
 from numbers import Integral, Real
 
 import pandas as pd
@@ -251,8 +251,10 @@ def _forecast(
             return None
         if now and (now.high - now.low) / 2 <= target:
             return 0
-        if curve is None or (total := curve.labels(target / scale)) is None:
+        if curve is None:
             return None
+        if (total := curve.labels(target / scale)) is None:
+            return left if left and _lowest_floor(curve, draws, key[1]) <= target / scale else None
         return min(roughly(max(total - curve.have, 1)), left)
 
     labels, fewer = needed(curve), needed(improved)
@@ -282,6 +284,17 @@ def _forecast(
     )
 
 
+def _lowest_floor(curve: Curve, draws: Draws, figure: str) -> float:
+    """The margin with every item labelled, if the figure is where in its interval that is least.
+
+    A rate's variance follows p(1 − p), and a cost's is taken to follow the cost.
+    """
+    now = draws.estimate()
+    at_value, *at_ends = (x * (1 - x) if figure == "rate" else x for x in astuple(now))
+    shrink = sqrt(max(min(at_ends), 0) / at_value) if at_value > 0 else 1.0
+    return curve.room + (float(curve.margin(curve.items)) - curve.room) * shrink
+
+
 def _notes(
     analyses: Mapping[str, Analysis], assumed: Mapping[str, Assumed], made: Plan
 ) -> Iterator[str]:
@@ -307,6 +320,11 @@ def _notes(
             yield f"{waiting:,} of the further labels are sampled already, and wait to be labelled."
         if analysis.prices and analysis.prices.contested:
             yield "The cost's margin is for the high end of its range. No label narrows a range."
+    if any(each.labels_needed and each.floor > (each.target or inf) for each in made.forecasts):
+        yield (
+            "The target is close to the narrowest possible margin. Labelling every item may reach "
+            "it, but more likely falls a little short."
+        )
     if any(isnan(each.floor) for each in made.forecasts):
         yield "A figure depends on so few items that no simulation could measure it."
 
