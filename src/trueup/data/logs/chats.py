@@ -180,7 +180,7 @@ def _any_reply(entry: Record) -> Any:
 
 def _reply_column(entry: Record) -> list[Record]:
     """The reply to a transcript that ends without one, from the column beside it."""
-    for key, reply in _candidates(entry, "response", "output"):
+    for key, reply in _candidates(entry, *_REPLIES, *_LOOSE_REPLIES):
         sent, said = call(entry, reply)
         if role(sent[-1]) != "assistant" and (key == "response" or reply_messages(reply)):
             return [message | {COLUMN: key} for message in said]
