@@ -25,7 +25,7 @@ Group = tuple[float, Floats | float]  # a share of the cases, and the states tha
 
 
 @dataclass(frozen=True)
-class Score:
+class PolicyScore:
     """One way of choosing actions. Costs are means for an item."""
 
     name: str
@@ -40,8 +40,8 @@ class Score:
 @dataclass(frozen=True)
 class Scores:
     mix: str  # the mix of cases, in words; empty for the items as they are
-    policy: Score
-    rivals: tuple[Score, ...]  # the rule with uniform costs, then every fixed action
+    policy: PolicyScore
+    rivals: tuple[PolicyScore, ...]  # the rule with uniform costs, then every fixed action
 
 
 def contenders(problem: Problem, matrix: CostMatrix) -> dict[str, Ints]:
@@ -72,10 +72,10 @@ def compare(
         first, *rest = (figure(*tables, among=among) * part for part, among in groups if part)
         return sum(rest, first)
 
-    def score(name: str, policy: Score | None, ours: Floats) -> Score:
+    def score(name: str, policy: PolicyScore | None, ours: Floats) -> PolicyScore:
         actions = chosen[name][scorer.rows]
         paid, sent = own.paid(actions), escalating[actions, None]
-        found = Score(name, mixed(scorer.cost, paid).estimate())
+        found = PolicyScore(name, mixed(scorer.cost, paid).estimate())
         if policy is not None:
             gap = mixed(scorer.cost, ours, paid).estimate()
             found = replace(found, difference=gap, verdict=_verdict(gap, policy.cost, found.cost))
@@ -145,3 +145,6 @@ def in_mix(
             weights[rows] = part / scorer.mass[rows[scorer.rows]].sum()
     words = ", ".join(f"{100 * part:g}% {value}" for value, part in mix.items())
     return f"{by}: {words}", restricted(scorer, weights)
+
+
+Score = PolicyScore  # OLD FORM

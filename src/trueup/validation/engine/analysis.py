@@ -20,7 +20,7 @@ from trueup.validation.engine.question import Reading, read, shared_units
 from trueup.validation.engine.totals import Totals
 from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints, Mask
 from trueup.validation.table.costs import Placed
-from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.weights import Design
 
 
@@ -333,8 +333,3 @@ def redrawn(analyses: Sequence[Analysis]) -> list[Analysis]:
     return [
         Analysis(new.reading, new.bootstrap, old) for new, old in zip(fresh, analyses, strict=True)
     ]
-
-
-# OLD FORM
-def analyse(frame, **spec):
-    return analyse_table(LabelledTable(frame, TableSpec(**spec)))

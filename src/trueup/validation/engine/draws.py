@@ -143,8 +143,3 @@ class CostDraws:
 
     def __mul__(self, factor: float) -> CostDraws:
         return CostDraws(self.low * factor, self.high * factor)
-
-
-# OLD FORM
-def span(ends: Sequence[Draws]) -> Estimate:
-    return CostDraws.of(ends).span()

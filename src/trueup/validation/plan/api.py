@@ -35,7 +35,7 @@ class PlanStep:
 
 
 @dataclass(frozen=True)
-class Forecast:
+class MarginForecast:
     """One figure's margin: a rate's as a share, a cost's as an amount over all the items."""
 
     question: str | None  # None for a frame, or for the sum of several questions' costs
@@ -62,16 +62,16 @@ class Plan(Rendered):
     seconds_per_label: float | None
     labels_needed: int | None  # for every target; None without one, or if no number would do
     hours: float | None
-    forecasts: tuple[Forecast, ...]
+    forecasts: tuple[MarginForecast, ...]
     notes: tuple[str, ...] = ()
 
     @property
-    def rate(self) -> Forecast:
+    def rate(self) -> MarginForecast:
         """Of the first question."""
         return self.forecasts[0]
 
     @property
-    def cost(self) -> Forecast | None:
+    def cost(self) -> MarginForecast | None:
         return next((each for each in self.forecasts if each.figure == "cost"), None)
 
 
@@ -234,7 +234,7 @@ def _forecast(
     unit: str | None,
     wish: Wish,
     steps: Sequence[int],
-) -> Forecast:
+) -> MarginForecast:
     scale, target = (1, wish.margin) if unit is None else (curve.items, wish.cost_margin)
     now = (draws * scale).estimate() if draws.supported else None
     left = curve.items - curve.have
@@ -266,7 +266,7 @@ def _forecast(
         NO_SKIPS: start.margin - scale * curve.room if curve.room > 0 else nan,
     }
     levers = {name: margin for name, margin in levers.items() if margin < start.margin}
-    return Forecast(
+    return MarginForecast(
         question=key[0] or None,
         figure=key[1],
         unit=unit,
@@ -338,3 +338,6 @@ def _check(name: str, value: object, most: float, fix: str) -> None:
         return
     if not (isinstance(value, Real) and isfinite(value) and 0 < float(value) <= most):
         raise InputError(f"{name} is {value!r}. {fix}")
+
+
+Forecast = MarginForecast  # OLD FORM

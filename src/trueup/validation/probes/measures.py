@@ -195,7 +195,3 @@ def _known(values: Floats | Mask, *verdicts: Ints) -> Floats:
 
 def _counts(values: Floats, among: Mask) -> tuple[int, int]:
     return int(among.sum()), int(np.isnan(values[among]).sum())
-
-
-# OLD FORM
-Shift = ProbeShift

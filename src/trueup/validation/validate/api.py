@@ -303,13 +303,3 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
             cost=whole.span() if whole else None,
             cost_per_1000=(each * 1000).span() if each else None,
         )
-
-
-# OLD FORM
-def validate_questions(questions):
-    tables, shared = {}, {}
-    for name, (frame, spec) in questions.items():
-        spec = spec | {"costs": parse_costs(spec.get("costs"))}
-        shared = {key: spec.pop(key) for key in ("by", "prevalence") if key in spec}
-        tables[name] = LabelledTable(frame, TableSpec(**spec))
-    return validate_tables(tables, **shared)
