@@ -220,13 +220,13 @@ def test_two_choices_at_once_are_no_answer(bridge, ann):
     assert (found.labels[0].answer, dict(found.counts)) == (None, {"unknown choices": 1})
 
 
-def test_ten_thousand_tasks(bridge, ann):
-    queue = make_queue(10_000, doubles=3)
+def test_more_tasks_than_fit_in_one_import_listing_or_export(bridge, ann):
+    queue = make_queue(1_100, doubles=3)
     pushed = bridge.push(queue)
-    assert (pushed.added, bridge.push(queue).present) == (10_000, 10_000)
-    page = {"project": project_id(pushed.url), "page": 5000, "page_size": 2}
+    assert (pushed.added, bridge.push(queue).present) == (1_100, 1_100)
+    page = {"project": project_id(pushed.url), "page": 550, "page_size": 2}
     last = ann.call("GET", "/api/tasks/", params=page)["tasks"][-1]
     assert last["data"][form.KEY] == queue.tasks[-1].key
     ann.answer(last, {"signer": "yes"})
     found = bridge.pull(queue)
-    assert (answers(found.labels, queue), dict(found.counts)) == ({9999: "yes"}, {})
+    assert (answers(found.labels, queue), dict(found.counts)) == ({1099: "yes"}, {})

@@ -49,6 +49,27 @@ def test_exports_recorded_from_a_real_server(shared, tmp_path, name, skipped, ed
     assert found.counts["empty results"] == 1
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_json_min_export(tmp_path, encoding):
+    queue = make_queue(3)
+    usual = {"created_at": NOON, "updated_at": NOON, "lead_time": 2.5}
+    rows = [
+        {"id": 1, "annotation_id": 1, "annotator": 2, "answer_signer": "yes", "reason_signer": "é"},
+        {"id": 1, "annotation_id": 2, "annotator": 3, "answer_signer": "no"},
+        {"id": 2, "annotation_id": 3, "annotator": 2},
+        {"id": 3, "annotation_id": "", "annotator": ""},
+    ]
+    rows = [row | usual | {"task_key": queue.tasks[row["id"] - 1].key} for row in rows]
+    (path := tmp_path / "export.json").write_text(json.dumps(rows, ensure_ascii=False), encoding)
+    found = read_labels(path, [queue])
+    assert [(x.annotator, x.answer, x.reason) for x in found.labels] == [
+        ("user 2", "yes", "é"),
+        ("user 3", "no", ""),
+        ("user 2", None, ""),
+    ]
+    assert dict(found.counts) == {"empty results": 1}
+
+
 def test_a_snapshot_has_the_same_source_and_gives_the_annotators_name(tmp_path):
     queue = make_queue(1)
     (plain,) = read_labels(export(tmp_path, queue, {}), [queue]).labels

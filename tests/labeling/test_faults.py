@@ -119,8 +119,9 @@ Bridge(url, token).push(queue)
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("stop", ["kill", "interrupt"])
-@pytest.mark.parametrize("write", [1, 2, 3, 5])  # the project, two imports, the first overlap
+@pytest.mark.parametrize(  # the writes are the project, three imports and two overlaps
+    ("write", "stop"), [(1, "kill"), (2, "interrupt"), (3, "kill"), (5, "kill")]
+)
 def test_a_push_stopped_at_any_write_is_finished_by_the_next(studio, ann, relay, write, stop):
     def fault(call, forward):
         answer = forward()

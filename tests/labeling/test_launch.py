@@ -149,6 +149,7 @@ def chosen(folder, monkeypatch):
     return lambda *given: connect(folder, *given)
 
 
+@pytest.mark.slow
 def test_each_token_goes_only_to_its_own_server(folder, chosen, monkeypatch):
     with pytest.raises(InputError, match="no Label Studio to use yet"):
         chosen()

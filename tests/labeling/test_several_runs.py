@@ -48,6 +48,13 @@ def test_one_push_and_one_pull_serve_every_run(tmp_path, together):
     assert [study.status(run=run).questions[0].labels for run in RUNS] == [12, 12]
 
 
+def test_one_run_can_be_pulled_from_a_sheet_of_several(tmp_path):
+    study, _ = sampled(tmp_path)
+    sheet(study).assign(bad="no").to_csv(tmp_path / "filled.csv", index=False)
+    assert study.pull(tmp_path / "filled.csv", run="beta").answers == 12
+    assert [study.status(run=run).questions[0].labels for run in RUNS] == [0, 12]
+
+
 def test_pull_counts_a_run_that_was_not_pushed_as_waiting(tmp_path):
     study, _ = sampled(tmp_path)
     assert pull(study, sheet(study, run="beta").assign(bad="no")).waiting == 12

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 import httpx
 import psutil
 import pytest
-from support.browser import label_by_hotkey, log_in, open_tasks
+from support.browser import is_annotation, label_by_hotkey, log_in, new_page, open_tasks
 from support.queues import make_queue
-from support.studio import Annotator, project_id
+from support.studio import Annotator, https_proxy, project_id
 
 from trueup.labeling import Bridge, Studio, connect
 
@@ -77,25 +77,38 @@ def test_a_restart_midway_keeps_the_labels_and_the_credentials(studio):
         restart.join()
 
 
-def test_a_public_url_and_lost_credentials(studio, page, monkeypatch):
+def test_an_https_proxy_and_lost_credentials(studio, page, monkeypatch, tmp_path):
     monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
-    queue, port = make_queue(1), urlsplit(studio.url).port
+    queue, port = make_queue(2), urlsplit(studio.url).port
     Bridge(studio.url, studio.token).push(queue)
     owner = studio.folder / "credentials.json"
     studio.stop()
     kept = owner.rename(owner.with_suffix(".kept"))
     try:
-        with Studio(studio.folder, port=port, public_url=f"http://localhost:{port}/") as shared:
+        with (
+            https_proxy(port, tmp_path) as public,
+            Studio(studio.folder, port=port, public_url=f"{public}/") as shared,
+        ):
             assert shared.login != studio.login
-            assert shared.invite.startswith(f"http://localhost:{port}/user/signup/?token=")
+            assert shared.invite.startswith(f"{public}/user/signup/?token=")
             bridge = connect(studio.folder)
             pushed = bridge.push(queue)
-            assert (pushed.present, urlsplit(pushed.url).hostname) == (1, "localhost")
+            assert (pushed.present, pushed.url.startswith(public)) == (2, True)
             shared.url = shared.public_url
+            page = new_page(page.context.browser, ignore_https_errors=True)
             log_in(page, shared)
             open_tasks(page, pushed.url)
             label_by_hotkey(page, "1")
-            assert bridge.pull(queue).labels[0].answer == "yes"
+            page.get_by_text("Item 1").wait_for()
+            # On the study's own server, a reason typed later needs no click on Add.
+            page.get_by_test_id("prev-task").click()
+            page.get_by_test_id("bottombar-update-button").wait_for()
+            page.fill("textarea[name^=reason]", "added later")
+            with page.expect_response(is_annotation):
+                page.get_by_test_id("bottombar-update-button").click()
+            (label,) = bridge.pull(queue).labels
+            assert (label.answer, label.reason) == ("yes", "added later")
+            assert (page.blocked, page.errors) == ([], [])
     finally:
         kept.replace(owner)
         studio.start()

@@ -95,6 +95,14 @@ def test_a_name_filled_in_later_is_not_a_second_person(study, hand_in):
     assert said(study) == [("ann", "yes"), ("bo", "no")]
 
 
+@pytest.mark.parametrize("reviewer", ["cy", "no"])
+def test_two_label_columns_are_two_people_whatever_else_the_file_holds(study, reviewer):
+    frame = FRAME.assign(ann="yes", bo="no", reviewer=reviewer)
+    for column in ("ann", "bo", "bo"):
+        add(study, frame, "wide", human=column)
+    assert (len(stored(study)), truths(study)) == (8, {"unsettled"})
+
+
 def test_raters_rows_must_show_the_same_item(study):
     rows = pd.DataFrame({"id": 1, "text": ["a", "b"], "rater": ["ann", "bo"], "bad": "yes"})
     with pytest.raises(InputError, match=r"row 3.*'text'"):

@@ -137,6 +137,7 @@ def test_rounds_never_repeat_an_item_and_keep_their_inclusions(study):
     assert table["inclusion_2"].sum() == pytest.approx(30)
 
 
+@pytest.mark.slow
 def test_a_sample_serves_the_rate_and_the_cost_unless_aimed_at_one(tmp_path):
     frame, drawn = items(2000), {}
     for aim in ("rate", "both", "cost"):

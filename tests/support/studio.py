@@ -3,7 +3,11 @@
 import shutil
 import ssl
 import subprocess
+import threading
 import uuid
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
@@ -45,6 +49,39 @@ def self_signed(folder):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     return context, certificate
+
+
+@contextmanager
+def https_proxy(port, folder):
+    """The address of an HTTPS proxy, on loopback, in front of the server at `port`."""
+
+    class Forward(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            upstream = HTTPConnection("127.0.0.1", port)
+            headers = {**self.headers, "X-Forwarded-Proto": "https"}
+            upstream.request(self.command, self.path, body, headers)
+            reply = upstream.getresponse()
+            self.send_response_only(reply.status)
+            for name, value in reply.getheaders():
+                if name.lower() != "transfer-encoding":
+                    self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(reply.read())
+            upstream.close()
+
+        do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Forward) as server:
+        context, _ = self_signed(folder)
+        options = {"server_side": True, "do_handshake_on_connect": False}
+        server.socket = context.wrap_socket(server.socket, **options)
+        server.handle_error = lambda *_: None  # a browser drops the connections that it never used
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"https://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def project_id(url):

@@ -1,4 +1,4 @@
-"""Labels in and out: the Label Studio bridge and server, sheets, and settling disagreements."""
+"""Getting labels from people: Label Studio, sheets, and settling disagreements."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -27,7 +27,7 @@ __all__ = [
     "write_sheet",
 ]
 
-# These load the Label Studio SDK or pandas, which `trueup status` cannot wait for.
+# These load the Label Studio SDK or pandas, which would slow down every other command.
 _LAZY = {
     "Bridge": "bridge",
     "Pushed": "bridge",

@@ -1,4 +1,4 @@
-"""Server addresses in one spelling, so that a token can be tied to one."""
+"""Server addresses in a standard form, so that a token is sent only to its own server."""
 
 import re
 from urllib.parse import urlsplit
@@ -32,7 +32,7 @@ def server_url(url: str) -> str:
 
 
 def same_server(one: str, other: str) -> bool:
-    """Whether two addresses are spellings of one."""
+    """Whether two addresses name the same server."""
     first, second = (
         re.sub(r"//localhost(?=[:/]|$)", "//127.0.0.1", server_url(url)) for url in (one, other)
     )

@@ -10,9 +10,10 @@ from trueup.core.questions import fold
 from trueup.core.records import Label
 from trueup.data.fields import loose
 
-_PERSON = r"annotator|rater|labell?er|reviewer|grader|coder|worker|evaluator|assessor|expert"
+_PERSON = r"annotator|rater|labell?er|reviewer|grader|coder|worker|assessor"
 _HEADER = re.compile(
-    rf"(human )?({_PERSON})[ -]?(id|name|email)?|(annotated|rated|labell?ed|reviewed|graded) by"
+    rf"(human )?({_PERSON})[ -]?(id|name|email)?|(evaluator|expert)[ -]?(id|name|email)"
+    r"|(annotated|rated|labell?ed|reviewed|graded) by"
 )
 
 

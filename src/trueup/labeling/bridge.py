@@ -18,7 +18,7 @@ from trueup.labeling.client import Client, Gone, Listed, TooLarge, Unanswered
 from trueup.labeling.queues import Collected, Queue, Task
 
 _BATCH_TASKS = 1000
-_BATCH_CHARACTERS = 5_000_000
+_BATCH_CHARACTERS = 2_500_000  # a task holds its text twice
 
 
 @dataclass(frozen=True)

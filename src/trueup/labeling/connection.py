@@ -10,10 +10,10 @@ from trueup.labeling.studio_files import StudioFiles
 
 
 def connect(folder: Path, url: str | None = None, token: str | None = None) -> Bridge:
-    """A bridge to `url`, else to LABEL_STUDIO_URL, else to the studio that lives in `folder`.
+    """A bridge to `url`, else to LABEL_STUDIO_URL, else to the study's own in `folder`.
 
     The studio's token goes only to that studio, while it runs. LABEL_STUDIO_API_KEY goes only to
-    LABEL_STUDIO_URL or, where that is not set, to a server named outright.
+    LABEL_STUDIO_URL or, where that is not set, to the server given as `url`.
     """
     files = StudioFiles(folder)
     team_url = os.environ.get("LABEL_STUDIO_URL", "").strip()

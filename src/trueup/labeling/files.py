@@ -1,4 +1,4 @@
-"""Labelling with no API access: a sheet or an import file out, and a sheet or an export back."""
+"""Labelling with no API access: write a sheet or an import file, and read it back filled."""
 
 import json
 from collections.abc import Iterable, Sequence

@@ -20,11 +20,11 @@ def keep(lock: str, command: list[str]) -> int:
         server = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
-        # Outlast the server, so that the lock is free only once the port is.
+        # Exit after the server does, so that the lock is free only once the port is.
         signal.signal(signal.SIGTERM, lambda *_: server.terminate())
         threading.Thread(target=_stop_at_end_of_input, args=[server], daemon=True).start()
         for line in server.stdout or ():
-            with suppress(OSError):  # a full disk is no reason to abandon the server
+            with suppress(OSError):  # keep the server running on a full disk
                 os.write(1, re.sub(rb"(token(=|%3D))[\w-]+", rb"\1...", line))
         return server.wait()
 

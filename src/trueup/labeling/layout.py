@@ -77,7 +77,7 @@ def laid_out(content: str) -> str:
         return content
     if not isinstance(value := embedded(parts[2]), dict | list):
         return content
-    # Parsing would respell 1.10 or NaN, and annotators must see what the agent saw.
+    # Parsing would change 1.10 or NaN, and annotators must see what the agent saw.
     exact = "".join(text(value).split()) == "".join(parts[2].split())
     lines = _lines(value, "") if exact and len(content) > _WIDTH else parts[2]
     return parts[1] + _STRING.sub(_with_line_breaks, lines) + parts[3]

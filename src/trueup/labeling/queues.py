@@ -1,4 +1,4 @@
-"""What goes out to annotators, and what comes back."""
+"""The tasks that annotators get, and the labels that they return."""
 
 from __future__ import annotations
 

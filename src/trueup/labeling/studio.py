@@ -31,15 +31,13 @@ _SETTINGS = {
     "CORS_ALLOW_ALL_ORIGINS": "false",
     "DISABLE_SIGNUP_WITHOUT_LINK": "true",
     "FEATURE_FLAGS_OFFLINE": "true",
-    # With this on, Update stays disabled when all that changed is a typed reason.
-    "fflag_feat_all_leap_1081_reviewer_flow_updates": "false",
     "FRONTEND_SENTRY_DSN": "",
     "LATEST_VERSION_CHECK": "false",
     "SENTRY_DSN": "",
     "TASK_LOCK_TTL": "1800",  # or a task left open would be kept from colleagues for a day
 }
 # Label Studio reads a key that begins with `$` as the name of a variable, and makes a new key,
-# which signs everyone out. Such a key goes in behind another character, which this removes.
+# which signs everyone out. Such a key is passed with a prefix, which these settings remove.
 _KEY_MODULE = "trueup_settings"
 _KEY_SETTINGS = """import os
 os.environ["DJANGO_SETTINGS_MODULE"] = "label_studio.core.settings.label_studio"  # it reads itself
@@ -151,7 +149,7 @@ class Studio:
 
     @property
     def _port_is_fixed(self) -> bool:
-        """A public address leads to one port, so no other will do."""
+        """A public address is forwarded to one port, so no other port works."""
         return bool(self._port or self._public_url)
 
     def _cannot_listen(self, port: int, cause: str) -> InputError:
@@ -178,7 +176,9 @@ class Studio:
             **{name: os.environ[name] for name in _INHERITED if name in os.environ},
             **{f"LABEL_STUDIO_{name}": value for name, value in settings.items()},
             **self._key_settings(),
-            # Its tips have no switch. A proxy with no host fails each call before it connects.
+            # With this on, Update stays disabled when all that changed is a typed reason.
+            "fflag_feat_all_leap_1081_reviewer_flow_updates": "false",
+            # It fetches tips from the internet. A proxy with no host blocks each such call.
             "http_proxy": "http://",
             "https_proxy": "http://",
             "PYTHONUNBUFFERED": "1",
@@ -194,7 +194,7 @@ class Studio:
         return {"SECRET_KEY": f"_{key}", **module}
 
     def _listening(self, process: "subprocess.Popen[bytes]", asked: int) -> int:
-        """The port that the server reports. It moves on from one that was taken meanwhile."""
+        """The port that the server reports. If ours was taken meanwhile, it uses the next."""
         deadline = time.monotonic() + _START_SECONDS
         while not (found := _LISTENING.search(self._log())):
             if process.poll() is not None or time.monotonic() > deadline:

@@ -78,7 +78,11 @@ class AddedColumns:
 
     def _person(self, record: Record) -> str | None:
         """Whose label the row holds. With several label columns, each column is a person."""
-        return named_in(record, [*self.columns, *self._used]) if len(self.humans) == 1 else None
+        if len(self.humans) != 1:
+            return None
+        name = named_in(record, [*self.columns, *self._used])
+        # A column such as `reviewer` may hold that person's answers, not a name.
+        return None if name and not name.isdigit() and self.question.match(name) else name
 
     def ignored(self, record: Record) -> list[str]:
         """The columns in which a row may differ from its item as already stored.
@@ -161,11 +165,14 @@ class AddedColumns:
         batch = self._batch(run, self.sampling or "random", members)
         deal(self.study, members, test=self.sampling != "hand-picked")
         wording = self.question.wording
-        stored = [StoredLabel(item, wording, batch, label) for item, label in self._sourced(run)]
+        stored = (StoredLabel(item, wording, batch, label) for item, label in self._sourced(run))
         return self._new_verdicts, sum(map(len, self.study.store.labels.add(stored)))
 
     def _sourced(self, run: Run) -> Iterator[tuple[int, Label]]:
-        """Each item and label. A label that corrects a stored one takes its source."""
+        """Each item and label. A label that corrects a stored one takes its source.
+
+        A source ends with the person's name or, if the row gives none, with the file.
+        """
         file = file_name(Path(self.path), self.study.path)
         known = {
             (each.item, each.label.annotator): each.label
@@ -174,11 +181,14 @@ class AddedColumns:
         }
         named_later = self._named_later(known)
         for (item, column, person), (answer, number) in self._labels.items():
-            who = person or column
+            who, origin = person or column, f"file:{item}:{column}"
             before = known.get((item, who))
+            if before and before.source.partition("\n")[0] != origin:
+                who = f"{who} ({column})"  # another label column is another person's label
+                before = known.get((item, who))
             if before is None and person is not None and person == named_later:
                 before = known.get((item, column))
-            source = before.source if before else f"file:{item}:{who}" + f"\n{file}" * (not person)
+            source = before.source if before else f"{origin}\n{person or file}"
             label = Label("", self.question.name, who, answer, source)
             # Format 1 did not record the file, so any file may correct its labels.
             first_file = source.partition("\n")[2] or file

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -114,8 +115,10 @@ def pull(
         renamed.update(collected.renamed)
 
     if file is not None:
-        path = Path(file)
-        keep(labeling.read_labels(path, incoming, known, folder=study.path, encoding=encoding))
+        every = [queues.incoming(project) for project in queues.projects(study)]
+        read = labeling.read_labels(Path(file), every, known, folder=study.path, encoding=encoding)
+        wanted = {task.key for queue in incoming for task in queue.tasks}  # a sheet mixes runs
+        keep(replace(read, labels=[label for label in read.labels if label.task in wanted]))
     else:
         with labeling.connect(study.private / "studio", url, token) as bridge:
             for queue in incoming:
