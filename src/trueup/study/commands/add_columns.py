@@ -228,6 +228,3 @@ class AddedColumns:
         return self.study.store.batches.add(
             run, sampling, members, {self.question.wording: chosen_by}
         )
-
-
-Brought = AddedColumns

@@ -129,14 +129,6 @@ def unqueued(record: QuestionRecord) -> dict[int, list[int]]:
     }
 
 
-def waiting(study: Workspace, question: Question, run: Run) -> list[StoredTask]:  # until moved
-    return open_tasks(QuestionRecord(study, question, run))
-
-
-def unasked(study: Workspace, question: Question, run: Run) -> dict[int, list[int]]:  # until moved
-    return unqueued(QuestionRecord(study, question, run))
-
-
 def count_waiting(records: Iterable[QuestionRecord]) -> int:
     """How many sampled or reviewed items still need a label, whether or not they were pushed."""
     items: set[int] = set()
