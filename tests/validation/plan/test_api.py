@@ -164,5 +164,5 @@ def test_a_target_within_the_floors_own_error_is_not_called_out_of_reach():
     frame, asked = simulated(300, labels=60), {**COLUMNS, "sampling": "random"}
     floor = trueup.plan(frame, **asked).rate.floor
     near, far = (trueup.plan(frame, margin=k * floor, **asked) for k in (0.95, 0.4))
-    assert (near.labels_needed, far.labels_needed) == (240, None)
+    assert (near.labels + near.labels_needed, far.labels_needed) == (300, None)
     assert "may reach it" in said(near)
