@@ -77,7 +77,7 @@ def test_a_question_names_its_figure(failing):
 @pytest.mark.parametrize(
     ("tpr", "tnr", "labels", "opening"),
     [
-        (0.97, 0.99, 2000, "The judge is right on most items"),
+        (0.97, 0.99, 2000, "The judge can be trusted on this run"),
         (0.97, 0.99, 20, "It is not yet known"),
         (0.33, 0.95, 500, "The judge cannot be trusted alone:"),
         (0.3, 0.7, 2000, "The judge is no better than chance"),

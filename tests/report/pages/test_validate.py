@@ -28,6 +28,7 @@ def table(result, title):
     return {row[0].text: dict(zip(found.header, row, strict=True)) for row in found.marks}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_every_shape_of_result_renders(name):
     result = case(name)

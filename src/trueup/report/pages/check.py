@@ -88,8 +88,8 @@ def _check(found: Check) -> Iterator[Block]:
         for name, judge in found.judges.items()
     )
     bounds = (
-        "A gate passes only when its whole interval, in brackets, is on the right side of the "
-        "threshold. These intervals allow for checking again after adding labels, so they can be "
+        "A gate passes only when its whole interval, in brackets, meets the threshold. "
+        "These intervals allow for checking again after adding labels, so they can be "
         "wider than the report's."
     )
     yield Text(" ".join([*sources, bounds]), "muted")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import isnan
+from math import isclose, isnan
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -83,8 +83,14 @@ def _comparison(result: Comparison) -> Iterator[Block]:
 
 def _findings(result: Comparison) -> Iterator[Block]:
     for each in result.differences:
-        words = _verdict(result, each), _size(result, each), _next(result, each)
-        yield (Lead if len(result.differences) == 1 else Text)(" ".join(filter(None, words)))
+        finding, advice = (
+            f"{_verdict(result, each)} {_size(result, each)}".strip(),
+            _next(result, each),
+        )
+        if len(result.differences) > 1:
+            yield Text(f"{finding} {advice}".strip())
+        else:
+            yield from [Lead(finding), *[Text(advice)] * bool(advice)]
         yield from (Text(_break_even(even, result.unit or "")) for even in each.break_even)
 
 
@@ -96,10 +102,11 @@ def _verdict(result: Comparison, each: Difference) -> str:
         if side.name in (name, baseline)
         and (names := [limit.name for limit in side.limits if limit.status == "broken"])
     ]
+    better = "costs less" if result.on == "cost" else "has the lower rate"
     sentence = {
         BETTER: f"{name} is better than {baseline}.",
         WORSE: f"{name} is worse than {baseline}.",
-        OPEN: f"{name} against {baseline}: not yet known.",
+        OPEN: f"It is not yet known which of {name} and {baseline} {better}.",
         DEPENDS: f"{name} against {baseline}: which is cheaper depends on the price.",
         SAME: f"{name} and {baseline} give the same result on every item.",
         NEITHER: f"Neither {name} nor {baseline} is acceptable.",
@@ -131,7 +138,7 @@ def _size(result: Comparison, each: Difference) -> str:
 def _distinct(ends: tuple[Estimate, Estimate]) -> tuple[Estimate, ...]:
     """Ends whose values read the same are one figure, with an interval that covers both."""
     first, second = ends
-    if money(first).value != money(second).value:
+    if not isclose(first.value, second.value) and money(first).value != money(second).value:
         return ends
     return (Estimate(first.value, min(first.low, second.low), max(first.high, second.high)),)
 

@@ -18,7 +18,7 @@ from trueup.report.blocks import (
     Tone,
     describes,
 )
-from trueup.report.format import count, listed, money, percent, short_name
+from trueup.report.format import count, money, percent, quoted, short_name
 from trueup.report.pages.thresholds import (
     basis_text,
     caveats,
@@ -94,7 +94,9 @@ def _finding(result: Policy) -> str:
         ("not yet known", "It is not yet shown to cost less than {}."),
     ):
         if names := [rival.name for rival in rivals if rival.verdict == verdict]:
-            text += " " + words.format(listed(names))
+            text += " " + words.format(
+                f"the {'rules' if names[1:] else 'rule'} {quoted(names, 'and')}"
+            )
     return text + " It costs less than every simpler rule." * all(
         r.verdict == "better" for r in rivals
     )

@@ -84,7 +84,7 @@ def _history(found: History) -> Iterator[Block]:
             yield Lead("That judge has graded no run yet.")
             continue
         wording = wording_of(found.about, name)
-        yield Lead(_sentence(each, wording))
+        yield Lead(_sentence(each, wording) + _cost_sentence(each))
         yield from _notes(each.entries)
         yield from _plots(each, rate_name(each.positive, wording))
         yield from _tables(each, rate_name(each.positive, wording))
@@ -102,6 +102,12 @@ def _sentence(found: QuestionHistory, wording: QuestionWording) -> str:
     if wording.figure:
         return f"Corrected, the {wording.figure} is {percent(last.rate)} on {last.run}{after}."
     return f"Corrected, {percent(last.rate)} are {positive} on {last.run}{after}."
+
+
+def _cost_sentence(found: QuestionHistory) -> str:
+    costs = [(e.run, e.cost_per_1000) for e in _by_run(found.entries) if e.cost_per_1000]
+    parts = [f"{money_or_span(cost, found.unit or '')} on {run}" for run, cost in costs[:-3:-1]]
+    return f" Per 1,000 items, the agent's mistakes cost {', after '.join(parts)}." if parts else ""
 
 
 def _notes(entries: Sequence[Entry]) -> Iterator[Block]:

@@ -35,7 +35,7 @@ _CHANGES = {
 
 @describes
 def _plan(plan: Plan) -> Iterator[Block]:
-    size = f"{count(plan.items, 'item')} · {count(plan.labels, 'label')} so far"
+    size = count(plan.items, "item") + f" · {count(plan.labels, 'label')} so far" * (not plan.about)
     yield Title("How many more labels", size, detail=True)
     targeted = [each for each in plan.forecasts if each.target is not None]
     yield Lead(" ".join(_finding(plan, each) for each in targeted or plan.forecasts))

@@ -25,14 +25,18 @@ from trueup.report.pages.other_runs import OtherRuns, other_runs
 from trueup.report.pages.validate import sections
 from trueup.report.pages.validate.method import method
 from trueup.report.pages.validate.questions import overview
-from trueup.report.pages.validate.rates import Known as Known
-from trueup.report.pages.validate.summary import summary
+from trueup.report.pages.validate.rates import Known
+from trueup.report.pages.validate.summary import error_rate, summary
 from trueup.validation.validate.agreement import Agreement
 from trueup.validation.validate.reasons import Reasons
 from trueup.validation.validate.results import Result, Results
 
 PAGE_MISTAKES = 500  # that the HTML page lists for a question
 _MOST_CHARACTERS = 5_000_000  # in those mistakes, so that the page can still be mailed
+_NO_ERROR_RATE = (
+    "The settings do not say which answers mean that the agent was wrong. To see its error rate "
+    "here, set `failing` for the question in trueup.toml."
+)
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,8 @@ def _question(
 ) -> Iterator[Block]:
     result, judge = question.result, question.judge
     yield from summary(result, wording, [*notes, *question.notes])
+    if not (wording.failing or error_rate(result, wording)):
+        yield Text(_NO_ERROR_RATE, "muted", detail=True)
     yield from sections(result, wording, question.known)
     if question.agreement:
         yield from _annotators(question.agreement)

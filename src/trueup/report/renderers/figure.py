@@ -55,7 +55,7 @@ def _plots(blocks: Iterable[Block], heading: str = "") -> Iterator[tuple[str, Pl
         elif isinstance(block, Fold):
             yield from _plots(block.blocks, heading)
         elif isinstance(block, Plot):
-            yield heading, block
+            yield "" if heading.startswith(block.title) else heading, block
 
 
 def _all_figures(result: object) -> Plot:

@@ -11,6 +11,7 @@ from trueup.report.blocks import Block, Fold, Heading, Lead, Note, Plot, Text, T
 from trueup.report.renderers.controls import visible
 
 _HYPHENATED = re.compile(r"(?<!\S)(?=\S*-)(\S{1,30})(?!\S)")  # short words that stay on one line
+_COMMAND = re.compile(r"`(trueup [^`]+)`")  # shown as code, and still escaped
 _FEWEST_HEADINGS = 3  # for a list of contents
 
 
@@ -49,7 +50,9 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(kind=_kind, svg=_svg, around_hyphenated=_HYPHENATED.split)
+    environment.filters.update(
+        kind=_kind, svg=_svg, around_hyphenated=_HYPHENATED.split, around_commands=_COMMAND.split
+    )
     return environment.get_template("page.html")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from trueup.core.results import QuestionWording
 from trueup.report.blocks import Block, Heading, Title, describes, detail, nested
-from trueup.report.format import count
+from trueup.report.format import count, quoted
 from trueup.report.pages.about import rate_name
 from trueup.report.pages.validate.accuracy import agent, judge, recap
 from trueup.report.pages.validate.costs import costs, limits
@@ -32,8 +32,8 @@ def sections(
 def _result(result: Result) -> Iterator[Block]:
     size = f"{count(result.counts.items, 'item')} · {count(result.counts.labels, 'label')}"
     wording = QuestionWording()
-    title = rate_name(result.positive, wording)
-    yield Title(title, f"Judged by {result.judge} · {size}", detail=True)
+    aside = f"Positive: {quoted(result.positive)} · judge column: {result.judge} · {size}"
+    yield Title("Corrected figures", aside, detail=True)
     yield from summary(result, wording)
     yield from sections(result, wording)
     yield from method(result)

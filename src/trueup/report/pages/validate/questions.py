@@ -19,7 +19,7 @@ from trueup.report.pages.validate.costs import (
 from trueup.report.pages.validate.segments import segments, what_if
 from trueup.report.pages.validate.summary import cautions, error_rate
 from trueup.report.pages.validate.trust import verdict
-from trueup.report.plots import Interval, intervals, money_ticks, percent_ticks
+from trueup.report.plots import RED, Interval, intervals, money_ticks, percent_ticks
 from trueup.validation.validate.results import Result, Results
 
 _BRACKETS = "Brackets are 95% intervals."
@@ -37,7 +37,7 @@ def overview(
     if verdicts:
         yield Text(" ".join(_by_question(verdicts)), "strong")
     yield _table(results, total, about)
-    yield from _plots(results, total)
+    yield from _plots(results, total, about)
     yield from detail(ends_table(total))
     yield limits_table(
         [(f"{name}: {limit.name}", limit) for name, r in results.items() for limit in r.limits]
@@ -98,7 +98,7 @@ def _by_question(notes: Mapping[str, Iterable[str]]) -> Iterator[str]:
 
 
 def _table(results: Mapping[str, Result], total: Results, about: About | None) -> Table:
-    header = ["Question (positive)", "Judge says", "Corrected"]
+    header = ["Question (positive)", "Judge says", "Corrected rate"]
     rows: list[list[str | Mark]] = [
         [
             Mark(name, aside=wording_of(about, name).figure or quoted(r.positive)),
@@ -129,9 +129,13 @@ def _overlap(total: Results) -> str:
     return f" {which}: {listed(most.questions)} are both positive on {percent(most.rate)} of items."
 
 
-def _plots(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
+def _plots(results: Mapping[str, Result], total: Results, about: About | None) -> Iterator[Block]:
+    errors = {name: error_rate(r, wording_of(about, name)) for name, r in results.items()}
+    if any(e and e != results[name].rate for name, e in errors.items()):
+        rows = [Interval(name, e, percent(e), RED) for name, e in errors.items() if e]
+        yield intervals("How often the agent is wrong", rows, percent_ticks)
     rates = [Interval(name, r.rate, percent(r.rate)) for name, r in results.items()]
-    yield intervals("Corrected rate", rates, percent_ticks)
+    yield intervals("Corrected rate of the positive answers", rates, percent_ticks)
     costs = [
         Interval(name, r.cost_per_1000, amount(r.cost_per_1000, r), span=r.contested)
         for name, r in results.items()

@@ -83,8 +83,9 @@ def _errors(result: Result, wording: QuestionWording) -> str:
     rate = error_rate(result, wording)
     if rate is None or isnan(rate.value):
         return ""
-    # Its accuracy does not count a mix-up of two answers that are both positive, or both not.
-    partial = result.agent and not wording.failing and len(_answers(result)) > 2
+    # Its accuracy does not count a mix-up of two answers or decisions on the same side.
+    kinds = max(len(_answers(result)), len(result.agent.confusion.rows)) if result.agent else 0
+    partial = kinds > 2 and not wording.failing
     about = f" about whether an item is {quoted(result.positive)}" if partial else ""
     assumed = "With borrowed accuracy, the" if result.sampling == "borrowed" else "The"
     return f"{assumed} agent is wrong{about} on {percent(rate)} of items."
@@ -122,7 +123,7 @@ def _certainty(result: Result) -> str:
     size, labels = result.effective_sample_size, count(result.counts.labels, "label")
     text = f"Brackets are 95% intervals, from {labels}"
     if 1 <= size < float("inf") and result.sampling != "all":
-        return f"{text} (as precise as {count(size, 'random label')} with no judge)."
+        return f"{text}. The rate is as precise as with {count(size, 'random label')} alone."
     return f"{text}."
 
 

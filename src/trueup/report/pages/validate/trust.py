@@ -12,12 +12,9 @@ SLIGHT = 0.2  # a kappa below this is little more than chance
 
 def trust(result: Result) -> str:
     """Empty if no label measures the judge."""
-    found = verdict(result)
-    return (
-        f"{found}: {_errors(result)}."
-        if found and result.sampling != "borrowed"
-        else found and f"{found}."
-    )
+    if not (found := verdict(result)):
+        return ""
+    return f"{found}." if result.sampling == "borrowed" else f"{found}: {_errors(result)}."
 
 
 def verdict(result: Result) -> str:
@@ -35,7 +32,7 @@ def verdict(result: Result) -> str:
         doubt = ", and may be no better than chance" if kappa.low <= 0 else ""
         return f"The judge cannot be trusted alone{doubt}"
     if all(figure.low >= GOOD for figure in figures):
-        return "The judge is right on most items"
+        return "The judge can be trusted on this run"
     return "It is not yet known whether the judge can be trusted alone"
 
 
