@@ -130,7 +130,7 @@ def _paired(result: Ranking) -> Table:
         if judge.versus is None:
             continue
         versus = _reversed(judge.versus) if leads else judge.versus
-        figures = [points(e, unit="") for e in (versus.tpr, versus.tnr)]
+        figures: list[str] = [points(e, unit="") for e in (versus.tpr, versus.tnr)]
         if cost:
             figures = [_amount(versus.difference, result, signed=True)]
         name = f"{result.baseline} - {judge.name}" if leads else f"{judge.name} - {result.baseline}"

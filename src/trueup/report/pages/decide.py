@@ -28,7 +28,7 @@ from trueup.report.pages.thresholds import (
     thresholds_table,
     unreachable_note,
 )
-from trueup.validation.decisions.baselines import NEAR, Score, Scores
+from trueup.validation.decisions.baselines import NEAR, PolicyScore, Scores
 from trueup.validation.decisions.misses import Belief, Miss
 from trueup.validation.decisions.policy import Policy
 
@@ -134,7 +134,7 @@ def _notes(result: Policy) -> Iterator[Note]:
 def _scores(scores: Scores, unit: str) -> Iterator[Block]:
     every = (scores.policy, *scores.rivals)
 
-    def costs(score: Score) -> list[str | Mark]:
+    def costs(score: PolicyScore) -> list[str | Mark]:
         gap = cell(money(score.difference, unit, signed=True)) if score.difference else ""
         verdict = Mark(score.verdict or "", _TONES.get(score.verdict, "plain"))
         return [_name(score), cell(money(score.cost, unit)), gap, verdict]
@@ -161,7 +161,7 @@ def _scores(scores: Scores, unit: str) -> Iterator[Block]:
         yield Table(header, people, "Items sent to people", "" if scores.mix else _LOAD)
 
 
-def _name(score: Score) -> Mark:
+def _name(score: PolicyScore) -> Mark:
     return Mark(score.name) if score.verdict else Mark("the policy", "strong")
 
 

@@ -21,7 +21,7 @@ from trueup.report.blocks import (
 )
 from trueup.report.format import UNKNOWN, count, money, number
 from trueup.report.pages.about import wording_of
-from trueup.validation.plan.api import BETTER_JUDGE, MORE_LABELS, NO_SKIPS, Forecast, Plan
+from trueup.validation.plan.api import BETTER_JUDGE, MORE_LABELS, NO_SKIPS, MarginForecast, Plan
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,7 +54,7 @@ def _plan(plan: Plan) -> Iterator[Block]:
     )
 
 
-def _name(plan: Plan, each: Forecast) -> str:
+def _name(plan: Plan, each: MarginForecast) -> str:
     several = sum(other.figure == "rate" for other in plan.forecasts) > 1
     if each.figure == "rate" and (figure := wording_of(plan.about, each.question).figure):
         return figure
@@ -62,7 +62,7 @@ def _name(plan: Plan, each: Forecast) -> str:
     return f"{name} of {each.question}" if several and each.question else name
 
 
-def _margin(each: Forecast, margin: float, *, exact: bool = False) -> str:
+def _margin(each: MarginForecast, margin: float, *, exact: bool = False) -> str:
     if isnan(margin):
         return UNKNOWN
     if each.unit is None:
@@ -76,7 +76,7 @@ def _hours(hours: float | None) -> str:
     return f"{hours:,.1f} hours" if hours >= 1 else count(max(60 * hours, 1), "minute")
 
 
-def _finding(plan: Plan, each: Forecast) -> str:
+def _finding(plan: Plan, each: MarginForecast) -> str:
     name = _name(plan, each)
     now = _margin(each, (each.now.high - each.now.low) / 2) if each.now else ""
     if each.target is None:
@@ -96,6 +96,9 @@ def _finding(plan: Plan, each: Forecast) -> str:
         return f"No number of labels brings the {name} to {target}: {floor}. {fix}."
     labels = count(each.labels_needed, "more label" if plan.labels else "label")
     time = f" ({_hours(each.hours)})" if each.hours else ""
+    if each.floor > each.target:
+        floor = _margin(each, each.floor)
+        return f"Labelling every item ({labels}) may bring the {name} to {target}. Expect {floor}."
     return f"About {labels}{time} would bring the {name} {f'from {now} ' * bool(now)}to {target}."
 
 
@@ -119,7 +122,7 @@ def _table(plan: Plan) -> Table:
     return Table(header, rows, caption=caption, align="r")
 
 
-def _advice(plan: Plan, each: Forecast) -> str:
+def _advice(plan: Plan, each: MarginForecast) -> str:
     if each.helps_most is None:
         return ""
     start = each.levers_from
@@ -137,7 +140,7 @@ def _advice(plan: Plan, each: Forecast) -> str:
     return " ".join([*words, f"With every item labelled: {_margin(each, each.floor)}{skips}."])
 
 
-def _plot(plan: Plan, each: Forecast) -> Plot:
+def _plot(plan: Plan, each: MarginForecast) -> Plot:
     def draw(axes: Axes) -> None:
         labels = [point.labels for point in each.curve]
         better = [point.margin_with_better_judge for point in each.curve]

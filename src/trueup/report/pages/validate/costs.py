@@ -20,7 +20,8 @@ from trueup.report.format import (
     price,
     quoted,
 )
-from trueup.validation.validate.results import CellCost, Limit, Result, Results
+from trueup.validation.engine.limits import Limit
+from trueup.validation.validate.results import CellCost, Result, Results
 
 SPAN = 'A price is a range, so "between" covers both that range and the 95% interval.'
 _ENDS = ("low", "high")

@@ -11,7 +11,8 @@ from trueup.report.blocks import Block, Lead, Note, Text
 from trueup.report.format import count, percent, quoted
 from trueup.report.pages.validate.costs import cost_clause, limits_sentence
 from trueup.report.pages.validate.trust import trust
-from trueup.validation.validate.results import Result
+from trueup.validation.engine.limits import Limit
+from trueup.validation.validate.results import CellCost, Result
 
 
 def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ()) -> Iterator[Block]:
@@ -40,7 +41,10 @@ def error_rate(result: Result, wording: QuestionWording) -> Estimate | None:
     if not failing and result.agent:
         return result.agent.accuracy.complement() if result.agent.accuracy else None
     if not failing:  # without decisions, whatever is priced or forbidden is a mistake
-        cells = [*(cell for cell in result.cells if any(cell.price)), *result.limits]
+        cells: list[CellCost | Limit] = [
+            *(cell for cell in result.cells if any(cell.price)),
+            *result.limits,
+        ]
         if any(cell.decision or cell.where for cell in cells):
             return None
         failing = _folded(truth for cell in cells for truth in cell.truth)
