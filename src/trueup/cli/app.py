@@ -1,7 +1,6 @@
 """The commands, in groups. Each imports its code only when it runs, so that --help is fast."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +10,7 @@ from trueup import __version__
 from trueup.cli import analyse, checks, decide, items, labels, probe, results
 from trueup.core.errors import InputError
 
-GROUPS: dict[str, list[Callable[..., None]]] = {
+GROUPS: dict[str, list[Any]] = {
     "The main job, in order": [
         items.init,
         items.add,

@@ -117,8 +117,8 @@ class _QuestionProbes:
         self.skipped = {name: why for name, why in self._obstacles() if name in plan.wanted}
         self.wanted = plan.wanted - self.skipped.keys()
         self.work: dict[_Asking, list[tuple[_Name, Mapping[str, Any]]]] = defaultdict(list)
-        for asking, purpose, key, record in self._requests():
-            self.work[asking].append(((purpose, key), record))
+        for asking, purpose, key, item in self._requests():
+            self.work[asking].append(((purpose, key), item))
 
     def forecast(self) -> Probing:
         cached, spends = 0, []
