@@ -23,6 +23,7 @@ def study(tmp_path_factory):
     return made
 
 
+@pytest.mark.slow
 def test_help_loads_no_heavy_library():
     script = """if True:
         import sys, trueup.cli

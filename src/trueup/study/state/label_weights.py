@@ -192,7 +192,8 @@ def _number(
     inside = ~items.keys.isin(items.outsiders)
     number, order, inclusions, kinds = np.zeros(size, np.intp), np.zeros(size), [], []
     for place, group in enumerate(groups):
-        rows, left = items.keys.get_indexer(pd.Index(np.array(group.members, np.int64))), number == 0
+        rows = items.keys.get_indexer(pd.Index(np.array(group.members, np.int64)))
+        left = number == 0
         chosen = left & np.isin(np.arange(size), rows)
         if group.kind == "drawn":
             inclusion = _stored(items, group.batches[0]) * left
