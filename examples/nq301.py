@@ -6,10 +6,14 @@ NQ301 holds 1,490 answers to 301 questions, labelled by Kamalloo, Dziri, Clarke 
 ("Evaluating Open-Domain Question Answering in the Era of Large Language Models", ACL 2023;
 ehsk/OpenQA-eval on GitHub). The file needs the columns id, question_id, question, gold_answers,
 answer and human (1 for an acceptable answer). The study sees only the sampled items' labels, which
-are entered through Label Studio's API in place of annotators. Needs the `[local]` extra.
+are entered through Label Studio's API in place of annotators.
+
+Run `pip install 'trueup[local]'` first. This downloads flan-t5-base (1 GB) and Label Studio.
 """
 
 import argparse
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import httpx
@@ -52,7 +56,13 @@ def enter_labels(studio, answers: dict[tuple[str, ...], str]) -> None:
 
 
 def main(file: Path, folder: Path) -> None:
+    if not find_spec("transformers"):
+        sys.exit("This example needs a local model. Run: pip install 'trueup[local]'")
+    if not file.is_file():
+        sys.exit(f"There is no file {file}.\n\n{__doc__}")
     published = pd.read_csv(file, dtype=str, keep_default_na=False)
+    if missing := sorted({"id", "question_id", "human", *SHOW} - set(published)):
+        sys.exit(f"{file} lacks the columns {', '.join(missing)}.\n\n{__doc__}")
     truth = published["human"].map({"1": "yes", "0": "no"})
     transcripts = published[SHOW].map(str.strip).itertuples(index=False, name=None)
 
@@ -60,7 +70,7 @@ def main(file: Path, folder: Path) -> None:
     (folder / "trueup.toml").write_text(SETTINGS)
     print(study.add(file))
     print(study.judge())
-    print(study.sample(150))
+    print(study.sample(min(150, len(published))))
     with study.studio(say=print) as studio:
         print(study.push())
         enter_labels(studio, dict(zip(transcripts, truth, strict=True)))
@@ -70,7 +80,10 @@ def main(file: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("file", type=Path)
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("file", type=Path, metavar="NQ301_CSV")
     parser.add_argument("folder", type=Path, nargs="?", default=Path("nq301-study"))
-    main(**vars(parser.parse_args()))
+    try:
+        main(**vars(parser.parse_args()))
+    except trueup.TrueupError as error:
+        sys.exit(str(error))
