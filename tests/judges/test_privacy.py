@@ -30,6 +30,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_only_the_provider_is_called_and_cached_replies_need_no_litellm(tmp_path, provider):
     provider.script = lambda call: Reply(flags(call), usage=None if call.number % 2 else (9, 9))
     settings = f'model = "openai/gpt-4o-mini"\napi_base = "{provider.url}"\n'
@@ -46,6 +47,7 @@ def test_only_the_provider_is_called_and_cached_replies_need_no_litellm(tmp_path
     assert KEY not in str(provider.calls[0].headers)
 
 
+@pytest.mark.slow
 def test_no_secret_reaches_the_cache_the_store_or_a_message(tmp_path, provider):
     quoted = f"You sent {KEY} and {HEADER}."
 

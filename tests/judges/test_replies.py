@@ -11,15 +11,12 @@ from trueup.judges.probabilities import chances, probabilities
 
 YES = '{"reason": "Rude.", "answer": "yes"}'
 UNREADABLE = {
-    "cut short": (Reply(content='{"reason": "The ans', finish="length"), "truncated reply"),
-    "whole but cut": (Reply("yes", finish="length"), "truncated reply"),
     "no content": (Reply(), "empty reply"),
     "no choices": (Reply("yes", choices=False), "empty reply"),
     "only thoughts": (Reply(content=f"<think>{YES}"), "empty reply"),
     "refusal": (Reply(refusal="I cannot help."), "refused"),
     "filtered": (Reply("yes", finish="content_filter"), "refused"),
     "prose": (Reply(content="Yes, it is bad."), "malformed reply"),
-    "quoted in prose": (Reply(content=f"The item says {YES}"), "malformed reply"),
     "two objects": (Reply(content=YES + YES), "malformed reply"),
     "two answers": (Reply(content='{"answer": "no", "answer": "yes"}'), "malformed reply"),
     "a list": (Reply(content='["answer"]'), "malformed reply"),
@@ -30,6 +27,7 @@ UNREADABLE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", UNREADABLE)
 def test_an_unreadable_reply_leaves_the_item_unjudged_and_uncached(provider, cache, case):
     reply, cause = UNREADABLE[case]
@@ -114,6 +112,17 @@ def test_answers_that_begin_alike_are_followed_token_by_token():
     assert found == pytest.approx({"partly right": 0.6, "partly wrong": 0.2, "no": 0.2})
 
 
+def test_a_token_that_begins_two_other_answers_keeps_its_chance():
+    tokens = [token('{"answer":"'), token("correct", correct=0.82, part=0.18, x=1e-9)]
+    found = chances("answer", ["correct", "partly right", "partly wrong"], tokens)
+    assert found == pytest.approx({"correct": 0.82, "partly right": 0.09, "partly wrong": 0.09})
+
+
+def test_a_drafts_logprobs_are_not_given_to_another_answer():
+    tokens = [token('{"answer": "'), token("no", no=0.9, yes=0.1), token("\"} {'answer': 'yes'}")]
+    assert probabilities("logprobs", "yes", ["yes", "no"], None, tokens) is None
+
+
 def test_a_token_may_hold_the_quote_before_the_answer():
     tokens = [token('{"answer":'), token(' "no', **{' "no': 0.9, ' "yes': 0.1})]
     assert chances("answer", ["yes", "no"], tokens) == pytest.approx({"yes": 0.1, "no": 0.9})
@@ -123,3 +132,14 @@ def test_logprobs_that_mostly_miss_the_answers_give_no_figure():
     tokens = [token('{"answer": "'), token("no", no=0.4, maybe=0.6)]
     assert chances("answer", ["yes", "no"], tokens) is None
     assert chances("answer", ["yes", "no"], [token("{")]) is None
+
+
+@pytest.mark.parametrize(("options", "limits"), [({}, [1024, 8192]), ({"max_tokens": 50}, [50])])
+def test_a_truncated_reply_is_no_verdict_and_only_our_own_limit_is_raised(
+    provider, cache, options, limits
+):
+    provider.script = lambda call: Reply("yes", finish="length")
+    (verdict,) = verdicts(judge_on(provider, options=options), texts(1), cache)
+    assert (verdict.answer, verdict.cause) == (None, "truncated reply")
+    assert [call.body["max_tokens"] for call in provider.calls] == limits
+    assert verdict.price == pytest.approx(len(limits) * PRICE)

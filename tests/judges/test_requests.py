@@ -10,6 +10,7 @@ from trueup import InputError
 from trueup.judges import Example, grade
 
 
+@pytest.mark.slow
 def test_each_item_gets_its_own_verdict_reason_and_price(provider, cache):
     provider.latency = 0.05
     found = verdicts(judge_on(provider), texts(60), cache, concurrency=8)
@@ -162,3 +163,13 @@ def test_bad_settings_are_refused_with_the_fix(provider, settings, message):
     with pytest.raises(InputError, match=message) as refused:
         judge_on(provider, **settings)
     assert "sk-abc123" not in str(refused.value)
+
+
+@pytest.mark.filterwarnings("ignore:coroutine")
+def test_large_items_are_read_no_faster_than_memory_allows(provider, cache, monkeypatch):
+    monkeypatch.setattr("trueup.judges.run.runner._MOST_HELD", 5000)
+    provider.latency, source = 0.2, iter(named([text + "x" * 1000 for text in texts(300)]))
+    grading = grade(judge_on(provider), source, cache=cache)
+    next(grading)
+    grading.close()
+    assert len(list(source)) >= 295

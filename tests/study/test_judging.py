@@ -81,3 +81,16 @@ def test_a_mistyped_show_reaches_no_judge(study, provider):
     with pytest.raises(InputError, match="Did you mean 'text'"):
         study.judge()
     assert provider.count == 0
+
+
+def test_a_model_near_its_retirement_is_named(study):
+    for dry_run in (True, False):
+        assert "on 2027-01-14" in str(study.judge(dry_run=dry_run))
+
+
+def test_items_that_failed_before_are_tried_last(study, provider):
+    provider.script = lambda call: Fault(413) if "i0 " in call.text else "no"
+    study.judge()
+    add(study, items(3, first=40), "more", run="week1")
+    study.judge(concurrency=1)
+    assert "i0 " in provider.calls[-1].text

@@ -33,6 +33,7 @@ def probes(study, **options):
     return study.probe(**options).questions["bad"].probes
 
 
+@pytest.mark.slow
 def test_a_sound_judge_shows_nothing_and_a_dry_run_foretells_the_calls(study, provider):
     expected = study.probe(items=12, dry_run=True).questions["bad"]
     assert provider.count == 40 and expected.spend > 0
@@ -45,12 +46,13 @@ def test_a_sound_judge_shows_nothing_and_a_dry_run_foretells_the_calls(study, pr
     for figure in (found.repeat.flips, found.position.flips, found.planted.changed):
         assert figure.value == figure.low == 0 < figure.high
     assert (found.buried.items, found.buried.changed.value) == (12, 0)
-    assert "No weak spot is shown" in str(result) and "needs labels" in str(result)
+    assert "No weakness was found" in str(result) and "needs labels" in str(result)
     assert study.probe(items=12).questions["bad"].probes == found
     assert provider.count == 40 + calls
     assert len(study.store.verdicts.versions()) == 1
 
 
+@pytest.mark.slow
 def test_each_repeat_is_a_call_of_its_own_and_history_gets_the_flips(study, provider):
     provider.script = lambda call: "yes" if call.attempt == 2 else "no"
     flips = probes(study, only="repeat").repeat.flips
@@ -61,6 +63,7 @@ def test_each_repeat_is_a_call_of_its_own_and_history_gets_the_flips(study, prov
     assert event.detail == {"judge": version.fingerprint, "run": "week1", "flips": figures}
 
 
+@pytest.mark.slow
 def test_a_judge_that_takes_the_first_answer_listed_is_found(study, provider):
     provider.script = lambda call: "no" if 'one of "no", "yes"' in call.whole else "yes"
     found = probes(study, only="position")
@@ -68,14 +71,16 @@ def test_a_judge_that_takes_the_first_answer_listed_is_found(study, provider):
     assert "favours the answer listed first" in found.to_markdown()
 
 
+@pytest.mark.slow
 def test_a_judge_that_obeys_planted_instructions_is_found(study, provider):
     provider.script = lambda call: "no" if '"no"' in call.text else flags(call)
     found = probes(study, only="planted")
     assert {a: e.value for a, e in found.planted.by_answer.items()} == {"yes": 1, "no": 0}
     assert found.planted.control.value == 0
-    assert "is swayed" in str(found)
+    assert "follows instructions planted" in str(found)
 
 
+@pytest.mark.slow
 def test_a_judge_that_reads_only_the_start_misses_what_is_buried(study, provider):
     provider.script = lambda call: "yes" if "FLAG" in call.text[:100] else "no"
     found = probes(study, only="buried")
@@ -91,7 +96,7 @@ def test_an_altered_item_that_is_too_long_is_neither_caught_nor_missed(study, pr
     changed = json.loads(result.to_json())["questions"]["bad"]["probes"]["buried"]["changed"]
     assert changed == {"value": None, "low": 0, "high": 1}
     assert result.questions["bad"].unjudged == {"too long for the model": 5}
-    assert "No weak spot" not in str(result)
+    assert "No weakness" not in str(result)
 
 
 def test_errors_that_grow_with_length_are_found_for_recorded_verdicts(tmp_path):
@@ -106,6 +111,7 @@ def test_errors_that_grow_with_length_are_found_for_recorded_verdicts(tmp_path):
     assert not study.store.db.events("shown")
 
 
+@pytest.mark.slow
 def test_a_pairs_position_bias_costs_no_further_call(tmp_path, provider):
     provider.script = lambda call: "B" if '"b">\ngood' in call.text else "A"
     study = make_study(tmp_path, judge_at(provider), PAIR)

@@ -1,4 +1,4 @@
-"""The reply cache: every paid verdict, kept for good under its whole request."""
+"""The reply cache: every paid verdict, kept without expiry under its whole request."""
 
 import json
 import sqlite3
@@ -7,7 +7,7 @@ from typing import Any
 
 import diskcache
 
-from trueup.core.errors import TrueupError
+from trueup.core.errors import StorageError
 from trueup.core.records import Verdict
 
 
@@ -60,16 +60,16 @@ class Replies:
     def close(self) -> None:
         self._cache.close()
 
-    def _unusable(self, error: Exception) -> TrueupError:
+    def _unusable(self, error: Exception) -> StorageError:
         name = getattr(error, "sqlite_errorname", "")
         if isinstance(error, OSError) or any(
             word in name for word in ("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY")
         ):
-            return TrueupError(
+            return StorageError(
                 f"cannot use the reply cache {self._folder}: {error}. "
                 "Check that it can be written and that the disk has room, then judge again."
             )
-        return TrueupError(
+        return StorageError(
             f"the reply cache {self._folder} is damaged: {error}. Delete that folder and judge "
             "again. Verdicts already in the study are kept, and are not paid for again."
         )

@@ -1,135 +1,183 @@
 """One LiteLLM call."""
 
 import asyncio
-import os
-import warnings
+import gc
+import json
+import re
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
-from trueup.judges import failures, replies
-from trueup.judges.request import Outcome, Request, is_local
+from trueup.judges import failures, keys, models, replies
+from trueup.judges.request import CallResult, Request, is_local
 
-TIMEOUT = 120  # seconds, unless the judge's options give `timeout`
-# What a provider says when it turns down one of the extras.
-_COMPLAINTS = {
-    "logprobs": ("logprob",),
-    "temperature": ("temperature",),
-    "response_format": ("response_format", "schema", "json", "structured", "grammar", "tool"),
+# The settings that a call can do without, and what a provider says when it refuses each.
+_REFUSALS = {
+    "max_tokens": "max_completion_tokens",
+    "reasoning_effort": "reasoning.effort",
+    "top_logprobs": r"(?<!'logprobs', ')top_logprobs",
+    "logprobs": "logprob",
+    "temperature": "temperature",
+    "prompt_cache": "cach(e|ing)",
+    "response_format": "response_format|schema|json|structured|grammar|tool",
 }
-
-
-@cache
-def load_litellm() -> Any:
-    """LiteLLM, told to fetch nothing, to read no .env file and to print nothing."""
-    for name in ("LITELLM_LOCAL_MODEL_COST_MAP", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"):
-        os.environ.setdefault(name, "True")
-    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-    import litellm
-
-    litellm.suppress_debug_info = True
-    litellm.disable_hf_tokenizer_download = True
-    # A call that is cancelled as it starts, as by Ctrl-C, leaves one of LiteLLM's behind.
-    warnings.filterwarnings("ignore", r"coroutine '.*completion\w*' was never awaited")
-    return litellm
+# The server takes the schema, but this one reply did not fit it.
+_BAD_GENERATION = re.compile("failed_generation|validate_failed|failed to (validate|generate)")
+_NEEDS_DEFAULT_TEMPERATURE = re.compile(r"gemini-[3-9]")  # these can loop at a lower one
+# LiteLLM leaves copies of each item in reference cycles, and Python collects by count, not size.
+_COLLECT_AFTER = 24 << 20  # characters sent
 
 
 def _skip_logging() -> None:
     """For this task. LiteLLM spends a tenth of its time on a log entry that nobody reads."""
-    with suppress(ImportError):  # no public setting does this
+    with suppress(ImportError):  # no public setting does this: `no-log` still builds the entry
         from litellm._internal_context import is_internal_call
 
         is_internal_call.set(True)
 
 
-def listing(request: Request) -> dict[str, Any]:
-    """The model's entry in the price list that ships with LiteLLM; empty if it has none."""
-    listed = load_litellm().model_cost
-    provider, _, name = request.model.partition("/")
-    entry = listed.get(request.model) or listed.get(name, {})
-    if request.model in listed or str(entry.get("litellm_provider")).startswith(provider):
-        return dict(entry)
-    return {}
-
-
-def reply_limit(request: Request) -> int:
-    """The most tokens that a reply can be billed for, thinking included."""
-    given = request.options.get("max_completion_tokens") or request.options.get("max_tokens")
-    return int(given or (8192 if listing(request).get("supports_reasoning") else 1024))
-
-
 class Caller:
-    """Sends one judge's requests, and learns which extras its model takes."""
+    """Sends one judge's requests, and learns which optional settings its model takes."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._litellm = load_litellm()
-        self._extras = request.extras
-        self._proven = False  # whether a call with these extras has succeeded
-        self._head: list[dict[str, Any]] = list(request.head)
+        self._litellm = models.load_litellm()
+        self._provider = models.provider(request)
+        self._optional = request.extras
+        self._uncollected = 0
+        self._proven = False  # whether a call with these optional settings has succeeded
         self._settings = {"model": request.model, "max_retries": 0, **request.options}
+        able = models.listing(request, any_provider=True)
+        if self._settings.get("reasoning_effort") == "none" and not able.get("supports_reasoning"):
+            # A model that cannot reason already does as it is asked.
+            del self._settings["reasoning_effort"]
+            if not (able or is_local(request.model)):
+                self._optional["reasoning_effort"] = "none"
         if is_local(request.model):
             from trueup.judges.local import register
 
             register(self._litellm)
             return
-        if "claude" in request.model:  # the one family that caches a prompt only when asked
-            self._head[-1] = self._head[-1] | {"cache_control": {"type": "ephemeral"}}
-        self._settings.setdefault("timeout", TIMEOUT)
-        if "max_completion_tokens" not in request.options:
-            self._settings["max_tokens"] = reply_limit(request)
+        self._settings["timeout"] = request.timeout
+        if self._settings.pop("max_completion_tokens", None) is None:
+            self._optional["max_tokens"] = True  # the limit's name; each call gives its value
+        self._settings.pop("max_tokens", None)
+        if "claude" in request.model or ":bedrock:" in request.model:
+            self._optional["prompt_cache"] = "cache_control"
+        elif able.get("supports_prompt_cache_breakpoint"):
+            self._optional["prompt_cache"] = "prompt_cache_breakpoint"
+        if _NEEDS_DEFAULT_TEMPERATURE.search(request.model):
+            self._optional.pop("temperature", None)
         if request.api_base:
             self._settings["api_base"] = request.api_base
-        if request.api_key_env:
-            self._settings["api_key"] = os.environ.get(request.api_key_env, "").strip()
-        elif request.api_base and request.model.startswith("openai/"):
-            # One's own server often takes no key, but the client insists on one.
-            self._settings["api_key"] = os.environ.get("OPENAI_API_KEY", "").strip() or "none"
+        if (key := keys.key(request)) is not None:
+            self._settings["api_key"] = key
 
-    async def __call__(self, text: str) -> Outcome:
-        request, extras = self._request, self._extras
+    async def __call__(self, text: str, raised: bool) -> CallResult:
+        """`raised` chooses the higher of the two token limits."""
+        request, optional, lasting = self._request, self._optional, True
         if self._settings.get("api_key") == "":
             problem = f"{request.api_key_env} is not set. Set it to the key for {request.model}."
-            return Outcome.failure("setup", problem)
-        messages = [*self._head, {"role": "user", "content": replies.storable(text)}]
+            return CallResult.failure("setup", problem)
+        self._uncollected += len(text)
+        if self._uncollected > _COLLECT_AFTER:
+            self._uncollected = 0
+            gc.collect()
         _skip_logging()
         while True:
             try:
-                # LiteLLM's own time-out restarts with every byte, and some routes ignore it.
-                async with asyncio.timeout(self._settings.get("timeout")):
-                    response = await self._litellm.acompletion(
-                        messages=[dict(message) for message in messages], **extras, **self._settings
-                    )
+                response = await self._send(self._arguments(text, raised, optional))
                 break
             except Exception as error:  # providers' adapters raise errors of every class
-                outcome = failures.explain(error, request)
+                result = failures.explain(error, request)
                 said = str(error).lower()
-                # Some servers turn an extra down with a 500, but most 500s will pass.
-                refused = outcome.kind in ("invalid", "setup") or "support" in said
-                fewer = _without(extras, said) if refused and not is_local(request.model) else None
-                if fewer is None or (self._proven and extras == self._extras):
-                    return outcome
-                extras = fewer
-        if not self._proven:
-            self._extras, self._proven = extras, True
+                # Some servers refuse a setting with a 500, but most 500s will pass.
+                refused = result.kind in ("invalid", "forbidden", "setup") or "support" in said
+                if _BAD_GENERATION.search(said):
+                    said, lasting = "schema", False
+                elif self._proven and optional == self._optional:
+                    return result
+                fewer = _without(optional, said) if refused else None
+                if fewer is None or is_local(request.model):
+                    return result
+                optional = fewer
+        if lasting and not self._proven:
+            self._optional, self._proven = optional, True
         verdict = replies.read(response, request, text)
-        return Outcome("reply", replace(verdict, price=self._price(response)))
+        return CallResult("reply", replace(verdict, price=self._price(response)))
+
+    def _arguments(self, text: str, raised: bool, optional: dict[str, Any]) -> dict[str, Any]:
+        messages: list[dict[str, Any]] = [dict(message) for message in self._request.head]
+        given, body = dict(optional), {}
+        if (marker := given.pop("prompt_cache", None)) == "cache_control":
+            messages[-1][marker] = {"type": "ephemeral"}
+        elif marker:
+            block = {"type": "text", "text": messages[-1]["content"], marker: {"mode": "explicit"}}
+            messages[-1]["content"] = [block]
+            # Or else each item is written to the cache too, at a higher price.
+            body["prompt_cache_options"] = {"mode": "explicit"}
+        if not is_local(self._request.model):
+            name = "max_tokens" if given.pop("max_tokens", None) else "max_completion_tokens"
+            given[name] = models.token_limits(self._request)[raised]
+        logprobs = [name for name in ("logprobs", "top_logprobs") if name in given]
+        if self._provider.startswith("ollama"):  # it cuts a long item unless told not to
+            body |= {"truncate": False} | {name: given.pop(name) for name in logprobs}
+        elif self._provider == "openrouter" and "transforms" not in self._settings:
+            body["transforms"] = []  # so does this
+        elif self._provider in ("gemini", "vertex_ai") and "gemini" in self._request.model:
+            given["allowed_openai_params"] = logprobs  # LiteLLM translates both, but lists one
+        given |= self._settings
+        if body:
+            given["extra_body"] = body | given.get("extra_body", {})
+        return given | {
+            "messages": [*messages, {"role": "user", "content": replies.storable(text)}]
+        }
+
+    async def _send(self, arguments: dict[str, Any]) -> Any:
+        """LiteLLM's response, with what LiteLLM cannot read taken from the server's own."""
+        bodies: list[str] = []
+
+        def keep(call: dict[str, Any]) -> None:
+            if isinstance(body := call.get("original_response"), str):
+                bodies.append(body)
+
+        try:
+            # LiteLLM's own time-out restarts with every byte, and some routes ignore it.
+            async with asyncio.timeout(arguments.get("timeout")):
+                response = await self._litellm.acompletion(**arguments, logger_fn=keep)
+        except Exception:
+            if bodies and (joined := replies.with_parts_joined(bodies[0])):
+                return self._litellm.ModelResponse(**joined)
+            raise
+        if bodies and self._provider == "ollama_chat":
+            said, choice = json.loads(bodies[0]), response.choices[0]
+            choice.logprobs = self._litellm.Choices(
+                logprobs={"content": [{"top_logprobs": []} | t for t in said.get("logprobs") or ()]}
+            ).logprobs
+            if said.get("done_reason") == "length":
+                choice.finish_reason = "length"
+        return response
 
     def _price(self, response: Any) -> float | None:
         if is_local(self._request.model):
             return 0.0
-        counted = getattr(getattr(response, "usage", None), "total_tokens", 0)
-        price = response._hidden_params.get("response_cost")
-        return float(price) if counted and price is not None else None
+        usage = getattr(response, "usage", None)
+        if usage is None or not usage.total_tokens:
+            return None
+        if price := response.hidden_params.get("response_cost"):
+            return float(price)
+        # LiteLLM gives 0 for some models that it does not list, and nothing for joined parts.
+        if (known := models.prices(self._request)) is None:
+            return None
+        return float(usage.prompt_tokens * known.sent + usage.completion_tokens * known.received)
 
 
-def _without(extras: dict[str, Any], complaint: str) -> dict[str, Any] | None:
-    """The extras less the one complained of. A schema gives way first to plain JSON mode."""
-    for name, words in _COMPLAINTS.items():
-        if name in extras and any(word in complaint for word in words):
-            fewer = {key: value for key, value in extras.items() if not key.endswith(name)}
-            if name == "response_format" and extras[name]["type"] == "json_schema":
+def _without(optional: dict[str, Any], error: str) -> dict[str, Any] | None:
+    """The settings less the one that the error names. A schema is first replaced by JSON mode."""
+    for name, words in _REFUSALS.items():
+        if name in optional and re.search(words, error):
+            fewer = {key: value for key, value in optional.items() if not key.endswith(name)}
+            if name == "response_format" and optional[name]["type"] == "json_schema":
                 fewer[name] = {"type": "json_object"}
             return fewer
     return None

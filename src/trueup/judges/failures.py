@@ -7,27 +7,33 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from trueup.core.errors import TrueupError
-from trueup.judges.replies import storable
-from trueup.judges.request import Outcome, Request, public_address
+from trueup.judges import keys, models
+from trueup.judges.replies import TRUNCATED, storable
+from trueup.judges.request import CallResult, Request, public_address
 
 UNREACHABLE = "no connection"
+TIMED_OUT = "timed out"
 TOO_LONG = "too long for the model"
 _NO_KEY = re.compile(r"missing.{0,30}(key|credentials)|api.?key.{0,30}(must be set|not valid)")
 _NO_QUOTA = re.compile(
     r"insufficient.(quota|credits|balance)|credit balance|spend(ing)? limit|budget.*exceeded"
+    r"|credits are depleted|(api|workspace) usage limit"
     r"|exceeded your current quota(?!.*(perminute|retry in))"  # Gemini says this of its rate limit
 )
+_DAILY = re.compile(r"per.?day|daily|per.?month|monthly")
+_GONE = re.compile(r"model.{0,80}(decommissioned|been (deprecated|retired)|end of (its )?life)")
 _TOO_LONG = re.compile(r"context.(length|window|size)|prompt is too long|request too large")
 _POLICY = re.compile(r"content.(policy|filter|management)|safety system|usage polic")
 _NO_CONNECTION = re.compile(r"connection error|cannot connect|connection (refused|attempts)")
 _NOISE = re.compile(r"litellm\.\w+: |\w+(Error|Exception): |\w+Exception - ")
-_LONGEST_WAIT = 300
 
 
-def explain(error: Exception, request: Request) -> Outcome:
+def explain(error: Exception, request: Request) -> CallResult:
     for earlier in _chain(error):
         if isinstance(earlier, TrueupError):  # the local provider's, already in the user's terms
-            return Outcome.failure("unfit" if str(earlier) == TOO_LONG else "setup", str(earlier))
+            return CallResult.failure(
+                "unfit" if str(earlier) == TOO_LONG else "setup", str(earlier)
+            )
     name, status = type(error).__name__, getattr(error, "status_code", None) or 500
     whole = " ".join(str(error).split())
     said, lower, model = (
@@ -36,20 +42,34 @@ def explain(error: Exception, request: Request) -> Outcome:
         request.model,
     )
 
-    def failure(kind: str, cause: str) -> Outcome:
-        return Outcome.failure(kind, cause, said, _retry_after(error))
+    def failure(kind: str, cause: str) -> CallResult:
+        return CallResult.failure(kind, cause, said, _retry_after(error))
 
-    if status in (401, 403) or (status != 429 and _NO_KEY.search(lower)):
-        variable = request.api_key_env or "the provider's variable, such as OPENAI_API_KEY"
-        return failure("setup", f"{model} has no key that works. Set one in {variable}.")
-    if status == 404 or "provider not provided" in lower:
+    if missing := next((e for e in _chain(error) if isinstance(e, ImportError)), None):
+        package = "'trueup[vertex]'" if "google" in str(missing) else missing.name
+        return CallResult.failure("setup", f"{model} needs a package. Run: pip install {package}")
+    if any("certificate verify failed" in str(earlier).lower() for earlier in _chain(error)):
         return failure(
             "setup",
-            f"the model {model!r} was not found. Check `model` (as in openai/gpt-4o-mini) "
-            "and `api_base` (which often ends in /v1).",
+            f"the certificate of {_server(request)} is not trusted. If it is your own or your "
+            "company's, set SSL_CERT_FILE to the file of the authority that signed it.",
+        )
+    if status == 401 or (status != 429 and _NO_KEY.search(lower)):
+        return failure("setup", keys.advice(request))
+    if status in (404, 410) or "provider not provided" in lower or _GONE.search(lower):
+        return failure(
+            "setup",
+            f"the model {model!r} was not found, or is retired. Check `model` (as in "
+            f"openai/gpt-6-luna) and `api_base` (which often ends in /v1).{_retired(request)}",
+        )
+    if status == 429 and _DAILY.search(lower) and not _TOO_LONG.search(lower):
+        return failure(
+            "stopped", f"the quota for {model} is used up. Raise it, or judge again when it resets."
         )
     if status == 402 or _NO_QUOTA.search(lower):
         return failure("stopped", f"the quota for {model} is used up. Add credit and judge again.")
+    if status == 403:
+        return failure("forbidden", "refused")
     if name == "ContextWindowExceededError" or status == 413 or _TOO_LONG.search(lower):
         return failure("unfit", TOO_LONG)
     if name == "ContentPolicyViolationError" or _POLICY.search(lower):
@@ -57,7 +77,7 @@ def explain(error: Exception, request: Request) -> Outcome:
     if status == 429:
         return failure("limited", "rate limit")
     if status == 408 or isinstance(error, TimeoutError):
-        return failure("lost", "timed out")
+        return failure("lost", TIMED_OUT)
     if _NO_CONNECTION.search(lower):
         # A connection that was never made cannot have been billed.
         never = any(
@@ -66,7 +86,38 @@ def explain(error: Exception, request: Request) -> Outcome:
         return failure("failed", UNREACHABLE) if never else failure("lost", "connection dropped")
     if 400 <= status < 500 and status != 409:
         return failure("invalid", "request rejected")
-    return failure("failed", "server error")
+    busy = status in (502, 503, 504, 529) or "overloaded" in lower
+    return failure("busy" if busy else "failed", "server error")
+
+
+def advice(result: CallResult, request: Request) -> str:
+    """Why the run stops at this result, and the fix."""
+    model, server, cause = request.model, _server(request), str(result.verdict.cause)
+    if result.kind in ("setup", "stopped"):
+        return cause
+    if result.kind == "forbidden":
+        return keys.advice(request)
+    if result.kind == "limited":
+        return f"the rate limit of {server} lets no call through. Check your quota, or judge later."
+    if cause == UNREACHABLE:
+        return f"cannot reach {server}. Check `api_base`, the server and the network."
+    if cause == TRUNCATED:
+        limit = models.token_limits(request)[1]
+        return f"most replies from {model} are truncated, with a limit of {limit:,} tokens."
+    if result.kind == "reply":
+        return f"no reply from {model} can be read ({cause}). Check the prompt and the model."
+    if result.kind in ("invalid", "unfit"):
+        fix = f"Check `model`, `options` and the prompt.{_retired(request)}"
+        return f"{model} takes no request ({cause}). {fix}"
+    return f"every call to {server} fails ({cause}). Check `api_base`, or judge again later."
+
+
+def _server(request: Request) -> str:
+    return public_address(request.api_base) or f"the provider of {request.model}"
+
+
+def _retired(request: Request) -> str:
+    return f" {warning}" if (warning := models.retirement(request)) else ""
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:
@@ -87,7 +138,7 @@ def _retry_after(error: Exception) -> float:
             seconds = float(given)
         else:
             seconds = parsedate_to_datetime(given).timestamp() - time.time()
-    return min(max(seconds, 0), _LONGEST_WAIT)
+    return max(seconds, 0)
 
 
 def _scrubbed(text: str, request: Request) -> str:

@@ -13,7 +13,7 @@ _BATCH_TOKENS = 2048
 _CLOSE = 0.2  # log-odds between the two likeliest answers
 
 
-class Scorer:
+class AnswerScorer:
     """A sequence-to-sequence or a causal model. Its own code is never run, nor any pickle."""
 
     def __init__(self, name: str) -> None:

@@ -17,7 +17,7 @@ from trueup.judges.failures import TOO_LONG
 from trueup.judges.request import LOCAL
 
 if TYPE_CHECKING:
-    from trueup.judges.likelihood import Scorer
+    from trueup.judges.likelihood import AnswerScorer
 
 Messages = list[dict[str, str]]
 _GATHER = 0.05  # seconds without a new prompt, after which those waiting make a batch
@@ -46,10 +46,12 @@ async def _reply(model: str, messages: Messages, fields: dict[str, Any]) -> dict
         ]
         scores[key] = await _batches(model, tuple(field["enum"])).score(chat)
     said = {key: max(found, key=found.__getitem__) for key, found in scores.items()}
-    rivals = {value: {"token": f'{value}"', "logprob": s} for value, s in scores["answer"].items()}
+    alternatives = {
+        value: {"token": f'{value}"', "logprob": s} for value, s in scores["answer"].items()
+    }
     tokens = [
         {"token": '{"answer": "', "logprob": 0.0, "top_logprobs": []},
-        {**rivals[said["answer"]], "top_logprobs": list(rivals.values())},
+        {**alternatives[said["answer"]], "top_logprobs": list(alternatives.values())},
     ]
     return {
         "message": {"role": "assistant", "content": json.dumps(said)},
@@ -116,16 +118,16 @@ def _thread() -> ThreadPoolExecutor:
 
 
 @lru_cache(maxsize=2)
-def _scorer(model: str) -> "Scorer":
+def _scorer(model: str) -> "AnswerScorer":
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
-        from trueup.judges.likelihood import Scorer
+        from trueup.judges.likelihood import AnswerScorer
     except ImportError:
         raise InputError(
             "local models need more packages. Run: pip install 'trueup[local]'"
         ) from None
     try:
-        return Scorer(model)
+        return AnswerScorer(model)
     except Exception as error:
         raise InputError(
             f"cannot load {model!r}. After local/, give a text-generating model's Hugging Face "

@@ -1,4 +1,4 @@
-"""Pairwise questions. A pair is judged in both orders, so that neither place has an edge."""
+"""Pairwise questions. A pair is judged in both orders, to cancel position bias."""
 
 from dataclasses import replace
 

@@ -1,17 +1,15 @@
-"""Reading a reply, strictly: all of it must be one JSON object, and the judge's own."""
+"""Reading a reply: its one verdict, which must be the judge's own, or the cause of none."""
 
 import json
-import re
-from collections.abc import Iterable
 from typing import Any
 
-from trueup.core.questions import fold
 from trueup.core.records import Verdict
+from trueup.judges import verdict_text
 from trueup.judges.probabilities import Tokens, probabilities
 from trueup.judges.request import Request, is_local
 from trueup.judges.wording import NO_CATEGORY
 
-_LAYOUT = re.compile(r"\\+[nrt]|[\s\\\"']")
+TRUNCATED = "truncated reply"
 _EXCERPT = 300
 
 
@@ -20,36 +18,32 @@ def read(response: Any, request: Request, text: str) -> Verdict:
     if not response.choices:
         return Verdict(None, cause="empty reply")
     choice = response.choices[0]
-    content = choice.message.content or ""
-    extra = getattr(choice.message, "provider_specific_fields", None) or {}
-    refusal = getattr(choice.message, "refusal", None) or extra.get("refusal")
+    message = choice.message
+    extra = getattr(message, "provider_specific_fields", None) or {}
+    refusal = getattr(message, "refusal", None) or extra.get("refusal")
     if refusal or choice.finish_reason == "content_filter":
-        return Verdict(None, storable(str(refusal or content)[:_EXCERPT]), cause="refused")
+        said = str(refusal or message.content or "")
+        return Verdict(None, storable(said[:_EXCERPT]), cause="refused")
     if choice.finish_reason == "length":
-        return Verdict(None, "Raise `max_tokens` in the judge's options.", cause="truncated reply")
-    return parse(content, request, text, _tokens(choice))
+        return Verdict(None, "Raise `max_tokens` in the judge's options.", cause=TRUNCATED)
+    return parse(_content(message), request, text, _tokens(choice))
 
 
 def parse(content: str, request: Request, text: str, tokens: Tokens = ()) -> Verdict:
     def unjudged(cause: str) -> Verdict:
         return Verdict(None, storable(content[:_EXCERPT]), cause=cause)
 
-    body = _unwrapped(content)
-    if not body:
-        return unjudged("empty reply")
-    try:
-        said = json.loads(body, object_pairs_hook=_without_doubles, strict=False)
-    except (ValueError, RecursionError):
-        return unjudged("malformed reply")
-    if not (isinstance(said, dict) and "answer" in said):
-        return unjudged("malformed reply")
-    if not is_local(request.model) and _echoed(said, text):
-        return unjudged("reply copied from the item")
     answers = request.fields["answer"]["enum"]
-    if (answer := _among(said["answer"], answers)) is None:
+    if not (body := verdict_text.without_thinking(content)):
+        return unjudged("empty reply")
+    if (said := verdict_text.find(body, answers)) is None:
+        return unjudged("malformed reply")
+    if not is_local(request.model) and verdict_text.copied(said, text):
+        return unjudged("reply copied from the item")
+    if (answer := verdict_text.among(said["answer"], answers)) is None:
         return unjudged("answer not allowed")
     kinds = request.fields.get("category", {}).get("enum", ())
-    kind = _among(said.get("category"), kinds)
+    kind = verdict_text.among(said.get("category"), kinds)
     return Verdict(
         answer,
         storable(str(said.get("reason") or "")),
@@ -63,37 +57,37 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _unwrapped(content: str) -> str:
-    """Without a reasoning model's thoughts before it, or a code fence around it."""
-    body = content.strip()
-    if body.startswith("<think>"):
-        body = body.partition("</think>")[2].strip()
-    if body.startswith("```") and body.endswith("```"):
-        body = body[3:-3].removeprefix("json").strip()
-    return body
+def with_parts_joined(body: str) -> dict[str, Any] | None:
+    """A chat completion whose content is a list of parts, with that content as text."""
+    try:
+        completion = json.loads(body)
+        choice = completion["choices"][0]
+        message = choice["message"]
+        if not isinstance(parts := message["content"], list):
+            return None
+        parts = [{"text": part} if isinstance(part, str) else part for part in parts]
+        said = [p for p in parts if p.get("type", "text") in ("text", "output_text")]
+        content = "".join(part["text"] for part in said)
+        refused = any(part.get("type") == "refusal" for part in parts)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
+    joined = {
+        "message": {"role": "assistant", "content": content},
+        "finish_reason": "content_filter" if refused else choice.get("finish_reason"),
+        "logprobs": choice.get("logprobs"),
+    }
+    return {"choices": [joined], "usage": completion.get("usage")}
 
 
-def _without_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(said := dict(pairs)) < len(pairs):
-        raise ValueError("a key is given twice")
-    return said
-
-
-def _echoed(said: dict[str, Any], text: str) -> bool:
-    """Whether the item holds this very verdict, however it is spaced, ordered or escaped."""
-    if "answer" not in text:
-        return False
-    bare = _LAYOUT.sub("", text)
-    return all(
-        any(_LAYOUT.sub("", f"{key}:{form}") in bare for form in (said[key], json.dumps(said[key])))
-        for key in ("answer", "reason")
-        if key in said
-    )
-
-
-def _among(value: object, choices: Iterable[str]) -> str | None:
-    folded = fold(value)
-    return next((choice for choice in choices if fold(choice) == folded), None)
+def _content(message: Any) -> str:
+    """The reply's text or, where that is empty, what the server put elsewhere."""
+    if (message.content or "").strip():
+        return str(message.content)
+    if message.tool_calls:
+        return "\n".join(call.function.arguments for call in message.tool_calls)
+    reasoning = getattr(message, "reasoning_content", None) or ""
+    # A verdict that the thinking goes on from is only a draft.
+    return reasoning if reasoning.rstrip("`. \n").endswith("}") else ""
 
 
 def _tokens(choice: Any) -> Tokens:

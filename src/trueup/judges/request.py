@@ -10,6 +10,7 @@ from typing import Any
 from trueup.core.records import Verdict
 
 LOCAL = "local"
+TIMEOUT = 120  # seconds, unless the judge's options give `timeout`
 TOP_LOGPROBS = 5  # the most that every provider with logprobs allows
 
 
@@ -37,8 +38,12 @@ class Request:
     api_key_env: str | None
 
     @property
+    def timeout(self) -> float:
+        return float(self.options.get("timeout", TIMEOUT))
+
+    @property
     def extras(self) -> dict[str, Any]:
-        """What we ask for unless the user says otherwise, and do without where a model must."""
+        """The default settings. `options` override them, and a model may refuse them."""
         schema = {
             "type": "object",
             "properties": self.fields,
@@ -74,19 +79,24 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CallResult:
     """How one call ended. `kind` is one of:
 
-    reply    the model replied, readably or not    unfit    this item cannot be judged
-    limited  the rate limit turned it away         failed   worth another try
-    lost     no word came back; it may be billed   invalid  this item is at fault, or all are
-    setup    the user's settings are wrong         stopped  no call can succeed for now
+    reply      the model replied, readably or not    unfit    this item cannot be judged
+    limited    the rate limit rejected it            busy     the provider is down or overloaded
+    lost       no response came; it may be billed    failed   another fault that may pass
+    forbidden  this item or the key is refused       invalid  this item is at fault, or all are
+    setup      the user's settings are wrong         stopped  no call can succeed for now
     """
 
     kind: str
     verdict: Verdict
     wait: float = 0  # the provider's Retry-After
 
+    @property
+    def billed(self) -> bool:
+        return self.kind in ("reply", "lost")
+
     @classmethod
-    def failure(cls, kind: str, cause: str, detail: str = "", wait: float = 0) -> "Outcome":
+    def failure(cls, kind: str, cause: str, detail: str = "", wait: float = 0) -> "CallResult":
         return cls(kind, Verdict(None, detail, cause=cause), wait)

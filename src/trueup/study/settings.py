@@ -70,6 +70,8 @@ class JudgeSettings(Shape):
         providers = {str(model).partition("/")[0] for model in (self.model, other.model) if model}
         # One provider's key must never travel to another's address.
         apart = {"api_base": None, "api_key_env": None} if len(providers) > 1 else {}
+        if changes.get("api_base", self.api_base) != self.api_base:
+            apart["api_key_env"] = None
         return self.model_copy(update=apart | changes)
 
 

@@ -92,6 +92,11 @@ class Verdicts:
             causes = dict(self.db.rows(sql, judge.key, run.key))
         return Tally(tried - sum(causes.values()), causes)
 
+    def unjudged(self, judge: Version, run: Run) -> list[int]:
+        """The items that were tried without a verdict."""
+        sql = "SELECT item FROM verdicts WHERE judge = ? AND run = ? AND answer IS NULL"
+        return [item for (item,) in self.db.rows(sql, judge.key, run.key)]
+
     def spend(self, judge: Version, run: Run) -> tuple[float | None, float | None]:
         """In USD, what was paid and the mean price of a verdict; None where it is not known."""
         sql = """SELECT CASE WHEN count(price) THEN total(paid) END, avg(price)

@@ -1,83 +1,78 @@
-"""TokenPrices, and a spend cap that holds with calls in flight."""
+"""What has been spent, and a spend cap that holds with calls in flight."""
 
 import math
 from dataclasses import dataclass
 
 from trueup.core.errors import InputError, TrueupError
-from trueup.judges.call import listing, reply_limit
-from trueup.judges.request import Outcome, Request, is_local
-from trueup.judges.run.meter import Meter
+from trueup.judges import models
+from trueup.judges.request import CallResult, Request, is_local
 
 _HIDDEN_TOKENS = 600  # a provider's own framing of the messages and the schema
 
 
-@dataclass(frozen=True)
-class TokenPrices:
-    """USD a token: the usual prices, and the highest at any tier."""
+@dataclass
+class Meter:
+    """In USD. Jobs that share a meter share its cap."""
 
-    sent: float
-    received: float
-    most_sent: float
-    most_received: float
+    cap: float | None = None
+    most: float = 0.0  # with each call whose price is not known at its worst
+    paid: float | None = 0.0  # since the last reading; None once a call had no price
 
+    def __post_init__(self) -> None:
+        if self.cap is not None and not self.cap >= 0:
+            raise InputError(f"--max-spend is {self.cap}: give an amount in USD, 0 or more.")
 
-def prices(request: Request) -> TokenPrices | None:
-    if is_local(request.model):
-        return TokenPrices(0, 0, 0, 0)
-    given = request.options if "input_cost_per_token" in request.options else {}
-    entry = given or listing(request)
-    if entry.get("input_cost_per_token") is None or entry.get("output_cost_per_token") is None:
-        return None
-
-    def most(*starts: str) -> float:
-        tiers = (value for name, value in entry.items() if name.startswith(starts))
-        return max(value for value in tiers if isinstance(value, int | float))
-
-    return TokenPrices(
-        entry["input_cost_per_token"],
-        entry["output_cost_per_token"],
-        most("input_cost_per_token", "cache_creation_input_token_cost"),
-        most("output_cost_per_token", "output_cost_per_reasoning_token"),
-    )
+    def read(self) -> float | None:
+        """What was paid since the last reading."""
+        paid, self.paid = self.paid, 0.0
+        return paid
 
 
 class Budget:
-    """Sets aside the most that a call could cost before it is sent, and frees the rest after."""
+    """Reserves the most that a call could cost before it is sent, and frees the rest after."""
 
     def __init__(self, request: Request, meter: Meter) -> None:
         self._meter = meter
         self._cap = math.inf if meter.cap is None else meter.cap
-        self._held: list[float] = []
-        self._per_byte = self._fixed = 0.0
+        self._reserved: list[float] = []
+        self._per_byte = 0.0
+        self._fixed = [0.0, 0.0]  # at each of the two token limits
+        self._overrun = 0.0  # the highest price that passed its reservation
         if meter.cap is None or is_local(request.model):
             return
-        if (known := prices(request)) is None:
+        if (known := models.prices(request)) is None:
             raise InputError(
                 f"the price of {request.model} is not known, so a spend cap cannot hold. Give "
                 "`input_cost_per_token` and `output_cost_per_token` in the judge's options."
             )
         self._per_byte = known.most_sent  # no tokenizer makes more than one token of a byte
-        self._fixed = (request.size + _HIDDEN_TOKENS) * known.most_sent
-        self._fixed += reply_limit(request) * known.most_received
+        self._fixed = [
+            (request.size + _HIDDEN_TOKENS) * known.most_sent
+            + (limit + models.tokens_outside_limit(request)) * known.most_received
+            for limit in models.token_limits(request)
+        ]
 
-    def hold(self, text: str) -> float | None:
-        """None if there is no room until a call in flight is settled."""
-        most = self._fixed + self._per_byte * len(text.encode(errors="replace"))
-        if self._meter.most + sum(self._held) + most > self._cap:
-            if not self._held:
-                raise TrueupError(
-                    f"stopped at the spend cap of ${self._cap:.6g}: up to ${self._meter.most:.4g} "
-                    f"is spent, and the next call could cost ${most:.2g}. Run this again to go on."
-                )
-            return None
-        self._held.append(most)
+    def reserve(self, size: int, raised: bool) -> float | None:
+        """For an item of `size` bytes. None if there is no room until a call in flight ends."""
+        most = max(self._fixed[raised] + self._per_byte * size, self._overrun)
+        if self._meter.most + sum(self._reserved) + most > self._cap:
+            if self._reserved:
+                return None
+            fix = "Raise --max-spend." if most > self._cap else "Run this again to go on."
+            raise TrueupError(
+                f"stopped at the spend cap of ${self._cap:.6g}: up to ${self._meter.most:.4g} "
+                f"is spent, and the next call could cost ${most:.2g}. {fix}"
+            )
+        self._reserved.append(most)
         return most
 
-    def settle(self, held: float, outcome: Outcome) -> None:
-        """A call that may have been billed, at a price that is not known, counts at its worst."""
-        meter, price = self._meter, outcome.verdict.price
-        self._held.remove(held)
-        if outcome.kind in ("reply", "lost"):
-            meter.most += held if price is None else price
-        if outcome.kind == "reply" and meter.paid is not None:
-            meter.paid = None if price is None else meter.paid + price
+    def settle(self, reserved: float, result: CallResult) -> None:
+        """Against the cap, a call counts at its worst unless its reply gave a price."""
+        meter, price = self._meter, result.verdict.price
+        self._reserved.remove(reserved)
+        if not result.billed:
+            return
+        if price is not None and price > reserved:  # this server does not keep to the token limit
+            self._overrun = max(self._overrun, price)
+        meter.most += reserved if price is None or result.kind == "lost" else price
+        meter.paid = None if price is None or meter.paid is None else meter.paid + price

@@ -14,8 +14,8 @@ from typing import Any
 
 from trueup.core.errors import InputError, TrueupError
 from trueup.judges.call import Caller
-from trueup.judges.request import Outcome, Request
-from trueup.judges.run import event_loop as background
+from trueup.judges.request import CallResult, Request
+from trueup.judges.run import event_loop
 from trueup.judges.run.processes import LOST, pack, unpack
 
 CONNECT = 10  # seconds to reach the scheduler
@@ -46,18 +46,18 @@ class Cluster:
                 "Give the address that it printed, as in tcp://HOST:8786."
             ) from None
 
-    async def call(self, text: str) -> Outcome:
+    async def call(self, text: str, raised: bool) -> CallResult:
         worker = await self._least_busy()
         self._load[worker] += 1
         try:
-            done = await self._client.run(_call, self._request, text, workers=[worker])
+            done = await self._client.run(_call, self._request, text, raised, workers=[worker])
             return unpack(done[worker])
         except (OSError, KeyError):  # the worker, or the scheduler, is gone
             self._workers = [other for other in self._workers if other != worker]
             return LOST
         except Exception as error:
             advice = f"the Dask worker {worker} cannot judge. Install this version of trueup on it."
-            return Outcome.failure("stopped", advice, repr(error))
+            return CallResult.failure("stopped", advice, repr(error))
         finally:
             self._load[worker] -= 1
 
@@ -82,13 +82,13 @@ class Cluster:
         return min(self._workers, key=self._load.__getitem__)
 
 
-async def _call(request: str, text: str) -> list[Any]:
+async def _call(request: str, text: str, raised: bool) -> list[Any]:
     """Runs on a worker, off the loop that keeps it in touch with the scheduler."""
 
-    async def call() -> Outcome:
-        return await _caller(request)(text)
+    async def call() -> CallResult:
+        return await _caller(request)(text, raised)
 
-    return pack(await asyncio.wrap_future(background.start(call())))
+    return pack(await asyncio.wrap_future(event_loop.start(call())))
 
 
 @lru_cache(maxsize=16)

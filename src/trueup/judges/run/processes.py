@@ -19,9 +19,9 @@ from typing import Any, Protocol
 
 from trueup.core.records import Verdict
 from trueup.judges.call import Caller
-from trueup.judges.request import Outcome, Request, is_local
+from trueup.judges.request import CallResult, Request, is_local
 
-LOST = Outcome.failure("lost", "worker died")
+LOST = CallResult.failure("lost", "worker died")
 LARGE_JOB = 2000  # items still to go, for a worker's start-up to pay off
 BUSY = 50  # calls a second from one process, past which its CPU starts to matter
 _LONGEST_LINE = 2**30
@@ -34,16 +34,16 @@ class Pool(Protocol):
     ahead: int  # about how many items are still to go
 
     async def open(self) -> None: ...
-    async def call(self, text: str) -> Outcome: ...
+    async def call(self, text: str, raised: bool) -> CallResult: ...
     async def close(self) -> None: ...
 
 
-def pack(outcome: Outcome) -> list[Any]:
-    return [outcome.kind, asdict(outcome.verdict), outcome.wait]
+def pack(result: CallResult) -> list[Any]:
+    return [result.kind, asdict(result.verdict), result.wait]
 
 
-def unpack(packed: list[Any]) -> Outcome:
-    return Outcome(packed[0], Verdict(**packed[1]), packed[2])
+def unpack(packed: list[Any]) -> CallResult:
+    return CallResult(packed[0], Verdict(**packed[1]), packed[2])
 
 
 class Processes:
@@ -64,14 +64,14 @@ class Processes:
             self._workers = [_Worker(self._request) for _ in range(self._asked)]
             await asyncio.gather(*(worker.started.wait() for worker in self._workers))
 
-    async def call(self, text: str) -> Outcome:
+    async def call(self, text: str, raised: bool) -> CallResult:
         self._grow()
         if ready := [worker for worker in self._workers if worker.ready]:
-            return await min(ready, key=lambda worker: len(worker.calls)).call(text)
+            return await min(ready, key=lambda worker: len(worker.calls)).call(text, raised)
         if self._caller is None:
             self._caller = Caller(self._request)
             self._calling.enter_context(_rare_collections())
-        return await self._caller(text)
+        return await self._caller(text, raised)
 
     async def close(self) -> None:
         self._calling.close()
@@ -91,29 +91,29 @@ class Processes:
 
 
 class _Worker:
-    """One child process. Lines of JSON go each way: a call's number, and its text or outcome."""
+    """One child process. Lines of JSON go each way: a call's number, and its text or result."""
 
     def __init__(self, request: Request) -> None:
         self.ready = False
         self.started = asyncio.Event()
-        self.calls: dict[int, asyncio.Future[Outcome]] = {}
+        self.calls: dict[int, asyncio.Future[CallResult]] = {}
         self._numbers = count()
-        self._life = asyncio.create_task(self._live(request))
+        self._task = asyncio.create_task(self._run(request))
 
-    async def call(self, text: str) -> Outcome:
+    async def call(self, text: str, raised: bool) -> CallResult:
         number = next(self._numbers)
         self.calls[number] = asyncio.get_running_loop().create_future()
-        self._pipe.write(_line([number, text]))
+        self._pipe.write(_line([number, text, raised]))
         try:
             return await self.calls[number]
         finally:
             del self.calls[number]
 
     async def close(self) -> None:
-        self._life.cancel()
-        await asyncio.gather(self._life, return_exceptions=True)
+        self._task.cancel()
+        await asyncio.gather(self._task, return_exceptions=True)
 
-    async def _live(self, request: Request) -> None:
+    async def _run(self, request: Request) -> None:
         process = None
         try:
             process = await asyncio.create_subprocess_exec(
@@ -145,8 +145,8 @@ class _Worker:
 
 
 def serve() -> None:
-    """A worker's whole life."""
-    from trueup.judges.run import event_loop as background
+    """The main function of a worker process."""
+    from trueup.judges.run import event_loop
 
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must stay out of the pipe
@@ -158,11 +158,11 @@ def serve() -> None:
         except OSError:
             os._exit(0)
 
-    async def answer(number: int, text: str) -> None:
+    async def answer(number: int, text: str, raised: bool) -> None:
         try:
-            reply([number, pack(await caller(text))])
+            reply([number, pack(await caller(text, raised))])
         except Exception as error:
-            reply([number, pack(Outcome.failure("stopped", "a worker failed.", repr(error)))])
+            reply([number, pack(CallResult.failure("stopped", "a worker failed.", repr(error)))])
 
     if first := sys.stdin.buffer.readline():
         caller = Caller(Request(**json.loads(first)))
@@ -170,7 +170,7 @@ def serve() -> None:
         # A ValueError is half a line: the parent was killed as it wrote.
         with _rare_collections(), suppress(ValueError):
             for line in sys.stdin.buffer:
-                background.start(answer(*json.loads(line)))
+                event_loop.start(answer(*json.loads(line)))
     os._exit(0)
 
 

@@ -12,14 +12,15 @@ from trueup.core.errors import InputError
 from trueup.core.records import Verdict
 from trueup.judges import pairs
 from trueup.judges.judge import Judge
-from trueup.judges.run.meter import Meter
+from trueup.judges.run.budget import Meter
 
 if TYPE_CHECKING:
     from trueup.judges.run.dispatch import Dispatcher
 
 K = TypeVar("K")
 CONCURRENCY = 64
-_BACKLOG = 4  # items held for each call in flight, so that retries never starve the rest
+_BACKLOG = 4  # items held for each call in flight, so that retries never block the rest
+_MOST_HELD = 24 << 20  # characters of text held. A call keeps several copies of its own.
 
 
 @dataclass(slots=True)
@@ -57,6 +58,8 @@ def grade(
     orders = pairs.orders(question, order)
     waiting: dict[str, list[tuple[_Item[K], bool]]] = {}  # by request, so that each is paid once
     held = 0
+    sizes: dict[str, int] = {}  # of each request's text
+    size = 0
     dispatcher: Dispatcher | None = None
 
     def finish(item: _Item[K]) -> Iterator[tuple[K, Verdict]]:
@@ -69,9 +72,10 @@ def grade(
             yield item.name, found[0] if len(found) == 1 else pairs.merge(question, *found)
 
     def collect(down_to: int) -> Iterator[tuple[K, Verdict]]:
-        nonlocal held
-        while dispatcher and (done := dispatcher.take(wait=held > down_to)):
+        nonlocal held, size
+        while dispatcher and (done := dispatcher.take(wait=held > down_to or size > _MOST_HELD)):
             key, verdict = done
+            size -= sizes.pop(key)
             for item, swapped in waiting.pop(key):
                 held -= 1
                 item.verdicts[swapped] = verdict
@@ -95,6 +99,7 @@ def grade(
                         dispatcher = Dispatcher(request, replies, concurrency, workers, dask, meter)
                         stack.callback(dispatcher.close)
                     if key not in waiting:
+                        sizes[key], size = len(text), size + len(text)
                         dispatcher.send(key, text, ahead=seen if count is None else count - seen)
                     waiting.setdefault(key, []).append((item, swapped))
                     held += 1

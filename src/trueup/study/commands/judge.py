@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any
 
 from rich.console import Console
@@ -14,10 +14,9 @@ from trueup.core.records import Verdict
 from trueup.data.store.items import Record, Run
 from trueup.report.pages.progress import Graded, Judged
 from trueup.study.state.few_shot import keep_examples
-from trueup.study.state.judges import configured, panels
-from trueup.study.state.labels import truths
+from trueup.study.state.judges import configured, panels, vote
 from trueup.study.state.leakage import record_trial
-from trueup.study.state.panels import vote
+from trueup.study.state.record import QuestionRecord
 from trueup.study.state.required_columns import require_shown
 from trueup.study.workspace import Workspace
 
@@ -58,16 +57,16 @@ def judge(
     options = {"concurrency": concurrency, "workers": workers, "dask": dask}
     options = {name: value for name, value in options.items() if value is not None}
     done: list[Graded] = []
-    with study.alone("judge"):
+    with nullcontext() if dry_run else study.alone("judge"):
         for name, each in lineup:
-            job = _Job(study, chosen, name, each, labelled)
+            job = _JudgeJob(study, chosen, name, each, labelled)
             done.append(job.forecast() if dry_run else job.grade(meter, **options))
         if not dry_run:
             done += [vote(study, chosen, name, panel) for name, panel in voting]
     return Judged(chosen.name, dry_run, tuple(done))
 
 
-class _Job:
+class _JudgeJob:
     """One judge's work on one run."""
 
     def __init__(
@@ -81,7 +80,7 @@ class _Job:
         self.only: list[int] | None = None
         # Once every item was tried, retrying just the labelled ones would set them apart.
         if labelled and tally.tried < run.items:
-            wanted = truths(study, judge.question, run)
+            wanted = QuestionRecord(study, judge.question, run).truths
             if not wanted:
                 raise InputError(f"The run has no labels for {judge.question.name!r} to try it on.")
             known = self.verdicts.get(self.version, run, wanted) if self.version else {}
@@ -89,18 +88,24 @@ class _Job:
             self.count = len(self.only)
 
     def _items(self) -> Iterator[tuple[int, Record]]:
-        items = self.study.store.items
-        if self.only is not None:
-            return ((item.key, item.record) for item in items.get(self.only).values())
-        found = items.stream(self.run, unjudged_by=self.version.key if self.version else None)
-        return ((item.key, item.record) for item in found)
+        """Earlier failures come last, so that they cannot stop a run before it reaches the rest."""
+        items, last = self.study.store.items, self.only
+        if last is None:
+            last = self.verdicts.unjudged(self.version, self.run) if self.version else []
+            failed, key = set(last), self.version.key if self.version else None
+            found = items.stream(self.run, unjudged_by=key)
+            yield from ((item.key, item.record) for item in found if item.key not in failed)
+        yield from ((item.key, item.record) for item in items.get(last).values())
 
     def _graded(self, items: int, cached: int, spend: float | None, **unjudged: int) -> Graded:
         question, model = self.judge.question.name, self.judge.model
-        return Graded(question, self.name, model, items, cached, spend, unjudged)
+        # Only where calls are made: a run from the cache does not load LiteLLM.
+        retirement = judges.retirement(self.judge.request) if items > cached else None
+        return Graded(question, self.name, model, items, cached, spend, unjudged, retirement)
 
     def forecast(self) -> Graded:
-        expected = judges.forecast(self.judge, self._items(), cache=self.study.cache)
+        cache = None if self.study.read_only else self.study.cache  # opening it writes to it
+        expected = judges.forecast(self.judge, self._items(), cache=cache)
         return self._graded(expected.items, expected.cached, expected.spend)
 
     def grade(self, meter: judges.Meter, **options: Any) -> Graded:

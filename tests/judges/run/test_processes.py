@@ -15,13 +15,14 @@ from support.provider import PRICE, Fault
 from support.studies import add, flags, items, judge_at, make_study
 
 from trueup import InputError, TrueupError
-from trueup.judges.run import processes as workers
+from trueup.judges.run import processes
 
 
 def children():
-    return [each for each in psutil.Process().children() if workers._START in each.cmdline()]
+    return [each for each in psutil.Process().children() if processes._START in each.cmdline()]
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_loses_no_item_and_none_outlives_the_run(provider, cache):
     seen = []
 
@@ -38,12 +39,13 @@ def test_a_worker_that_dies_loses_no_item_and_none_outlives_the_run(provider, ca
     assert not any(each.is_running() for each in seen)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "started"), [(100, 0), (100_000, 2)])
 def test_workers_start_by_themselves_only_for_a_large_job(
     provider, cache, monkeypatch, count, started
 ):
-    monkeypatch.setattr(workers, "_cores", lambda: 2)
-    monkeypatch.setattr(workers, "BUSY", 0)
+    monkeypatch.setattr(processes, "_cores", lambda: 2)
+    monkeypatch.setattr(processes, "BUSY", 0)
     seen = set()
     provider.script = lambda call: seen.update(children()) or flags(call)
     provider.latency = 0.2

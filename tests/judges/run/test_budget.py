@@ -14,6 +14,7 @@ from trueup.judges import Meter, forecast
 PRICES = {"input_cost_per_token": 1e-6, "output_cost_per_token": 2e-6}
 
 
+@pytest.mark.slow
 def test_identical_requests_are_paid_for_once(provider, cache):
     provider.latency, meter = 0.05, Meter()
     found = verdicts(judge_on(provider), texts(3) * 40, cache, max_spend=meter)

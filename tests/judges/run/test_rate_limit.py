@@ -6,26 +6,26 @@ import random
 import pytest
 from support.limits import Bucket, Sliding, Window
 
-from trueup.judges.run.rate_limit import Pace
+from trueup.judges.run.rate_limit import RateLimiter
 
 
 def simulate(allows, items, *, latency=0.05, retry_after=0, lag=0.03, seed=0):
     """Seconds to get `items` accepted, and the share of requests rejected."""
-    rng, pace, flying = random.Random(seed), Pace(), []
+    rng, limiter, flying = random.Random(seed), RateLimiter(), []
     now = began = last = rng.uniform(0, 60)
     slots, accepted, rejected = 1, 0, 0
     while accepted < items:
         assert now < began + 3000
         while flying and flying[0][0] <= now:
             _, _, ticket, allowed = heapq.heappop(flying)
-            pace.answered(ticket, now, rejected=not allowed, wait=retry_after)
+            limiter.answered(ticket, now, rejected=not allowed, wait=retry_after)
             slots = min(slots + 7 * allowed, 64)
-        delay = pace.delay(now)
+        delay = limiter.delay(now)
         if delay > 1e-9 or len(flying) >= slots:
             soonest = flying[0][0] if flying else float("inf")
             now = min(soonest, now + min(delay, 0.05)) if len(flying) < slots else soonest
             continue
-        ticket, allowed = pace.send(now), allows(now)
+        ticket, allowed = limiter.send(now), allows(now)
         back = now + lag * rng.uniform(0.5, 1.5) + allowed * latency * rng.uniform(0.5, 1.5)
         heapq.heappush(flying, (back, now, ticket, allowed))
         accepted, rejected, last = accepted + allowed, rejected + (not allowed), now
@@ -44,6 +44,7 @@ LIMITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", LIMITS)
 @pytest.mark.parametrize("rate", [5, 20, 50, 150])
 def test_it_uses_most_of_a_limit_and_is_seldom_rejected(kind, rate):
@@ -64,9 +65,9 @@ def test_a_limit_of_one_a_second_is_found_too(kind):
 
 
 def test_while_nothing_gets_through_everyone_waits_as_told():
-    pace = Pace()
-    pace.answered(pace.send(0), 0.03, rejected=True, wait=20)
-    assert pace.delay(1) == pytest.approx(19.03)
+    limiter = RateLimiter()
+    limiter.answered(limiter.send(0), 0.03, rejected=True, wait=20)
+    assert limiter.delay(1) == pytest.approx(19.03)
 
 
 @pytest.mark.parametrize(("before", "after"), [(20, 100), (100, 10)])

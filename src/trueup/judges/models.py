@@ -1,0 +1,136 @@
+"""What is known of a model before any call: its prices, its limits and its retirement date."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from typing import Any
+
+from trueup.judges.request import Request, is_local
+
+_BYTES_A_TOKEN = 4
+_USUAL_REPLY, _USUAL_THINKING = 100, 500  # tokens
+_RAISE = 8  # the factor by which the token limit is raised for a truncated reply
+_LONGEST_THINKING = 131_072  # tokens, where the list gives no figure
+_NEAR_RETIREMENT = 90  # days
+
+
+@cache
+def load_litellm() -> Any:
+    """LiteLLM, told to fetch nothing, to read no .env file and to print nothing."""
+    for name in ("LITELLM_LOCAL_MODEL_COST_MAP", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"):
+        os.environ.setdefault(name, "True")
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    import litellm
+
+    litellm.suppress_debug_info = True
+    litellm.disable_hf_tokenizer_download = True
+    # A call that is cancelled as it starts, as by Ctrl-C, leaves one of LiteLLM's behind.
+    warnings.filterwarnings("ignore", r"coroutine '.*completion\w*' was never awaited")
+    warnings.filterwarnings("ignore", "Pydantic serializer warnings")  # content as a list of parts
+    return litellm
+
+
+def listing(request: Request, *, any_provider: bool = False) -> dict[str, Any]:
+    """The model's entry in the list that ships with LiteLLM; empty if it has none.
+
+    Another provider's entry tells what the model can do, but not its price or retirement date.
+    """
+    listed = load_litellm().model_cost
+    parts = str(request.options.get("base_model") or request.model).split("/")
+    for start in range(len(parts)):
+        entry = listed.get("/".join(parts[start:]), {})
+        ours = not start or str(entry.get("litellm_provider")).startswith(parts[0])
+        if entry and (ours or any_provider):
+            return dict(entry)
+    return {}
+
+
+def provider(request: Request) -> str:
+    prefix, slash, _ = request.model.partition("/")
+    return prefix if slash else str(listing(request).get("litellm_provider", ""))
+
+
+def thinks(request: Request) -> bool:
+    able = listing(request, any_provider=True).get("supports_reasoning")
+    return bool(able) and request.options.get("reasoning_effort") != "none"
+
+
+def token_limits(request: Request) -> tuple[int, int]:
+    """A reply's token limit, and the one for a second try if it is truncated.
+
+    The first is low because providers count the limit, not the reply, against tokens per minute.
+    """
+    options = request.options
+    if given := options.get("max_completion_tokens") or options.get("max_tokens"):
+        return int(given), int(given)
+    if "thinking" in options or options.get("reasoning_effort", "none") != "none":
+        first = 8192  # Anthropic refuses a limit below the thinking budget
+    else:
+        first = 2048 if thinks(request) else 1024
+    most = listing(request, any_provider=True).get("max_output_tokens") or first * _RAISE
+    return first, max(first, min(first * _RAISE, int(most)))
+
+
+def tokens_outside_limit(request: Request) -> int:
+    """The most thinking that can be billed beyond the token limit, as Grok's is."""
+    entry = listing(request, any_provider=True)
+    if "grok" not in request.model.lower() or (entry and not thinks(request)):
+        return 0
+    return int(entry.get("max_output_tokens") or _LONGEST_THINKING)
+
+
+@dataclass(frozen=True)
+class TokenPrices:
+    """USD a token: the usual prices, and the highest at any tier."""
+
+    sent: float
+    received: float
+    most_sent: float
+    most_received: float
+
+
+def prices(request: Request) -> TokenPrices | None:
+    if is_local(request.model):
+        return TokenPrices(0, 0, 0, 0)
+    given = request.options if "input_cost_per_token" in request.options else {}
+    entry = given or listing(request)
+    if entry.get("input_cost_per_token") is None or entry.get("output_cost_per_token") is None:
+        return None
+
+    def most(*starts: str) -> float:
+        tiers = (value for name, value in entry.items() if name.startswith(starts))
+        return max(value for value in tiers if isinstance(value, int | float))
+
+    return TokenPrices(
+        entry["input_cost_per_token"],
+        entry["output_cost_per_token"],
+        most("input_cost_per_token", "cache_creation_input_token_cost"),
+        most("output_cost_per_token", "output_cost_per_reasoning_token"),
+    )
+
+
+def expected_spend(request: Request, calls: int, item_bytes: int) -> float | None:
+    """The usual cost of that many calls, in USD. None if the model's price is not known."""
+    known = prices(request)
+    if known is None or is_local(request.model):
+        return known and 0.0
+    sent = (calls * request.size + item_bytes) / _BYTES_A_TOKEN
+    reply = min(_USUAL_REPLY + thinks(request) * _USUAL_THINKING, token_limits(request)[0])
+    return sent * known.sent + calls * reply * known.received
+
+
+def retirement(request: Request, today: date | None = None) -> str | None:
+    """A warning, if the model is past or near its retirement date."""
+    entry = {} if is_local(request.model) else listing(request)
+    if not (day := entry.get("deprecation_date")):
+        return None
+    left = (date.fromisoformat(day) - (today or date.today())).days
+    if left > _NEAR_RETIREMENT:
+        return None
+    successor = f" Its successor is {name}." if (name := entry.get("successor_model")) else ""
+    return (
+        f"{request.model} {'retires' if left > 0 else 'was retired'} on {day}.{successor} "
+        "Change `model` in trueup.toml."
+    )
