@@ -9,6 +9,9 @@ from support.frames import counted, simulated, width
 
 import trueup
 from trueup import InputError
+from trueup.validation.engine.draws import Draws
+from trueup.validation.plan.api import Wish, _forecast
+from trueup.validation.plan.curves import Curve
 
 COLUMNS = {"judge": "judge", "human": "human"}
 
@@ -159,10 +162,10 @@ def test_items_added_after_the_pilot_need_labels_of_their_own():
     assert then.margin == pytest.approx(np.median([width(r.rate) / 2 for r in obtained]), rel=0.25)
 
 
-@pytest.mark.slow
-def test_a_target_within_the_floors_own_error_is_not_called_out_of_reach():
-    frame, asked = simulated(300, labels=60), {**COLUMNS, "sampling": "random"}
-    floor = trueup.plan(frame, **asked).rate.floor
-    near, far = (trueup.plan(frame, margin=k * floor, **asked) for k in (0.95, 0.4))
-    assert (near.labels + near.labels_needed, far.labels_needed) == (300, None)
-    assert "may reach it" in said(near)
+@pytest.mark.parametrize(("margin", "needed"), [(0.045, 240), (0.03, None)])
+def test_a_target_within_the_floors_own_error_is_not_called_out_of_reach(margin, needed):
+    """The floor is ±5 points at a rate of 20%, but would be ±3.8 at the interval's low end."""
+    curve = Curve(300, 0.0, 0.05**2, np.array([0.3, 0, 0]), (1, 300), have=60)
+    rate = Draws(0.2, np.tile(np.linspace(0.1, 0.3, 2000), (4, 1)))
+    found = _forecast(("", "rate"), rate, curve, None, None, Wish(margin), ())
+    assert (found.labels_needed, found.floor) == (needed, pytest.approx(0.05))

@@ -145,6 +145,3 @@ def in_mix(
             weights[rows] = part / scorer.mass[rows[scorer.rows]].sum()
     words = ", ".join(f"{100 * part:g}% {value}" for value, part in mix.items())
     return f"{by}: {words}", restricted(scorer, weights)
-
-
-Score = PolicyScore  # OLD FORM

@@ -338,6 +338,3 @@ def _check(name: str, value: object, most: float, fix: str) -> None:
         return
     if not (isinstance(value, Real) and isfinite(value) and 0 < float(value) <= most):
         raise InputError(f"{name} is {value!r}. {fix}")
-
-
-Forecast = MarginForecast  # OLD FORM

@@ -118,12 +118,15 @@ class SampleColumns:
         order = np.where(number > 0, 1 if rounds.order is None else rounds.order, 0)
         for r, each in enumerate(chances, 1):
             np.copyto(latest, each, where=number == r)
+        by_round: dict[str, Floats] = {
+            f"{_INCLUSION}_{r}": each for r, each in enumerate(chances, 1)
+        }
         return self.frame.assign(
             selected=number > 0,
             inclusion=latest,
             sample_round=pd.arrays.IntegerArray(number, number == 0),
             sample_order=pd.arrays.IntegerArray(order.astype(np.int32), number == 0),
-            **{f"{_INCLUSION}_{r}": each for r, each in enumerate(chances, 1)},
+            **by_round,
         )
 
     def with_inclusion(self, chances: Floats) -> pd.DataFrame:
