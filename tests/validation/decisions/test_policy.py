@@ -218,5 +218,9 @@ def test_the_sales_example_reproduces_the_paper(shared, capsys):
 
     example["main"](shared / "data")
     printed = " ".join(capsys.readouterr().out.split())
-    for text in ("near-tie with always escalate_notify", 'never choose "answer"', "0.0696 0.0919"):
+    for text in (
+        'near-tie with the rule "always escalate_notify"',
+        'never choose "answer"',
+        "0.0696 0.0919",
+    ):
         assert text in printed

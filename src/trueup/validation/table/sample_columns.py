@@ -133,7 +133,7 @@ class SampleColumns:
         return self.frame.assign(**{_INCLUSION: chances})
 
     def with_parts(self, part: pd.Series, tuned: Mask) -> pd.DataFrame:
-        return self.frame.assign(**{_PART: part, _TUNED: tuned})
+        return self.frame.assign(sample_part=part, sample_tuned=tuned)
 
     def with_seen_in(self, other: "SampleColumns") -> pd.DataFrame:
         """The table, with the labels that `other`'s judge was tuned on marked as seen too."""
