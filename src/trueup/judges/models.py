@@ -115,7 +115,7 @@ def expected_spend(request: Request, calls: int, item_bytes: int) -> float | Non
     """The usual cost of that many calls, in USD. None if the model's price is not known."""
     known = prices(request)
     if known is None or is_local(request.model):
-        return known and 0.0
+        return None if known is None else 0.0
     sent = (calls * request.size + item_bytes) / _BYTES_A_TOKEN
     reply = min(_USUAL_REPLY + thinks(request) * _USUAL_THINKING, token_limits(request)[0])
     return sent * known.sent + calls * reply * known.received
