@@ -4,7 +4,6 @@ import codecs
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import filterfalse
 from os import PathLike
 from pathlib import Path
 from typing import cast
@@ -92,7 +91,7 @@ def _detected(path: Path) -> str:
     with path.open("rb") as file:
         sample, cut = file.read(_SAMPLE), file.read(1)
     if b"\0" not in sample:  # lines in plain ASCII would make chardet sure without any evidence
-        sample = b"".join(filterfalse(bytes.isascii, sample.splitlines(keepends=True)))
+        sample = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
     found = chardet.detect(
         sample + cut,
         max_bytes=len(sample) or 1,

@@ -131,7 +131,8 @@ class _Table:
     def _pages(self, names: dict[str, str]) -> Iterator[dict[str, list[Any]]]:
         """All but the short columns."""
         for page in self.study.store.items.pages(self.run):
-            records, columns = self._records(page), {"id": list(page.ids)}
+            records = self._records(page)
+            columns: dict[str, list[Any]] = {"id": list(page.ids)}
             columns |= {new: [each.get(old) for each in records] for old, new in names.items()}
             for judge in self.judges:
                 columns |= self._reasons(judge, page.keys)
