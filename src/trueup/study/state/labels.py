@@ -14,7 +14,6 @@ from trueup.data.store.batches import SAMPLED, Batch
 from trueup.data.store.items import Item, Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
-from trueup.labeling import Truth, settle
 from trueup.report.pages.progress import KeptLabels
 from trueup.study.workspace import Workspace
 
@@ -52,11 +51,6 @@ def by_item(stored: list[StoredLabel]) -> dict[int, list[Label]]:
     for each in stored:
         grouped[each.item].append(each.label)
     return grouped
-
-
-def truths(study: Workspace, question: Question, run: Run) -> dict[int, Truth]:
-    """By item key, for every item that a person has answered or skipped."""
-    return {item: settle(given) for item, given in by_item(labels(study, question, run)).items()}
 
 
 def declared(batches: Sequence[Batch], same: set[str]) -> dict[int, Batch]:
