@@ -89,6 +89,7 @@ def test_the_order_of_different_people_never_picks_the_answer(said, random):
     assert settle(random.sample(given, len(given))) == settle(given)
 
 
+@pytest.mark.slow
 def test_settling_loads_nothing_heavy():
     code = "import sys; from trueup.labeling import Queue, settle; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -21,7 +21,8 @@ _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _ESCAPES = {"n": "\n", "t": "\t", "r": "", '"': '"', "\\": "\\"}
 # A line that starts a code block or JSON, is a table row, is indented, or is a statement.
 _CODE = re.compile(
-    r'^ {0,3}(```|~~~|\|.*\||:?-{3,}:? *\||[\[{] *(["{\[]|$))|^(\t| {4})\s*+[^-*\d]|\S\t\S'
+    r'^ {0,3}(```|~~~|\|.*\||:?-{3,}:? *\||[\[{] *(["{\[]|$))|^(\t| {4})[ \t]*+[^-*\d\s]'
+    r"|\S\t\S"
     r"|^(def \w+\(|import [\w.]+$|from [\w.]+ import |SELECT\b|#!/|Traceback \()|(\);|\) ?\{)$",
     re.MULTILINE,
 )
