@@ -109,4 +109,4 @@ def test_shortened_names_stay_different(names, most):
 
 def test_a_long_name_keeps_its_end():
     short = short_names([f"customer-support-agent-2026-week-{n}" for n in (41, 42)], 12)
-    assert short == ["cust…week-41", "cust…week-42"]
+    assert short == ["…026-week-41", "…026-week-42"]

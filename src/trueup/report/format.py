@@ -179,7 +179,8 @@ def short_names(names: Sequence[str], most: int) -> list[str]:
     lines = [_one_line(name) for name in names]
     same = sum(1 for _ in takewhile(lambda at: len(set(at)) == 1, zip(*lines, strict=False)))
     start = max(same - most // 2, 0)
-    ways = [[_without_middle(line, head, most) for line in lines] for head in (most // 3, 0)]
+    heads = (most // 3, 0) if most >= 16 else (0,)  # a very short start tells nothing
+    ways = [[_without_middle(line, head, most) for line in lines] for head in heads]
     ways.append([clipped(f"…{line[start:]}" if start else line, most) for line in lines])
     return next((way for way in ways if len(set(way)) == len(set(lines))), lines)
 

@@ -256,7 +256,7 @@ def _plot(
                 axes.vlines(x, lows, highs, color=colour, linewidth=4, alpha=0.35)
             axes.plot(x, [e.value for e in figures], "o-", color=colour, label=name, markersize=5)
         marks = range(len(runs) - 1, -1, -((len(runs) - 1) // _MOST_TICKS + 1))
-        axes.set_xticks(marks, short_names([runs[mark] for mark in marks], 54 // len(marks)))
+        axes.set_xticks(marks, short_names([runs[mark] for mark in marks], 46 // len(marks)))
         axes.set_xlim(-0.5, len(runs) - 0.5)
         axes.grid(False, axis="x")
         plots.ticks(axes, y=format_tick)

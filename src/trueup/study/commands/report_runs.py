@@ -15,7 +15,7 @@ from trueup.study.workspace import Workspace
 from trueup.validation.validate.api import validate_tables
 
 # The page analyses each run again, so these bound the time that it adds to `report`.
-MOST_RUNS = 8  # besides the report's own
+MOST_RUNS = 20  # besides the report's own
 MOST_ITEMS = 100_000  # in those runs together; the own run is used again only if it is as small
 
 
