@@ -6,9 +6,12 @@ from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
+from trueup.core.errors import InputError
 from trueup.data.values import embedded
 
 MISSING: Any = object()
+# An item that came from record/ has only some of its columns. This key holds what else is known.
+NO_TEXT = "\0no text"
 
 
 @lru_cache(maxsize=4096)
@@ -48,6 +51,12 @@ def field(record: Mapping[str, Any], name: str, default: Any = None) -> Any:
     for exact in (True, False):
         if (value := _find(record, name, exact)) is not MISSING:
             return value
+    if NO_TEXT in record:
+        raise InputError(
+            f"This needs the items' {name!r}, which record/ does not hold. Add the run's data "
+            "file with `trueup add FILE --run RUN`; `trueup sync` names the files. For a cost or "
+            "evidence column, `trueup sync` in a clone that has the file adds it to record/."
+        )
     return default
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from trueup.data.contents import content_hash
 from trueup.data.store.database import Database
 
 Record = dict[str, Any]
@@ -105,6 +106,10 @@ class Items:
         for rows in self._rows(run, None):
             keys, ids, _, records = zip(*rows, strict=True)
             yield Page(keys, ids, json.loads(f"[{','.join(records)}]"))
+
+    def contents(self, run: Run, show: Sequence[str]) -> dict[int, str]:
+        """The hash of what each item shows, by item key, in order. It needs no text."""
+        return {item.key: content_hash(item.record, show) for item in self.stream(run)}
 
     def reasons(self, run: Run, judge: int, keys: Sequence[int]) -> list[Any]:
         """The judge's (reason, category, cause) for each item of a page."""

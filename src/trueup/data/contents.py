@@ -1,0 +1,52 @@
+"""The hash of what an item shows. It is also known for an item whose text is in another clone."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from hashlib import sha256
+from json.encoder import encode_basestring_ascii as quoted
+from typing import Any
+
+from trueup.core.errors import InputError
+from trueup.data.fields import NO_TEXT
+from trueup.data.transcripts import Turn, turns
+
+
+def has_text(record: Mapping[str, Any]) -> bool:
+    """False for an item that came from record/, until its data file is added."""
+    return NO_TEXT not in record
+
+
+@lru_cache
+def show_key(show: tuple[str, ...]) -> str:
+    return json.dumps(show)
+
+
+def content_hash(record: Mapping[str, Any], show: Sequence[str]) -> str:
+    """Equal for items that judges and annotators see as the same, whatever their ids.
+
+    >>> from trueup.core.questions import digest
+    >>> item = {"id": 1, "title": "CFO", "chat": [{"role": "user", "content": "Héllo"}]}
+    >>> content_hash(item, ["title", "chat"]) == digest(turns(item, ["title", "chat"]))
+    True
+    """
+    if not has_text(record):
+        if known := record[NO_TEXT]["content"].get(show_key(tuple(show))):
+            return str(known)
+        raise InputError(
+            "`show` in trueup.toml has changed, and this clone lacks the items' text. Run "
+            "`trueup sync` in a clone that has it, or add the data file with `trueup add FILE`."
+        )
+    # As `digest` would write the turns, in a third of the time.
+    said = ", ".join([f"[{quoted(role)}, {quoted(text)}]" for role, text in _turns(record, show)])
+    return sha256(f"[[{said}]]".encode()).hexdigest()[:16]
+
+
+def _turns(record: Mapping[str, Any], show: Sequence[str]) -> Sequence[tuple[str, str] | Turn]:
+    """Most items show plain text, which cannot be a transcript and needs no parsing."""
+    plain = {
+        name: value
+        for name in show
+        if isinstance(value := record.get(name), str) and value[:1].isalnum()
+    }
+    return list(plain.items()) if len(plain) == len(show) else turns(record, show)
