@@ -8,6 +8,7 @@ from pathlib import Path
 
 from trueup.core.errors import InputError, StorageError, TrueupError, suggest
 from trueup.core.questions import Question
+from trueup.core.run_names import select_runs
 from trueup.data import gitignore
 from trueup.data.files import read_text
 from trueup.data.store import Store
@@ -66,14 +67,23 @@ class Workspace:
     def store(self) -> Store:
         return Store(self.private / _STORE)
 
-    def run(self, name: str | None = None) -> Run:
-        """The run of that name, or else the latest."""
+    def runs(self, name: str | None = None) -> list[Run]:
+        """The runs that a name, `w1..w5` or `sys-*` stands for, oldest first; or the latest."""
         runs = {run.name: run for run in self.store.items.runs()}
         if not runs:
             raise InputError("The study has no items yet. Add some with `trueup add FILE`.")
-        if name is not None and name not in runs:
-            raise InputError(f"There is no run {name!r}. {suggest(name, runs)}")
-        return runs[list(runs)[-1] if name is None else name]
+        names = list(runs)[-1:] if name is None else select_runs(str(name), list(runs))
+        return [runs[each] for each in names]
+
+    def run(self, name: str | None = None) -> Run:
+        """The run of that name, or else the latest."""
+        first, *others = self.runs(name)
+        if others:
+            raise InputError(
+                f"{name!r} names {len(others) + 1} runs, but this takes one, such as "
+                f"{others[-1].name!r}."
+            )
+        return first
 
     def questions(self, name: str | None = None) -> list[Question]:
         """The question of that name, or else all of them."""
