@@ -6,6 +6,7 @@ E is taken under a model that never saw the item's own label, so T is unbiased h
 model is (Särndal, Swensson and Wretman 1992, chapter 6). The draws are a Bayesian bootstrap of it
 within each verdict, with one pseudo-label: toward the bound in half the draws, for the error not
 yet seen, and away from it in the rest. On a plain count, that is the mid-p binomial interval.
+In a total the two verdicts take turns, so that a draw holds one such error and not two or none.
 """
 
 from dataclasses import dataclass
@@ -16,12 +17,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trueup.validation.engine.bootstrap import Bootstrap
+from trueup.validation.engine.bootstrap import IN_TURN, Bootstrap
 from trueup.validation.engine.draws import HIGH, Draws, ratio
 from trueup.validation.table.columns import Floats, Ints, Mask
 from trueup.validation.table.weights import Design
 
 SIDES = 3  # a negative verdict, a positive one, neither
+# The labels that each verdict needs before the two take turns. With fewer, one verdict is too small
+# a place for the error of both, and exact coverage can fall under 93%.
+TURNS_FROM = 10
 _OUT = np.array([-1, 1])[:, None, None]  # the way that each bound lies
 
 
@@ -304,7 +308,7 @@ class Totals:
         return drawn
 
     def _paths(self, parts: _Parts) -> tuple[Floats, Floats]:
-        """4 x sides x draws, as `Draws.paths`: without the label that pulls back, and with."""
+        """4 x sides x draws, as `Draws.paths`: for each side alone, and to be added up."""
         items, outside, labels, settled, squares, gaps, surprises, seen, largest, unusual = parts
         boot = self.bootstrap
         expected, ends, room = items[0], items[1:], items[2] - items[1]
@@ -317,26 +321,33 @@ class Totals:
         # hide, and no less than the item with most at stake: other traffic may hold one more such.
         # On a side with no label it takes the whole of the room.
         typical = _over(squares[1], squares[0])
-        heavy, pseudo = np.maximum(typical, _over(largest[0], squares[0])), boot.pseudo[: len(room)]
-        bounds = drawn + (ends - drawn) * pull(pseudo * heavy)
+        heavy = np.maximum(typical, _over(largest[0], squares[0]))
         # The model may be wrong about items unlike any that has a label. So the pseudo-label falls
         # on an item in proportion to its gap, which can make it worth more than at the mean gap.
         excess = np.clip(_over(surprises, gaps) - heavy * _over(gaps, squares[0]), 0, heavy)
-        further = room * _over(excess, heavy) * pull(pseudo * heavy)
-        bounds += _OUT * np.minimum(further, np.maximum(_OUT * (ends - bounds), 0))
+        further = room * _over(excess, heavy)
         # Where few items carry the stakes, turning one of them is too little: other traffic may
         # hold one more, in place of an average item.
-        one_more = drawn + pseudo * _over(unusual[:2], unusual[2])
-        bounds += _OUT * np.maximum(_OUT * (one_more - bounds), 0) * (unusual[2] > 0)
+        one_more, left = _OUT * _over(unusual[:2], unusual[2]), _OUT * (ends - drawn)
+
+        def bounds(pseudo: Floats) -> Floats:
+            share = pull(pseudo * heavy)
+            push = left * share
+            push += np.minimum(further * share, np.maximum(left - push, 0))
+            push = np.where(unusual[2] > 0, np.maximum(push, pseudo * one_more), push)
+            return np.asarray(drawn + _OUT * push + outside)
+
+        rows = np.arange(len(room))
+        apart = bounds(boot.pseudo[rows])
+        if len(room) > 1 and _over(settled[2], heavy)[:2].min().round() >= TURNS_FROM:
+            rows[1] = IN_TURN
+        together = bounds(boot.pseudo[rows])
         # The one that pulls back is never heavier than the labels that point that way.
-        repeat = pull(boot.repeat[: len(room)] * np.minimum(typical, seen))
+        together += (ends[::-1] - drawn) * pull(boot.repeat[rows] * np.minimum(typical, seen))
         # With every item labelled, the labels' noise would fall by the root of their weight.
         centre = expected + room * _over(settled[:2], settled[2])
-        floor = centre + (drawn - centre) * np.sqrt(_over(squares[2], squares[3]))
-        apart = np.concatenate([bounds + outside, floor + outside])
-        together = apart.copy()
-        together[:2] += (ends[::-1] - drawn) * repeat
-        return apart, together
+        floor = centre + (drawn - centre) * np.sqrt(_over(squares[2], squares[3])) + outside
+        return np.concatenate([apart, floor]), np.concatenate([together, floor])
 
 
 def _over(top: Floats, bottom: Floats) -> Floats:
