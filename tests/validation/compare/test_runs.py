@@ -97,7 +97,7 @@ def test_a_column_can_name_several_runs():
 
 
 def test_further_labels_go_to_the_run_that_has_few():
-    old, new = simulated(9000, 0.3, 0.1, 2000, seed=1), simulated(9000, 0.26, 0.1, 50, seed=2)
+    old, new = simulated(9000, 0.3, 0.1, 2000, seed=1), simulated(9000, 0.27, 0.1, 50, seed=2)
     result = trueup.compare(old, new, **RANDOM)
     needed = result.difference.labels_needed
     assert needed["a"] == 0 < needed["b"] and "chosen as the others were (random)" in " ".join(

@@ -89,7 +89,7 @@ def test_a_better_judge_saves_the_labels_that_theory_says():
     """With errors e on even classes, the labels needed go as e(1 - e)."""
     frame = population(10_000, rate=0.5)
     for error in (0.1, 0.4):
-        rate = trueup.plan(frame, judge="judge", tpr=1 - error, tnr=1 - error, margin=0.04).rate
+        rate = trueup.plan(frame, judge="judge", tpr=1 - error, tnr=1 - error, margin=0.03).rate
         expected = error / 2 * (1 - error / 2) / (error * (1 - error))
         found = rate.labels_needed_with_better_judge / rate.labels_needed
         assert found == pytest.approx(expected, rel=0.2)
