@@ -77,7 +77,7 @@ def turns(record: Mapping[str, Any], show: Iterable[str]) -> list[Turn]:
             continue
         prefix = f"{name}: " if len(chats) > 1 else ""  # two transcripts must not run together
         for message in chats[name]:
-            if text(message.get(COLUMN)) in values:
+            if COLUMN in message and text(message[COLUMN]) in values:
                 continue
             shown += (
                 _paired(Turn(prefix + t.role, t.content), t.call) for t in message_turns(message)
