@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from trueup.validation.plan.api import plan as plan
     from trueup.validation.probes.api import probe as probe
     from trueup.validation.sampling.api import sample as sample
+    from trueup.validation.table.pools import pool as pool
     from trueup.validation.validate.api import validate as validate
 
 __version__ = "0.1.0"
@@ -28,6 +29,7 @@ _LAZY = {
     "compare": "validation.compare.api",
     "decide": "validation.decisions",
     "plan": "validation.plan.api",
+    "pool": "validation.table.pools",
     "probe": "validation.probes.api",
     "sample": "validation.sampling.api",
     "score_policy": "validation.decisions",

@@ -1,6 +1,6 @@
 """A study's folder: its settings and its store, which every step works on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from os import PathLike
@@ -19,6 +19,38 @@ from trueup.study.settings import FILE, Settings
 StrPath = str | PathLike[str]
 PRIVATE = ".trueup"
 _STORE = "store.sqlite"
+
+
+class Pool(Run):
+    """Several runs, named by one pattern. Records and tables read it as they read a run."""
+
+    runs: tuple[Run, ...]
+
+    @classmethod
+    def of(cls, runs: Sequence[Run], name: str | None = None) -> Run:
+        """The runs as one or, if there is just one, that run."""
+        if len(runs) == 1:
+            return runs[0]
+        name = name or f"{runs[0].name}..{runs[-1].name}"
+        pool = cls(0, name, sum(run.items for run in runs), runs[-1].added)
+        pool.runs = tuple(runs)
+        return pool
+
+    @property
+    def key(self) -> int:  # type: ignore[override]
+        """The store knows only single runs, so it must never be asked about a pool."""
+        raise self.too_many()
+
+    def too_many(self) -> InputError:
+        return InputError(
+            f"{self.name!r} names {len(self.runs)} runs, but this takes one, such as "
+            f"{self.runs[-1].name!r}."
+        )
+
+
+def runs_in(run: Run) -> tuple[Run, ...]:
+    """A pool's runs, or the run itself."""
+    return run.runs if isinstance(run, Pool) else (run,)
 
 
 class Workspace:
@@ -75,15 +107,15 @@ class Workspace:
         names = list(runs)[-1:] if name is None else select_runs(str(name), list(runs))
         return [runs[each] for each in names]
 
+    def pool(self, name: str | None = None) -> Run:
+        """As `runs`, taken together."""
+        return Pool.of(self.runs(name), name)
+
     def run(self, name: str | None = None) -> Run:
         """The run of that name, or else the latest."""
-        first, *others = self.runs(name)
-        if others:
-            raise InputError(
-                f"{name!r} names {len(others) + 1} runs, but this takes one, such as "
-                f"{others[-1].name!r}."
-            )
-        return first
+        if isinstance(found := self.pool(name), Pool):
+            raise found.too_many()
+        return found
 
     def questions(self, name: str | None = None) -> list[Question]:
         """The question of that name, or else all of them."""

@@ -13,6 +13,9 @@ _DESIGNS = (("by-truth",), (*AT_RANDOM, SAMPLED))
 
 def looks(record: QuestionRecord) -> Looks:
     """Each finished batch is a time at which a gate could have been checked."""
+    if record.members:
+        parts = [looks(member) for member in record.members]
+        return replace(Looks.together(parts), waiting=sum(part.waiting for part in parts))
     history = record.store.labels.history(record.run, record.wordings)
     batches = [
         batch

@@ -18,6 +18,7 @@ from trueup.labeling import Truth
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
 from trueup.study.state.label_weights import UsableLabels, usable_labels
 from trueup.study.state.leakage import Leakage, is_trial, leakage
+from trueup.study.state.pools import pooled_table
 from trueup.study.state.record import QuestionRecord
 from trueup.study.state.repeats import cluster_repeats
 from trueup.study.workspace import Workspace
@@ -55,16 +56,46 @@ def question_tables(
     if taken := set(wanted).intersection(SampleColumns.NAMES):
         raise InputError(f"trueup uses the column name {taken.pop()!r} itself: rename that column.")
     with run.store.db.reading():
-        items = run.columns(wanted)
-        return [_table(record, find_judge(record, judge), items) for record in records]
+        return [_table(record, find_judge(record, judge), wanted) for record in records]
 
 
 def question_table(record: QuestionRecord, judge: str | None = None) -> QuestionTable:
     return question_tables([record], judge)[0]
 
 
-def _table(record: QuestionRecord, judge: JudgeOnRun, items: pd.DataFrame) -> QuestionTable:
+def pooled(
+    record: QuestionRecord, judge: JudgeOnRun, parts: Sequence[QuestionTable]
+) -> QuestionTable:
+    """A pool's table, from those of its runs."""
+    table = pooled_table(
+        {part.record.run.name: part.table for part in parts},
+        {part.record.run.name for part in parts if not part.independent},
+        own_ids=record.study.settings.items.id is not None,
+    )
+    usable = UsableLabels(
+        None,
+        pd.concat([part.usable.columns for part in parts]),
+        {item: truth for part in parts for item, truth in part.usable.truths.items()},
+        {item: batch for part in parts for item, batch in part.usable.batches.items()},
+        {item for part in parts for item in part.usable.outsiders},
+        sum(part.usable.unused for part in parts),
+    )
+    leaked = Leakage(
+        {batch: test for part in parts for batch, test in part.leakage.batches.items()},
+        {item for part in parts for item in part.leakage.items},
+        tuple(id for part in parts for id in part.leakage.pasted),
+    )
+    keys = parts[0].keys.append([part.keys for part in parts[1:]])
+    independent = all(part.independent for part in parts)
+    return QuestionTable(record, judge, usable, leaked, table, keys, independent)
+
+
+def _table(record: QuestionRecord, judge: JudgeOnRun, wanted: Sequence[str]) -> QuestionTable:
+    if members := record.members:
+        parts = [_table(m, judge._replace(tally=m.tally(judge.version)), wanted) for m in members]
+        return pooled(record, judge, parts)
     study, question, run = record.study, record.question, record.run
+    items = record.items.columns(wanted)
     settings, costs = study.settings.items, record.settings.costs
     usable = usable_labels(record, judge.fingerprint)
     frame = (_with_known_values(study, run, items, costs) if costs else items).join(usable.columns)

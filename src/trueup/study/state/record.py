@@ -1,18 +1,21 @@
 """What the store holds about a run, and about one question on it. Each part is read once.
 
 A record does not see later writes, so a command that writes reads a new one afterwards.
-Several runs are several records.
+The record of a pool joins those of its runs, which are its `members`.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import Question, fold
+from trueup.core.records import Verdict
 from trueup.data.fields import field, names
 from trueup.data.logs.repeats import repeated_input
 from trueup.data.store.batches import SAMPLED, Batch
@@ -21,7 +24,7 @@ from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Tally, Version
 from trueup.labeling import Truth, settle
 from trueup.study.state.labels import by_item, declared, labels, versions, wordings
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Pool, Workspace, runs_in
 
 
 class RunRecord:
@@ -30,10 +33,13 @@ class RunRecord:
     def __init__(self, study: Workspace, run: Run) -> None:
         self.study, self.run, self.store = study, run, study.store
         self._columns: dict[str, pd.Series] = {}
+        self.members = [RunRecord(study, r) for r in run.runs] if isinstance(run, Pool) else []
 
     @cached_property
     def ids(self) -> pd.Series:
         """Each item's id, by item key, in the order added."""
+        if self.members:
+            return pd.concat([member.ids for member in self.members])
         return pd.Series(self.store.items.ids(self.run), dtype="str").rename_axis("item")
 
     @property
@@ -42,7 +48,7 @@ class RunRecord:
 
     @cached_property
     def batches(self) -> list[Batch]:
-        return self.store.batches.of(self.run)
+        return [batch for run in runs_in(self.run) for batch in self.store.batches.of(run)]
 
     @property
     def rounds(self) -> list[Batch]:
@@ -66,6 +72,8 @@ class RunRecord:
     def columns(self, wanted: Iterable[str]) -> pd.DataFrame:
         """The named columns, by item key. Only these are held in memory."""
         wanted = list(wanted)
+        if self.members:
+            return pd.concat([member.columns(wanted) for member in self.members])
         values: dict[str, list[object]] = {n: [] for n in wanted if n not in self._columns}
         for item in self._items() if values else ():
             for name, found in values.items():
@@ -82,6 +90,8 @@ class RunRecord:
     @cached_property
     def inputs(self) -> pd.Series:
         """The name of each item's input, where its log gives one. Repeats share a name."""
+        if self.members:
+            return pd.concat([member.inputs for member in self.members])
         named = any(repeated_input(item.record) for item in self._ends_of_files())
         found = [repeated_input(item.record) for item in self._items()] if named else None
         return pd.Series(found, self.keys, dtype="str")
@@ -109,6 +119,7 @@ class QuestionRecord:
         self.question, self.settings = question, study.settings.questions[question.name]
         self._tallies: dict[Version | None, Tally] = {}
         self._verdicts: dict[Version | None, pd.DataFrame] = {}
+        self.members = [QuestionRecord(study, question, each) for each in self.items.members]
 
     @cached_property
     def wordings(self) -> set[str]:
@@ -116,6 +127,8 @@ class QuestionRecord:
 
     @cached_property
     def labels(self) -> list[StoredLabel]:
+        if self.members:
+            return [label for member in self.members for label in member.labels]
         return labels(self.study, self.question, self.run)
 
     @cached_property
@@ -133,6 +146,9 @@ class QuestionRecord:
         return versions(self.study, self.question)
 
     def tally(self, judge: Version | None) -> Tally:
+        if tallies := [member.tally(judge) for member in self.members]:
+            causes = sum((Counter(each.unjudged) for each in tallies), Counter[str]())
+            return Tally(sum(each.judged for each in tallies), dict(causes))
         if judge not in self._tallies:
             self._tallies[judge] = self.store.verdicts.tally(judge, self.run)
         return self._tallies[judge]
@@ -143,9 +159,17 @@ class QuestionRecord:
             self._verdicts[judge] = self._read_verdicts(judge).reindex(self.items.keys)
         return self._verdicts[judge]
 
+    def verdict_columns(self, judge: Version | None, *names: str) -> list[tuple[Any, ...]]:
+        """(item, the named fields of its Verdict) for each item that the judge tried."""
+        read, runs = self.store.verdicts.columns, runs_in(self.run)
+        return [row for run in runs for row in read(judge, run, *names)] if judge else []
+
+    def verdicts_on(self, judge: Version | None, items: Collection[int]) -> dict[int, Verdict]:
+        get, runs = self.store.verdicts.get, runs_in(self.run)
+        return {k: v for run in runs for k, v in get(judge, run, items).items()} if judge else {}
+
     def _read_verdicts(self, judge: Version | None) -> pd.DataFrame:
-        read, question = self.store.verdicts.columns, self.question
-        rows = read(judge, self.run, "answer", "probabilities") if judge else []
+        rows, question = self.verdict_columns(judge, "answer", "probabilities"), self.question
         positive = set(map(fold, question.positive))
         spelled, is_positive = cache(question.match), cache(lambda answer: fold(answer) in positive)
 

@@ -25,6 +25,7 @@ from trueup.validation.table.columns import (
 )
 from trueup.validation.table.costs import ItemCosts, read_prices
 from trueup.validation.table.random_check import check_random_among
+from trueup.validation.table.sample_columns import CLUSTER
 from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.weights import Design, read_design
 
@@ -79,9 +80,9 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
         trial = trial or _known_if_sampled(found.verdict == EMPTY, design)
     if trial and before is None and design.scheme == "by-verdict":
         raise InputError("labels chosen by verdict need a verdict on every item. Judge the rest.")
-    if (among := design.random_among) is not None:
-        known = [*([] if trial else [judge]), *names, *(matrix.columns if matrix else ())]
-        known += [*listed(by), *listed(spec.earlier)]
+    known = [*([] if trial else [judge]), *names, *(matrix.columns if matrix else ())]
+    known += [*listed(by), *listed(spec.earlier)]
+    for among in design.declared_random():
         check_random_among(frame, found.truth != EMPTY, among, known, clusters)
     # The model would learn from such a column, and then find it empty on the items to predict.
     names = [name for name in names if not _known_if_sampled(_empty(frame, name), design)]
@@ -104,7 +105,10 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
 def shared_units(readings: Sequence[Reading], pair: str | Literal[True] | None) -> list[Ints]:
     """For each run, the unit that each item is resampled with, numbered in common."""
     first, frames = readings[0], [reading.frame for reading in readings]
-    if len({reading.cluster for reading in readings}) > 1:
+    clusters = {reading.cluster for reading in readings}
+    if clusters == {None, CLUSTER}:  # only some are pools in which an id recurs
+        return _units_by_id(readings, pair)
+    if len(clusters) > 1:
         raise InputError("figures taken together need the same `cluster`. Name one for all.")
     alike = pair is True and all(frame.index.equals(first.frame.index) for frame in frames)
     if alike and first.cluster:  # the same ids may be grouped otherwise in another run
@@ -125,6 +129,18 @@ def shared_units(readings: Sequence[Reading], pair: str | Literal[True] | None) 
     return list(np.split(pd.factorize(pd.concat([own.astype(str) for own in ids]))[0], ends[:-1]))
 
 
+def _units_by_id(readings: Sequence[Reading], pair: str | Literal[True] | None) -> list[Ints]:
+    ids = []
+    for place, reading in enumerate(readings):
+        frame, name = reading.frame, CLUSTER if CLUSTER in reading.frame.columns else pair
+        if name is None:
+            ids.append(pd.Series([f"\0{place} {row}" for row in range(len(frame))]))
+        else:
+            ids.append(frame.index.to_series() if name is True else column(frame, name))
+    ends = np.cumsum([len(own) for own in ids])
+    return list(np.split(pd.factorize(pd.concat([own.astype(str) for own in ids]))[0], ends[:-1]))
+
+
 def _empty(frame: pd.DataFrame, name: str) -> Mask:
     values = column(frame, name)
     return values.isna().to_numpy() | holds(values, "")
@@ -132,6 +148,8 @@ def _empty(frame: pd.DataFrame, name: str) -> Mask:
 
 def _known_if_sampled(empty: Mask, design: Design) -> bool:
     """Whether a column is filled in because items were sampled: then it is not evidence."""
+    if design.runs:
+        return any(_known_if_sampled(empty[run.rows], run.design) for run in design.runs)
     if not empty.any() or design.scheme in ("all", "by-truth"):
         return False
     found = np.count_nonzero(empty[design.rows])

@@ -2,20 +2,31 @@
 
 import re
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from trueup.core.errors import InputError
 from trueup.core.numbers import numbers
 from trueup.core.records import PART_SHARES, SEEN
-from trueup.validation.table.columns import Floats, Ints, Mask, at, categories, column, flags
+from trueup.validation.table.columns import (
+    Floats,
+    Ints,
+    Mask,
+    at,
+    categories,
+    column,
+    factorized,
+    flags,
+)
 from trueup.validation.table.rounds import Rounds
 
 MOST_ROUNDS = 1000
 _SELECTED, _INCLUSION = "selected", "inclusion"
 _ROUND, _ORDER, _PART, _TUNED = "sample_round", "sample_order", "sample_part", "sample_tuned"
+_RUN, CLUSTER = "sample_run", "sample_cluster"  # of a table that pools several runs
 _RESTORE = "the row is in the sample, but this cell does not say how. Restore what `sample` wrote."
 
 
@@ -23,12 +34,31 @@ _RESTORE = "the row is in the sample, but this cell does not say how. Restore wh
 class SampleColumns:
     frame: pd.DataFrame
 
-    NAMES: ClassVar = (_SELECTED, _INCLUSION, _ROUND, _ORDER, _PART, _TUNED)
+    NAMES: ClassVar = (_SELECTED, _INCLUSION, _ROUND, _ORDER, _PART, _TUNED, _RUN, CLUSTER)
     PATTERN: ClassVar = re.compile("|".join([*NAMES, rf"{_INCLUSION}_\d+"]))
 
     @property
     def several_rounds(self) -> bool:
         return f"{_INCLUSION}_2" in self.frame.columns
+
+    def runs(self) -> dict[str, Ints]:
+        """The rows of each pooled run. Empty if the table is not a pool."""
+        if _RUN not in self.frame.columns:
+            return {}
+        codes, names = factorized(column(self.frame, _RUN))
+        if (empty := codes < 0).any():
+            raise InputError(f"{at(self.frame, _RUN, empty)}: empty. Give every item a run.")
+        return {str(name): np.flatnonzero(codes == code) for code, name in enumerate(names)}
+
+    def of_run(self, rows: Ints) -> pd.DataFrame:
+        """One run's sample columns, without those that only other runs fill."""
+        names = [name for name in self.frame.columns if self.PATTERN.fullmatch(str(name))]
+        return self.frame[names].iloc[rows].dropna(axis="columns", how="all")
+
+    def recurring(self) -> str | None:
+        """The column that clusters a pool's items, if an id recurs."""
+        recurs = CLUSTER in self.frame.columns and not column(self.frame, CLUSTER).is_unique
+        return CLUSTER if recurs else None
 
     def selected(self) -> Mask:
         return self._flags(_SELECTED)
@@ -57,6 +87,8 @@ class SampleColumns:
     def rounds(self, answered: Mask) -> Rounds | None:
         """The recorded rounds, or None if the table was never sampled."""
         frame = self.frame
+        if len(self.runs()) > 1:
+            raise InputError("the table pools several runs. Sample each run, and then pool them.")
         if _INCLUSION not in frame.columns or not (inclusion := self._chances(_INCLUSION)).any():
             return None
         selected = self.selected() if _SELECTED in frame.columns else answered
@@ -128,6 +160,12 @@ class SampleColumns:
             sample_order=pd.arrays.IntegerArray(order.astype(np.int32), number == 0),
             **by_round,
         )
+
+    def with_runs(self, names: pd.Categorical) -> pd.DataFrame:
+        return self.frame.assign(**{_RUN: names})
+
+    def with_clusters(self, names: NDArray[Any]) -> pd.DataFrame:
+        return self.frame.assign(**{CLUSTER: names})
 
     def with_inclusion(self, chances: Floats) -> pd.DataFrame:
         return self.frame.assign(**{_INCLUSION: chances})

@@ -15,6 +15,7 @@ from trueup.validation.table.columns import (
     with_named_columns,
 )
 from trueup.validation.table.costs import truths
+from trueup.validation.table.sample_columns import SampleColumns
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class LabelledTable:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "frame", with_named_columns(self.frame))
+        if self.spec.cluster is None and (cluster := SampleColumns(self.frame).recurring()):
+            object.__setattr__(self, "spec", replace(self.spec, cluster=cluster))
 
     def with_frame(self, frame: pd.DataFrame) -> Self:
         return replace(self, frame=frame)

@@ -1,12 +1,15 @@
 """How the labels were chosen, and so how many items each one represents."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.records import SAMPLINGS, UNSTATED
+from trueup.data.text import naming
 from trueup.validation.table.columns import EMPTY, Floats, Ints, Mask
 from trueup.validation.table.rounds import Rounds
 from trueup.validation.table.sample_columns import SampleColumns
@@ -30,6 +33,23 @@ class Design:
     held_out: "Design | None" = None
     whole: bool = True  # of a held-out design: every batch kept a test label
     stands: Floats | None = None  # of a held-out design: how many items each unshown one stands for
+    runs: tuple["PooledRun", ...] = ()  # of a table that pools several
+
+    def declared_random(self) -> Iterator[Mask]:
+        """Each set of items of which some labels are declared a random sample."""
+        if self.random_among is not None:
+            yield self.random_among
+        for run in self.runs:
+            for own in run.design.declared_random():
+                among = np.zeros(len(self.typical), bool)
+                among[run.rows] = own
+                yield among
+
+
+class PooledRun(NamedTuple):
+    name: str
+    rows: Ints  # in the pool
+    design: Design  # over those rows
 
 
 def read_design(
@@ -38,6 +58,8 @@ def read_design(
     """`truth` and `verdict` are codes for every row; `verdict` is needed only for by-verdict."""
     if sampling is not None and sampling not in SAMPLINGS:
         raise InputError(f"unknown sampling {sampling!r}. {suggest(sampling, SAMPLINGS)}")
+    if len(runs := SampleColumns(frame).runs()) > 1:
+        return _read_pool(frame, runs, truth, sampling, verdict)
     answered = truth != EMPTY
     rounds = drawn = SampleColumns(frame).rounds(answered)
     reached = rounds.reached(answered) if rounds else answered
@@ -99,6 +121,68 @@ def read_design(
         stands=_stands(design, drawn if scheme in ("inclusion", "all") else None, shown),
     )
     return replace(design, held_out=held_out)
+
+
+def refuse_by_truth(run: str, sampling: str | None) -> None:
+    if sampling == "by-truth":
+        raise InputError(
+            f"the labels of the run {run!r} were chosen by truth, so they cannot be pooled. "
+            "Leave that run out, or draw labels for it with `sample`."
+        )
+
+
+def _read_pool(
+    frame: pd.DataFrame,
+    runs: Mapping[str, Ints],
+    truth: Ints,
+    sampling: str | None,
+    verdict: Ints | None,
+) -> Design:
+    """Each run is a stratum with its own design. One without labels is outside the sample."""
+    parts = []
+    for name, rows in runs.items():
+        with naming(f"run {name!r}"):
+            own = SampleColumns(frame).of_run(rows)
+            verdicts = None if verdict is None else verdict[rows]
+            parts.append(PooledRun(name, rows, read_design(own, truth[rows], sampling, verdicts)))
+        refuse_by_truth(name, parts[-1].design.scheme)
+    design = _joined(parts)
+    if any(part.design.held_out for part in parts):
+        held_out = [part._replace(design=part.design.held_out or part.design) for part in parts]
+        return replace(design, held_out=_joined(held_out))
+    return design
+
+
+def _joined(parts: Sequence[PooledRun]) -> Design:
+    designs = [part.design for part in parts]
+    order = np.argsort(np.concatenate([part.rows for part in parts]))
+
+    def by_item(field: str, default: float) -> Any:
+        found = [getattr(design, field) for design in designs]
+        if all(each is None for each in found):
+            return None
+        sizes = (len(part.rows) for part in parts)
+        whole = [np.full(n, default) if a is None else a for a, n in zip(found, sizes, strict=True)]
+        return np.concatenate(whole)[order]
+
+    rows = np.concatenate([part.rows[part.design.rows] for part in parts])
+    weights, ascending = np.concatenate([design.weights for design in designs]), np.argsort(rows)
+    schemes = {design.scheme for design in designs}
+    scheme = "inclusion" if len(rows) else min(schemes)
+    return Design(
+        "all" if schemes == {"all"} else scheme,
+        rows[ascending],
+        weights[ascending],
+        by_item("typical", 0),
+        by_item("largest", 0),
+        not_reached=sum(design.not_reached for design in designs),
+        unused=sum(design.unused for design in designs),
+        rounds=sum(design.rounds for design in designs),
+        shown=by_item("shown", False),
+        whole=all(design.whole for design in designs),
+        stands=by_item("stands", 1.0),
+        runs=tuple(parts),
+    )
 
 
 def _strata(sampling: str | None, verdict: Ints | None) -> Ints | None:

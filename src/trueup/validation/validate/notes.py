@@ -34,6 +34,11 @@ def method(analysis: Analysis) -> str:
     text = _METHODS[analysis.scheme]
     if analysis.scheme in ("none", "hand-picked"):
         return text
+    if (runs := analysis.design.runs) and analysis.scheme != "all":
+        text = (
+            f"The items of {len(runs)} runs are pooled, and each run keeps its own sample. "
+            f"{_ASSISTED}each weighted by its inclusion in its run."
+        )
     cluster = analysis.reading.cluster
     return text + _INTERVALS.format(f", by {cluster}," if cluster else "")
 
@@ -46,6 +51,12 @@ def notes(analysis: Analysis) -> Iterator[str]:
             "This assumes that the judge has the same TPR and TNR as on the run it borrows from. "
             "That often fails between agents, and the interval does not allow for it. "
             "Label a sample of this run to be sure."
+        )
+    bare = [run.name for run in analysis.design.runs if not len(run.design.rows)]
+    if bare and analysis.labels:
+        yield (
+            f"No label counts in {', '.join(bare)}, and a judge's accuracy on other runs may not "
+            "hold there. Label a sample there, or pool only the runs that have labels."
         )
     if analysis.apart:
         if not analysis.items:

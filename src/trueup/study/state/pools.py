@@ -1,0 +1,70 @@
+"""One question's tables on several runs, joined into one table."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from trueup.data.text import naming
+from trueup.study.state.repeats import INPUT, cluster_repeats
+from trueup.validation.engine.question import read
+from trueup.validation.table.columns import EMPTY
+from trueup.validation.table.pools import stack
+from trueup.validation.table.rounds import Rounds
+from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.spec import LabelledTable
+from trueup.validation.table.weights import IMPORTED, refuse_by_truth
+
+
+def pooled_table(
+    tables: Mapping[str, LabelledTable], dependent: set[str], *, own_ids: bool
+) -> LabelledTable:
+    """`dependent` names the runs on which the judge was tuned, or is on trial.
+
+    Without `own_ids` the ids are row numbers, and equal ones in two runs mean nothing.
+    """
+    specs = [table.spec for table in tables.values()]
+    first = specs[0]
+    evidence = dict.fromkeys(name for spec in specs for name in spec.evidence)
+    # A column that is evidence in only some runs may depend on the labels in the others.
+    partial = [name for name in evidence if any(name not in spec.evidence for spec in specs)]
+    earlier = f"{first.judge} that saw no label" if dependent else None
+    frames, inputs = {}, []
+    for run, table in tables.items():
+        frame, spec = _with_rounds(run, table), table.spec
+        added = {f"{name} as evidence": frame[name] for name in partial if name in spec.evidence}
+        if earlier and (source := spec.earlier if run in dependent else spec.judge):
+            added[earlier] = frame[source]
+        if not own_ids:
+            frame = frame.set_axis(f"{run}/" + frame.index)
+        ids = frame.index.to_series()
+        repeats = frame.get(INPUT)
+        inputs.append(ids if repeats is None else _named(repeats, table.frame.index, ids))
+        frames[run] = frame.assign(**added)
+    frame = stack(frames)
+    pooled = LabelledTable(frame, first).with_spec(
+        evidence=[f"{name} as evidence" if name in partial else name for name in evidence],
+        sampling=None,
+        cluster=None if first.cluster == INPUT else first.cluster,
+        earlier=earlier if earlier in frame else None,
+        trial=any(spec.trial for spec in specs),
+    )
+    return pooled if pooled.spec.cluster else cluster_repeats(pooled, pd.concat(inputs))
+
+
+def _named(inputs: pd.Series, old_ids: pd.Index, ids: pd.Series) -> pd.Series:
+    """An input that the log did not name is named by its item's id."""
+    return ids.where(inputs.to_numpy() == old_ids, inputs.to_numpy())
+
+
+def _with_rounds(run: str, table: LabelledTable) -> pd.DataFrame:
+    """The frame, with imported labels recorded as a round, since runs may differ in `sampling`."""
+    sampling = table.spec.sampling
+    refuse_by_truth(run, sampling)
+    if sampling not in IMPORTED:
+        return table.frame
+    with naming(f"run {run!r}"):
+        reading = read(table)  # refuses labels that are declared random, and clearly are not
+    answers = reading.earlier or reading.answers
+    strata = answers.verdict if sampling == "by-verdict" else None
+    rounds = Rounds.none(len(table.frame)).add_imported(answers.truth != EMPTY, strata)
+    return SampleColumns(table.frame).with_rounds(rounds)
