@@ -44,6 +44,9 @@ def init(
 def add(
     file: Annotated[Path, Argument(help="A table or an agent's log.")],
     run: Annotated[str | None, Option(metavar="NAME", help="By default, the file's name.")] = None,
+    runs_by: Annotated[
+        str | None, Option(metavar="COL", help="Make one run for each value of this column.")
+    ] = None,
     judge: Annotated[
         list[str] | None, Option(metavar="COL", help="A column of verdicts. Repeatable.")
     ] = None,
@@ -66,6 +69,7 @@ def add(
         here(),
         file,
         run=run,
+        runs_by=runs_by,
         question=question,
         judge=judge or (),
         reason=reason,

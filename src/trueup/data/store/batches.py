@@ -48,11 +48,15 @@ class Batches:
         members: Sequence[int],
         judges: Mapping[str, str],
         inclusions: Iterable[float] = (),
+        made: int | None = None,
     ) -> int:
-        """`inclusions` has one for each of the run's items, NaN where it was not eligible."""
+        """`inclusions` has one for each of the run's items, NaN where it was not eligible.
+
+        `made` is the event of another batch, if the two were drawn together.
+        """
         packed = zlib.compress(array("d", inclusions).tobytes(), 1)
         with self.db.writing():
-            made = self.db.record("batch", run=run.name, sampling=sampling)
+            made = made or self.db.record("batch", run=run.name, sampling=sampling)
             key = self.db.run(
                 "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?, ?)",
                 *(run.key, sampling, run.items, json.dumps(dict(judges)), made, packed),

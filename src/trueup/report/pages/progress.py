@@ -1,10 +1,10 @@
 """The short replies of `add`, `judge`, `sample`, `push`, `pull` and similar commands."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from trueup.core.results import Rendered
-from trueup.report.blocks import Block, Code, Note, Text, describes
+from trueup.report.blocks import Block, Code, Note, Table, Text, describes
 from trueup.report.format import count, listed, money
 
 
@@ -20,10 +20,21 @@ class Added(Rendered):
     items: int  # in the run now
     verdicts: int
     labels: int
+    runs: tuple["Added", ...] = ()  # with `runs_by`: each run. The fields above are their sums
+
+    @classmethod
+    def of(cls, runs: Sequence["Added"]) -> "Added":
+        counts = [(r.added, r.present, r.items, r.verdicts, r.labels) for r in runs]
+        added, present, items, verdicts, labels = map(sum, zip(*counts, strict=True))
+        names = ", ".join(each.run for each in runs)
+        return cls(names, added, present, items, verdicts, labels, tuple(runs))
 
 
 @describes
 def _added(done: Added) -> Iterator[Block]:
+    if done.runs:
+        yield from (block for each in done.runs for block in _added(each))
+        return
     extras = [
         count(n, word) for n, word in ((done.verdicts, "verdict"), (done.labels, "label")) if n
     ]
@@ -83,10 +94,19 @@ class Sampled(Rendered):
     ids: tuple[str, ...]  # in the shuffled order in which to label them
     sampled: int  # in all rounds
     items: int
+    runs: tuple["Sampled", ...] = ()  # of a shared budget: each run. `ids` has theirs in turn
 
 
 @describes
 def _sampled(done: Sampled) -> Iterator[Block]:
+    if done.runs:
+        rows = [[r.run, f"{len(r.ids):,}", f"{r.sampled:,} of {r.items:,}"] for r in done.runs]
+        yield Table(["Run", "Chosen", "Now sampled"], rows)
+        yield Text(
+            f"Chose {count(len(done.ids), 'item')} in all. Send them out with `trueup push`: "
+            "annotators cannot tell which run an item is from."
+        )
+        return
     yield Text(
         f"Round {done.round} chose {count(len(done.ids), 'item')} of the run {done.run}; "
         f"{done.sampled:,} of {done.items:,} are now sampled. Send them out with `trueup push`."

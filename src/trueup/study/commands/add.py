@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from hashlib import blake2b
 from json import dumps
 from os import PathLike
@@ -22,6 +23,7 @@ from trueup.data.transcripts import messages, text, turns
 from trueup.data.values import Record, Row
 from trueup.report.pages.progress import Added
 from trueup.study.commands.add_columns import AddedColumns
+from trueup.study.commands.add_runs import rows_by_run
 from trueup.study.state.required_columns import SHOW, Sought
 from trueup.study.workspace import StrPath, Workspace
 
@@ -71,6 +73,7 @@ def add(
     file: StrPath | pd.DataFrame,
     *,
     run: str | None = None,
+    runs_by: str | None = None,
     question: str | None = None,
     judge: str | Sequence[str] = (),
     reason: str | None = None,
@@ -81,42 +84,57 @@ def add(
 ) -> Added:
     """Add the items of a file or a DataFrame to a run. By default the run has the file's name.
 
+    `runs_by` names a column, and makes one run for each of its values. An id may recur across runs.
     `judge` and `human` name columns of verdicts and labels to import, `reason` the column of the
     judge's reasons, and `sampling` how the labelled rows were chosen. `means` turns those columns'
     own values into answers, as in {"C": "yes", "0..0.5": "no"}. `encoding` is a text file's, such
     as "cp1252"; by default it is detected.
     """
-    source, store = _source(file, encoding), study.store
+    source = _source(file, encoding)
+    if runs_by is not None and run is not None:
+        raise InputError("Give --run or --runs-by, not both: the column's values name the runs.")
     name = source.run if run is None else run
-    if not name.strip():
+    if runs_by is None and not name.strip():
         raise InputError("Give the run a name, with --run (`run=` in Python).")
-    added_columns = AddedColumns(
-        study, source.name, question, judge, reason, human, sampling, means
+    columns = partial(
+        AddedColumns, study, source.name, question, judge, reason, human, sampling, means
     )
-    with store.db.writing():
-        before = store.items.open_run(name)
-        shown = _Shown(source.name, study.settings.items.show)
-        named = Sought(source.name, added_columns.columns, "the command")
-        seen: set[int] = set()
-        rows = _identified(study, before, source, added_columns.columns)
-        for batch in limits.batches(rows, size=lambda row: len(row.encoded), count=2000):
-            keys = _store(study, before, source, batch, added_columns, shown)
-            seen.update(keys)
-            if added_columns.columns:
-                for key, row in zip(keys, batch, strict=True):
-                    named.look(row.record)
-                    added_columns.read(key, row.number, row.record)
-                added_columns.store_verdicts(before)
-        after = study.run(before.name)
-        added = after.items - before.items
-        shown.check()
+    named = Sought(source.name, columns().columns, "the command")
+    with study.store.db.writing():
+        if runs_by is None:
+            done = _add_run(study, source._replace(run=name), columns(), named, run is not None)
+        else:
+            with rows_by_run(study, source.name, source.rows(), runs_by) as runs:
+                inputs = (_Input(source.name, *each) for each in runs.items())
+                done = Added.of([_add_run(study, own, columns(), named, True) for own in inputs])
         named.check()
-        if run is None and added and len(seen) < after.items:
-            raise InputError(
-                f"{source.name} would be pooled with other items in the run {after.name!r}. "
-                f"Give --run with a new name, or --run {after.name} to pool them."
-            )
-        verdicts, labels = added_columns.finish(after)
+    return done
+
+
+def _add_run(
+    study: Workspace, source: _Input, columns: AddedColumns, named: Sought, may_pool: bool
+) -> Added:
+    before = study.store.items.open_run(source.run)
+    shown = _Shown(source.name, study.settings.items.show)
+    seen: set[int] = set()
+    rows = _identified(study, before, source, columns.columns)
+    for batch in limits.batches(rows, size=lambda row: len(row.encoded), count=2000):
+        keys = _store(study, before, source, batch, columns, shown)
+        seen.update(keys)
+        if columns.columns:
+            for key, row in zip(keys, batch, strict=True):
+                named.look(row.record)
+                columns.read(key, row.number, row.record)
+            columns.store_verdicts(before)
+    after = study.run(before.name)
+    added = after.items - before.items
+    shown.check()
+    if not may_pool and added and len(seen) < after.items:
+        raise InputError(
+            f"{source.name} would be pooled with other items in the run {after.name!r}. "
+            f"Give --run with a new name, or --run {after.name} to pool them."
+        )
+    verdicts, labels = columns.finish(after)
     return Added(after.name, added, len(seen) - added, after.items, verdicts, labels)
 
 

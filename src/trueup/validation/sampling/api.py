@@ -65,8 +65,12 @@ def sample_for(
     *,
     cluster: str | None = None,
     seed: int = 0,
+    clocks: pd.Series | None = None,
 ) -> pd.DataFrame:
-    """As `sample`, with one draw that serves several questions, or a comparison."""
+    """As `sample`, with one draw that serves several questions, or a comparison.
+
+    `clocks`, indexed like the frame, make the draws of several runs favour the same inputs.
+    """
     given, frame = frame, with_named_columns(frame)
     _check(frame, n, aims, seed)
     clusters = read_clusters(frame, cluster)
@@ -87,7 +91,8 @@ def sample_for(
     if clusters is not None:
         keys.append(rng.permutation(clusters.max() + 1)[clusters[left]])
     order = left[line_up(keys, len(left), rng)]
-    drawn = rng.permutation(order[draw(chances[order], rng)])
+    times = None if clocks is None else clocks.loc[frame.index].to_numpy()[order]
+    drawn = rng.permutation(order[draw(chances[order], rng, times)])
     return SampleColumns(given).with_rounds(rounds.add(chances, drawn))
 
 

@@ -53,12 +53,15 @@ def line_up(keys: Iterable[Ints], size: int, rng: np.random.Generator) -> Ints:
     return np.argsort(packed * size + rng.permutation(size))
 
 
-def draw(chances: Floats, rng: np.random.Generator) -> Ints:
+def draw(chances: Floats, rng: np.random.Generator, clocks: Floats | None = None) -> Ints:
     """Lay the chances end to end and take one item from each unit of length.
 
     This is Deville's systematic sampling. With one start for all units, a pattern in the list
     could fall in step with the draws; with a fresh point in each, the sample is never noisier
     than independent draws, which is what the intervals assume.
+
+    `clocks` are independent standard exponential numbers, one for each item. Draws that share them
+    tend to take the same items, and each keeps its exact chances (Ohlsson's exponential sampling).
     """
     sure = chances >= 1
     ends = np.cumsum(np.where(sure, 0, chances))
@@ -69,9 +72,20 @@ def draw(chances: Floats, rng: np.random.Generator) -> Ints:
     across = np.searchsorted(ends, units, side="right")
     before = units - np.where(across > 0, ends[across - 1], 0)
     after = ends[across] - units
-    within = np.searchsorted(ends, units + after + (1 - after) * rng.random(n))
+    if clocks is None or not n:
+        within = np.searchsorted(ends, units + after + (1 - after) * rng.random(n))
+    else:
+        within = _first_in_each_unit(ends, across, clocks)
     taken = np.clip(within, across + 1, np.append(across[1:], np.flatnonzero(chances * ~sure)[-1:]))
     for unit in np.flatnonzero(rng.random(n) * (1 - before) < after):
         if unit == 0 or taken[unit - 1] != across[unit]:
             taken[unit] = across[unit]
     return np.concatenate([np.flatnonzero(sure), taken])
+
+
+def _first_in_each_unit(ends: Floats, across: Ints, clocks: Floats) -> Ints:
+    """The item with the least clock / length, which is each item in proportion to its length."""
+    unit = np.searchsorted(across, np.arange(len(ends))) - 1  # in which the item starts
+    length = np.minimum(ends, unit + 1) - np.append(0, ends[:-1])
+    times = np.divide(clocks, length, out=np.full(len(ends), np.inf), where=length > 0)
+    return np.asarray(np.lexsort((times, unit))[across + 1])
