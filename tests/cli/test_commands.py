@@ -45,11 +45,13 @@ def test_every_command_has_help_json_and_a_python_twin():
         assert "--json" in options or name in ("init", "studio"), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["status", "report", "disagreements"])
 def test_json_is_the_python_result(study, command):
     assert printed(study.path, command) == json.loads(getattr(study, command)().to_json())
 
 
+@pytest.mark.slow
 def test_validate_needs_no_study(tmp_path):
     frame = items().assign(human=lambda f: f.truth.where(f.index % 4 == 0))
     frame.to_csv(tmp_path / "all.csv", index=False)
@@ -61,6 +63,7 @@ def test_validate_needs_no_study(tmp_path):
     assert found == json.loads(expected.to_json())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -77,6 +80,7 @@ def test_bad_input_exits_with_2_and_the_fix(study, arguments, message):
     assert ended.stderr.startswith("Error: ") and message in ended.stderr
 
 
+@pytest.mark.slow
 def test_markup_and_control_characters_stay_text(tmp_path):
     odd = "<script>alert(1)</script> {{ 7 * 7 }} [red]x[/red] \x1b[2J\x07"
     frame, study = items(60, tpr=0.2).assign(text=lambda f: f.id + odd), make_study(tmp_path)

@@ -68,6 +68,7 @@ def test_easy_agreements_and_the_test_part_stay_out(study):
     assert "%" not in str(study.cases()) + study.cases().to_markdown()
 
 
+@pytest.mark.slow
 def test_hard_items_are_cases_though_the_judge_was_right(tmp_path):
     frame = FRAME[FRAME.gpt == FRAME.truth].head(40)
     unsure, split = frame.id.iloc[:2]

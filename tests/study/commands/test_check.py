@@ -46,6 +46,7 @@ def test_each_gate_is_judged_on_its_bound(tmp_path):
     assert rate.low < 0.33 < rate.high and (found.status, found.exit_code) == ("fail", 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("most", "code"), [(0.5, 0), (0.1, 1), (0.33, 3), (33, 2)])
 def test_the_command_exits_by_the_result_and_prints_markdown(tmp_path, most, code):
     study = labelled(tmp_path, "max_rate = 0.9")
@@ -98,6 +99,7 @@ def test_labels_from_files_are_looks_too(tmp_path):
     assert tail(study) == Looks.at([100, 200, 350]).tail
 
 
+@pytest.mark.slow
 def test_a_run_without_labels_of_its_own_never_passes(tmp_path):
     study = labelled(tmp_path, "max_rate = 1\nmin_tpr = 0\nmax_cost = 1e12", COSTS)
     assert study.check().status == "pass"
@@ -150,6 +152,7 @@ def test_a_contested_cost_must_pass_at_both_ends(tmp_path):
     assert study.check().status == "fail"
 
 
+@pytest.mark.slow
 def test_a_limit_is_a_gate_without_being_named(tmp_path):
     limit = '[[questions.bad.costs.cell]]\nname = "Leak"\ntruth = "yes"\nlimit = 0.02'
     study = labelled(tmp_path, "", limit, frame=(frame := items(3000, rate=0, tnr=1)), n=100)

@@ -210,6 +210,7 @@ def test_judges_made_after_the_test_part_was_shown_cannot_be_ranked(judged):
     assert "no label can measure two of them" in said(judged.compare(judges=True))
 
 
+@pytest.mark.slow
 def test_files_need_no_study(tmp_path):
     for name, rate in (("old", 0.5), ("new", 0.1)):
         frame = items(300, rate=rate).rename(columns={"id": "ID"})

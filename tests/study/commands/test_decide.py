@@ -44,6 +44,7 @@ def study(tmp_path, frame):
     return made
 
 
+@pytest.mark.slow
 def test_the_judges_and_the_agents_probabilities(study, frame):
     truth = frame.truth == "yes"
     for column, result in (("p", study.calibrate()), ("own", study.calibrate(score="own"))):
@@ -103,6 +104,7 @@ def test_each_answer_has_its_own_cost(tmp_path):
     assert study.decide(review_cost=5).table.action.to_dict() == {"i0": "review", "i1": "accept"}
 
 
+@pytest.mark.slow
 def test_the_commands_on_a_study(study):
     done = invoke(study.path, "decide", "--review-cost", 20, "--json", "--html", "decide.html")
     assert json.loads(done.stdout)["escalations"] == study.decide(review_cost=20).escalations
@@ -131,6 +133,7 @@ def test_two_factors_and_a_forbidden_action_on_a_table(tmp_path):
     assert brier == pytest.approx((0.2**2 + 0.8**2 + 0.1**2 + 0.1**2) / 4)
 
 
+@pytest.mark.slow
 def test_the_commands_on_a_table(shared, tmp_path):
     data = shared / "data"
     given = [

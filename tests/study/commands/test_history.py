@@ -63,6 +63,7 @@ def test_consistency_comes_from_the_latest_probe(study):
     assert found["steady"].consistency is None
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_plots(study):
     found = printed(study.path, "history")["questions"]["bad"]["entries"]
     assert found[-1]["rate"]["value"] is None

@@ -72,6 +72,7 @@ def test_labels_picked_out_of_order_are_not_reweighted_away(study):
     assert holds(found.rate, TRUE_RATE)
 
 
+@pytest.mark.slow
 def test_an_export_gives_validate_the_reports_figures(study):
     label(study, FRAME, study.sample(80).ids)
     label(study, FRAME, study.sample(80).ids[:50])
@@ -151,6 +152,7 @@ def test_a_cost_cell_may_name_a_value_that_only_another_run_holds(tmp_path):
     assert result(study, run="week1").cost.value == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_test", [False, True])
 def test_a_judge_that_memorised_shown_labels_gains_nothing(tmp_path, with_test):
     frame, study = FRAME[:600], make_study(tmp_path, f'model = "{MODEL}"\n')

@@ -161,6 +161,7 @@ def test_a_panel_gives_the_majority_and_pays_for_nothing_more(tmp_path):
     assert list(study.table()["bad.all.verdict"]) == list(FRAME.gpt[:30])
 
 
+@pytest.mark.slow
 def test_reasons_are_compared_and_corrected(tmp_path):
     frame = FRAME.assign(why=np.where(FRAME.index % 4, "rude", "wrong")).set_index("id", drop=False)
 
