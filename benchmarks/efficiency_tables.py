@@ -26,13 +26,13 @@ FURTHER_LABELS = 100
 # For each of the harness's figures: its name here, whether more is better, its two targets.
 TARGETS = {
     "coverage": ("Coverage, worst cell", True, 0.93, 0.93),
-    "tpr_coverage": ("TPR coverage, worst cell", True, 0.92, 0.92),
-    "tnr_coverage": ("TNR coverage, worst cell", True, 0.92, 0.92),
+    "tpr_coverage": ("TPR coverage, worst cell", True, 0.93, 0.93),
+    "tnr_coverage": ("TNR coverage, worst cell", True, 0.93, 0.93),
     "bias": ("Bias as a share of error, worst cell", False, 0.2, 0.2),
     "saving_judgy": ("Saving over judgy", True, 3.2, None),
     "saving_ppi_py": ("Saving over ppi_py", True, 1.3, 10),
     "saving_best": ("Saving over each cell's best peer", True, 1.1, 1.35),
-    "width_vs_honest": ("Width over the narrowest peer that covers 93%", False, 1.0, 1.0),
+    "width_vs_honest": ("Width over the narrowest peer that covers 93%", False, 0.88, 0.88),
     "tpr_tnr_width": ("Width of the TPR and TNR intervals", False, 0.2, 0.29),
 }
 
