@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from trueup.study.workspace import Workspace
 
 Json = Annotated[bool, Option("--json", help="Write only JSON to stdout.")]
-Run = Annotated[str | None, Option(metavar="NAME", help="The run; by default, the latest.")]
+Run = Annotated[
+    str | None,
+    Option(metavar="NAME", help="A run, or several as w1..w5 or 'sys-*'. Default: the latest."),
+]
 Question = Annotated[str | None, Option(metavar="NAME", help="One question; by default, all.")]
 Judge = Annotated[
     str | None, Option(metavar="NAME", help="A judge's name, or an earlier version's fingerprint.")

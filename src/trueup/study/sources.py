@@ -153,7 +153,7 @@ class StudySource:
         study, human = self.study, self.human or {}
         if isinstance(human, str) or "" in human:
             raise InputError("a study has its own labels. Drop `human` (--human), or name a FILE.")
-        run = study.run(self.run)
+        run = study.pool(self.run)
         record = QuestionRecord(study, study.question(self.question), run)
         costs, matrix = _either_costs(self.costs, self.encoding)
         beliefs = replace(beliefs, matrix=matrix, truths=human)

@@ -38,6 +38,7 @@ class Status(Rendered):
     sampled: int
     questions: tuple[QuestionStatus, ...]
     next: str
+    items: int = 0  # of the run, or of the runs that it pools
 
 
 @describes
@@ -45,7 +46,7 @@ def _status(status: Status) -> Iterator[Block]:
     if status.run is None:
         yield Lead("The study has no items yet.")
     else:
-        items = status.runs[status.run]
+        items = status.items or status.runs[status.run]
         yield Lead(f"Run {status.run}: {count(items, 'item')}, {status.sampled:,} sampled.")
         if others := [name for name in status.runs if name != status.run]:
             yield Text(f"Other runs: {', '.join(others)}.", "muted")

@@ -115,7 +115,7 @@ def decide_source(
 def _by_answer(own: QuestionTable, pattern: str) -> pd.DataFrame:
     """The judge's probability of each answer, as columns."""
     question, version, record = own.question, own.judge.version, own.record
-    stored = record.store.verdicts.columns(version, record.run, "probabilities") if version else []
+    stored = record.verdict_columns(version, "probabilities")
     found = pd.DataFrame.from_dict({item: json.loads(p) for item, p in stored if p}, orient="index")
     found = found.rename(columns=question.match).reindex(columns=list(question.answers))
     found = found.fillna(0).reindex(own.keys).set_axis(own.table.frame.index)

@@ -22,8 +22,9 @@ from trueup.study.state.label_weights import sample_columns
 from trueup.study.state.labels import by_item
 from trueup.study.state.leakage import mark_shown, must_mark_shown
 from trueup.study.state.question_table import cell
-from trueup.study.state.record import QuestionRecord, read_records
+from trueup.study.state.record import QuestionRecord, RunRecord, read_records
 from trueup.study.workspace import StrPath, Workspace
+from trueup.validation.table.sample_columns import SampleColumns
 
 
 def export(
@@ -35,9 +36,9 @@ def export(
     with_test: bool = False,
 ) -> Exported:
     """Write the run's `table` as CSV, TSV, JSON, JSONL, Parquet or xlsx."""
-    chosen = study.run(run)
+    chosen = study.pool(run)
     with study.store.db.writing():  # so that a file that cannot be written leaves no record
-        rows = _Table(study, chosen, question, with_test)
+        rows = _rows(study, chosen, question, with_test)
         write_rows(rows.parts(), file, ids=["id"])
     return Exported(str(file), chosen.name, chosen.items, len(rows.withheld))
 
@@ -54,9 +55,41 @@ def table(
     What it shows is recorded, so that those labels are left out of a later judge's accuracy. A
     read-only study cannot record that, so there every labelled item's verdict is withheld.
     """
-    chosen = study.run(run)
+    chosen = study.pool(run)
     with study.store.db.writing():
-        return _Table(study, chosen, question, with_test).frame()
+        return _rows(study, chosen, question, with_test).frame()
+
+
+def _rows(study: Workspace, run: Run, question: str | None, with_test: bool) -> "_Table | _Tables":
+    records = read_records(study, run, study.questions())
+    defaults = [find_judge(record).name for record in records]  # the same for all pooled runs
+    if not records[0].members:
+        return _Table(records, defaults, question, with_test)
+    runs = zip(*(record.members for record in records), strict=True)
+    return _Tables([_Table(own, defaults, question, with_test, pooled=True) for own in runs])
+
+
+class _Tables:
+    """The tables of pooled runs, one below the other."""
+
+    def __init__(self, tables: Sequence["_Table"]) -> None:
+        self.tables, self.withheld = tables, {key for each in tables for key in each.withheld}
+
+    def parts(self) -> Parts:
+        parts = [each.parts() for each in self.tables]
+        names = list(dict.fromkeys(name for part in parts for name in part.names))
+
+        def columns() -> Iterator[list[Any]]:
+            for part in parts:
+                for page in part.columns():
+                    own = dict(zip(part.names, page, strict=True))
+                    yield [own.get(name, [None] * len(page[0])) for name in names]
+
+        numeric = list(dict.fromkeys(name for part in parts for name in part.numeric))
+        return Parts(names, sum(len(each.keys) for each in self.tables), columns, numeric)
+
+    def frame(self) -> pd.DataFrame:
+        return pd.concat([each.frame() for each in self.tables], ignore_index=True)
 
 
 class _Judge(NamedTuple):
@@ -69,8 +102,16 @@ class _Judge(NamedTuple):
 class _Table:
     """Short columns are held for the whole run. Items and reasons are read a page at a time."""
 
-    def __init__(self, study: Workspace, run: Run, question: str | None, with_test: bool) -> None:
-        records = read_records(study, run, study.questions())
+    def __init__(
+        self,
+        records: Sequence[QuestionRecord],
+        defaults: Sequence[str],
+        question: str | None,
+        with_test: bool,
+        pooled: bool = False,
+    ) -> None:
+        """`defaults` names, for each question, the judge whose columns have the short names."""
+        study, run = records[0].study, records[0].run
         wanted = [record for record in records if record.question in study.questions(question)]
         self.study, self.run, self.keys = study, run, records[0].items.keys
         self.withheld: set[int] = set()
@@ -78,11 +119,13 @@ class _Table:
         self.imported: list[tuple[Question, Version, set[int]]] = []
         self.names: list[str] = []  # of trueup's own columns, in order
         self.short: dict[str, pd.Series] = {}
-        for record in records:
+        if pooled:
+            self._add(_pool_columns(records[0].items))
+        for record, default in zip(records, defaults, strict=True):
             hidden = _show(record, with_test) if record in wanted else _test_items(record)
             self.imported += [(record.question, version, hidden) for version in _imported(record)]
             if record in wanted:
-                self._add_verdicts(record, hidden)
+                self._add_verdicts(record, default, hidden)
                 self._add(_label_columns(record), f"{record.question.name}.")
         self._add(dict(sample_columns(wanted)))
         self._add({"sample_part": pd.Series(records[0].items.parts, dtype="str")})
@@ -91,12 +134,12 @@ class _Table:
         self.names += [prefix + name for name in columns]
         self.short |= {prefix + name: each.reindex(self.keys) for name, each in columns.items()}
 
-    def _add_verdicts(self, record: QuestionRecord, hidden: set[int]) -> None:
-        question, default, masked = record.question, find_judge(record), self.keys.isin(hidden)
+    def _add_verdicts(self, record: QuestionRecord, default: str, hidden: set[int]) -> None:
+        question, masked = record.question, self.keys.isin(hidden)
         for judge in judges_on(record).values():
             if judge.version is None:
                 continue
-            prefix = f"{question.name}." + f"{judge.name}." * (judge.name != default.name)
+            prefix = f"{question.name}." + f"{judge.name}." * (judge.name != default)
             found = record.verdicts(judge.version)
             verdict = found["verdict"].astype("str").mask(masked, WITHHELD)
             self._add(
@@ -174,6 +217,15 @@ class _Table:
         }
         names = ["id", *items.values(), *self.names]
         return pd.DataFrame({name: columns[name] for name in names}).reset_index(drop=True)
+
+
+def _pool_columns(items: RunRecord) -> dict[str, pd.Series]:
+    """The run's name, and the columns by which `trueup validate` reads the file as a pool."""
+    run = pd.Series(items.run.name, items.keys, "str")
+    ids = items.ids if items.study.settings.items.id else run + "/" + items.ids
+    frame = SampleColumns(run.to_frame("run")).with_runs(pd.Categorical(run))
+    frame = SampleColumns(frame).with_clusters(items.inputs.fillna(ids).to_numpy())
+    return {str(name): values for name, values in frame.astype("str").items()}
 
 
 def _show(record: QuestionRecord, with_test: bool) -> set[int]:

@@ -10,7 +10,7 @@ from trueup.study.commands.sample import aims
 from trueup.study.state.about import with_about
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.state.record import QuestionRecord, read_records
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.plan.api import Plan, Wish, assume, plan_tables
 from trueup.validation.plan.simulation import Assumed
@@ -41,7 +41,7 @@ def plan(
     `tpr` and `tnr` to the judge's on the latest other run that has labels.
     `aim` is that of `sample`.
     """
-    chosen, given = study.run(run), assume(tpr, tnr, skips)
+    chosen, given = study.pool(run), assume(tpr, tnr, skips)
     time = _seconds(study, chosen) if seconds is None else seconds
     wish = Wish(margin, cost_margin, listed(labels), time)
     records = read_records(study, chosen, study.questions(question))
@@ -55,7 +55,7 @@ def plan(
 
 def _seconds(study: Workspace, run: Run) -> float | None:
     """The annotators' time for one item, with all its questions and second opinions."""
-    for each in (run, *reversed(study.store.items.runs())):
+    for each in (*runs_in(run), *reversed(study.store.items.runs())):
         timed = [stored for stored in study.store.labels.current(each) if stored.label.seconds]
         tasks = {(s.label.task, s.item, s.label.annotator): s.label.seconds for s in timed}
         if tasks:
@@ -72,7 +72,7 @@ def _assumed(own: QuestionTable, given: Assumed, seed: int) -> Assumed:
         return given
     for run in reversed(study.store.items.runs()):
         record = QuestionRecord(study, own.question, run)
-        if run.key != own.record.run.key and record.tally(version).judged:
+        if run not in runs_in(own.record.run) and record.tally(version).judged:
             analysis = analyse_table(question_table(record, version.fingerprint).table, seed=seed)
             tpr, tnr = analysis.tpr(), analysis.tnr()
             if tpr.supported and tnr.supported:

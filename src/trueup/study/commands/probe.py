@@ -22,7 +22,7 @@ from trueup.study.state.judges import find_judge
 from trueup.study.state.question_table import question_table
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.state.required_columns import require_shown
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.probes.api import SAME_LENGTH, size
 from trueup.validation.probes.measures import PROBES, Length, Probes, ProbeVerdicts, by_length
@@ -53,8 +53,9 @@ def probe(
     verdicts on each item. `column`, by default the last one shown, takes the planted instruction
     and is buried among `routine` exchanges. `dry_run` and `max_spend` are as for `judge`.
     """
-    show, chosen, meter = study.settings.items.show, study.run(run), judges.Meter(max_spend)
-    require_shown(study, chosen)
+    show, chosen, meter = study.settings.items.show, study.pool(run), judges.Meter(max_spend)
+    for each in runs_in(chosen):
+        require_shown(study, each)
     for name in listed(only):
         if name not in PROBES:
             raise InputError(f"There is no probe {name!r}. {suggest(name, PROBES)}")
@@ -165,8 +166,7 @@ class _QuestionProbes:
 
     def _first_verdicts(self) -> dict[int, str]:
         version, outside = self.judge.version, self.record.items.outsiders
-        columns = self.study.store.verdicts.columns
-        rows = columns(version, self.run, "answer", "cause") if version else []
+        rows = self.record.verdict_columns(version, "answer", "cause")
         spelled = {answer: self.question.match(answer) for answer in {row[1] for row in rows}}
         return {
             key: spelled[answer] or UNDECIDED
@@ -268,7 +268,8 @@ class _QuestionProbes:
         columns = question.pair or study.settings.items.show
         sizes = {
             item.key: [size(field(item.record, column)) for column in columns]
-            for item in study.store.items.stream(self.run)
+            for run in runs_in(self.run)
+            for item in study.store.items.stream(run)
         }
         table = np.array([sizes[key] for key in own.keys], float).T
         first, second = (analysis.answers.places[str(fold(a))] for a in question.answers[:2])

@@ -51,7 +51,7 @@ def push(
     Without `run` it sends those of every run. Runs that were sampled together are always sent
     together. `overlap` is the share of each unfinished round that goes to two annotators.
     """
-    latest_or_named = study.run(run)
+    latest_or_named = study.pool(run)
     chosen = None if run is None else latest_or_named
     with study.alone("push"):
         with study.store.db.writing():  # with no server to send to, nothing counts as sent
@@ -92,7 +92,7 @@ def pull(
     if encoding and file is None:
         raise InputError("--encoding is for a file. Name one, as in `trueup pull labels.csv`.")
     store = study.store
-    projects = queues.projects(study, None if run is None else study.run(run))
+    projects = queues.projects(study, None if run is None else study.pool(run))
     if not projects:
         raise InputError(
             "No task has been sent out yet: run `trueup sample N` and `trueup push`. "

@@ -20,7 +20,7 @@ from trueup.study.state.labels import SIMULATED, by_item, set_aside
 from trueup.study.state.leakage import READ_ONLY, mark_shown
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.state.record import QuestionRecord, read_records
-from trueup.study.workspace import StrPath, Workspace
+from trueup.study.workspace import StrPath, Workspace, runs_in
 from trueup.validation.validate.agreement import Agreement, agreement
 from trueup.validation.validate.api import validate_table, validate_tables
 from trueup.validation.validate.reasons import reason_figures
@@ -43,6 +43,7 @@ def report(
 ) -> Report:
     """Measure the judge, and correct the run's rate and cost.
 
+    `run` may pool several runs, as in `w1..w5` or `sys-*`.
     `by` is a column of segments, and `prevalence` other shares of positives to give figures for.
     `borrow` names a run whose TPR and TNR are assumed to hold for this one, which has no labels.
     The page is written to `html`, within the study's folder unless the path is absolute.
@@ -51,10 +52,10 @@ def report(
     """
     if not isinstance(by, str | None):
         raise InputError("`by` takes the name of one column.")
-    chosen = study.run(run)
+    chosen = study.pool(run)
     records = read_records(study, chosen, study.questions(question))
     tables = {t.question.name: t for t in question_tables(records, judge, [by] if by else [])}
-    lenders = [] if borrow is None else [_lender(t, study.run(borrow)) for t in tables.values()]
+    lenders = [] if borrow is None else [_lender(t, study.pool(borrow)) for t in tables.values()]
     results = validate_tables(
         {name: each.table for name, each in tables.items()},
         by=by,
@@ -62,7 +63,7 @@ def report(
         borrow={t.question.name: validate_table(t.table, seed=seed) for t in lenders} or None,
         seed=seed,
     )
-    given = [each.label for each in study.store.labels.current(chosen)]
+    given = [each.label for r in runs_in(chosen) for each in study.store.labels.current(r)]
     # The time is that of a whole task, so one annotator's answers to its questions share it.
     seconds = {(label.task, label.annotator): label.seconds for label in given}
     simulated = any(label.annotator == SIMULATED for label in given)
@@ -92,7 +93,8 @@ def _paid(records: Sequence[QuestionRecord]) -> float | None:
     """For every verdict on the run, those of earlier judges too."""
     paid = [
         record.store.verdicts.spend(version, record.run)[0]
-        for record in records
+        for whole in records
+        for record in whole.members or [whole]
         for version in record.versions
         if version.model and record.tally(version).judged
     ]
@@ -141,7 +143,7 @@ def _reasons(own: QuestionTable, seed: int) -> dict[str, Rendered]:
     question, judge, record = own.question, own.judge.version, own.record
     if not question.reasons:
         return {}
-    said = dict(record.store.verdicts.columns(judge, record.run, "category")) if judge else {}
+    said = dict(record.verdict_columns(judge, "category"))
     given = {item: truth.category for item, truth in own.usable.truths.items()}
     names = f"{question.name}.verdict_category", f"{question.name}.truth_category"
     columns = {

@@ -11,7 +11,7 @@ from trueup.study.commands.history import history_of
 from trueup.study.state.about import with_about
 from trueup.study.state.question_table import question_tables
 from trueup.study.state.record import read_records
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.validate.api import validate_tables
 
 # The page analyses each run again, so these bound the time that it adds to `report`.
@@ -24,10 +24,10 @@ def other_runs(
 ) -> OtherRuns | None:
     """None if the study has only one run. No item is shown, so no label counts as seen."""
     runs = study.store.items.runs()
-    others = [run for run in runs if run.key != own.key]
+    others = [run for run in runs if run.name != own.name]  # a pool's runs get their own sections
     if not others:
         return None
-    before = [run for run in others if run.key < own.key][-1:]
+    before = [run for run in others if run.key < runs_in(own)[0].key][-1:]
     chosen = _within_limits([*before, *reversed(others)])
     sections = tuple(
         _analysed(study, run, question, judge, seed)
@@ -37,7 +37,7 @@ def other_runs(
     )
     if not chosen or own.items > MOST_ITEMS:
         return OtherRuns(sections)
-    both = [run for run in runs if run in chosen or run.key == own.key]
+    both = [run for run in runs if run in chosen or run.name == own.name]
     history = history_of(study, both, question=question, judge=judge, seed=seed)
     if not before or before[0] not in chosen:
         return OtherRuns(sections, history)

@@ -12,7 +12,7 @@ from trueup.report.pages.progress import Reviewed
 from trueup.study.state import queues
 from trueup.study.state.judges import find_judge
 from trueup.study.state.record import QuestionRecord, read_records
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Workspace, runs_in
 
 
 def review(
@@ -29,8 +29,8 @@ def review(
     Reviewing only the labels that the judge disagrees with would make it look better than it is.
     So each doubted label is mixed with a random one that the judge agrees with.
     """
-    chosen = study.run(run)
     ids = [doubted] if isinstance(doubted, str) else list(doubted)
+    chosen = study.run(run) if ids else study.pool(run)  # an id may be in several runs
     questions = [study.question(question)] if ids else study.questions(question)
     found: dict[str, set[int]] = defaultdict(set)
     reviewed = []
@@ -41,7 +41,7 @@ def review(
             draw = random.Random(f"{seed}:{number}")
             # An item is one task, which asks all its open questions and no others.
             projects: dict[tuple[Question, ...], dict[Run, list[int]]] = defaultdict(dict)
-            for each in group if run is None else [each for each in group if each == chosen]:
+            for each in group if run is None else [r for r in group if r in runs_in(chosen)]:
                 open_: dict[int, list[Question]] = defaultdict(list)
                 for record in read_records(study, each, questions):
                     own = _to_review(record, ids if each == chosen else [], draw)

@@ -8,7 +8,7 @@ import math
 import random
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import dropwhile
 
@@ -22,7 +22,7 @@ from trueup.data.transcripts import turns
 from trueup.labeling import Queue, Task
 from trueup.study.state.record import QuestionRecord, RunRecord, read_records
 from trueup.study.state.required_columns import require_shown
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Workspace, runs_in
 
 _TITLE = 50  # characters that Label Studio allows
 _NAME = 28  # of those, the most that a run's name may take
@@ -79,6 +79,11 @@ def _draws(study: Workspace) -> list[dict[Run, Batch]]:
         for batch in RunRecord(study, run).rounds:
             events[batch.made][run] = batch
     return [events[made] for made in sorted(events)]
+
+
+def _serves(runs: Collection[Run], run: Run | None) -> bool:
+    """Whether a draw or project holds the run, or one of a pool's. None stands for any run."""
+    return run is None or any(each in runs for each in runs_in(run))
 
 
 def sampled_together(study: Workspace) -> list[list[Run]]:
@@ -142,7 +147,7 @@ def queue_sample(study: Workspace, run: Run | None, question: str | None) -> Non
     questions = study.questions(question)
     with study.store.db.writing():
         draws = _draws(study)
-        served = [draw for draw in draws if run is None or run in draw]
+        served = [draw for draw in draws if _serves(draw, run)]
         needs: dict[int, dict[Question, list[int]]] = defaultdict(dict)
         for each in {each for draw in served for each in draw}:
             for record in read_records(study, each, questions):
@@ -166,7 +171,7 @@ def projects(study: Workspace, run: Run | None = None) -> list[dict[Run, StoredQ
     for each in study.store.items.runs():
         for queue in study.store.batches.queues(each):
             found[_project(queue)][each] = queue
-    return [project for project in found.values() if run is None or run in project]
+    return [project for project in found.values() if _serves(project, run)]
 
 
 def _mixed(project: Mapping[Run, StoredQueue]) -> list[StoredTask]:
