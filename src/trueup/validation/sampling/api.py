@@ -1,6 +1,7 @@
 """Choosing the most useful items to label."""
 
 from collections.abc import Sequence
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -9,11 +10,13 @@ import pandas as pd
 from trueup.core.errors import InputError, suggest
 from trueup.core.records import SAMPLINGS
 from trueup.validation.sampling.aims import SampleAim, read_needs
+from trueup.validation.sampling.several_runs import sample_by
 from trueup.validation.sampling.systematic import compromise, draw, line_up
 from trueup.validation.table.columns import (
     EMPTY,
     Ints,
     categories,
+    column_name,
     read_clusters,
     with_named_columns,
 )
@@ -38,6 +41,8 @@ def sample(
     sampling: str | None = None,
     cluster: str | None = None,
     compare: Sequence[str] = (),
+    by: str | None = None,
+    pair: str | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """A copy of `frame` with `n` further rows `selected` for labelling, or all that are left.
@@ -48,6 +53,9 @@ def sample(
     If those were drawn elsewhere, give their `sampling`: "random" and "by-verdict" labels become a
     round, which the new one adds to.
     `compare` names further decision columns, and aims at how their cost differs from the agent's.
+    `by` names a column of runs, which share the `n` rows: at first evenly, and then most to the
+    runs that `compare(..., by=, rank=True)` cannot yet tell apart. Their draws favour the same
+    inputs, which `pair` names (by default "id").
 
     >>> frame = pd.DataFrame({"judge": [1] * 50 + [0] * 950})
     >>> chosen = sample(frame, 40, judge="judge")
@@ -55,7 +63,16 @@ def sample(
     (40, {0: 0.035, 1: 0.126})
     """
     spec = TableSpec(judge, human, evidence, parse_costs(costs), positive, answers, sampling)
-    return sample_for(frame, n, [SampleAim(spec, compare)], cluster=cluster, seed=seed)
+    aims = [SampleAim(spec, compare)]
+    if by is None:
+        if pair is not None:
+            raise InputError("`pair` is for several runs. Name their column with `by`.")
+        return sample_for(frame, n, aims, cluster=cluster, seed=seed)
+    _check(frame, n, aims, seed)
+    table = LabelledTable(frame, spec).with_spec(cluster=cluster)
+    one_run = partial(sample_for, aims=aims, cluster=cluster)
+    drawn = sample_by(table, n, str(by), column_name(pair), seed, one_run)
+    return frame.assign(**{str(name): own.array for name, own in drawn.items()})
 
 
 def sample_for(

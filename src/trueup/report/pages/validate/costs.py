@@ -99,7 +99,9 @@ def limits(result: Result) -> Iterator[Block]:
         yield limits_table([(limit.name, limit) for limit in result.limits])
 
 
-def limits_table(named: Sequence[tuple[str, Limit]]) -> Table:
+def limits_table(
+    named: Sequence[tuple[str, Limit]], bounds: str = "each bound is one-sided, at 95%"
+) -> Table:
     rows: list[list[str | Mark]] = [
         [
             name,
@@ -109,9 +111,7 @@ def limits_table(named: Sequence[tuple[str, Limit]]) -> Table:
         ]
         for name, limit in named
     ]
-    caption = (
-        "Shares of all items; each bound is one-sided, at 95%. A limit holds whatever the cost."
-    )
+    caption = f"Shares of all items; {bounds}. A limit holds whatever the cost."
     return Table(["Forbidden mistake", "Limit", "Rate", "Status"], rows, "", caption, "lrrl")
 
 
