@@ -15,6 +15,7 @@ UNSTATED = (
     "hand-picked. A guess here would give a wrong answer."
 )
 WITHHELD = "withheld"  # replaces a test item's verdict in an export
+NO_REASON = "(the reason is in another clone)"  # replaces a reason that record/ does not hold
 SKIPPED, UNSETTLED = "skipped", "unsettled"  # in a table, an item that has no truth yet
 RESERVED = (NOT_APPLICABLE, WITHHELD, SKIPPED, UNSETTLED, "skip")  # never a question's answers
 

@@ -17,6 +17,12 @@ def has_text(record: Mapping[str, Any]) -> bool:
     return NO_TEXT not in record
 
 
+def turns_or_note(record: Mapping[str, Any], show: Sequence[str]) -> list[Turn]:
+    """For a page that lists items beside its figures. Never give this to a judge or annotator."""
+    note = "The text is not in this clone. Add the run's data file with `trueup add FILE`."
+    return turns(record, show) if has_text(record) else [Turn("note", note)]
+
+
 @lru_cache
 def show_key(show: tuple[str, ...]) -> str:
     return json.dumps(show)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from trueup.core.questions import digest
+from trueup.data.fields import NO_TEXT
 from trueup.data.transcripts import text
 
 _COUNTERS = ("trial", "epoch", "repeat", "repetition", "rollout")
@@ -32,6 +33,9 @@ def repeated_input(record: Mapping[str, Any]) -> str | None:
     >>> repeated_input({"task_id": 7, "trial": 2}), repeated_input({"task_id": 7})
     ('7', None)
     """
+    if NO_TEXT in record:
+        name: str | None = record[NO_TEXT]["input"]
+        return name
     columns = record.keys()
     if columns >= _INSPECT:
         return f"{text(record['task'])}/{text(record['sample'])}"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from trueup.data.contents import content_hash
+from trueup.data.fields import NO_TEXT
 from trueup.data.store.database import Database
 
 Record = dict[str, Any]
@@ -83,6 +84,16 @@ class Items:
             self.db.run_many("INSERT INTO records VALUES (?, ?)", records)
             self.db.run("UPDATE runs SET items = items + ? WHERE key = ?", len(items), run.key)
 
+    def without_text(self, run: Run) -> set[int]:
+        """The keys of the items that came from record/, and whose data file was not added yet."""
+        sql = "SELECT key FROM items_without_text CROSS JOIN items ON key = item WHERE run = ?"
+        return {key for (key,) in self.db.rows(sql, run.key)}
+
+    def restore(self, records: Sequence[tuple[int, str]]) -> None:
+        """Give items their text. Each is its key and its encoded record."""
+        self.db.run_many("UPDATE records SET record = ?2 WHERE item = ?1", records)
+        self.db.run_many("DELETE FROM items_without_text WHERE item = ?", [r[:1] for r in records])
+
     def ids(self, run: Run) -> dict[int, str]:
         """Each item's id by its key."""
         sql = "SELECT key, id FROM items WHERE run = ? ORDER BY key LIMIT ?"
@@ -105,7 +116,10 @@ class Items:
         """The run's items in order, many at once, which is quicker than `stream`."""
         for rows in self._rows(run, None):
             keys, ids, _, records = zip(*rows, strict=True)
-            yield Page(keys, ids, json.loads(f"[{','.join(records)}]"))
+            parsed = json.loads(f"[{','.join(records)}]")
+            for record in parsed:
+                record.pop(NO_TEXT, None)
+            yield Page(keys, ids, parsed)
 
     def contents(self, run: Run, show: Sequence[str]) -> dict[int, str]:
         """The hash of what each item shows, by item key, in order. It needs no text."""

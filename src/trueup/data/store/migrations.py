@@ -53,4 +53,23 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
         """CREATE TRIGGER labels_are_never_deleted BEFORE DELETE ON labels
             BEGIN SELECT raise(ABORT, 'labels are never deleted'); END""",
     ),
+    "sharing": (
+        # A compressed copy of each file of record/ that the store has merged.
+        """CREATE TABLE changes (
+            name TEXT NOT NULL, file TEXT NOT NULL, body BLOB NOT NULL,
+            PRIMARY KEY (name, file))""",
+        # What every clone calls a row of a table. `recorded` is empty until record/ has the row.
+        """CREATE TABLE uids (
+            kind TEXT NOT NULL, key NOT NULL, uid TEXT NOT NULL, recorded TEXT NOT NULL,
+            PRIMARY KEY (kind, key)) WITHOUT ROWID""",
+        "ALTER TABLE verdicts ADD COLUMN recorded INTEGER NOT NULL DEFAULT 0",
+        "CREATE TABLE items_without_text (item INTEGER PRIMARY KEY)",
+        "CREATE INDEX events_by_kind ON events (kind)",
+        # Values that belong to this copy of the study alone.
+        "CREATE TABLE local (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        "DROP TRIGGER labels_are_never_deleted",
+        """CREATE TRIGGER labels_are_never_deleted BEFORE DELETE ON labels
+            WHEN NOT EXISTS (SELECT 1 FROM local WHERE name = 'deleting')
+            BEGIN SELECT raise(ABORT, 'labels are never deleted'); END""",
+    ),
 }

@@ -63,13 +63,18 @@ class Verdicts:
         sql = "SELECT definition FROM judges WHERE key = ?"
         return dict(json.loads(self.db.value(sql, judge.key)))
 
+    def define(self, judge: Version, definition: Mapping[str, Any]) -> None:
+        sql = "UPDATE judges SET definition = ? WHERE key = ?"
+        self.db.run(sql, json.dumps(definition), judge.key)
+
     def add(self, judge: Version, run: Run, verdicts: Iterable[tuple[int, Verdict]]) -> None:
         """A verdict replaces only a failed try, and keeps count of what that cost."""
         self.db.run_many(
-            """INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            """INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)
             ON CONFLICT DO UPDATE SET answer = excluded.answer, reason = excluded.reason,
                 probabilities = excluded.probabilities, category = excluded.category,
                 cause = excluded.cause, price = excluded.price,
+                recorded = recorded AND cause IS excluded.cause AND NOT ifnull(excluded.paid, 0),
                 paid = coalesce(paid, 0) + excluded.paid
             WHERE answer IS NULL""",
             (

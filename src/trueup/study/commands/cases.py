@@ -4,12 +4,14 @@ from pathlib import Path
 
 from trueup import judges
 from trueup.core.errors import InputError
+from trueup.data.contents import has_text
 from trueup.data.store.items import Run
 from trueup.report.pages.cases import Case, Cases
 from trueup.study.state.about import with_about
 from trueup.study.state.case_scores import Replay
 from trueup.study.state.cases import CaseBook, SavedCase, write
 from trueup.study.state.leakage import must_mark_shown
+from trueup.study.state.without_text import no_text
 from trueup.study.workspace import StrPath, Workspace
 
 
@@ -43,6 +45,8 @@ def cases(
     for asked in study.questions(question):
         book = CaseBook(study, asked, test=with_test)
         kept = book.cases if file is None else book.read(file)
+        if lacking := {case.run for case in kept if not has_text(case.item)}:
+            raise no_text(study, study.run(min(lacking)))
         replays.append(Replay(book, kept, chosen, "" if file is None else Path(file).name))
     if replay:
         with study.alone("judge"):

@@ -3,12 +3,13 @@
 import numpy as np
 
 from trueup.core.questions import NOT_APPLICABLE, fold
-from trueup.data.transcripts import turns
+from trueup.data.contents import turns_or_note
 from trueup.report.pages.disagreements import Disagreed, Disagreements, Mistake
 from trueup.study.state.about import with_about
 from trueup.study.state.leakage import must_mark_shown
 from trueup.study.state.question_table import QuestionTable, question_tables
 from trueup.study.state.record import read_records
+from trueup.study.state.without_text import require_text
 from trueup.study.workspace import Workspace
 from trueup.validation.table.costs import read_prices
 
@@ -27,6 +28,7 @@ def disagreements(
     """
     chosen = study.run(run)
     records, found = read_records(study, chosen, study.questions(question)), {}
+    require_text(study, chosen, (item for record in records for item in record.truths))
     for each in question_tables(records, judge):
         compared, wrong = mistakes(each, test=with_test)
         if compared:
@@ -61,7 +63,7 @@ def mistakes(own: QuestionTable, *, test: bool = False) -> tuple[int, list[Mista
     found = [
         Mistake(
             item.id,
-            tuple(turns(item.record, show)),
+            tuple(turns_or_note(item.record, show)),
             verdict=wrong[key][0],
             verdict_reason=verdicts[key].reason,
             truth=wrong[key][1],

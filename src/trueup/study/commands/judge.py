@@ -18,6 +18,7 @@ from trueup.study.state.judges import configured, panels, vote
 from trueup.study.state.leakage import record_trial
 from trueup.study.state.record import QuestionRecord
 from trueup.study.state.required_columns import require_shown
+from trueup.study.state.without_text import require_text
 from trueup.study.workspace import Workspace
 
 
@@ -86,6 +87,8 @@ class _JudgeJob:
             known = self.verdicts.get(self.version, run, wanted) if self.version else {}
             self.only = [item for item in wanted if item not in known or known[item].answer is None]
             self.count = len(self.only)
+        if self.count and study.store.sharing.lacks_text():
+            require_text(study, run, (key for key, _ in self._items()))
 
     def _items(self) -> Iterator[tuple[int, Record]]:
         """Earlier failures come last, so that they cannot stop a run before it reaches the rest."""

@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError, suggest
-from trueup.core.questions import NOT_APPLICABLE, Question, digest, fold
+from trueup.core.questions import NOT_APPLICABLE, Question, fold
 from trueup.core.records import Verdict
 from trueup.core.shapes import Many, Shape, Text
+from trueup.data.contents import content_hash, has_text, turns_or_note
 from trueup.data.documents import documents
 from trueup.data.fields import field
 from trueup.data.store.items import Item, Record, Run
 from trueup.data.store.verdicts import Version
 from trueup.data.text import StrPath, naming
-from trueup.data.transcripts import Turn, turns
+from trueup.data.transcripts import Turn
 from trueup.labeling import Truth
 from trueup.study.outputs import write_rows
 from trueup.study.state.judges import find_judge
@@ -61,11 +62,11 @@ class CaseBook:
         self.records = {run: QuestionRecord(study, question, run) for run in self.runs}
 
     def turns(self, record: Record) -> list[Turn]:
-        return turns(record, self.show)
+        return turns_or_note(record, self.show)
 
     def content(self, record: Record) -> str:
         """Equal for items that read the same, and so have the same truth."""
-        return digest(self.turns(record))
+        return content_hash(record, self.show)
 
     def is_open(self, key: int) -> bool:
         return self.test or self.parts.get(key) != "test"
@@ -143,10 +144,13 @@ class CaseBook:
                 why=tuple(name for name, holds in why.items() if holds),
                 truth=str(truth.answer),
                 truth_reason=truth.reason,
-                item={name: field(item.record, name) for name in self.show},
+                item=self._shown(item.record),
                 wording=self.question.wording,
                 test=self.parts[item.key] == "test",
             )
+
+    def _shown(self, record: Record) -> Record:
+        return {name: field(record, name) for name in self.show} if has_text(record) else record
 
     def _unsure(self, run: Run, judge: Version, said: dict[int, Verdict]) -> list[int]:
         chances = {key: max(v.probabilities.values()) for key, v in said.items() if v.probabilities}

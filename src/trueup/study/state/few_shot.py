@@ -1,10 +1,15 @@
 """Few-shot examples: train labels that a judge is shown first."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from itertools import chain, zip_longest
 
+from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE, Question, digest, fold
+from trueup.core.records import NO_REASON
+from trueup.data.contents import content_hash, has_text
 from trueup.judges import Example, Judge
+from trueup.judges.request import Request
 from trueup.labeling import Truth
 from trueup.study.state.leakage import must_mark_shown
 from trueup.study.state.record import QuestionRecord
@@ -14,6 +19,27 @@ from trueup.study.workspace import Workspace
 @dataclass(frozen=True)
 class _Stored(Example):
     key: int = 0
+
+
+@dataclass(frozen=True)
+class _FromRecord(Judge):
+    """A judge whose examples are in another clone. Its verdicts count, but it cannot be called."""
+
+    recorded: str = ""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.recorded if self.examples else super().fingerprint
+
+    @cached_property
+    def request(self) -> Request:
+        if self.examples:
+            raise InputError(
+                f"The judge for {self.question.name!r} has `examples`, whose text or reasons are "
+                "not in this clone. Add their data file with `trueup add FILE`, and run "
+                "`trueup sync --with-reasons` in the clone that has the reasons."
+            )
+        return super().request
 
 
 def with_examples(study: Workspace, judge: Judge, count: int) -> Judge:
@@ -31,11 +57,35 @@ def with_examples(study: Workspace, judge: Judge, count: int) -> Judge:
         _Stored(items[key].record, str(truth.answer), truth.reason, truth.category, key)
         for key, truth in ((key, settled[key]) for key in keys)
     ]
-    return replace(judge, examples=tuple(examples))
+    judge = replace(judge, examples=tuple(examples))
+    if all(has_text(each.record) and each.reason != NO_REASON for each in examples):
+        return judge
+    given = {each.name: getattr(judge, each.name) for each in fields(judge) if each.init}
+    return _FromRecord(**given, recorded=_recorded(study, judge) or _outline(judge))
+
+
+def record_fingerprint(study: Workspace, judge: Judge) -> None:
+    """For clones that lack the examples' text, and so cannot work the fingerprint out."""
+    known = judge.examples and not isinstance(judge, _FromRecord)
+    if known and _recorded(study, judge) != judge.fingerprint:
+        study.store.db.record("fingerprint", outline=_outline(judge), judge=judge.fingerprint)
+
+
+def _outline(judge: Judge) -> str:
+    """Tells judges with examples apart, without their text and reasons."""
+    examples = [(content_hash(e.record, judge.show), e.answer, e.category) for e in judge.examples]
+    return digest(_bare(judge), examples)
+
+
+def _recorded(study: Workspace, judge: Judge) -> str | None:
+    outline, events = _outline(judge), reversed(study.store.db.events("fingerprint"))
+    return next((e.detail["judge"] for e in events if e.detail["outline"] == outline), None)
 
 
 def keep_examples(study: Workspace, judge: Judge) -> None:
     """Record a judge's examples, and that they were seen. Call it before the judge is made."""
+    if isinstance(judge, _FromRecord):
+        judge.request  # noqa: B018 (it says what is missing, before anything is recorded)
     keys = [example.key for example in judge.examples if isinstance(example, _Stored)]
     if keys and keys != _kept(study, judge)[: len(keys)]:
         study.store.db.record("examples", judge=_bare(judge), items=keys)

@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import accumulate
 
 from trueup.core.errors import InputError
-from trueup.core.questions import NOT_APPLICABLE, Question, digest
+from trueup.core.questions import NOT_APPLICABLE, Question
 from trueup.core.records import PART_SHARES, Label
 from trueup.data.fields import field
 from trueup.data.logs.repeats import repeated_input
+from trueup.data.record.columns import hashed
 from trueup.data.store.batches import SAMPLED, Batch
 from trueup.data.store.items import Item, Run
 from trueup.data.store.labels import StoredLabel
@@ -70,7 +71,7 @@ def deal(study: Workspace, keys: Iterable[int], *, test: bool = True) -> None:
 
     def part(item: Item) -> str:
         group = field(item.record, cluster) if cluster else repeated_input(item.record)
-        name = digest("part", str(item.id if group is None else group))
+        name = hashed(item.id if group is None else group).removeprefix("#")
         draw = int(name[:8], 16) / 16**8 * edges[-1][1]
         return next(part for part, edge in edges if draw < edge)
 

@@ -12,10 +12,12 @@ import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.core.questions import Question
-from trueup.data.fields import field
-from trueup.data.store.items import Run
+from trueup.data.contents import content_hash
+from trueup.data.fields import NO_TEXT, field
+from trueup.data.store.items import Record, Run
 from trueup.study.state.question_table import QuestionTable, question_tables
 from trueup.study.state.record import QuestionRecord
+from trueup.study.state.without_text import record_columns
 from trueup.study.workspace import Workspace
 
 
@@ -26,6 +28,7 @@ def with_decisions(
     study, run = records[0].study, records[0].run
     first = next(study.store.items.stream(run)).record
     runs = {each.name: each for each in study.store.items.runs()}
+    first = {name: value for name, value in first.items() if name != NO_TEXT}
     others = {name: runs[name] for name in names if name in runs and field(first, name) is None}
     made = []
     for each in question_tables(records, judge, [name for name in names if name not in others]):
@@ -42,15 +45,21 @@ def decisions_of(study: Workspace, question: Question, run: Run, other: Run) -> 
             f"To compare the decisions of {other.name!r} with this run's, trueup.toml needs an "
             f"`id` for the items and a `decision` column in the costs of {question.name!r}."
         )
-    fixed = [*items.show, *(name for name in costs.columns if name != costs.decision)]
+    priced, columns = [n for n in costs.columns if n != costs.decision], record_columns(study)
+    fixed = [*items.show, *priced]
+
+    def fixed_values(record: Record) -> list[object]:
+        values = (columns.value(name, field(record, name)) for name in priced)
+        return [content_hash(record, items.show), *values]
+
     theirs = {
-        item.id: ([field(item.record, name) for name in fixed], field(item.record, costs.decision))
+        item.id: (fixed_values(item.record), field(item.record, costs.decision))
         for item in study.store.items.stream(other)
     }
     found = {}
     for item in study.store.items.stream(run):
         values, found[item.id] = theirs.get(item.id, (None, None))
-        if values != [field(item.record, name) for name in fixed]:
+        if values != fixed_values(item.record):
             cause = "lacks it" if values is None else f"differs in {', '.join(fixed)}"
             raise InputError(
                 f"Labels on {run.name!r} do not apply to {other.name!r}: on the item "

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from trueup.core.errors import InputError, suggest
+from trueup.data.contents import has_text
 from trueup.data.fields import field, names
 from trueup.data.store.items import Record, Run
 from trueup.study.workspace import StrPath, Workspace
@@ -37,5 +38,5 @@ class Sought:
 
 def require_shown(study: Workspace, run: Run) -> None:
     """`show` may have been edited since `add` checked it."""
-    records = (item.record for item in study.store.items.stream(run))
+    records = filter(has_text, (item.record for item in study.store.items.stream(run)))
     Sought(f"The run {run.name!r}", study.settings.items.show, SHOW).check(records)

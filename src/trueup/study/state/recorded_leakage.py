@@ -1,0 +1,35 @@
+"""Leakage that cannot be worked out here: the text is in another clone, or it was removed."""
+
+from trueup.data.contents import content_hash
+from trueup.data.store.verdicts import Version
+from trueup.study.state.record import QuestionRecord
+from trueup.study.workspace import Workspace
+
+PASTED, LEAKED = "pasted", "leaked"  # kinds of event
+
+
+def recorded_as_pasted(study: Workspace, judge: Version) -> set[int]:
+    """The items that `sync` found in the judge's prompt, in any clone."""
+    events = (event.detail for event in study.store.db.events(PASTED))
+    return {item for each in events if each["judge"] == judge.fingerprint for item in each["items"]}
+
+
+def leaked_before_removal(
+    record: QuestionRecord, judge: Version
+) -> tuple[dict[int, bool], set[int]]:
+    """The batches and the labelled items that the judge's author saw, by what `remove` noted.
+
+    A batch is true if its test labels were seen too. An event with no judge is for all later ones.
+    """
+    batches: dict[int, bool] = {}
+    contents: set[str] = set()
+    for event in record.store.db.events(LEAKED):
+        seen = event.detail
+        applies = seen["judge"] == judge.fingerprint if seen["judge"] else event.clock < judge.made
+        if applies and seen["wording"] in record.wordings:
+            batches |= {batch: False for batch in seen["batches"] if batch not in batches}
+            batches |= dict.fromkeys(seen["batches"] if seen["test"] else (), True)
+            contents.update(seen["contents"])
+    labelled = record.store.items.get(record.truths if contents else ())
+    show = record.study.settings.items.show
+    return batches, {k for k, i in labelled.items() if content_hash(i.record, show) in contents}
