@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trueup.core.errors import InputError, suggest
 from trueup.data import limits
+from trueup.data.contents import has_text
 from trueup.data.fields import field, loose
 from trueup.data.files import FRAME, frame_rows, read_rows
 from trueup.data.logs.empty import nothing_to_show
@@ -21,9 +22,11 @@ from trueup.data.spreadsheets import rounded_by_excel
 from trueup.data.store.items import Item, Run, encode
 from trueup.data.transcripts import messages, text, turns
 from trueup.data.values import Record, Row
+from trueup.labeling.annotators import file_name
 from trueup.report.pages.progress import Added
 from trueup.study.commands.add_columns import AddedColumns
 from trueup.study.commands.add_runs import rows_by_run
+from trueup.study.state.added_again import TextCheck, recorded_hash, run_awaiting, without_erased
 from trueup.study.state.required_columns import SHOW, Sought
 from trueup.study.workspace import StrPath, Workspace
 
@@ -93,7 +96,7 @@ def add(
     source = _source(file, encoding)
     if runs_by is not None and run is not None:
         raise InputError("Give --run or --runs-by, not both: the column's values name the runs.")
-    name = source.run if run is None else run
+    name = (run_awaiting(study, source.name) or source.run) if run is None else run
     if runs_by is None and not name.strip():
         raise InputError("Give the run a name, with --run (`run=` in Python).")
     columns = partial(
@@ -114,7 +117,20 @@ def add(
 def _add_run(
     study: Workspace, source: _Input, columns: AddedColumns, named: Sought, may_pool: bool
 ) -> Added:
-    before = study.store.items.open_run(source.run)
+    run = study.store.items.open_run(source.run)
+    source = source._replace(rows=without_erased(study, run.name, source.rows))
+    with study.store.sharing.adding(run, file_name(source.name, study.path)):
+        return _add_rows(study, run, source, columns, named, may_pool)
+
+
+def _add_rows(
+    study: Workspace,
+    before: Run,
+    source: _Input,
+    columns: AddedColumns,
+    named: Sought,
+    may_pool: bool,
+) -> Added:
     shown = _Shown(source.name, study.settings.items.show)
     seen: set[int] = set()
     rows = _identified(study, before, source, columns.columns)
@@ -160,13 +176,21 @@ def _store(
     items = study.store.items
     stored = items.find(run, (row.id for row in rows))
     new: dict[str, Item] = {}
-    keys, encoded = [], []
+    keys, encoded, restored, check = [], [], [], TextCheck(study)
     first = items.next_key()
     for number, id, record, as_text in rows:
         if (item := stored[id] if id in stored else new.get(id)) is None:
             item = new[id] = Item(first + len(new), id, run.items, record)
             encoded.append((item.key, id, as_text))
             shown.look(number, record)
+        elif not has_text(item.record):
+            if column := check.difference(item.record, record):
+                raise InputError(
+                    f"{source.name}, row {number}: the id {id!r} differs in {column!r} from the "
+                    f"item that record/ has in the run {run.name!r}. Add the file that the run "
+                    "was made from, or give this one another --run."
+                )
+            restored.append((item.key, as_text))
         elif (column := _difference(item.record, record, added.ignored(record))) is not None:
             raise InputError(
                 f"{source.name}, row {number}: the run {run.name!r} already has the id {id!r}, "
@@ -175,6 +199,7 @@ def _store(
             )
         keys.append(item.key)
     items.add(run, encoded)
+    items.restore(restored)
     return keys
 
 
@@ -236,19 +261,22 @@ def _numbered(study: Workspace, run: Run, source: _Input, imported: list[str]) -
     A file counts as added again if it holds all the rows of an earlier one, or only rows of it.
     """
 
-    def content_hash(record: Record) -> bytes:
+    def whole_hash(record: Record) -> bytes:
         return blake2b(dumps(_content(record, imported), sort_keys=True).encode()).digest()[:16]
 
+    content_hash = recorded_hash(study, run) or whole_hash
+    count = run.items
     files: dict[int, Counter[bytes]] = defaultdict(Counter)
     held: dict[bytes, list[tuple[int, str]]] = defaultdict(list)
     for item in study.store.items.stream(run):
         files[item.file][hashed := content_hash(item.record)] += 1
         held[hashed].insert(0, (item.file, item.id))
+        if (end := item.id.removeprefix(f"{run.name}-")).isdecimal():
+            count = max(count, int(end))  # removed items leave gaps
     given = Counter(content_hash(record) for _, record in source.rows()) if files else Counter()
     again = {file for file, hashes in files.items() if hashes <= given}
     if sum((files[file] for file in again), Counter[bytes]()) != given:
         again |= {file for file, hashes in files.items() if given <= hashes}
-    count = run.items
     for number, record in source.rows():
         equal = held.get(content_hash(record), []) if again else []
         while equal and equal[-1][0] not in again:

@@ -32,4 +32,10 @@ def leaked_before_removal(
             contents.update(seen["contents"])
     labelled = record.store.items.get(record.truths if contents else ())
     show = record.study.settings.items.show
-    return batches, {k for k, i in labelled.items() if content_hash(i.record, show) in contents}
+    items = {k for k, item in labelled.items() if content_hash(item.record, show) in contents}
+    for each in record.labels if items else ():
+        # Labels that were removed and imported again are the batch that was seen.
+        if each.item in items and each.batch and not each.label.task:
+            test = record.items.parts[each.item] == "test"
+            batches[each.batch] = batches.get(each.batch, False) or test
+    return batches, items
