@@ -10,6 +10,7 @@ from trueup.judges.request import Request, is_local
 from trueup.judges.wording import NO_CATEGORY
 
 TRUNCATED = "truncated reply"
+WRITTEN = "written"  # in place of an answer, for a reply that is text and no verdict
 _EXCERPT = 300
 
 
@@ -33,9 +34,11 @@ def parse(content: str, request: Request, text: str, tokens: Tokens = ()) -> Ver
     def unjudged(cause: str) -> Verdict:
         return Verdict(None, storable(content[:_EXCERPT]), cause=cause)
 
-    answers = request.fields["answer"]["enum"]
     if not (body := verdict_text.without_thinking(content)):
         return unjudged("empty reply")
+    if "answer" not in request.fields:
+        return Verdict(WRITTEN, storable(body))
+    answers = request.fields["answer"]["enum"]
     if (said := verdict_text.find(body, answers)) is None:
         return unjudged("malformed reply")
     if not is_local(request.model) and verdict_text.copied(said, text):

@@ -10,7 +10,7 @@ import pandas as pd
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import Estimate, Rendered
 from trueup.validation.compare.judge_scores import JudgeScores
-from trueup.validation.compare.runs import DIRECTIONS, OPEN, verdict
+from trueup.validation.compare.runs import BETTER, DIRECTIONS, OPEN, WORSE, verdict
 from trueup.validation.engine.analysis import Analysis, analyse_table
 from trueup.validation.engine.draws import CostDraws, Draws, combine
 from trueup.validation.engine.labels_needed import (
@@ -48,6 +48,7 @@ class Versus:
     tpr: Estimate
     tnr: Estimate
     difference: Estimate  # in what matters
+    labels_saved: Estimate  # the share of the labels that the baseline needs for the rate
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,13 @@ class Ranking(Rendered):
     notes: tuple[str, ...] = ()
 
 
-def rank(judges: Sequence[RankedJudge], *, matters: str | None = None, seed: int = 0) -> Ranking:
-    """The first judge is the baseline. The judges' frames have the same rows."""
+def rank(
+    judges: Sequence[RankedJudge], *, matters: str | None = None, seed: int = 0, tail: float = TAIL
+) -> Ranking:
+    """The first judge is the baseline. The judges' frames have the same rows.
+
+    `tail` is the chance that "better" may have of being wrong, and so may "worse".
+    """
     matters = matters or "both"
     if matters not in MATTERS:
         raise InputError(f"matters is {matters!r}. {suggest(matters, MATTERS)}")
@@ -102,11 +108,16 @@ def rank(judges: Sequence[RankedJudge], *, matters: str | None = None, seed: int
     fair = [each.table.frame for each, own in zip(judges, owns, strict=True) if _fair(own)]
     trial = any(own.reading.trial for own in owns)
     standings: list[tuple[float, Standing]] = []
+    saved: list[Draws] = []
     for each, own in zip(judges, owns, strict=True):
-        loss, standing = _standing(each, own, _common(each, own, fair, trial, seed), unit, matters)
+        common = _common(each, own, fair, trial, seed)
+        loss, standing = _standing(each, own, common, unit, matters)
+        saved.append(_saved(common))
         if each is not baseline:
             scores = _paired(baseline, each, first.reading.trial or own.reading.trial, seed)
-            standing = replace(standing, versus=_versus(scores, matters, standing, standings[0][1]))
+            further = combine(_further_saved, [saved[-1]], [saved[0]], least=-inf).estimate()
+            versus = _versus(scores, matters, standing, standings[0][1], further, tail)
+            standing = replace(standing, versus=versus)
         standings.append((loss, standing))
     return Ranking(
         matters=matters,
@@ -182,6 +193,11 @@ def _saved(analysis: Analysis) -> Draws:
     return combine(explained, [analysis.tpr(), analysis.tnr()])
 
 
+def _further_saved(own: Floats, baseline: Floats) -> Floats:
+    """The labels that a rate needs are in proportion to 1 − φ²."""
+    return np.asarray(1 - (1 - own) / np.maximum(1 - baseline, 1e-9))
+
+
 def _paired(baseline: RankedJudge, rival: RankedJudge, sparse: bool, seed: int) -> JudgeScores:
     table, spec = _unseen(baseline.table, [rival.table.frame]), baseline.table.spec
     frame = table.frame.assign(**{_RIVAL: rival.table.frame[rival.table.spec.judge]})
@@ -204,7 +220,9 @@ def _unseen(table: LabelledTable, others: Sequence[pd.DataFrame]) -> LabelledTab
     return table
 
 
-def _versus(scores: JudgeScores, matters: str, own: Standing, base: Standing) -> Versus:
+def _versus(
+    scores: JudgeScores, matters: str, own: Standing, base: Standing, saved: Estimate, tail: float
+) -> Versus:
     """The intervals are those of the paired difference, and the values those that a reader gets
     by subtracting the two judges' figures."""
     tpr = _subtracted(scores.hits(1), own.tpr, base.tpr)
@@ -218,6 +236,8 @@ def _versus(scores: JudgeScores, matters: str, own: Standing, base: Standing) ->
         figure, better = CostDraws.of([_gain(tpr, tnr, matters)]), "higher"
     ends = figure.widest or (figure.low,)
     found = verdict(ends, DIRECTIONS[better])
+    if found in (BETTER, WORSE) and not all(_excludes_0(end, tail) for end in ends):
+        found = OPEN
     items = inf if scores.analysis.apart else scores.analysis.items
     sources = [LabelSource(scores.labels, items)]
     counts = [labels_by_source(end, sources) or labels_left(end, sources) for end in ends]
@@ -229,7 +249,14 @@ def _versus(scores: JudgeScores, matters: str, own: Standing, base: Standing) ->
         tpr=tpr.estimate(),
         tnr=tnr.estimate(),
         difference=figure.span(),
+        labels_saved=saved,
     )
+
+
+def _excludes_0(figure: Draws, tail: float) -> bool:
+    """False too where the tail is smaller than the draws can show."""
+    low, high = figure.bounds(tail)
+    return tail * (len(figure.low) + 1) >= 1 and (low > 0 or high < 0)
 
 
 def _subtracted(paired: Draws, own: Estimate | None, base: Estimate | None) -> Draws:

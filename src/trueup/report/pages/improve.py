@@ -1,0 +1,163 @@
+"""A rewritten prompt, and how it does on the test labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from trueup.core.results import Estimate, Rendered
+from trueup.report import plots
+from trueup.report.blocks import Block, Code, Heading, Lead, Note, Table, Text, Title, describes
+from trueup.report.format import count, listed, money, money_or_span, percent, points
+from trueup.validation.compare.judges import Standing, Versus
+from trueup.validation.compare.runs import BETTER, SAME, WORSE
+from trueup.validation.engine.labels_needed import roughly
+
+UNCHANGED = "unchanged"
+
+
+@dataclass(frozen=True)
+class NewJudge:
+    fingerprint: str
+    file: str | None  # the new prompt, in the study; None if only the examples differ
+    diff: str
+    examples: int
+    settings: str  # the lines of trueup.toml that adopt it
+    dev_score: float  # too high, since the judge was chosen by it
+    attempt: int  # its number among the uses of this run's test labels by `improve`
+    before: Standing  # the present judge, on the test labels
+    after: Standing
+    versus: Versus
+    labels: int  # all of the run's
+    labels_saved: Estimate  # of that many, for an interval on the rate that is as narrow
+    unit: str | None
+
+
+@dataclass(frozen=True)
+class Improvement(Rendered):
+    run: str
+    question: str
+    judge: str
+    model: str
+    writer: str | None
+    verdict: str  # better, worse, same, not yet known; or unchanged, if nothing won on dev
+    train_labels: int
+    dev_labels: int
+    proposals: int
+    unusable: dict[str, int]  # proposals that gave no prompt, by cause
+    dev_score: float  # the present judge's
+    spend: float | None  # in USD, by this call; None if a price is not known
+    new: NewJudge | None
+
+
+@describes
+def _improvement(result: Improvement) -> Iterator[Block]:
+    yield Title(f"Improving the judge {result.judge}", result.model, detail=True)
+    if (new := result.new) is None:
+        yield Lead(
+            "No prompt or examples beat both the present judge and a fixed answer on the dev "
+            "labels. Nothing was written, and the test labels were not used."
+        )
+        yield Text("More labels with reasons, more --proposals or a stronger --model may help.")
+    else:
+        yield Lead(_finding(new))
+        yield from map(Note, _cautions(new))
+        yield from _figures(new) if new.versus.labels else ()
+        yield from _changes(new)
+    yield Text(_search(result), "muted")
+
+
+def _finding(new: NewJudge) -> str:
+    versus = new.versus
+    if not versus.labels:
+        return (
+            "Whether the new judge is better is not yet known: no test label can measure it. "
+            "Label a new sample, and run `trueup improve` again."
+        )
+    on = f"On {count(versus.labels, 'test label')} that it never saw"
+    change = f"The mean of TPR and TNR changes by {points(versus.difference)}."
+    if versus.verdict == BETTER:
+        return f"{on}, the new judge is better. {change} {_saving(new)}"
+    if versus.verdict in (WORSE, SAME):
+        outcome = "worse" if versus.verdict == WORSE else "no different"
+        return f"{on}, the new judge is {outcome}. {change} Keep the present one."
+    needed = versus.labels_needed
+    more = f" About {count(roughly(needed), 'more label')} may settle it." if needed else ""
+    return f"{on}, whether the new judge is better is not yet known. {change}{more}"
+
+
+def _saving(new: NewJudge) -> str:
+    saved = new.labels_saved
+    if not saved.value >= 0.5:
+        return "It saves no labels on the rate."
+    least = f"{saved.low:,.0f}" if saved.low > 0 else "none"
+    return (
+        f"In later samples it should save about {saved.value:,.0f} of every {new.labels:,} labels "
+        f"({least} to {saved.high:,.0f}), for as narrow an interval on the rate."
+    )
+
+
+def _cautions(new: NewJudge) -> Iterator[str]:
+    if new.attempt > 1:
+        yield (
+            f'This is attempt {new.attempt} on this run\'s test labels, so "better" needs a '
+            "clearer difference than the 95% interval shows. A new run's labels start again at 1."
+        )
+    if new.before.unjudged or new.after.unjudged:
+        yield (
+            f"Unjudged: {count(new.before.unjudged, 'item')} by the present judge and "
+            f"{new.after.unjudged:,} by the new one. The comparison leaves them out."
+        )
+
+
+def _figures(new: NewJudge) -> Iterator[Block]:
+    both = {"Present": new.before, "New": new.after}
+    rows = [
+        ["TPR", *(percent(each.tpr) for each in both.values()), points(new.versus.tpr)],
+        ["TNR", *(percent(each.tnr) for each in both.values()), points(new.versus.tnr)],
+        ["Labels saved", *(percent(each.labels_saved) for each in both.values()), ""],
+    ]
+    caption = "Labels saved: how many fewer the rate needs with these verdicts than with no judge."
+    costs = [each.misjudged_per_1000 for each in both.values() if each.misjudged_per_1000]
+    if costs and new.unit is not None:
+        rows.append(["Misjudged per 1,000", *(money_or_span(c, new.unit) for c in costs), ""])
+        caption += " Misjudged: the cost that wrong verdicts miss or add."
+    spends = [each.spend_per_1000 for each in both.values()]
+    if all(spends):
+        rows.append(["Spend per 1,000", *(money(spend or 0) for spend in spends), ""])
+    yield Table(["On the test labels", *both, "Change"], rows, caption=caption)
+    for name in ("tpr", "tnr"):
+        figures = [(who, getattr(each, name)) for who, each in both.items()]
+        bars = [plots.Interval(who, e, percent(e), plots.ORANGE) for who, e in figures]
+        yield plots.intervals(name.upper(), bars, plots.percent_ticks)
+
+
+def _changes(new: NewJudge) -> Iterator[Block]:
+    yield Heading("The new judge")
+    if new.file:
+        yield Text(f"Its prompt is in {new.file}. A model wrote it: read it before you use it.")
+        yield Code(new.diff)
+    else:
+        yield Text(f"It has your prompt, and {count(new.examples, 'example')} from train.")
+    if new.versus.verdict not in (WORSE, SAME):
+        yield Text("To adopt it, set these keys in trueup.toml, and run `trueup judge`:")
+        yield Code(new.settings)
+
+
+def _search(result: Improvement) -> str:
+    parts = []
+    if result.writer:
+        faults = [f"{cause}: {n}" for cause, n in result.unusable.items()]
+        parts.append(
+            f"{result.writer} proposed {count(result.proposals, 'prompt')} from "
+            f"{count(result.train_labels, 'train label')}."
+            + (f" Not usable ({listed(faults)})." if faults else "")
+        )
+    score = f"The score on {count(result.dev_labels, 'dev label')}"
+    if result.new:
+        parts.append(
+            f"{score} rose from {percent(result.dev_score)} to {percent(result.new.dev_score)}, "
+            "which overstates the gain: the new judge was chosen by it."
+        )
+    else:
+        parts.append(f"{score} is {percent(result.dev_score)}; a fixed answer scores 50%.")
+    spent = "The spend is not known." if result.spend is None else f"Spent {money(result.spend)}."
+    return " ".join([*parts, spent])

@@ -1,0 +1,67 @@
+"""The train and dev labels that `improve` works from, each with its weight."""
+
+from statistics import median
+
+import numpy as np
+
+from trueup.core.errors import InputError
+from trueup.core.questions import NOT_APPLICABLE
+from trueup.judges.prompt_search import WeightedLabel, balanced
+from trueup.report.format import count, quoted
+from trueup.study.state.question_table import QuestionTable
+from trueup.study.state.record import QuestionRecord
+from trueup.validation.table.costs import read_prices
+from trueup.validation.table.weights import read_design
+
+
+def _settled(record: QuestionRecord, part: str) -> list[int]:
+    return [
+        item
+        for item, truth in sorted(record.truths.items())
+        if record.items.parts[item] == part and truth.answer not in (None, NOT_APPLICABLE)
+    ]
+
+
+def require_both_sides(record: QuestionRecord) -> None:
+    """With one side only, a judge that always gives that answer would look perfect."""
+    positive = record.question.positive
+    for part in ("train", "dev"):
+        sides = [record.truths[item].answer in positive for item in _settled(record, part)]
+        if len(set(sides)) < 2:
+            raise InputError(
+                f"The run {record.run.name!r} has {count(len(sides), f'{part} label')}, of which "
+                f"{sum(sides):,} say {quoted(positive)}. `improve` needs positive and negative "
+                "labels in both train and dev. Label more items: `trueup sample 100`."
+            )
+
+
+def tuning_labels(own: QuestionTable, part: str) -> list[WeightedLabel]:
+    """A hand-picked label has no inclusion, so it weighs as much as the median label."""
+    record, keys = own.record, _settled(own.record, part)
+    answers = own.table.answers()
+    design = read_design(own.table.frame, answers.truth, own.table.spec.sampling, answers.verdict)
+    weights = dict(zip(own.keys[design.rows], design.weights.tolist(), strict=True))
+    usual = median(weights.values()) if weights else 1.0
+    stakes, items = _stakes(own), record.store.items.get(keys)
+    truths = [record.truths[key] for key in keys]
+    shares = balanced(
+        [truth.answer in record.question.positive for truth in truths],
+        [weights.get(key) or usual for key in keys],
+        [float(stakes[own.keys.get_loc(key)]) if key in own.keys else 0.0 for key in keys],
+    )
+    return [
+        WeightedLabel(items[key].record, str(t.answer), t.reason, t.category, key, share)
+        for key, t, share in zip(keys, truths, shares, strict=True)
+    ]
+
+
+def _stakes(own: QuestionTable) -> np.ndarray:
+    """For each row, the most that a wrong verdict can change its cost."""
+    table, stakes = own.table, np.zeros(len(own.keys))
+    if table.spec.costs:
+        answers = table.with_spec(human=None).answers()
+        prices = read_prices(table.frame, table.spec.costs, answers)
+        for end in prices.ends:
+            given = prices.table(end)[answers.positive | answers.negative]
+            stakes = np.maximum(stakes, np.ptp(given, axis=0))
+    return stakes
