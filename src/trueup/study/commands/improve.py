@@ -15,7 +15,7 @@ from trueup.judges import Judge
 from trueup.judges.prompt_search import CHANCE, PromptSearch, WeightedLabel, score
 from trueup.report.pages.improve import UNCHANGED, Improvement, NewJudge
 from trueup.study.commands.compare import _ranked as ranked_judge
-from trueup.study.commands.judge import _JudgeJob, progress
+from trueup.study.commands.judge import JudgeJob, progress
 from trueup.study.settings import MAIN
 from trueup.study.state.about import with_about
 from trueup.study.state.few_shot import keep_examples, with_examples
@@ -156,7 +156,7 @@ class _Grader:
             return verdicts.get(version, record.run, record.truths) if version else {}
 
         if stored().keys() < record.truths.keys():
-            job = _JudgeJob(record.study, record.run, self._name, judge, labelled=True)
+            job = JudgeJob(record.study, record.run, self._name, judge, labelled=True)
             self._paid.append(job.grade(self._meter, concurrency=self._concurrency).spend)
         self._known[judge.fingerprint] = stored()
 

@@ -60,14 +60,14 @@ def judge(
     done: list[Graded] = []
     with nullcontext() if dry_run else study.alone("judge"):
         for name, each in lineup:
-            job = _JudgeJob(study, chosen, name, each, labelled)
+            job = JudgeJob(study, chosen, name, each, labelled)
             done.append(job.forecast() if dry_run else job.grade(meter, **options))
         if not dry_run:
             done += [vote(study, chosen, name, panel) for name, panel in voting]
     return Judged(chosen.name, dry_run, tuple(done))
 
 
-class _JudgeJob:
+class JudgeJob:
     """One judge's work on one run."""
 
     def __init__(
