@@ -69,7 +69,7 @@ class Writer:
             )
 
     def write(self, task: str, text: str, key: str, schema: Mapping[str, Any]) -> Written:
-        """The value of `key` in the reply. The caller checks it: not all servers keep to `schema`."""
+        """The value of `key` in the reply. Check it: not every server keeps to `schema`."""
         form = f"Reply with one JSON object and nothing else. Its one key is {json.dumps(key)}."
         job = self._task("\n\n".join([task, _FENCE_RULE, form]), {key: schema})
         ((_, reply),) = grade(job, [(0, {"text": text})], cache=self.cache, max_spend=self.meter)
