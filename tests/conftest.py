@@ -16,7 +16,8 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 def pytest_collection_modifyitems(items):
     """One worker runs all that need Label Studio, and one each file, so fixtures are made once."""
     for item in items:
-        group = "studio" if "studio" in item.fixturenames else item.path.stem
+        file = f"{item.path.parent.name}/{item.path.stem}"
+        group = "studio" if "studio" in item.fixturenames else file
         item.add_marker(pytest.mark.xdist_group(group))
 
 

@@ -27,6 +27,7 @@ def read_only():
         yield
 
 
+@pytest.mark.slow
 def test_figures_are_the_same_and_no_page_is_written(study):
     commands = ["status", "compare", "check", "history"]
     with read_only():

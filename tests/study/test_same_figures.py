@@ -6,6 +6,7 @@ from support.studies import COSTS, add, items, label, make_study
 SECOND = '[questions.rude]\nask = "Is it rude?"\nanswers = ["yes", "no"]\npositive = "yes"\n'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("questions", [["bad"], ["bad", "rude"]])
 def test_report_compare_check_and_history_agree(tmp_path, questions):
     check = '[check]\nmax_rate = 0.9\nmin_tpr = 0.1\nmax_rate_rise = 0.5\nbaseline = "week1"\n'

@@ -32,6 +32,7 @@ def entries(study, **options):
     return {entry.run: entry for entry in study.history(**options).questions["bad"].entries}
 
 
+@pytest.mark.slow
 def test_the_figures_are_those_of_the_report(study):
     entry, result = entries(study)["steady"], study.report(run="steady", html=None)
     result = result.questions["bad"].result

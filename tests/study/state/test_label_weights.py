@@ -52,6 +52,7 @@ def weights(study, question="bad"):
     return pd.Series(weight, table.frame.index)[reached], int((typical == 0).sum())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampling", ["random", "by-verdict"])
 def test_a_top_up_adds_to_imported_labels_before_during_and_after(study, sampling):
     rows = FRAME.index[:600] if sampling == "random" else FRAME.groupby("gpt").head(300).index
@@ -89,6 +90,7 @@ def test_labels_imported_after_a_sample_all_count(study, done):
     assert known.union(ids).isdisjoint(study.sample(300).ids)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [0, 300])
 def test_imports_on_both_sides_of_a_sample(study, start):
     """The second file holds either the first one's labels again, or only new ones."""
@@ -120,6 +122,7 @@ def test_a_top_up_keeps_the_strata_of_the_judge_that_chose_the_import(study):
     assert now.counts.labels == 405 and holds(now.rate) and width(now.rate) < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("imported", [600, 2000, 3000])
 def test_an_import_for_one_question_leaves_another_fully_covered(tmp_path, imported):
     study = make_study(tmp_path, SECOND)

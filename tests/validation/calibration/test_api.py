@@ -59,6 +59,7 @@ def test_noise_is_not_called_miscalibration():
     assert sure.held_out["platt"].brier_change.high < 0
 
 
+@pytest.mark.slow
 def test_the_cheapest_threshold_is_the_cheapest_of_all():
     p, y = scored(300, 3)
     (costs,) = trueup.calibration(p, y, costs=COSTS).decisions

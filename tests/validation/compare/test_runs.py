@@ -255,6 +255,7 @@ def test_differences_are_covered(name, request):
     assert "xstest" not in name or table.coverage.mean() >= benchmark.TARGET
 
 
+@pytest.mark.slow
 def test_aiming_at_a_comparison_narrows_it():
     usual, aimed = (
         benchmark.decision_columns(np.random.default_rng(0), aimed)["cost at worst"][0]

@@ -60,6 +60,7 @@ def test_no_rule_takes_a_forbidden_action():
         policy(frame, forbid={"answer": "legal", "notify": "legal"})
 
 
+@pytest.mark.slow
 def test_another_mix_equals_a_table_with_that_mix():
     frame = FRAME.assign(kind=np.where(FRAME.p > 0.5, "hard", "easy"))
     # Four copies of the negatives make 28 of 316 positive; of the hard cases, half of all.

@@ -18,6 +18,7 @@ def test_the_risk_spent_is_that_of_the_joint_normal(counts):
     assert risk == pytest.approx(LAST - (LAST - FIRST) * (counts[0] / counts[-1]) ** 0.5, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_checking_after_every_single_label_stays_under_five_percent():
     rng, counts = np.random.default_rng(1), [100, 150, 300, 600, 1200, 2500]
     limit = np.full(2500, -ndtri(MIDWAY))

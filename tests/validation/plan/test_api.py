@@ -28,6 +28,7 @@ def labelled(frame, n, seed=0, **options):
     return benchmark.labelled(frame, n, seed, {"judge": "judge", **options})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [5000, 200_000])
 def test_with_no_judge_it_is_the_textbook_sample_size(size):
     plan = trueup.plan(pd.DataFrame({"judge": [None] * size}), judge="judge", margin=0.05)
