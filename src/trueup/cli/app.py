@@ -22,7 +22,7 @@ GROUPS: dict[str, list[Any]] = {
         results.report,
     ],
     "Look around": [items.demo, results.status, results.export],
-    "Manage labels": [analyse.plan, labels.review, labels.keep_labels],
+    "Manage labels": [analyse.plan, labels.review, labels.annotators, labels.keep_labels],
     "Improve the judge": [results.disagreements, probe.probe, checks.cases],
     "Compare and monitor runs": [analyse.compare, checks.check, checks.history],
     "Act on probabilities": [decide.calibrate, decide.decide],

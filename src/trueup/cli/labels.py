@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from trueup.cli.options import Encoding, Json, Question, Run, Seed, here
+from trueup.cli.options import Encoding, Html, Json, Judge, Question, Run, Seed, amount, given, here
 from trueup.cli.output import emit, say
 
 AllRuns = Annotated[str | None, Option(metavar="NAME", help="One run; by default, all.")]
@@ -102,6 +102,43 @@ def review(
     from trueup.study.commands.review import review
 
     emit(review(here(), ids or (), run=run, question=question, seed=seed), json)
+
+
+def annotators(
+    run: Annotated[str | None, Option(metavar="NAME", help="Some runs; by default, all.")] = None,
+    question: Question = None,
+    judge: Judge = None,
+    set_aside: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Stop counting their labels, and queue their items again."),
+    ] = None,
+    restore: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Count their labels again.")
+    ] = None,
+    epsilon: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE", parser=amount, help="The judge may be this far behind; 0.1 by default."
+        ),
+    ] = None,
+    html: Html = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Show each person's work, and whether the judge could replace one of them."""
+    from trueup.study.commands.annotators import annotators
+
+    found = annotators(
+        here(),
+        run=run,
+        question=question,
+        judge=judge,
+        set_aside=set_aside or (),
+        restore=restore or (),
+        seed=seed,
+        **given(epsilon=epsilon),
+    )
+    emit(found, json, html)
 
 
 def keep_labels(question: Question = None, json: Json = False) -> None:

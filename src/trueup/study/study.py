@@ -4,6 +4,7 @@ from typing import Self
 
 from trueup.study.commands import (
     add,
+    annotators,
     calibrate,
     cases,
     check,
@@ -46,6 +47,7 @@ class Study(Workspace):
     pull = push_pull.pull
     label = push_pull.label
     review = review.review
+    annotators = annotators.annotators
     keep_labels = labels.keep_labels
     disagreements = disagreements.disagreements
     status = status.status

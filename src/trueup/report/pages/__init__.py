@@ -9,6 +9,7 @@ from trueup.report.pages.about import with_about
 PAGES = {
     "Added": "progress",
     "Agreement": "report",
+    "Annotators": "annotators",
     "Calibration": "calibrate",
     "Cases": "cases",
     "Check": "check",

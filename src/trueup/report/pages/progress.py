@@ -33,7 +33,9 @@ class Added(Rendered):
 @describes
 def _added(done: Added) -> Iterator[Block]:
     if done.runs:
-        yield from (block for each in done.runs for block in _added(each))
+        counts = {r.run: (r.added, r.verdicts, r.labels, r.items) for r in done.runs}
+        rows = [[run, *(f"{n:,}" for n in own)] for run, own in counts.items()]
+        yield Table(["Run", "New items", "New verdicts", "New labels", "Items now"], rows)
         return
     extras = [
         count(n, word) for n, word in ((done.verdicts, "verdict"), (done.labels, "label")) if n

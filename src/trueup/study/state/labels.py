@@ -16,6 +16,7 @@ from trueup.data.store.items import Item, Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
 from trueup.report.pages.progress import KeptLabels
+from trueup.study.state.annotators import as_skip, people_set_aside
 from trueup.study.workspace import Workspace
 
 SIMULATED = "simulated"  # the annotator of generated labels
@@ -37,7 +38,16 @@ def versions(study: Workspace, question: Question) -> list[Version]:
 
 
 def labels(study: Workspace, question: Question, run: Run) -> list[StoredLabel]:
-    """The run's labels for the question, each as last edited and in today's spelling."""
+    """The run's labels for the question. Those of a person who is set aside are skips."""
+    aside = people_set_aside(study)
+    return [
+        each._replace(label=as_skip(each.label)) if each.label.annotator in aside else each
+        for each in given_labels(study, question, run)
+    ]
+
+
+def given_labels(study: Workspace, question: Question, run: Run) -> list[StoredLabel]:
+    """Everyone's labels for the question, each as last edited and in today's spelling."""
 
     def respelled(label: Label) -> Label:
         answer = question.match(label.answer) or label.answer

@@ -52,7 +52,7 @@ def agreement(
         return None
     item, items = pd.factorize(shared["item"])
     annotator, annotators = pd.factorize(shared["annotator"])
-    answer, distance = _coded(shared["answer"], order)
+    answer, distance = coded(shared["answer"], order)
     cohen = len(annotators) == 2
 
     # Cohen's chance term keeps the two annotators apart; Fleiss's pools everyone.
@@ -97,19 +97,27 @@ def _judge_kappa(
 ) -> Estimate | None:
     """Cohen's kappa over pairs of a verdict and one answer. An item's pairs share its weight."""
     answers = shared.groupby("item")["answer"].transform("size").to_numpy()
-    inclusion = answers / _weights(shared)
     pairs = pd.DataFrame(
         {
-            "item": np.arange(len(shared)),
             "cluster": shared.get("cluster", shared["item"]).array,
-            "inclusion": inclusion / inclusion.max(),
+            "weight": _weights(shared) / answers,
+            "answer": shared["verdict"].array,
+            "other": shared["answer"].array,
         }
     )
-    sides = [
-        pairs.assign(annotator=name, answer=shared[name].array) for name in ("verdict", "answer")
-    ]
-    found = agreement(pd.concat(sides, ignore_index=True), order=order, seed=seed)
+    found = pair_agreement(pairs, order, seed)
     return found.kappa if found else None
+
+
+def pair_agreement(
+    pairs: pd.DataFrame, order: Sequence[object] | None, seed: int
+) -> Agreement | None:
+    """Between the columns `answer` and `other`, where each row has a `weight` and a `cluster`."""
+    rows = pairs[["cluster"]].assign(
+        item=np.arange(len(pairs)), inclusion=pairs["weight"].min() / pairs["weight"]
+    )
+    sides = [rows.assign(annotator=name, answer=pairs[name].array) for name in ("answer", "other")]
+    return agreement(pd.concat(sides, ignore_index=True), order=order, seed=seed)
 
 
 def _shared(labels: pd.DataFrame) -> pd.DataFrame:
@@ -125,7 +133,7 @@ def _shared(labels: pd.DataFrame) -> pd.DataFrame:
     return labels[labels.duplicated("item", keep=False)]
 
 
-def _coded(answers: pd.Series, order: Sequence[object] | None) -> tuple[NDArray[np.intp], Floats]:
+def coded(answers: pd.Series, order: Sequence[object] | None) -> tuple[NDArray[np.intp], Floats]:
     """Each answer's code, and the distance from 0 to 1 between any two codes."""
     if order is None:
         codes, known = pd.factorize(answers)

@@ -1,0 +1,116 @@
+"""`annotators`: each person's work, and setting aside the labels of someone unreliable."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from trueup.core.errors import InputError, suggest
+from trueup.core.results import LEVEL
+from trueup.labeling.truth import votes
+from trueup.study.commands.review import review
+from trueup.study.state import queues
+from trueup.study.state.about import with_about
+from trueup.study.state.annotators import RESTORED, SET_ASIDE, people_set_aside
+from trueup.study.state.labels import by_item, given_labels
+from trueup.study.state.question_table import question_table
+from trueup.study.state.record import QuestionRecord, read_records
+from trueup.study.workspace import Workspace
+from trueup.validation.engine.question import read
+from trueup.validation.table.columns import listed
+from trueup.validation.validate.annotators import Annotators, assess
+from trueup.validation.validate.replacement import EPSILON, check_epsilon
+
+_COLUMNS = ["item", "annotator", "answer", "seconds", "vote"]
+
+
+def annotators(
+    study: Workspace,
+    *,
+    run: str | None = None,
+    question: str | None = None,
+    judge: str | None = None,
+    set_aside: str | Sequence[str] = (),
+    restore: str | Sequence[str] = (),
+    epsilon: float = EPSILON,
+    seed: int = 0,
+) -> Annotators:
+    """Each person's labels, time and agreement, and whether the judge could replace one of them.
+
+    It covers all runs, unless `run` names some. `set_aside` stops counting the labels of these
+    people in the whole study, and queues their items again; `restore` counts them again. Nothing is
+    deleted. `epsilon` is the share of items by which the judge may be behind a person.
+    """
+    check_epsilon(epsilon)
+    runs, questions = study.runs("*" if run is None else run), study.questions(question)
+    changes = {SET_ASIDE: listed(set_aside), RESTORED: listed(restore)}
+    if (changing := any(changes.values())) and (run or question):
+        raise InputError("A person is set aside in the whole study: drop --run and --question.")
+    # A failure below undoes the change.
+    with study.store.db.writing() if changing else study.store.db.reading():
+        queued = _change(study, changes, seed) if changing else 0
+        records = [read_records(study, each, questions) for each in runs]
+        aside, found = sorted(people_set_aside(study)), {}
+        for asked, own in zip(questions, zip(*records, strict=True), strict=True):
+            if frames := [frame for record in own for frame in _labels(record, judge)]:
+                found[asked.name] = assess(
+                    pd.concat(frames, ignore_index=True),
+                    order=asked.answers if all(frame.attrs["scale"] for frame in frames) else None,
+                    aside=aside,
+                    epsilon=epsilon,
+                    error=(1 - LEVEL) / len(questions),
+                    seed=seed,
+                )
+        if not found:
+            raise InputError("Nobody has labelled yet. Start with `trueup sample N`.")
+        return with_about(Annotators(found, queued), (each for own in records for each in own))
+
+
+def _change(study: Workspace, changes: dict[str, list[str]], seed: int) -> int:
+    """Record who is set aside or restored; gives the number of items that were queued again."""
+    runs, aside = study.store.items.runs(), people_set_aside(study)
+    known = {each.label.annotator for run in runs for each in study.store.labels.current(run)}
+    if both := set(changes[SET_ASIDE]).intersection(changes[RESTORED]):
+        raise InputError(f"{both.pop()!r} cannot be both set aside and restored. Choose one.")
+    for kind, names in changes.items():
+        for name in dict.fromkeys(names):
+            if name not in known | aside:
+                raise InputError(f"There is no annotator {name!r}. {suggest(name, known)}")
+            if (name in aside) != (kind == SET_ASIDE):
+                study.store.db.record(kind, annotator=name)
+    if not changes[SET_ASIDE]:
+        return 0
+
+    def waiting() -> int:
+        questions = study.questions()
+        return queues.count_waiting(r for run in runs for r in read_records(study, run, questions))
+
+    before = waiting()
+    review(study, seed=seed)  # their items are now skips or ties, unless another label stands
+    return waiting() - before
+
+
+def _labels(record: QuestionRecord, judge: str | None) -> Iterator[pd.DataFrame]:
+    """The run's labels as `assess` takes them, if it has any."""
+    if not (given := given_labels(record.study, record.question, record.run)):
+        return
+    first = by_item([each for each in given if each.batch])
+    cast = {label.source for own in first.values() for label in votes(own)}
+    rows = [
+        (each.item, label.annotator, label.answer, label.seconds, label.source in cast)
+        for each in given
+        for label in [each.label]
+    ]
+    own = question_table(record, judge)
+    frame, spec, reading = own.table.frame.set_axis(own.keys), own.table.spec, read(own.table)
+    weights = pd.Series(reading.design.weights, own.keys[reading.design.rows])
+    # The judge is measured only on sampled items, and never on those that it was tuned on.
+    fair = frame.index.isin(weights.index) & ~frame.index.isin(own.leakage.items)
+    labels = pd.DataFrame(rows, columns=_COLUMNS)
+    ids = labels["item"].map(record.items.ids)
+    labels = labels.assign(
+        cluster=labels["item"].map(frame[spec.cluster]).fillna(ids) if spec.cluster else ids,
+        verdict=labels["item"].map(frame.loc[fair, str(spec.judge)].astype("str")),
+        weight=labels["item"].map(weights).fillna(1.0),
+    )
+    labels.attrs["scale"] = reading.answers.ordered and len(record.question.answers) > 2
+    yield labels

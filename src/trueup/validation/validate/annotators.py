@@ -1,0 +1,186 @@
+"""Each annotator's work: how far they agree with the others and with the judge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from math import hypot, isnan
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError
+from trueup.core.questions import fold
+from trueup.core.results import LEVEL, Estimate, Rendered
+from trueup.validation.validate.agreement import Agreement, pair_agreement
+from trueup.validation.validate.replacement import EPSILON, Replacement, could_replace
+
+FEWEST_ITEMS = 10  # below this a figure says little, and could give away a single label
+FEWEST_TO_FLAG = 20
+RATIO = 0.5  # a person is flagged whose kappa is clearly under this share of their colleagues'
+_NORMAL = NormalDist()
+
+
+@dataclass(frozen=True)
+class Annotator:
+    """`seconds` is the sum over their timed tasks. Each agreement is with one answer at a time."""
+
+    name: str
+    labels: int
+    skips: int
+    seconds: float | None
+    median_seconds: float | None
+    shared: int = 0  # items that someone else answered too
+    agreement: Estimate | None = None
+    kappa: Estimate | None = None
+    judged: int = 0  # items that can measure the judge
+    judge_agreement: Estimate | None = None
+    judge_kappa: Estimate | None = None
+    checked: bool = False  # there are enough double labels to flag them, if they deserved it
+    flagged: bool = False
+    colleagues_kappa: Estimate | None = None  # of the people they share items with, without them
+    set_aside: bool = False
+
+
+@dataclass(frozen=True)
+class QuestionAnnotators:
+    annotators: tuple[Annotator, ...]
+    ordered: bool  # kappa weighs a disagreement by its squared distance on the scale
+    replacement: Replacement
+
+
+@dataclass(frozen=True)
+class Annotators(Rendered):
+    """Everyone who labelled, for each question."""
+
+    questions: dict[str, QuestionAnnotators] = field(default_factory=dict)
+    queued: int = 0  # items that were just queued again, because their labels were set aside
+
+    @property
+    def annotators(self) -> tuple[Annotator, ...]:
+        return self._only.annotators
+
+    @property
+    def replacement(self) -> Replacement:
+        return self._only.replacement
+
+    @property
+    def _only(self) -> QuestionAnnotators:
+        if len(self.questions) != 1:
+            raise InputError("there are several questions. See `questions`.")
+        return next(iter(self.questions.values()))
+
+    @property
+    def flagged(self) -> tuple[str, ...]:
+        """The people who agree with their colleagues far less than those agree with each other."""
+        people = (each for question in self.questions.values() for each in question.annotators)
+        return tuple(dict.fromkeys(each.name for each in people if each.flagged))
+
+
+def assess(
+    labels: pd.DataFrame,
+    *,
+    order: Sequence[object] | None = None,
+    aside: Sequence[str] = (),
+    epsilon: float = EPSILON,
+    error: float = 1 - LEVEL,
+    seed: int = 0,
+) -> QuestionAnnotators:
+    """One question's annotators. The chance of flagging anyone wrongly is at most `error`.
+
+    `labels` has a row for each label or skip: `item`, `cluster`, `annotator`, `answer`, `seconds`,
+    `verdict` (empty where the item cannot measure the judge), `weight` (the items that it
+    represents) and `vote` (false for a review, which goes to the hard cases, or a replaced answer).
+    `order` lists the answers of a scale. People set `aside` are measured, but measure nobody else.
+    """
+    labels = labels.assign(answer=labels["answer"].map(fold), verdict=labels["verdict"].map(fold))
+    votes = labels[labels["vote"] & labels["answer"].notna()]
+    others = votes.loc[~votes["annotator"].isin(aside), ["item", "annotator", "answer"]]
+    others.columns = pd.Index(["item", "colleague", "other"])
+    pairs = votes.merge(others, on="item").query("annotator != colleague")
+    checks = _check(pairs[~pairs["annotator"].isin(aside)], order, error, seed)
+
+    people = []
+    for name, own in labels.groupby("annotator", sort=True):
+        person = replace(_work(str(name), own), set_aside=name in aside)
+        shared = pairs[pairs["annotator"] == name]
+        judged = votes[(votes["annotator"] == name) & votes["verdict"].notna()]
+        person = replace(person, shared=shared["item"].nunique(), judged=len(judged))
+        if found := _agreement(_spread(shared), order, seed):
+            person = replace(person, agreement=found.raw, kappa=found.kappa)
+        if found := _agreement(judged.assign(other=judged["verdict"]), order, seed):
+            person = replace(person, judge_agreement=found.raw, judge_kappa=found.kappa)
+        if name in checks:
+            flagged, kappa = checks[str(name)]
+            person = replace(person, checked=True, flagged=flagged, colleagues_kappa=kappa)
+        people.append(person)
+    # A judge beats a coin-flipper too easily.
+    doubted = [each.name for each in people if each.flagged or each.set_aside]
+    replacement = could_replace(votes[~votes["annotator"].isin(doubted)], order, epsilon)
+    return QuestionAnnotators(tuple(people), order is not None, replacement)
+
+
+def _work(name: str, own: pd.DataFrame) -> Annotator:
+    answered, times = int(own["answer"].notna().sum()), own["seconds"].dropna().astype(float)
+    spent = (float(times.sum()), float(times.median())) if len(times) else (None, None)
+    return Annotator(name, answered, len(own) - answered, *spent)
+
+
+def _spread(pairs: pd.DataFrame) -> pd.DataFrame:
+    """A person's pairs on one item share its weight."""
+    sizes = pairs.groupby(["item", "annotator"])["answer"].transform("size")
+    return pairs.assign(weight=pairs["weight"] / sizes)
+
+
+def _agreement(pairs: pd.DataFrame, order: Sequence[object] | None, seed: int) -> Agreement | None:
+    if pairs["item"].nunique() < FEWEST_ITEMS:
+        return None
+    cells = pairs.groupby(["cluster", "answer", "other"], as_index=False)[["weight"]].sum()
+    return pair_agreement(cells, order, seed)
+
+
+def _check(
+    pairs: pd.DataFrame, order: Sequence[object] | None, error: float, seed: int
+) -> dict[str, tuple[bool, Estimate]]:
+    """For each person who can be checked: whether they are flagged, and their colleagues' kappa.
+
+    The clearest case is taken out first, so that nobody is blamed for disagreeing with that person.
+    """
+    pairs = pairs.assign(weight=1.0)  # a test of a person needs no weights, which only add noise
+    found: dict[str, tuple[bool, Estimate]] = {}
+    critical = _NORMAL.inv_cdf(1 - error / max(pairs["annotator"].nunique(), 1))
+    while True:
+        names = pairs["annotator"].unique()
+        tests = {n: test for n in names if (test := _shortfall(pairs, n, order, seed))}
+        worst = max(tests, key=lambda name: tests[name][0], default=None)
+        if worst is None or tests[worst][0] <= critical:
+            return found | {name: (False, kappa) for name, (_, kappa) in tests.items()}
+        found[worst] = True, tests[worst][1]
+        pairs = pairs[(pairs["annotator"] != worst) & (pairs["colleague"] != worst)]
+
+
+def _shortfall(
+    pairs: pd.DataFrame, name: str, order: Sequence[object] | None, seed: int
+) -> tuple[float, Estimate] | None:
+    """By how many standard errors a person's kappa is under RATIO of their colleagues', and that.
+
+    When two people disagree, only a third can show who is wrong. So each colleague counts as far
+    as they share items both with this person and with others, and equally in the two kappas.
+    """
+    own = _spread(pairs[pairs["annotator"] == name])
+    rest = _spread(pairs[(pairs["annotator"] != name) & (pairs["colleague"] != name)])
+    here, there = (
+        own.groupby("colleague")["weight"].sum(),
+        rest.groupby("annotator")["weight"].sum(),
+    )
+    counts = np.minimum(here, there.reindex(here.index, fill_value=0))
+    if round(counts.sum()) < FEWEST_TO_FLAG:
+        return None
+    own = own.assign(weight=own["weight"] * own["colleague"].map(counts / here))
+    rest = rest.assign(weight=rest["weight"] * rest["annotator"].map(counts / there))
+    first, second = (_agreement(each[each["weight"] > 0], order, seed) for each in (own, rest))
+    if not (first and second) or isnan(first.kappa.value + second.kappa.value):
+        return None
+    mine, theirs = first.kappa, second.kappa
+    margin = hypot(mine.high - mine.value, RATIO * (theirs.value - theirs.low))
+    gap = (RATIO * theirs.value - mine.value) * _NORMAL.inv_cdf((1 + LEVEL) / 2)
+    return (gap / margin if margin else 0.0), theirs
