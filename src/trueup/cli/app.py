@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from trueup import __version__
-from trueup.cli import analyse, checks, decide, items, labels, probe, results
+from trueup.cli import analyse, checks, decide, improve, items, labels, probe, results
 from trueup.core.errors import InputError
 
 GROUPS: dict[str, list[Any]] = {
@@ -23,7 +23,7 @@ GROUPS: dict[str, list[Any]] = {
     ],
     "Look around": [items.demo, results.status, results.export],
     "Manage labels": [analyse.plan, labels.review, labels.annotators, labels.keep_labels],
-    "Improve the judge": [results.disagreements, probe.probe, checks.cases],
+    "Improve the judge": [results.disagreements, improve.improve, probe.probe, checks.cases],
     "Compare and monitor runs": [analyse.compare, checks.check, checks.history],
     "Act on probabilities": [decide.calibrate, decide.decide],
     "Without a study": [analyse.validate],

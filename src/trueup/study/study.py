@@ -14,6 +14,7 @@ from trueup.study.commands import (
     disagreements,
     export,
     history,
+    improve,
     init,
     judge,
     plan,
@@ -50,6 +51,7 @@ class Study(Workspace):
     annotators = annotators.annotators
     keep_labels = labels.keep_labels
     disagreements = disagreements.disagreements
+    improve = improve.improve
     status = status.status
     report = report.report
     table = export.table

@@ -21,7 +21,7 @@ def team(tmp_path):
 
 
 def rate(study):
-    return study.report(html=None).result.rate
+    return study.report(html=None).questions["bad"].result.rate
 
 
 def test_labels_set_aside_leave_a_valid_estimate_and_are_asked_again(team):

@@ -79,4 +79,5 @@ def test_on_a_scale_the_nearer_answer_scores():
     """The others say 0 and 4, so the judge's 2 is nearer than 0 although it matches nobody."""
     votes = long({"ann": ["0"] * 40, "bo": ["0"] * 40, "cy": ["4"] * 40}, "2")
     on_scale, apart = could_replace(votes, "01234"), could_replace(votes)
-    assert (on_scale.contests[0].lead.value, apart.contests[0].lead.value) == (-1, 1)
+    leads = [each.contests[0].lead.value for each in (on_scale, apart)]
+    assert leads == pytest.approx([-1, 1])

@@ -17,6 +17,7 @@ PAGES = {
     "Disagreements": "disagreements",
     "Exported": "progress",
     "History": "history",
+    "Improvement": "improve",
     "Judged": "progress",
     "KeptLabels": "progress",
     "Plan": "plan",

@@ -100,8 +100,9 @@ def _people(question: QuestionAnnotators) -> Iterator[Block]:
     )
     if unchecked := [p.name for p in people if not (p.checked or p.set_aside)]:
         yield Text(
-            f"Too few double labels to check {listed(unchecked)}. That takes {FEWEST_TO_FLAG} items "
-            "shared with people who also share items with a third: `trueup push --overlap 0.3`.",
+            f"Too few double labels to check {listed(unchecked)}. That takes {FEWEST_TO_FLAG} "
+            "items shared with people who also share items with a third person: "
+            "`trueup push --overlap 0.3`.",
             "muted",
         )
     yield Table(
