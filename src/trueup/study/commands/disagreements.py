@@ -26,7 +26,7 @@ def disagreements(
 
     `with_test` shows the test part too, which then cannot measure any judge made afterwards.
     """
-    chosen = study.run(run)
+    chosen = study.pool(run)
     records, found = read_records(study, chosen, study.questions(question)), {}
     require_text(study, chosen, (item for record in records for item in record.truths))
     for each in question_tables(records, judge):
@@ -52,7 +52,7 @@ def mistakes(own: QuestionTable, *, test: bool = False) -> tuple[int, list[Mista
         if truth.answer not in (None, NOT_APPLICABLE)
         and (test or record.items.parts[item] != "test")
     }
-    verdicts = store.verdicts.get(judge, record.run, settled) if judge else {}
+    verdicts = record.verdicts_on(judge, settled)
     verdicts = {item: verdict for item, verdict in verdicts.items() if verdict.answer}
     wrong = {
         item: (str(question.match(verdict.answer)), str(settled[item].answer))
@@ -60,9 +60,14 @@ def mistakes(own: QuestionTable, *, test: bool = False) -> tuple[int, list[Mista
         if fold(verdict.answer) != fold(settled[item].answer)
     }
     stakes, show = _stakes(own, wrong), record.study.settings.items.show
+
+    def pooled(key: int) -> bool:
+        """In a pool where ids recur, an item is known as run/id."""
+        return bool(record.members) and key in own.keys
+
     found = [
         Mistake(
-            item.id,
+            own.table.frame.index[own.keys.get_loc(key)] if pooled(key) else item.id,
             tuple(turns_or_note(item.record, show)),
             verdict=wrong[key][0],
             verdict_reason=verdicts[key].reason,

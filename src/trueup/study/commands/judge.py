@@ -1,8 +1,10 @@
 """`judge`: grade what is not yet graded."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 from rich.console import Console
@@ -19,7 +21,7 @@ from trueup.study.state.leakage import record_trial
 from trueup.study.state.record import QuestionRecord
 from trueup.study.state.required_columns import require_shown
 from trueup.study.state.without_text import require_text
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Workspace, runs_in
 
 
 def judge(
@@ -40,8 +42,9 @@ def judge(
     `labelled` grades only items with a label, to try a judge cheaply. `max_spend` caps this call's
     spend in USD, over all judges. `dry_run` only gives the count and the expected spend.
     """
-    chosen = study.run(run)
-    require_shown(study, chosen)
+    chosen = study.pool(run)
+    for one in runs_in(chosen):
+        require_shown(study, one)
     questions = study.questions(question)
     lineup = [each for asked in questions for each in configured(study, asked).items()]
     voting = [(name, each) for asked in questions for name, each in panels(study, asked).items()]
@@ -60,11 +63,26 @@ def judge(
     done: list[Graded] = []
     with nullcontext() if dry_run else study.alone("judge"):
         for name, each in lineup:
-            job = JudgeJob(study, chosen, name, each, labelled)
-            done.append(job.forecast() if dry_run else job.grade(meter, **options))
-        if not dry_run:
-            done += [vote(study, chosen, name, panel) for name, panel in voting]
+            jobs = [JudgeJob(study, one, name, each, labelled) for one in runs_in(chosen)]
+            done.append(
+                _sum([j.forecast() if dry_run else j.grade(meter, **options) for j in jobs])
+            )
+        for name, panel in () if dry_run else voting:
+            done.append(_sum([vote(study, one, name, panel) for one in runs_in(chosen)]))
     return Judged(chosen.name, dry_run, tuple(done))
+
+
+def _sum(runs: Sequence[Graded]) -> Graded:
+    """One judge's work on several runs."""
+    spends = [each.spend for each in runs]
+    return replace(
+        runs[0],
+        items=sum(each.items for each in runs),
+        cached=sum(each.cached for each in runs),
+        spend=None if None in spends else sum(filter(None, spends), 0.0),
+        unjudged=dict(sum((Counter(each.unjudged) for each in runs), Counter[str]())),
+        retirement=next((each.retirement for each in runs if each.retirement), None),
+    )
 
 
 class JudgeJob:

@@ -16,20 +16,21 @@ def status(study: Workspace, *, run: str | None = None, question: str | None = N
         runs = {each.name: each.items for each in study.store.items.runs()}
         if not runs and run is None:
             return Status(None, runs, 0, (), "trueup add FILE")
-        chosen = study.run(run)
+        chosen = study.pool(run)
         records = read_records(study, chosen, study.questions(question))
         standing = tuple(map(_standing, records))
         sampled = sum(len(batch.members) for batch in records[0].items.rounds)
     command = _next(standing, chosen.items)
     if run is not None:
         command += f" --run {shlex.quote(run)}"
-    return Status(chosen.name, runs, sampled, standing, f"trueup {command}")
+    return Status(chosen.name, runs, sampled, standing, f"trueup {command}", chosen.items)
 
 
 def _standing(record: QuestionRecord) -> QuestionStatus:
     study, question, settled = record.study, record.question, record.truths
     states = [truth.state for truth in settled.values()]
-    waiting = {task.item for task in queues.open_tasks(record)}
+    runs = record.members or [record]
+    waiting = {task.item for each in runs for task in queues.open_tasks(each)}
     return QuestionStatus(
         name=question.name,
         judges=tuple(
@@ -40,7 +41,7 @@ def _standing(record: QuestionRecord) -> QuestionStatus:
         hand_picked=sum(batch.sampling == "hand-picked" for batch in record.declared.values()),
         ties=states.count("tie"),
         skips=states.count("skipped"),
-        to_push=sum(map(len, queues.unqueued(record).values())),
+        to_push=sum(len(items) for each in runs for items in queues.unqueued(each).values()),
         waiting=len(waiting),
         set_aside=0 if settled else len(set_aside(study, question)),
     )

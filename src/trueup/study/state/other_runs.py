@@ -18,7 +18,7 @@ from trueup.data.store.items import Record, Run
 from trueup.study.state.question_table import QuestionTable, question_tables
 from trueup.study.state.record import QuestionRecord
 from trueup.study.state.without_text import record_columns
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Workspace, runs_in
 
 
 def with_decisions(
@@ -26,7 +26,7 @@ def with_decisions(
 ) -> list[QuestionTable]:
     """The questions' tables, with a column for each name: a decision column, or else a run."""
     study, run = records[0].study, records[0].run
-    first = next(study.store.items.stream(run)).record
+    first = next(study.store.items.stream(runs_in(run)[0])).record
     runs = {each.name: each for each in study.store.items.runs()}
     first = {name: value for name, value in first.items() if name != NO_TEXT}
     others = {name: runs[name] for name in names if name in runs and field(first, name) is None}
