@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from trueup.validation.compare.api import compare as compare
     from trueup.validation.decisions import decide as decide
     from trueup.validation.decisions import score_policy as score_policy
+    from trueup.validation.history.api import history as history
     from trueup.validation.plan.api import plan as plan
     from trueup.validation.probes.api import probe as probe
     from trueup.validation.sampling.api import sample as sample
@@ -28,6 +29,7 @@ _LAZY = {
     "calibration": "validation.calibration.api",
     "compare": "validation.compare.api",
     "decide": "validation.decisions",
+    "history": "validation.history.api",
     "plan": "validation.plan.api",
     "pool": "validation.table.pools",
     "probe": "validation.probes.api",

@@ -40,3 +40,12 @@ def _range(pattern: str, names: Sequence[str]) -> list[str]:
                 raise InputError(f"The run {name!r} was added after {end!r}. Write {end}..{name}.")
             return list(names[first : last + 1])
     return []
+
+
+def range_name(names: Sequence[str]) -> str:
+    """The pattern for runs that follow each other.
+
+    >>> range_name(["w1", "w2", "w3"]), range_name(["w1"])
+    ('w1..w3', 'w1')
+    """
+    return names[0] if len(names) == 1 else f"{names[0]}..{names[-1]}"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trueup.core.errors import InputError, StorageError, TrueupError, suggest
 from trueup.core.questions import Question
-from trueup.core.run_names import select_runs
+from trueup.core.run_names import range_name, select_runs
 from trueup.data import gitignore
 from trueup.data.files import read_text
 from trueup.data.store import Store
@@ -31,7 +31,7 @@ class Pool(Run):
         """The runs as one or, if there is just one, that run."""
         if len(runs) == 1:
             return runs[0]
-        name = name or f"{runs[0].name}..{runs[-1].name}"
+        name = name or range_name([run.name for run in runs])
         pool = cls(0, name, sum(run.items for run in runs), runs[-1].added)
         pool.runs = tuple(runs)
         return pool

@@ -52,7 +52,26 @@ def test_a_run_without_labels_is_not_corrected_and_its_mix_asks_for_some(study):
     assert math.isnan(bare.rate.value) and math.isnan(bare.tpr.value) and not bare.cost_per_1000
     assert bare.mix.moved and (bare.mix.figure, bare.mix.since) == ("yes", "drifted")
     assert not found["steady"].mix.moved
-    assert "trueup sample 100 --run bare" in study.history().to_markdown()
+    history = study.history()
+    alarm = history.questions["bad"].alarms[-1]
+    assert (alarm.run, alarm.kind, alarm.status) == ("bare", "judge", "open")
+    assert f"trueup sample {alarm.labels_needed['bare']} --run bare" in history.to_markdown()
+
+
+def test_a_window_has_the_figures_of_its_pooled_runs(study):
+    windows = study.history(window=2, run="first..drifted").questions["bad"].windows
+    assert [each.runs for each in windows] == ["first", "first..steady", "steady..drifted"]
+    result = study.report(run="steady..drifted", html=None).questions["bad"].result
+    assert (windows[-1].rate, windows[-1].cost_per_1000) == (result.rate, result.cost_per_1000)
+    with pytest.raises(InputError, match="1 or more"):
+        study.history(window=0)
+
+
+def test_labels_do_not_confirm_a_move_that_is_only_the_judge_s(study):
+    history = study.history(run="first..drifted")
+    (alarm,) = history.questions["bad"].alarms
+    assert (alarm.run, alarm.kind, alarm.status) == ("drifted", "judge", "not confirmed")
+    assert str(history).startswith("The labels do not show that things got worse")
 
 
 def test_consistency_comes_from_the_latest_probe(study):

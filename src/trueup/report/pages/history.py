@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from math import isnan
 from typing import TYPE_CHECKING
 
-from trueup.core.results import Estimate, QuestionWording, Rendered
+from trueup.core.results import Estimate, QuestionWording
 from trueup.report import plots
 from trueup.report.blocks import (
     Block,
@@ -22,10 +21,11 @@ from trueup.report.blocks import (
     Title,
     describes,
 )
-from trueup.report.format import listed, money_or_span, percent, points, quoted, short_names
+from trueup.report.format import count, listed, money_or_span, percent, points, quoted, short_names
 from trueup.report.pages.about import rate_name, wording_of
+from trueup.report.pages.alarms import alarms_table, opening
 from trueup.report.pages.validate.costs import SPAN
-from trueup.validation.compare.drift import Shift
+from trueup.validation.history.results import Entry, History, QuestionHistory
 from trueup.validation.validate.results import UNKNOWN
 
 if TYPE_CHECKING:
@@ -33,45 +33,6 @@ if TYPE_CHECKING:
 
 _MOST_TICKS = 6
 _RECENT = 4  # runs
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One run under one version of a judge."""
-
-    run: str
-    added: str
-    items: int
-    judge: str
-    fingerprint: str  # empty if no judge has graded the run
-    judged: int
-    default: bool  # the version that `trueup report` uses for this run today
-    labels: int = 0
-    raw_rate: Estimate = UNKNOWN
-    rate: Estimate = UNKNOWN
-    cost_per_1000: Estimate | None = None
-    tpr: Estimate = UNKNOWN
-    tnr: Estimate = UNKNOWN
-    consistency: Estimate | None = None  # how often a repeat gives the same verdict
-    drift: tuple[Shift, ...] = ()  # of TPR and TNR
-    mix: Shift | None = None
-    note: str = ""  # why a figure could not be made
-
-    @property
-    def version(self) -> str:
-        return f"{self.judge} {self.fingerprint[:8]}" if self.fingerprint else "no judge"
-
-
-@dataclass(frozen=True)
-class QuestionHistory:
-    positive: tuple[str, ...]
-    unit: str | None
-    entries: tuple[Entry, ...]  # oldest first
-
-
-@dataclass(frozen=True)
-class History(Rendered):
-    questions: dict[str, QuestionHistory]
 
 
 @describes
@@ -84,15 +45,22 @@ def _history(found: History) -> Iterator[Block]:
             yield Lead("That judge has graded no run yet.")
             continue
         wording = wording_of(found.about, name)
-        yield Lead(_sentence(each, wording) + _cost_sentence(each))
-        yield from _notes(each.entries)
+        figures = _sentence(each, wording) + _cost_sentence(each)
+        if len(each.by_run()) > 1:
+            yield from opening(each, wording, in_study=found.about is not None)
+            yield Text(figures)
+        else:
+            yield Lead(figures)
+        yield from _notes(each.entries, {a.run for a in each.alarms if a.kind == "judge"})
+        yield from alarms_table(each)
+        yield from _rolling(each, found.window, rate_name(each.positive, wording))
         yield from _plots(each, rate_name(each.positive, wording))
         yield from _tables(each, rate_name(each.positive, wording))
     yield Text("Each run is corrected with its own labels. Brackets are 95% intervals.", "muted")
 
 
 def _sentence(found: QuestionHistory, wording: QuestionWording) -> str:
-    *earlier, last = _by_run(found.entries)
+    *earlier, last = found.by_run()
     positive = quoted(found.positive)
     if isnan(last.rate.value):
         name = wording.figure or f"share of items that are {positive}"
@@ -105,12 +73,12 @@ def _sentence(found: QuestionHistory, wording: QuestionWording) -> str:
 
 
 def _cost_sentence(found: QuestionHistory) -> str:
-    costs = [(e.run, e.cost_per_1000) for e in _by_run(found.entries) if e.cost_per_1000]
+    costs = [(e.run, e.cost_per_1000) for e in found.by_run() if e.cost_per_1000]
     parts = [f"{money_or_span(cost, found.unit or '')} on {run}" for run, cost in costs[:-3:-1]]
     return f" Per 1,000 items, the agent's mistakes cost {', after '.join(parts)}." if parts else ""
 
 
-def _notes(entries: Sequence[Entry]) -> Iterator[Block]:
+def _notes(entries: Sequence[Entry], alarmed: set[str]) -> Iterator[Block]:
     """What has changed. The summary covers only the latest runs."""
     recent = list(dict.fromkeys(entry.run for entry in entries))[-_RECENT:]
     for entry in entries:
@@ -124,7 +92,7 @@ def _notes(entries: Sequence[Entry]) -> Iterator[Block]:
             worse = any(shift.change.value < 0 for shift in drifted)
             text = f"The judge {entry.version} has drifted on {entry.run}: {listed(changes)}."
             yield Note(text, "bad" if worse else "warn", detail=old)
-        if (mix := entry.mix) and mix.moved:
+        if (mix := entry.mix) and mix.moved and entry.run not in alarmed:
             fix = f"Label some to confirm it: `trueup sample 100 --run {shlex.quote(entry.run)}`."
             way = "up" if mix.change.value > 0 else "down"
             yield Note(
@@ -145,29 +113,54 @@ def _notes(entries: Sequence[Entry]) -> Iterator[Block]:
         )
 
 
+def _rolling(found: QuestionHistory, size: int | None, rate: str) -> Iterator[Block]:
+    windows, unit = found.windows, found.unit or ""
+    if not windows:
+        return
+    priced = any(each.cost_per_1000 for each in windows)
+    yield Table(
+        ["Runs", "Labels", rate, *["Cost per 1,000"] * priced],
+        [
+            [w.runs, f"{w.labels:,}", _share(w.rate), *[_cost(w.cost_per_1000, unit)] * priced]
+            for w in windows
+        ],
+        f"Rolling figures, {count(size or 0, 'run')} at a time",
+        "Rows share runs, so a gap between two rows is no test of a change.",
+    )
+    for note in dict.fromkeys(each.note for each in windows if each.note):
+        yield Note(f"Some windows have no figures: {note}")
+    runs = [each.run for each in windows]
+    yield from _plot(
+        f"{rate}, rolling", runs, {"": {w.run: w.rate for w in windows}}, plots.percent_ticks
+    )
+    costs = {"": {w.run: w.cost_per_1000 for w in windows if w.cost_per_1000}}
+    title = f"Cost per 1,000 items, {unit}, rolling"
+    yield from _plot(title, runs, costs, plots.money_ticks(unit), spans=True)
+
+
+def _cost(figure: Estimate | None, unit: str) -> str | Mark:
+    return _share(UNKNOWN) if figure is None else money_or_span(figure, unit)
+
+
 def _tables(found: QuestionHistory, rate: str) -> Iterator[Block]:
     """Two, so that each fits a terminal."""
     entries, unit = found.entries, found.unit or ""
     priced = any(entry.cost_per_1000 for entry in entries)
     probed = any(entry.consistency for entry in entries)
-
-    def cost(figure: Estimate | None) -> str | Mark:
-        if figure is None:
-            return _share(UNKNOWN)
-        return money_or_span(figure, unit)
+    dated = any(entry.added for entry in entries)
 
     yield Table(
-        ["Run", "Added", "Items", "Labels", rate, *["Cost per 1,000"] * priced],
+        ["Run", *["Added"] * dated, "Items", "Labels", rate, *["Cost per 1,000"] * priced],
         [
             [
-                *(e.run, e.added[:10], f"{e.items:,}", f"{e.labels:,}", _share(e.rate)),
-                *[cost(e.cost_per_1000)] * priced,
+                *(e.run, *[e.added[:10]] * dated, f"{e.items:,}", f"{e.labels:,}", _share(e.rate)),
+                *[_cost(e.cost_per_1000, unit)] * priced,
             ]
-            for e in _by_run(entries)
+            for e in found.by_run()
         ],
         "Corrected figures",
         SPAN * any(e.cost_per_1000 is not None and isnan(e.cost_per_1000.value) for e in entries),
-        align="ll",
+        align="l" + "l" * dated,
     )
     yield Table(
         ["Run", "Judge", "Judge says", "TPR", "TNR", *["Consistency"] * probed],
@@ -180,18 +173,9 @@ def _tables(found: QuestionHistory, rate: str) -> Iterator[Block]:
             for e in entries
         ],
         "The judge against truth",
-        "" if probed else "`trueup probe` adds each judge's consistency.",
+        "" if probed or not dated else "`trueup probe` adds each judge's consistency.",
         align="ll",
     )
-
-
-def _by_run(entries: Sequence[Entry]) -> list[Entry]:
-    """For each run, the entry that `trueup report` would give, or else the latest version's."""
-    found: dict[str, Entry] = {}
-    for entry in entries:
-        if entry.run not in found or not found[entry.run].default:
-            found[entry.run] = entry
-    return list(found.values())
 
 
 def _share(figure: Estimate) -> str | Mark:
@@ -205,7 +189,7 @@ def _accuracy(entry: Entry, figure: str) -> str | Mark:
 
 
 def _plots(found: QuestionHistory, rate: str) -> Iterator[Block]:
-    entries, main = found.entries, _by_run(found.entries)
+    entries, main = found.entries, found.by_run()
     runs = [entry.run for entry in main]
     rates = {
         "Corrected": {e.run: e.rate for e in main},
@@ -218,7 +202,7 @@ def _plots(found: QuestionHistory, rate: str) -> Iterator[Block]:
         f"Cost per 1,000 items, {unit}", runs, costs, plots.money_ticks(unit), spans=True
     )
     # The latest versions, as many as there are colours.
-    shown = list(dict.fromkeys(e.version for e in entries if e.fingerprint))[-len(plots.COLOURS) :]
+    shown = list(dict.fromkeys(e.version for e in entries if e.judged))[-len(plots.COLOURS) :]
     for title, name in (("TPR", "tpr"), ("TNR", "tnr"), ("consistency", "consistency")):
         lines = {
             version: {e.run: f for e in entries if e.version == version and (f := getattr(e, name))}

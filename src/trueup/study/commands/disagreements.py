@@ -10,7 +10,7 @@ from trueup.study.state.leakage import must_mark_shown
 from trueup.study.state.question_table import QuestionTable, question_tables
 from trueup.study.state.record import read_records
 from trueup.study.state.without_text import require_text
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.table.costs import read_prices
 
 
@@ -28,7 +28,8 @@ def disagreements(
     """
     chosen = study.pool(run)
     records, found = read_records(study, chosen, study.questions(question)), {}
-    require_text(study, chosen, (item for record in records for item in record.truths))
+    for each_run in runs_in(chosen):
+        require_text(study, each_run, (item for record in records for item in record.truths))
     for each in question_tables(records, judge):
         compared, wrong = mistakes(each, test=with_test)
         if compared:

@@ -1,31 +1,46 @@
-"""`history`: each run and judge version, over time."""
+"""`history`: each run and judge version over time, and alarms when things change."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
 
 from trueup.core.errors import InputError
+from trueup.core.questions import Question
 from trueup.core.results import Estimate
+from trueup.core.run_names import range_name
 from trueup.data.store.items import Run
-from trueup.report.pages.history import Entry, History, QuestionHistory
-from trueup.study.state.about import with_about
+from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, version_on
-from trueup.study.state.question_table import question_table
+from trueup.study.state.pools import pooled_table
+from trueup.study.state.question_table import QuestionTable, question_table
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import Workspace
-from trueup.validation.compare.drift import Behaviour, accuracy_shifts, mix_shift
-from trueup.validation.engine.analysis import Analysis, analyse_table
+from trueup.validation.history.results import Entry, History, QuestionHistory, Window
+from trueup.validation.history.timeline import Timeline, check_window
+from trueup.validation.table.spec import LabelledTable
 
 
 def history(
-    study: Workspace, *, question: str | None = None, judge: str | None = None, seed: int = 0
+    study: Workspace,
+    *,
+    run: str | None = None,
+    question: str | None = None,
+    judge: str | None = None,
+    window: int | None = None,
+    seed: int = 0,
 ) -> History:
-    """The figures of every run under each judge version that graded it, and what has drifted.
+    """The figures of every run under each judge version that graded it, and what has changed.
 
-    Each run is corrected with its own labels, or not at all. `judge` keeps one judge's versions.
+    Each run is corrected with its own labels, or not at all. `run` keeps some runs, such as
+    `w1..w8` or `week-*`, and `judge` one judge's versions. `window` also pools that many runs at
+    a time, for rolling figures.
     """
+    check_window(window)
     study.run()  # refuses an empty study
-    return history_of(study, study.store.items.runs(), question=question, judge=judge, seed=seed)
+    runs = study.store.items.runs() if run is None else study.runs(run)
+    return history_of(study, runs, question=question, judge=judge, window=window, seed=seed)
 
 
 def history_of(
@@ -34,49 +49,74 @@ def history_of(
     *,
     question: str | None = None,
     judge: str | None = None,
+    window: int | None = None,
     seed: int = 0,
 ) -> History:
     """The history of these runs, oldest first."""
-    found = {}
     with study.store.db.reading():
-        for asked in study.questions(question):
-            latest = QuestionRecord(study, asked, runs[-1])
-            if judge is not None and all(v.name != judge for v in latest.versions):
-                find_judge(latest, judge)  # refuses a name that it does not know
-            unit = costs.unit if (costs := latest.settings.costs) else None
-            # One at a time, so that only one run's columns are in memory.
-            entries = tuple(_entries((QuestionRecord(study, asked, r) for r in runs), judge, seed))
-            found[asked.name] = QuestionHistory(asked.positive, unit, entries)
-        used = (read_records(study, run, study.questions(question)) for run in runs)
-        return with_about(History(found), (record for run in used for record in run))
+        questions = study.questions(question)
+        found = {q.name: _question(study, q, runs, judge, window, seed) for q in questions}
+        used = (record for run in runs for record in read_records(study, run, questions))
+        return with_about(History(found, window), used)
 
 
-def _entries(records: Iterable[QuestionRecord], name: str | None, seed: int) -> Iterator[Entry]:
-    past: dict[str, list[Behaviour]] = defaultdict(list)
-    for record in records:
-        study, run, default = record.study, record.run, find_judge(record).fingerprint
-        for judge in _judges(record, name):
-            entry = Entry(
-                run.name,
-                run.added,
-                run.items,
-                judge.name,
-                judge.fingerprint,
-                judge.tally.judged,
-                judge.fingerprint == default,
-                consistency=_consistency(study, judge, run),
-            )
+class _RunTables:
+    """A run's table under each judge. It is kept for as long as a window holds the run."""
+
+    def __init__(self, record: QuestionRecord) -> None:
+        self.record = record
+        self._tables: dict[str, QuestionTable] = {}
+
+    def under(self, fingerprint: str, *, keep: bool = True) -> QuestionTable:
+        found = self._tables.get(fingerprint) or question_table(self.record, fingerprint or None)
+        if keep:
+            self._tables[fingerprint] = found
+        return found
+
+
+def _question(
+    study: Workspace,
+    asked: Question,
+    runs: Sequence[Run],
+    judge: str | None,
+    window: int | None,
+    seed: int,
+) -> QuestionHistory:
+    latest = QuestionRecord(study, asked, runs[-1])
+    if judge is not None and all(v.name != judge for v in latest.versions):
+        find_judge(latest, judge)  # refuses a name that it does not know
+    timeline, consistency = Timeline(seed), _consistency(study)
+    recent: deque[_RunTables] = deque(maxlen=min(window or 1, len(runs)))
+    for run in runs:
+        recent.append(own := _RunTables(QuestionRecord(study, asked, run)))
+        default = find_judge(own.record).fingerprint
+        for each in _judges(own.record, judge):
+            who = each.name, each.fingerprint, each.tally.judged, each.fingerprint == default
+            repeats = consistency.get((each.fingerprint, run.name))
+            entry = Entry(run.name, run.added, run.items, *who, consistency=repeats)
             try:
-                table = question_table(record, judge.fingerprint or None).table
-                analysis = analyse_table(table, seed=seed)
+                table = own.under(each.fingerprint, keep=entry.default).table
+                ids = table.frame.index if study.settings.items.id else pd.Index([])
+                timeline.add(entry, table, each.tally.tried >= run.items, ids)
             except InputError as error:  # an old run need not fit the current settings
-                yield replace(entry, note=str(error))
-                continue
-            now = Behaviour.of(run.name, analysis, judge.tally.tried >= run.items)
-            earlier = past[judge.fingerprint]
-            entry = replace(entry, drift=accuracy_shifts(earlier, now), mix=mix_shift(earlier, now))
-            earlier.append(now)
-            yield _measured(entry, analysis)
+                timeline.add_unreadable(entry, error)
+        if window and (main := timeline.main(run.name)):
+            held = [each.record.run for each in recent]
+            row = Window(run.name, range_name([r.name for r in held]), sum(r.items for r in held))
+            timeline.add_window(row, partial(_pooled, recent, main.fingerprint))
+    costs = latest.settings.costs
+    return timeline.result(asked.positive, costs.unit if costs else None, better_rate(latest))
+
+
+def _pooled(runs: Sequence[_RunTables], fingerprint: str) -> LabelledTable:
+    parts = {each.record.run.name: each.under(fingerprint) for each in runs}
+    if len(runs) == 1:
+        return runs[0].under(fingerprint).table
+    return pooled_table(
+        {name: part.table for name, part in parts.items()},
+        {name for name, part in parts.items() if not part.independent},
+        own_ids=runs[0].record.study.settings.items.id is not None,
+    )
 
 
 def _judges(record: QuestionRecord, name: str | None) -> list[JudgeOnRun]:
@@ -90,30 +130,11 @@ def _judges(record: QuestionRecord, name: str | None) -> list[JudgeOnRun]:
     return found if found or name else [find_judge(record)._replace(fingerprint="")]
 
 
-def _measured(entry: Entry, analysis: Analysis) -> Entry:
-    entry = replace(
-        entry,
-        labels=analysis.labels,
-        raw_rate=analysis.overall.raw_rate.estimate(),
-        rate=analysis.rate().estimate(),
-        tpr=analysis.tpr().estimate(),
-        tnr=analysis.tnr().estimate(),
-    )
-    try:
-        cost = analysis.costs()
-    except InputError as error:  # labels of a design that cannot give a cost
-        return replace(entry, note=str(error))
-    if cost is None or not (cost.low.supported and cost.high.supported):
-        return entry
-    return replace(entry, cost_per_1000=cost.per_1000(analysis.items).span())
-
-
-def _consistency(study: Workspace, judge: JudgeOnRun, run: Run) -> Estimate | None:
-    for event in reversed(study.store.db.events("probe")):
-        probed = event.detail
-        if (probed["judge"], probed["run"]) == (judge.fingerprint, run.name) and probed.get(
-            "flips"
-        ):
-            value, low, high = probed["flips"]
-            return Estimate(1 - value, 1 - high, 1 - low)
-    return None
+def _consistency(study: Workspace) -> dict[tuple[str, str], Estimate]:
+    """By judge and run, from the latest probe."""
+    probes = (event.detail for event in study.store.db.events("probe"))
+    return {
+        (each["judge"], each["run"]): Estimate(*each["flips"]).complement()
+        for each in probes
+        if each.get("flips")
+    }

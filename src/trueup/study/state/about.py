@@ -5,11 +5,21 @@ from dataclasses import replace
 from datetime import date
 from typing import TypeVar
 
+from trueup.core.questions import fold
 from trueup.core.results import About, QuestionWording, Rendered
 from trueup.study.state.labels import SIMULATED
 from trueup.study.state.record import QuestionRecord
 
 R = TypeVar("R", bound=Rendered)
+
+
+def better_rate(record: QuestionRecord) -> str | None:
+    """Which rate is better, where the settings say which answers mean that the agent failed."""
+    question, failing = record.question, set(map(fold, record.settings.failing))
+    positive = set(map(fold, question.positive))
+    if failing == positive:
+        return "lower"
+    return "higher" if failing == set(map(fold, question.answers)) - positive else None
 
 
 def with_about(result: R, records: Iterable[QuestionRecord]) -> R:

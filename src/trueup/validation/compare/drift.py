@@ -66,11 +66,15 @@ def mix_shift(earlier: list[Behaviour], now: Behaviour) -> Shift | None:
     shifts = []
     for name in names:
         before = then.mix[name]
-        least = min(_POINTS, _PART * min(before.value, 1 - before.value))
+        least = smallest_shift(before.value)
         tail = MIX_ALARM / (2 * len(names))
         shifts.append(_shift(name, then.run, before, now.mix[name], tail, least))
     # Of two answers, which move alike, the one that grew.
     return max(shifts, key=lambda s: (s.moved, round(abs(s.change.value), 9), s.change.value))
+
+
+def smallest_shift(share: float) -> float:
+    return min(_POINTS, _PART * min(share, 1 - share))
 
 
 def _shift(

@@ -1,0 +1,1 @@
+"""Runs over time: their figures, rolling windows and alarms."""

@@ -1,0 +1,136 @@
+"""Whether a figure has changed in a series of runs, valid however often one looks.
+
+Each run gives an estimate that is unbiased and nearly normal. For a possible first run k of a
+change, take the mean of the runs from k on, less the mean of those before. Its Bayes factor, of a
+normal change against none, is a test martingale while the figure is steady (Robbins 1970; for
+estimated variances, Waudby-Smith et al. 2024). So is any mixture over k. By Ville's inequality,
+the chance that it ever reaches 1/risk is at most `risk`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_ndtr, logsumexp
+
+from trueup.validation.engine.draws import SETTLED_HIGH, SETTLED_LOW, Draws
+from trueup.validation.engine.labels_needed import TAIL, skip_room
+from trueup.validation.table.columns import Floats
+
+SIZE = 0.5  # the prior spread of a change, in standard deviations of one label
+HALF_BY = 8  # half of the prior's spread part is on a change within this many runs
+# The part of the prior that goes to runs where the judge's own rate moved: half of it to the
+# first, a quarter to the second, and so on. That depends on no label.
+HINTED = 0.6
+_Z = NormalDist().inv_cdf(1 - TAIL)
+
+
+class Level(NamedTuple):
+    """One run's estimate. Skips are at their worst in `least` and `most`, and never average out."""
+
+    value: float
+    least: float
+    most: float
+    down: float  # the standard error below `least`
+    up: float  # and above `most`
+    weight: float  # its labels. A weight from the standard error would favour runs with no mistake
+
+    @classmethod
+    def of(cls, draws: Draws, weight: float) -> "Level":
+        value, room, (low, high) = draws.value, 2 * skip_room(draws), draws.bounds(TAIL)
+        least, most = np.nanmedian(draws.paths[[SETTLED_LOW, SETTLED_HIGH]], axis=1)
+        least = float(np.clip(least, max(value - room, low), value))
+        most = float(np.clip(most, value, min(value + room, high)))
+        return cls(value, least, most, (least - low) / _Z, (high - most) / _Z, weight)
+
+
+class Change(NamedTuple):
+    """Places in the series."""
+
+    start: int  # the first run of the earlier level
+    since: int  # the likeliest first run of the new level
+    shown: int  # the run whose labels showed it
+    sign: int
+
+
+class Series:
+    """Means over any stretch of runs. `shared` is the correlation between two runs' estimates."""
+
+    def __init__(self, levels: Sequence[Level], shared: Floats | None = None) -> None:
+        self.size = len(levels)
+        value, least, most, down, up, weight = np.array(levels, float).reshape(-1, 6).T
+        shared = np.eye(self.size) if shared is None else shared
+        one_label = weight * (down**2 + up**2) / 2
+        terms = weight * np.array([np.ones(self.size), value, least, most, one_label])
+        self._weight, self._value, *self._ends, self._noise = np.pad(
+            terms, [(0, 0), (1, 0)]
+        ).cumsum(1)
+        self._squares = [
+            np.pad(np.outer(weight * error, weight * error) * shared, (1, 0)).cumsum(0).cumsum(1)
+            for error in (down, up)
+        ]
+
+    def weight(self, start: int, stop: int) -> float:
+        return float(self._weight[stop] - self._weight[start])
+
+    def mean(self, start: int, stop: int) -> float:
+        return float(self._mean(self._value, start, stop))
+
+    def label_variance(self, start: ArrayLike, stop: ArrayLike) -> Floats:
+        """The variance that the estimate would have from one label."""
+        return self._mean(self._noise, start, stop)
+
+    def gap(
+        self, start: int, since: ArrayLike, stop: ArrayLike, sign: int
+    ) -> tuple[Floats, Floats]:
+        """How far at least the figure moved that way at `since`, and the variance of that."""
+        old, new = (1, 0) if sign > 0 else (0, 1)
+        moved = self._mean(self._ends[new], since, stop) - self._mean(self._ends[old], start, since)
+        # Labels that the two stretches share only make them more alike, so that is left out.
+        variance = self._variance(old, start, since) + self._variance(new, since, stop)
+        return sign * moved, np.maximum(variance, 1e-300)
+
+    def changes(self, risk: float, hints: Mapping[int, int]) -> Iterator[Change]:
+        """Each change, in order. After one, the new level is the baseline.
+
+        `hints` are the runs where the judge's rate moved, with the sign to expect, or else 0.
+        """
+        start = 0
+        for shown in range(1, self.size):
+            since = np.arange(start + 1, shown + 1)
+            scores = np.empty((2, len(since)))
+            for row, sign in enumerate((-1, 1)):
+                moved, variance = self.gap(start, since, shown + 1, sign)
+                factor = log_bayes_factor(moved, variance, self.label_variance(start, since))
+                scores[row] = factor + np.log(_prior(start, since, hints, sign))
+            if logsumexp(scores) >= -np.log(risk):
+                row, best = np.unravel_index(scores.argmax(), scores.shape)
+                yield Change(start, int(since[best]), shown, 2 * int(row) - 1)
+                start = int(since[best])
+
+    def _mean(self, sums: Floats, start: ArrayLike, stop: ArrayLike) -> Floats:
+        a, b = np.asarray(start), np.asarray(stop)
+        return np.asarray((sums[b] - sums[a]) / (self._weight[b] - self._weight[a]))
+
+    def _variance(self, side: int, start: ArrayLike, stop: ArrayLike) -> Floats:
+        a, b, sums = np.asarray(start), np.asarray(stop), self._squares[side]
+        block = sums[b, b] - 2 * sums[a, b] + sums[a, a]
+        return np.asarray(block / (self._weight[b] - self._weight[a]) ** 2)
+
+
+def log_bayes_factor(moved: Floats, variance: Floats, label_variance: Floats | float) -> Floats:
+    """For a move upward of half-normal size, against none."""
+    spread = SIZE**2 * label_variance
+    z = moved * np.sqrt(spread / (variance + spread) / variance)
+    return np.asarray(np.log(2) + log_ndtr(z) + (z**2 - np.log1p(spread / variance)) / 2)
+
+
+def _prior(start: int, since: Floats, hints: Mapping[int, int], sign: int) -> Floats:
+    """Over all later runs and both signs, it adds up to at most 1."""
+    age = since - start + HALF_BY
+    prior = (1 - HINTED) / 2 * HALF_BY / (age * (age - 1))
+    for rank, place in enumerate(sorted(place for place in hints if place > start), 1):
+        prior += (since == place) * HINTED / 2**rank * (1 + sign * hints[place]) / 2
+    return np.asarray(prior)

@@ -1,0 +1,91 @@
+"""What `history` returns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from trueup.core.results import Estimate, Rendered
+from trueup.validation.compare.drift import Shift
+from trueup.validation.validate.results import UNKNOWN
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One run under one version of a judge."""
+
+    run: str
+    added: str  # empty outside a study
+    items: int
+    judge: str
+    fingerprint: str  # empty if no judge has graded the run, or outside a study
+    judged: int
+    default: bool  # the version that `trueup report` uses for this run today
+    labels: int = 0
+    raw_rate: Estimate = UNKNOWN
+    rate: Estimate = UNKNOWN
+    cost_per_1000: Estimate | None = None
+    tpr: Estimate = UNKNOWN
+    tnr: Estimate = UNKNOWN
+    consistency: Estimate | None = None  # how often a repeat gives the same verdict
+    drift: tuple[Shift, ...] = ()  # of TPR and TNR
+    mix: Shift | None = None
+    note: str = ""  # why a figure could not be made
+
+    @property
+    def version(self) -> str:
+        named = self.fingerprint or self.judged
+        return f"{self.judge} {self.fingerprint[:8]}".strip() if named else "no judge"
+
+
+@dataclass(frozen=True)
+class Window:
+    """The latest runs up to `run`, pooled."""
+
+    run: str
+    runs: str  # such as w2..w5
+    items: int
+    labels: int = 0
+    raw_rate: Estimate = UNKNOWN
+    rate: Estimate = UNKNOWN
+    cost_per_1000: Estimate | None = None
+    tpr: Estimate = UNKNOWN
+    tnr: Estimate = UNKNOWN
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """A change, as it stood on `run`, where it was first seen."""
+
+    run: str
+    kind: Literal["judge", "labels"]  # the judge's own rate moved, or labels show a true change
+    figure: str  # raw_rate, rate or cost_per_1000
+    since: str  # the likeliest first run of the new level
+    baseline: str  # the runs of the earlier level, such as w1..w5
+    before: float
+    now: float
+    verdict: str  # worse or better; where neither is known, higher or lower
+    status: Literal["confirmed", "not confirmed", "open"]  # by labels
+    labels_needed: dict[str, int] | None = None  # to confirm an open one, by run
+
+
+@dataclass(frozen=True)
+class QuestionHistory:
+    positive: tuple[str, ...]
+    unit: str | None
+    entries: tuple[Entry, ...]  # oldest first
+    alarms: tuple[Alarm, ...] = ()  # oldest first
+    windows: tuple[Window, ...] = ()  # one for each run, if a window was asked for
+
+    def by_run(self) -> list[Entry]:
+        """For each run, the entry that `trueup report` would give, or else the latest version's."""
+        found: dict[str, Entry] = {}
+        for entry in self.entries:
+            if entry.run not in found or not found[entry.run].default:
+                found[entry.run] = entry
+        return list(found.values())
+
+
+@dataclass(frozen=True)
+class History(Rendered):
+    questions: dict[str, QuestionHistory]
+    window: int | None = None
