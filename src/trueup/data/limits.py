@@ -10,6 +10,7 @@ T = TypeVar("T")
 MB = 1 << 20
 BATCH = 16 * MB  # the text held at one time while items are streamed
 ITEM = 64 * MB  # one text, or one line of a CSV file
+IMAGE = 20 * MB  # one image. An item's images together are limited by ITEM
 COLUMNS = 16_384  # as in Excel
 DEPTH = 100  # lists and objects inside one another
 DOCUMENT = 1024 * MB  # what is read whole: one JSON document, or a workbook once unpacked

@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from trueup.data import attachments, images
 from trueup.data.fields import field
+from trueup.data.images import Attachment
 from trueup.data.values import decode, embedded
 
 Message = dict[str, Any]
@@ -32,7 +34,6 @@ _STEP = re.compile(r"reasoning|compaction|item_reference|mcp_\w+")
 _TEXT = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
 _BESIDE_TEXT = {"text", "content", "thought", "thoughtSignature", "thought_signature", "index"}
 _THINKING = ("thinking", "reasoning", "redacted_thinking")
-_MEDIA = re.compile(r"(?:input_|output_)?(image|audio|video|file|document|blob|uri)(?:_url)?")
 _BLOCK_TYPES = ("text", "tool_use", "tool_result", "thinking", "image", "image_url", "tool-call")
 _CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId")
 _BOOKKEEPING = ("type", "id", "call_id", "tool_call_id", "tool_use_id", "status")
@@ -47,17 +48,40 @@ class Turn(NamedTuple):
         """What pairs a tool's call with its result: an id, or else the tool's name, if logged."""
         return ""
 
+    @property
+    def attachments(self) -> tuple[Attachment, ...]:
+        """What its placeholders, such as `[image]`, stand for."""
+        return ()
 
-class _ToolTurn(Turn):
-    """Its `call` is not in the tuple, so it reaches no prompt or fingerprint."""
+    def annotated(self, note: Callable[[Attachment], str]) -> str:
+        """The content, with a note after each placeholder."""
+        parts, start = [], 0
+        for attachment in self.attachments:
+            parts += self.content[start : attachment.end], note(attachment)
+            start = attachment.end
+        return "".join([*parts, self.content[start:]])
+
+
+class _RichTurn(Turn):
+    """These are not in the tuple, so they reach no prompt, fingerprint or JSON by themselves."""
 
     call: str = ""
+    attachments: tuple[Attachment, ...] = ()
+
+
+def _separated(turn: Turn, found: Mapping[str, str]) -> Turn:
+    if "\0" not in turn.content:
+        return turn
+    content, attached = attachments.separated(turn.content, found)
+    rich = _RichTurn(turn.role, content)
+    rich.call, rich.attachments = turn.call, attached
+    return rich
 
 
 def _paired(turn: Turn, call: Any) -> Turn:
     if not call or turn.role.rpartition(": ")[2] not in (CALL, RESULT):
         return turn
-    paired = _ToolTurn(*turn)
+    paired = _RichTurn(*turn)
     paired.call = text(call)
     return paired
 
@@ -73,16 +97,30 @@ def turns(record: Mapping[str, Any], show: Iterable[str]) -> list[Turn]:
     shown = []
     for name, value in values.items():
         if name not in chats:
-            shown.append(Turn(name, text(value)))
+            shown.append(Turn(name, _cell(record, name, value)))
             continue
         prefix = f"{name}: " if len(chats) > 1 else ""  # two transcripts must not run together
         for message in chats[name]:
             if COLUMN in message and text(message[COLUMN]) in values:
                 continue
             shown += (
-                _paired(Turn(prefix + t.role, t.content), t.call) for t in message_turns(message)
+                _paired(Turn(prefix + t.role, t.content), t.call) for t in _marked_turns(message)
             )
-    return shown
+    found = images.stored(record, "found")
+    return [_separated(turn, found) for turn in shown]
+
+
+def attached_blocks(record: Mapping[str, Any], name: str, value: Any) -> list[Any]:
+    """The content blocks of a column that is no transcript, if it has an image, sound or file."""
+    if blocks := attachments.in_cell(record, name, value):
+        return blocks
+    inner = embedded(value) if isinstance(value, str) and '"image' in value else value
+    return inner if _are_blocks(inner) and any(map(attachments.in_block, inner)) else []
+
+
+def _cell(record: Mapping[str, Any], name: str, value: Any) -> str:
+    blocks = attached_blocks(record, name, value)
+    return _flat(blocks) if blocks else text(value)
 
 
 def text(value: object) -> str:
@@ -172,6 +210,10 @@ def _message(entry: Any) -> Message | None:
 
 def message_turns(message: Message) -> list[Turn]:
     """One message as turns: its reasoning, its words, and each tool call and result."""
+    return [_separated(turn, {}) for turn in _marked_turns(message)]
+
+
+def _marked_turns(message: Message) -> list[Turn]:
     role = RESULT if message["role"] in ("tool", "function") else message["role"]
     if len(message) == 2 and type(words := message.get("content")) is str and words[:1] != "[":
         return [Turn(role, words)]  # most messages
@@ -184,7 +226,7 @@ def message_turns(message: Message) -> list[Turn]:
         said.insert(0, Turn(REASONING, reasoning))
     said += [
         Turn(role, text(message.get("refusal"))),
-        Turn(role, text(field(message, "audio.transcript"))),
+        Turn(role, text(field(message, "audio.transcript")) or _sound(message)),
         Turn(role, f"Error: {text(error)}" if error else ""),
     ]
     # LangChain repeats as `tool_calls` the calls that are already among the blocks.
@@ -201,6 +243,11 @@ def message_turns(message: Message) -> list[Turn]:
             joined.append(turn)
     answers = first(message, *_CALL_IDS, "name", "tool_name") if role == RESULT else None
     return [_paired(turn, turn.call or answers) for turn in joined or [Turn(role, "")]]
+
+
+def _sound(message: Message) -> str:
+    sound = message.get("audio")
+    return attachments.mark("audio", field(message, "audio.data")) if sound else ""
 
 
 def tool_name(call: Turn) -> str:
@@ -221,8 +268,9 @@ def _blocks(message: Message) -> list[Any]:
     if not message.get("parts"):  # the Vercel AI SDK before it had parts
         used = _listed(message.get("toolInvocations"))
         blocks = [*({"toolInvocation": tool} for tool in used), *blocks]
-    images = [{"type": "image", "image": data} for data in _listed(message.get("images"))]
-    return [*blocks, *images]
+    pictures = [{"type": "image", "image": data} for data in _listed(message.get("images"))]
+    files = _listed(message.get("experimental_attachments"))
+    return [*blocks, *pictures, *({"type": "file", "file": file} for file in files)]
 
 
 def _are_blocks(value: Any) -> bool:
@@ -240,6 +288,8 @@ def _block_turns(role: str, block: Any) -> list[Turn]:
         return []
     if "state" in block and (kind.startswith("tool-") or kind == "dynamic-tool"):
         tool = {"toolName": kind.removeprefix("tool-")} | block
+    if kind == "image_generation_call" and block.get("result"):
+        return [_call(block), Turn(role, attachments.mark("image", block["result"]))]
     if not isinstance(tool, dict):
         return [_block(role, block)]
     ids = {"toolCallId": tool.get("toolCallId"), "name": tool.get("toolName")}
@@ -278,21 +328,15 @@ def _block(role: str, block: Message) -> Turn:
 
 
 def _attachment(block: Message) -> str | None:
-    """An image, sound or file as text, or None for any other block.
-
-    No other code knows such blocks. Their data stays in the stored message.
-    """
-    if first(block, "inlineData", "inline_data", "fileData", "file_data") and "type" not in block:
-        return "[file]"
-    kind = str(block.get("type") or "")
-    if len(block) == 1 and isinstance(inner := next(iter(block.values())), dict):
-        kind, block = next(iter(block)) if "source" in inner else "", inner  # Bedrock
-    if not (media := _MEDIA.fullmatch(kind)):
+    """An image, sound or file as its mark or, if it is given as text, that text."""
+    if (mark := attachments.in_block(block)) is None:
         return None
-    if field(block, "source.type") in ("text", "content"):  # a document given as text
+    if len(block) == 1 and isinstance(inner := next(iter(block.values())), dict):  # Bedrock
+        block = inner
+    if field(block, "source.type") in ("text", "content"):
         return _flat(field(block, "source.data") or field(block, "source.content"))
     written = field(block, "source.text") or field(block, "document.data")
-    return text(written) if written else f"[{media[1]}]"
+    return text(written) if written else mark
 
 
 def _call(call: Any) -> Turn:
@@ -321,7 +365,8 @@ def _result(block: Any) -> Turn:
     failed = block.get("is_error") or block.get("isError") or block.get("status") == "error"
     if isinstance(value, dict) and value.keys() == {"type", "value"}:  # the Vercel AI SDK
         value, failed = value["value"], failed or str(value["type"]).startswith("error")
-    content = _flat(value) or "[empty]"
+    parts = _flat(_listed(block.get("parts"))) if keys else ""  # Gemini's images
+    content = "\n".join(filter(None, (_flat(value), parts))) or "[empty]"
     id = first(block, *_CALL_IDS, "id", "name", "toolName")
     return _paired(Turn(RESULT, f"Error: {content}" if failed else content), id)
 
@@ -329,6 +374,8 @@ def _result(block: Any) -> Turn:
 def _flat(content: Any) -> str:
     if isinstance(content, list) and all(isinstance(block, dict) for block in content):
         return "\n".join(_block("", block).content for block in content)
+    if isinstance(content, dict) and content.get("type") in ("computer_screenshot", "input_image"):
+        return _block("", content).content
     return text(content)
 
 

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from trueup.judges import failures, keys, models, replies
+from trueup.core.records import Verdict
+from trueup.judges import failures, keys, models, replies, vision
 from trueup.judges.request import CallResult, Request, is_local
 
 # The settings that a call can do without, and what a provider says when it refuses each.
@@ -23,9 +24,11 @@ _REFUSALS = {
 }
 # The server takes the schema, but this one reply did not fit it.
 _BAD_GENERATION = re.compile("failed_generation|validate_failed|failed to (validate|generate)")
+_ABOUT_IMAGES = re.compile("image|vision|multi.?modal|content.{0,40}(must|should) be a.{0,9}string")
 _NEEDS_DEFAULT_TEMPERATURE = re.compile(r"gemini-[3-9]")  # these can loop at a lower one
 # LiteLLM leaves copies of each item in reference cycles, and Python collects by count, not size.
 _COLLECT_AFTER = 24 << 20  # characters sent
+_IMAGE_REFUSED = "the model refused the image"
 
 
 def _skip_logging() -> None:
@@ -59,6 +62,8 @@ class Caller:
             register(self._litellm)
             return
         self._settings["timeout"] = request.timeout
+        if request.cheap:
+            self._settings["service_tier"] = "flex"
         if self._settings.pop("max_completion_tokens", None) is None:
             self._optional["max_tokens"] = True  # the limit's name; each call gives its value
         self._settings.pop("max_tokens", None)
@@ -79,6 +84,12 @@ class Caller:
         if self._settings.get("api_key") == "":
             problem = f"{request.api_key_env} is not set. Set it to the key for {request.model}."
             return CallResult.failure("setup", problem)
+        if refusal := keys.refusal(request):
+            return CallResult.failure("setup", refusal)
+        if request.example_images and not models.sees_images(request):
+            problem = f"{request.model} cannot see its examples' images. Set `vision = false`."
+            return CallResult.failure("setup", problem)
+        images = vision.uris(text)
         self._uncollected += len(text)
         if self._uncollected > _COLLECT_AFTER:
             self._uncollected = 0
@@ -86,13 +97,15 @@ class Caller:
         _skip_logging()
         while True:
             try:
-                response = await self._send(self._arguments(text, raised, optional))
+                response, sent = await self._send(self._arguments(text, raised, optional))
                 break
             except Exception as error:  # providers' adapters raise errors of every class
                 result = failures.explain(error, request)
                 said = str(error).lower()
                 # Some servers refuse a setting with a 500, but most 500s will pass.
                 refused = result.kind in ("invalid", "forbidden", "setup") or "support" in said
+                if images and refused and _ABOUT_IMAGES.search(said) and result.kind != "setup":
+                    return CallResult.failure("unfit", _IMAGE_REFUSED, result.verdict.reason)
                 if _BAD_GENERATION.search(said):
                     said, lasting = "schema", False
                 elif self._proven and optional == self._optional:
@@ -103,11 +116,16 @@ class Caller:
                 optional = fewer
         if lasting and not self._proven:
             self._optional, self._proven = optional, True
-        verdict = replies.read(response, request, text)
+        verdict = replies.read(response, request, vision.words(text))
+        if images and sent and not _carries(str(sent), images):
+            verdict = Verdict(None, cause=vision.CANNOT_SEE)
         return CallResult("reply", replace(verdict, price=self._price(response)))
 
     def _arguments(self, text: str, raised: bool, optional: dict[str, Any]) -> dict[str, Any]:
-        messages: list[dict[str, Any]] = [dict(message) for message in self._request.head]
+        messages: list[dict[str, Any]] = [
+            {"role": each["role"], "content": vision.content(each["content"])}
+            for each in self._request.head
+        ]
         given, body = dict(optional), {}
         if (marker := given.pop("prompt_cache", None)) == "cache_control":
             messages[-1][marker] = {"type": "ephemeral"}
@@ -129,17 +147,19 @@ class Caller:
         given |= self._settings
         if body:
             given["extra_body"] = body | given.get("extra_body", {})
-        return given | {
-            "messages": [*messages, {"role": "user", "content": replies.storable(text)}]
-        }
+        item = {"role": "user", "content": vision.content(replies.storable(text))}
+        return given | {"messages": [*messages, item]}
 
-    async def _send(self, arguments: dict[str, Any]) -> Any:
-        """LiteLLM's response, with what LiteLLM cannot read taken from the server's own."""
+    async def _send(self, arguments: dict[str, Any]) -> tuple[Any, list[Any]]:
+        """LiteLLM's response, completed from the server's own; and the body that was sent."""
         bodies: list[str] = []
+        sent: list[Any] = []
 
         def keep(call: dict[str, Any]) -> None:
             if isinstance(body := call.get("original_response"), str):
                 bodies.append(body)
+            if not sent and (body := call.get("additional_args", {}).get("complete_input_dict")):
+                sent.append(body)
 
         try:
             # LiteLLM's own time-out restarts with every byte, and some routes ignore it.
@@ -147,7 +167,7 @@ class Caller:
                 response = await self._litellm.acompletion(**arguments, logger_fn=keep)
         except Exception:
             if bodies and (joined := replies.with_parts_joined(bodies[0])):
-                return self._litellm.ModelResponse(**joined)
+                return self._litellm.ModelResponse(**joined), sent
             raise
         if bodies and self._provider == "ollama_chat":
             said, choice = json.loads(bodies[0]), response.choices[0]
@@ -156,7 +176,7 @@ class Caller:
             ).logprobs
             if said.get("done_reason") == "length":
                 choice.finish_reason = "length"
-        return response
+        return response, sent
 
     def _price(self, response: Any) -> float | None:
         if is_local(self._request.model):
@@ -170,6 +190,11 @@ class Caller:
         if (known := models.prices(self._request)) is None:
             return None
         return float(usage.prompt_tokens * known.sent + usage.completion_tokens * known.received)
+
+
+def _carries(body: str, images: list[str]) -> bool:
+    """For some providers LiteLLM drops images without a word. For Ollama it converts them."""
+    return "'images': ['" in body or all(uri.partition(",")[2] in body for uri in images)
 
 
 def _without(optional: dict[str, Any], error: str) -> dict[str, Any] | None:

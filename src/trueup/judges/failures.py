@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
@@ -25,6 +26,7 @@ _GONE = re.compile(r"model.{0,80}(decommissioned|been (deprecated|retired)|end o
 _TOO_LONG = re.compile(r"context.(length|window|size)|prompt is too long|request too large")
 _POLICY = re.compile(r"content.(policy|filter|management)|safety system|usage polic")
 _NO_CONNECTION = re.compile(r"connection error|cannot connect|connection (refused|attempts)")
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 _NOISE = re.compile(r"litellm\.\w+: |\w+(Error|Exception): |\w+Exception - ")
 
 
@@ -143,16 +145,20 @@ def _retry_after(error: Exception) -> float:
 
 def _scrubbed(text: str, request: Request) -> str:
     """Servers like to quote the key that they turned down."""
-    secrets = [
-        value
-        for name, value in os.environ.items()
-        if name == request.api_key_env or re.search("KEY|TOKEN|SECRET|PASSWORD", name)
-    ]
+    secrets = [os.environ.get(request.api_key_env or "", "")]
     for name, table in request.options.items():
         if name.endswith(("headers", "query")) and isinstance(table, dict):
             secrets += [word for value in table.values() for word in str(value).split()]
     if request.api_base and request.api_base.rstrip("/") != public_address(request.api_base):
         secrets += re.findall(r"(?<=:)[^/@]+(?=@)|(?<==)[^&]+", request.api_base)
+    return without_secrets(text, secrets)
+
+
+def without_secrets(text: str, known: Sequence[str] = ()) -> str:
+    """Text that can be stored, with neither these secrets nor those of the environment."""
+    if not text:
+        return text
+    secrets = [*known, *(os.environ[name] for name in os.environ if _SECRET.search(name))]
     for secret in sorted((s.strip() for s in secrets if len(s) >= 6), key=len, reverse=True):
         text = text.replace(secret, "[secret]")
     return storable(text)

@@ -10,8 +10,9 @@ from typing import Any
 from trueup import prompts
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import Question, digest
+from trueup.data.images import Unusable
 from trueup.data.transcripts import Turn, turns
-from trueup.judges import wording
+from trueup.judges import models, vision, wording
 from trueup.judges.request import Request, is_local, public_address
 
 PROBABILITIES = ("logprobs", "digit", "stated", "none")
@@ -47,6 +48,8 @@ class Judge:
     options: Mapping[str, Any] = field(default_factory=dict)
     examples: Sequence[Example] = ()
     probability: str = "logprobs"
+    vision: bool | None = None  # these two change no reply, and so no fingerprint
+    cheap: bool = False
 
     def __post_init__(self) -> None:
         if problem := self._problem():
@@ -86,7 +89,7 @@ class Judge:
         brief = "" if local else wording.brief(question, probability)
         system = "\n\n".join(filter(None, (self._layout.stable, brief)))
         head = [{"role": "system", "content": system}] if system else []
-        for example in self.examples:
+        for example in filter(self._can_show, self.examples):
             answer = question.match(example.answer) or example.answer
             said = wording.reply(question, probability, answer, example.reason, example.category)
             head.append({"role": "user", "content": self.text(example.record)})
@@ -99,7 +102,21 @@ class Judge:
             options=dict(self.options),
             api_base=self.api_base,
             api_key_env=self.api_key_env,
+            vision=self.vision,
+            cheap=self.cheap,
         )
+
+    def _can_show(self, example: Example) -> bool:
+        attached = [each for turn in turns(example.record, self.show) for each in turn.attachments]
+        blind = is_local(self.model) or self.vision is False
+        return not any(blind or each.cause for each in attached)
+
+    def texts(self, record: Mapping[str, Any], orders: Sequence[bool]) -> dict[bool, str]:
+        """The item's `text` in each order. Unusable if the judge would not get all of it."""
+        found = {swapped: self.text(record, swapped=swapped) for swapped in orders}
+        if vision.uris(found[orders[0]]) and not models.sees_images(self.request):
+            raise Unusable(vision.CANNOT_SEE)
+        return found
 
     def text(self, record: Mapping[str, Any], *, swapped: bool = False) -> str:
         """The item's own part of the request. `swapped` makes a pair change places."""
@@ -116,7 +133,7 @@ class Judge:
                     column if turn.role == source[column] else f"{column}, {turn.role}",
                     turn.content,
                 )
-                for turn in turns(record, (source[column],))
+                for turn in map(vision.with_images, turns(record, (source[column],)))
             ]
 
         return self._layout.fill(
@@ -128,6 +145,7 @@ class Judge:
         return prompts.lay_out(self.prompt, self.question, tuple(self.show))
 
     def _write(self, said: Sequence[Turn]) -> str:
+        said = [vision.with_images(turn) for turn in said]
         return prompts.plain(said) if is_local(self.model) else prompts.fence(said)
 
     def _problem(self) -> str | None:

@@ -7,12 +7,14 @@ from datetime import date
 from functools import cache
 from typing import Any
 
+from trueup.judges import vision
 from trueup.judges.request import Request, is_local
 
 _BYTES_A_TOKEN = 4
 _USUAL_REPLY, _USUAL_THINKING = 100, 500  # tokens
 _RAISE = 8  # the factor by which the token limit is raised for a truncated reply
 _LONGEST_THINKING = 131_072  # tokens, where the list gives no figure
+_FLEX = ("openai", "azure", "gemini", "vertex_ai", "bedrock")  # LiteLLM can ask these for it
 _NEAR_RETIREMENT = 90  # days
 
 
@@ -57,6 +59,28 @@ def thinks(request: Request) -> bool:
     return bool(able) and request.options.get("reasoning_effort") != "none"
 
 
+def sees_images(request: Request) -> bool:
+    """A model that is not listed is tried, and its server says if it cannot."""
+    if is_local(request.model) or request.vision is not None:
+        return bool(request.vision) and not is_local(request.model)
+    entry = listing(request) or listing(request, any_provider=True)
+    return bool(entry.get("supports_vision")) or not entry
+
+
+def has_cheap_tier(request: Request) -> bool:
+    if is_local(request.model) or provider(request).partition("-")[0] not in _FLEX:
+        return False
+    return {"input_cost_per_token_flex", "output_cost_per_token_flex"} <= listing(request).keys()
+
+
+def sizes(request: Request, text: str) -> tuple[int, int]:
+    """An item's size for `expected_spend`, and the most tokens that it could cost."""
+    size = len(vision.words(text).encode(errors="replace"))  # no token is less than a byte
+    images = [*request.example_images, *vision.tokens(request.model, text)]
+    usual = size + _BYTES_A_TOKEN * sum(usual for usual, _ in images)
+    return usual, size + sum(most for _, most in images)
+
+
 def token_limits(request: Request) -> tuple[int, int]:
     """A reply's token limit, and the one for a second try if it is truncated.
 
@@ -98,6 +122,9 @@ def prices(request: Request) -> TokenPrices | None:
     entry = given or listing(request)
     if entry.get("input_cost_per_token") is None or entry.get("output_cost_per_token") is None:
         return None
+    if request.cheap and not given:
+        flex = {name: value for name, value in entry.items() if name.endswith("_flex")}
+        entry = {name.removesuffix("_flex"): value for name, value in flex.items()}
 
     def most(*starts: str) -> float:
         tiers = (value for name, value in entry.items() if name.startswith(starts))

@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from trueup.core.records import Verdict
+from trueup.judges import vision
 
 LOCAL = "local"
 TIMEOUT = 120  # seconds, unless the judge's options give `timeout`
+CHEAP_TIMEOUT = 900  # the half-price tier can take minutes to reply
 TOP_LOGPROBS = 5  # the most that every provider with logprobs allows
 
 
@@ -36,10 +38,12 @@ class Request:
     options: dict[str, Any]
     api_base: str | None
     api_key_env: str | None
+    vision: bool | None = None  # whether the model sees images; None asks LiteLLM's list
+    cheap: bool = False  # on the half-price tier
 
     @property
     def timeout(self) -> float:
-        return float(self.options.get("timeout", TIMEOUT))
+        return float(self.options.get("timeout", CHEAP_TIMEOUT if self.cheap else TIMEOUT))
 
     @property
     def extras(self) -> dict[str, Any]:
@@ -58,7 +62,7 @@ class Request:
 
     @cached_property
     def identity(self) -> str:
-        """A hash of all that can bear on the reply: not the key, the time-out or the prices."""
+        """A hash of all that can bear on the reply: not the key, time-out, tier or prices."""
         options = {
             name: value
             for name, value in self.options.items()
@@ -69,8 +73,14 @@ class Request:
 
     @cached_property
     def size(self) -> int:
-        """Bytes sent with every item."""
-        return len(json.dumps([self.head, self.fields]))
+        """Bytes of text sent with every item."""
+        head = [each | {"content": vision.words(each["content"])} for each in self.head]
+        return len(json.dumps([head, self.fields]))
+
+    @cached_property
+    def example_images(self) -> list[tuple[int, int]]:
+        """The usual and the most tokens of each image that is sent with every item."""
+        return [n for each in self.head for n in vision.tokens(self.model, each["content"])]
 
     def key(self, text: str, repeat: int) -> str:
         """The whole request's name in the cache."""

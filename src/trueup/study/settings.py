@@ -1,5 +1,6 @@
 """trueup.toml: its shape, checked on load."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -22,6 +23,17 @@ class ItemSettings(Shape):
     show: Many[str] = Field(min_length=1)
     evidence: Many[str] = ()
     cluster: str | None = None
+    images: Many[str] | None = None  # the shown columns that hold images; None detects them
+    image_hosts: Many[str] = ()  # the only hosts from which an image's URL is fetched
+
+    @model_validator(mode="after")
+    def _images_fit(self) -> Self:
+        for column in set(self.images or ()) - set(self.show):
+            raise ValueError(f"`images` names {column!r}: add it to `show`")
+        for host in self.image_hosts:
+            if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]+)?", host):
+                raise ValueError(f"`image_hosts` has {host!r}: give a host, as in cdn.example.com")
+        return self
 
 
 class CheckSettings(Shape):
@@ -58,21 +70,45 @@ class StudyCheckSettings(CheckSettings):
 
 class JudgeSettings(Shape):
     model: str | None = None
+    function: str | None = None  # a Python grader, in place of a model
     prompt: str = "general"
     api_base: str | None = None
     api_key_env: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
     examples: Annotated[int, Field(ge=0, le=50)] = 0  # train labels to show the judge first
     probability: Literal["logprobs", "digit", "stated", "none"] = "logprobs"
+    vision: bool | None = None  # whether the model sees images, where LiteLLM's list is wrong
+
+    @model_validator(mode="after")
+    def _function_fits(self) -> Self:
+        if self.function is not None and not re.fullmatch(r".+\.py:[^\W\d]\w*", self.function):
+            raise ValueError('`function` takes a file and a name, as in "grader.py:grade"')
+        if self.function and self.model:
+            raise ValueError("a judge has a `model` or a `function`: remove one")
+        return self
 
     def overridden(self, other: "JudgeSettings") -> Self:
         changes = other.model_dump(exclude_unset=True)
         providers = {str(model).partition("/")[0] for model in (self.model, other.model) if model}
         # One provider's key must never travel to another's address.
-        apart = {"api_base": None, "api_key_env": None} if len(providers) > 1 else {}
+        apart: dict[str, Any] = {}
+        if len(providers) > 1:
+            apart = {"api_base": None, "api_key_env": None}
         if changes.get("api_base", self.api_base) != self.api_base:
             apart["api_key_env"] = None
+        if self._is_elsewhere(other, (apart | changes).get("api_base", self.api_base)):
+            kept = (name for name in self.options if not name.endswith(("headers", "query")))
+            apart["options"] = {name: self.options[name] for name in kept}
+        if other.model or other.function:
+            apart |= {"model": None, "function": None, "vision": None}
         return self.model_copy(update=apart | changes)
+
+    def _is_elsewhere(self, other: "JudgeSettings", api_base: str | None) -> bool:
+        """Whether the other judge's calls go to another server, which must not get our headers."""
+        if api_base or self.api_base:
+            return (api_base or "").rstrip("/") != (self.api_base or "").rstrip("/")
+        models = filter(None, (self.model, other.model))
+        return len({model.partition("/" if "/" in model else "-")[0] for model in models}) > 1
 
 
 class QuestionSettings(JudgeSettings):
@@ -121,8 +157,8 @@ class QuestionSettings(JudgeSettings):
         if MAIN in self.judges:
             raise ValueError(f"{MAIN!r} is the question's own judge: give this one another name")
         for name, judge in self.lineup.items():
-            if judge.model is None:
-                raise ValueError(f"judge {name!r} has no `model`: add one")
+            if judge.model is None and judge.function is None:
+                raise ValueError(f"judge {name!r} has no `model` or `function`: add one")
         return self
 
     @property
@@ -130,7 +166,7 @@ class QuestionSettings(JudgeSettings):
         """The question's judges by name; further ones override the keys of the main one."""
         own = JudgeSettings(**{key: getattr(self, key) for key in JudgeSettings.model_fields})
         further = {name: own.overridden(judge) for name, judge in self.judges.items()}
-        return {MAIN: own, **further} if self.model else further
+        return {MAIN: own, **further} if self.model or self.function else further
 
     def question(self, name: str) -> Question:
         wanted = set(map(fold, self.positive))

@@ -35,7 +35,7 @@ class Budget:
         self._meter = meter
         self._cap = math.inf if meter.cap is None else meter.cap
         self._reserved: list[float] = []
-        self._per_byte = 0.0
+        self._per_token = 0.0
         self._fixed = [0.0, 0.0]  # at each of the two token limits
         self._overrun = 0.0  # the highest price that passed its reservation
         if meter.cap is None or is_local(request.model):
@@ -45,7 +45,7 @@ class Budget:
                 f"the price of {request.model} is not known, so a spend cap cannot hold. Give "
                 "`input_cost_per_token` and `output_cost_per_token` in the judge's options."
             )
-        self._per_byte = known.most_sent  # no tokenizer makes more than one token of a byte
+        self._per_token = known.most_sent
         self._fixed = [
             (request.size + _HIDDEN_TOKENS) * known.most_sent
             + (limit + models.tokens_outside_limit(request)) * known.most_received
@@ -53,8 +53,8 @@ class Budget:
         ]
 
     def reserve(self, size: int, raised: bool) -> float | None:
-        """For an item of `size` bytes. None if there is no room until a call in flight ends."""
-        most = max(self._fixed[raised] + self._per_byte * size, self._overrun)
+        """For an item of up to `size` tokens. None if there is no room until a call ends."""
+        most = max(self._fixed[raised] + self._per_token * size, self._overrun)
         if self._meter.most + sum(self._reserved) + most > self._cap:
             if self._reserved:
                 return None

@@ -127,9 +127,9 @@ class Retrier:
     async def _call(self, text: str, made: _Attempts) -> tuple[CallResult, int]:
         if self.error:
             raise Stopped
-        size = len(text.encode(errors="replace"))
+        size, most_tokens = models.sizes(self._request, text)
         permit = await self._admission.enter(
-            size,
+            most_tokens,
             raised=lambda: made.raised or self._needed_more >= _RAISE_FOR_ALL,
             retry=bool(made.results),
         )

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from trueup.core.errors import InputError
 from trueup.core.records import Verdict
+from trueup.data.images import Unusable
 from trueup.judges import pairs
+from trueup.judges.grader import Grader
 from trueup.judges.judge import Judge
 from trueup.judges.run.budget import Meter
 
@@ -53,6 +55,11 @@ def grade(
     from trueup.judges.cache import Replies
 
     _check(concurrency, workers, dask)
+    if isinstance(judge, Grader):
+        from trueup.judges.run.functions import grade_by_function
+
+        yield from grade_by_function(judge, items, concurrency, bool(order and judge.question.pair))
+        return
     meter = max_spend if isinstance(max_spend, Meter) else Meter(max_spend)
     request, question = judge.request, judge.question
     orders = pairs.orders(question, order)
@@ -87,8 +94,12 @@ def grade(
         try:
             for seen, (name, record) in enumerate(items):
                 item = _Item(name, dict.fromkeys(orders))
-                for swapped in orders:
-                    text = judge.text(record, swapped=swapped)
+                try:
+                    texts = judge.texts(record, orders)
+                except Unusable as error:
+                    yield name, Verdict(None, cause=str(error), price=0.0)
+                    continue
+                for swapped, text in texts.items():
                     key = request.key(text, repeat)
                     if key not in waiting and (verdict := replies.get(key)):
                         item.verdicts[swapped] = verdict

@@ -10,7 +10,8 @@ from trueup.core.questions import Question, digest
 from trueup.core.records import Verdict
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Tally, Version
-from trueup.judges import Judge
+from trueup.judges import Grader, Judge
+from trueup.judges.grader import PASSED
 from trueup.report.pages.progress import Graded
 from trueup.study.settings import MAIN
 from trueup.study.state.few_shot import with_examples
@@ -50,8 +51,13 @@ class Panel:
 def configured(study: Workspace, question: Question) -> dict[str, Judge]:
     """The judges that trueup.toml sets up for the question."""
     settings = study.settings
-    found = {}
+    found: dict[str, Judge] = {}
     for name, given in settings.questions[question.name].lineup.items():
+        if given.function:
+            found[name] = Grader.from_file(
+                question, settings.items.show, given.function, study.path
+            )
+            continue
         judge = Judge(
             question,
             str(given.model),
@@ -61,6 +67,7 @@ def configured(study: Workspace, question: Question) -> dict[str, Judge]:
             api_key_env=given.api_key_env,
             options=given.options,
             probability=given.probability,
+            vision=given.vision,
         )
         found[name] = with_examples(study, judge, given.examples)
     return found
@@ -73,7 +80,7 @@ def panels(study: Workspace, question: Question) -> dict[str, Panel]:
 
 
 def judges_on(record: QuestionRecord) -> dict[str, JudgeOnRun]:
-    """The configured judges, then those whose verdicts came with the run's files."""
+    """The configured judges, then those whose verdicts came from Python or with the run's files."""
     study, question = record.study, record.question
     known = {version.fingerprint: version for version in record.versions}
     found = {}
@@ -82,10 +89,21 @@ def judges_on(record: QuestionRecord) -> dict[str, JudgeOnRun]:
         version, judge = known.get(each.fingerprint), each if isinstance(each, Judge) else None
         tally = record.tally(version)
         found[name] = JudgeOnRun(name, each.model, each.fingerprint, version, tally, judge)
+    for version in _passed(record):
+        found.setdefault(version.name, version_on(record, version))
     for version in record.versions:
         if version.model is None and record.tally(version).tried:
             found.setdefault(version.name, version_on(record, version))
     return found
+
+
+def _passed(record: QuestionRecord) -> list[Version]:
+    """The callables that have graded the run. The one that was last passed comes first."""
+    passed = [each for each in record.versions if (each.model or "").startswith(PASSED)]
+    events = record.study.store.db.events("callable") if passed else []
+    last = {event.detail["judge"]: event.clock for event in events}
+    tried = (each for each in passed if record.tally(each).tried)
+    return sorted(tried, key=lambda each: -last.get(each.fingerprint, each.made))
 
 
 def version_on(record: QuestionRecord, version: Version) -> JudgeOnRun:

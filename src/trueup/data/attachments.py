@@ -1,0 +1,91 @@
+"""Finding images, sound and files in each provider's content blocks, and in columns.
+
+While a turn's text is put together, each one is a mark in it. No stored text holds the NUL
+character, so no item can write a mark of its own.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from trueup.data import images
+from trueup.data.images import Attachment
+from trueup.data.values import embedded
+
+_MARK = re.compile("\0(\\w+) ([^\0]*)\0")
+_MEDIA = re.compile(
+    r"(?:input_|output_|computer_)?(image|screenshot|audio|video|file|document|blob|uri|media)"
+    r"(?:[_-](?:url|data|file|id))?"
+)
+_GEMINI = ("inlineData", "inline_data", "fileData", "file_data")
+_SOURCES = (
+    *("image_url", "imageUrl", "image", "url", "source", "bytes", "data", "base64", *_GEMINI),
+    *("fileUri", "file_uri", "file_url", "uri", "content", "path", "value", "file_id", "fileId"),
+    *("file", "input_audio", "audio", "video", "document", "image_file", "s3Location"),
+)
+_TYPES = ("media_type", "mediaType", "mime_type", "mimeType", "contentType", "modality")
+
+
+def mark(kind: str, source: object) -> str:
+    return f"\0{kind} {source.strip() if isinstance(source, str) else ''}\0"
+
+
+def in_block(block: Mapping[str, Any]) -> str | None:
+    """The mark for a block that is an image, sound or file. None for any other block."""
+    kind = str(block.get("type") or "")
+    if not kind and any(block.get(key) for key in _GEMINI):
+        kind = "file"
+    elif len(block) == 1 and isinstance(inner := next(iter(block.values())), dict):
+        kind, block = next(iter(block)) if "source" in inner else "", inner  # Bedrock
+    if not (media := _MEDIA.fullmatch(kind)):
+        return None
+    source, types = next(_texts(block, _SOURCES), ""), _texts(block, _TYPES)
+    pictured = any(type.lower().startswith("image") for type in types)
+    if pictured or media[1] == "screenshot" or images.inline_kind(source) == "image":
+        return mark("image", source)
+    return mark(media[1], source)
+
+
+def _texts(holder: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[str]:
+    """The texts under these keys, however deep the provider wraps them."""
+    yield from (value for key in keys if isinstance(value := holder.get(key), str) and value)
+    for key in _SOURCES:
+        if isinstance(inner := holder.get(key), dict):
+            yield from _texts(inner, keys)
+
+
+def entries(value: Any) -> list[Any]:
+    """A cell holds one image or a list of them."""
+    value = embedded(value)
+    return [each for each in (value if isinstance(value, list) else [value]) if each]
+
+
+def in_cell(record: Mapping[str, Any], name: str, value: Any) -> list[dict[str, Any]]:
+    """A column's images as content blocks. Empty if it holds none."""
+    named = name in images.stored(record, "columns")
+    if not named and not (isinstance(value, list) or str(value).startswith(("data:", '["data:'))):
+        return []
+    sources = entries(value)
+    if not all(isinstance(each, str) for each in sources):
+        return []
+    kinds = [
+        images.inline_kind(each) or (named and (images.named_kind(each) or "image"))
+        for each in sources
+    ]
+    blocks = [{"type": kind, "url": each} for kind, each in zip(kinds, sources, strict=True)]
+    return blocks if all(kinds) else []
+
+
+def separated(marked: str, found: Mapping[str, str]) -> tuple[str, tuple[Attachment, ...]]:
+    """The text with placeholders for its marks, and what these stand for.
+
+    >>> separated("See " + mark("image", "a.png"), {})[0]
+    'See [image]'
+    """
+    text, *rest = _MARK.split(marked)
+    attachments = []
+    for kind, source, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        text += f"[{kind}]"
+        attachments.append(Attachment(kind, source, len(text), found.get(source)))
+        text += after
+    return text, tuple(attachments)
