@@ -111,6 +111,15 @@ class JudgeSettings(Shape):
         return len({model.partition("/" if "/" in model else "-")[0] for model in models}) > 1
 
 
+class WriterSettings(Shape):
+    """The model for `improve` and `disagreements --group`."""
+
+    model: str | None = None
+    api_base: str | None = None
+    api_key_env: str | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+
+
 class QuestionSettings(JudgeSettings):
     ask: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     answers: Many[Text] = Field(min_length=2)
@@ -178,6 +187,7 @@ class Settings(Shape):
     items: ItemSettings
     questions: dict[Name, QuestionSettings] = Field(min_length=1)
     check: StudyCheckSettings = Field(default_factory=StudyCheckSettings)
+    writer: WriterSettings | None = None
 
     @model_validator(mode="after")
     def _questions_fit(self) -> Self:
