@@ -23,6 +23,7 @@ class ItemSettings(Shape):
     show: Many[str] = Field(min_length=1)
     evidence: Many[str] = ()
     cluster: str | None = None
+    carry_labels: bool = True  # between runs, for an item with the same id and shown content
     images: Many[str] | None = None  # the shown columns that hold images; None detects them
     image_hosts: Many[str] = ()  # the only hosts from which an image's URL is fetched
 

@@ -1,7 +1,7 @@
 """The gates of a run, short enough for a pull request. It quotes no item."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isnan
 
 from trueup.core.results import Estimate, Rendered
@@ -18,6 +18,7 @@ from trueup.report.format import (
     quoted,
 )
 from trueup.report.pages.about import wording_of
+from trueup.report.pages.compare import points_span
 from trueup.validation.gates.thresholds import Gate, Status
 
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -47,6 +48,8 @@ class Check(Rendered):
     judges: dict[str, str]  # this and the next two are by question
     labels: dict[str, int]
     positive: dict[str, tuple[str, ...]]
+    carried: dict[str, int] = field(default_factory=dict)  # of `labels`: from other runs
+    borrowed: str | None = None  # the run whose TPR and TNR are assumed to hold
 
     @classmethod
     def of(
@@ -70,6 +73,12 @@ class Check(Rendered):
 def _check(found: Check) -> Iterator[Block]:
     yield Title(f"trueup check: {found.status}")
     yield Lead(_sentence(found))
+    if found.borrowed:
+        yield Note(
+            f"This assumes that the judge has the same TPR and TNR on {found.run} as on "
+            f"{found.borrowed}. That often fails when the agent changes, and the intervals do not "
+            f"allow for it. No label of {found.run} was used."
+        )
     rows: list[list[str | Mark]] = [
         [_name(gate, found), _threshold(gate), _figure(gate), _status(gate)] for gate in found.gates
     ]
@@ -84,7 +93,8 @@ def _check(found: Check) -> Iterator[Block]:
         yield Code("\n".join(found.next))
     sources = (
         f"{name}: positive is {quoted(found.positive[name])}, judge {judge}, "
-        f"{count(found.labels[name], 'label')}."
+        f"{count(found.labels[name], 'label')}"
+        + (f" ({found.carried[name]:,} carried from other runs)." if found.carried.get(name) else ".")
         for name, judge in found.judges.items()
     )
     bounds = (
@@ -132,6 +142,8 @@ def _figure(gate: Gate) -> str:
         return UNKNOWN
     if gate.key == "max_broken":
         return _broken(figure)
+    if gate.unit is None and isnan(figure.value) and gate.baseline:
+        return points_span(figure)
     if gate.unit is None:
         return (points if gate.baseline else percent)(figure, apart=apart)
     if isnan(figure.value):

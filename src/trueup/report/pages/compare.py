@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from math import isclose, isnan
+from shlex import quote
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,6 +32,7 @@ from trueup.report.format import (
     count,
     listed,
     money,
+    money_span,
     number,
     percent,
     points,
@@ -118,7 +120,17 @@ def _verdict(result: Comparison, each: Difference) -> str:
     )
 
 
+def points_span(figure: Estimate) -> str:
+    """A difference of which only the bounds are known."""
+    return f"{100 * figure.low:+.1f} to {100 * figure.high:+.1f} points".replace("-", "−")
+
+
 def _size(result: Comparison, each: Difference) -> str:
+    figure = each.rate if result.on == "rate" else each.cost_per_1000
+    ends = each.cost_per_1000_ends if result.on == "cost" else None
+    if each.uncovered and figure and isnan((ends[0] if ends else figure).value):
+        cost = f"{money_span(figure, result.unit or '', signed=True)} per 1,000 items" if ends else ""
+        return f"Whatever the unlabelled items hold, the difference is {cost or points_span(figure)}."
     if result.on == "rate":
         known = each.rate and not isnan(each.rate.value) and each.verdict != SAME
         return f"{_rate(result)}: {points(each.rate)}." if known and each.rate else ""
@@ -147,7 +159,15 @@ def _next(result: Comparison, each: Difference) -> str:
     if each.verdict != OPEN:
         return ""
     sides = {side.name: side for side in result.sides if side.name in (each.name, each.baseline)}
-    if unlabelled := [name for name, side in sides.items() if not side.labels]:
+    if each.unchanged and (more := sum((each.labels_needed or {}).values())):
+        command = f"trueup sample {more} --run {quote(each.name)} --against {quote(each.baseline)}"
+        how = f"`{command}`" if result.about else f"`trueup.sample(new, {more}, against=old, ...)`"
+        if each.uncovered:
+            return f"Label a sample of the items that differ: {how}."
+        return f"About {count(more, 'more label')} where they differ may settle it: {how}."
+    if each.unchanged and not any(side.unresolved for side in sides.values()):
+        return "They are too close to tell apart, even with a label on every item that differs."
+    if not each.unchanged and (unlabelled := [name for name, side in sides.items() if not side.labels]):
         return (
             f"Label a sample of {listed(unlabelled) if result.of == 'runs' else 'the items'} first."
         )
@@ -185,6 +205,11 @@ def _break_even(even: BreakEven, unit: str) -> str:
 
 
 def _cautions(result: Comparison) -> Iterator[str]:
+    if worn := [side.name for side in result.sides if side.worn_out]:
+        yield (
+            f"Labels carried to {listed(worn)} are worn out: too many versions were judged on "
+            "them. They now count only for their own items. Label a new sample."
+        )
     skipped = {side.name: side.unresolved for side in result.sides if side.unresolved}
     if skipped:
         own = [f"{n:,} in {name}" for name, n in skipped.items()]
@@ -209,6 +234,8 @@ def _sides(result: Comparison) -> Table:
     sides = result.sides
     columns = {"": [side.name for side in sides]}
     columns["Labels"] = [f"{side.labels:,} of {side.items:,}" for side in sides]
+    if carried := any(side.carried for side in sides):
+        columns["Carried"] = [f"{side.carried:,}" for side in sides]
     if sides[0].raw_rate:
         columns["Judge alone"] = [percent(s.raw_rate.value) for s in sides if s.raw_rate]
     if sides[0].rate:
@@ -216,6 +243,8 @@ def _sides(result: Comparison) -> Table:
     if result.unit is not None:
         columns["Cost per 1,000"] = [_ends(side.cost_per_1000_ends, result) for side in sides]
     caption = "Each run is corrected with its own labels." * (result.of == "runs")
+    if carried:
+        caption = "A carried label was given in another run, on the same id and shown content."
     return Table(list(columns), list(zip(*columns.values(), strict=True)), caption=caption)
 
 
@@ -307,6 +336,11 @@ def _method(result: Comparison) -> str:
     if result.of == "decisions":
         return f"{brackets} Only items on which the decisions differ count toward a difference."
     shown = result.differences or next(iter(result.questions.values())).differences
+    if same := [f"{count(e.unchanged, 'item')} of {e.name}" for e in shown if e.unchanged]:
+        return (
+            f"{brackets} Unchanged from {shown[0].baseline}: {listed(same)}. These cancel in a "
+            "difference, except where a decision or stake changed."
+        )
     pairs = [f"{count(each.paired, 'item')} of {each.name}" for each in shown if each.paired]
     if not pairs:
         return f"{brackets} The runs share no id, so they are treated as independent."

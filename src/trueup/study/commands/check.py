@@ -9,6 +9,7 @@ from trueup.core.errors import InputError
 from trueup.core.questions import Question
 from trueup.core.results import Estimate
 from trueup.data.store.items import Run
+from trueup.report.format import count
 from trueup.report.pages.check import Check
 from trueup.study.commands.compare import analyse_runs
 from trueup.study.settings import FILE, MAIN
@@ -17,13 +18,16 @@ from trueup.study.state.case_scores import Replay
 from trueup.study.state.cases import CaseBook
 from trueup.study.state.check_times import looks
 from trueup.study.state.labels import set_aside
-from trueup.study.state.question_table import QuestionTable, question_tables
+from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.state.record import read_records
-from trueup.study.workspace import Workspace
-from trueup.validation.compare.paired import ComparedRun, Contrast
-from trueup.validation.engine.analysis import Analysis, analyse_tables
+from trueup.study.workspace import Workspace, runs_in
+from trueup.validation.compare.paired import FIRST_LABELS, ComparedRun, Contrast
+from trueup.validation.engine.analysis import Analysis, analyse_readings, analyse_table
+from trueup.validation.engine.question import read
+from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.gates.repeated_checks import Looks
 from trueup.validation.gates.thresholds import DRAWS, Gate, on_change, on_limits, on_run
+from trueup.validation.validate.notes import carried_labels
 
 _CHANGES = ("max_rate_rise", "max_rate_fall", "max_cost_rise")
 _UNGRADED = "The judge has not graded every case: run `trueup cases --replay`."
@@ -36,15 +40,18 @@ def check(
     question: str | None = None,
     judge: str | None = None,
     baseline: str | None = None,
+    borrow: str | None = None,
 ) -> Check:
     """Check a run against the thresholds and limits in trueup.toml.
 
-    `baseline` replaces the run named there. It calls no judge, records nothing, and has
+    `baseline` replaces the run named there. `borrow` names a run whose TPR and TNR are assumed to
+    hold for this one, which has no labels of its own. It calls no judge, records nothing, and has
     no seed to try again with.
     """
-    chosen, questions = study.run(run), study.questions(question)
+    chosen, questions = study.pool(run), study.questions(question)
     name = study.settings.check.baseline if baseline is None else baseline
-    earlier = None if name is None else study.run(name)
+    earlier = None if name is None else study.pool(name)
+    lender = None if borrow is None else study.pool(borrow)
     wanted = list(_wanted(study, questions, earlier))
     limited = [asked for asked in questions if _limited(study, asked)]
     if not (wanted or limited):
@@ -54,7 +61,7 @@ def check(
     needed = {gate.question for gate in wanted} | {asked.name for asked in limited}
     questions = [q for q in questions if q.name in needed or (None in needed and _priced(study, q))]
     with study.store.db.reading():
-        checker = _Checker(study, chosen, earlier, questions, judge)
+        checker = _Checker(study, chosen, earlier, questions, judge, lender)
         gates = [checker.settle(gate) for gate in wanted]
         gates += [gate for asked in limited for gate in checker.limits(asked.name)]
         judges = {
@@ -64,6 +71,8 @@ def check(
         labels = {name: each.labels for name, each in checker.analyses.items()}
         positive = {asked.name: asked.positive for asked in questions}
         made = Check.of(chosen.name, gates, checker.next(gates), judges, labels, positive)
+        carried = {name: carried_labels(each)[0] for name, each in checker.analyses.items()}
+        made = replace(made, carried=carried, borrowed=lender and lender.name)
         return with_about(
             made, (run[q.name] for run in checker.records.values() for q in questions)
         )
@@ -128,15 +137,18 @@ class _Checker:
         baseline: Run | None,
         questions: Sequence[Question],
         judge: str | None,
+        lender: Run | None,
     ) -> None:
+        self.lender, self.against = lender, False
         self.study, self.run, self.baseline, self.judge = study, run, baseline, judge
         self.records = {
             each: {r.question.name: r for r in read_records(study, each, study.questions())}
-            for each in filter(None, (run, baseline))
+            for each in filter(None, (run, baseline, lender))
         }
         own = [self.records[run][asked.name] for asked in questions]
         self.tables = {each.question.name: each for each in question_tables(own, judge)}
-        found = analyse_tables([t.table for t in self.tables.values()], pair=True, draws=DRAWS)
+        readings = [read(each.table, borrow=self._borrowed(each)) for each in self.tables.values()]
+        found = analyse_readings(readings, pair=True, draws=DRAWS)
         self.analyses = dict(zip(self.tables, found, strict=True))
         self.stale = {name: self._stale(p, self.analyses[name]) for name, p in self.tables.items()}
         self.looks, self.contrast = cache(self._looks), cache(self._contrast)
@@ -150,26 +162,83 @@ class _Checker:
             return replace(gate, reason=reason)
         if gate.baseline == self.run.name:
             return replace(gate, reason="This run is the baseline itself: add the new run.")
-        runs = [self.baseline, self.run] if gate.baseline else [self.run]
-        looked = Looks.together(self.looks(name, run) for name in names for run in runs)
+        if gate.baseline and self.baseline and {*runs_in(self.run)} & {*runs_in(self.baseline)}:
+            reason = "The baseline shares a run with what is checked, which would hide a change."
+            return replace(gate, reason=f"{reason} Name only earlier runs as the baseline.")
+        runs = [self.baseline] * bool(gate.baseline) + [self.lender or self.run]
         own = ComparedRun.run(self.run.name, [self.analyses[name] for name in names])
         both = self.contrast(gate.question) if gate.baseline else None
+        # Carried labels play no part in a difference in which their items cancel.
+        carried = not (both and both.versions) or ("cost" in gate.key and both.stakes_differ)
+        looked = Looks.together(self.looks(name, run, carried) for name in names for run in runs)
+        self.against |= bool(both and both.versions)
         try:
-            return on_change(gate, both, looked) if both else on_run(gate, own, looked)
+            if both and both.versions:
+                return on_change(gate, both, looked)
+            gate = on_change(gate, both, looked) if both else on_run(gate, own, looked)
+            return self._explained(gate, names)
         except InputError as error:  # labels of a design that cannot give this figure
             return replace(gate, reason=str(error))
 
     def limits(self, name: str) -> Iterator[Gate]:
         own = ComparedRun.run(self.run.name, [self.analyses[name]])
-        for gate in on_limits(name, own, self.looks(name, self.run)):
-            stale = Gate(name, gate.key, gate.threshold, gate.name, reason=self.stale[name])
-            yield stale if stale.reason else gate
+        reason, prices = self.stale[name], own.prices[0]
+        if not reason:
+            try:
+                gates = list(on_limits(name, own, self.looks(name, self.lender or self.run)))
+            except InputError as error:  # labels of a design that cannot give this figure
+                reason = str(error)
+            else:
+                return (self._explained(gate, [name]) for gate in gates)
+        limits = prices.limits if prices else ()
+        return (Gate(name, "limit", p.cell.limit or 0, p.name, reason=reason) for p in limits)
+
+    def _explained(self, gate: Gate, names: Sequence[str]) -> Gate:
+        """An open gate, if what it lacks is a first sample of the run or of its changed items."""
+        if gate.status != "inconclusive":
+            return gate
+        own = [self.analyses[name] for name in names]
+        uncovered = max(int((each.design.typical == 0).sum()) for each in own)
+        counts = [carried_labels(each) for each in own]
+        if self.lender:
+            reason = "The borrowed TPR and TNR do not settle it. Label a sample of this run."
+        elif uncovered and any(worn for _, _, worn in counts):
+            reason = "Carried labels are worn out: too many versions were judged on them."
+        elif uncovered and any(carried for carried, _, _ in counts):
+            reason = f"The carried labels do not cover {count(uncovered, 'item')}, which could tip it."
+        else:
+            return gate
+        return replace(gate, reason=reason, labels_needed={self.run.name: min(FIRST_LABELS, uncovered)})
+
+    def _borrowed(self, own: QuestionTable) -> Borrowed | None:
+        if self.lender is None:
+            return None
+        if own.judge.version is None:
+            raise InputError("The run has no verdicts to correct. Run `trueup judge` first.")
+        table = question_table(self.records[self.lender][own.question.name], own.judge.fingerprint)
+        found = analyse_table(table.table, draws=DRAWS)
+        if not (found.tpr().supported and found.tnr().supported):
+            raise InputError(
+                f"The run {self.lender.name!r} has no TPR and TNR of this judge to lend. Name a "
+                "run that the judge has graded, and that has labels of both kinds."
+            )
+        return Borrowed(found.answers.positives, found.tpr(), found.tnr())
 
     def next(self, gates: Sequence[Gate]) -> list[str]:
         """What to do about the gates that labels would settle."""
         steps = []
+        if self.against and self.baseline:
+            more = max(sum(gate.labels_needed.values()) for gate in gates if gate.baseline)
+            runs = [self.run, self.baseline]
+            waiting = max(self.looks(name, run).waiting for name in self.tables for run in runs)
+            new, old = (shlex.quote(run.name) for run in runs)
+            if more and waiting:
+                steps.append(f"trueup pull  # first: a round lacks {waiting} labels")
+            elif more:
+                steps.append(f"trueup sample {more} --run {new} --against {old}")
+            gates = [gate for gate in gates if not gate.baseline]
         for run in filter(None, dict.fromkeys([self.run, self.baseline])):
-            if not (more := max(gate.labels_needed.get(run.name, 0) for gate in gates)):
+            if not (more := max((g.labels_needed.get(run.name, 0) for g in gates), default=0)):
                 continue
             option = f"--run {shlex.quote(run.name)}"
             looked = Looks.together(self.looks(name, run) for name in self.tables)
@@ -184,8 +253,8 @@ class _Checker:
                 steps.append(f"trueup sample {more} {option}")
         return steps
 
-    def _looks(self, name: str, run: Run) -> Looks:
-        return looks(self.records[run][name])
+    def _looks(self, name: str, run: Run, carried: bool = True) -> Looks:
+        return looks(self.records[run][name], carried)
 
     def _by_truth(self, run: Run) -> bool:
         """Whether all the run's labels that count were chosen by truth."""
@@ -197,7 +266,14 @@ class _Checker:
         assert self.baseline
         names = [asked.name for asked in self.study.questions(question)]
         runs = [[self.records[run][name] for name in names] for run in (self.baseline, self.run)]
-        return Contrast(*analyse_runs(runs, self.judge, draws=DRAWS))
+        base, own = analyse_runs(runs, self.judge, draws=DRAWS)
+        if self.lender:
+            analyses = [
+                Analysis(self.analyses[name].reading, each.bootstrap) if name in self.analyses else each
+                for name, each in zip(names, own.analyses, strict=True)
+            ]
+            own = replace(own, analyses=analyses, held=None)
+        return Contrast(base, own)
 
     def _substitute(self, own: QuestionTable) -> bool:
         """Whether another judge's verdicts are in use only because the main one's are missing."""
@@ -220,9 +296,11 @@ class _Checker:
         own, file = self.tables[str(gate.question)], self.study.settings.check.cases
         book = CaseBook(self.study, own.question)
         kept = book.read(self.study.path / file) if file else book.cases
-        replay = Replay(book, kept, self.run, file or "")
+        # A case is one id, so of pooled runs it is looked up in the latest.
+        baseline = runs_in(self.baseline)[-1] if self.baseline and not file else None
+        replay = Replay(book, kept, runs_in(self.run)[-1], file or "")
         judge = replay.judge(MAIN) if self._substitute(own) else own.judge
-        cases = replay.scored(judge, None, None if file else self.baseline).cases
+        cases = replay.scored(judge, None, baseline).cases
         outcomes = [list(filter(None, (case.judge, case.agent))) for case in cases]
         if not cases:
             return replace(gate, reason="There is no case yet. Cases come from labels.")

@@ -9,16 +9,18 @@ from trueup.core.questions import fold
 from trueup.data.store.items import Run
 from trueup.study.state.about import with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
+from trueup.study.state.lineage import contents, twins_in
 from trueup.study.state.other_runs import decisions_of, with_decisions
 from trueup.study.state.question_table import question_table, question_tables
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.state.repeats import cluster_alike
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Pool, Workspace, runs_in
 from trueup.validation.compare.api import check_options, compared_decisions
 from trueup.validation.compare.judges import RankedJudge, Ranking, rank
 from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.runs import OPEN, Comparison, weigh, weigh_questions
 from trueup.validation.engine.bootstrap import DRAWS
+from trueup.validation.table.carried import IDENTITY
 from trueup.validation.table.columns import listed
 from trueup.validation.table.spec import LabelledTable
 
@@ -35,7 +37,8 @@ def compare(
     seed: int = 0,
 ) -> Comparison | Ranking:
     """Each named run minus the first. One name is compared with the run before it, and so is the
-    latest run by default. `better` says which rate is better, "lower" or "higher".
+    latest run by default. A name may pool runs, as `w1..w5` does. `better` says which rate is
+    better, "lower" or "higher".
 
     `decisions` compares decision columns, or runs of the same items, on one run's labels. `judges`
     ranks a run's judges, all of them if True, by what `matters`: "missed", "false-alarms", "cost"
@@ -48,7 +51,7 @@ def compare(
         return with_about(found, (record for run in records for record in run))
     if len(names) > 1 or (decisions and judges):
         raise InputError("Compare one thing at a time: runs, or one run's decisions or judges.")
-    run = study.run(*names)
+    run = study.pool(*names)
     record = QuestionRecord(study, study.question(question), run)
     if judges:
         wanted = [] if judges is True else listed(judges)
@@ -64,37 +67,50 @@ def analyse_runs(
 ) -> list[ComparedRun]:
     """Runs, each with a record for every question, analysed together so that items are paired."""
     names = [records[0].run.name for records in runs]
-    if len(set(names)) < len(names):
+    if len({runs_in(records[0].run) for records in runs}) < len(names):
         raise InputError("A run cannot be compared with itself. Name each run once.")
-    own_ids = runs[0][0].study.settings.items.id is not None  # ids that trueup made up pair nothing
-    tables: list[LabelledTable] = [
-        each.table if own_ids else each.table.with_frame(each.table.frame.set_axis(each.keys))
-        for records in runs
-        for each in question_tables(records, judge)
-    ]
-    alike = iter(cluster_alike(tables))
-    given = {name: [next(alike) for _ in runs[0]] for name in names}
-    return compared_runs(given, True, seed=seed, draws=draws)
+    study, chosen = runs[0][0].study, [records[0].run for records in runs]
+    single = [run for run in chosen if not isinstance(run, Pool)]
+    versions = [run for run in single if any(_share_items(study, run, other) for other in single)]
+    latest = max(versions, key=lambda run: run.key, default=None)
+    given, held = {}, {}
+    for run, records in zip(chosen, runs, strict=True):
+        given[run.name] = _tables(records, judge, run in versions)
+        if run in versions and run != latest:
+            held[run.name] = _tables(records, judge, True, latest)
+    alike = iter(cluster_alike([t for own in (*given.values(), *held.values()) for t in own]))
+    given, held = ({name: [next(alike) for _ in runs[0]] for name in own} for own in (given, held))
+    return compared_runs(given, True, held=held, seed=seed, draws=draws)
+
+
+def _share_items(study: Workspace, run: Run, other: Run) -> bool:
+    """Whether some item is unchanged between two different runs."""
+    ids = study.store.items.ids
+    if run == other or (study.settings.items.id and {*ids(run).values()}.isdisjoint(ids(other).values())):
+        return False
+    return bool((twins_in(study, run, other) >= 0).any())
+
+
+def _tables(
+    records: Sequence[QuestionRecord], judge: str | None, version: bool, as_of: Run | None = None
+) -> list[LabelledTable]:
+    """A run's tables. Those of a `version` say which of its items another run has unchanged."""
+    study, items, found = records[0].study, records[0].items, []
+    for each in question_tables(records, judge, as_of=as_of):
+        frame = each.table.frame
+        if version:
+            identity = contents(study, items.run).identity[items.keys.get_indexer(each.keys)]
+            frame = frame.assign(**{IDENTITY: identity})
+        # Ids that trueup made up pair nothing.
+        found.append(each.table.with_frame(frame if study.settings.items.id else frame.set_axis(each.keys)))
+    return found
 
 
 def _compare_runs(
     runs: Sequence[Sequence[QuestionRecord]], judge: str | None, better: str | None, seed: int
 ) -> Comparison:
     usual = {record.question.name: _usual(record) for record in runs[0]}
-    found = weigh_questions(analyse_runs(runs, judge, seed), usual, better)
-    if len(usual) > 1 or len(runs) > 2 or found.on != "cost" or found.verdict != OPEN:
-        return found
-    record, chosen = runs[0][0], [records[0].run for records in runs]
-    first, second = chosen if found.sides[0].labels >= found.sides[1].labels else chosen[::-1]
-    try:
-        decisions_of(record.study, record.question, first, second)
-    except InputError:
-        return found
-    note = (
-        "Both runs decided on the same items, so one set of labels can serve both, and you need "
-        f"far fewer: `trueup compare {quote(first.name)} --decision {quote(second.name)}`."
-    )
-    return replace(found, notes=(*found.notes, note))
+    return weigh_questions(analyse_runs(runs, judge, seed), usual, better)
 
 
 def _usual(record: QuestionRecord) -> str | None:
@@ -108,15 +124,15 @@ def _usual(record: QuestionRecord) -> str | None:
 
 def _runs(study: Workspace, names: Sequence[str]) -> list[Run]:
     if len(names) > 1:
-        return [study.run(name) for name in names]
-    run = study.run(*names)
-    before = [each for each in study.store.items.runs() if each.key < run.key]
+        return [study.pool(name) for name in names]
+    run = study.pool(*names)
+    before = [each for each in study.store.items.runs() if each.key < runs_in(run)[0].key]
     if not before:
         raise InputError(
             f"There is no run before {run.name!r} to compare it with. Name two runs, add one with "
             "`trueup add FILE`, or compare --decision columns or --judges."
         )
-    return [before[-1], run]
+    return [Pool.of(before[-len(runs_in(run)) :]), run]
 
 
 def _rank(
@@ -160,7 +176,8 @@ def _rank(
 
 def _ranked(record: QuestionRecord, judge: JudgeOnRun, name: str) -> RankedJudge:
     assert judge.version is not None
-    price = record.store.verdicts.spend(judge.version, record.run)[1]
+    graded = [each for each in record.members or [record] if each.tally(judge.version).judged]
+    price = record.store.verdicts.spend(judge.version, graded[-1].run)[1]
     table = question_table(record, judge.fingerprint).table
     spend = None if price is None else 1000 * price
     return RankedJudge(name, table, judge.model, judge.fingerprint, spend)

@@ -1,21 +1,27 @@
 """`sample`: choose the further items most worth a label."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.data.store.batches import SAMPLED
+from trueup.data.store.items import Run
 from trueup.report.pages.progress import Sampled
+from trueup.study.state.carried_rounds import AGAINST
 from trueup.study.state.label_weights import columns_for_next_round
 from trueup.study.state.labels import deal
+from trueup.study.state.lineage import twins_in
 from trueup.study.state.other_runs import with_decisions
 from trueup.study.state.question_table import QuestionTable
-from trueup.study.state.record import read_records
+from trueup.study.state.record import RunRecord, read_records
 from trueup.study.workspace import Workspace
+from trueup.validation.sampling.against import draw_against
 from trueup.validation.sampling.aims import SampleAim
-from trueup.validation.sampling.api import sample_for
+from trueup.validation.sampling.api import check_sample, sample_for
+from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.sample_columns import SampleColumns
 
 AIMS = ("both", "rate", "cost")
@@ -29,6 +35,7 @@ def sample(
     question: str | None = None,
     aim: str = "both",
     compare: Sequence[str] = (),
+    against: str | None = None,
     seed: int = 0,
 ) -> Sampled:
     """Draw the next round of `n` items. Every question may be asked of them.
@@ -37,33 +44,127 @@ def sample(
     `question` aims the round at one question, `aim` at just the "rate" (with the judge's accuracy)
     or just the "cost", and `compare` at the difference in cost between the agent's decisions and
     those in other columns, or in another run of the same items.
+    `against` names another version of the run. The `n` labels are then for both runs together, and
+    go where they differ. No item is drawn whose id and shown content another run has sampled.
     """
     with study.store.db.writing():
-        chosen, aimed = study.run(run), study.questions(question)
+        chosen = study.run(run)
+        if against is None:
+            return draw_round(study, chosen, n, question=question, aim=aim, compare=compare, seed=seed)
+        if compare:
+            raise InputError("--against and --compare aim at different things. Give one of them.")
+        return _draw_against(study, study.run(against), chosen, n, question, aim, seed)
+
+
+def draw_round(
+    study: Workspace,
+    run: Run,
+    n: int,
+    *,
+    question: str | None = None,
+    aim: str = "both",
+    compare: Sequence[str] = (),
+    seed: int = 0,
+    made: int | None = None,
+    clocks: pd.Series | None = None,
+) -> Sampled:
+    """Draw and store one run's round. `made` is the event of a round that it is drawn with."""
+    pick = _Candidates.of(study, run, question, compare)
+    drawn = sample_for(
+        pick.frame,
+        n,
+        aims(pick.tables, aim, compare),
+        cluster=pick.tables[0].table.spec.cluster,
+        # Runs that shared their draws would again sample the ids that a judge was tuned on.
+        seed=seed + (study.store.sharing.stream(run) << 32),
+        clocks=clocks,
+    )
+    rows, chances = SampleColumns(drawn).last_round()
+    pick.store(rows, chances, made)
+    return pick.sampled(rows)
+
+
+def _draw_against(
+    study: Workspace, old: Run, new: Run, n: int, question: str | None, aim: str, seed: int
+) -> Sampled:
+    """One round on each run, as one event, so that one project holds both."""
+    if old == new:
+        raise InputError(
+            f"--against names the run that is being sampled, {new.name!r}. Name the earlier "
+            "version with --against, and the new one with --run."
+        )
+    # An unchanged item is labelled on the later run, whose labels the difference uses.
+    runs = sorted([old, new], key=lambda run: run.key)
+    before, after = picks = [_Candidates.of(study, run, question) for run in runs]
+    wanted = [aims(pick.tables, aim) for pick in picks]
+    check_sample(after.frame, n, wanted[1], seed)
+    twin = np.append(before.rows_of_items, -1)[twins_in(study, runs[1], runs[0])]
+    partner = before.frame.index.get_indexer(after.frame.index)
+    taken = [SampleColumns(pick.frame).selected() for pick in picks]
+    rounds = draw_against(
+        [pick.frame for pick in picks],
+        wanted,
+        taken,
+        twin[after.rows_of_items >= 0],
+        partner if study.settings.items.id else np.full(len(partner), -1),
+        int(n),
+        np.random.default_rng([seed, study.store.sharing.stream(runs[1]), *map(sum, taken)]),
+    )
+    made, batches = study.store.db.record("batch", run=runs[1].name, sampling=SAMPLED), []
+    for pick, drawn in zip(picks, rounds, strict=True):
+        if len(drawn.rows):
+            batches.append(pick.store(drawn.rows, drawn.inclusion, made))
+    study.store.db.record(AGAINST, runs=[run.name for run in runs], batches=batches)
+    own, other = (
+        picks[place].sampled(rounds[place].rows) for place in (runs.index(new), runs.index(old))
+    )
+    unchanged = int(np.count_nonzero(twin >= 0))
+    return replace(own, against=old.name, against_ids=other.ids, unchanged=unchanged)
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """The items that a run's next round is drawn from."""
+
+    items: RunRecord
+    tables: list[QuestionTable]  # of the questions that it is aimed at
+    keys: pd.Index
+    frame: pd.DataFrame  # a row for each key, indexed by id
+
+    @classmethod
+    def of(
+        cls, study: Workspace, run: Run, question: str | None, compare: Sequence[str] = ()
+    ) -> "_Candidates":
+        aimed = study.questions(question)
         others = [each for each in study.questions() if each not in aimed]
-        records = read_records(study, chosen, [*aimed, *others])
+        records = read_records(study, run, [*aimed, *others])
         tables, items = with_decisions(records[: len(aimed)], compare), records[0].items
         keys = items.keys[~items.keys.isin(items.outsiders)]
         columns = dict(columns_for_next_round(records).loc[keys].items())
         for each in tables:
             own = each.table.frame.set_axis(each.keys).drop(columns=each.usable.columns.columns)
             columns = {**own.reindex(keys), **columns}
-        drawn = sample_for(
-            pd.DataFrame(columns).set_axis(items.ids[keys].to_numpy()),
-            n,
-            aims(tables, aim, compare),
-            cluster=tables[0].table.spec.cluster,
-            # Runs that shared their draws would again sample the ids that a judge was tuned on.
-            seed=seed + ((chosen.key - 1) << 32),
-        )
-        rows, chances = SampleColumns(drawn).last_round()
-        members, inclusions = keys[rows].tolist(), pd.Series(chances, keys).reindex(items.keys)
-        judges = {each.question.wording: each.judge.fingerprint for each in tables}
-        study.store.batches.add(chosen, SAMPLED, members, judges, inclusions)
-        deal(study, members)
-    sampled = len(members) + sum(len(batch.members) for batch in items.rounds)
-    ids = tuple(items.ids[members])
-    return Sampled(chosen.name, len(items.rounds) + 1, ids, sampled, chosen.items)
+        return cls(items, tables, keys, pd.DataFrame(columns).set_axis(items.ids[keys].to_numpy()))
+
+    @property
+    def rows_of_items(self) -> Ints:
+        """For each of the run's items, its row in the frame, or -1."""
+        return self.keys.get_indexer(self.items.keys)
+
+    def store(self, rows: Ints, chances: Floats, made: int | None) -> int:
+        items, members = self.items, self.keys[rows].tolist()
+        inclusions = pd.Series(np.where(chances > 0, chances, np.nan), self.keys).reindex(items.keys)
+        judges = {each.question.wording: each.judge.fingerprint for each in self.tables}
+        batch = items.store.batches.add(items.run, SAMPLED, members, judges, inclusions, made)
+        deal(items.study, members)
+        return batch
+
+    def sampled(self, rows: Ints) -> Sampled:
+        """The reply for a round that drew these rows."""
+        run, rounds = self.items.run, self.items.rounds
+        sampled = len(rows) + sum(len(batch.members) for batch in rounds)
+        ids, carried = tuple(self.frame.index[rows]), len(self.tables[0].usable.carried)
+        return Sampled(run.name, len(rounds) + 1, ids, sampled, run.items, carried)
 
 
 def aims(

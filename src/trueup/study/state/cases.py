@@ -58,8 +58,8 @@ class CaseBook:
         self.study, self.question, self.test = study, question, test
         self.settings = study.settings.questions[question.name]
         self.show, self.runs = study.settings.items.show, study.store.items.runs()
-        self.parts = study.store.batches.parts()
         self.records = {run: QuestionRecord(study, question, run) for run in self.runs}
+        self.parts = {k: v for r in self.records.values() for k, v in r.items.parts.items()}
 
     def turns(self, record: Record) -> list[Turn]:
         return turns_or_note(record, self.show)

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from trueup.data.store.batches import SAMPLED
-from trueup.study.state.label_weights import AT_RANDOM
+from trueup.study.state.carried_rounds import SharedRounds
+from trueup.study.state.label_weights import AT_RANDOM, with_carried
+from trueup.study.state.lineage import added_at
 from trueup.study.state.record import QuestionRecord
 from trueup.validation.gates.repeated_checks import Looks
 
@@ -11,11 +13,17 @@ from trueup.validation.gates.repeated_checks import Looks
 _DESIGNS = (("by-truth",), (*AT_RANDOM, SAMPLED))
 
 
-def looks(record: QuestionRecord) -> Looks:
-    """Each finished batch is a time at which a gate could have been checked."""
+def looks(record: QuestionRecord, carried: bool = True) -> Looks:
+    """Each finished batch is a time at which a gate could have been checked.
+
+    Without `carried`, the figure does not rest on labels from other runs.
+    """
     if record.members:
-        parts = [looks(member) for member in record.members]
+        parts = [looks(member, carried) for member in record.members]
         return replace(Looks.together(parts), waiting=sum(part.waiting for part in parts))
+    shared = with_carried(record) if carried else None
+    if shared and any(source.run != record.run for source in shared.sources):
+        return _with_other_runs(record, shared)
     history = record.store.labels.history(record.run, record.wordings)
     batches = [
         batch
@@ -40,4 +48,23 @@ def looks(record: QuestionRecord) -> Looks:
             waiting, since = len(lacking - place.keys()), len(place) / max(ends, default=len(place))
     found = Looks.at(*designs)
     past = tuple(look._replace(made=at) for look, at in zip(found.past, made, strict=True))
+    return replace(found, past=past, waiting=waiting, since=since)
+
+
+def _with_other_runs(record: QuestionRecord, shared: SharedRounds) -> Looks:
+    """All the labels that the run had when it was added are its first look."""
+    added, keys = added_at(record.study)[record.run], record.items.keys
+    labelled = keys.isin(shared.counted.keys() & record.truths.keys())
+    ends: dict[int, int] = {}
+    waiting = finished = 0
+    for number, source in sorted(enumerate(shared.sources, 1), key=lambda pair: pair[1].made):
+        own = labelled[shared.rounds.number == number]
+        if own.any() and (own.all() or source.finished):
+            finished += int(own.sum())
+            ends[max(source.made, added)] = finished
+        elif own.any():
+            waiting += int((~own).sum())
+    found = Looks.at(list(ends.values()))
+    past = tuple(look._replace(made=at) for look, at in zip(found.past, ends, strict=True))
+    since = int(labelled.sum()) / finished if finished else 1.0
     return replace(found, past=past, waiting=waiting, since=since)

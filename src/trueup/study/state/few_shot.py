@@ -111,7 +111,7 @@ def _settled(records: list[QuestionRecord]) -> dict[int, Truth]:
     return {
         item: truth
         for record in records
-        for item, truth in record.truths.items()
+        for item, truth in record.own_truths.items()
         if record.items.parts[item] == "train" and truth.answer not in (None, NOT_APPLICABLE)
     }
 

@@ -5,7 +5,7 @@ An item belongs to the first round that holds it. Later rounds cover the remaini
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from math import inf
 from typing import Literal, NamedTuple
@@ -14,13 +14,19 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError
+from trueup.core.questions import Question
 from trueup.data.store.batches import SAMPLED, Batch
+from trueup.data.store.items import Run
 from trueup.labeling import Truth
 from trueup.study.state import queues
+from trueup.study.state.carried_rounds import OwnRound, SharedRounds, drawn_against, shared_rounds
 from trueup.study.state.judges import find_judge
 from trueup.study.state.labels import declared
-from trueup.study.state.record import QuestionRecord, RunRecord
+from trueup.study.state.lineage import remembered
+from trueup.study.state.record import QuestionRecord, RunRecord, lender
 from trueup.study.state.repeats import INPUT
+from trueup.study.workspace import Workspace
+from trueup.validation.table.carried import Round, apart, joined
 from trueup.validation.table.columns import Floats, Ints, Mask, read_clusters
 from trueup.validation.table.random_check import check_random
 from trueup.validation.table.rounds import Rounds
@@ -40,6 +46,12 @@ class UsableLabels:
     outsiders: set[int]  # items to leave out of the population
     unused: int  # labelled items that do not count
 
+    @property
+    def carried(self) -> set[int]:
+        """The items whose label counts, and was drawn on another run."""
+        drawn = self.columns.index[~np.isnan(SampleColumns(self.columns).wear())]
+        return self.truths.keys() & set(drawn)
+
 
 class _Group(NamedTuple):
     """The batches that form one round. "other" ones were imported for another question."""
@@ -49,10 +61,11 @@ class _Group(NamedTuple):
     members: list[int]
 
 
-def usable_labels(record: QuestionRecord, judge: str) -> UsableLabels:
+def usable_labels(record: QuestionRecord, judge: str, as_of: Run | None = None) -> UsableLabels:
     """The drawn and imported rounds or, without any, a set that was chosen by truth.
 
-    `judge` is the fingerprint of the judge whose verdicts the labels will correct.
+    `judge` is the fingerprint of the judge whose verdicts the labels will correct. `as_of` is a later
+    version that the run is compared with.
     """
     items, none = record.items, pd.DataFrame(index=record.items.keys)
     origins = {s.item: s.batch for s in reversed(record.labels) if s.batch and not s.label.task}
@@ -71,9 +84,12 @@ def usable_labels(record: QuestionRecord, judge: str) -> UsableLabels:
 
     reached, finished = _progress(record)
     random = imported(*AT_RANDOM)
+    shared = with_carried(record, as_of)
+    if shared and shared.counted and (reached or random or not imported("by-truth")):
+        return usable(None, _columns(items, shared.rounds), shared.counted)
     if reached:
-        rounds, kinds = _number(record, _groups(record, finished))
-        kind = np.array(["", *kinds])[rounds.number]
+        rounds, groups = _number(record, _groups(record, finished))
+        kind = np.array(["", *(group.kind for group in groups)])[rounds.number]
         drawn = {i: reached[i] for i in items.keys[kind == "drawn"].tolist() if i in reached}
         if drawn:
             counted = {item: random[item] for item in items.keys[kind == "imported"].tolist()}
@@ -97,6 +113,8 @@ def usable_labels(record: QuestionRecord, judge: str) -> UsableLabels:
 def sample_columns(records: Sequence[QuestionRecord]) -> pd.DataFrame:
     """The rounds as `trueup.sample` writes them: only the drawn ones, if the questions' differ."""
     items = records[0].items
+    if not items.members and (shared := with_carried(records[0])):
+        return _columns(items, shared.rounds)
     if not items.rounds:
         return pd.DataFrame(index=items.keys)
     first, *others = (_number(each, _groups(each, _progress(each)[1]))[0] for each in records)
@@ -107,8 +125,16 @@ def sample_columns(records: Sequence[QuestionRecord]) -> pd.DataFrame:
 
 def columns_for_next_round(records: Sequence[QuestionRecord]) -> pd.DataFrame:
     """The first question's rounds, less the items that any question still needs a chance at."""
-    found = [_number(r, _groups(r, _progress(r)[1]), upcoming=True)[0] for r in records]
+    found = [
+        shared.rounds
+        if (shared := with_carried(r, upcoming=True))
+        else _number(r, _groups(r, _progress(r)[1]), upcoming=True)[0]
+        for r in records
+    ]
     taken = np.all([each.number > 0 for each in found], axis=0)
+    if found[0].carried:
+        kept = (each.only(taken) for each in apart(found[0]))
+        return _columns(records[0].items, joined(len(taken), kept))
     rounds = Rounds.none(len(taken))
     assert found[0].order is not None
     for number, inclusion in enumerate(found[0].inclusion, 1):
@@ -117,6 +143,37 @@ def columns_for_next_round(records: Sequence[QuestionRecord]) -> pd.DataFrame:
             in_order = rows[np.argsort(found[0].order[rows], kind="stable")]
             rounds = rounds.add(inclusion * (len(rows) / own.sum()), in_order)
     return _columns(records[0].items, rounds)
+
+
+def with_carried(
+    record: QuestionRecord, as_of: Run | None = None, *, upcoming: bool = False
+) -> SharedRounds | None:
+    """The run's rounds with those of its other versions, if any apply."""
+    study, question = record.study, record.question
+    return shared_rounds(record, lambda run: _own_rounds(study, question, run, upcoming), as_of)
+
+
+@remembered
+def _own_rounds(study: Workspace, question: Question, run: Run, upcoming: bool) -> list[OwnRound]:
+    record = lender(study, question, run)
+    items, (reached, finished), found = record.items, _progress(record), []
+    origins = {s.item: s.batch for s in reversed(record.own_labels) if s.batch and not s.label.task}
+    rounds, groups = _number(record, _groups(record, finished), upcoming=upcoming)
+    for each, (kind, batches, _) in zip(apart(rounds), groups, strict=True):
+        if batches[0].key in drawn_against(study):
+            each = replace(Round.against(_stored(items, batches[0]), each.rows), order=each.order)
+        else:  # items that were added to the run later had no chance
+            size = max(batch.items for batch in batches)
+            each = replace(each, share=each.share * (np.arange(run.items) < size))
+        keys = items.keys[each.rows].tolist()
+        known = reached if kind == "drawn" else {}
+        if kind == "imported":
+            known = {key: origins.get(key, record.declared[key].key) for key in keys}
+        counted = {int(r): known[key] for r, key in zip(each.rows, keys, strict=True) if key in known}
+        parts = [items.parts[key] for key in keys]
+        done = kind == "imported" or batches[0].key in finished
+        found.append(OwnRound(run, each, batches, counted, parts, kind == "imported", done))
+    return found
 
 
 def _columns(items: RunRecord, rounds: Rounds) -> pd.DataFrame:
@@ -182,15 +239,15 @@ def _groups(record: QuestionRecord, finished: set[int]) -> list[_Group]:
 
 def _number(
     record: QuestionRecord, groups: Sequence[_Group], *, upcoming: bool = False
-) -> tuple[Rounds, list[str]]:
-    """The rounds that hold an item, and each one's kind. `upcoming`: a draw will follow them.
+) -> tuple[Rounds, list[_Group]]:
+    """The rounds that hold an item, and their groups. `upcoming`: a draw will follow them.
 
     A draw leaves out the items imported for another question. For this question they are a round
     that nobody will label, which is marked by the order 0.
     """
     items, size = record.items, len(record.items.keys)
     inside = ~items.keys.isin(items.outsiders)
-    number, order, inclusions, kinds = np.zeros(size, np.intp), np.zeros(size), [], []
+    number, order, inclusions, used = np.zeros(size, np.intp), np.zeros(size), [], []
     for place, group in enumerate(groups):
         rows = items.keys.get_indexer(pd.Index(np.array(group.members, np.int64)))
         left = number == 0
@@ -217,9 +274,9 @@ def _number(
             chosen &= inclusion > 0
         if chosen.any():
             inclusions.append(inclusion)
-            kinds.append(str(group.kind))
-            number[chosen] = len(kinds)
-    return Rounds(number, order, inclusions), kinds
+            used.append(group)
+            number[chosen] = len(used)
+    return Rounds(number, order, inclusions), used
 
 
 def _stored(items: RunRecord, batch: Batch) -> Floats:

@@ -6,12 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from trueup.core.errors import InputError
+from trueup.data.contents import content_hash, has_text
 from trueup.data.store.items import Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
 from trueup.data.transcripts import turns
 from trueup.study.state.labels import labels
+from trueup.study.state.lineage import lenders
 from trueup.study.state.record import QuestionRecord
+from trueup.study.state.recorded_leakage import leaked_before_removal, recorded_as_pasted
 from trueup.study.workspace import Workspace
 
 READ_ONLY = "the study is read-only, and trueup must record which labels it shows"
@@ -51,20 +54,33 @@ def must_mark_shown(record: QuestionRecord, *, test: bool = False) -> None:
         )
 
 
+def shown_batches(record: QuestionRecord, clock: int) -> dict[int, bool]:
+    """The batches whose train and dev labels were shown before then; true if test ones too."""
+    batches: dict[int, bool] = {}
+    for event in record.store.sharing.shown_before(clock):
+        if event.detail["wording"] in record.wordings:
+            for batch in event.detail["batches"]:
+                batches[batch] = batches.get(batch, False) or event.detail["test"]
+    return batches
+
+
 def leakage(record: QuestionRecord, judge: Version | None) -> Leakage:
     """The run's labels that were shown before `judge` was made, or that are in its prompt."""
     if judge is None:
         return Leakage({}, set(), ())
     study, question, run, store = record.study, record.question, record.run, record.store
-    batches: dict[int, bool] = {}
-    for event in store.db.events("shown"):
-        if event.clock < judge.made and event.detail["wording"] in record.wordings:
-            for batch in event.detail["batches"]:
-                batches[batch] = batches.get(batch, False) or event.detail["test"]
+    batches, removed = leaked_before_removal(record, judge)
+    for batch, test in shown_batches(record, judge.made).items():
+        batches[batch] = batches.get(batch, False) or test
 
     stored, parts = record.labels, record.items.parts
-    inside = _pasted(study, judge, {each.item for each in stored})
-    earlier = {batch.key for batch in record.items.batches if batch.made < judge.made}
+    inside = in_prompt(study, judge, {each.item for each in stored})
+    earlier = {
+        batch.key
+        for each in (run, *lenders(study, run))
+        for batch in store.batches.of(each)
+        if batch.made < judge.made
+    }
     for each in stored:
         # Whoever pasted one label of a batch chose it from among the others.
         if each.item in inside and each.batch in earlier:
@@ -77,34 +93,35 @@ def leakage(record: QuestionRecord, judge: Version | None) -> Leakage:
             if each.batch in batches and (batches[each.batch] or parts[each.item] != "test")
         }
 
-    items = seen(stored) | inside.keys()
+    items = seen(stored) | inside.keys() | removed
     # The same output may come again in another run, where its label is then known too.
     others = (other for other in store.items.runs() if other.key != run.key and batches)
     if elsewhere := {item for other in others for item in seen(labels(study, question, other))}:
         show = study.settings.items.show
-        known = set(_shown(study, elsewhere, show).values())
-        here = _shown(study, {each.item for each in stored}, show)
+        known = set(_contents(study, elsewhere, show).values())
+        here = _contents(study, {each.item for each in stored}, show)
         items |= {key for key, shown in here.items() if shown in known}
     return Leakage(batches, items, tuple(inside.values()))
 
 
-def _shown(
-    study: Workspace, keys: set[int], show: Sequence[str]
-) -> dict[int, tuple[str, tuple[str, ...]]]:
-    """Each item's id and the text of its turns."""
-    return {
-        key: (item.id, tuple(turn.content for turn in turns(item.record, show)))
-        for key, item in study.store.items.get(keys).items()
-    }
+def _contents(study: Workspace, keys: set[int], show: Sequence[str]) -> dict[int, tuple[str, str]]:
+    """Each item's id and the hash of what it shows."""
+    items = study.store.items.get(keys)
+    return {key: (item.id, content_hash(item.record, show)) for key, item in items.items()}
 
 
-def _pasted(study: Workspace, judge: Version, keys: set[int]) -> dict[int, str]:
-    definition = study.store.verdicts.definition(judge)
-    if not (prompt := definition.get("prompt")):
-        return {}
-    shown = _shown(study, keys, definition["show"])
-    found = pasted(prompt, {key: texts for key, (_, texts) in shown.items()})
-    return {key: shown[key][0] for key in found}
+def in_prompt(study: Workspace, judge: Version, keys: set[int]) -> dict[int, str]:
+    """The id of each of these items whose text is in the judge's prompt."""
+    definition, items = study.store.verdicts.definition(judge), study.store.items
+    found = recorded_as_pasted(study, judge) & keys
+    if prompt := definition.get("prompt"):
+        texts = {
+            key: [turn.content for turn in turns(item.record, definition["show"])]
+            for key, item in items.get(keys).items()
+            if has_text(item.record)
+        }
+        found.update(pasted(prompt, texts))
+    return {key: item.id for key, item in sorted(items.get(found).items())}
 
 
 def pasted(prompt: str, items: Mapping[int, Sequence[str]]) -> list[int]:

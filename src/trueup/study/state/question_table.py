@@ -47,16 +47,23 @@ def cell(truth: Truth) -> str:
 
 
 def question_tables(
-    records: Sequence[QuestionRecord], judge: str | None = None, columns: Iterable[str] = ()
+    records: Sequence[QuestionRecord],
+    judge: str | None = None,
+    columns: Iterable[str] = (),
+    *,
+    as_of: Run | None = None,
 ) -> list[QuestionTable]:
-    """A table for each question of one run. `columns` are further columns of the items."""
+    """A table for each question of one run. `columns` are further columns of the items.
+
+    `as_of` is a later version: labels that were shown before it was added then weigh 1.
+    """
     run, settings = records[0].items, records[0].study.settings.items
     wanted = [*settings.evidence, *columns, *filter(None, [settings.cluster])]
     wanted += [name for r in records if r.settings.costs for name in r.settings.costs.columns]
     if taken := set(wanted).intersection(SampleColumns.NAMES):
         raise InputError(f"trueup uses the column name {taken.pop()!r} itself: rename that column.")
     with run.store.db.reading():
-        return [_table(record, find_judge(record, judge), wanted) for record in records]
+        return [_table(record, find_judge(record, judge), wanted, as_of) for record in records]
 
 
 def question_table(record: QuestionRecord, judge: str | None = None) -> QuestionTable:
@@ -90,14 +97,14 @@ def pooled(
     return QuestionTable(record, judge, usable, leaked, table, keys, independent)
 
 
-def _table(record: QuestionRecord, judge: JudgeOnRun, wanted: Sequence[str]) -> QuestionTable:
+def _table(record: QuestionRecord, judge: JudgeOnRun, wanted: Sequence[str], as_of: Run | None = None) -> QuestionTable:
     if members := record.members:
         parts = [_table(m, judge._replace(tally=m.tally(judge.version)), wanted) for m in members]
         return pooled(record, judge, parts)
     study, question, run = record.study, record.question, record.run
     items = record.items.columns(wanted)
     settings, costs = study.settings.items, record.settings.costs
-    usable = usable_labels(record, judge.fingerprint)
+    usable = usable_labels(record, judge.fingerprint, as_of)
     frame = (_with_known_values(study, run, items, costs) if costs else items).join(usable.columns)
     human = f"{question.name}.truth"
     answered = {item: cell(truth) for item, truth in usable.truths.items()}
@@ -159,6 +166,11 @@ def _with_parts(
         # A test label that was shown is no longer a test label.
         shown = dealt[item] == "test" and (leaked.batches[batch] or item in leaked.items)
         parts[item] = "dev" if shown else dealt[item]
+    # These already weigh 1, and the rest of their round more, since they were shown before the run.
+    for item in frame.index[SampleColumns(frame).seen_before_run()].intersection(list(tuned)):
+        if parts[item] != "test":
+            parts[item] = SEEN
+            del tuned[item]
     part = pd.Series(parts, dtype="str").reindex(frame.index)
     return SampleColumns(frame).with_parts(part, np.asarray(frame.index.isin(tuned)))
 

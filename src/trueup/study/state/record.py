@@ -24,6 +24,8 @@ from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Tally, Version
 from trueup.labeling import Truth, settle
 from trueup.study.state.labels import by_item, declared, labels, versions, wordings
+from trueup.study.state.lineage import remembered, twin_keys
+from trueup.study.state.without_text import as_in_every_clone, inputs_as_in_every_clone
 from trueup.study.workspace import Pool, Workspace, runs_in
 
 
@@ -57,7 +59,11 @@ class RunRecord:
 
     @cached_property
     def parts(self) -> dict[int, str]:
-        return self.store.batches.parts()
+        """An item whose label was carried has the part that it was dealt in the other run."""
+        dealt, runs = self.store.batches.parts(), runs_in(self.run)
+        twins = (keys for run in runs for keys in twin_keys(self.study, run).values())
+        carried = [(own, dealt[key]) for keys in twins for key, own in keys.items() if key in dealt]
+        return dict(reversed(carried)) | dealt
 
     @cached_property
     def outsiders(self) -> set[int]:
@@ -84,7 +90,7 @@ class RunRecord:
                 raise InputError(
                     f"No item of the run {self.run.name!r} has a value for {name!r}. {hint}"
                 )
-            self._columns[name] = pd.Series(found, self.keys)
+            self._columns[name] = as_in_every_clone(self.study, name, pd.Series(found, self.keys))
         return pd.DataFrame({name: self._columns[name] for name in wanted}, self.keys)
 
     @cached_property
@@ -94,7 +100,7 @@ class RunRecord:
             return pd.concat([member.inputs for member in self.members])
         named = any(repeated_input(item.record) for item in self._ends_of_files())
         found = [repeated_input(item.record) for item in self._items()] if named else None
-        return pd.Series(found, self.keys, dtype="str")
+        return inputs_as_in_every_clone(self.study, pd.Series(found, self.keys, dtype="str"))
 
     def _items(self) -> Iterator[Item]:
         """Without those that were added since the run was read."""
@@ -126,15 +132,38 @@ class QuestionRecord:
         return wordings(self.study, self.question)
 
     @cached_property
+    def own_labels(self) -> list[StoredLabel]:
+        """Those that were given on this run."""
+        return [s for run in runs_in(self.run) for s in labels(self.study, self.question, run)]
+
+    @cached_property
     def labels(self) -> list[StoredLabel]:
+        """With those given on the same item in another run, unless it has an answer here.
+
+        A review counts in every run.
+        """
         if self.members:
             return [label for member in self.members for label in member.labels]
-        return labels(self.study, self.question, self.run)
+        found, reviews = list(self.own_labels), []
+        for run, keys in twin_keys(self.study, self.run).items():
+            answered = {each.item for each in found if each.label.answer and each.batch}
+            for each in lender(self.study, self.question, run).own_labels:
+                if (own := keys.get(each.item)) is not None and each.batch is None:
+                    reviews.append(each._replace(item=own))
+                elif own is not None and own not in answered:
+                    found.append(each._replace(item=own))
+        return found + reviews
 
     @cached_property
     def truths(self) -> dict[int, Truth]:
         """By item key, for every item that a person has answered or skipped."""
         return {item: settle(given) for item, given in by_item(self.labels).items()}
+
+    @cached_property
+    def own_truths(self) -> dict[int, Truth]:
+        """Without the items whose labels all came from other runs."""
+        own = {each.item for each in self.own_labels}
+        return {item: truth for item, truth in self.truths.items() if item in own}
 
     @cached_property
     def declared(self) -> dict[int, Batch]:
@@ -184,6 +213,12 @@ class QuestionRecord:
             "probability": np.array([probability(row[2]) for row in rows], float),
         }
         return pd.DataFrame(columns, index=np.array([row[0] for row in rows], np.int64))
+
+
+@remembered
+def lender(study: Workspace, question: Question, run: Run) -> QuestionRecord:
+    """The record of a run that lends its labels, which all its versions share."""
+    return QuestionRecord(study, question, run)
 
 
 def read_records(study: Workspace, run: Run, questions: Sequence[Question]) -> list[QuestionRecord]:

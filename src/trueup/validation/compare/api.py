@@ -23,9 +23,10 @@ from trueup.validation.table.columns import (
     listed,
 )
 from trueup.validation.table.costs import CostsLike, parse_costs, read_decisions, read_prices
+from trueup.validation.table.runs import MOST_RUNS, alike, sharing, split_runs
 from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.table.versions import carry
 
-MOST_SIDES = 50
 
 
 def compare(
@@ -36,6 +37,8 @@ def compare(
     judges: Sequence[str] = (),
     by: str | None = None,
     pair: str | bool | None = None,
+    show: Sequence[str] = (),
+    seen: bool = False,
     better: Literal["lower", "higher"] | None = None,
     matters: str | None = None,
     evidence: Sequence[str] = (),
@@ -57,6 +60,9 @@ def compare(
         by: With one frame, compare the runs that this column names.
         pair: The column whose value two runs share when they share an input: by default "id",
             if all have it. True pairs by the index, and False not at all.
+        show: The columns that annotators see. With two runs, an item that has the same id and
+            values in both is then unchanged: it keeps its label, and cancels in the difference.
+        seen: Whoever made the second run had read the first one's labels.
         better: Which rate is better. The verdict is then on the rate, even with `costs`.
         matters: What ranks `judges`: "missed", "false-alarms", "cost" or, by default, "both".
 
@@ -76,6 +82,8 @@ def compare(
         judges=judges,
         by=by,
         pair=pair,
+        show=show,
+        seen=seen,
         better=better,
         matters=matters,
         seed=seed,
@@ -89,12 +97,14 @@ def compare_tables(
     judges: Sequence[str] = (),
     by: str | None = None,
     pair: str | bool | None = None,
+    show: Sequence[str] = (),
+    seen: bool = False,
     better: str | None = None,
     matters: str | None = None,
     seed: int = 0,
 ) -> Comparison | Ranking:
-    if not 0 < len(tables) <= MOST_SIDES:
-        raise InputError(f"there are {len(tables)} runs. Give between 2 and {MOST_SIDES}.")
+    if not 0 < len(tables) <= MOST_RUNS:
+        raise InputError(f"there are {len(tables)} runs. Give between 2 and {MOST_RUNS}.")
     decisions, judges = ([*map(column_name, listed(each))] for each in (decisions, judges))
     by, pair = column_name(by), column_name(pair)
     ways = [k for k, v in {"decisions": decisions, "judges": judges, "by": by}.items() if v]
@@ -104,6 +114,8 @@ def compare_tables(
             "`decisions`, `judges` and `by`."
         )
     check_options(bool(judges), matters, better)
+    if (show or seen) and (decisions or judges):
+        raise InputError("`show` and `seen` are for two versions of a run. Drop them.")
     first = next(iter(tables.values()))
     frame, judge = first.frame, first.spec.judge
     if judges:
@@ -115,24 +127,28 @@ def compare_tables(
     if decisions:
         return weigh(compared_decisions(first, decisions, seed), better)
     if by is not None:
-        found = categories(frame, by, MOST_SIDES)
-        if (empty := found.codes < 0).any():
-            raise InputError(f"{at(frame, by, empty)}: empty. Give every item a run.")
-        tables = {
-            name: first.with_frame(frame[found.rows([key])]) for key, name in found.names.items()
-        }
-        if len(tables) < 2:
-            raise InputError(f"column {by!r} names only one run, so there is nothing to compare.")
+        tables = split_runs(first, by)
     if pair is None:
         pair = "id" if all("id" in each.frame.columns for each in tables.values()) else False
-    frames = _alike({name: each.frame for name, each in tables.items()}, first.spec.costs)
+    frames = alike({name: each.frame for name, each in tables.items()}, first.spec.costs)
     given = {name: [tables[name].with_frame(own)] for name, own in frames.items()}
+    held = {}
+    if (show or seen) and len(given) > 2:
+        raise InputError("`show` compares two versions. Give two runs, or keep more in a study.")
     try:
-        return weigh(compared_runs(given, pair or None, seed=seed), better)
+        if show or seen:
+            (first_name, (old,)), (second_name, (new,)) = given.items()
+            both = carry(old, new, show, pair, seen)
+            given = {first_name: [both.old], second_name: [both.new]}
+            held = {} if both.held is both.old else {first_name: [both.held]}
+        return weigh(compared_runs(given, pair or None, held=held, seed=seed), better)
     except InputError:
         for name, (table,) in given.items():
             with naming(name):  # to say which run is at fault
-                read(table)
+                if table.spec.human in table.frame or not show:  # a new version needs no label
+                    read(table)
+                for shown in listed(show):
+                    column(table.frame, shown)
                 if isinstance(pair, str):
                     column(table.frame, pair)
         raise
@@ -153,7 +169,7 @@ def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) ->
     if costs and len(names) == 1:
         names = [str(costs.decision), *names]
     # An agent that never takes some decision does not make that decision a typo.
-    frame = frame.assign(**_sharing({name: column(frame, name) for name in names}))
+    frame = frame.assign(**sharing({name: column(frame, name) for name in names}))
     each = [costs and costs.model_copy(update={"decision": name}) for name in names]
     evidence = [name for name in (*spec.evidence, *names) if name != spec.judge]
     table = table.with_frame(frame).with_spec(costs=each[0], evidence=evidence)
@@ -203,20 +219,3 @@ def _named(runs: Sequence[object]) -> dict[str, pd.DataFrame]:
             )
         frames[str(name)] = run
     return frames
-
-
-def _alike(frames: dict[str, pd.DataFrame], costs: Costs | None) -> dict[str, pd.DataFrame]:
-    """A value that a cost cell names is no typo if any of the runs holds it."""
-    names = [costs.decision, *(name for cell in costs.cell for name in cell.where)] if costs else []
-    for name in dict.fromkeys(filter(None, names)):
-        shared = _sharing({run: column(f, name) for run, f in frames.items() if name in f.columns})
-        frames = frames | {run: frames[run].assign(**{name: own}) for run, own in shared.items()}
-    return frames
-
-
-def _sharing(columns: Mapping[str, pd.Series]) -> dict[str, pd.Series]:
-    """The columns as categories, each of which knows the values of all."""
-    texts = {name: values.astype("str") for name, values in columns.items()}
-    held = {value for values in texts.values() for value in values.dropna().unique()}
-    kind = pd.CategoricalDtype(sorted(held))
-    return {name: values.astype(kind) for name, values in texts.items()}

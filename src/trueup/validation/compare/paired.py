@@ -1,13 +1,14 @@
 """The difference between two agents as joint draws. Comparisons and gates are built on these."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
 
 from trueup.core.errors import InputError
+from trueup.validation.compare.unchanged import Part, Versions, added
 from trueup.validation.engine.analysis import Analysis, analyse_tables, redrawn
 from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.engine.draws import CostDraws, Draws
@@ -25,6 +26,7 @@ from trueup.validation.table.costs import ItemCosts, Placed
 from trueup.validation.table.spec import LabelledTable
 
 Corner = tuple[int, ...]  # for each contested cell, the low (0) or high (1) end of its range
+FIRST_LABELS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +38,17 @@ class ComparedRun:
     prices: Sequence[ItemCosts | None]
     wrong: Floats | None = None  # of a decision column, answers x items: 1 where it would be wrong
     units: Ints | None = None  # of a run: each item's id or cluster, numbered in common
+    # For differences: the analyses in which labels seen before the last run was made weigh 1.
+    held: Sequence[Analysis] | None = None
+    _costs: dict[Corner, Draws] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def run(cls, name: str, analyses: Sequence[Analysis]) -> "ComparedRun":
         return cls(name, analyses, [analysis.prices for analysis in analyses])
 
     def question(self, place: int) -> "ComparedRun":
-        return replace(self, analyses=[self.analyses[place]], prices=[self.prices[place]])
+        own, held = [self.analyses[place]], self.held and [self.held[place]]
+        return replace(self, analyses=own, prices=[self.prices[place]], held=held)
 
     @cached_property
     def alone(self) -> "ComparedRun":
@@ -96,7 +102,9 @@ class ComparedRun:
 
     def cost(self, corner: Corner) -> Draws:
         """Per 1,000 items, summed over the questions."""
-        return self.per_1000(self.tables(corner))
+        if corner not in self._costs:
+            self._costs[corner] = self.per_1000(self.tables(corner))
+        return self._costs[corner]
 
     def costs(self) -> CostDraws:
         """Per 1,000 items, with every price at its low end and at its high end."""
@@ -117,15 +125,24 @@ def compared_runs(
     given: Mapping[str, Sequence[LabelledTable]],
     pair: str | Literal[True] | None,
     *,
+    held: Mapping[str, Sequence[LabelledTable]] | None = None,
     seed: int = 0,
     draws: int = DRAWS,
 ) -> list[ComparedRun]:
-    """Named runs, each with a table for every question, analysed together."""
-    tables = [table for questions in given.values() for table in questions]
+    """Named runs, each with a table for every question, analysed together.
+
+    `held` has a run's tables again, if its labels were seen before a later version was made.
+    """
+    held = held or {}
+    tables = [table for questions in (*given.values(), *held.values()) for table in questions]
     analyses = iter(analyse_tables(tables, pair=pair, seed=seed, draws=draws))
     made = [ComparedRun.run(name, [next(analyses) for _ in own]) for name, own in given.items()]
     units = shared_units([each.analyses[0].reading for each in made], pair)
-    return [replace(each, units=own) for each, own in zip(made, units, strict=True)]
+    again = {name: [next(analyses) for _ in own] for name, own in held.items()}
+    return [
+        replace(each, units=own, held=again.get(each.name))
+        for each, own in zip(made, units, strict=True)
+    ]
 
 
 class Contrast:
@@ -135,7 +152,52 @@ class Contrast:
         self.baseline, self.other = baseline, other
         # Decision columns share their items' truth, so only items where they differ can count.
         self.same_items = baseline.analyses[0] is other.analyses[0]
-        self.cost = cache(self._cost)
+        self.cost, self._parts = cache(self._cost), cache(self._read_parts)
+
+    @cached_property
+    def versions(self) -> list[Versions]:
+        """For each question, if unchanged items cancel. Else each run is corrected by itself."""
+        if self.same_items:
+            return []
+        pairs = zip(*(run.held or run.analyses for run in (self.baseline, self.other)), strict=True)
+        found = [each for pair in pairs if (each := Versions.of(*pair))]
+        if len(found) < len(self.other.analyses):
+            return []
+        # Where nearly all changed, it costs more to hold labels out than cancelling gains.
+        own = self.baseline.analyses[0], self.other.analyses[0]
+        whole = sum(_noise(each, slice(None)) for each in own)
+        paired = sum(map(_noise, (found[0].old, found[0].new), found[0].changed))
+        return found if paired <= whole else []
+
+    @property
+    def unchanged(self) -> int:
+        """How many items have the same id and shown content in both, and so cancel."""
+        return int(np.count_nonzero(self.versions[0].twin >= 0)) if self.versions else 0
+
+    @property
+    def stakes_differ(self) -> bool:
+        """Of two versions: whether an unchanged item counts in the cost, by its decision or stake."""
+        parts = self._parts((0,) * len(self.baseline.contested)) if self.versions else []
+        return any(len(new.rows) > self.other.items - self.unchanged for _, new in parts)
+
+    def uncovered(self, corner: Corner | None = None) -> int:
+        """Of two versions: the items that count in the cost at `corner`, or else in the rate, but
+        that no label covers. Each bound gives them the worst answer."""
+        parts = self._parts(corner)
+        return max((a.uncovered + b.uncovered for a, b in parts), default=0)
+
+    def guessed(self, corner: Corner | None = None) -> bool:
+        """Whether a term of the difference has no label, so that only its bounds can be shown."""
+        return any(part.uncovered and not part.labels for own in self._parts(corner) for part in own)
+
+    def _read_parts(self, corner: Corner | None) -> list[list[Part]]:
+        """Of two versions: for each question that counts, the old run's term and the new one's."""
+        if corner is None or not self.versions:
+            return [each.rate() for each in self.versions[:1]]
+        base, other = self.baseline, self.other
+        priced = [v for v, own in zip(self.versions, other.prices, strict=True) if own and own.priced]
+        tables = zip(priced, base.tables(corner), other.tables(corner), strict=True)
+        return [each.mean(1000 * before, 1000 * after) for each, before, after in tables]
 
     @property
     def paired(self) -> int:
@@ -146,12 +208,16 @@ class Contrast:
     def rate(self) -> Draws:
         """Of the first question."""
         base, other = self.baseline, self.other
+        if self.versions:
+            return added(self._parts(None)[0], 1.0)
         if base.wrong is None or other.wrong is None:
             return other.rate() - base.rate()
         return replace(other, wrong=other.wrong - base.wrong).rate()
 
     def _cost(self, corner: Corner) -> Draws:
         """Per 1,000 items, summed over the questions."""
+        if self.versions and self.other.unit is not None:
+            return added([part for own in self._parts(corner) for part in own])
         if not self.same_items:
             return self.other.cost(corner) - self.baseline.cost(corner)
         pairs = zip(self.other.tables(corner), self.baseline.tables(corner), strict=True)
@@ -176,6 +242,8 @@ class Contrast:
 
         `or_all`: where no count is likely to settle it, ask for every label that still could.
         """
+        if self.versions:
+            return self._labels_against(corner, threshold, tail, or_all)
         sides = [self.baseline] if self.same_items else [self.baseline, self.other]
         sources = []
         for side in sides:
@@ -187,6 +255,35 @@ class Contrast:
         if needed is None and or_all:
             needed = labels_left(draws, sources, threshold, tail)
         return {side.name: n for side, n in zip(sides, needed, strict=True)} if needed else None
+
+    def left(self, corner: Corner | None = None) -> dict[str, int]:
+        """Of two versions: by run, the labels that could still tell them apart."""
+        old, new = max(self._parts(corner), key=lambda own: own[0].left + own[1].left)
+        return {self.baseline.name: old.left, self.other.name: new.left}
+
+    def _labels_against(
+        self, corner: Corner | None, threshold: float, tail: float, or_all: bool
+    ) -> dict[str, int] | None:
+        """`sample --against` draws their sum."""
+        old, new = max(self._parts(corner), key=lambda own: own[0].left + own[1].left)
+        labels, left = old.labels + new.labels, old.left + new.left
+        draws = self.rate() if corner is None else self.cost(corner)
+        needed: list[int] | None = [min(FIRST_LABELS, left)]
+        if labels and not self.uncovered(corner):
+            sources = [LabelSource(labels, labels + left)]
+            needed = labels_by_source(draws, sources, threshold, tail)
+            if needed is None and or_all:
+                needed = labels_left(draws, sources, threshold, tail)
+        if needed is None or not left:
+            return None
+        before = needed[0] * old.left // left
+        return {self.baseline.name: before, self.other.name: needed[0] - before}
+
+
+def _noise(analysis: Analysis, rows: Ints | slice) -> float:
+    """In proportion to the variance of a total over `rows`, by the design alone."""
+    typical = analysis.design.typical[rows]
+    return float(np.where(typical > 0, typical, analysis.items).sum()) / analysis.items**2
 
 
 def cost_range(figure: Callable[[Corner], Draws], cells: int) -> CostDraws:

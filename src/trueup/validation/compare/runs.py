@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import nan
 from typing import Literal
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import Estimate, Rendered
 from trueup.validation.compare.break_even import BreakEven, break_evens
-from trueup.validation.compare.paired import ComparedRun, Contrast
+from trueup.validation.compare.paired import ComparedRun, Contrast, Corner
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import TAIL, side_of
 from trueup.validation.engine.limits import Limit
+from trueup.validation.validate.notes import carried_labels
 
 OPEN, DEPENDS, SAME, NEITHER = "not yet known", "depends on the cost", "same", "neither"
 BETTER, WORSE = "better", "worse"
@@ -34,6 +36,8 @@ class Side:
     cost_per_1000: Estimate | None = None
     cost_per_1000_ends: tuple[Estimate, Estimate] | None = None
     limits: tuple[Limit, ...] = ()
+    carried: int = 0  # of `labels`: drawn on another run, for an item that is unchanged
+    worn_out: int = 0  # of those: too many versions were judged on them
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Difference:
     cost_per_1000: Estimate | None = None  # under a range it has no value, and spans both ends
     cost_per_1000_ends: tuple[Estimate, Estimate] | None = None  # at best and at worst for `name`
     break_even: tuple[BreakEven, ...] = ()
+    unchanged: int = 0  # items with the same id and shown content in both, which cancel
+    uncovered: int = 0  # items that differ and that no label covers, in both runs together
 
 
 @dataclass(frozen=True)
@@ -114,7 +120,7 @@ def weigh(
         positive=baseline.analyses[0].answers.positives if rated else (),
         unit=baseline.unit,
         contested=baseline.unit is not None and bool(baseline.contested),
-        sides=tuple(_side(each.alone, rated, decisions) for each in runs),
+        sides=tuple(own_figures(each.alone, rated, decisions) for each in runs),
         differences=tuple(
             _difference(Contrast(baseline, each), on, rated, words) for each in others if on
         ),
@@ -156,7 +162,7 @@ def verdict(ends: Iterable[Draws], words: tuple[str, str]) -> str:
     return OPEN if 0 in sides else DEPENDS if len(sides) > 1 else words[1 in sides]
 
 
-def _side(run: ComparedRun, rated: bool, decisions: bool) -> Side:
+def own_figures(run: ComparedRun, rated: bool, decisions: bool) -> Side:
     least = min(run.analyses, key=lambda analysis: analysis.labels)
     side = Side(
         name=run.name,
@@ -166,6 +172,8 @@ def _side(run: ComparedRun, rated: bool, decisions: bool) -> Side:
         sampling=least.scheme,
         rate=run.rate().estimate() if rated else None,
         limits=run.limits,
+        carried=carried_labels(least)[0],
+        worn_out=carried_labels(least)[2],
     )
     if rated and not decisions:
         raw, tpr, tnr = (d.estimate() for d in (least.overall.raw_rate, least.tpr(), least.tnr()))
@@ -187,16 +195,24 @@ def _difference(contrast: Contrast, on: str, rated: bool, words: tuple[str, str]
         needed = _most([contrast.labels_needed(corner, or_all=True) for corner in corners])
     if baseline.limits and BETTER in words:
         found, needed = _within_limits(contrast, found, needed)
+    corner = contrast.corners()[1] if cost else None
+
+    def shown(estimate: Estimate, at: Corner | None) -> Estimate:
+        return Estimate(nan, estimate.low, estimate.high) if contrast.guessed(at) else estimate
+
+    ends = cost and cost.ends()
     return Difference(
         name=other.name,
         baseline=baseline.name,
         verdict=found,
         labels_needed=needed,
         paired=contrast.paired,
-        rate=rate.estimate() if rate else None,
-        cost_per_1000=cost.span() if cost else None,
-        cost_per_1000_ends=cost.ends() if cost else None,
-        break_even=tuple(break_evens(contrast)) if cost else (),
+        rate=shown(rate.estimate(), None) if rate else None,
+        cost_per_1000=shown(cost.span(), corner) if cost else None,
+        cost_per_1000_ends=(shown(ends[0], corner), shown(ends[1], corner)) if ends else None,
+        break_even=tuple(break_evens(contrast)) if cost and not contrast.guessed(corner) else (),
+        unchanged=contrast.unchanged,
+        uncovered=contrast.uncovered(corner if on == "cost" else None),
     )
 
 

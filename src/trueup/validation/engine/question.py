@@ -27,6 +27,7 @@ from trueup.validation.table.costs import ItemCosts, read_prices
 from trueup.validation.table.random_check import check_random_among
 from trueup.validation.table.sample_columns import CLUSTER
 from trueup.validation.table.spec import LabelledTable
+from trueup.validation.table.versions import without_carried
 from trueup.validation.table.weights import Design, read_design
 
 
@@ -48,6 +49,7 @@ class Reading:
 
 def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None = None) -> Reading:
     """`by` is a column of segments, on which random labels must look random too."""
+    table = table if borrow is None else without_carried(table)
     frame, spec = table.frame, table.spec
     judge, human, matrix, sampling, trial = (
         spec.judge,

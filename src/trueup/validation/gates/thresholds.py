@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from trueup.core.results import Estimate
-from trueup.validation.compare.paired import ComparedRun, Contrast
+from trueup.validation.compare.paired import FIRST_LABELS, ComparedRun, Contrast
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws, combine, share
 from trueup.validation.engine.labels_needed import TAIL, labels_to_settle, side_of, skip_room
@@ -18,10 +18,10 @@ Status = Literal["pass", "fail", "inconclusive"]
 Needed = dict[str, int] | None  # further labels, by run
 
 DRAWS = 10_000  # enough to reach the smallest tail
-FIRST_LABELS = 100
 # Each batch spends some of the risk, so one that falls just short is costly. A top-up is at least
 # this part of the labels, and a limit's count, which is the bare minimum, gets this part more.
 _SPARE = 0.15
+_UNCOVERED = "No label covers some of the items that differ, and they could tip it."
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,21 @@ def on_change(gate: Gate, contrast: Contrast, looks: Looks) -> Gate:
     def needed(tail: float) -> Needed:
         return contrast.labels_needed(corner, sign * gate.threshold, tail)
 
-    return _measured(gate, best, worst, looks, runs, needed)
+    gate = _measured(gate, best, worst, looks, runs, needed)
+    if not contrast.versions or gate.estimate is None:
+        return gate
+    if contrast.guessed(corner):
+        gate = replace(gate, estimate=Estimate(nan, gate.estimate.low, gate.estimate.high))
+    if gate.status != "inconclusive":
+        return gate
+    left = contrast.left(corner)
+    if contrast.uncovered(corner) and (first := needed(looks.tail)):
+        gate = replace(gate, labels_needed=first, reason=_UNCOVERED)
+    elif not any(left.values()) and not skip_room(worst):
+        reason = "Every item that differs has a label, so only more items can settle it."
+        gate = replace(gate, reason=reason)
+    more = {name: min(count, left[name]) for name, count in gate.labels_needed.items()}
+    return replace(gate, labels_needed={name: count for name, count in more.items() if count})
 
 
 def on_limits(question: str, run: ComparedRun, looks: Looks) -> Iterator[Gate]:

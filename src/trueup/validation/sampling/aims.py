@@ -77,6 +77,33 @@ def read_needs(frame: pd.DataFrame, aims: Sequence[SampleAim], selected: Mask) -
     return needs
 
 
+@dataclass(frozen=True)
+class Doubts:
+    """What is not known about each item of one run, for one aim."""
+
+    verdicts: Ints
+    variance: Floats  # of its truth
+    stakes: list[Floats]  # for each answer and price: what it adds, against the first answer
+    limits: list[Mask]
+
+
+def read_doubts(frame: pd.DataFrame, aim: SampleAim, selected: Mask) -> Doubts:
+    """For a comparison of versions. The variance allows for a version that fools the judge."""
+    answers = LabelledTable(frame, aim.spec).answers()
+    features = model.encode(frame, aim.spec.evidence, answers.verdict, answers.side == 1)
+    variance = _guess(features, answers, _pilot(frame, answers, selected))[1]
+    stakes, limits = [np.ones(len(frame))], []
+    if aim.spec.costs:
+        prices = read_prices(frame, aim.spec.costs, answers)
+        named = np.any([cell.truths for cell in (*prices.priced, *prices.limits)], axis=0)
+        # The answers that no cell names are alike, and the two runs may not have the same ones.
+        free = [np.zeros(len(frame))] * bool((~named & (answers.positive | answers.negative)).any())
+        tables = [np.array([*prices.table(end)[named], *free]) for end in prices.ends]
+        stakes = [row - table[0] for table in tables for row in table[1:]]
+        limits = [limit.rows for limit in prices.limits]
+    return Doubts(features.verdict.codes, variance + variance.mean(), stakes, limits)
+
+
 def _agents(aim: SampleAim) -> list[Costs]:
     """The cost matrix, once for each decision column."""
     costs, others = aim.spec.costs, [*map(column_name, listed(aim.compare))]

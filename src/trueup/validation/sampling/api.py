@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.records import SAMPLINGS
+from trueup.validation.sampling.against import sample_against
 from trueup.validation.sampling.aims import SampleAim, read_needs
 from trueup.validation.sampling.several_runs import sample_by
 from trueup.validation.sampling.systematic import compromise, draw, line_up
@@ -43,8 +45,11 @@ def sample(
     compare: Sequence[str] = (),
     by: str | None = None,
     pair: str | None = None,
+    against: pd.DataFrame | None = None,
+    show: Sequence[str] = (),
+    seen: bool = False,
     seed: int = 0,
-) -> pd.DataFrame:
+) -> Any:
     """A copy of `frame` with `n` further rows `selected` for labelling, or all that are left.
 
     Items with high stakes or a doubtful verdict are likelier to be drawn, but any item can be.
@@ -56,6 +61,9 @@ def sample(
     `by` names a column of runs, which share the `n` rows: at first evenly, and then most to the
     runs that `compare(..., by=, rank=True)` cannot yet tell apart. Their draws favour the same
     inputs, which `pair` names (by default "id").
+    `against` is an earlier version of the run, and `show` the columns that annotators see. The `n`
+    rows are then drawn from both frames, where they differ, and both are returned: `old, new`.
+    Set `seen` if whoever made the new version had read the old labels.
 
     >>> frame = pd.DataFrame({"judge": [1] * 50 + [0] * 950})
     >>> chosen = sample(frame, 40, judge="judge")
@@ -64,11 +72,19 @@ def sample(
     """
     spec = TableSpec(judge, human, evidence, parse_costs(costs), positive, answers, sampling)
     aims = [SampleAim(spec, compare)]
+    if against is not None:
+        if by is not None or compare or human is None:
+            raise InputError("with `against`, name the labels' column `human`, and no `by` or `compare`.")
+        old, new = (LabelledTable(each, spec).with_spec(cluster=cluster) for each in (against, frame))
+        check_sample(new.frame, n, aims, seed)
+        return sample_against(old, new, int(n), show, column_name(pair), seen, seed)
+    if show or seen:
+        raise InputError("`show` and `seen` are for two versions. Give the earlier one as `against`.")
     if by is None:
         if pair is not None:
             raise InputError("`pair` is for several runs. Name their column with `by`.")
         return sample_for(frame, n, aims, cluster=cluster, seed=seed)
-    _check(frame, n, aims, seed)
+    check_sample(frame, n, aims, seed)
     table = LabelledTable(frame, spec).with_spec(cluster=cluster)
     one_run = partial(sample_for, aims=aims, cluster=cluster)
     drawn = sample_by(table, n, str(by), column_name(pair), seed, one_run)
@@ -89,7 +105,7 @@ def sample_for(
     `clocks`, indexed like the frame, make the draws of several runs favour the same inputs.
     """
     given, frame = frame, with_named_columns(frame)
-    _check(frame, n, aims, seed)
+    check_sample(frame, n, aims, seed)
     clusters = read_clusters(frame, cluster)
     rounds = _rounds_so_far(frame, [aim.spec for aim in aims], clusters)
     left = np.flatnonzero(rounds.number == 0)
@@ -137,7 +153,7 @@ def _rounds_so_far(
     return rounds
 
 
-def _check(frame: pd.DataFrame, n: int, aims: Sequence[SampleAim], seed: int) -> None:
+def check_sample(frame: pd.DataFrame, n: int, aims: Sequence[SampleAim], seed: int) -> None:
     if frame.index.empty:
         raise InputError("the table has no rows.")
     for name, value, least in (("the number to sample", n, 1), ("the seed", seed, 0)):

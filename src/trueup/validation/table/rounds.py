@@ -1,10 +1,34 @@
 """The rounds in which a sample was drawn, and the weights that they give its labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from trueup.validation.table.columns import Floats, Ints, Mask
+
+_SURE = 1e6  # the odds of an item that is certain to be drawn
+
+
+def odds(inclusion: Floats | float) -> Floats:
+    """How much a round counts for an item: the inverse of the variance that it leaves."""
+    return np.asarray(inclusion / np.maximum(1 - inclusion, 1 / _SURE))
+
+
+def even_share(inclusion: Floats) -> Floats:
+    """The share of a round that could have drawn any item."""
+    return np.full(len(inclusion), odds(inclusion.sum() / max(np.count_nonzero(inclusion), 1)))
+
+
+@dataclass(frozen=True)
+class Carried:
+    """What rounds also record once several versions of a run share them."""
+
+    # For each round, how much it counts for each item; 0 for one that it could never have drawn.
+    share: list[Floats]
+    # For each label, the part of its round that nobody saw before this version was made;
+    # 0 if the label itself was seen.
+    unshown: Floats
+    wear: Floats  # for each label from another run: how much it has been used; else NaN
 
 
 @dataclass(frozen=True)
@@ -12,6 +36,7 @@ class Rounds:
     number: Ints  # for each item: the round that drew it, or 0
     order: Floats | None  # its place in that round's shuffled order
     inclusion: list[Floats]  # for each round; 0 where the item was not eligible
+    carried: Carried | None = None
 
     @classmethod
     def none(cls, size: int) -> "Rounds":
@@ -23,7 +48,11 @@ class Rounds:
         # A round with no recorded order ties for first place, so all of it counts as reached.
         order = np.where(number > 0, 1.0 if self.order is None else self.order, 0)
         number[drawn], order[drawn] = len(self.inclusion) + 1, np.arange(1, len(drawn) + 1)
-        return Rounds(number, order, [*self.inclusion, np.fmax(inclusion, 0)])
+        inclusion, carried = np.fmax(inclusion, 0), self.carried
+        if carried:
+            share = even_share(inclusion) * ((inclusion > 0) | (self.number > 0))
+            carried = replace(carried, share=[*carried.share, share])
+        return Rounds(number, order, [*self.inclusion, inclusion], carried)
 
     def add_imported(
         self, labelled: Mask, strata: Ints | None = None, eligible: Mask | None = None
@@ -46,6 +75,9 @@ class Rounds:
 
     def reliance(self, n: int) -> Floats:
         """Each item's share of its estimate that a next round of `n` gives: 1 for a new item."""
+        if self.carried:
+            own, kept = odds(n / np.count_nonzero(self.number == 0)), self._unshown(self.number > 0)
+            return np.asarray(own / (own + kept @ np.array(self.carried.share)))
         planned: Floats = np.full(len(self.number), float(n))
         for number, chances in enumerate(self.inclusion, 1):
             planned += np.count_nonzero(self.number == number) * (chances > 0)
@@ -69,15 +101,23 @@ class Rounds:
         its own labels weigh 1/π. The rounds are averaged with c, their shares of the labels, so a
         label weighs c_r/π_r + Σ_{s>r} c_s. A half-done round is a random part of itself, which
         scales both terms. The last two arrays are 0 for an item that no label covers.
+
+        With `carried` labels, c follows each round's recorded share. A label that was seen weighs
+        1, and the others of its round weigh 1 + (w − 1) / unshown.
         """
         size = len(reached)
         done = np.bincount(self.number[reached], minlength=len(self.inclusion) + 1)[1:]
         drawn = np.bincount(self.number, minlength=len(self.inclusion) + 1)[1:]
         taken = self.number > 0
-        stakes = [
-            count * ((inclusion > 0) | (taken & (self.number <= r)))
-            for r, (count, inclusion) in enumerate(zip(done, self.inclusion, strict=True))
-        ]
+        kept = self._unshown(reached)
+        if self.carried:
+            counted = kept * done / np.maximum(drawn, 1)
+            stakes = [part * each for part, each in zip(counted, self.carried.share, strict=True)]
+        else:
+            stakes = [
+                count * ((inclusion > 0) | (taken & (self.number <= r)))
+                for r, (count, inclusion) in enumerate(zip(done, self.inclusion, strict=True))
+            ]
         whole = later = sum(stakes[1:], stakes[0])
         weight, typical, largest = np.zeros(size), np.zeros(size), np.zeros(size)
         passed: Floats | float = 1.0  # the chance of not being held by an untouched round
@@ -85,17 +125,28 @@ class Rounds:
         for r, inclusion in enumerate(self.inclusion):
             own = self.number == r + 1
             later = later - stakes[r]
-            if done[r]:
+            if done[r] and kept[r]:
                 chance = passed * done[r] / drawn[r] * inclusion
                 top = stakes[r] + later * inclusion
                 would = np.divide(top, whole * chance, out=np.zeros(size), where=inclusion > 0)
+                if kept[r] < 1:
+                    would, chance = (1 + (would - 1) / kept[r]) * (would > 0), chance * kept[r]
                 weight[own] = would[own]
                 typical += chance * would**2
                 np.maximum(largest, would, out=largest)
-            elif done[r:].any():
+            elif not done[r] and done[r:].any():
                 # An untouched round hid its items from the later ones. Similar items can stand in
                 # for those drawn by chance, but not for those that were certain to be drawn.
                 passed = passed * np.where(inclusion < 0.5, 1 - inclusion, 1)
                 uncovered |= own & (inclusion >= 0.5)
         covered = (whole > 0) & ~uncovered
+        if self.carried:
+            seen = reached & (self.carried.unshown == 0)
+            weight[seen] = typical[seen] = largest[seen] = covered[seen] = True
         return weight, np.maximum(typical, 1) * covered, np.maximum(largest, 1) * covered
+
+    def _unshown(self, among: Mask) -> Floats:
+        """For each round, the part that nobody saw; 0 if all its labels `among` these were seen."""
+        kept = np.zeros(len(self.inclusion) + 1)
+        np.maximum.at(kept, self.number[among], self.carried.unshown[among] if self.carried else 1)
+        return kept[1:]

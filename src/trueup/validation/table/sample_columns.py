@@ -21,12 +21,13 @@ from trueup.validation.table.columns import (
     factorized,
     flags,
 )
-from trueup.validation.table.rounds import Rounds
+from trueup.validation.table.rounds import Carried, Rounds
 
 MOST_ROUNDS = 1000
 _SELECTED, _INCLUSION = "selected", "inclusion"
 _ROUND, _ORDER, _PART, _TUNED = "sample_round", "sample_order", "sample_part", "sample_tuned"
 _RUN, CLUSTER = "sample_run", "sample_cluster"  # of a table that pools several runs
+_SHARE, _UNSHOWN, _WEAR = "sample_share", "sample_unshown", "sample_wear"
 _RESTORE = "the row is in the sample, but this cell does not say how. Restore what `sample` wrote."
 
 
@@ -34,8 +35,11 @@ _RESTORE = "the row is in the sample, but this cell does not say how. Restore wh
 class SampleColumns:
     frame: pd.DataFrame
 
-    NAMES: ClassVar = (_SELECTED, _INCLUSION, _ROUND, _ORDER, _PART, _TUNED, _RUN, CLUSTER)
-    PATTERN: ClassVar = re.compile("|".join([*NAMES, rf"{_INCLUSION}_\d+"]))
+    NAMES: ClassVar = (
+        *(_SELECTED, _INCLUSION, _ROUND, _ORDER, _PART, _TUNED),
+        *(_RUN, CLUSTER, _UNSHOWN, _WEAR),
+    )
+    PATTERN: ClassVar = re.compile("|".join([*NAMES, rf"(?:{_INCLUSION}|{_SHARE})_\d+"]))
 
     @property
     def several_rounds(self) -> bool:
@@ -105,13 +109,16 @@ class SampleColumns:
             if name not in frame.columns:
                 raise InputError(f"the sample has several rounds, but no column {name!r}. Keep it.")
         chances = [self._chances(name) for name in names] if several else [inclusion]
+        carried = self._carried(last, selected)
         for r, (name, chance) in enumerate(zip(names, chances, strict=True), 1):
             own = number == r
             if (bad := own & (chance == 0)).any():
                 raise InputError(f"{at(frame, name, bad)}: {_RESTORE}")
             expected, drawn = chance.sum(), int(own.sum())
+            if carried and (carried.unshown[own] < 1).any():
+                continue  # the items that changed since may have been chosen for their labels
             # If no row is left over, the last round had no choice.
-            cut = r == last and selected.all() and expected < drawn - 0.5
+            cut = r == last and selected.all() and expected < drawn - 0.5 and not carried
             if answered.any() and (cut or abs(drawn - expected) > 6 * np.sqrt(expected) + 3):
                 raise InputError(
                     f"column {name!r} adds up to a sample of {expected:,.0f}, but {drawn:,} rows "
@@ -123,7 +130,32 @@ class SampleColumns:
             order = numbers(column(frame, _ORDER))
             if (bad := selected & np.isnan(order)).any():
                 raise InputError(f"{at(frame, _ORDER, bad)}: {_RESTORE}")
-        return Rounds(number, order, chances)
+        return Rounds(number, order, chances, carried)
+
+    def wear(self) -> Floats:
+        """For each label that was carried from another run, how worn it is. NaN in other rows."""
+        return self._optional(_WEAR)
+
+    def seen_before_run(self) -> Mask:
+        """The labels that were seen before this version was made, or that are worn out."""
+        return np.asarray(self._optional(_UNSHOWN) == 0)
+
+    def _carried(self, rounds: int, selected: Mask) -> Carried | None:
+        frame, names = self.frame, [_UNSHOWN, *(f"{_SHARE}_{r + 1}" for r in range(rounds))]
+        if not any(name in frame.columns for name in (*names, _WEAR)):
+            return None
+        for name in names:
+            if name not in frame.columns:
+                raise InputError(f"the sample serves two versions, but lacks {name!r}. Keep it.")
+        unshown, *shares = map(self._optional, names)
+        if (bad := selected & ~((unshown >= 0) & (unshown <= 1))).any():
+            raise InputError(f"{at(frame, _UNSHOWN, bad)}: {_RESTORE}")
+        shares = [np.fmax(share, 0) for share in shares]
+        return Carried(shares, np.where(selected, unshown, 1), self.wear())
+
+    def _optional(self, name: str) -> Floats:
+        frame = self.frame
+        return numbers(column(frame, name)) if name in frame else np.full(len(frame), np.nan)
 
     def rounds_to_extend(self, answered: Mask) -> Rounds:
         """The rounds that a new one follows. A user's column of the same name is not replaced."""
@@ -153,6 +185,10 @@ class SampleColumns:
         by_round: dict[str, Floats] = {
             f"{_INCLUSION}_{r}": each for r, each in enumerate(chances, 1)
         }
+        if carried := rounds.carried:
+            by_round |= {f"{_SHARE}_{r}": each for r, each in enumerate(carried.share, 1)}
+            by_round[_UNSHOWN] = np.where(number > 0, carried.unshown, np.nan)
+            by_round[_WEAR] = carried.wear
         return self.frame.assign(
             selected=number > 0,
             inclusion=latest,

@@ -20,11 +20,12 @@ from trueup.validation.engine.analysis import (
 from trueup.validation.engine.draws import CostDraws, share
 from trueup.validation.engine.question import read
 from trueup.validation.engine.rogan_gladen import Borrowed
+from trueup.validation.table import versions
 from trueup.validation.table.columns import EMPTY, Floats, categories, listed
 from trueup.validation.table.costs import CostsLike, parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.validate.agent import agent_figures, cell_cost, matrix, what_if
-from trueup.validation.validate.notes import method, notes
+from trueup.validation.validate.notes import carried_labels, method, notes
 from trueup.validation.validate.results import (
     UNKNOWN,
     ConfusionMatrix,
@@ -55,6 +56,10 @@ def validate(
     earlier: str | None = None,
     trial: bool = False,
     borrow: Result | None = None,
+    carry: pd.DataFrame | None = None,
+    show: Sequence[str] = (),
+    pair: str | bool | None = None,
+    seen: bool = False,
     seed: int = 0,
 ) -> Result:
     """Measure a judge against people's labels, and correct the rate and cost that it reports.
@@ -75,6 +80,8 @@ def validate(
         earlier: The verdicts of a judge that saw no label, if this one was tuned or is on trial.
         trial: The judge graded only the sampled items.
         borrow: Another run's result, whose TPR and TNR are assumed to hold for this run.
+        carry: An earlier version of the run. Its labels carry over to the unchanged items.
+        show: With `carry`, the columns that annotators see. `pair` and `seen` are as in `compare`.
         seed: Sets the bootstrap's draws.
 
     >>> frame = pd.DataFrame({"judge": [1] * 200 + [0] * 800, "human": None})
@@ -96,9 +103,12 @@ def validate(
         earlier,
         trial,
     )
-    return validate_table(
-        LabelledTable(frame, spec), by=by, prevalence=prevalence, borrow=borrow, seed=seed
-    )
+    table = LabelledTable(frame, spec)
+    if carry is not None:
+        table = versions.carry(LabelledTable(carry, spec), table, show, pair, seen).new
+    elif show or seen:
+        raise InputError("`show` and `seen` are for two versions. Give the earlier one as `carry`.")
+    return validate_table(table, by=by, prevalence=prevalence, borrow=borrow, seed=seed)
 
 
 def validate_table(
@@ -207,6 +217,7 @@ def _counts(analysis: Analysis) -> Counts:
     verdicts = (
         answers.verdict if analysis.population is None else answers.verdict[analysis.population]
     )
+    carried, seen, worn = carried_labels(analysis)
     return Counts(
         items=analysis.items,
         labels=analysis.labels,
@@ -219,6 +230,9 @@ def _counts(analysis: Analysis) -> Counts:
         unused=design.unused,
         rounds=design.rounds,
         clusters=None if clusters is None else int(clusters.max()) + 1,
+        carried=carried,
+        seen_before_run=seen,
+        worn_out=worn,
     )
 
 

@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from trueup.validation.engine.analysis import Analysis
+from trueup.validation.table.carried import WORN_OUT
+from trueup.validation.table.sample_columns import SampleColumns
 
 _ASSISTED = (
     "Each item's truth is predicted from its verdict and evidence, and the prediction is corrected "
@@ -41,6 +45,14 @@ def method(analysis: Analysis) -> str:
         )
     cluster = analysis.reading.cluster
     return text + _INTERVALS.format(f", by {cluster}," if cluster else "")
+
+
+def carried_labels(analysis: Analysis) -> tuple[int, int, int]:
+    """How many labels came from another run, were seen before this one, and are worn out."""
+    rows, columns = analysis.design.rows, SampleColumns(analysis.reading.frame)
+    rows = rows[analysis.answers.truth[rows] >= 0]
+    wear, seen = columns.wear()[rows], columns.seen_before_run()[rows]
+    return int((~np.isnan(wear)).sum()), int(seen.sum()), int((wear > WORN_OUT).sum())
 
 
 def notes(analysis: Analysis) -> Iterator[str]:

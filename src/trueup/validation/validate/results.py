@@ -25,6 +25,9 @@ class Counts:
     unused: int = 0  # labels outside the sample, or hand-picked
     rounds: int = 0
     clusters: int | None = None
+    carried: int = 0  # of `labels`: drawn on another run, for an item that is unchanged
+    seen_before_run: int = 0  # of `carried`: they speak only for their own items
+    worn_out: int = 0  # of those: too many versions were judged on them
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ def method(result: Result, facts: Sequence[tuple[str, str]] = ()) -> Iterator[Bl
         ("Unresolved", counts.unresolved, "skipped or tied; each bound assumes the worst answer"),
         ("Not yet labelled", counts.not_reached, "sampled, with no label yet"),
         ("Outside the sample", counts.not_sampled, "no chance to be sampled"),
+        ("Labels carried", counts.carried, "given in another run, on the same id and content"),
         ("Labels seen in tuning", counts.shown, "left out of the judge's accuracy"),
         ("Labels not used", counts.unused, "hand-picked, or outside the sample"),
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from math import isnan
 
 from trueup.core.questions import NOT_APPLICABLE, fold
-from trueup.core.results import Estimate, QuestionWording
+from trueup.core.results import Counts, Estimate, QuestionWording
 from trueup.report.blocks import Block, Lead, Note, Text
 from trueup.report.format import count, percent, quoted
 from trueup.report.pages.validate.costs import cost_clause, limits_sentence
@@ -72,7 +72,9 @@ def cautions(result: Result) -> Iterator[str]:
             f"Not yet labelled: {count(counts.not_reached, 'sampled item')}. The figures hold if "
             "annotators label the sample in the order given."
         )
-    if counts.not_sampled and counts.labels:
+    if counts.carried:
+        yield _carried(counts)
+    elif counts.not_sampled and counts.labels:
         yield (
             f"{count(counts.not_sampled, 'item')} had no chance to be sampled, as when items are "
             "added after the sample was drawn. The intervals allow for any answer there; sample "
@@ -81,6 +83,27 @@ def cautions(result: Result) -> Iterator[str]:
     if result.sampling == "hand-picked":
         yield "The labels were hand-picked, so they cannot give an estimate. Label a sample."
     yield from result.notes
+
+
+def _carried(counts: Counts) -> str:
+    seen = counts.seen_before_run - counts.worn_out
+    sentences = [f"Carried from other runs: {count(counts.carried, 'label')}, on unchanged items."]
+    if seen > 0:
+        sentences.append(
+            f"Of these, {seen:,} were seen before this run was added, so they count only for "
+            "their own items."
+        )
+    if counts.worn_out:
+        sentences.append(
+            f"Worn out: {counts.worn_out:,}. Too many versions were judged on them, so they count "
+            "only for their own items."
+        )
+    if counts.not_sampled:
+        sentences.append(
+            f"No label covers {count(counts.not_sampled, 'item')}, so the intervals allow for any "
+            "answer there. Label a sample of this run to narrow them."
+        )
+    return " ".join(sentences)
 
 
 def _errors(result: Result, wording: QuestionWording) -> str:

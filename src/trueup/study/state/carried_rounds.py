@@ -1,0 +1,120 @@
+"""A run's rounds together with those of every run that holds the same items."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trueup.data.store.batches import Batch
+from trueup.data.store.items import Run
+from trueup.study.state import lineage
+from trueup.study.state.leakage import shown_batches
+from trueup.study.state.record import QuestionRecord
+from trueup.study.workspace import Workspace
+from trueup.validation.table.carried import Round, joined
+from trueup.validation.table.rounds import Rounds
+
+AGAINST = "sampled against"  # the event that marks the batches of `sample --against`
+
+
+class OwnRound(NamedTuple):
+    """A round as the run that it was drawn on has it."""
+
+    run: Run
+    round: Round
+    batches: Sequence[Batch]
+    counted: dict[int, int]  # by row: the batch of each label that counts
+    parts: Sequence[str]  # train, dev or test, for each of the round's rows
+    imported: bool
+    finished: bool
+
+    @property
+    def made(self) -> int:
+        return self.batches[0].made
+
+
+class SharedRounds(NamedTuple):
+    rounds: Rounds
+    counted: dict[int, int]  # by item key: the batch of each label that counts
+    sources: list[OwnRound]  # one for each of `rounds`
+
+
+@lineage.remembered
+def drawn_against(study: Workspace) -> dict[int, list[str]]:
+    """By batch, the two runs that it compares."""
+    events = study.store.db.events(AGAINST)
+    return {batch: event.detail["runs"] for event in events for batch in event.detail["batches"]}
+
+
+def shared_rounds(
+    record: QuestionRecord, own: Callable[[Run], list[OwnRound]], as_of: Run | None = None
+) -> SharedRounds | None:
+    """None if the run's own rounds say it all.
+
+    Labels that were shown before the run was added speak only for themselves. For a difference,
+    so do those shown before the later run, `as_of`.
+    """
+    study, run = record.study, record.run
+    lenders, against = lineage.lenders(study, run), drawn_against(study)
+    target = as_of or run
+    if not (lenders or target != run or any(b.key in against for b in record.items.rounds)):
+        return None
+    runs, added = {r.name: r for r in study.store.items.runs()}, lineage.added_at(study)
+    sources = list(_in_order([own(each) for each in (run, *lenders)]))
+    rounds, special = [], False
+    for place, source in enumerate(sources):
+        each, wear = _held_out(record, source, target)
+        partners = [runs[name] for name in against.get(source.batches[0].key, ()) if name in runs]
+        special |= bool(partners) or bool((each.unshown < 1).any())
+        if source.run != run:
+            each = each.carried(lenders[source.run], wear)
+            special |= bool(len(each.rows))
+        # A later version chose this round's items. If it was made from this run's earlier
+        # labels, the two rounds are not independent, so they must not be averaged.
+        latest = max([source.run, *partners], key=lambda r: r.key)
+        if added[latest] > added[target] and not each.share.all():
+            earlier = (_held_out(record, before, latest)[0] for before in sources[:place])
+            if any((before.unshown < 1).any() for before in earlier):
+                each = each.last_resort()
+        rounds.append(each)
+    if not special:
+        return None
+    counted, used, taken = {}, [], np.zeros(run.items, bool)
+    for source, each in zip(sources, rounds, strict=True):
+        rows = each.rows[~taken[each.rows]]
+        theirs = rows if source.run == run else lenders[source.run][rows]
+        for key, row in zip(record.items.keys[rows].tolist(), theirs.tolist(), strict=True):
+            if row in source.counted:
+                counted[key] = source.counted[row]
+        taken[rows] = True
+        used += [source] * bool(len(rows))
+    return SharedRounds(joined(run.items, rounds), counted, used)
+
+
+def _in_order(runs: Sequence[Sequence[OwnRound]]) -> Iterator[OwnRound]:
+    """By time, keeping each run's order. An import goes before any round that lacks labels."""
+    waiting = min((r.made for own in runs for r in own if not r.finished), default=np.inf)
+    timed = []
+    for own in runs:
+        times = [min(r.made, waiting - 0.5) if r.imported else r.made for r in own]
+        timed += zip(np.maximum.accumulate(times), own, strict=True)
+    return (each for _, each in sorted(timed, key=lambda pair: (pair[0], pair[1].run.key)))
+
+
+def _held_out(record: QuestionRecord, source: OwnRound, target: Run) -> tuple[Round, float]:
+    """The round as it may serve `target`, and its wear."""
+    study, added = record.study, lineage.added_at(record.study)
+    if target == source.run or added[target] <= source.made:
+        return source.round, 0.0
+    wear = sum(
+        lineage.wear(study, each)
+        for each, clock in added.items()
+        if source.made < clock
+        and source.run.key < each.key < target.key
+        and source.run in lineage.lenders(study, each)
+    )
+    shown = shown_batches(record, added[target])
+    tests = [shown[batch.key] for batch in source.batches if batch.key in shown]
+    seen = np.array([bool(tests) and (any(tests) or part != "test") for part in source.parts])
+    changed = lineage.twins_in(study, source.run, target) < 0
+    return source.round.held_out(seen, changed, wear), wear

@@ -1,0 +1,128 @@
+"""Which items of a run are also in other runs, with the same id and shown content."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from trueup.data.contents import content_hash
+from trueup.data.fields import field
+from trueup.data.store.items import Run
+from trueup.study.workspace import Workspace
+from trueup.validation.table.carried import Identities, identities, twins, wear_of
+from trueup.validation.table.columns import Ints
+
+P, T = ParamSpec("P"), TypeVar("T")
+_STATE = """SELECT total_changes(), (SELECT max(id) FROM events), data_version
+    FROM pragma_data_version"""
+
+
+def remembered(
+    read: Callable[Concatenate[Workspace, P], T],
+) -> Callable[Concatenate[Workspace, P], T]:
+    """Keep a result until the store or the settings change. Every version needs every other."""
+
+    @wraps(read)
+    def cached(study: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        state = study.store.db.rows(_STATE), study.settings
+        if vars(study).get("_remembered", (None,))[0] != state:
+            vars(study)["_remembered"] = state, {}
+        found, key = vars(study)["_remembered"][1], (read, args, *kwargs.items())
+        if key not in found:
+            found[key] = read(study, *args, **kwargs)
+        result: T = found[key]
+        return result
+
+    return cached
+
+
+class Contents(NamedTuple):
+    keys: Ints
+    identity: Identities  # the id, if the study has one, and what is shown
+    state: Identities  # and also the decision and stakes
+
+
+@remembered
+def contents(study: Workspace, run: Run) -> Contents:
+    settings = study.settings
+    priced = [name for q in settings.questions.values() if q.costs for name in q.costs.columns]
+    keys, shown, stakes = [], [], []
+    for _, item in zip(range(run.items), study.store.items.stream(run), strict=False):
+        keys.append(item.key)
+        shown.append(content_hash(item.record, settings.items.show))
+        shown[-1] += item.id if settings.items.id else ""
+        stakes.append(str([field(item.record, name) for name in priced]))
+    texts = pd.Series(shown, dtype=object), pd.Series(stakes, dtype=object)
+    return Contents(np.array(keys), identities(texts[0]), identities(*texts))
+
+
+def twins_in(study: Workspace, run: Run, other: Run) -> Ints:
+    """For each of the run's items, its place in `other`, or -1 if it is not there unchanged."""
+    if not study.settings.items.carry_labels:
+        return np.full(run.items, -1)
+    return twins(contents(study, run).identity, contents(study, other).identity)
+
+
+@remembered
+def lenders(study: Workspace, run: Run) -> dict[Run, Ints]:
+    """The other runs that chose one of this run's items for labelling, with `twins_in` for each."""
+    others = [each for each in study.store.items.runs() if each.key != run.key]
+    if not others or not study.settings.items.carry_labels:
+        return {}
+    ids, found = set(study.store.items.ids(run).values()), {}
+    for other, chosen in _chosen(study).items():
+        # Checking the ids first saves reading runs that have nothing in common.
+        if other in others and not (study.settings.items.id and ids.isdisjoint(chosen.values())):
+            twin = twins_in(study, run, other)
+            if np.isin(contents(study, other).keys[twin[twin >= 0]], list(chosen)).any():
+                found[other] = twin
+    return found
+
+
+@remembered
+def twin_keys(study: Workspace, run: Run) -> dict[Run, dict[int, int]]:
+    """For each lender: the key here of each item that it chose."""
+    found, chosen = {}, _chosen(study)
+    for other, twin in lenders(study, run).items():
+        own, theirs = contents(study, run).keys[twin >= 0], contents(study, other).keys
+        theirs = theirs[twin[twin >= 0]]
+        wanted = np.isin(theirs, list(chosen[other]))
+        found[other] = dict(zip(theirs[wanted].tolist(), own[wanted].tolist(), strict=True))
+    return found
+
+
+@remembered
+def _chosen(study: Workspace) -> dict[Run, dict[int, str]]:
+    """The id of each item that is in a batch, by run and key."""
+    found = {}
+    for run in study.store.items.runs():
+        if members := {key for batch in study.store.batches.of(run) for key in batch.members}:
+            ids = study.store.items.ids(run)
+            found[run] = {key: ids[key] for key in members}
+    return found
+
+
+@remembered
+def added_at(study: Workspace) -> dict[Run, int]:
+    """For each run, the clock when it last got items."""
+    events, found = study.store.db.events, {}
+    files = {e.detail["run"]: e.clock for e in events("added") if e.detail["items"]}
+    steps = sorted([*events("shown"), *events("batch")])
+    for run in study.store.items.runs():
+        if run.name not in files:  # stored by an earlier release, which kept only the second
+            own = [batch.made for batch in study.store.batches.of(run)]
+            before = max((e.clock for e in steps if e.at <= run.added), default=0)
+            files[run.name] = min([before + 1, *own])
+        found[run] = files[run.name]
+    return found
+
+
+@remembered
+def wear(study: Workspace, run: Run) -> float:
+    """How much the run wore the labels that it was judged on: by how far it is from any before."""
+    own, earlier = contents(study, run).state, (r for r in lenders(study, run) if r.key < run.key)
+    runs = {*earlier, *[r for r in study.store.items.runs() if r.key < run.key][-1:]}
+    alike = [np.isin(own, contents(study, other).state).mean() for other in runs]
+    return wear_of(1 - max(alike, default=0))

@@ -1,0 +1,117 @@
+"""The difference between two versions of a run. Unchanged items have the same truth in both.
+
+    new − old = Σ_changed f_new(y) − Σ_changed f_old(y) + Σ_unchanged (f_new − f_old)(y)
+
+So an unchanged item counts only if its decision or stake changed, or if the runs differ in size.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.draws import Draws
+from trueup.validation.table.carried import IDENTITY, twins
+from trueup.validation.table.columns import Answers, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Part:
+    """One run's term of a difference: the total of `table` over `rows`."""
+
+    analysis: Analysis
+    table: Floats
+    rows: Ints
+
+    def total(self) -> Draws:
+        """With no label on the rows, each bound gives them the worst answer."""
+        if not len(self.rows):
+            return Draws(0.0, np.zeros((4, len(self.analysis.bootstrap.scale))), 0.0, 0.0)
+        found = self.analysis.total(self.table, self.rows)
+        if found.supported:
+            return found
+        guess = (self.table * self.analysis.totals.belief)[:, self.rows].sum()
+        return Draws(float(guess), found.paths, float(found.paths.min()), float(found.paths.max()))
+
+    @property
+    def labels(self) -> int:
+        return int(np.count_nonzero(self.analysis.answers.truth[self._reached] >= 0))
+
+    @property
+    def left(self) -> int:
+        """The rows that could still be labelled."""
+        return len(self.rows) - len(self._reached)
+
+    @property
+    def uncovered(self) -> int:
+        return int(np.count_nonzero(self.analysis.design.typical[self.rows] == 0))
+
+    @property
+    def _reached(self) -> Ints:
+        return np.intersect1d(self.rows, self.analysis.design.rows, assume_unique=True)
+
+
+@dataclass(frozen=True)
+class Versions:
+    """One question on two runs. In both, labels seen before the later run was made weigh 1."""
+
+    old: Analysis
+    new: Analysis
+    twin: Ints  # for each new item, its old row, or -1
+
+    @classmethod
+    def of(cls, old: Analysis, new: Analysis) -> "Versions | None":
+        """None unless some item is known to be unchanged."""
+        found = [each.reading.frame.get(IDENTITY) for each in (new, old)]
+        known = [each.to_numpy() for each in found if each is not None and each.is_unique]
+        if old.apart or new.apart or len(known) < 2:
+            return None
+        twin = twins(*known)
+        return cls(old, new, twin) if (twin >= 0).any() else None
+
+    @cached_property
+    def changed(self) -> tuple[Ints, Ints]:
+        """The old rows and the new rows that have no twin."""
+        gone = np.setdiff1d(np.arange(self.old.items), self.twin)
+        return gone, np.flatnonzero(self.twin < 0)
+
+    def rate(self) -> list[Part]:
+        old, new = self.old, self.new
+        before, after = _rate(old, old.answers), _rate(new, new.answers)
+        return self._parts(before, _rate(old, new.answers), after)
+
+    def mean(self, before: Floats, after: Floats) -> list[Part]:
+        """Of costs: answers x items, for the old run and the new."""
+        places = [self.old.answers.places.get(name, -1) for name in self.new.answers.places]
+        # An answer that the old run does not know is in no cell of the costs.
+        return self._parts(before, np.vstack([before, np.zeros(self.old.items)])[places], after)
+
+    def _parts(self, before: Floats, as_new: Floats, after: Floats) -> list[Part]:
+        """`as_new` is `before` with a row for each of the new run's answers."""
+        old, new, same = self.old, self.new, self.twin >= 0
+        # Centred, so that how many items are added or dropped adds no noise of its own.
+        centre = float((after * new.totals.belief)[:, same].sum()) / np.count_nonzero(same)
+        table = (after - centre) / new.items
+        table[:, same] -= (as_new[:, self.twin[same]] - centre) / old.items
+        return [
+            Part(old, (centre - before) / old.items, self.changed[0]),
+            Part(new, table, np.flatnonzero(~same | table.any(axis=0))),
+        ]
+
+
+def added(parts: list[Part], most: float = np.inf) -> Draws:
+    first, *rest = (part.total() for part in parts)
+    found = sum(rest, first)
+    return replace(found, least=max(found.least, -most), most=min(found.most, most))
+
+
+def _rate(run: Analysis, answers: Answers) -> Floats:
+    """Answers x items, whose mean is the run's rate. With "not applicable", to first order."""
+    values, applies = answers.positive.astype(float), answers.positive | answers.negative
+    if not applies.all() and run.rate().supported:
+        rate, own = run.rate().value, run.answers.positive | run.answers.negative
+        values = rate + (values - rate) * applies * run.items / run.total(own).value
+        if own.all():  # the same numbers, without the rounding that would keep them from cancelling
+            values = np.where(applies, answers.positive, rate)
+    return np.broadcast_to(values[:, None], (len(values), run.items))

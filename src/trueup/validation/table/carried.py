@@ -1,0 +1,126 @@
+"""Carrying a sample's rounds from one version of a run to another.
+
+An item with the same id and shown content has the same truth in both. So a round of one run is
+also a round of the other, for which only the unchanged items were eligible.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from math import nan, sqrt
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import bdtrc
+
+from trueup.validation.table.columns import Floats, Ints, Mask
+from trueup.validation.table.rounds import Carried, Rounds, even_share, odds
+
+Identities = NDArray[np.uint64]  # for each item; equal in two runs if the item is unchanged
+IDENTITY = "item identity"  # the column that holds them
+
+# A version that differs in a share q of the items moves an estimate by about √q of its standard
+# error. Keeping only versions that look better adds 0.4 of that as bias each time. So labels are
+# worn out once Σ√q passes this, which holds the bias to half a standard error.
+WORN_OUT = 1.25
+LAST_RESORT = 1e-9  # scales the share of a round that must count only where no other does
+_BY_CHANCE = 0.002
+
+
+def identities(*columns: pd.Series) -> Identities:
+    """Of the items with these values. Repeats within a run are told apart by their order."""
+    values = pd.DataFrame({place: each.to_numpy() for place, each in enumerate(columns)})
+    first = pd.util.hash_pandas_object(values, index=False, categorize=False)
+    return np.asarray(first + first.groupby(first).cumcount().astype(np.uint64), np.uint64)
+
+
+def twins(own: Identities, other: Identities) -> Ints:
+    """For each of a run's items, its row in the other run, or -1 if it is changed or new."""
+    return pd.Index(other).get_indexer(pd.Index(own))
+
+
+def wear_of(differing: float) -> float:
+    """What one version adds to the wear of the labels that it is judged on."""
+    return sqrt(differing)
+
+
+@dataclass(frozen=True)
+class Round:
+    inclusion: Floats  # for each item
+    share: Floats  # for each item
+    rows: Ints  # those drawn; `order`, `unshown` and `wear` have a value for each
+    order: Floats
+    unshown: Floats
+    wear: Floats
+
+    @classmethod
+    def against(cls, inclusion: Floats, rows: Ints) -> "Round":
+        """A round among the items where two runs differ. Any drawn before has an inclusion too."""
+        places, each = np.arange(1.0, len(rows) + 1), np.ones(len(rows))
+        return cls(inclusion, odds(inclusion), rows, places, each, each * nan)
+
+    def carried(self, twin: Ints, wear: Floats | float) -> "Round":
+        """The round as another run has it. `twin` gives each of that run's items a row here."""
+        places = pd.Index(self.rows).get_indexer(pd.Index(twin))
+        rows = np.flatnonzero(places >= 0)
+        inclusion, share = (np.append(each, 0)[twin] for each in (self.inclusion, self.share))
+        drawn = self.order, self.unshown, np.broadcast_to(wear, len(self.rows))
+        return Round(inclusion, share, rows, *(each[places[rows]] for each in drawn))
+
+    def held_out(self, seen: Mask | bool, changed: Mask, wear: float = 0.0) -> "Round":
+        """The round for a version that `changed` these items, after these labels were `seen`.
+
+        All count as seen if they are worn out, or if clearly too many of the others changed: then
+        someone has read them and fixed those items.
+        """
+        unseen = (self.unshown > 0) & ~np.broadcast_to(seen, len(self.rows))
+        expected = self.inclusion[changed].sum() / self.inclusion.sum()
+        hit = np.count_nonzero(changed[self.rows] & unseen)
+        chosen = hit and bdtrc(hit - 1, int(unseen.sum()), min(expected, 1)) < _BY_CHANCE
+        if wear > WORN_OUT or (chosen and self.inclusion[self.rows].min() < 1):
+            unseen[:] = False
+        part = unseen.sum() / max(np.count_nonzero(self.unshown), 1)
+        return replace(self, unshown=self.unshown * unseen * part)
+
+    def only(self, items: Mask) -> "Round":
+        """As if it had drawn only these items."""
+        own = items[self.rows]
+        drawn = (each[own] for each in (self.rows, self.order, self.unshown, self.wear))
+        return Round(self.inclusion * own.mean(), self.share * own.mean(), *drawn)  # type: ignore[arg-type]
+
+    def last_resort(self) -> "Round":
+        return replace(self, share=self.share * LAST_RESORT)
+
+
+def apart(rounds: Rounds) -> list[Round]:
+    size, found = len(rounds.number), []
+    order = np.ones(size) if rounds.order is None else rounds.order
+    carried = rounds.carried or Carried(
+        [even_share(each) for each in rounds.inclusion], np.ones(size), np.full(size, nan)
+    )
+    for number, each in enumerate(zip(rounds.inclusion, carried.share, strict=True), 1):
+        rows = np.flatnonzero(rounds.number == number)
+        found.append(Round(*each, rows, order[rows], carried.unshown[rows], carried.wear[rows]))
+    return found
+
+
+def joined(size: int, rounds: Iterable[Round]) -> Rounds:
+    """An item belongs to the first round that holds it. A round left with none is dropped."""
+    number, order, inclusions = np.zeros(size, np.int32), np.zeros(size), []
+    carried = Carried([], np.ones(size), np.full(size, nan))
+    for each in rounds:
+        left = number == 0
+        if (own := left[each.rows]).any():
+            scale = np.ones(size)
+            if not own.all():
+                # Teams often label the same ids in both runs. So where an earlier round applies,
+                # this one counts only for the labels that it really adds.
+                again = np.any(carried.share, axis=0)
+                added = np.count_nonzero(again[each.rows[own]])
+                scale[again] = added / max(each.inclusion[again & left].sum(), 1e-300)
+            inclusions.append(np.minimum(each.inclusion * scale, 1) * left)
+            carried.share.append(each.share * np.minimum(scale, 1) * (~left | (inclusions[-1] > 0)))
+            rows = each.rows[own]
+            number[rows], order[rows] = len(inclusions), each.order[own]
+            carried.unshown[rows], carried.wear[rows] = each.unshown[own], each.wear[own]
+    return Rounds(number, order, inclusions, carried if inclusions else None)
