@@ -153,6 +153,13 @@ def compare(
     pair: Annotated[
         str | None, Option(metavar="COL", help="With files: the input's id; by default, `id`.")
     ] = None,
+    show: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="With two files: what annotators see. Unchanged items cancel."),
+    ] = None,
+    seen: Annotated[
+        bool, Option("--seen", help="With --show: the old labels were read to make the new run.")
+    ] = False,
     sampling: o.Sampling = None,
     positive: o.Positive = None,
     answers: o.Answers = None,
@@ -179,7 +186,9 @@ def compare(
         raise InputError("Name the files and, to rank judges, each one's column with --judge.")
     ranked, one = (named, None) if judges else ([], next(iter(named), None))
     file = None if human is None else Path(names[0])
-    source = o.source(ctx, file, one, human, file_only=["by", "pair", "costs", "encoding"])
+    source = o.source(
+        ctx, file, one, human, file_only=["by", "pair", "show", "seen", "costs", "encoding"]
+    )
     if isinstance(source, StudySource):
         result = compare(
             source.study,
@@ -194,7 +203,7 @@ def compare(
             seed=seed,
         )
     else:
-        tables = named_tables(source, names, [by, pair], ranked, decisions)
+        tables = named_tables(source, names, [by, pair, *(show or ())], ranked, decisions)
         with source.naming() if len(names) == 1 else nullcontext():
             result = compare_tables(
                 tables,
@@ -202,6 +211,8 @@ def compare(
                 judges=ranked,
                 by=by,
                 pair=pair,
+                show=show or (),
+                seen=seen,
                 better=better,
                 matters=matters,
                 seed=seed,

@@ -81,6 +81,10 @@ def check(
     question: o.Question = None,
     judge: o.Judge = None,
     baseline: Baseline = None,
+    borrow: Annotated[
+        str | None,
+        Option(metavar="RUN", help="For a run with no labels: assume that run's TPR and TNR."),
+    ] = None,
     markdown: Annotated[
         bool, Option("--markdown", help="Print Markdown in a terminal too.")
     ] = False,
@@ -92,7 +96,9 @@ def check(
     """
     from trueup.study.commands.check import check
 
-    found = check(o.here(), run=run, question=question, judge=judge, baseline=baseline)
+    found = check(
+        o.here(), run=run, question=question, judge=judge, baseline=baseline, borrow=borrow
+    )
     if json or (sys.stdout.isatty() and not markdown):
         emit(found, json)
     else:

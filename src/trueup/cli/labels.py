@@ -27,13 +27,26 @@ def sample(
         list[str] | None,
         Option(metavar="COL|RUN", help="Aim at the difference from these decisions."),
     ] = None,
+    against: Annotated[
+        str | None,
+        Option(metavar="RUN", help="An earlier version: label both runs, where they differ."),
+    ] = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
     """Choose N more items to label: those that narrow the intervals most."""
     from trueup.study.commands.sample import sample
 
-    drawn = sample(here(), n, run=run, question=question, aim=aim, compare=compare or (), seed=seed)
+    drawn = sample(
+        here(),
+        n,
+        run=run,
+        question=question,
+        aim=aim,
+        compare=compare or (),
+        against=against,
+        seed=seed,
+    )
     emit(drawn, json)
 
 

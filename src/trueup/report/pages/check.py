@@ -94,7 +94,11 @@ def _check(found: Check) -> Iterator[Block]:
     sources = (
         f"{name}: positive is {quoted(found.positive[name])}, judge {judge}, "
         f"{count(found.labels[name], 'label')}"
-        + (f" ({found.carried[name]:,} carried from other runs)." if found.carried.get(name) else ".")
+        + (
+            f" ({found.carried[name]:,} carried from other runs)."
+            if found.carried.get(name)
+            else "."
+        )
         for name, judge in found.judges.items()
     )
     bounds = (

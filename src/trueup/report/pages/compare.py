@@ -129,8 +129,12 @@ def _size(result: Comparison, each: Difference) -> str:
     figure = each.rate if result.on == "rate" else each.cost_per_1000
     ends = each.cost_per_1000_ends if result.on == "cost" else None
     if each.uncovered and figure and isnan((ends[0] if ends else figure).value):
-        cost = f"{money_span(figure, result.unit or '', signed=True)} per 1,000 items" if ends else ""
-        return f"Whatever the unlabelled items hold, the difference is {cost or points_span(figure)}."
+        cost = (
+            f"{money_span(figure, result.unit or '', signed=True)} per 1,000 items" if ends else ""
+        )
+        return (
+            f"Whatever the unlabelled items hold, the difference is {cost or points_span(figure)}."
+        )
     if result.on == "rate":
         known = each.rate and not isnan(each.rate.value) and each.verdict != SAME
         return f"{_rate(result)}: {points(each.rate)}." if known and each.rate else ""
@@ -167,7 +171,9 @@ def _next(result: Comparison, each: Difference) -> str:
         return f"About {count(more, 'more label')} where they differ may settle it: {how}."
     if each.unchanged and not any(side.unresolved for side in sides.values()):
         return "They are too close to tell apart, even with a label on every item that differs."
-    if not each.unchanged and (unlabelled := [name for name, side in sides.items() if not side.labels]):
+    if not each.unchanged and (
+        unlabelled := [name for name, side in sides.items() if not side.labels]
+    ):
         return (
             f"Label a sample of {listed(unlabelled) if result.of == 'runs' else 'the items'} first."
         )

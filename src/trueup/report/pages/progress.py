@@ -32,6 +32,16 @@ class Added(Rendered):
 
 @describes
 def _added(done: Added) -> Iterator[Block]:
+    if done.carried:
+        yield Text(f"{done.run} already has {count(done.carried, 'label')} from other runs.")
+    if done.against:
+        yield Text(
+            f"Chose {count(len(done.ids) + len(done.against_ids), 'item')} where the runs differ: "
+            f"{len(done.ids):,} of {done.run} and {len(done.against_ids):,} of {done.against}. "
+            f"Outputs that are the same in both: {done.unchanged:,} of {done.items:,}. "
+            "Send the items out with `trueup push`."
+        )
+        return
     if done.runs:
         counts = {r.run: (r.added, r.verdicts, r.labels, r.items) for r in done.runs}
         rows = [[run, *(f"{n:,}" for n in own)] for run, own in counts.items()]
@@ -97,6 +107,10 @@ class Sampled(Rendered):
     sampled: int  # in all rounds
     items: int
     runs: tuple["Sampled", ...] = ()  # of a shared budget: each run. `ids` has theirs in turn
+    carried: int = 0  # labels that the run has from other runs
+    against: str | None = None  # the other version, if the round is for their difference
+    against_ids: tuple[str, ...] = ()  # chosen in that run
+    unchanged: int = 0  # items with the same id and shown content in both
 
 
 @describes

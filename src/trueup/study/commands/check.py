@@ -205,10 +205,14 @@ class _Checker:
         elif uncovered and any(worn for _, _, worn in counts):
             reason = "Carried labels are worn out: too many versions were judged on them."
         elif uncovered and any(carried for carried, _, _ in counts):
-            reason = f"The carried labels do not cover {count(uncovered, 'item')}, which could tip it."
+            reason = (
+                f"The carried labels do not cover {count(uncovered, 'item')}, which could tip it."
+            )
         else:
             return gate
-        return replace(gate, reason=reason, labels_needed={self.run.name: min(FIRST_LABELS, uncovered)})
+        return replace(
+            gate, reason=reason, labels_needed={self.run.name: min(FIRST_LABELS, uncovered)}
+        )
 
     def _borrowed(self, own: QuestionTable) -> Borrowed | None:
         if self.lender is None:
@@ -269,7 +273,9 @@ class _Checker:
         base, own = analyse_runs(runs, self.judge, draws=DRAWS)
         if self.lender:
             analyses = [
-                Analysis(self.analyses[name].reading, each.bootstrap) if name in self.analyses else each
+                Analysis(self.analyses[name].reading, each.bootstrap)
+                if name in self.analyses
+                else each
                 for name, each in zip(names, own.analyses, strict=True)
             ]
             own = replace(own, analyses=analyses, held=None)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from shlex import quote
 
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
 from trueup.data.store.items import Run
-from trueup.study.state.about import with_about
+from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
 from trueup.study.state.lineage import contents, twins_in
-from trueup.study.state.other_runs import decisions_of, with_decisions
+from trueup.study.state.other_runs import with_decisions
 from trueup.study.state.question_table import question_table, question_tables
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.state.repeats import cluster_alike
@@ -18,7 +17,7 @@ from trueup.study.workspace import Pool, Workspace, runs_in
 from trueup.validation.compare.api import check_options, compared_decisions
 from trueup.validation.compare.judges import RankedJudge, Ranking, rank
 from trueup.validation.compare.paired import ComparedRun, compared_runs
-from trueup.validation.compare.runs import OPEN, Comparison, weigh, weigh_questions
+from trueup.validation.compare.runs import Comparison, weigh, weigh_questions
 from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.table.carried import IDENTITY
 from trueup.validation.table.columns import listed
@@ -86,7 +85,9 @@ def analyse_runs(
 def _share_items(study: Workspace, run: Run, other: Run) -> bool:
     """Whether some item is unchanged between two different runs."""
     ids = study.store.items.ids
-    if run == other or (study.settings.items.id and {*ids(run).values()}.isdisjoint(ids(other).values())):
+    if run == other or (
+        study.settings.items.id and {*ids(run).values()}.isdisjoint(ids(other).values())
+    ):
         return False
     return bool((twins_in(study, run, other) >= 0).any())
 
@@ -102,24 +103,17 @@ def _tables(
             identity = contents(study, items.run).identity[items.keys.get_indexer(each.keys)]
             frame = frame.assign(**{IDENTITY: identity})
         # Ids that trueup made up pair nothing.
-        found.append(each.table.with_frame(frame if study.settings.items.id else frame.set_axis(each.keys)))
+        found.append(
+            each.table.with_frame(frame if study.settings.items.id else frame.set_axis(each.keys))
+        )
     return found
 
 
 def _compare_runs(
     runs: Sequence[Sequence[QuestionRecord]], judge: str | None, better: str | None, seed: int
 ) -> Comparison:
-    usual = {record.question.name: _usual(record) for record in runs[0]}
+    usual = {record.question.name: better_rate(record) for record in runs[0]}
     return weigh_questions(analyse_runs(runs, judge, seed), usual, better)
-
-
-def _usual(record: QuestionRecord) -> str | None:
-    """Which rate is better, where the settings say which answers mean that the agent failed."""
-    question, failing = record.question, set(map(fold, record.settings.failing))
-    positive = set(map(fold, question.positive))
-    if failing == positive:
-        return "lower"
-    return "higher" if failing == set(map(fold, question.answers)) - positive else None
 
 
 def _runs(study: Workspace, names: Sequence[str]) -> list[Run]:

@@ -50,7 +50,9 @@ def sample(
     with study.store.db.writing():
         chosen = study.run(run)
         if against is None:
-            return draw_round(study, chosen, n, question=question, aim=aim, compare=compare, seed=seed)
+            return draw_round(
+                study, chosen, n, question=question, aim=aim, compare=compare, seed=seed
+            )
         if compare:
             raise InputError("--against and --compare aim at different things. Give one of them.")
         return _draw_against(study, study.run(against), chosen, n, question, aim, seed)
@@ -153,7 +155,9 @@ class _Candidates:
 
     def store(self, rows: Ints, chances: Floats, made: int | None) -> int:
         items, members = self.items, self.keys[rows].tolist()
-        inclusions = pd.Series(np.where(chances > 0, chances, np.nan), self.keys).reindex(items.keys)
+        inclusions = pd.Series(np.where(chances > 0, chances, np.nan), self.keys).reindex(
+            items.keys
+        )
         judges = {each.question.wording: each.judge.fingerprint for each in self.tables}
         batch = items.store.batches.add(items.run, SAMPLED, members, judges, inclusions, made)
         deal(items.study, members)
@@ -164,7 +168,7 @@ class _Candidates:
         run, rounds = self.items.run, self.items.rounds
         sampled = len(rows) + sum(len(batch.members) for batch in rounds)
         ids, carried = tuple(self.frame.index[rows]), len(self.tables[0].usable.carried)
-        return Sampled(run.name, len(rounds) + 1, ids, sampled, run.items, carried)
+        return Sampled(run.name, len(rounds) + 1, ids, sampled, run.items, carried=carried)
 
 
 def aims(

@@ -64,8 +64,8 @@ class _Group(NamedTuple):
 def usable_labels(record: QuestionRecord, judge: str, as_of: Run | None = None) -> UsableLabels:
     """The drawn and imported rounds or, without any, a set that was chosen by truth.
 
-    `judge` is the fingerprint of the judge whose verdicts the labels will correct. `as_of` is a later
-    version that the run is compared with.
+    `judge` is the fingerprint of the judge whose verdicts the labels will correct.
+    `as_of` is a later version that the run is compared with.
     """
     items, none = record.items, pd.DataFrame(index=record.items.keys)
     origins = {s.item: s.batch for s in reversed(record.labels) if s.batch and not s.label.task}
@@ -169,7 +169,9 @@ def _own_rounds(study: Workspace, question: Question, run: Run, upcoming: bool) 
         known = reached if kind == "drawn" else {}
         if kind == "imported":
             known = {key: origins.get(key, record.declared[key].key) for key in keys}
-        counted = {int(r): known[key] for r, key in zip(each.rows, keys, strict=True) if key in known}
+        counted = {
+            int(r): known[key] for r, key in zip(each.rows, keys, strict=True) if key in known
+        }
         parts = [items.parts[key] for key in keys]
         done = kind == "imported" or batches[0].key in finished
         found.append(OwnRound(run, each, batches, counted, parts, kind == "imported", done))

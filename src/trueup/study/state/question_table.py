@@ -97,7 +97,9 @@ def pooled(
     return QuestionTable(record, judge, usable, leaked, table, keys, independent)
 
 
-def _table(record: QuestionRecord, judge: JudgeOnRun, wanted: Sequence[str], as_of: Run | None = None) -> QuestionTable:
+def _table(
+    record: QuestionRecord, judge: JudgeOnRun, wanted: Sequence[str], as_of: Run | None = None
+) -> QuestionTable:
     if members := record.members:
         parts = [_table(m, judge._replace(tally=m.tally(judge.version)), wanted) for m in members]
         return pooled(record, judge, parts)

@@ -16,8 +16,6 @@ from trueup.validation.engine.analysis import Analysis, analyse_table
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import (
     Floats,
-    at,
-    categories,
     column,
     column_name,
     listed,
@@ -26,7 +24,6 @@ from trueup.validation.table.costs import CostsLike, parse_costs, read_decisions
 from trueup.validation.table.runs import MOST_RUNS, alike, sharing, split_runs
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.table.versions import carry
-
 
 
 def compare(
@@ -117,7 +114,7 @@ def compare_tables(
     if (show or seen) and (decisions or judges):
         raise InputError("`show` and `seen` are for two versions of a run. Drop them.")
     first = next(iter(tables.values()))
-    frame, judge = first.frame, first.spec.judge
+    judge = first.spec.judge
     if judges:
         judges = [judge, *judges] if judge and judge not in judges else judges
         ranked = [RankedJudge(name, first.with_spec(judge=name)) for name in judges]

@@ -176,7 +176,7 @@ class Contrast:
 
     @property
     def stakes_differ(self) -> bool:
-        """Of two versions: whether an unchanged item counts in the cost, by its decision or stake."""
+        """Of two versions: whether any unchanged item counts in the cost."""
         parts = self._parts((0,) * len(self.baseline.contested)) if self.versions else []
         return any(len(new.rows) > self.other.items - self.unchanged for _, new in parts)
 
@@ -188,14 +188,18 @@ class Contrast:
 
     def guessed(self, corner: Corner | None = None) -> bool:
         """Whether a term of the difference has no label, so that only its bounds can be shown."""
-        return any(part.uncovered and not part.labels for own in self._parts(corner) for part in own)
+        return any(
+            part.uncovered and not part.labels for own in self._parts(corner) for part in own
+        )
 
     def _read_parts(self, corner: Corner | None) -> list[list[Part]]:
         """Of two versions: for each question that counts, the old run's term and the new one's."""
         if corner is None or not self.versions:
             return [each.rate() for each in self.versions[:1]]
         base, other = self.baseline, self.other
-        priced = [v for v, own in zip(self.versions, other.prices, strict=True) if own and own.priced]
+        priced = [
+            v for v, own in zip(self.versions, other.prices, strict=True) if own and own.priced
+        ]
         tables = zip(priced, base.tables(corner), other.tables(corner), strict=True)
         return [each.mean(1000 * before, 1000 * after) for each, before, after in tables]
 

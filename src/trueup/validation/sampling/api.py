@@ -74,12 +74,18 @@ def sample(
     aims = [SampleAim(spec, compare)]
     if against is not None:
         if by is not None or compare or human is None:
-            raise InputError("with `against`, name the labels' column `human`, and no `by` or `compare`.")
-        old, new = (LabelledTable(each, spec).with_spec(cluster=cluster) for each in (against, frame))
+            raise InputError(
+                "with `against`, name the labels' column `human`, and no `by` or `compare`."
+            )
+        old, new = (
+            LabelledTable(each, spec).with_spec(cluster=cluster) for each in (against, frame)
+        )
         check_sample(new.frame, n, aims, seed)
         return sample_against(old, new, int(n), show, column_name(pair), seen, seed)
     if show or seen:
-        raise InputError("`show` and `seen` are for two versions. Give the earlier one as `against`.")
+        raise InputError(
+            "`show` and `seen` are for two versions. Give the earlier one as `against`."
+        )
     if by is None:
         if pair is not None:
             raise InputError("`pair` is for several runs. Name their column with `by`.")

@@ -55,10 +55,14 @@ def carry(
         wear = np.nan_to_num(each.wear + step)  # none the first time that a label is carried
         held.append(each.held_out(seen or marked[each.rows], changed, wear.max(initial=0)))
         brought.append(held[-1].carried(twin, wear))
-    rounds = joined(len(twin), [*apart(own), *brought]) if any(len(r.rows) for r in brought) else own
+    rounds = (
+        joined(len(twin), [*apart(own), *brought]) if any(len(r.rows) for r in brought) else own
+    )
     new = _with_labels(_with_rounds(new, rounds), old, np.where(rounds.number > 0, twin, -1))
     old = _with_rounds(old, before)
-    same = all(np.array_equal(a.unshown, b.unshown) for a, b in zip(apart(before), held, strict=True))
+    same = all(
+        np.array_equal(a.unshown, b.unshown) for a, b in zip(apart(before), held, strict=True)
+    )
     return Carry(old, old if same else _with_rounds(old, joined(len(changed), held)), new)
 
 
@@ -112,7 +116,9 @@ def _identified(table: LabelledTable, show: Sequence[str], pair: str | bool) -> 
             "only where those are the same in both versions."
         )
     if taken := {spec.judge, spec.human}.intersection(show):
-        raise InputError(f"`show` names {taken.pop()!r}. Name only the columns that annotators see.")
+        raise InputError(
+            f"`show` names {taken.pop()!r}. Name only the columns that annotators see."
+        )
     texts = [_texts(column(frame, name)) for name in show]
     texts += [] if pair is False else [_ids(frame, pair)]
     frame = frame.assign(**{IDENTITY: identities(*texts)})

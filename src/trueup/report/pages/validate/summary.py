@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from math import isnan
 
 from trueup.core.questions import NOT_APPLICABLE, fold
-from trueup.core.results import Counts, Estimate, QuestionWording
+from trueup.core.results import Estimate, QuestionWording
 from trueup.report.blocks import Block, Lead, Note, Text
 from trueup.report.format import count, percent, quoted
 from trueup.report.pages.validate.costs import cost_clause, limits_sentence
 from trueup.report.pages.validate.trust import trust
 from trueup.validation.engine.limits import Limit
-from trueup.validation.validate.results import CellCost, Result
+from trueup.validation.validate.results import CellCost, Counts, Result
 
 
 def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ()) -> Iterator[Block]:
