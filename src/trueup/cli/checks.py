@@ -59,19 +59,26 @@ def cases(
 
 
 def history(
+    run: Annotated[
+        str | None, Option(metavar="RUNS", help="Only these, as w1..w8 or 'week-*'. Default: all.")
+    ] = None,
+    window: Annotated[
+        int | None, Option(metavar="K", help="Also pool K runs at a time, for rolling figures.")
+    ] = None,
     question: o.Question = None,
     judge: o.Judge = None,
     html: o.Html = None,
     seed: o.Seed = 0,
     json: o.Json = False,
 ) -> None:
-    """Show each run and judge version over time, and write history.html."""
+    """Say whether things got worse, show each run, and write history.html."""
     from trueup.study.commands.history import history
 
     study = o.here()
     if html is None and not study.read_only:
         html = Path(relpath(study.path / "history.html"))
-    emit(history(study, question=question, judge=judge, seed=seed), json, html)
+    found = history(study, run=run, question=question, judge=judge, window=window, seed=seed)
+    emit(found, json, html)
     if html is None:
         say(o.NO_PAGE)
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from trueup.core.errors import InputError
-from trueup.core.questions import fold
 from trueup.data.store.items import Run
 from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
