@@ -30,6 +30,11 @@ class Estimate:
         return Estimate(self.value * factor, low, high)
 
 
+# A figure that has no meaning for a question, such as a score's TPR. It is null in JSON, and
+# has no row in a frame.
+ABSENT = Estimate(*[float("nan")] * 3)
+
+
 @dataclass(frozen=True)
 class QuestionWording:
     """What a study's settings say about a question, for its pages."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from trueup.core.results import Estimate, Rendered
+from trueup.core.results import ABSENT, Estimate, Rendered
 
 # Fields that tell the records of a list apart. A name goes in a column called after the list.
 _NAMES = ("name", "id", "figure", "cell", "questions")
@@ -62,6 +62,8 @@ def _walk(
     value: Any, path: tuple[str, ...], keys: dict[str, object], seen: set[int]
 ) -> Iterator[FoundFigure]:
     name = ".".join(part for part in path if part not in _UNNAMED)
+    if value is ABSENT:
+        return
     if isinstance(value, Estimate):
         yield FoundFigure(keys, name, value, plain=False)
     elif isinstance(value, Real) and not isinstance(value, bool):

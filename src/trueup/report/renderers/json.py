@@ -6,12 +6,16 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+from trueup.core.results import ABSENT
+
 
 def to_json(result: object) -> str:
     return json.dumps(_plain(result), indent=2, allow_nan=False)
 
 
 def _plain(value: Any) -> Any:
+    if value is ABSENT:
+        return None
     if is_dataclass(value):  # draws are kept out of a result's repr, and so out of here
         return {f.name: _plain(getattr(value, f.name)) for f in fields(value) if f.repr}
     if hasattr(value, "model_dump"):  # settings

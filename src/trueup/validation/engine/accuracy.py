@@ -1,6 +1,6 @@
 """How well verdicts, or decisions, match the truth."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ FORMULAS: dict[str, Formula] = {
     "accuracy": lambda tp, tn, fp, fn: (tp + tn) / (tp + tn + fp + fn),
     "kappa": _kappa,
 }
-Accuracy = dict[str, Draws]  # under the names in FORMULAS
+Accuracy = Mapping[str, Draws]  # under the names in FORMULAS
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from trueup.core.errors import InputError
 from trueup.core.results import LEVEL, Estimate
-from trueup.validation.engine import model, rogan_gladen
+from trueup.validation.engine import model, rogan_gladen, scored
 from trueup.validation.engine.accuracy import Accuracy, Confusion, count_labels
 from trueup.validation.engine.bootstrap import DRAWS, Bootstrap, bootstraps
 from trueup.validation.engine.draws import CostDraws, Draws, combine, ratio, share
@@ -26,7 +26,11 @@ from trueup.validation.table.weights import Design
 
 @dataclass(frozen=True)
 class Figures:
-    """The rates of a run, or of a segment."""
+    """The rates of a run, or of a segment.
+
+    For a score they are its means, on its own scale, and `accuracy` has the judge's bias,
+    mean_error and correlation.
+    """
 
     raw_rate: Draws
     rate: Draws
@@ -54,7 +58,14 @@ class Analysis:
         self.shown = self.design.held_out.shown if self.design.held_out else None
 
     def rate(self) -> Draws:
+        """The question's main figure: its rate or, for a score, its mean."""
         return self.overall.rate
+
+    def mean_score(self, rows: Ints | None = None) -> Draws | None:
+        """The mean of a score, or of answers that are numbers. None for other questions."""
+        if self.answers.scores:
+            return (self.overall if rows is None else self.figures(rows)).rate
+        return None if self.answers.numbers is None else scored.true_mean(self, rows)
 
     def tpr(self) -> Draws:
         return self.overall.accuracy["tpr"]
@@ -133,6 +144,9 @@ class Analysis:
         answers, reading = self.answers, self.reading
         if self.apart:
             return self._from_known_accuracy(rows)
+        if answers.scores:
+            raw, mean = scored.raw_mean(self, rows), scored.true_mean(self, rows)
+            return Figures(raw, mean, scored.JudgeFigures(self, rows))
         positives, negatives = (
             self.totals.split(kind, rows) for kind in (answers.positive, answers.negative)
         )
@@ -214,8 +228,10 @@ class Analysis:
         side = judge.side if judge else np.zeros(len(truth), np.int8)
         if (key := (id(design), id(judge))) not in self._beliefs:
             self._beliefs[key] = self._predict(design, judge, side)
+        belief, scores = self._beliefs[key], self.answers.scores
+        fraction = np.nan_to_num(scores.truth) if scores else None
         return Totals(
-            design, self.bootstrap, truth, self._beliefs[key], side, clusters, design.stands
+            design, self.bootstrap, truth, belief, side, clusters, design.stands, fraction
         )
 
     def _predict(self, design: Design, judge: Answers | None, side: Ints) -> Floats:
@@ -228,6 +244,8 @@ class Analysis:
         rows = design.rows[fit]
         if self.apart or not len(rows) or len(rows) == size:  # nothing to learn or to predict
             return np.broadcast_to(1 / count, (count, size))
+        if answers.scores:
+            return scored.beliefs(self.reading, judge, rows)
         verdicts = judge.verdict if judge else np.full(size, EMPTY)
         features = model.encode(self.reading.frame, self.reading.evidence, verdicts, side == 1)
         # With two answers, one chance gives the other.

@@ -9,6 +9,7 @@ import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
+from trueup.core.scales import not_for_scores
 from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.table.columns import (
     EMPTY,
@@ -61,7 +62,9 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
     if judge is None:
         raise InputError("name the column of verdicts, with `judge` (--judge).")
     found, before = table.answers(), None
-    if spec.earlier is not None:
+    if spec.earlier is not None and found.scores:
+        before = table.with_spec(judge=spec.earlier).answers()
+    elif spec.earlier is not None:
         before = read_answers(
             frame, judge=spec.earlier, human=human, positive=found.positives, answers=found.names
         )
@@ -75,7 +78,7 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
     if borrow is not None:
         _check_borrowed(borrow, found)
         sampling = "hand-picked"  # the run's own labels play no part
-    design = read_design(frame, found.truth, sampling, (before or found).verdict)
+    design = read_design(frame, found.truth, sampling, (before or found).strata)
     if borrow is not None and len(design.rows):
         raise InputError("this run has sampled labels of its own, so drop `borrow` (--borrow).")
     if design.scheme != "by-verdict":
@@ -164,5 +167,7 @@ def _known_if_sampled(empty: Mask, design: Design) -> bool:
 
 
 def _check_borrowed(borrow: Borrowed, answers: Answers) -> None:
+    if answers.scores:
+        raise not_for_scores("`borrow` (--borrow)", "Label a sample of this run.")
     if set(map(fold, borrow.positive)) != set(map(fold, answers.positives)):
         raise InputError("the borrowed result counts other answers as positive. Use the same ones.")

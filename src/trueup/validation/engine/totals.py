@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from trueup.validation.engine import score_errors
 from trueup.validation.engine.bootstrap import IN_TURN, Bootstrap
 from trueup.validation.engine.draws import HIGH, Draws, ratio
 from trueup.validation.table.columns import Floats, Ints, Mask
@@ -54,6 +55,7 @@ class _Parts(NamedTuple):
     seen: Floats  # the gaps that the weighted labels show
     largest: Floats  # the largest span, times Σ span
     unusual: Floats  # Σ span² (least − the run's mean least), likewise for the most, and Σ span²
+    errors: Floats  # of a score: the moments of the labels' weighted errors
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ class Totals:
     side: Ints  # for each item, 0 to SIDES − 1
     clusters: Ints | None = None
     stands: Floats | None = None  # how many items each one counts as, if not 1
+    # Of a score: how far each item's truth lies from the first answer toward the second.
+    fraction: Floats | None = None
 
     def total(self, table: ArrayLike, rows: Ints | None = None, *, grows: bool = False) -> Draws:
         """The total of `table` (answers x items, or one value an answer) over `rows`, or all.
@@ -262,6 +266,11 @@ class Totals:
         own = np.zeros_like(at) if flat else at
         settled, guess = truth >= 0, expected[at]
         actual = np.where(settled, table[np.maximum(truth, 0), own], guess)
+        errors = np.zeros((4, SIDES))
+        if self.fraction is not None:
+            actual += self.fraction[source] * (table[1, own] - table[0, own])
+            stakes = weight * span[own] * settled
+            errors = score_errors.moments(weight * (actual - guess), stakes, side, SIDES)
         low, high = (np.where(settled, actual, end[own]) - guess for end in (least, most))
         terms = weight * np.array([low, high, span[own]])
         slot = side.astype(np.intp) * boot.labelled + boot.pool[source]
@@ -297,6 +306,7 @@ class Totals:
                 surprises=np.array(surprises)[..., None],
                 largest=(room * largest[:SIDES])[None, :, None],
                 unusual=unusual[..., None],
+                errors=errors[..., None],
             ),
         )
 
@@ -309,7 +319,7 @@ class Totals:
 
     def _paths(self, parts: _Parts) -> tuple[Floats, Floats]:
         """4 x sides x draws, as `Draws.paths`: for each side alone, and to be added up."""
-        items, outside, labels, settled, squares, gaps, surprises, seen, largest, unusual = parts
+        items, outside, labels, settled, squares, gaps, surprises, seen, largest, unusual, _ = parts
         boot = self.bootstrap
         expected, ends, room = items[0], items[1:], items[2] - items[1]
         drawn = expected + room * _over(labels[:2], labels[2])
@@ -330,8 +340,12 @@ class Totals:
         # hold one more, in place of an average item.
         one_more, left = _OUT * _over(unusual[:2], unusual[2]), _OUT * (ends - drawn)
 
+        toward, back = np.ones((2, 1))
+        if self.fraction is not None:
+            toward, back = score_errors.sizes(parts.errors, heavy * _over(left + further, room))
+
         def bounds(pseudo: Floats) -> Floats:
-            share = pull(pseudo * heavy)
+            share = pull(pseudo * heavy * toward)
             push = left * share
             push += np.minimum(further * share, np.maximum(left - push, 0))
             push = np.where(unusual[2] > 0, np.maximum(push, pseudo * one_more), push)
@@ -343,7 +357,8 @@ class Totals:
             rows[1] = IN_TURN
         together = bounds(boot.pseudo[rows])
         # The one that pulls back is never heavier than the labels that point that way.
-        together += (ends[::-1] - drawn) * pull(boot.repeat[rows] * np.minimum(typical, seen))
+        repeat = boot.repeat[rows] * np.minimum(typical * back, seen)
+        together += (ends[::-1] - drawn) * pull(repeat)
         # With every item labelled, the labels' noise would fall by the root of their weight.
         centre = expected + room * _over(settled[:2], settled[2])
         floor = centre + (drawn - centre) * np.sqrt(_over(squares[2], squares[3])) + outside

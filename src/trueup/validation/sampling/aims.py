@@ -10,7 +10,8 @@ from scipy.special import expit, logit
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.validation.engine import model
-from trueup.validation.table.columns import Answers, Floats, Ints, Mask, column_name, listed
+from trueup.validation.engine.regression import Regression
+from trueup.validation.table.columns import Answers, Floats, Ints, Mask, Scores, column_name, listed
 from trueup.validation.table.costs import ItemCosts, read_prices
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
@@ -55,10 +56,16 @@ def read_needs(frame: pd.DataFrame, aims: Sequence[SampleAim], selected: Mask) -
         answers = LabelledTable(frame, aim.spec).answers()
         agents = [read_prices(frame, each, answers) for each in _agents(aim)]
         evidence = [*aim.spec.evidence, *filter(None, (a.costs.decision for a in agents))]
-        features = model.encode(frame, evidence, answers.verdict, answers.side == 1)
-        guess, variance = _guess(features, answers, _pilot(frame, answers, selected))
-
-        needs.strata += [features.verdict.codes]
+        pilot = _pilot(frame, answers, selected)
+        features: model.Features | Regression
+        if answers.scores:
+            features = Regression(frame, evidence, answers.scores.verdict)
+            guess, variance = _guess_score(features, answers.scores, pilot)
+            needs.strata += [answers.side]
+        else:
+            features = model.encode(frame, evidence, answers.verdict, answers.side == 1)
+            guess, variance = _guess(features, answers, pilot)
+            needs.strata += [features.verdict.codes]
         needs.strata += [a.decision.codes for a in agents if a.decision is not None]
         needs.guesses.append((guess * STEPS).astype(np.int16))
         needs.evidence += [feature.codes for feature in features.evidence]
@@ -149,3 +156,18 @@ def _guess(features: model.Features, answers: Answers, pilot: Ints) -> tuple[Flo
         guess += weight * (learnt - guess)
         variance += weight * (learnt * (1 - learnt) - variance)
     return guess, variance + DOUBT * variance.mean()
+
+
+def _guess_score(features: Regression, scores: Scores, pilot: Ints) -> tuple[Floats, Floats]:
+    """Each item's expected score, from 0 to 1, and its variance up to a factor.
+
+    A score has less room to vary near an end of its scale, but a judge can be far off anywhere.
+    """
+    judged = ~np.isnan(scores.verdict)
+    usual = (scores.verdict[judged].sum() + 0.5) / (judged.sum() + 1)
+    guess = usual + TRUST * np.where(judged, scores.verdict - usual, 0)
+    if len(pilot := pilot[~np.isnan(scores.truth[pilot])]):
+        learnt = features.predict(pilot, scores.truth[pilot])
+        guess += (learnt - guess) * len(pilot) / (len(pilot) + PILOT)
+    variance = guess * (1 - guess)
+    return guess, variance + variance.mean() + 1e-6

@@ -40,6 +40,7 @@ def sample(
     costs: CostsLike | None = None,
     positive: object = None,
     answers: Sequence[object] | None = None,
+    scale: Sequence[float] | None = None,
     sampling: str | None = None,
     cluster: str | None = None,
     compare: Sequence[str] = (),
@@ -64,13 +65,16 @@ def sample(
     `against` is an earlier version of the run, and `show` the columns that annotators see. The `n`
     rows are then drawn from both frames, where they differ, and both are returned: `old, new`.
     Set `seen` if whoever made the new version had read the old labels.
+    `scale` is the range of a score, such as (0, 4).
 
     >>> frame = pd.DataFrame({"judge": [1] * 50 + [0] * 950})
     >>> chosen = sample(frame, 40, judge="judge")
     >>> int(chosen.selected.sum()), chosen.groupby("judge").inclusion.mean().round(3).to_dict()
     (40, {0: 0.035, 1: 0.126})
     """
-    spec = TableSpec(judge, human, evidence, parse_costs(costs), positive, answers, sampling)
+    spec = TableSpec(
+        judge, human, evidence, parse_costs(costs), positive, answers, sampling, scale=scale
+    )
     aims = [SampleAim(spec, compare)]
     if against is not None:
         if by is not None or compare or human is None:
@@ -151,7 +155,7 @@ def _rounds_so_far(
             found, strata = LabelledTable(frame, spec).answers(), None
             labelled = found.truth != EMPTY
             if spec.sampling == "by-verdict":
-                strata = found.verdict
+                strata = found.strata
             else:
                 names = filter(None, [spec.judge, *spec.evidence])
                 check_random_among(frame, labelled, rounds.number == 0, names, clusters)

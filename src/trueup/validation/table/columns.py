@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import NOT_APPLICABLE, fold, yes_or_no
 from trueup.core.records import RESERVED, SKIPPED, UNSETTLED, WITHHELD
+from trueup.core.scales import Scale, numeric_answers
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -24,6 +25,7 @@ _Name = TypeVar("_Name")
 EMPTY, UNRESOLVED = -1, -2  # the codes that are no answer
 MOST_ANSWERS = 100
 MOST_VALUES = 100_000
+_IF_SCORES = " If they are scores, give their range with `scale` (--scale)."
 
 
 def column_name(name: _Name) -> _Name | str:
@@ -131,6 +133,8 @@ def categories(frame: pd.DataFrame, name: str, most: int = MOST_VALUES) -> Categ
         raise InputError(
             f"column {name!r} has over {most:,} distinct values. "
             "Name a column of categories, or group its values first."
+            + _IF_SCORES
+            * (most == MOST_ANSWERS)
         )
     places: dict[str | None, int] = {key: place for place, key in enumerate(names)}
     lookup = np.array([*(places.get(key, EMPTY) for key in folded), EMPTY], np.intp)
@@ -176,6 +180,15 @@ def read_clusters(frame: pd.DataFrame, cluster: str | None) -> Ints | None:
 
 
 @dataclass(frozen=True)
+class Scores:
+    """Each row's scores as fractions of the scale, from 0 to 1. NaN where there is none."""
+
+    scale: Scale
+    verdict: Floats
+    truth: Floats
+
+
+@dataclass(frozen=True)
 class Answers:
     """One question's answers, with each row's verdict and truth as a place among them."""
 
@@ -184,6 +197,22 @@ class Answers:
     ordered: bool  # the answers are numbers, or were listed by the user
     verdict: Ints  # or EMPTY: unjudged
     truth: Ints  # or EMPTY: no label; or UNRESOLVED
+    scores: Scores | None = None  # of a score; then the codes only say which rows have one
+
+    @property
+    def scale(self) -> Scale | None:
+        return self.scores.scale if self.scores else None
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        """Each answer as a number, if they have a mean. "Not applicable" repeats the first."""
+        found = self.scale or numeric_answers(compress(self.names, self.positive | self.negative))
+        return None if found is None else np.resize(np.array(found, float), len(self.names))
+
+    @property
+    def strata(self) -> Ints:
+        """A code for each distinct verdict, or EMPTY."""
+        return self.verdict if self.scores is None else pd.factorize(self.scores.verdict)[0]
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -219,12 +248,7 @@ def read_answers(
     priced: Iterable[object] = (),
 ) -> Answers:
     """Read verdicts and labels. `priced` are the true answers that a cost matrix names."""
-    if frame.index.empty:
-        raise InputError("the table has no rows.")
-    if isinstance(judge, str) and isinstance(human, str) and judge == human:
-        raise InputError(
-            f"{judge!r} is named as both the verdicts and the labels. Name two columns."
-        )
+    check_columns(frame, judge, human)
     verdicts = labels = Categories(np.full(len(frame), EMPTY), {})
     if judge is not None:
         verdicts = categories(frame, judge, MOST_ANSWERS)
@@ -259,6 +283,7 @@ def read_answers(
             raise InputError(
                 "say which answers count toward the rate, with `positive` (--positive). "
                 + suggest("", known.values())
+                + _IF_SCORES * all(map(is_number, known))
             )
         wanted = {"1": "1"}
     for key, name in wanted.items():
@@ -282,6 +307,15 @@ def read_answers(
         verdict=verdicts.recode(places | dict.fromkeys(marks, EMPTY)),
         truth=labels.recode(places | dict.fromkeys(marks, UNRESOLVED)),
     )
+
+
+def check_columns(frame: pd.DataFrame, judge: str | None, human: str | None) -> None:
+    if frame.index.empty:
+        raise InputError("the table has no rows.")
+    if isinstance(judge, str) and isinstance(human, str) and judge == human:
+        raise InputError(
+            f"{judge!r} is named as both the verdicts and the labels. Name two columns."
+        )
 
 
 def spellings(values: Iterable[object]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import Self
 import pandas as pd
 
 from trueup.core.costs import Costs
+from trueup.core.scales import Scale, not_for_scores
 from trueup.validation.table.columns import (
     Answers,
     column_name,
@@ -16,6 +17,7 @@ from trueup.validation.table.columns import (
 )
 from trueup.validation.table.costs import truths
 from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.scores import read_scores
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,19 @@ class TableSpec:
     cluster: str | None = None
     earlier: str | None = None
     trial: bool = False
+    scale: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "evidence", tuple(map(column_name, listed(self.evidence))))
         for field in ("judge", "human", "cluster", "earlier"):
             object.__setattr__(self, field, column_name(getattr(self, field)))
+        if self.scale is not None:
+            object.__setattr__(self, "scale", Scale.of(self.scale))
+            for field in ("positive", "answers", "costs"):
+                if listed(getattr(self, field)):
+                    raise not_for_scores(f"`{field}`", "Leave out one of the two.")
+            if self.sampling == "by-truth":
+                raise not_for_scores("by-truth sampling", "Draw labels with `sample`.")
 
     def columns(self) -> list[str]:
         """The columns that a table must have. Those of `SampleColumns` are optional."""
@@ -66,6 +76,9 @@ class LabelledTable:
     def answers(self) -> Answers:
         """The verdicts and labels. Without a judge, every item is unjudged."""
         spec = self.spec
+        if spec.scale is not None:
+            scale = Scale.of(spec.scale)
+            return read_scores(self.frame, judge=spec.judge, human=spec.human, scale=scale)
         return read_answers(
             self.frame,
             judge=spec.judge,

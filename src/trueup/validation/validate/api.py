@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError
-from trueup.core.results import Estimate
+from trueup.core.results import ABSENT, Estimate
+from trueup.core.scales import not_for_scores
 from trueup.data.text import naming
-from trueup.validation.engine.accuracy import weighted_kappa
+from trueup.validation.engine import scored
+from trueup.validation.engine.accuracy import FORMULAS, weighted_kappa
 from trueup.validation.engine.analysis import (
     Analysis,
+    Figures,
     analyse_readings,
     redrawn,
 )
@@ -25,6 +28,7 @@ from trueup.validation.table.columns import EMPTY, Floats, categories, listed
 from trueup.validation.table.costs import CostsLike, parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.validate.agent import agent_figures, cell_cost, matrix, what_if
+from trueup.validation.validate.means import with_means, with_segment_means
 from trueup.validation.validate.notes import carried_labels, method, notes
 from trueup.validation.validate.results import (
     UNKNOWN,
@@ -49,6 +53,7 @@ def validate(
     costs: CostsLike | None = None,
     positive: object = None,
     answers: Sequence[object] | None = None,
+    scale: Sequence[float] | None = None,
     sampling: str | None = None,
     cluster: str | None = None,
     by: str | None = None,
@@ -72,6 +77,8 @@ def validate(
         costs: A cost matrix, in the shape of the `costs` table of trueup.toml.
         positive: The answers that count toward the rate. 1 or true, for columns of those.
         answers: The allowed answers, in order. Anything else is then an error.
+        scale: The lowest and the highest score, such as (0, 4), where verdicts and labels are any
+            numbers in that range. The result then has a `mean`, and no rate.
         sampling: How labels that `sample` did not draw were chosen: "random", "by-verdict",
             "by-truth" or "hand-picked".
         cluster: A column that groups items which are not independent.
@@ -102,6 +109,7 @@ def validate(
         cluster,
         earlier,
         trial,
+        scale,
     )
     table = LabelledTable(frame, spec)
     if carry is not None:
@@ -149,6 +157,8 @@ def validate_tables(
 def _borrowed(result: Result | None) -> Borrowed | None:
     if result is None:
         return None
+    if isinstance(result, Result) and result.scale:
+        raise not_for_scores("`borrow` (--borrow)", "Label a sample of this run.")
     if not isinstance(result, Result) or "tpr" not in result.draws:
         raise InputError("`borrow` takes the result of `validate` on the run that has the labels.")
     return Borrowed(result.positive, result.draws["tpr"], result.draws["tnr"])
@@ -163,28 +173,29 @@ def summarise(
         if not (isinstance(mix, Real) and 0 < float(mix) < 1):
             raise InputError(f"prevalence {mix!r} is not between 0 and 1. Write 2% as 0.02.")
     answers, prices, figures = analysis.answers, analysis.prices, analysis.overall
+    if answers.scores and mixes:
+        raise not_for_scores("`prevalence` (--prevalence)")
     tables = [prices.table(end) for end in prices.ends] if prices else []
     agent, agent_accuracy = agent_figures(analysis)
-    counts, rate = _counts(analysis), figures.rate.estimate()
-    judge = {name: draws.estimate() for name, draws in figures.accuracy.items()}
+    counts, rates = _counts(analysis), _rates(analysis, figures)
     result = Result(
         judge=analysis.reading.judge,
         human=analysis.reading.human,
-        positive=answers.positives,
-        answers=answers.names,
+        positive=() if answers.scores else answers.positives,
+        answers=() if answers.scores else answers.names,
         sampling=analysis.scheme,
         method=method(analysis),
         counts=counts,
-        effective_sample_size=counts.labels if analysis.scheme == "all" else _effective_size(rate),
-        raw_rate=figures.raw_rate.estimate(),
+        effective_sample_size=_effective_size(analysis),
+        raw_rate=rates["raw_rate"],
         labels_rate=_labels_rate(analysis),
-        rate=rate,
-        tpr=judge["tpr"],
-        tnr=judge["tnr"],
-        precision=judge["precision"],
-        f1=judge["f1"],
-        accuracy=judge["accuracy"],
-        kappa=judge["kappa"],
+        rate=rates["rate"],
+        tpr=rates["tpr"],
+        tnr=rates["tnr"],
+        precision=rates["precision"],
+        f1=rates["f1"],
+        accuracy=rates["accuracy"],
+        kappa=rates["kappa"],
         confusion=_confusion(analysis),
         weighted_kappa=_weighted_kappa(analysis),
         limits=analysis.limits(),
@@ -195,6 +206,7 @@ def summarise(
         notes=tuple(notes(analysis)),
         draws={"raw_rate": figures.raw_rate, "rate": figures.rate, **figures.accuracy},
     )
+    result = with_means(result, analysis)
     if prices is None or not tables:
         return result
     cost = CostDraws.of([analysis.total(table) for table in tables])
@@ -236,16 +248,28 @@ def _counts(analysis: Analysis) -> Counts:
     )
 
 
-def _effective_size(rate: Estimate) -> float:
+def _rates(analysis: Analysis, figures: Figures) -> dict[str, Estimate]:
+    if analysis.answers.scores:
+        return dict.fromkeys(["raw_rate", "rate", *FORMULAS], ABSENT)
+    found = {"raw_rate": figures.raw_rate, "rate": figures.rate, **figures.accuracy}
+    return {name: draws.estimate() for name, draws in found.items()}
+
+
+def _effective_size(analysis: Analysis) -> float:
     """The number of random labels whose Wilson interval would be this narrow."""
+    rate, scale = analysis.rate().estimate(), analysis.answers.scale
+    if analysis.scheme == "all":
+        return analysis.labels
     if np.isnan(rate.value):
         return 0.0
-    z2, spread = 1.959964**2, rate.value * (1 - rate.value)
-    width2 = max(rate.high - rate.low, 1e-12) ** 2
+    z2, spread = 1.959964**2, scored.variance(analysis) if scale else rate.value * (1 - rate.value)
+    width2 = max((rate.high - rate.low) / (scale.span if scale else 1), 1e-12) ** 2
     return z2 * ((2 * spread + sqrt(4 * spread**2 + width2 * (1 - 4 * spread))) / width2 - 1)
 
 
 def _labels_rate(analysis: Analysis) -> Estimate:
+    if analysis.answers.scores:
+        return ABSENT
     if analysis.apart:
         return UNKNOWN
     if analysis.scheme == "all":
@@ -260,6 +284,8 @@ def _labels_rate(analysis: Analysis) -> Estimate:
 
 def _confusion(analysis: Analysis) -> ConfusionMatrix:
     answers, totals = analysis.answers, analysis.judged
+    if answers.scores:
+        return ConfusionMatrix((), (), (), ())
     count = len(answers.names)
     codes = np.where(answers.verdict == EMPTY, count, answers.verdict)
     labels, items = totals.matrix(codes, count + 1, analysis.unshown(None))
@@ -306,14 +332,16 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
         items = 0 if ours is None else len(ours)
         each = CostDraws.of([analysis.mean(table, rows) for table in tables]) if tables else None
         whole = CostDraws.of([analysis.total(table, rows) for table in tables]) if tables else None
-        yield Segment(
+        rates = _rates(analysis, figures)
+        segment = Segment(
             name=names[place],
             items=items,
             labels=int(labels[place]),
-            raw_rate=figures.raw_rate.estimate(),
-            rate=figures.rate.estimate(),
-            tpr=figures.accuracy["tpr"].estimate(),
-            tnr=figures.accuracy["tnr"].estimate(),
+            raw_rate=rates["raw_rate"],
+            rate=rates["rate"],
+            tpr=rates["tpr"],
+            tnr=rates["tnr"],
             cost=whole.span() if whole else None,
             cost_per_1000=(each * 1000).span() if each else None,
         )
+        yield with_segment_means(segment, analysis, rows)

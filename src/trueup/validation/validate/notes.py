@@ -81,7 +81,7 @@ def notes(analysis: Analysis) -> Iterator[str]:
     if reading.trial:
         yield (
             "Only sampled items were judged, so the judge's figures come from the weighted labels "
-            "alone, and the rate and cost do not use its verdicts."
+            "alone, and the corrected figures do not use its verdicts."
         )
     if len(others := answers.negatives) > 1:
         yield f"Counted as negative: {', '.join(others)}."

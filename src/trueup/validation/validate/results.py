@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from trueup.core.results import Estimate, Rendered
+from trueup.core.scales import Scale
 from trueup.validation.engine.draws import CostDraws, Draws
 from trueup.validation.engine.limits import Limit
 
@@ -86,6 +87,11 @@ class Segment:
     tnr: Estimate
     cost: Estimate | None = None
     cost_per_1000: Estimate | None = None
+    raw_mean: Estimate | None = None
+    mean: Estimate | None = None
+    bias: Estimate | None = None
+    mean_error: Estimate | None = None
+    correlation: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -101,7 +107,10 @@ class WhatIf:
 
 @dataclass(frozen=True)
 class Result(Rendered):
-    """One question on one run. `tpr` to `confusion` are the judge's; the agent's are in `agent`."""
+    """One question on one run. `tpr` to `confusion` are the judge's; the agent's are in `agent`.
+
+    A score has a `scale` and a `mean`. Its rates and the judge's `tpr` to `kappa` are ABSENT.
+    """
 
     judge: str
     human: str | None
@@ -122,6 +131,17 @@ class Result(Rendered):
     kappa: Estimate
     confusion: ConfusionMatrix
     weighted_kappa: Estimate | None = None  # quadratic; for three or more ordered answers
+    scale: Scale | None = None
+    # These three are for a score, and for answers that are numbers.
+    raw_mean: Estimate | None = None
+    labels_mean: Estimate | None = None
+    mean: Estimate | None = None
+    # The judge's, for a score.
+    bias: Estimate | None = None  # its score minus the true one, on average
+    mean_error: Estimate | None = None  # the same without the sign
+    correlation: Estimate | None = None  # Pearson's
+    # The judge's score and the true one on each label that measures it, for the plot.
+    pairs: tuple[tuple[float, float], ...] = field(default=(), repr=False, compare=False)
     # Costs are None without a priced cell. Under a range, `value` is NaN and the interval spans
     # both ends; without one, the two ends are the same.
     unit: str | None = None

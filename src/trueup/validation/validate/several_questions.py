@@ -13,7 +13,7 @@ from trueup.validation.validate.results import UNKNOWN, Overlap, Result, Results
 
 def gather(results: dict[str, Result], analyses: dict[str, Analysis]) -> Results:
     """The analyses must have been made together, so that their draws line up."""
-    pairs = combinations(analyses, 2)
+    pairs = combinations([name for name, each in analyses.items() if not each.answers.scores], 2)
     overlaps = tuple(Overlap((a, b), _overlap(analyses[a], analyses[b])) for a, b in pairs)
     gathered = Results(results, overlaps)
     priced = {name: result for name, result in results.items() if result.cost is not None}

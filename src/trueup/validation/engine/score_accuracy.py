@@ -1,0 +1,112 @@
+"""How well a judge's scores match the true ones."""
+
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from trueup.validation.engine.draws import Draws, ratio
+from trueup.validation.engine.totals import Totals
+from trueup.validation.table.columns import Answers, Floats, Ints, Mask, Scores
+
+_FLAT = 1e-10  # a variance under this is rounding
+
+
+@dataclass(frozen=True)
+class LabelFigures:
+    """Figures from the weighted labels alone, on the scale's own units."""
+
+    raw_mean: Draws
+    bias: Draws
+    mean_error: Draws
+    correlation: Draws
+
+
+def bias(totals: Totals, answers: Answers, scores: Scores, rows: Ints) -> Draws:
+    """The judge's score minus the true one, on average over the judged `rows`."""
+    span, applies = scores.scale.span, (answers.positive | answers.negative)[:, None]
+    table = (np.nan_to_num(scores.verdict) - answers.positive[:, None]) * span
+    total = totals.total(table * applies, rows)
+    count = totals.known(None, rows, 0) if applies.all() else totals.total(applies, rows)
+    if not (total.supported and count.value > 0):
+        return Draws(nan, total.paths, -span, span)
+    value = float(np.clip(total.value / count.value, -span, span))
+    # Centred first, so that an unseen error moves the top and the bottom together.
+    drift = ratio(totals.total((table - value) * applies, rows), count, -np.inf, np.inf)
+    return Draws(value, np.clip(value + drift.paths, -span, span), -span, span)
+
+
+def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask) -> LabelFigures:
+    """`among` marks the judged items that count.
+
+    These figures are not linear in the truth, so each is a function of the labels' weighted
+    moments. A skip, and in half the draws one label not yet seen, takes the score that moves the
+    figure furthest toward each bound: either end of the scale, or the judge's own.
+    """
+    design, boot, (low, high) = totals.design, totals.bootstrap, scores.scale
+    truth = answers.truth[design.rows]
+    used = among[design.rows] & ((truth < 0) | ~np.isnan(scores.truth[design.rows]))
+    rows, settled = design.rows[used], truth[used] >= 0
+    weights = design.weights[used] * (1 if totals.stands is None else totals.stands[rows])
+    span, count = high - low, len(boot.scale)
+    reach = ((low, high), (-span, span), (0.0, span), (-1.0, 1.0))
+    if not settled.any():
+        return LabelFigures(*(Draws(nan, np.full((4, count), nan), *ends) for ends in reach))
+    said, given, pool = scores.verdict[rows], scores.truth[rows], boot.pool[rows]
+    # Sums are taken about the means: the draws have too few digits for raw moments.
+    centre = np.average([said[settled], given[settled]], axis=1, weights=weights[settled])
+
+    def moments(said: Floats, given: Floats) -> Floats:
+        a, b = said - centre[0], given - centre[1]
+        return np.array([np.ones(len(a)), a, b, a * a, b * b, a * b, np.abs(said - given)])
+
+    def figures(sums: Floats) -> Floats:
+        a, b, aa, bb, ab, error = sums[1:] / sums[0]
+        spreads = np.array([aa - a * a, bb - b * b])
+        spread = np.sqrt(np.where(spreads > _FLAT, spreads, nan).prod(axis=0))
+        raw, gap = low + span * (a + centre[0]), span * (a - b + centre[0] - centre[1])
+        return np.array([raw, gap, span * error, (ab - a * b) / spread])
+
+    def drawn(given: Floats, own: Mask) -> Floats:
+        terms = weights[own] * moments(said[own], given[own])
+        return boot.draw(np.array([np.bincount(pool[own], t, boot.labelled) for t in terms], float))
+
+    def worst(said: Floats) -> list[Floats]:
+        above = said > centre[0]
+        return [
+            *(np.broadcast_to(x, said.shape) * 1.0 for x in (0, 1, above, ~above, said < 0.5)),
+            said,
+        ]
+
+    seen = drawn(given, settled)
+    skips = np.array(
+        [drawn(each, ~settled) for each in worst(said)][: 1 if settled.all() else None]
+    )
+    typical = design.typical[among]
+    weight = boot.pseudo[-1] * (
+        typical.sum() / max(np.count_nonzero(typical), 1) + totals.companions
+    )
+    hidden = _unseen_verdicts(scores.verdict[among], count, boot.seed)
+    unseen = [weight * moments(hidden, each) for each in worst(hidden)]
+    # Items that no label covers may hold anything too.
+    if len(outside := scores.verdict[among][typical == 0]):
+        ends = [moments(outside, each).sum(axis=1, keepdims=True) for each in worst(outside)]
+        skips = skips + np.array(ends)
+    whole = (weights[settled] * moments(said[settled], given[settled])).sum(axis=1, keepdims=True)
+    found = np.array([figures(seen + skip + one) for skip in skips for one in unseen])
+    floor = np.array([figures(whole + skip.mean(axis=1, keepdims=True)) for skip in skips])
+    bounds = [found.min(axis=0), found.max(axis=0), floor.min(axis=0), floor.max(axis=0)]
+    paths = np.stack(np.broadcast_arrays(*bounds), axis=1)
+    return LabelFigures(
+        *(
+            Draws(float(np.clip(value, *ends)), np.clip(own, *ends), *ends)
+            for value, own, ends in zip(figures(whole)[:, 0], paths, reach, strict=True)
+        )
+    )
+
+
+def _unseen_verdicts(said: Floats, count: int, seed: int) -> Floats:
+    """The judge's score on the label not yet seen, for each draw. Unusual scores move a
+    correlation most, so each is drawn in proportion to its distance from the mean."""
+    distance = np.abs(said - said.mean()) + _FLAT
+    return np.random.default_rng([seed, 0x5C0E]).choice(said, count, p=distance / distance.sum())

@@ -1,0 +1,72 @@
+"""Columns of scores. A score is read as a fraction of the way from the lowest to the highest."""
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError
+from trueup.core.questions import NOT_APPLICABLE, fold
+from trueup.core.records import SKIPPED, UNSETTLED
+from trueup.core.scales import Scale, spell
+from trueup.validation.table.columns import (
+    EMPTY,
+    UNRESOLVED,
+    Answers,
+    Floats,
+    Ints,
+    Scores,
+    at,
+    check_columns,
+    column,
+    factorized,
+    refuse_withheld,
+)
+
+SCORED, INAPPLICABLE = 0, 2  # the codes of a cell; the answers are the two ends, and then this one
+_BAD = -3
+_MARKS = {None: EMPTY, SKIPPED: UNRESOLVED, UNSETTLED: UNRESOLVED, NOT_APPLICABLE: INAPPLICABLE}
+
+
+def read_scores(
+    frame: pd.DataFrame, *, judge: str | None, human: str | None, scale: Scale
+) -> Answers:
+    """A question whose answers are the scale's two ends, with each truth some way between them.
+
+    The rate of the upper end is then the mean score, as a fraction of the range.
+    """
+    check_columns(frame, judge, human)
+    if judge is not None:
+        refuse_withheld(frame, judge)
+    (verdict, said), (truth, given) = (_read(frame, name, scale) for name in (judge, human))
+    names = (*map(spell, scale), *[NOT_APPLICABLE] * bool((truth == INAPPLICABLE).any()))
+    return Answers(
+        names=names,
+        positive=np.arange(len(names)) == 1,
+        ordered=True,
+        verdict=np.where(verdict == SCORED, SCORED, EMPTY),
+        truth=truth,
+        scores=Scores(scale, said, given),
+    )
+
+
+def _read(frame: pd.DataFrame, name: str | None, scale: Scale) -> tuple[Ints, Floats]:
+    """Each row's code, and its fraction: NaN where it has no score."""
+    if name is None:
+        return np.full(len(frame), EMPTY), np.full(len(frame), np.nan)
+    values = column(frame, name)
+    if values.dtype.kind in "iuf":
+        scores, (least, most) = values.to_numpy(dtype=float, na_value=np.nan), scale.limits
+        inside = (scores >= least) & (scores <= most)
+        codes = np.where(inside, SCORED, np.where(np.isnan(scores), EMPTY, _BAD))
+    else:
+        # As text, because True and 1 would count as one value.
+        rows, distinct = factorized(values.astype("str") if values.dtype == object else values)
+        cells = [*distinct.tolist(), None]
+        found = np.array([scale.read(cell) for cell in cells], float)
+        marks = np.array([_MARKS.get(fold(cell), _BAD) for cell in cells])
+        codes, scores = np.where(np.isnan(found), marks, SCORED)[rows], found[rows]
+    if (bad := codes == _BAD).any():
+        raise InputError(
+            f"{at(frame, name, bad)}: {str(values.iloc[int(bad.argmax())])[:80]!r} is not a score "
+            f"from {scale}. Write one number in that range, or change `scale` (--scale)."
+        )
+    return codes, np.clip((scores - scale.low) / scale.span, 0, 1)

@@ -1,0 +1,48 @@
+"""A result's means and, for a score, the judge's figures."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trueup.validation.engine import scored
+from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.draws import Draws
+from trueup.validation.table.columns import Ints
+from trueup.validation.validate.results import Result, Segment
+
+
+def with_means(result: Result, analysis: Analysis) -> Result:
+    if not (draws := _draws(analysis, None)):
+        return result
+    scale = analysis.answers.scale
+    alone = draws["mean"] if analysis.scheme == "all" else scored.labels_mean(analysis)
+    return replace(
+        result,
+        scale=scale,
+        labels_mean=alone.estimate(),
+        pairs=_pairs(analysis),
+        draws=draws if scale else result.draws | draws,
+        **{name: each.estimate() for name, each in draws.items()},  # type: ignore[arg-type]
+    )
+
+
+def with_segment_means(segment: Segment, analysis: Analysis, rows: Ints) -> Segment:
+    figures = {name: each.estimate() for name, each in _draws(analysis, rows).items()}
+    return replace(segment, **figures)  # type: ignore[arg-type]
+
+
+def _draws(analysis: Analysis, rows: Ints | None) -> dict[str, Draws]:
+    if analysis.answers.scores:
+        figures = analysis.overall if rows is None else analysis.figures(rows)
+        return {"raw_mean": figures.raw_rate, "mean": figures.rate, **figures.accuracy}
+    mean = analysis.mean_score(rows)
+    return {"raw_mean": scored.raw_mean(analysis, rows), "mean": mean} if mean else {}
+
+
+def _pairs(analysis: Analysis) -> tuple[tuple[float, float], ...]:
+    if (scores := analysis.answers.scores) is None:
+        return ()
+    rows = analysis.judged.design.rows
+    rows = rows[scored.measuring(analysis, None)[rows] & ~np.isnan(scores.truth[rows])]
+    both = np.array([scores.verdict[rows], scores.truth[rows]]) * scores.scale.span
+    return tuple(zip(*(both + scores.scale.low).tolist(), strict=True))
