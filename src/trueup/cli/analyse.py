@@ -21,6 +21,7 @@ def validate(
     sampling: o.Sampling = None,
     positive: o.Positive = None,
     answers: o.Answers = None,
+    scale: o.Scale = None,
     means: o.Means = None,
     costs: o.Costs = None,
     evidence: o.Evidence = None,
@@ -47,7 +48,7 @@ def plan(
     file: Annotated[Path | None, Argument(help="A table, if there is no study.")] = None,
     margin: Annotated[
         float | None,
-        Option(metavar="SHARE", parser=o.amount, help="The rate's margin: 0.02 or 2%."),
+        Option(metavar="SHARE", parser=o.amount, help="The rate's margin, as 0.02 or 2%, or a score's."),
     ] = None,
     cost_margin: Annotated[
         float | None,
@@ -74,6 +75,7 @@ def plan(
     sampling: o.Sampling = None,
     positive: o.Positive = None,
     answers: o.Answers = None,
+    scale: o.Scale = None,
     costs: o.Costs = None,
     evidence: o.Evidence = None,
     cluster: o.Cluster = None,
@@ -133,7 +135,7 @@ def compare(
     ] = None,
     better: Annotated[
         str | None,
-        Option(metavar="lower|higher", help="Compare runs by their rate, not their cost."),
+        Option(metavar="lower|higher", help="Compare runs by their rate or score, not their cost."),
     ] = None,
     judges: Annotated[bool, Option("--judges", help="Rank one run's judges.")] = False,
     matters: Annotated[
@@ -163,6 +165,7 @@ def compare(
     sampling: o.Sampling = None,
     positive: o.Positive = None,
     answers: o.Answers = None,
+    scale: o.Scale = None,
     costs: o.Costs = None,
     evidence: o.Evidence = None,
     cluster: o.Cluster = None,

@@ -50,6 +50,10 @@ Answers = Annotated[
     list[str] | None,
     Option("--answer", metavar="ANSWER", help="Each allowed answer, in order. Repeatable."),
 ]
+Scale = Annotated[
+    tuple[float, float] | None,
+    Option(metavar="LOW HIGH", help="Verdicts and labels are scores in this range, such as 0 4."),
+]
 Evidence = Annotated[
     list[str] | None,
     Option(metavar="COL", help="A column that helps predict the truth. Repeatable."),
@@ -66,7 +70,7 @@ Encoding = Annotated[
 NO_PAGE = "The study is read-only, so no page was written. Name another place with --html FILE."
 _STUDY_ONLY = ("run", "question")
 # These describe a file. In a study, trueup.toml does.
-_FILE_ONLY = ("sampling", "positive", "answers", "evidence", "cluster", "means")
+_FILE_ONLY = ("sampling", "positive", "answers", "scale", "evidence", "cluster", "means")
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from unicodedata import normalize
 
+from trueup.core.errors import suggest
+from trueup.core.scales import Scale, spell
+
 NOT_APPLICABLE = "not applicable"
 _ALIASES = {"true": "1", "false": "0", "n/a": NOT_APPLICABLE}
 _YES_NO = {"yes": True, "y": True, "t": True, "1": True}
@@ -57,13 +60,27 @@ class Question:
     positive: tuple[str, ...]
     reasons: tuple[str, ...] = ()  # categories that judge and annotators choose from
     pair: tuple[str, ...] = ()  # two columns to compare; answers are then first, second[, tie]
+    scale: Scale | None = None  # the answer is any number in this range; `answers` is then empty
 
     @property
     def wording(self) -> str:
         """Changes whenever a label given to this question might no longer hold."""
-        return digest(self.ask.split(), sorted(map(str, map(fold, self.answers))), self.pair)
+        answers = [*map(float, self.scale)] if self.scale else sorted(map(str, map(fold, self.answers)))
+        return digest(self.ask.split(), answers, self.pair)
 
     def match(self, value: object) -> str | None:
         """The question's own spelling of `value`, or None if it is not one of its answers."""
+        if self.scale:
+            return None if (score := self.scale.read(value)) is None else spell(score)
         folded = fold(value)
         return next((answer for answer in self.answers if fold(answer) == folded), None)
+
+    def hint(self, value: object) -> str:
+        """What to write in place of a `value` that is no answer."""
+        return f"Give one number from {self.scale}." if self.scale else suggest(value, self.answers)
+
+    def differ(self, one: str | None, other: str | None) -> bool:
+        """Whether two answers disagree. Scores do only if they are far apart."""
+        if self.scale and (gap := self.scale.gap(one, other)) is not None:
+            return gap >= self.scale.far
+        return fold(one) != fold(other)

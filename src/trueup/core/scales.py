@@ -43,6 +43,16 @@ class Scale(NamedTuple):
         """The ends, with room for rounding."""
         return self.low - _ROUNDING * self.span, self.high + _ROUNDING * self.span
 
+    @property
+    def far(self) -> float:
+        """Two scores disagree if they are at least this far apart."""
+        return self.span / 4
+
+    def gap(self, one: object, other: object) -> float | None:
+        """How far apart two scores are, if both are scores."""
+        a, b = self.read(one), self.read(other)
+        return None if a is None or b is None else round(abs(a - b), 9)
+
     def __str__(self) -> str:
         return f"{spell(self.low)} to {spell(self.high)}"
 

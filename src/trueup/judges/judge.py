@@ -70,6 +70,7 @@ class Judge:
             "prompt": self.prompt,
             "ask": self.question.ask,
             "answers": list(self.question.answers),
+            **({"scale": list(scale)} if (scale := self.question.scale) else {}),
             "reasons": list(self.question.reasons),
             "pair": list(self.question.pair),
             "show": list(self.show),
@@ -104,6 +105,7 @@ class Judge:
             api_key_env=self.api_key_env,
             vision=self.vision,
             cheap=self.cheap,
+            scale=question.scale,
         )
 
     def _can_show(self, example: Example) -> bool:
@@ -167,7 +169,7 @@ class Judge:
             return "`api_base` must start with http:// or https://"
         for example in self.examples:
             if question.match(example.answer) is None:
-                hint = suggest(example.answer, question.answers)
+                hint = question.hint(example.answer)
                 return f"an example's answer, {example.answer!r}, is not allowed. {hint}"
         return _options_problem(self.options)
 

@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from trueup.core.records import Verdict
-from trueup.judges import verdict_text
+from trueup.core.scales import spell
+from trueup.judges import scores, verdict_text
 from trueup.judges.probabilities import Tokens, probabilities
 from trueup.judges.request import Request, is_local
 from trueup.judges.wording import NO_CATEGORY
@@ -38,19 +39,28 @@ def parse(content: str, request: Request, text: str, tokens: Tokens = ()) -> Ver
         return unjudged("empty reply")
     if "answer" not in request.fields:
         return Verdict(WRITTEN, storable(body))
-    answers = request.fields["answer"]["enum"]
-    if (said := verdict_text.find(body, answers)) is None:
+    scale = request.scale
+    answers = () if scale else request.fields["answer"]["enum"]
+    if (said := verdict_text.find(body, answers, scale)) is None:
         return unjudged("malformed reply")
     if not is_local(request.model) and verdict_text.copied(said, text):
         return unjudged("reply copied from the item")
-    if (answer := verdict_text.among(said["answer"], answers)) is None:
+    if scale:
+        if (score := scores.read(said["answer"], body, scale)) is None:
+            return unjudged(f"not one number from {scale}")
+        weighed = tokens if request.probability == "logprobs" else ()
+        answer, chances = spell(scores.expected(score, scale, weighed)), None
+    elif chosen := verdict_text.among(said["answer"], answers):
+        answer, confidence = chosen, said.get("confidence")
+        chances = probabilities(request.probability, answer, answers, confidence, tokens)
+    else:
         return unjudged("answer not allowed")
     kinds = request.fields.get("category", {}).get("enum", ())
     kind = verdict_text.among(said.get("category"), kinds)
     return Verdict(
         answer,
         storable(str(said.get("reason") or "")),
-        probabilities(request.probability, answer, answers, said.get("confidence"), tokens),
+        chances,
         None if kind == NO_CATEGORY else kind,
     )
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from trueup.core.records import Verdict
 from trueup.judges import vision
+from trueup.core.scales import Scale
 
 LOCAL = "local"
 TIMEOUT = 120  # seconds, unless the judge's options give `timeout`
@@ -40,6 +41,7 @@ class Request:
     api_key_env: str | None
     vision: bool | None = None  # whether the model sees images; None asks LiteLLM's list
     cheap: bool = False  # on the half-price tier
+    scale: Scale | None = None  # of the answer, if it is a score
 
     @property
     def timeout(self) -> float:

@@ -9,6 +9,8 @@ from typing import Any
 import json_repair
 
 from trueup.core.questions import fold
+from trueup.core.scales import Scale
+from trueup.judges import scores
 
 _QUOTE = "[\"'“”‘’]"
 _INVISIBLE = re.compile("[\0\ufeff\u200b\u2060]")
@@ -32,10 +34,12 @@ def without_thinking(content: str) -> str:
     return _THINKING_ENDS.split(body)[-1].strip()
 
 
-def find(body: str, answers: Sequence[str]) -> dict[str, Any] | None:
+def find(body: str, answers: Sequence[str], scale: Scale | None = None) -> dict[str, Any] | None:
     """The verdict's keys and values. None if there is no verdict, or more than one."""
     if among(body, answers):
         return {"answer": body}
+    if scale and (number := scores.bare(body)):
+        return {"answer": number}
     try:
         found, prose = _strict(body)
         keys, opened = len(_ANSWER_KEY.findall(prose)), _OPENS.search(prose)
@@ -45,7 +49,7 @@ def find(body: str, answers: Sequence[str]) -> dict[str, Any] | None:
             return None
     except (ValueError, RecursionError):
         return None
-    if len(found) != 1:
+    if len(found) != 1 or (scale and scores.contradicted(found[0]["answer"], prose, scale)):
         return None
     others = [answer for answer in answers if answer != among(found[0]["answer"], answers)]
     stated = r"\b(?:answer|verdict)\W*(?::|is\b|should be\b)[\s\"'*`:]*{}(?![\w-])"

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from trueup.core.questions import Question
+from trueup.judges.scores import steps
 from trueup.prompts import FENCE_RULE
 
 NO_CATEGORY = "none"
@@ -16,7 +17,10 @@ _CONFIDENCE = {
 def brief(question: Question, probability: str) -> str:
     """The instructions that follow the prompt. They hold whether or not a schema is enforced."""
     keys = ['"reason": the evidence that decides it, in a few sentences']
-    keys.append(f'"answer": one of {_listed(question.answers)}')
+    if question.scale:
+        keys.append(f'"answer": your score, as one number from {question.scale}')
+    else:
+        keys.append(f'"answer": one of {_listed(question.answers)}')
     if question.reasons:
         keys.append(f'"category": what best explains your answer, of {_listed(_kinds(question))}')
     if probability in _CONFIDENCE:
@@ -27,7 +31,8 @@ def brief(question: Question, probability: str) -> str:
 
 def fields(question: Question, probability: str) -> dict[str, Any]:
     """The schema of each key. The reason comes first, so that the answer can follow from it."""
-    schema = {"reason": {"type": "string"}, "answer": _choice(question.answers)}
+    answer = {"type": "number"} if question.scale else _choice(question.answers)
+    schema = {"reason": {"type": "string"}, "answer": answer}
     if question.reasons:
         schema["category"] = _choice(_kinds(question))
     if probability == "digit":
@@ -39,7 +44,8 @@ def fields(question: Question, probability: str) -> dict[str, Any]:
 
 def scored(question: Question) -> dict[str, Any]:
     """The keys for a local model, which is asked each one's description in turn."""
-    schema = {"answer": _choice(question.answers) | {"description": _asked(question)}}
+    answers = steps(question.scale) if question.scale else question.answers
+    schema = {"answer": _choice(answers) | {"description": _asked(question)}}
     if question.reasons:
         asked = f"{question.ask} Which of these best explains the answer?"
         schema["category"] = _choice(_kinds(question)) | {"description": asked}
@@ -48,7 +54,8 @@ def scored(question: Question) -> dict[str, Any]:
 
 def reply(question: Question, probability: str, answer: str, reason: str, kind: str | None) -> str:
     """An example's label, as the reply that the judge should have given."""
-    said = {"reason": reason, "answer": answer, "category": kind or NO_CATEGORY}
+    given = json.loads(answer) if question.scale else answer
+    said = {"reason": reason, "answer": given, "category": kind or NO_CATEGORY}
     # A label holds no confidence, and an invented one would anchor the judge's own.
     keys = [key for key in fields(question, probability) if key in said]
     return json.dumps({key: said[key] for key in keys}, ensure_ascii=False)

@@ -10,7 +10,7 @@ from trueup.core.questions import Question
 from trueup.core.records import Label
 from trueup.data.logs.label_studio import authors, is_rejected, is_reviewed, merged, user_id
 from trueup.data.transcripts import text
-from trueup.labeling.choices import offered, pick
+from trueup.labeling.choices import choice_for, offered, pick
 from trueup.labeling.form import JOINER, KEY, fields
 from trueup.labeling.queues import Collected, Queue, questions_by_task
 
@@ -149,10 +149,11 @@ def _labels(
     labels, notes, blanks = [], [], 0
     for question in questions:
         named, choices = fields(question), offered(question)
-        chosen = {pick(value.replace(JOINER, ""), choices) for value in given[named.answer]}
+        entered = given[named.answer] or given[named.score]
+        chosen = {choice_for(value.replace(JOINER, ""), question) for value in entered}
         kinds = [pick(kind.replace(JOINER, ""), question.reasons) for kind in given[named.category]]
         choice = next(iter(chosen)) if len(chosen) == 1 else None
-        answer = choices[choice] if choice and not (skipped or rejected) else None
+        answer = choices.get(choice, choice) if choice and not (skipped or rejected) else None
         blanks += not chosen
         if (chosen and not choice) or None in kinds:
             notes.append("unknown choices")
@@ -199,7 +200,8 @@ def _given(result: Iterable[object]) -> defaultdict[str, list[str]]:
     given = defaultdict(list)
     for part in result:
         if isinstance(part, Mapping) and isinstance(value := part.get("value"), Mapping):
-            entered = value.get("choices") or value.get("text") or []
+            entered = value.get("choices") or value.get("text") or value.get("number")
+            entered = [] if entered is None else entered
             for entry in entered if isinstance(entered, list) else [entered]:
                 given[str(part.get("from_name"))].append(str(entry))
     return given

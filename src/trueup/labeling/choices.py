@@ -35,6 +35,11 @@ def pick(given: object, choices: Iterable[str]) -> str | None:
     return next((choice for choice in choices if fold(visible(choice)) == folded), None)
 
 
+def choice_for(given: object, question: Question) -> str | None:
+    """The offered choice, or the score, that `given` spells."""
+    return pick(given, offered(question)) or question.match(given)
+
+
 def rubric(question: Question) -> str:
     """The question's `ask` and, for a pair, which answer stands for which column."""
     sides = zip(question.answers, question.pair, strict=False)

@@ -13,7 +13,7 @@ from trueup.data.fields import MISSING, field
 from trueup.data.files import read_rows
 from trueup.data.transcripts import text
 from trueup.labeling.annotators import file_name, named_in, overwrites
-from trueup.labeling.choices import offered, pick
+from trueup.labeling.choices import choice_for, offered, pick
 from trueup.labeling.columns import ANNOTATOR, TASK, WANTED, columns
 from trueup.labeling.queues import Collected, Queue, questions_by_task
 
@@ -98,7 +98,7 @@ def _labels(
     for question in questions:
         named, choices = columns(question), offered(question)
         _require(row, named.answer, place)
-        if (choice := _chosen(row, named.answer, choices, place)) is None:
+        if (choice := _answer(row, question, place)) is None:
             found.counts.update(["drafts"] if _cell(row, named.reason) else [])
             continue
         mark = fold(field(row, named.ambiguous))
@@ -110,7 +110,7 @@ def _labels(
         label = replace(
             blank,
             question=question.name,
-            answer=choices[choice],
+            answer=choices.get(choice, choice),
             reason=_cell(row, named.reason),
             category=_chosen(row, named.category, question.reasons, place),
             ambiguous=mark in _MARKED,
@@ -126,6 +126,17 @@ def _require(row: Row, header: str, place: str) -> None:
             "Pull a sheet that `trueup push --sheet` wrote, with its headers, or a JSON export. "
             "For labels made elsewhere, use `trueup add FILE --human COL`."
         )
+
+
+def _answer(row: Row, question: Question, place: str) -> str | None:
+    header = columns(question).answer
+    if not (question.scale and (given := _cell(row, header))):
+        return _chosen(row, header, offered(question), place)
+    if (choice := choice_for(given, question)) is None:
+        raise InputError(
+            f"{place}: {given[:80]!r} is not a score for {header!r}. {question.hint(given)}"
+        )
+    return choice
 
 
 def _chosen(row: Row, header: str, choices: Iterable[str], place: str) -> str | None:

@@ -2,11 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Literal
 
 from trueup.core.questions import fold
 from trueup.core.records import Label
+from trueup.core.scales import Scale, spell
+
+_SCORED = "a score"
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +25,11 @@ class Truth:
     ambiguous: bool = False
 
 
-def settle(labels: Iterable[Label]) -> Truth:
+def settle(labels: Iterable[Label], scale: Scale | None = None) -> Truth:
     """The answer of most annotators or, failing that, of most reviewers. Labels come oldest first.
 
-    If a label is marked as ground truth, only such labels and reviews count.
+    If a label is marked as ground truth, only such labels and reviews count. Scores on a `scale`
+    count as one answer, against "not applicable", and are averaged.
 
     >>> ann, bo = Label("t", "q", "ann", "yes", "1"), Label("t", "q", "bo", "no", "2")
     >>> settle([ann, bo]).state
@@ -32,6 +37,8 @@ def settle(labels: Iterable[Label]) -> Truth:
     >>> settle([ann, bo, Label("t", "q", "bo", "no", "3", review=True)]).answer
     'no'
     """
+    if scale:
+        return _averaged(_latest(labels), scale)
     current = _latest(labels)
     ambiguous = any(label.ambiguous for label in current)
     cast = votes(current)
@@ -40,8 +47,7 @@ def settle(labels: Iterable[Label]) -> Truth:
         return Truth(None, "skipped", reason=reason, ambiguous=ambiguous)
     given = {fold(label.answer) for label in current if label.answer is not None}
     split = len(cast) > 1 and len(given) > 1
-    if any(label.ground_truth and label.answer is not None for label in current):
-        cast = votes(label for label in current if label.ground_truth or label.review)
+    cast = _deciding(current)
     winners = _majority(cast) or _majority([label for label in cast if label.review])
     if not winners:
         return Truth(None, "tie", split, ambiguous=ambiguous)
@@ -53,6 +59,30 @@ def settle(labels: Iterable[Label]) -> Truth:
     categories = Counter(reversed(chosen.values()))
     category = max(categories, key=categories.__getitem__, default=None)
     return Truth(answer, "settled", split, reason, category, ambiguous)
+
+
+def _averaged(labels: list[Label], scale: Scale) -> Truth:
+    marked = [
+        label if scale.read(label.answer) is None else replace(label, answer=_SCORED)
+        for label in labels
+    ]
+    truth = settle(marked)
+    if truth.answer != _SCORED:
+        return truth
+
+    def scores(cast: Iterable[Label]) -> list[float]:
+        return [score for label in cast if (score := scale.read(label.answer)) is not None]
+
+    every = scores(votes(labels))
+    split = truth.split or max(every) - min(every) >= scale.far
+    return replace(truth, answer=spell(fmean(scores(_deciding(labels)))), split=split)
+
+
+def _deciding(current: list[Label]) -> list[Label]:
+    """The votes that decide the truth."""
+    if any(label.ground_truth and label.answer is not None for label in current):
+        return votes(label for label in current if label.ground_truth or label.review)
+    return votes(current)
 
 
 def votes(labels: Iterable[Label]) -> list[Label]:

@@ -5,17 +5,27 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from trueup.core.costs import Costs, Price, Share
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import Question, fold
 from trueup.core.records import RESERVED
+from trueup.core.scales import Scale, not_for_scores, numeric_answers
 from trueup.core.shapes import Many, Shape, Text
 
 FILE = "trueup.toml"
 MAIN = "main"  # the name of the judge that a question's own table sets up
 Name = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,40}$")]
+Score = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Change = Annotated[Score, Field(ge=0)]
+
+
+def _scale(given: object) -> Scale:
+    try:
+        return Scale.of(given)
+    except InputError as error:
+        raise ValueError(str(error)) from None
 
 
 class ItemSettings(Shape):
@@ -44,16 +54,22 @@ class CheckSettings(Shape):
     min_tnr: Share | None = None
     min_rate: Share | None = None
     max_rate: Share | None = None
+    min_mean: Score | None = None
+    max_mean: Score | None = None
     max_cost: Price | None = None
-    max_rate_rise: Share | None = None  # these three are from the baseline run
+    max_rate_rise: Share | None = None  # these five are from the baseline run
     max_rate_fall: Share | None = None
+    max_mean_rise: Change | None = None
+    max_mean_fall: Change | None = None
     max_cost_rise: Price | None = None
     max_broken: Annotated[int, Field(ge=0)] | None = None  # cases
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
-        if self.max_rate is not None and (self.min_rate or 0) > self.max_rate:
-            raise ValueError("`min_rate` is above `max_rate`, so no run could pass: swap them")
+        for name in ("rate", "mean"):
+            least, most = (getattr(self, f"{end}_{name}") for end in ("min", "max"))
+            if None not in (least, most) and least > most:
+                raise ValueError(f"`min_{name}` is above `max_{name}`, so no run could pass: swap them")
         return self
 
     @property
@@ -123,8 +139,10 @@ class WriterSettings(Shape):
 
 class QuestionSettings(JudgeSettings):
     ask: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-    answers: Many[Text] = Field(min_length=2)
-    positive: Many[Text] = Field(min_length=1)
+    answers: Many[Text] = Field((), min_length=2)
+    positive: Many[Text] = Field((), min_length=1)
+    scale: Annotated[Scale, BeforeValidator(_scale)] | None = None  # in place of those two
+    better: Literal["higher", "lower"] = "higher"  # of a score
     failing: Many[Text] = ()  # the true answers that mean the agent erred
     figure: Text | None = None  # what pages call the rate, such as "over-refusal rate"
     reasons: Many[Text] = ()
@@ -136,6 +154,13 @@ class QuestionSettings(JudgeSettings):
 
     @model_validator(mode="after")
     def _answers_fit(self) -> Self:
+        if self.scale:
+            return self._scale_fits()
+        for key in ("answers", "positive"):
+            if not getattr(self, key):
+                raise ValueError(f"`{key}` is missing: add it or, for a score, `scale = [0, 4]`")
+        if "better" in self.model_fields_set:
+            raise ValueError("`better` is for a `scale`: name the bad answers in `failing`")
         known = {fold(answer) for answer in self.answers}
         if len(known - {None}) < len(self.answers):
             raise ValueError("`answers` holds an empty or repeated answer: remove it")
@@ -153,6 +178,22 @@ class QuestionSettings(JudgeSettings):
         if self.pair and (len(self.pair) != 2 or len(self.answers) > 3):
             raise ValueError("`pair` takes two columns, with answers [first, second] or a tie too")
         return self
+
+    def _scale_fits(self) -> Self:
+        for key in ("answers", "positive", "failing", "pair", "costs", "reasons"):
+            if getattr(self, key):
+                raise ValueError(str(not_for_scores(f"`{key}`", "Remove one of the two")))
+        for judge in (self, *self.judges.values()):
+            if judge.probability in ("digit", "stated"):
+                what = f'`probability = "{judge.probability}"`'
+                raise ValueError(str(not_for_scores(what, 'Use "logprobs" or "none"')))
+        return self
+
+    @property
+    def mean_range(self) -> Scale | None:
+        """Where the question's mean can lie, if it has one."""
+        numbers = numeric_answers(self.answers)
+        return self.scale or (Scale(min(numbers), max(numbers)) if numbers else None)
 
     @model_validator(mode="after")
     def _judges_fit(self) -> Self:
@@ -181,7 +222,7 @@ class QuestionSettings(JudgeSettings):
     def question(self, name: str) -> Question:
         wanted = set(map(fold, self.positive))
         positive = tuple(answer for answer in self.answers if fold(answer) in wanted)
-        return Question(name, self.ask, self.answers, positive, self.reasons, self.pair)
+        return Question(name, self.ask, self.answers, positive, self.reasons, self.pair, self.scale)
 
 
 class Settings(Shape):

@@ -12,6 +12,7 @@ import pandas as pd
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
+from trueup.core.scales import not_for_scores
 from trueup.data.files import read_costs, read_rows, read_table
 from trueup.data.logs.repeats import REPEAT_MARKS, repeated_input
 from trueup.data.meanings import Meanings, MeaningsLike
@@ -29,6 +30,7 @@ from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
 _OPTIONAL = f"{SampleColumns.PATTERN.pattern}|{REPEAT_MARKS.pattern}"
+_NEEDS_ANSWERS = "`calibrate` and `decide` need a question with `answers`."
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class FileSource:
     cluster: str | None = None
     means: MeaningsLike = ()
     encoding: str | None = None
+    scale: Sequence[float] | None = None
 
     def table(
         self,
@@ -113,6 +116,7 @@ class FileSource:
             answers=self.answers,
             sampling=self.sampling,
             cluster=self.cluster,
+            scale=self.scale,
         )
 
     def _read(
@@ -155,6 +159,8 @@ class StudySource:
             raise InputError("a study has its own labels. Drop `human` (--human), or name a FILE.")
         run = study.pool(self.run)
         record = QuestionRecord(study, study.question(self.question), run)
+        if record.question.scale:
+            raise not_for_scores("The chance of an answer", _NEEDS_ANSWERS)
         costs, matrix = _either_costs(self.costs, self.encoding)
         beliefs = replace(beliefs, matrix=matrix, truths=human)
         wanted = _belief_columns(TableSpec(costs=costs, answers=record.question.answers), beliefs)

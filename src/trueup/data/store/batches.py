@@ -5,9 +5,10 @@ import zlib
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trueup.core.questions import Question
+from trueup.core.scales import Scale
 from trueup.data.store.database import Database
 from trueup.data.store.items import Run
 
@@ -86,7 +87,7 @@ class Batches:
         return dict(self.db.rows("SELECT item, part FROM parts"))
 
     def add_queue(self, run: Run, queue: StoredQueue) -> None:
-        questions = json.dumps([asdict(question) for question in queue.questions])
+        questions = json.dumps([_stored(question) for question in queue.questions])
         with self.db.writing():
             self.db.run(
                 "INSERT INTO queues VALUES (?, ?, ?, ?, ?)",
@@ -113,6 +114,11 @@ class Batches:
         ]
 
 
-def _question(stored: dict[str, list[str]]) -> Question:
-    name, ask = str(stored.pop("name")), str(stored.pop("ask"))
-    return Question(name, ask, **{key: tuple(value) for key, value in stored.items()})
+def _stored(question: Question) -> dict[str, object]:
+    return {key: value for key, value in asdict(question).items() if value is not None}
+
+
+def _question(stored: dict[str, Any]) -> Question:
+    name, ask, scale = str(stored.pop("name")), str(stored.pop("ask")), stored.pop("scale", None)
+    lists = {key: tuple(value) for key, value in stored.items()}
+    return Question(name, ask, **lists, scale=scale and Scale.of(scale))

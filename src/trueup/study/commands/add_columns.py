@@ -97,7 +97,7 @@ class AddedColumns:
         if (answer := self.question.match(value)) is None:
             raise InputError(
                 f"{self.path}, row {number}: {column!r} holds {value!r:.80}, which is not an "
-                f"answer to {self.question.name!r}. {suggest(value, self.question.answers)} {HINT}"
+                f"answer to {self.question.name!r}. {self.question.hint(value)} {HINT}"
             )
         return answer
 

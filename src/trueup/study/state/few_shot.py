@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import chain, zip_longest
 
 from trueup.core.errors import InputError
-from trueup.core.questions import NOT_APPLICABLE, Question, digest, fold
+from trueup.core.questions import NOT_APPLICABLE, Question, digest
 from trueup.core.records import NO_REASON
 from trueup.data.contents import content_hash, has_text
 from trueup.judges import Example, Judge
@@ -14,6 +14,8 @@ from trueup.labeling import Truth
 from trueup.study.state.leakage import must_mark_shown
 from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import Workspace
+
+_PARTS = 4  # of a scale, from which examples are taken in turn
 
 
 @dataclass(frozen=True)
@@ -125,12 +127,17 @@ def _ranked(
         for record in records
         for version in record.versions
         for item, verdict in record.store.verdicts.get(version, record.run, settled).items()
-        if verdict.answer and fold(verdict.answer) != fold(settled[item].answer)
+        if verdict.answer and question.differ(verdict.answer, settled[item].answer)
     }
     order = sorted(settled, key=lambda item: (not settled[item].reason, digest(item)))
 
+    def kind(item: int) -> object:
+        answer, scale = str(settled[item].answer), question.scale
+        return round((float(answer) - scale.low) / scale.span * (_PARTS - 1)) if scale else answer
+
     def in_turns(items: list[int]) -> list[int]:
-        groups = ([i for i in items if settled[i].answer == answer] for answer in question.answers)
+        kinds = range(_PARTS) if question.scale else question.answers
+        groups = ([i for i in items if kind(i) == each] for each in kinds)
         return [item for item in chain(*zip_longest(*groups)) if item is not None]
 
     return in_turns([i for i in order if i in wrong]) + in_turns(

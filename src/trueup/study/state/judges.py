@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 from trueup import prompts
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import Question, digest
 from trueup.core.records import Verdict
+from trueup.core.scales import spell
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Tally, Version
 from trueup.judges import Grader, Judge
@@ -144,7 +146,8 @@ def vote(study: Workspace, run: Run, name: str, panel: Panel) -> Graded:
     for start in range(0, len(keys), _PAGE):
         said = [verdicts.get(member, run, keys[start : start + _PAGE]) for member in members]
         tried = set(said[0]).intersection(*said)
-        verdicts.add(version, run, ((i, majority([each[i] for each in said])) for i in tried))
+        decide = mean_score if question.scale else majority
+        verdicts.add(version, run, ((i, decide([each[i] for each in said])) for i in tried))
     after = verdicts.tally(version, run)
     voted = after.tried - before.judged
     return Graded(question.name, name, panel.model, voted, voted, 0.0, after.unjudged)
@@ -158,8 +161,7 @@ def majority(votes: list[Verdict]) -> Verdict:
     >>> majority([Verdict("yes"), Verdict("no"), Verdict(None)]).cause
     'the panel was split'
     """
-    prices = [each.price for each in votes]
-    price = None if None in prices else sum(filter(None, prices))
+    price = _price(votes)
     counts = Counter(each.answer for each in votes if each.answer)
     for each in votes:
         if each.answer and 2 * counts[each.answer] > len(votes):
@@ -168,3 +170,22 @@ def majority(votes: list[Verdict]) -> Verdict:
                 each.answer, each.reason, shares, each.category, None, price, cached=True
             )
     return Verdict(None, cause="the panel was split", price=price, cached=True)
+
+
+def mean_score(votes: list[Verdict]) -> Verdict:
+    """The members' mean score, if more than half gave one, with the reason of the nearest.
+
+    >>> mean_score([Verdict("2"), Verdict("3"), Verdict(None)]).answer
+    '2.5'
+    """
+    scored = [(float(each.answer), each) for each in votes if each.answer]
+    if 2 * len(scored) <= len(votes):
+        return Verdict(None, cause="too few members gave a score", price=_price(votes), cached=True)
+    mean = fmean(score for score, _ in scored)
+    _, near = min(scored, key=lambda pair: abs(pair[0] - mean))
+    return Verdict(spell(mean), near.reason, None, near.category, None, _price(votes), cached=True)
+
+
+def _price(votes: list[Verdict]) -> float | None:
+    prices = [each.price for each in votes]
+    return None if None in prices else sum(filter(None, prices))

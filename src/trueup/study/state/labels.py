@@ -112,7 +112,7 @@ def keep_labels(study: Workspace, *, question: str | None = None) -> KeptLabels:
             if asked.match(answer) is None:
                 raise InputError(
                     f"Question {asked.name!r} has labels that say {answer!r}, which is no longer "
-                    "one of its `answers`. Put it back, or label again with `trueup push`."
+                    "an allowed answer. Put it back, or label again with `trueup push`."
                 )
         pair = [stored[0].wording, asked.wording]
         study.store.db.record("same meaning", question=asked.name, wordings=pair)

@@ -148,6 +148,7 @@ def _table(
         cluster=settings.cluster,
         earlier=earlier_verdict,
         trial=trial,
+        scale=question.scale,
     )
     frame = _with_parts(frame, record, usable, leaked(judge.version))
     frame = frame.drop(index=list(usable.outsiders))

@@ -1,0 +1,71 @@
+"""A simulated copy of a run, for a question whose answer is a score."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.errors import InputError
+from trueup.core.records import SKIPPED
+from trueup.core.scales import not_for_scores
+from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.scored import as_scores
+from trueup.validation.plan.simulation import Assumed, World
+from trueup.validation.table.columns import EMPTY, Ints
+from trueup.validation.table.spec import TableSpec
+
+CORRELATION = 0.7  # of a judge that nothing is known about
+SPREAD = 0.25  # of true scores that nothing is known about, as a fraction of the scale
+PRIOR = 5  # labels that those assumptions count for
+
+
+class ScoreWorld(World):
+    """Each true score is its expected one plus an error: a label's, or else an assumed one."""
+
+    def __init__(self, name: str, analysis: Analysis, assumed: Assumed, rows: Ints) -> None:
+        super().__init__(name, analysis, assumed, rows)
+        scores, design = as_scores(self.answers), analysis.design
+        judged = self.verdict != EMPTY
+        self.scale, self.said = scores.scale, np.where(judged, scores.verdict[rows], np.nan)
+        usual, spread = (self.said[judged].mean(), self.said[judged].std()) if judged.any() else (0.5, 0)
+        slope = CORRELATION * SPREAD / spread if spread > 1e-9 else 0.0
+        self.guess = usual + slope * np.where(judged, self.said - usual, 0)
+        self.noise = SPREAD * np.sqrt(1 - CORRELATION**2 * bool(slope))
+
+        lower, upper = analysis.totals.belief[:2]
+        learnt = upper / np.maximum(lower + upper, 1e-9)
+        errors = (scores.truth - learnt)[design.rows]
+        known = ~np.isnan(errors)
+        self.learnt, self.errors, self.weights = learnt[rows], errors[known], design.weights[known]
+
+    def draw(self, rng: np.random.Generator, improved: float) -> tuple[pd.DataFrame, pd.Series]:
+        """The items, with the judge's errors smaller by the share `improved`, and their labels."""
+        size, labels = len(self.said), len(self.errors)
+        truth = self.guess + rng.normal(0, self.noise, size)
+        if labels:
+            seen = self.learnt + rng.choice(self.errors, size, p=self.weights / self.weights.sum())
+            truth = np.where(rng.random(size) < labels / (labels + PRIOR), seen, truth)
+        truth = truth.clip(0, 1)
+        said, truth = self.scale.low + self.scale.span * np.array([self.said + improved * (truth - self.said), truth])
+        given = pd.Series(truth)
+        if self.skips:
+            given = given.astype(object).mask(rng.random(size) < self.skips, SKIPPED)
+        return self.frame.assign(**{str(self.spec.judge): said}), given
+
+    @property
+    def spec(self) -> TableSpec:
+        return replace(super().spec, positive=None, answers=None, scale=self.scale)
+
+
+def check_scores(analyses: list[Analysis], assumed: list[Assumed], margin: float | None) -> None:
+    """Refuse options that are meant for a rate."""
+    scales = {each.answers.scale for each in analyses}
+    if None not in scales and any(each.tpr or each.tnr for each in assumed):
+        raise not_for_scores("A guess at `tpr` or `tnr`")
+    if margin is not None and len(scales) > 1:
+        raise InputError(
+            "these questions are on different scales, so one `margin` cannot suit them all. "
+            "Name one, with `question` (--question)."
+        )
+    if margin is not None and scales == {None} and margin > 0.5:
+        raise InputError(f"margin is {margin!r}. Write ±2 points as 0.02.")
