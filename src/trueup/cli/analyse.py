@@ -48,7 +48,9 @@ def plan(
     file: Annotated[Path | None, Argument(help="A table, if there is no study.")] = None,
     margin: Annotated[
         float | None,
-        Option(metavar="SHARE", parser=o.amount, help="The rate's margin, as 0.02 or 2%, or a score's."),
+        Option(
+            metavar="SHARE", parser=o.amount, help="The rate's margin, as 0.02 or 2%, or a score's."
+        ),
     ] = None,
     cost_margin: Annotated[
         float | None,

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from unicodedata import normalize
 
 from trueup.core.errors import suggest
-from trueup.core.scales import Scale, spell
+from trueup.core.scales import Scale, not_for_scores, spell
 
 NOT_APPLICABLE = "not applicable"
 _ALIASES = {"true": "1", "false": "0", "n/a": NOT_APPLICABLE}
@@ -65,7 +66,9 @@ class Question:
     @property
     def wording(self) -> str:
         """Changes whenever a label given to this question might no longer hold."""
-        answers = [*map(float, self.scale)] if self.scale else sorted(map(str, map(fold, self.answers)))
+        answers = (
+            [*map(float, self.scale)] if self.scale else sorted(map(str, map(fold, self.answers)))
+        )
         return digest(self.ask.split(), answers, self.pair)
 
     def match(self, value: object) -> str | None:
@@ -84,3 +87,10 @@ class Question:
         if self.scale and (gap := self.scale.gap(one, other)) is not None:
             return gap >= self.scale.far
         return fold(one) != fold(other)
+
+
+def with_answers(questions: Iterable[Question], command: str) -> list[Question]:
+    """The questions that are not scores, for a command that counts right and wrong answers."""
+    if not (found := [each for each in questions if not each.scale]):
+        raise not_for_scores(f"`{command}`", "It needs a question with `answers`.")
+    return found

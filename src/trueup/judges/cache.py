@@ -28,7 +28,7 @@ class _TextOnly(diskcache.Disk):  # type: ignore[misc]
 
 
 class Replies:
-    """Each thread that uses it closes it. A score has no list of `answers`."""
+    """Each thread that uses it closes it."""
 
     def __init__(self, folder: Path, answers: tuple[str, ...]) -> None:
         self._folder, self._answers = folder, answers
@@ -46,7 +46,7 @@ class Replies:
             raise self._unusable(error) from None
         except (ValueError, TypeError):  # absent, or a damaged entry that a new reply will replace
             return None
-        if not isinstance(answer, str) or (self._answers and answer not in self._answers):
+        if answer not in self._answers:
             return None
         return Verdict(answer, reason, chances, category, None, price, True)
 

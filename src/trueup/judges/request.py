@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from trueup.core.records import Verdict
-from trueup.judges import vision
 from trueup.core.scales import Scale
+from trueup.judges import vision
 
 LOCAL = "local"
 TIMEOUT = 120  # seconds, unless the judge's options give `timeout`

@@ -10,7 +10,9 @@ from trueup.judges.probabilities import Tokens
 _NUMBER = r"[+-]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][+-]?\d+)?"
 _MARKS = r"[\s\"'“”‘’`*\\\[\]]*"
 _GIVEN = re.compile(rf"answer{_MARKS}:{_MARKS}({_NUMBER}){_MARKS}(?:\}}|,{_MARKS}[a-z}}]|\Z)", re.I)
-_STATED = re.compile(rf"\b(?:answer|verdict|score)\W*(?::|is\b|should be\b){_MARKS}({_NUMBER})", re.I)
+_STATED = re.compile(
+    rf"\b(?:answer|verdict|score)\W*(?::|is\b|should be\b){_MARKS}({_NUMBER})", re.I
+)
 _ENOUGH = 0.8  # of a token's probability must be on numbers in the range
 _MOST_STEPS = 10
 
@@ -33,7 +35,7 @@ def bare(body: str) -> str | None:
 
 
 def read(value: object, body: str, scale: Scale) -> float | None:
-    """The answer `value` as a score. Repairing `{"answer": 2,5}` gives 2, so the text must agree."""
+    """The answer `value` as a score. JSON repair reads `2,5` as 2, so the text must agree."""
     score = scale.read(value[0] if isinstance(value, list) and len(value) == 1 else value)
     written = [bare(body), *_GIVEN.findall(body)]
     return score if score in map(scale.read, written) else None

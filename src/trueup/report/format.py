@@ -10,6 +10,7 @@ from itertools import combinations, takewhile
 from typing import Self
 
 from trueup.core.results import Estimate
+from trueup.core.scales import Scale
 from trueup.report.renderers.controls import visible
 
 UNKNOWN = "not known"
@@ -128,6 +129,25 @@ def number(
         return Formatted(UNKNOWN)
     texts = _digits(figures, [places] * len(figures), [0.0, *apart], signed)
     return _joined(figures, texts, "", "")
+
+
+def score(
+    figure: float | Estimate, scale: Scale, *, signed: bool = False, apart: Iterable[float] = ()
+) -> Formatted:
+    """A mean score, or a difference of two, with the digits that its scale calls for.
+
+    >>> score(Estimate(2.714, 2.5, 2.93), Scale(0, 4)), score(71.44, Scale(0, 100))
+    ('2.71 (2.50-2.93)', '71.4')
+    """
+    places = max(_places(scale.span * 0.999, 3), 0)
+    return number(figure, places, signed=signed, apart=[*apart, *(() if signed else scale)])
+
+
+def far_off(far: float) -> str:
+    return (
+        f"A score counts as a mistake if it is {far:g} or more from the truth, a quarter of the "
+        "scale. The furthest come first."
+    )
 
 
 def count(n: float, noun: str, plural: str = "") -> str:

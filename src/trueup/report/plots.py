@@ -33,6 +33,10 @@ def percent_ticks(x: float) -> str:
     return f"{round(100 * x, 6) + 0:g}%"
 
 
+def plain_ticks(x: float) -> str:
+    return f"{round(x, 9) + 0:g}"
+
+
 def money_ticks(unit: str) -> Ticks:
     """Short amounts for an axis, such as $250k. A unit without a sign belongs in its label."""
     sign = money(0, unit).partition("0")[0]

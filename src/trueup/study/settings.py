@@ -69,7 +69,9 @@ class CheckSettings(Shape):
         for name in ("rate", "mean"):
             least, most = (getattr(self, f"{end}_{name}") for end in ("min", "max"))
             if None not in (least, most) and least > most:
-                raise ValueError(f"`min_{name}` is above `max_{name}`, so no run could pass: swap them")
+                raise ValueError(
+                    f"`min_{name}` is above `max_{name}`, so no run could pass: swap them"
+                )
         return self
 
     @property

@@ -19,6 +19,7 @@ from trueup.report.format import (
 from trueup.report.pages.compare import marked
 from trueup.validation.compare.judges import Ranking, Standing, Versus
 from trueup.validation.compare.runs import BETTER, DEPENDS, OPEN, SAME, WORSE
+from trueup.validation.compare.score_judges import ScoreRanking, ScoreStanding
 from trueup.validation.engine.labels_needed import roughly
 
 _MATTERS = {
@@ -27,13 +28,18 @@ _MATTERS = {
     "false-alarms": "false alarms (TNR)",
     "cost": "the cost that wrong verdicts miss or add",
 }
+CAVEAT = (
+    "Brackets and bars are 95% intervals, each for one figure. With many judges, the first "
+    "may be first by chance: confirm it on new labels."
+)
+_OPPOSITE = {BETTER: WORSE, WORSE: BETTER}
 
 
 @describes
 def _ranking(result: Ranking) -> Iterator[Block]:
     yield Title("Judges side by side", f"Positive: {quoted(result.positive)}", detail=True)
-    yield Lead(_finding(result))
-    yield from map(Note, [*_cautions(result), *result.notes])
+    yield Lead(finding(result, _MATTERS[result.matters]))
+    yield from map(Note, [*cautions(result), *result.notes])
     yield _accuracy(result)
     yield _paired(result)
     yield _value(result)
@@ -42,23 +48,19 @@ def _ranking(result: Ranking) -> Iterator[Block]:
         rows = [plots.Interval(who, e, percent(e), plots.ORANGE) for who, e in figures]
         yield plots.intervals(name.upper(), rows, plots.percent_ticks)
     yield from _own(result)
-    yield Text(
-        "Brackets and bars are 95% intervals, each for one figure. With many judges, the first "
-        "may be first by chance: confirm it on new labels.",
-        "muted",
-        detail=True,
-    )
+    yield Text(CAVEAT, "muted", detail=True)
 
 
-def _finding(result: Ranking) -> str:
+def finding(result: Ranking | ScoreRanking, matters: str) -> str:
     first, second = result.judges[:2]
     if not (first.labels and second.labels):
         return "The judges cannot be ranked: no label can measure two of them. Label a new sample."
-    lead = f"Ranked by {_MATTERS[result.matters]}, {first.name} comes first"
-    other, versus = result.baseline, first.versus
-    if versus is None:
-        assert second.versus
-        other, versus = second.name, _reversed(second.versus)
+    lead = f"Ranked by {matters}, {first.name} comes first"
+    versus = first.versus or second.versus
+    assert versus
+    other, verdict = result.baseline, versus.verdict
+    if first.versus is None:
+        other, verdict = second.name, _OPPOSITE.get(verdict, verdict)
     needed = versus.labels_needed
     more = f" About {count(roughly(needed), 'more label')} may settle it." if needed else ""
     return {
@@ -67,7 +69,7 @@ def _finding(result: Ranking) -> str:
         SAME: f"{lead}, equal to {other}.",
         DEPENDS: f"{lead}, but whether it is better than {other} depends on the price.",
         OPEN: f"{lead}, but whether it is better than {other} is not yet known.{more}",
-    }[versus.verdict]
+    }[verdict]
 
 
 def _reversed(versus: Versus) -> Versus:
@@ -75,11 +77,11 @@ def _reversed(versus: Versus) -> Versus:
     tpr, tnr, difference = (
         Estimate(-e.value, -e.high, -e.low) for e in (versus.tpr, versus.tnr, versus.difference)
     )
-    verdict = {BETTER: WORSE, WORSE: BETTER}.get(versus.verdict, versus.verdict)
+    verdict = _OPPOSITE.get(versus.verdict, versus.verdict)
     return replace(versus, verdict=verdict, tpr=tpr, tnr=tnr, difference=difference)
 
 
-def _cautions(result: Ranking) -> Iterator[str]:
+def cautions(result: Ranking | ScoreRanking) -> Iterator[str]:
     if tuned := [f"{judge.shown:,} for {judge.name}" for judge in result.judges if judge.shown]:
         yield f"Labels seen in tuning are left out of a judge's accuracy: {listed(tuned)}."
     if gaps := [f"{j.unjudged:,} by {j.name}" for j in result.judges if j.unjudged]:
@@ -89,13 +91,13 @@ def _cautions(result: Ranking) -> Iterator[str]:
         )
 
 
-def _name(judge: Standing) -> Mark:
+def judge_name(judge: Standing | ScoreStanding) -> Mark:
     return Mark(judge.name, aside="on trial" if judge.trial else "")
 
 
 def _accuracy(result: Ranking) -> Table:
     rows: list[list[str | Mark]] = [
-        [_name(j), f"{j.labels:,}", percent(j.tpr), percent(j.tnr)] for j in result.judges
+        [judge_name(j), f"{j.labels:,}", percent(j.tpr), percent(j.tnr)] for j in result.judges
     ]
     header, caption = (
         ["Best first", "Labels", "TPR", "TNR"],

@@ -20,7 +20,9 @@ def _ranking(result: ScoreRanking) -> Iterator[Block]:
     yield Title("Judges side by side", f"Scores from {scale}", detail=True)
     yield Lead(finding(result, "mean error"))
     yield from map(Note, [*cautions(result), *result.notes])
-    rows: list[list[str | Mark]] = [[judge_name(j), f"{j.labels:,}", *judge_cells(j, scale)] for j in judges]
+    rows: list[list[str | Mark]] = [
+        [judge_name(j), f"{j.labels:,}", *judge_cells(j, scale)] for j in judges
+    ]
     caption = "On the labels that no judge's author saw in tuning."
     yield Table(["Best first", "Labels", *JUDGE_HEADER], rows, caption=caption)
     yield _paired(result)
@@ -43,7 +45,9 @@ def _paired(result: ScoreRanking) -> Table:
             needed = f"about {roughly(versus.labels_needed):,} more" if versus.labels_needed else ""
             difference = score(versus.difference, result.scale, signed=True)
             verdict = replace(marked(versus.verdict), aside=needed)
-            rows.append([f"{judge.name} - {result.baseline}", f"{versus.labels:,}", difference, verdict])
+            rows.append(
+                [f"{judge.name} - {result.baseline}", f"{versus.labels:,}", difference, verdict]
+            )
     caption = "On the labels that can measure both. The result is about the first of the two."
     return Table(["", "Labels", "Mean error", "Result"], rows, "Paired differences", caption)
 

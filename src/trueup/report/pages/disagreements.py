@@ -44,8 +44,7 @@ class Disagreed:
     fingerprint: str
     unit: str
     compared: int  # labels whose item has a verdict
-    mistakes: tuple[Mistake, ...]  # costliest first or, for a score, furthest first
-    far: float | None = None  # a score is a mistake if it is at least this far from the truth
+    mistakes: tuple[Mistake, ...]  # costliest first
 
 
 @dataclass(frozen=True)
@@ -69,8 +68,6 @@ def _disagreements(found: Disagreements) -> Iterator[Block]:
             f"The judge {each.judge} ({each.fingerprint[:8]}) makes "
             f"{count(len(each.mistakes), 'mistake')} on {count(each.compared, f'{among}label')}."
         )
-        if each.far:
-            yield Text(far_off(each.far))
         yield from mistakes(each.mistakes, each.unit)
     if any(each.mistakes for each in found.questions.values()):
         yield Text(
@@ -78,13 +75,6 @@ def _disagreements(found: Disagreements) -> Iterator[Block]:
             "Where the label is wrong, run `trueup review ID`.",
             "muted",
         )
-
-
-def far_off(far: float) -> str:
-    return (
-        f"A score counts as a mistake if it is {far:g} or more from the truth, a quarter of the "
-        "scale. The furthest come first."
-    )
 
 
 def mistakes(found: Sequence[Mistake], unit: str) -> Iterator[Block]:

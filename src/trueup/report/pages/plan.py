@@ -55,16 +55,18 @@ def _plan(plan: Plan) -> Iterator[Block]:
 
 
 def _name(plan: Plan, each: MarginForecast) -> str:
-    several = sum(other.figure == "rate" for other in plan.forecasts) > 1
-    if each.figure == "rate" and (figure := wording_of(plan.about, each.question).figure):
+    several = sum(other.figure != "cost" for other in plan.forecasts) > 1
+    if each.figure != "cost" and (figure := wording_of(plan.about, each.question).figure):
         return figure
-    name = "rate" if each.figure == "rate" else "total cost"
+    name = {"cost": "total cost", "mean": "mean score"}.get(each.figure, "rate")
     return f"{name} of {each.question}" if several and each.question else name
 
 
 def _margin(each: MarginForecast, margin: float, *, exact: bool = False) -> str:
     if isnan(margin):
         return UNKNOWN
+    if each.figure == "mean":
+        return f"±{margin if exact else float(f'{margin:.2g}'):g}"
     if each.unit is None:
         return f"±{100 * margin:g} points" if exact else f"±{number(100 * margin, 1)} points"
     return f"±{money(margin if exact else float(f'{margin:.3g}'), each.unit)}"
@@ -154,7 +156,7 @@ def _plot(plan: Plan, each: MarginForecast) -> Plot:
         axes.set_ylim(bottom=0)
         axes.set_xlabel("Total labels")
         format_tick = plots.percent_ticks if each.unit is None else plots.money_ticks(each.unit)
-        plots.ticks(axes, y=format_tick)
+        plots.ticks(axes, y=plots.plain_ticks if each.figure == "mean" else format_tick)
 
     unit = f", in {each.unit}" if each.unit else ""
     return Plot(f"Margin of the {_name(plan, each)}{unit}", draw, height=3)

@@ -17,10 +17,15 @@ from trueup.report.blocks import (
     detail,
     nested,
 )
-from trueup.report.format import UNKNOWN, count, money, number, percent, quoted
+from trueup.report.format import UNKNOWN, count, far_off, money, number, percent, quoted
 from trueup.report.pages import section
 from trueup.report.pages.about import wording_of
-from trueup.report.pages.disagreements import MOST_MISTAKES, Mistake, full_mistakes, short_mistakes
+from trueup.report.pages.disagreements import (
+    MOST_MISTAKES,
+    Mistake,
+    full_mistakes,
+    short_mistakes,
+)
 from trueup.report.pages.other_runs import OtherRuns, other_runs
 from trueup.report.pages.validate import sections
 from trueup.report.pages.validate.method import method
@@ -118,7 +123,7 @@ def _question(
 ) -> Iterator[Block]:
     result, judge = question.result, question.judge
     yield from summary(result, wording, [*notes, *question.notes])
-    if not (wording.failing or error_rate(result, wording)):
+    if not (result.scale or wording.failing or error_rate(result, wording)):
         yield Text(_NO_ERROR_RATE, "muted", detail=True)
     yield from sections(result, wording, question.known)
     if question.agreement:
@@ -152,6 +157,7 @@ def _mistakes(question: QuestionReport) -> Long:
         return Text(
             f"{some}{count(found, 'mistake')} among the train and dev labels{order}.{rest} Test "
             "items are not shown, so that they can measure the next judge."
+            + (f" {far_off(scale.far)}" if (scale := question.result.scale) else "")
         )
 
     sizes = accumulate(mistake.characters for mistake in every)

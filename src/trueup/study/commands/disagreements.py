@@ -35,9 +35,8 @@ def disagreements(
         if compared:
             must_mark_shown(each.record, test=with_test)
         unit = costs.unit if (costs := each.table.spec.costs) else ""
-        far = scale.far if (scale := each.question.scale) else None
         found[each.question.name] = Disagreed(
-            each.judge.name, each.judge.fingerprint, unit, compared, tuple(wrong), far
+            each.judge.name, each.judge.fingerprint, unit, compared, tuple(wrong)
         )
     return with_about(Disagreements(chosen.name, with_test, found), records)
 
@@ -59,7 +58,7 @@ def mistakes(own: QuestionTable, *, test: bool = False) -> tuple[int, list[Mista
     wrong = {
         item: (str(question.match(verdict.answer)), str(settled[item].answer))
         for item, verdict in verdicts.items()
-        if question.differ(verdict.answer, settled[item].answer)
+        if fold(verdict.answer) != fold(settled[item].answer)
     }
     stakes, show = _stakes(own, wrong), record.study.settings.items.show
 
@@ -79,8 +78,6 @@ def mistakes(own: QuestionTable, *, test: bool = False) -> tuple[int, list[Mista
         )
         for key, item in store.items.get(wrong).items()
     ]
-    if scale := question.scale:
-        return len(verdicts), sorted(found, key=lambda m: -(scale.gap(m.verdict, m.truth) or 0))
     return len(verdicts), sorted(found, key=lambda mistake: -(mistake.at_stake or 0))
 
 

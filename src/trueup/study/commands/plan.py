@@ -68,7 +68,7 @@ def _seconds(study: Workspace, run: Run) -> float | None:
 def _assumed(own: QuestionTable, given: Assumed, seed: int) -> Assumed:
     """Another run's accuracy is a fair guess for a plan, though never for a result."""
     study, version = own.record.study, own.judge.version
-    if own.usable.truths or version is None or given.tpr or given.tnr:
+    if own.question.scale or own.usable.truths or version is None or given.tpr or given.tnr:
         return given
     for run in reversed(study.store.items.runs()):
         record = QuestionRecord(study, own.question, run)

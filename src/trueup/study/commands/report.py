@@ -21,7 +21,7 @@ from trueup.study.state.leakage import READ_ONLY, mark_shown
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import StrPath, Workspace, runs_in
-from trueup.validation.validate.agreement import Agreement, agreement
+from trueup.validation.validate.agreement import SCORE_STEPS, Agreement, agreement, in_steps
 from trueup.validation.validate.api import validate_table, validate_tables
 from trueup.validation.validate.reasons import reason_figures
 from trueup.validation.validate.results import Result
@@ -116,7 +116,7 @@ def _question(own: QuestionTable, result: Result, seed: int) -> QuestionReport:
     if pasted := own.leakage.pasted:
         notes.append(
             f"The judge's prompt holds the text of {count(len(pasted), 'labelled item')} "
-            f"({clipped(', '.join(pasted), 80)}), so its TPR and TNR use only labels that "
+            f"({clipped(', '.join(pasted), 80)}), so its accuracy uses only labels that "
             "could not have affected it. Set `examples` in trueup.toml instead."
         )
     if not own.usable.truths and (aside := set_aside(own.record.study, own.question)):
@@ -173,5 +173,7 @@ def _agreement(own: QuestionTable, result: Result, seed: int) -> Agreement | Non
     # The judge's kappa on the same items, without the labels that it was tuned on.
     seen = long["item"].isin(own.leakage.items).to_numpy()
     long["verdict"] = frame[own.table.spec.judge].astype("str").iloc[places].mask(seen).to_numpy()
+    if scale := own.question.scale:
+        return agreement(in_steps(long, scale), order=SCORE_STEPS, seed=seed)
     order = own.question.answers if result.weighted_kappa else None
     return agreement(long, order=order, seed=seed)

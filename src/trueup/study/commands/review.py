@@ -91,5 +91,7 @@ def _agreed(record: QuestionRecord, settled: dict[int, Truth]) -> list[int]:
     return [
         item
         for item, verdict in sorted(verdicts.items())
-        if parts[item] != "test" and verdict.answer and not record.question.differ(verdict.answer, settled[item].answer)
+        if parts[item] != "test"
+        and verdict.answer
+        and not record.question.differ(verdict.answer, settled[item].answer)
     ]

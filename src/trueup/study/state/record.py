@@ -157,7 +157,9 @@ class QuestionRecord:
     @cached_property
     def truths(self) -> dict[int, Truth]:
         """By item key, for every item that a person has answered or skipped."""
-        return {item: settle(given, self.question.scale) for item, given in by_item(self.labels).items()}
+        return {
+            item: settle(given, self.question.scale) for item, given in by_item(self.labels).items()
+        }
 
     @cached_property
     def own_truths(self) -> dict[int, Truth]:
@@ -210,7 +212,9 @@ class QuestionRecord:
 
         said = [spelled(row[1]) for row in rows]
         columns = {
-            "verdict": np.array(said, float) if question.scale else pd.Categorical(said, question.answers),
+            "verdict": np.array(said, float)
+            if question.scale
+            else pd.Categorical(said, question.answers),
             "probability": np.array([probability(row[2]) for row in rows], float),
         }
         return pd.DataFrame(columns, index=np.array([row[0] for row in rows], np.int64))

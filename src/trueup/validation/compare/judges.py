@@ -105,14 +105,14 @@ def rank(
             "chosen by truth. Or else rank them by missed or false-alarms."
         )
     # A judge whose author saw every label is left unranked, so that the others keep theirs.
-    fair = [each.table.frame for each, own in zip(judges, owns, strict=True) if _fair(own)]
+    frames = [each.table.frame for each, own in zip(judges, owns, strict=True) if fair(own)]
     trial = any(own.reading.trial for own in owns)
     standings: list[tuple[float, Standing]] = []
     saved: list[Draws] = []
     for each, own in zip(judges, owns, strict=True):
-        common = _common(each, own, fair, trial, seed)
-        loss, standing = _standing(each, own, common, unit, matters)
-        saved.append(_saved(common))
+        shared = on_common_labels(each, own, frames, trial, seed)
+        loss, standing = _standing(each, own, shared, unit, matters)
+        saved.append(_saved(shared))
         if each is not baseline:
             scores = _paired(baseline, each, first.reading.trial or own.reading.trial, seed)
             further = combine(_further_saved, [saved[-1]], [saved[0]], least=-inf).estimate()
@@ -128,16 +128,16 @@ def rank(
     )
 
 
-def _fair(analysis: Analysis) -> int:
+def fair(analysis: Analysis) -> int:
     """How many labels can measure this judge."""
     return JudgeScores(analysis, [analysis.answers], analysis.reading.trial).labels
 
 
-def _common(
+def on_common_labels(
     judge: RankedJudge, own: Analysis, frames: Sequence[pd.DataFrame], trial: bool, seed: int
 ) -> Analysis:
     """The judge on the labels that no author saw. If one is on trial, all are measured like it."""
-    table, spec = _unseen(judge.table, frames), judge.table.spec
+    table, spec = unseen(judge.table, frames), judge.table.spec
     if trial and not (own.reading.trial or own.apart):
         table = table.with_spec(trial=True, earlier=spec.earlier or spec.judge)
     elif table is judge.table:
@@ -167,7 +167,7 @@ def _standing(
         labels_saved=_saved(common).estimate(),
         spend_per_1000=judge.spend_per_1000,
         shown=0 if own.shown is None else int(own.shown[rows[answers.truth[rows] >= 0]].sum()),
-        own_labels=_fair(own),
+        own_labels=fair(own),
         own_tpr=own.tpr().estimate(),
         own_tnr=own.tnr().estimate(),
     )
@@ -199,7 +199,7 @@ def _further_saved(own: Floats, baseline: Floats) -> Floats:
 
 
 def _paired(baseline: RankedJudge, rival: RankedJudge, sparse: bool, seed: int) -> JudgeScores:
-    table, spec = _unseen(baseline.table, [rival.table.frame]), baseline.table.spec
+    table, spec = unseen(baseline.table, [rival.table.frame]), baseline.table.spec
     frame = table.frame.assign(**{_RIVAL: rival.table.frame[rival.table.spec.judge]})
     # Either judge may give an answer that the other never does.
     both = (name for each in (baseline, rival) for name in each.table.answers().names)
@@ -213,7 +213,7 @@ def _paired(baseline: RankedJudge, rival: RankedJudge, sparse: bool, seed: int) 
     )
 
 
-def _unseen(table: LabelledTable, others: Sequence[pd.DataFrame]) -> LabelledTable:
+def unseen(table: LabelledTable, others: Sequence[pd.DataFrame]) -> LabelledTable:
     """`table`, with the labels that any of these judges' authors saw marked as seen."""
     for other in [other for other in others if other is not table.frame]:
         table = table.with_frame(SampleColumns(table.frame).with_seen_in(SampleColumns(other)))

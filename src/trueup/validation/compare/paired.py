@@ -55,8 +55,16 @@ class ComparedRun:
         """The run as `validate` draws it, so that its own figures are the same everywhere."""
         return replace(self, analyses=redrawn(self.analyses))
 
+    @cached_property
+    def as_score(self) -> "ComparedRun | None":
+        """The first question with its mean as the main figure, if it has a mean."""
+        own, held = self.analyses[0].as_score, self.held and self.held[0].as_score
+        if own is None or self.wrong is not None:
+            return None
+        return replace(self, analyses=[own], prices=[None], held=[held] if held else None)
+
     def rate(self) -> Draws:
-        """Of the first question: a run's positives, or a decision column's mistakes."""
+        """Of the first question: a run's rate or mean score, or a decision column's mistakes."""
         first = self.analyses[0]
         return first.rate() if self.wrong is None else first.total(self.wrong) * (1 / self.items)
 
@@ -169,6 +177,14 @@ class Contrast:
         paired = sum(map(_noise, (found[0].old, found[0].new), found[0].changed))
         return found if paired <= whole else []
 
+    @cached_property
+    def as_score(self) -> "Contrast | None":
+        """The difference in the first question's mean, if it has one."""
+        if self.other.analyses[0].answers.scores:
+            return self
+        base, other = self.baseline.as_score, self.other.as_score
+        return Contrast(base, other) if base and other else None
+
     @property
     def unchanged(self) -> int:
         """How many items have the same id and shown content in both, and so cancel."""
@@ -213,7 +229,8 @@ class Contrast:
         """Of the first question."""
         base, other = self.baseline, self.other
         if self.versions:
-            return added(self._parts(None)[0], 1.0)
+            scale = other.analyses[0].answers.scale
+            return added(self._parts(None)[0], scale.span if scale else 1.0)
         if base.wrong is None or other.wrong is None:
             return other.rate() - base.rate()
         return replace(other, wrong=other.wrong - base.wrong).rate()

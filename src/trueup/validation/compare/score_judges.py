@@ -9,7 +9,14 @@ import numpy as np
 from trueup.core.errors import InputError
 from trueup.core.results import Estimate, Rendered
 from trueup.core.scales import Scale, not_for_scores
-from trueup.validation.compare.judges import RankedJudge, Ranking, common, fair, rank, unseen
+from trueup.validation.compare.judges import (
+    RankedJudge,
+    Ranking,
+    fair,
+    on_common_labels,
+    rank,
+    unseen,
+)
 from trueup.validation.compare.runs import DIRECTIONS, OPEN, verdict
 from trueup.validation.engine import scored
 from trueup.validation.engine.analysis import Analysis, analyse_table
@@ -73,7 +80,7 @@ def rank_judges(
         _standing(
             each,
             own,
-            common(each, own, frames, trial, seed),
+            on_common_labels(each, own, frames, trial, seed),
             None if own is owns[0] else _versus(judges[0], each, own, seed),
         )
         for each, own in zip(judges, owns, strict=True)
@@ -106,11 +113,13 @@ def _standing(
 
 def _versus(baseline: RankedJudge, rival: RankedJudge, own: Analysis, seed: int) -> ScoreVersus:
     base = analyse_table(unseen(baseline.table, [rival.table.frame]), seed=seed)
-    scores, theirs = scored.as_scores(base.answers), scored.as_scores(own.answers).verdict
+    scores, theirs = scored.scores_of(base.answers), scored.scores_of(own.answers).verdict
     among = scored.measuring(base, None) & ~np.isnan(theirs)
     sparse = base.reading.trial or own.reading.trial
     difference = error_difference(base.judged, scores, theirs, among, sparse)
     labels = int(np.count_nonzero((among & ~np.isnan(scores.truth))[base.judged.design.rows]))
     found, sources = verdict([difference], DIRECTIONS["lower"]), [LabelSource(labels, base.items)]
     needed = labels_by_source(difference, sources) or labels_left(difference, sources)
-    return ScoreVersus(found, labels, needed[0] if needed and found == OPEN else None, difference.estimate())
+    return ScoreVersus(
+        found, labels, needed[0] if needed and found == OPEN else None, difference.estimate()
+    )

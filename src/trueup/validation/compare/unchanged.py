@@ -108,10 +108,13 @@ def added(parts: list[Part], most: float = np.inf) -> Draws:
 
 def _rate(run: Analysis, answers: Answers) -> Floats:
     """Answers x items, whose mean is the run's rate. With "not applicable", to first order."""
-    values, applies = answers.positive.astype(float), answers.positive | answers.negative
+    given, applies = answers.positive.astype(float), answers.positive | answers.negative
+    if scale := answers.scale:
+        given = scale.low + scale.span * given
+    values = given
     if not applies.all() and run.rate().supported:
         rate, own = run.rate().value, run.answers.positive | run.answers.negative
         values = rate + (values - rate) * applies * run.items / run.total(own).value
         if own.all():  # the same numbers, without the rounding that would keep them from cancelling
-            values = np.where(applies, answers.positive, rate)
+            values = np.where(applies, given, rate)
     return np.broadcast_to(values[:, None], (len(values), run.items))

@@ -20,6 +20,7 @@ from trueup.validation.engine.question import Reading, read, shared_units
 from trueup.validation.engine.totals import Totals
 from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints, Mask
 from trueup.validation.table.costs import Placed
+from trueup.validation.table.scores import as_score
 from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.weights import Design
 
@@ -61,11 +62,17 @@ class Analysis:
         """The question's main figure: its rate or, for a score, its mean."""
         return self.overall.rate
 
-    def mean_score(self, rows: Ints | None = None) -> Draws | None:
-        """The mean of a score, or of answers that are numbers. None for other questions."""
+    @cached_property
+    def as_score(self) -> "Analysis | None":
+        """The analysis of the mean: for a score, or for answers that are numbers."""
         if self.answers.scores:
-            return (self.overall if rows is None else self.figures(rows)).rate
-        return None if self.answers.numbers is None else scored.true_mean(self, rows)
+            return self
+        if self.apart or (answers := as_score(self.answers)) is None:  # TPR and TNR give no mean
+            return None
+        earlier = self.reading.earlier and as_score(self.reading.earlier)
+        return Analysis(
+            replace(self.reading, answers=answers, earlier=earlier, prices=None), self.bootstrap
+        )
 
     def tpr(self) -> Draws:
         return self.overall.accuracy["tpr"]

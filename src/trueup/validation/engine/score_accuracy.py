@@ -45,7 +45,7 @@ def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask)
     """
     design, boot, (low, high) = totals.design, totals.bootstrap, scores.scale
     truth = answers.truth[design.rows]
-    used = among[design.rows] & ((truth < 0) | ~np.isnan(scores.truth[design.rows]))
+    used = _with_score_or_skip(totals, scores, among)
     rows, settled = design.rows[used], truth[used] >= 0
     weights = design.weights[used] * (1 if totals.stands is None else totals.stands[rows])
     span, count = high - low, len(boot.scale)
@@ -82,14 +82,11 @@ def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask)
     skips = np.array(
         [drawn(each, ~settled) for each in worst(said)][: 1 if settled.all() else None]
     )
-    typical = design.typical[among]
-    weight = boot.pseudo[-1] * (
-        typical.sum() / max(np.count_nonzero(typical), 1) + totals.companions
-    )
+    weight = _unseen_weight(totals, among)
     hidden = _unseen_verdicts(scores.verdict[among], count, boot.seed)
     unseen = [weight * moments(hidden, each) for each in worst(hidden)]
     # Items that no label covers may hold anything too.
-    if len(outside := scores.verdict[among][typical == 0]):
+    if len(outside := scores.verdict[among & (design.typical == 0)]):
         ends = [moments(outside, each).sum(axis=1, keepdims=True) for each in worst(outside)]
         skips = skips + np.array(ends)
     whole = (weights[settled] * moments(said[settled], given[settled])).sum(axis=1, keepdims=True)
@@ -103,6 +100,50 @@ def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask)
             for value, own, ends in zip(figures(whole)[:, 0], paths, reach, strict=True)
         )
     )
+
+
+def error_difference(
+    totals: Totals, scores: Scores, other: Floats, among: Mask, sparse: bool
+) -> Draws:
+    """The mean error of the `other` scores minus the judge's, by the labels `among` alone.
+
+    On an item it is at most the gap between the two scores, so where they agree it adds no noise.
+    `sparse`: a judge graded only labelled items, so the gaps on the rest are not known.
+    """
+    design, boot, span = totals.design, totals.bootstrap, scores.scale.span
+    used = _with_score_or_skip(totals, scores, among)
+    rows = design.rows[used]
+    weights = design.weights[used] * (1 if totals.stands is None else totals.stands[rows])
+    truth, gaps = scores.truth[rows], np.abs(other - scores.verdict)
+    if not (settled := ~np.isnan(truth)).any():
+        return Draws(nan, np.full((4, len(boot.scale)), nan), -span, span)
+    worse = np.nan_to_num(np.abs(other[rows] - truth) - np.abs(scores.verdict[rows] - truth))
+    terms = weights * np.array([worse, gaps[rows] * ~settled, np.ones(len(rows))])
+    sums = np.array([np.bincount(boot.pool[rows], term, boot.labelled) for term in terms], float)
+    outside = among & (design.typical == 0)
+    fixed = np.array([[0], [gaps[outside].sum()], [outside.sum()]])
+    unseen = _unseen_weight(totals, among)
+    gap = 1.0 if sparse else gaps[among] @ gaps[among] / max(gaps[among].sum(), 1e-300)
+    drawn, whole = boot.draw(sums) + fixed, sums.sum(axis=1, keepdims=True) + fixed
+    paths = [
+        (total + sign * (room + extra * gap)) / (count + extra)
+        for (total, room, count), extra in ((drawn, unseen), (whole, 0 * unseen))
+        for sign in (-1, 1)
+    ]
+    value = float(np.average(worse[settled], weights=weights[settled]))
+    return Draws(span * value, span * np.array(paths), -span, span)
+
+
+def _with_score_or_skip(totals: Totals, scores: Scores, among: Mask) -> Mask:
+    """Which of the design's labels count: not those that say "not applicable"."""
+    rows = totals.design.rows
+    return np.asarray(among[rows] & ((totals.truth[rows] < 0) | ~np.isnan(scores.truth[rows])))
+
+
+def _unseen_weight(totals: Totals, among: Mask) -> Floats:
+    typical = totals.design.typical[among]
+    usual = typical.sum() / max(np.count_nonzero(typical), 1)
+    return np.asarray(totals.bootstrap.pseudo[-1] * (usual + totals.companions))
 
 
 def _unseen_verdicts(said: Floats, count: int, seed: int) -> Floats:

@@ -1,4 +1,4 @@
-"""An analysis's means: those of a score, or of answers that are numbers."""
+"""The figures of an analysis whose truth is a score."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ JUDGE_FIGURES = ("bias", "mean_error", "correlation")
 def beliefs(reading: Reading, judge: Answers | None, rows: Ints) -> Floats:
     """Answers x items, learnt from the labels of `rows`: the scale's two ends share each item by
     its expected score."""
-    frame, clusters, truth = reading.frame, reading.clusters, as_scores(reading.answers).truth
-    said = as_scores(judge).verdict if judge else np.full(len(frame), nan)
+    frame, clusters, truth = reading.frame, reading.clusters, scores_of(reading.answers).truth
+    said = scores_of(judge).verdict if judge else np.full(len(frame), nan)
     applies = ~np.isnan(truth[rows])
     groups = None if clusters is None else clusters[rows]
     upper = Regression(frame, reading.evidence, said).predict(
@@ -41,23 +41,17 @@ def beliefs(reading: Reading, judge: Answers | None, rows: Ints) -> Floats:
     return np.array([(1 - upper) * chance, upper * chance, 1 - chance])
 
 
-def as_scores(answers: Answers) -> Scores:
-    """The scores or, where the answers are numbers, those as fractions of their range."""
-    if answers.scores:
-        return answers.scores
-    scale, fractions = _fractions(answers)
-    fractions = np.append(np.where(answers.positive | answers.negative, fractions, nan), [nan, nan])
-    return Scores(scale, fractions[answers.verdict], fractions[answers.truth])
+def scores_of(answers: Answers) -> Scores:
+    assert answers.scores
+    return answers.scores
 
 
 def true_mean(analysis: Analysis, rows: Ints | None, totals: Totals | None = None) -> Draws:
     """The corrected mean, over the items to which the question applies."""
     answers, totals = analysis.answers, totals or analysis.totals
-    (scale, upper), applies = _fractions(answers), answers.positive | answers.negative
-    mean = share(*(totals.total(each * applies, rows) for each in (upper, 1 - upper)))
-    # TPR and TNR do not give a mean.
-    known = not analysis.apart and _labelled(analysis, rows).any()
-    return _on(scale, mean if known else mean.unsupported())
+    mean = share(*(totals.total(end, rows) for end in (answers.positive, answers.negative)))
+    known = _labelled(analysis, rows).any()
+    return _on(scores_of(answers).scale, mean if known else mean.unsupported())
 
 
 def labels_mean(analysis: Analysis) -> Draws:
@@ -69,8 +63,8 @@ def labels_mean(analysis: Analysis) -> Draws:
 
 def raw_mean(analysis: Analysis, rows: Ints | None) -> Draws:
     """The mean of the judge's scores, over the items that it judged."""
-    scores = as_scores(analysis.answers)
-    judged = _among(~np.isnan(scores.verdict), analysis.within(rows))
+    scores = scores_of(analysis.answers)
+    judged = _among(~np.isnan(scores.verdict), rows)
     if analysis.reading.trial:
         totals, answers = analysis.totals, analysis.answers
         return score_accuracy.label_figures(totals, answers, scores, judged).raw_mean
@@ -81,7 +75,7 @@ def raw_mean(analysis: Analysis, rows: Ints | None) -> Draws:
 def variance(analysis: Analysis) -> float:
     """Of the true scores, as fractions of the scale."""
     used, design = _labelled(analysis, None), analysis.design
-    truth, weights = as_scores(analysis.answers).truth[design.rows[used]], design.weights[used]
+    truth, weights = scores_of(analysis.answers).truth[design.rows[used]], design.weights[used]
     return float(np.cov(truth, aweights=weights, ddof=0))
 
 
@@ -89,7 +83,7 @@ class JudgeFigures(Mapping[str, Draws]):
     """The judge's bias, mean_error and correlation, each worked out when first asked for."""
 
     def __init__(self, analysis: Analysis, rows: Ints | None) -> None:
-        self._analysis, self._rows, self._scores = analysis, rows, as_scores(analysis.answers)
+        self._analysis, self._rows, self._scores = analysis, rows, scores_of(analysis.answers)
 
     def __getitem__(self, name: str) -> Draws:
         if name not in JUDGE_FIGURES:
@@ -129,14 +123,7 @@ def _among(mask: Mask, rows: Ints | None) -> Mask:
 
 def _labelled(analysis: Analysis, rows: Ints | None) -> Mask:
     """Which of the design's labels have a score, and are among `rows`."""
-    return _among(~np.isnan(as_scores(analysis.answers).truth), rows)[analysis.design.rows]
-
-
-def _fractions(answers: Answers) -> tuple[Scale, Floats]:
-    numbers = answers.numbers
-    assert numbers is not None
-    scale = Scale(float(numbers.min()), float(numbers.max()))
-    return scale, (numbers - scale.low) / scale.span
+    return _among(~np.isnan(scores_of(analysis.answers).truth), rows)[analysis.design.rows]
 
 
 def _on(scale: Scale, fraction: Draws) -> Draws:

@@ -13,6 +13,7 @@ from trueup.validation.engine.analysis import Analysis, analyse_tables
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import roughly
 from trueup.validation.plan.curves import Curve, Key, figures, simulate, some_rows
+from trueup.validation.plan.score_simulation import CORRELATION, SPREAD, ScoreWorld, check_scores
 from trueup.validation.plan.simulation import KAPPA, Assumed, World
 from trueup.validation.sampling.aims import SampleAim
 from trueup.validation.table.columns import EMPTY, listed
@@ -36,10 +37,11 @@ class PlanStep:
 
 @dataclass(frozen=True)
 class MarginForecast:
-    """One figure's margin: a rate's as a share, a cost's as an amount over all the items."""
+    """One figure's margin: a rate's as a share, a score's in its own units, and a cost's as an
+    amount over all the items."""
 
     question: str | None  # None for a frame, or for the sum of several questions' costs
-    figure: str  # rate or cost
+    figure: str  # rate, mean or cost
     unit: str | None
     now: Estimate | None
     target: float | None
@@ -71,6 +73,11 @@ class Plan(Rendered):
         return self.forecasts[0]
 
     @property
+    def mean(self) -> MarginForecast | None:
+        """Of the first score."""
+        return next((each for each in self.forecasts if each.figure == "mean"), None)
+
+    @property
     def cost(self) -> MarginForecast | None:
         return next((each for each in self.forecasts if each.figure == "cost"), None)
 
@@ -85,7 +92,7 @@ class Wish:
     seconds: float | None = None
 
     def __post_init__(self) -> None:
-        _check("margin", self.margin, 0.5, "Write ±2 points as 0.02.")
+        _check("margin", self.margin, inf, "Write ±2 points as 0.02.")
         _check("cost_margin", self.cost_margin, inf, "Give an amount above 0.")
         _check("seconds", self.seconds, inf, "Give the time that one label takes.")
         for count in self.labels:
@@ -112,6 +119,7 @@ def plan(
     costs: CostsLike | None = None,
     positive: object = None,
     answers: Sequence[object] | None = None,
+    scale: Sequence[float] | None = None,
     sampling: str | None = None,
     cluster: str | None = None,
     seed: int = 0,
@@ -121,7 +129,8 @@ def plan(
     Options not listed here are those of `validate`.
 
     Args:
-        margin: The rate's half-width to reach: 0.02 for ±2 points.
+        margin: The rate's half-width to reach: 0.02 for ±2 points. For a score, that of its
+            mean, in its own units.
         cost_margin: The same for the total cost of the rows.
         labels: Numbers of further labels to forecast, in place of the usual steps.
         seconds: The time that one label takes.
@@ -133,7 +142,15 @@ def plan(
     True
     """
     spec = TableSpec(
-        judge, human, evidence, parse_costs(costs), positive, answers, sampling, cluster
+        judge,
+        human,
+        evidence,
+        parse_costs(costs),
+        positive,
+        answers,
+        sampling,
+        cluster,
+        scale=scale,
     )
     wish = Wish(margin, cost_margin, listed(labels), seconds)
     return plan_tables({"": LabelledTable(frame, spec)}, wish, {"": assume(tpr, tnr, skips)}, seed)
@@ -158,6 +175,7 @@ def plan_tables(
     """
     made = analyse_tables(list(questions.values()), pair=True, seed=seed)
     analyses = dict(zip(questions, made, strict=True))
+    check_scores(made, list(assumed.values()), wish.margin)
     first = min(made, key=lambda analysis: len(analysis.reading.frame))
     if first.items < 2:
         raise InputError("there are too few items to plan for. Add the run's own items.")
@@ -165,11 +183,12 @@ def plan_tables(
         raise InputError("there is no cost to plan for. Give `costs` with a priced cell.")
     rows = some_rows(first, seed)
     index, clusters = first.reading.frame.index, first.reading.clusters
-    worlds = {}
+    worlds: dict[str, World] = {}
     for name, analysis in analyses.items():
         own = analysis.reading.frame.index
         places = rows if own.equals(index) else own.get_indexer(index[rows])
-        worlds[name] = World(name, analysis, assumed[name], places)
+        kind = ScoreWorld if analysis.answers.scores else World
+        worlds[name] = kind(name, analysis, assumed[name], places)
     judged = any((world.verdict != EMPTY).any() for world in worlds.values())
     aims = [
         SampleAim(replace(worlds[name].spec, costs=worlds[name].costs if priced else None))
@@ -290,6 +309,8 @@ def _lowest_floor(curve: Curve, draws: Draws, figure: str) -> float:
     A rate's variance follows p(1 − p), and a cost's is taken to follow the cost.
     """
     now = draws.estimate()
+    if figure == "mean":
+        return float(curve.margin(curve.items))
     at_value, *at_ends = (x * (1 - x) if figure == "rate" else x for x in astuple(now))
     shrink = sqrt(max(min(at_ends), 0) / at_value) if at_value > 0 else 1.0
     return curve.room + (float(curve.margin(curve.items)) - curve.room) * shrink
@@ -300,7 +321,14 @@ def _notes(
 ) -> Iterator[str]:
     for name, analysis in analyses.items():
         about, guess = f"{name}: " * (len(analyses) > 1), assumed[name]
-        if (analysis.answers.verdict == EMPTY).all():
+        if (scale := analysis.answers.scale) and not analysis.labels:
+            judged = (analysis.answers.verdict != EMPTY).any()
+            judge = f"a judge with a correlation of {CORRELATION}" if judged else "no judge"
+            yield (
+                f"{about}With no labels yet, this assumes {judge}, and scores with a standard "
+                f"deviation of {SPREAD * scale.span:g}. Label 50 items and plan again."
+            )
+        elif not scale and (analysis.answers.verdict == EMPTY).all():
             yield f"{about}No item has a verdict, so this is for labels alone, at a rate of 50%."
         elif not analysis.labels:
             stated = [f"{k} {v:.0%}" for k, v in (("TPR", guess.tpr), ("TNR", guess.tnr)) if v]

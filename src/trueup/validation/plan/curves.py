@@ -28,7 +28,7 @@ SIMULATIONS = 24
 DRAWS = 800
 POWERS = np.array([0, 0.5, 1])  # scarcity falls as 1/labels, and so much faster at first
 PILOT = 150  # with this many labels, their own noise counts for as much as the simulations'
-Key = tuple[str | None, str]  # a question, or None for all; and "rate" or "cost"
+Key = tuple[str | None, str]  # a question, or None for all; and "rate", "mean" or "cost"
 _HUMAN, _CLUSTER = "\0truth", "\0cluster"
 _STREAM = 0x91A2  # the user's own data may have been drawn with the same seed
 
@@ -37,7 +37,7 @@ def figures(analyses: Mapping[str, Analysis]) -> Iterator[tuple[Key, Draws]]:
     """Each rate, and the cost of an item at the high end, summed over questions of one unit."""
     costs: dict[str, dict[str, Draws]] = {}
     for name, analysis in analyses.items():
-        yield (name, "rate"), analysis.rate()
+        yield (name, "mean" if analysis.answers.scores else "rate"), analysis.rate()
         if analysis.prices and analysis.prices.priced:
             # Labels chosen by truth cannot price single items.
             cost = analysis.rate().unsupported() if analysis.apart else analysis.cost(1)

@@ -9,7 +9,7 @@ from trueup.core.errors import InputError
 from trueup.core.records import SKIPPED
 from trueup.core.scales import not_for_scores
 from trueup.validation.engine.analysis import Analysis
-from trueup.validation.engine.scored import as_scores
+from trueup.validation.engine.scored import scores_of
 from trueup.validation.plan.simulation import Assumed, World
 from trueup.validation.table.columns import EMPTY, Ints
 from trueup.validation.table.spec import TableSpec
@@ -24,10 +24,12 @@ class ScoreWorld(World):
 
     def __init__(self, name: str, analysis: Analysis, assumed: Assumed, rows: Ints) -> None:
         super().__init__(name, analysis, assumed, rows)
-        scores, design = as_scores(self.answers), analysis.design
+        scores, design = scores_of(self.answers), analysis.design
         judged = self.verdict != EMPTY
         self.scale, self.said = scores.scale, np.where(judged, scores.verdict[rows], np.nan)
-        usual, spread = (self.said[judged].mean(), self.said[judged].std()) if judged.any() else (0.5, 0)
+        usual, spread = (
+            (self.said[judged].mean(), self.said[judged].std()) if judged.any() else (0.5, 0)
+        )
         slope = CORRELATION * SPREAD / spread if spread > 1e-9 else 0.0
         self.guess = usual + slope * np.where(judged, self.said - usual, 0)
         self.noise = SPREAD * np.sqrt(1 - CORRELATION**2 * bool(slope))
@@ -46,7 +48,9 @@ class ScoreWorld(World):
             seen = self.learnt + rng.choice(self.errors, size, p=self.weights / self.weights.sum())
             truth = np.where(rng.random(size) < labels / (labels + PRIOR), seen, truth)
         truth = truth.clip(0, 1)
-        said, truth = self.scale.low + self.scale.span * np.array([self.said + improved * (truth - self.said), truth])
+        said, truth = self.scale.low + self.scale.span * np.array(
+            [self.said + improved * (truth - self.said), truth]
+        )
         given = pd.Series(truth)
         if self.skips:
             given = given.astype(object).mask(rng.random(size) < self.skips, SKIPPED)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import NOT_APPLICABLE, fold, yes_or_no
 from trueup.core.records import RESERVED, SKIPPED, UNSETTLED, WITHHELD
-from trueup.core.scales import Scale, numeric_answers
+from trueup.core.scales import Scale
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -202,12 +202,6 @@ class Answers:
     @property
     def scale(self) -> Scale | None:
         return self.scores.scale if self.scores else None
-
-    @cached_property
-    def numbers(self) -> Floats | None:
-        """Each answer as a number, if they have a mean. "Not applicable" repeats the first."""
-        found = self.scale or numeric_answers(compress(self.names, self.positive | self.negative))
-        return None if found is None else np.resize(np.array(found, float), len(self.names))
 
     @property
     def strata(self) -> Ints:

@@ -1,12 +1,14 @@
 """Columns of scores. A score is read as a fraction of the way from the lowest to the highest."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.records import SKIPPED, UNSETTLED
-from trueup.core.scales import Scale, spell
+from trueup.core.scales import Scale, numeric_answers, spell
 from trueup.validation.table.columns import (
     EMPTY,
     UNRESOLVED,
@@ -29,22 +31,41 @@ _MARKS = {None: EMPTY, SKIPPED: UNRESOLVED, UNSETTLED: UNRESOLVED, NOT_APPLICABL
 def read_scores(
     frame: pd.DataFrame, *, judge: str | None, human: str | None, scale: Scale
 ) -> Answers:
+    check_columns(frame, judge, human)
+    if judge is not None:
+        refuse_withheld(frame, judge)
+    (_, said), (truth, given) = (_read(frame, name, scale) for name in (judge, human))
+    return _between_ends(Scores(scale, said, given), truth)
+
+
+def as_score(answers: Answers) -> Answers | None:
+    """Answers that are numbers, read as a score from the lowest to the highest."""
+    applies = answers.positive | answers.negative
+    if (numbers := numeric_answers(compress(answers.names, applies))) is None:
+        return None
+    scale = Scale(min(numbers), max(numbers))
+    fractions = np.full(len(applies) + 2, np.nan)  # the last two are for EMPTY and UNRESOLVED
+    fractions[np.flatnonzero(applies)] = (np.array(numbers) - scale.low) / scale.span
+    said, given = fractions[answers.verdict], fractions[answers.truth]
+    truth = np.where(np.isnan(given), INAPPLICABLE, SCORED)
+    return _between_ends(
+        Scores(scale, said, given), np.where(answers.truth < 0, answers.truth, truth)
+    )
+
+
+def _between_ends(scores: Scores, truth: Ints) -> Answers:
     """A question whose answers are the scale's two ends, with each truth some way between them.
 
     The rate of the upper end is then the mean score, as a fraction of the range.
     """
-    check_columns(frame, judge, human)
-    if judge is not None:
-        refuse_withheld(frame, judge)
-    (verdict, said), (truth, given) = (_read(frame, name, scale) for name in (judge, human))
-    names = (*map(spell, scale), *[NOT_APPLICABLE] * bool((truth == INAPPLICABLE).any()))
+    names = (*map(spell, scores.scale), *[NOT_APPLICABLE] * bool((truth == INAPPLICABLE).any()))
     return Answers(
         names=names,
         positive=np.arange(len(names)) == 1,
         ordered=True,
-        verdict=np.where(verdict == SCORED, SCORED, EMPTY),
+        verdict=np.where(np.isnan(scores.verdict), EMPTY, SCORED),
         truth=truth,
-        scores=Scores(scale, said, given),
+        scores=scores,
     )
 
 

@@ -11,9 +11,11 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.results import LEVEL, Estimate, Rendered
+from trueup.core.scales import Scale
 
 Floats = NDArray[np.float64]
 _DRAWS = 2000
+SCORE_STEPS = tuple(map(str, range(61)))  # whole scores stay exact on most scales
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,17 @@ def agreement(
     kind = "Cohen" if cohen else "Fleiss"
     judge = _judge_kappa(shared, order, seed) if "verdict" in shared else None
     return Agreement(len(items), len(annotators), raw, kappa, alpha, kind, order is not None, judge)
+
+
+def in_steps(labels: pd.DataFrame, scale: Scale) -> pd.DataFrame:
+    """The labels with each score as the nearest of SCORE_STEPS, which is then their order."""
+
+    def step(value: object) -> object:
+        if (score := scale.read(value)) is None:
+            return value
+        return SCORE_STEPS[round((score - scale.low) / scale.span * (len(SCORE_STEPS) - 1))]
+
+    return labels.assign(**{name: labels[name].map(step) for name in ("answer", "verdict")})
 
 
 def _judge_kappa(

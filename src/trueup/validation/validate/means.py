@@ -12,10 +12,10 @@ from trueup.validation.validate.results import Result, Segment
 
 
 def with_means(result: Result, analysis: Analysis) -> Result:
-    if not (draws := _draws(analysis, None)):
+    if (own := analysis.as_score) is None:
         return result
-    scale = analysis.answers.scale
-    alone = draws["mean"] if analysis.scheme == "all" else scored.labels_mean(analysis)
+    draws, scale = _draws(analysis, None), analysis.answers.scale
+    alone = draws["mean"] if analysis.scheme == "all" else scored.labels_mean(own)
     return replace(
         result,
         scale=scale,
@@ -32,11 +32,11 @@ def with_segment_means(segment: Segment, analysis: Analysis, rows: Ints) -> Segm
 
 
 def _draws(analysis: Analysis, rows: Ints | None) -> dict[str, Draws]:
-    if analysis.answers.scores:
-        figures = analysis.overall if rows is None else analysis.figures(rows)
-        return {"raw_mean": figures.raw_rate, "mean": figures.rate, **figures.accuracy}
-    mean = analysis.mean_score(rows)
-    return {"raw_mean": scored.raw_mean(analysis, rows), "mean": mean} if mean else {}
+    if (own := analysis.as_score) is None:
+        return {}
+    figures = own.overall if rows is None else own.figures(rows)
+    judge = figures.accuracy if own is analysis else {}
+    return {"raw_mean": figures.raw_rate, "mean": figures.rate, **judge}
 
 
 def _pairs(analysis: Analysis) -> tuple[tuple[float, float], ...]:

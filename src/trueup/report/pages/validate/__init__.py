@@ -6,6 +6,7 @@ from trueup.core.results import QuestionWording
 from trueup.report.blocks import Block, Heading, Title, describes, detail, nested
 from trueup.report.format import count, quoted
 from trueup.report.pages.about import rate_name
+from trueup.report.pages.validate import scores
 from trueup.report.pages.validate.accuracy import agent, judge, recap
 from trueup.report.pages.validate.costs import costs, limits
 from trueup.report.pages.validate.method import method
@@ -20,10 +21,15 @@ def sections(
     result: Result, wording: QuestionWording, known: Known | None = None
 ) -> Iterator[Block]:
     """Everything between the summary and the method. The judge's section comes last."""
+    if result.scale:
+        yield from scores.sections(result, wording)
+        return
     yield from rates(result, wording, known)
+    yield from scores.means(result, "Mean answer")
     for section in (limits, recap, costs, agent):
         yield from section(result)
     yield from segments(result, rate_name(result.positive, wording))
+    yield from scores.segments(result, "Mean answer")
     yield from what_if(result)
     yield from judge(result)
 
@@ -32,7 +38,10 @@ def sections(
 def _result(result: Result) -> Iterator[Block]:
     size = f"{count(result.counts.items, 'item')} · {count(result.counts.labels, 'label')}"
     wording = QuestionWording()
-    aside = f"Positive: {quoted(result.positive)} · judge column: {result.judge} · {size}"
+    counted = (
+        f"Scores from {result.scale}" if result.scale else f"Positive: {quoted(result.positive)}"
+    )
+    aside = f"{counted} · judge column: {result.judge} · {size}"
     yield Title("Corrected figures", aside, detail=True)
     yield from summary(result, wording)
     yield from sections(result, wording)

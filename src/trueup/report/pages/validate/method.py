@@ -11,11 +11,13 @@ from trueup.validation.validate.results import Result
 def method(result: Result, facts: Sequence[tuple[str, str]] = ()) -> Iterator[Block]:
     """`facts` are further rows, which a study knows and a table does not."""
     counts, size = result.counts, result.effective_sample_size
+    figure = "mean" if result.scale else "rate"
+    answers = f"{quoted(result.answers, 'and')}; the rate counts {quoted(result.positive)}"
     numbers = (
         (
             "Not applicable",
             counts.not_applicable,
-            "such items are outside the rate and cost nothing",
+            f"such items are outside the {figure}" + " and cost nothing" * (not result.scale),
         ),
         ("Unresolved", counts.unresolved, "skipped or tied; each bound assumes the worst answer"),
         ("Not yet labelled", counts.not_reached, "sampled, with no label yet"),
@@ -27,11 +29,11 @@ def method(result: Result, facts: Sequence[tuple[str, str]] = ()) -> Iterator[Bl
     clusters = f", in {count(counts.clusters, 'cluster')}" if counts.clusters else ""
     rounds = f", in {counts.rounds} rounds" if counts.rounds > 1 else ""
     rows = [
-        ("Answers", f"{quoted(result.answers, 'and')}; the rate counts {quoted(result.positive)}"),
+        ("Answers", f"any number from {result.scale}" if result.scale else answers),
         ("Items", f"{counts.items:,}{clusters}; {counts.unjudged:,} unjudged"),
         ("Labels", f"{counts.labels:,}{rounds}"),
         *((name, f"{n:,} ({meaning})") for name, n, meaning in numbers if n),
-        *[("Effective sample size", f"{size:,.0f}, for the rate")] * (1 <= size < inf),
+        *[("Effective sample size", f"{size:,.0f}, for the {figure}")] * (1 <= size < inf),
         *facts,
     ]
     yield Heading("How the figures were made", detail=True)

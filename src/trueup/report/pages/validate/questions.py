@@ -6,8 +6,9 @@ from math import isnan
 
 from trueup.core.results import About
 from trueup.report.blocks import Block, Lead, Mark, Note, Table, Text, detail
-from trueup.report.format import count, listed, percent, quoted
+from trueup.report.format import count, listed, percent, quoted, score
 from trueup.report.pages.about import rate_name, wording_of
+from trueup.report.pages.validate import scores
 from trueup.report.pages.validate.costs import (
     amount,
     cost,
@@ -33,6 +34,29 @@ def overview(
     yield from map(
         Note, (*total.notes, *_by_question({name: cautions(r) for name, r in results.items()}))
     )
+    rated = {name: result for name, result in results.items() if not result.scale}
+    if rated:
+        yield from _rates(rated, total, about)
+    yield from _means(results, about)
+
+
+def _means(results: Mapping[str, Result], about: About | None) -> Iterator[Block]:
+    means, judges = [], []
+    for name, r in results.items():
+        if r.mean and r.raw_mean:
+            scale = scores.range_of(r)
+            means.append([name, str(scale), score(r.raw_mean.value, scale), score(r.mean, scale)])
+            judges += [[name, f"{r.counts.labels:,}", *scores.judge_cells(r, scale)]] * bool(
+                r.scale
+            )
+    yield Table(["Question", "Scale", "Judge says", "Corrected mean"], means, caption=_BRACKETS)
+    yield Table(["Judge against truth", "Labels", *scores.JUDGE_HEADER], judges)
+    for name, result in results.items():
+        tables = (block for block in scores.segments(result, "Mean") if isinstance(block, Table))
+        yield from (replace(table, title=name, recap=True) for table in tables)
+
+
+def _rates(results: Mapping[str, Result], total: Results, about: About | None) -> Iterator[Block]:
     verdicts = {name: [f"{text}."] for name, r in results.items() if (text := verdict(r))}
     if verdicts:
         yield Text(" ".join(_by_question(verdicts)), "strong")
@@ -67,6 +91,9 @@ def _sentence(results: Mapping[str, Result], total: Results, about: About | None
     for name, result in results.items():
         wording = wording_of(about, name)
         wrong = error_rate(result, wording)
+        if result.scale and result.mean and not isnan(result.mean.value):
+            figure = wording.figure or f"mean of {name}"
+            rates.append(f"the {figure} is {score(result.mean, result.scale)}")
         if isnan(result.rate.value):
             continue
         if wrong and not isnan(wrong.value) and not (wording.figure and wrong == result.rate):
@@ -76,7 +103,7 @@ def _sentence(results: Mapping[str, Result], total: Results, about: About | None
         else:
             rates.append(f"{name} is {quoted(result.positive)} for {percent(result.rate)}")
     if not (errors or rates):
-        return "The true rates are not known: label a sample first."
+        return "The true figures are not known: label a sample first."
     sentences = [f"The agent is wrong on {listed(errors)}."] * bool(errors)
     sentences += [f"Corrected, {listed(rates)}."] * bool(rates)
     priced = [name for name, result in results.items() if result.cost]

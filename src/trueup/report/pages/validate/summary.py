@@ -8,7 +8,8 @@ from math import isnan
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.results import Estimate, QuestionWording
 from trueup.report.blocks import Block, Lead, Note, Text
-from trueup.report.format import count, percent, quoted
+from trueup.report.format import count, percent, quoted, score
+from trueup.report.pages.validate import scores
 from trueup.report.pages.validate.costs import cost_clause, limits_sentence
 from trueup.report.pages.validate.trust import trust
 from trueup.validation.engine.limits import Limit
@@ -17,6 +18,9 @@ from trueup.validation.validate.results import CellCost, Counts, Result
 
 def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ()) -> Iterator[Block]:
     """`notes` are further warnings, which a study knows and a table does not."""
+    if result.scale:
+        yield from scores.summary(result, wording, (*notes, *cautions(result)))
+        return
     errors, rate = _errors(result, wording), _rate(result, wording)
     lead = [
         errors or rate,
@@ -25,6 +29,8 @@ def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ())
     ]
     if errors and wording.figure and error_rate(result, wording) == result.rate:
         lead[0], errors = f"{rate} On these items the agent is wrong.", ""
+    if result.mean and not isnan(result.mean.value):
+        lead.append(f"The corrected mean answer is {score(result.mean, scores.range_of(result))}.")
     yield Lead(" ".join(filter(None, lead)))
     yield from map(Note, (*notes, *cautions(result)))
     if sentence := trust(result):
@@ -37,6 +43,8 @@ def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ())
 
 def error_rate(result: Result, wording: QuestionWording) -> Estimate | None:
     """The share of items on which the agent is wrong. None if nothing says which those are."""
+    if result.scale:
+        return None
     failing = _folded(wording.failing)
     if not failing and result.agent:
         return result.agent.accuracy.complement() if result.agent.accuracy else None
