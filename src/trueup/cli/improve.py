@@ -11,10 +11,7 @@ Model = Annotated[
     str | None,
     Option(metavar="NAME", help="The model that writes; by default, [writer]'s or the judge's."),
 ]
-MaxSpend = Annotated[
-    float | None,
-    Option(metavar="USD", parser=o.amount, help="Stop before spending more than this."),
-]
+MaxSpend = Annotated[float | None, Option(metavar="USD", help="Spend no more.")]
 
 
 def improve(

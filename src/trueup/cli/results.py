@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from trueup.cli import options as o
+from trueup.cli.improve import MaxSpend, Model
 from trueup.cli.output import emit, say
 
 
@@ -74,11 +75,29 @@ def disagreements(
     with_test: Annotated[
         bool, Option("--with-test", help="Show the test part too. This is recorded.")
     ] = False,
+    notes: Annotated[
+        bool, Option("--notes", help="Show all people's notes, in place of the judge's mistakes.")
+    ] = False,
+    group: Annotated[
+        bool, Option("--group", help="Have a model sort them into a few named kinds.")
+    ] = False,
+    model: Model = None,
+    max_spend: MaxSpend = None,
     html: o.Html = None,
     json: o.Json = False,
 ) -> None:
-    """Show the judge's mistakes on train and dev, costliest first."""
+    """Show the judge's mistakes, or people's notes, on train and dev."""
     from trueup.study.commands.disagreements import disagreements
 
-    found = disagreements(o.here(), run=run, question=question, judge=judge, with_test=with_test)
+    found = disagreements(
+        o.here(),
+        run=run,
+        question=question,
+        judge=judge,
+        with_test=with_test,
+        notes=notes,
+        group=group,
+        model=model,
+        max_spend=max_spend,
+    )
     emit(found, json, html)

@@ -1,4 +1,4 @@
-"""Items that the judge got wrong, with both sides' reasons."""
+"""Items that the judge got wrong, with both sides' reasons, and people's notes."""
 
 from __future__ import annotations
 
@@ -6,9 +6,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from trueup.core.results import Rendered
-from trueup.report.blocks import Block, Fold, Heading, Lead, Long, Quote, Text, Title, describes
-from trueup.report.format import count, money, short_name
+from trueup.core.results import Estimate, Rendered
+from trueup.report import plots
+from trueup.report.blocks import (
+    Block,
+    Code,
+    Fold,
+    Heading,
+    Lead,
+    Long,
+    Note,
+    Quote,
+    Table,
+    Text,
+    Title,
+    describes,
+    detail,
+)
+from trueup.report.format import clipped, count, money, short_name
 
 if TYPE_CHECKING:
     from trueup.data.transcripts import Turn
@@ -17,6 +32,7 @@ MOST_MISTAKES = 20  # in a report's JSON and Markdown
 # Outside the HTML page, a long item is cut to its start and end.
 _MOST_TURNS = 40
 _MOST_CHARACTERS = 4000  # of one turn or reason
+_EXAMPLES = 3  # of each kind
 _BOX_CHARACTERS = 900  # on the page, a longer item scrolls in a box
 
 
@@ -39,12 +55,45 @@ class Mistake:
 
 
 @dataclass(frozen=True)
+class ItemNotes:
+    """What people wrote about an item."""
+
+    id: str
+    turns: tuple[Turn, ...]
+    truth: str  # or "skipped" or "unsettled"
+    texts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FailureKind:
+    name: str
+    description: str
+    count: int
+    ids: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FailureKinds:
+    """Made by a model, from no test item."""
+
+    of: str  # "notes" or "mistakes"
+    model: str
+    kinds: tuple[FailureKind, ...]  # the most common first
+    other: tuple[str, ...]  # the ids that fit no kind
+    unsorted: tuple[str, ...]  # those for which the model gave no answer
+    toml: str  # the kinds as `reasons`
+    spend: float | None  # in USD; None if the price is not known
+
+
+@dataclass(frozen=True)
 class Disagreed:
     judge: str
     fingerprint: str
     unit: str
     compared: int  # labels whose item has a verdict
     mistakes: tuple[Mistake, ...]  # costliest first
+    notes: tuple[ItemNotes, ...] = ()
+    grouped: FailureKinds | None = None
 
 
 @dataclass(frozen=True)
@@ -56,25 +105,85 @@ class Disagreements(Rendered):
 
 @describes
 def _disagreements(found: Disagreements) -> Iterator[Block]:
-    yield Title("The judge's mistakes", "" if found.about else f"run {found.run}", detail=True)
+    only_notes = not any(each.compared for each in found.questions.values()) and any(
+        each.notes for each in found.questions.values()
+    )
+    title = "People's notes" if only_notes else "The judge's mistakes"
+    yield Title(title, "" if found.about else f"run {found.run}", detail=True)
     among = "" if found.with_test else "train or dev "
     for question, each in found.questions.items():
         if len(found.questions) > 1:
             yield Heading(question)
-        if not each.compared:
-            yield Lead(f"No {among}label is on a judged item yet. See `trueup status`.")
-            continue
-        yield Lead(
-            f"The judge {each.judge} ({each.fingerprint[:8]}) makes "
-            f"{count(len(each.mistakes), 'mistake')} on {count(each.compared, f'{among}label')}."
-        )
-        yield from mistakes(each.mistakes, each.unit)
+        if each.compared:
+            labels = count(each.compared, f"{among}label")
+            yield Lead(
+                f"The judge {each.judge} ({each.fingerprint[:8]}) makes "
+                f"{count(len(each.mistakes), 'mistake')} on {labels}."
+            )
+        elif each.notes:
+            yield Lead(f"People wrote notes on {count(len(each.notes), f'{among}item')}.")
+        else:
+            yield Lead(
+                f"No {among}label is on a judged item yet, and none has a note. "
+                "See `trueup status`."
+            )
+        if each.grouped:
+            yield from _grouped(each, each.grouped)
+        cases = [*mistakes(each.mistakes, each.unit), *_notes(each)]
+        yield from detail(cases) if each.grouped else cases
+    if any(each.grouped for each in found.questions.values()):
+        return
+    if only_notes:
+        yield Text("To sort them into kinds of failure, add --group.", "muted")
     if any(each.mistakes for each in found.questions.values()):
         yield Text(
             "Where the judge is wrong, edit its prompt and run `trueup judge --labelled`. "
             "Where the label is wrong, run `trueup review ID`.",
             "muted",
         )
+
+
+def _notes(found: Disagreed) -> Iterator[Block]:
+    if found.notes and found.compared:
+        yield Heading("Notes on items without a verdict", 2)
+
+    def folds(*, page: bool) -> Iterator[Block]:
+        for each in found.notes:
+            turns = [Quote(t.role, t.content) for t in each.turns] if page else _short(each.turns)
+            notes = [Quote("Note", text if page else _ends(text)) for text in each.texts]
+            yield Fold(f'{short_name(each.id, 60)}: "{each.truth}"', [*turns, *notes], open=page)
+
+    yield Long(list(folds(page=True)), list(folds(page=False)))
+
+
+def _grouped(found: Disagreed, grouped: FailureKinds) -> Iterator[Block]:
+    yield Note(
+        f"These kinds are model-made, by {grouped.model}: check them against the examples. "
+        "No test item was used."
+    )
+    rows = [[kind.name, f"{kind.count:,}", kind.description] for kind in grouped.kinds]
+    rest = (
+        ("(other)", grouped.other, "Fits no kind."),
+        ("(not sorted)", grouped.unsorted, "The model gave no answer."),
+    )
+    rows += [[name, f"{len(ids):,}", text] for name, ids, text in rest if ids]
+    caption = f"Counts are of these {grouped.of}. They are not rates for the run."
+    yield Table(["Kind", "Items", "Description"], rows, caption=caption, align="lrl")
+    said = {each.id: " ".join(each.texts) for each in found.notes}
+    said |= {m.id: m.truth_reason or " ".join(t.content for t in m.turns) for m in found.mistakes}
+    if grouped.kinds:
+        bars = [
+            plots.Interval(kind.name, Estimate(kind.count, 0, kind.count), f"{kind.count:,}")
+            for kind in grouped.kinds
+        ]
+        yield plots.intervals("Items of each kind", bars, lambda x: f"{x:,g}")
+        for kind in grouped.kinds:
+            shown = kind.ids[:_EXAMPLES]
+            yield Quote(kind.name, "\n".join(f"{id}: {clipped(said[id], 160)}" for id in shown))
+        yield Text("To have judge and annotators choose among them, set this in trueup.toml:")
+        yield Code(grouped.toml)
+    spend = grouped.spend
+    yield Text("The spend is not known." if spend is None else f"Spent {money(spend)}.", "muted")
 
 
 def mistakes(found: Sequence[Mistake], unit: str) -> Iterator[Block]:
@@ -95,12 +204,17 @@ def full_mistakes(found: Sequence[Mistake], unit: str) -> Iterator[Block]:
 
 def short_mistakes(found: Sequence[Mistake], unit: str) -> Iterator[Block]:
     for mistake in found:
-        turns: list[Block] = [Quote(turn.role, _ends(turn.content)) for turn in mistake.turns]
-        if (hidden := len(turns) - _MOST_TURNS) > 0:
-            half = _MOST_TURNS // 2
-            turns[half:-half] = [Text(f"[{count(hidden, 'turn')} left out]", "muted")]
+        turns = _short(mistake.turns)
         reasons = [Quote(each.speaker, _ends(each.text)) for each in _reasons(mistake)]
         yield Fold(_heading(short_name(mistake.id, 60), mistake, unit), [*turns, *reasons])
+
+
+def _short(said: Sequence[Turn]) -> list[Block]:
+    turns: list[Block] = [Quote(turn.role, _ends(turn.content)) for turn in said]
+    if (hidden := len(turns) - _MOST_TURNS) > 0:
+        half = _MOST_TURNS // 2
+        turns[half:-half] = [Text(f"[{count(hidden, 'turn')} left out]", "muted")]
+    return turns
 
 
 def _heading(name: str, mistake: Mistake, unit: str) -> str:

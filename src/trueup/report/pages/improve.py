@@ -85,14 +85,15 @@ def _finding(new: NewJudge) -> str:
 
 
 def _saving(new: NewJudge) -> str:
-    saved = new.labels_saved
+    saved, of = new.labels_saved, f"of every {new.labels:,} labels"
     if not saved.value >= 0.5:
         return "It saves no labels on the rate."
-    least = f"{saved.low:,.0f}" if saved.low > 0 else "none"
-    return (
-        f"In later samples it should save about {saved.value:,.0f} of every {new.labels:,} labels "
-        f"({least} to {saved.high:,.0f}), for as narrow an interval on the rate."
-    )
+    start = "In later samples, for as narrow an interval on the rate, it"
+    if saved.low < 1:
+        return f"{start} may save about {saved.value:,.0f} {of}, but it may also save none."
+    if saved.value >= new.labels:  # no mistake was seen, but no interval comes free
+        return f"{start} saves at least {saved.low:,.0f} {of}."
+    return f"{start} saves about {saved.value:,.0f} ({saved.low:,.0f}-{saved.high:,.0f}) {of}."
 
 
 def _cautions(new: NewJudge) -> Iterator[str]:

@@ -1,15 +1,22 @@
-"""`disagreements`: where the judge and the truth differ, outside the test part."""
+"""`disagreements`: the judge's mistakes and people's notes, outside the test part."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.data.contents import turns_or_note
+from trueup.judges import Meter
 from trueup.report.pages.disagreements import Disagreed, Disagreements, Mistake
+from trueup.study.commands.failure_kinds import failure_kinds
 from trueup.study.state.about import with_about
 from trueup.study.state.leakage import must_mark_shown
+from trueup.study.state.notes import item_notes, shown_id
 from trueup.study.state.question_table import QuestionTable, question_tables
 from trueup.study.state.record import read_records
 from trueup.study.state.without_text import require_text
+from trueup.study.state.writer import find_writer
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.table.costs import read_prices
 
@@ -21,23 +28,42 @@ def disagreements(
     question: str | None = None,
     judge: str | None = None,
     with_test: bool = False,
+    notes: bool = False,
+    group: bool = False,
+    model: str | None = None,
+    max_spend: float | None = None,
 ) -> Disagreements:
     """The judge's mistakes on train and dev, costliest first, with both sides' reasons.
 
+    People's notes on items without a verdict follow; `notes` gives all notes, and no mistakes.
+    `group` has `model` sort the mistakes, or else the notes, into kinds, for at most `max_spend`.
     `with_test` shows the test part too, which then cannot measure any judge made afterwards.
     """
+    if group and with_test:
+        raise InputError("--group uses no test item: leave out --with-test.")
+    if not group and (model or max_spend is not None):
+        raise InputError("--model and --max-spend are for --group: add it, or leave them out.")
+    meter = Meter(max_spend)
     chosen = study.pool(run)
     records, found = read_records(study, chosen, study.questions(question)), {}
     for each_run in runs_in(chosen):
         require_text(study, each_run, (item for record in records for item in record.truths))
     for each in question_tables(records, judge):
-        compared, wrong = mistakes(each, test=with_test)
-        if compared:
-            must_mark_shown(each.record, test=with_test)
+        record = each.record
+        settings = record.settings.lineup.get(each.judge.name)
+        writer = find_writer(study, settings, model, meter) if group else None
+        compared, wrong = (0, []) if notes else mistakes(each, test=with_test)
+        noted = item_notes(each, test=with_test, judged=notes)
+        if compared or noted:
+            must_mark_shown(record, test=with_test)
         unit = costs.unit if (costs := each.table.spec.costs) else ""
-        found[each.question.name] = Disagreed(
-            each.judge.name, each.judge.fingerprint, unit, compared, tuple(wrong)
+        own = Disagreed(
+            each.judge.name, each.judge.fingerprint, unit, compared, tuple(wrong), tuple(noted)
         )
+        if writer:
+            with study.alone("disagreements --group"):
+                own = replace(own, grouped=failure_kinds(record, own, writer))
+        found[each.question.name] = own
     return with_about(Disagreements(chosen.name, with_test, found), records)
 
 
@@ -61,14 +87,9 @@ def mistakes(own: QuestionTable, *, test: bool = False) -> tuple[int, list[Mista
         if fold(verdict.answer) != fold(settled[item].answer)
     }
     stakes, show = _stakes(own, wrong), record.study.settings.items.show
-
-    def pooled(key: int) -> bool:
-        """In a pool where ids recur, an item is known as run/id."""
-        return bool(record.members) and key in own.keys
-
     found = [
         Mistake(
-            own.table.frame.index[own.keys.get_loc(key)] if pooled(key) else item.id,
+            shown_id(own, item),
             tuple(turns_or_note(item.record, show)),
             verdict=wrong[key][0],
             verdict_reason=verdicts[key].reason,

@@ -25,6 +25,7 @@ from trueup.study.state.question_table import question_table
 from trueup.study.state.record import QuestionRecord
 from trueup.study.state.required_columns import require_shown
 from trueup.study.state.tuning_labels import require_both_sides, tuning_labels
+from trueup.study.state.without_text import require_text
 from trueup.study.state.writer import find_writer
 from trueup.study.workspace import Workspace
 from trueup.validation.compare.judges import rank
@@ -57,6 +58,7 @@ def improve(
     chosen, asked = study.run(run), study.question(question)
     require_shown(study, chosen)
     record = QuestionRecord(study, asked, chosen)
+    require_text(study, chosen, record.truths)
     name, current = _current(record, judge)
     require_both_sides(record)
     meter, settings = judges.Meter(max_spend), record.settings.lineup[name]
@@ -178,7 +180,7 @@ def _measure(record: QuestionRecord, name: str, best: Judge, dev: float, seed: i
     assert after.versus is not None
     settings, file, diff = record.settings.lineup[name], None, ""
     table = f"questions.{record.question.name}" + f".judges.{name}" * (name != MAIN)
-    lines = [f"[{table}]"]
+    lines = [f"# under [{table}]"]
     if best.prompt != old.judge.prompt:
         file = _write_prompt(record, best.prompt)
         texts = (old.judge.prompt.splitlines(), best.prompt.splitlines())

@@ -1,7 +1,7 @@
 """`studio`, `push` and `pull`: send the sample to annotators, and get their labels."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from trueup.data.store.labels import Changes
 from trueup.data.transcripts import text
 from trueup.report.pages.progress import Delivery, Pulled, Sent
 from trueup.study.state import queues
+from trueup.study.state.hand_picked import queue_hand_picked
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import StrPath, Workspace
 
@@ -38,6 +39,7 @@ def studio(
 
 def push(
     study: Workspace,
+    ids: str | Sequence[str] = (),
     *,
     run: str | None = None,
     question: str | None = None,
@@ -50,17 +52,20 @@ def push(
 
     Without `run` it sends those of every run. Runs that were sampled together are always sent
     together. `overlap` is the share of each unfinished round that goes to two annotators.
+    `ids` are further items, of the named or latest run. Their labels count as hand-picked.
     """
     latest_or_named = study.pool(run)
     chosen = None if run is None else latest_or_named
     with study.alone("push"):
         with study.store.db.writing():  # with no server to send to, nothing counts as sent
             queues.queue_sample(study, chosen, question)
+            if picked := [ids] if isinstance(ids, str) else list(map(str, ids)):
+                queue_hand_picked(study, study.run(run), question, picked)
             queues.set_overlap(study, chosen, question, overlap)
             outgoing = queues.outgoing(study, chosen, question)
             if outgoing and sheet is None:
                 bridge = labeling.connect(study.private / "studio", url, token)
-        if not (projects := queues.projects(study, chosen)):
+        if not (projects := queues.projects(study, chosen)) and not picked:
             raise InputError("There is nothing to label yet. Choose items with `trueup sample N`.")
         if not outgoing:
             return Sent(latest_or_named.name, ())
@@ -162,15 +167,19 @@ def label(
     categories: "Mapping[Any, str] | pd.Series[Any] | None" = None,
     run: str | None = None,
     question: str | None = None,
+    hand_picked: bool = False,
 ) -> Pulled:
     """Enter labels for sampled items directly: `answers` maps an id to its answer, or None to skip.
 
     A Series indexed by id works too. An item that was sent for review gets the label there.
+    `hand_picked` allows items outside the sample, whose labels count toward no figure.
     """
     chosen, asked = study.run(run), study.question(question)
     by_id = _by_id("answers", answers)
     why, kinds = _by_id("reasons", reasons), _by_id("categories", categories)
     queues.queue_sample(study, chosen, asked.name)
+    if hand_picked:
+        queue_hand_picked(study, chosen, asked.name, list(by_id))
     record = QuestionRecord(study, asked, chosen)
     stored = queues.asking(record)
     tasks = {
@@ -186,7 +195,8 @@ def label(
         if id not in items or items[id].key not in tasks:
             raise InputError(
                 f"The id {id!r} is not among the items of the run {chosen.name!r} that need a "
-                "label. Give the ids that `sample` chose; a Series needs them as its index."
+                "label. Give the ids that `sample` chose; a Series needs them as its index. "
+                "For items that you found yourself, give hand_picked=True."
             )
         folded = fold(value)
         answer = folded if folded in (None, NOT_APPLICABLE) else asked.match(value)

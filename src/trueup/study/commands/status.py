@@ -31,6 +31,7 @@ def _standing(record: QuestionRecord) -> QuestionStatus:
     states = [truth.state for truth in settled.values()]
     runs = record.members or [record]
     waiting = {task.item for each in runs for task in queues.open_tasks(each)}
+    picked = {item for item, batch in record.declared.items() if batch.sampling == "hand-picked"}
     return QuestionStatus(
         name=question.name,
         judges=tuple(
@@ -38,7 +39,7 @@ def _standing(record: QuestionRecord) -> QuestionStatus:
             for s in judges_on(record).values()
         ),
         labels=states.count("settled"),
-        hand_picked=sum(batch.sampling == "hand-picked" for batch in record.declared.values()),
+        hand_picked=sum(settled[item].state == "settled" for item in picked & settled.keys()),
         ties=states.count("tie"),
         skips=states.count("skipped"),
         to_push=sum(len(items) for each in runs for items in queues.unqueued(each).values()),
@@ -52,7 +53,9 @@ def _next(standing: tuple[QuestionStatus, ...], items: int) -> str:
         return any(getattr(each, name) for each in standing for name in counts)
 
     judges = [judge for each in standing for judge in each.judges if judge.model]
-    if any(judge.judged + sum(judge.unjudged.values()) < items for judge in judges):
+    tried = [judge.judged + sum(judge.unjudged.values()) for judge in judges]
+    labels_first = any_of("to_push", "waiting") and not any(tried)
+    if min(tried, default=items) < items and not labels_first:
         return "judge"
     if any_of("to_push"):
         return "push"

@@ -217,7 +217,8 @@ def set_overlap(study: Workspace, run: Run | None, question: str | None, share: 
 def passed_over(records: Sequence[QuestionRecord]) -> int:
     """How many of the rounds' open tasks come before one that is done."""
     undone = {task for record in records for task in open_tasks(record)}
-    drawn = {queue.key: queue for record in records for queue in asking(record) if queue.batch}
+    rounds = {batch.key for record in records for batch in record.items.rounds}
+    drawn = {q.key: q for record in records for q in asking(record) if q.batch in rounds}
     states = ([task in undone for task in reversed(queue.tasks)] for queue in drawn.values())
     return sum(sum(dropwhile(bool, each)) for each in states)
 

@@ -14,6 +14,11 @@ def recap(result: Result) -> Iterator[Block]:
     yield replace(accuracy_table(result), recap=True)
 
 
+def without_judge(result: Result) -> bool:
+    """Whether there are labels, and no verdict at all."""
+    return bool(result.counts.labels) and result.counts.unjudged == result.counts.items
+
+
 def accuracy_table(result: Result) -> Table:
     """Both sections' figures in one short table."""
     header, rows = (
@@ -24,7 +29,9 @@ def accuracy_table(result: Result) -> Table:
         header.append("Agent against truth")
         figures = {name: figure for name, _, figure in own}
         rows = [[*row, figures.get(row[0], "")] for row in rows]
-    return Table(header, rows if _measured(result) else [])
+    if without_judge(result):
+        header, rows = ["", "Agent against truth"], [[name, figure] for name, _, figure in own]
+    return Table(header, rows if result.counts.labels or _measured(result) else [])
 
 
 def judge(result: Result) -> Iterator[Block]:
@@ -69,7 +76,8 @@ def agent(result: Result) -> Iterator[Block]:
 
 
 def _measured(result: Result) -> bool:
-    return bool(result.counts.labels) or not isnan(result.tpr.value)
+    labelled = bool(result.counts.labels) and not without_judge(result)
+    return labelled or not isnan(result.tpr.value)
 
 
 def _judges(result: Result) -> list[tuple[str, str, str]]:

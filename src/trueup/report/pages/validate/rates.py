@@ -10,6 +10,7 @@ from trueup.core.results import QuestionWording
 from trueup.report.blocks import Block, Heading, Mark, Plot, Table
 from trueup.report.format import at_each_price, count, money, percent
 from trueup.report.pages.about import rate_name
+from trueup.report.pages.validate.accuracy import without_judge
 from trueup.report.pages.validate.costs import cost, has_cost, raw_cost
 from trueup.report.pages.validate.distribution import distribution
 from trueup.report.pages.validate.summary import error_rate
@@ -41,8 +42,9 @@ def rates(result: Result, wording: QuestionWording, known: Known | None) -> Iter
         yield distribution(result, known.cost if known else ())
     elif not (isnan(result.tpr.value) and isnan(result.tnr.value)):
         yield _judge(result)
-    yield Heading(f"{name}, before and after correction", detail=True)
-    yield replace(rates_table(result, name, known), caption=_ROWS, detail=True)
+    judged = not without_judge(result)
+    yield Heading(name + ", before and after correction" * judged, detail=True)
+    yield replace(rates_table(result, name, known), caption=_ROWS * judged, detail=True)
     if separate:
         yield replace(_rates(result, name, known), detail=True)
 
@@ -62,6 +64,8 @@ def rates_table(
             columns[title] = [raw_cost(result, total=total), "", cost(result, total=total), truth]
     raw, labels, corrected, real = zip(*columns.values(), strict=True)
     rows: list[Sequence[str | Mark]] = [raw, *[labels] * _labels_alone(result)]
+    if without_judge(result):
+        rows, corrected = [], ("From the labels", *corrected[1:])
     rows += [[Mark(text, "strong") for text in corrected], *[real] * bool(known)]
     return Table(list(columns), rows)
 
@@ -90,7 +94,9 @@ def _rates(result: Result, name: str, known: Known | None) -> Plot:
         ("Corrected", result.rate, BLUE),
     )
     rows = [Interval(row, e, percent(e), colour) for row, e, colour in figures]
-    if not _labels_alone(result):
+    if without_judge(result):
+        rows = [replace(rows[-1], name="From the labels")]
+    elif not _labels_alone(result):
         del rows[1]
     if known:
         rows.append(Interval("Known truth", known.rate, percent(known.rate), GREEN))
