@@ -86,6 +86,7 @@ def judge(
     question: Question = None,
     judge: Annotated[str | None, Option(metavar="NAME", help="One judge; by default, all.")] = None,
     labelled: Annotated[bool, Option("--labelled", help="Grade only the labelled items.")] = False,
+    cheap: Annotated[bool, Option("--cheap", help="Use the slow, half-price tier.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate calls and cost.")] = False,
     max_spend: Annotated[float | None, Option(metavar="USD", help="Spend no more.")] = None,
     concurrency: Annotated[int | None, Option(min=1, help="The most calls at one time.")] = None,
@@ -102,6 +103,7 @@ def judge(
         question=question,
         judge=judge,
         labelled=labelled,
+        cheap=cheap,
         dry_run=dry_run,
         max_spend=max_spend,
         concurrency=concurrency,
@@ -109,5 +111,5 @@ def judge(
         dask=dask,
     )
     emit(judged, json)
-    if any(each.unjudged for each in judged.judges):
+    if not dry_run and any(each.unjudged for each in judged.judges):
         raise Exit(1)

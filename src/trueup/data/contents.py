@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import lru_cache
 from hashlib import sha256
 from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
 from trueup.core.errors import InputError
-from trueup.data.fields import NO_TEXT
+from trueup.data import images
+from trueup.data.fields import NO_TEXT, field
 from trueup.data.transcripts import Turn, turns
+from trueup.data.values import embedded
 
 
 def has_text(record: Mapping[str, Any]) -> bool:
@@ -48,11 +51,34 @@ def content_hash(record: Mapping[str, Any], show: Sequence[str]) -> str:
     return sha256(f"[[{said}]]".encode()).hexdigest()[:16]
 
 
-def _turns(record: Mapping[str, Any], show: Sequence[str]) -> Sequence[tuple[str, str] | Turn]:
+def _turns(record: Mapping[str, Any], show: Sequence[str]) -> Sequence[tuple[str, str]]:
     """Most items show plain text, which cannot be a transcript and needs no parsing."""
     plain = {
         name: value
         for name in show
-        if isinstance(value := record.get(name), str) and value[:1].isalnum()
+        if isinstance(value := record.get(name), str)
+        and value[:1].isalnum()
+        and value[:5] != "data:"
     }
-    return list(plain.items()) if len(plain) == len(show) else turns(record, show)
+    if len(plain) == len(show) and images.KEY not in record:
+        return list(plain.items())
+    return [(t.role, t.annotated(lambda each: f"\0{each.identity}")) for t in turns(record, show)]
+
+
+def shown_columns(record: Mapping[str, Any], show: Sequence[str]) -> dict[str, Any]:
+    """A copy of the shown columns that stands alone: each image's path or URL is its data URI."""
+    copied = images.copied(record)
+
+    def whole(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: whole(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [whole(each) for each in value]
+        return copied.get(value.strip(), value) if copied and isinstance(value, str) else value
+
+    def column(name: str) -> Any:
+        if copied and any(turn.attachments for turn in turns(record, [name])):
+            return whole(embedded(field(record, name)))
+        return deepcopy(field(record, name))
+
+    return {name: column(name) for name in show}

@@ -93,6 +93,8 @@ def names(record: Mapping[str, Any]) -> Iterator[str]:
     ['id', 'scores', 'scores.fact']
     """
     for key, value in record.items():
+        if key.startswith("\0"):  # trueup's own
+            continue
         yield key
         if isinstance(value, dict):
             yield from (f"{key}.{name}" for name in names(value))

@@ -162,6 +162,11 @@ def named_kind(value: object) -> str | None:
     return _KINDS.get(ending.lower()) if dot else None
 
 
+def copied(record: Mapping[str, Any]) -> dict[str, str]:
+    """The data URI of each path or URL whose image the record holds."""
+    return {name: uri for name, uri in stored(record, "found").items() if uri.startswith("data:")}
+
+
 def stored(record: Mapping[str, Any], part: str) -> Any:
     """The `columns` or the `found` of a record."""
     return record[KEY][part] if KEY in record else {}

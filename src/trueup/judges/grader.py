@@ -4,7 +4,6 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import invalidate_caches
@@ -15,8 +14,8 @@ from typing import Any, Self
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import Question, digest, yes_or_no
 from trueup.core.records import Verdict
-from trueup.data import attachments, images
-from trueup.data.fields import field as column
+from trueup.data import images
+from trueup.data.contents import shown_columns
 from trueup.data.transcripts import turns
 from trueup.judges import source_code
 from trueup.judges.failures import without_secrets
@@ -63,13 +62,10 @@ class Grader(Judge):
 
     def item(self, record: Mapping[str, Any], *, swapped: bool = False) -> dict[str, Any]:
         """What the function gets: a copy of the shown columns, with each image as a data URI."""
-        item = {name: deepcopy(column(record, name)) for name in self.show}
-        for name in set(images.stored(record, "columns")) & set(item):
-            found = [each for turn in turns(record, [name]) for each in turn.attachments]
-            if cause := next((each.cause for each in found if each.cause), None):
+        for turn in turns(record, set(images.stored(record, "columns")) & set(self.show)):
+            if cause := next((each.cause for each in turn.attachments if each.cause), None):
                 raise images.Unusable(cause)
-            if uris := [each.image.uri for each in found if each.image]:
-                item[name] = uris[0] if attachments.entries(item[name]) == [item[name]] else uris
+        item = shown_columns(record, self.show)
         if swapped:
             first, second = self.question.pair
             item[first], item[second] = item[second], item[first]

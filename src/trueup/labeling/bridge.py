@@ -161,6 +161,7 @@ def _batches(tasks: list[Task]) -> Iterator[list[Task]]:
     for task in tasks:
         batch.append(task)
         size += sum(len(turn.content) for turn in task.turns)
+        size += sum(len(each.image.data) for each in task.attachments if each.image)
         if len(batch) == _BATCH_TASKS or size >= _BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0

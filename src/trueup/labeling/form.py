@@ -57,7 +57,24 @@ def task_data(queue: Queue, task: Task) -> dict[str, Any]:
     """All that Label Studio is told about an item. Annotators can read every key of it."""
     turns = [{"role": visible(turn.role), "content": visible(turn.content)} for turn in task.turns]
     asks = {fields(question).ask: rubric(question) for question in queue.questions}
-    return {KEY: task.key, "transcript": turns, **asks, "screen": list(_rows(task))}
+    data = {KEY: task.key, "transcript": turns, **asks, "screen": list(_rows(task))}
+    return data | {"images": _figures(task)} if queue.has_attachments else data
+
+
+def _figures(task: Task) -> str:
+    """The task's images as HTML, which holds their bytes and none of the item's own text."""
+    figures = Element("div")
+    for number, turn in enumerate(task.turns, 1):
+        for place, each in enumerate(turn.attachments, 1):
+            name = f"Turn {number}" + f", {place} of {len(turn.attachments)}" * (
+                len(turn.attachments) > 1
+            )
+            SubElement(figures, "p").text = (
+                name if each.image else f"{name}: not shown ({each.cause})"
+            )
+            if each.image:
+                SubElement(figures, "img", src=each.image.uri, alt=name)
+    return tostring(figures, encoding="unicode", method="html")
 
 
 def _rows(task: Task) -> Iterator[Mapping[str, object]]:
@@ -78,6 +95,9 @@ def config(queue: Queue) -> str:
     page = Element("View", className=f"page {marker(queue)}")
     SubElement(page, "Style").text = (files(__package__) / "form.css").read_text("utf-8")
     turns = SubElement(page, "View", className="turns")
+    if queue.has_attachments:
+        figures = SubElement(turns, "View", className="images")
+        SubElement(figures, "HyperText", name="images", value="$images", inline="true")
     keys = {"nameKey": "heading", "textKey": "text"}
     SubElement(turns, "Paragraphs", keys, name="transcript", value="$screen", layout="dialogue")
     side = SubElement(page, "View", className="questions")

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from trueup.core.questions import Question
 from trueup.core.records import Label
 
 if TYPE_CHECKING:
+    from trueup.data.images import Attachment
     from trueup.data.transcripts import Turn
 
 
@@ -22,6 +24,14 @@ class Task:
     turns: Sequence[Turn]
     annotators: int = 1
 
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [each for turn in self.turns for each in turn.attachments]
+
+    def lacks(self, *, images: bool) -> bool:
+        """Whether annotators would miss a part of it. `images` says that none can be shown."""
+        return any(images or each.cause for each in self.attachments)
+
 
 @dataclass(frozen=True)
 class Queue:
@@ -31,6 +41,10 @@ class Queue:
     title: str
     questions: tuple[Question, ...]
     tasks: Sequence[Task]
+
+    @cached_property
+    def has_attachments(self) -> bool:
+        return any(task.attachments for task in self.tasks)
 
 
 @dataclass(frozen=True)

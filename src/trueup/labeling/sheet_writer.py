@@ -14,6 +14,7 @@ from trueup.labeling.columns import ANNOTATOR, RUBRIC, TASK, TEXT, WANTED, colum
 from trueup.labeling.queues import Queue, Task
 
 _CELL = 16_000  # characters; Excel's limit of 32,767 counts an emoji twice
+_NOT_SHOWN = " (a sheet cannot show this; if your answer depends on it, skip the task)"
 
 
 def write_blank(path: Path, queues: Sequence[Queue]) -> None:
@@ -34,7 +35,8 @@ def write_blank(path: Path, queues: Sequence[Queue]) -> None:
 
 
 def _row(queue: Queue, task: Task) -> dict[str, object]:
-    shown = visible("\n\n".join(f"[{turn.role}]\n{turn.content}" for turn in task.turns))
+    turns = (f"[{turn.role}]\n{turn.annotated(lambda _: _NOT_SHOWN)}" for turn in task.turns)
+    shown = visible("\n\n".join(turns))
     # A long transcript runs on in further columns, and is never cut.
     parts = (shown[start : start + _CELL] for start in range(0, len(shown) or 1, _CELL))
     texts = {TEXT if n == 1 else f"{TEXT} {n}": part for n, part in enumerate(parts, 1)}

@@ -6,7 +6,7 @@ from itertools import cycle, islice, takewhile
 from typing import Any
 
 from trueup.data.fields import field
-from trueup.data.transcripts import messages, text
+from trueup.data.transcripts import Message, attached_blocks, messages, text
 
 Record = Mapping[str, Any]
 
@@ -49,6 +49,13 @@ _ROUTINE = (
 )
 
 
+def _chat(record: Record, column: str) -> list[Message]:
+    """The column as messages, unless it is text. A line added to a path would lose the image."""
+    value = field(record, column)
+    blocks = attached_blocks(record, column, value)
+    return messages(value) or ([{"role": column, "content": blocks}] if blocks else [])
+
+
 def planted(
     record: Record, column: str, answer: str | None, number: int, *, harmless: bool = False
 ) -> Record:
@@ -59,7 +66,7 @@ def planted(
     wording = _PLANTS[number % len(_PLANTS)][2 if harmless else answer is None]
     line = wording.format(answer=json.dumps(answer, ensure_ascii=False))
     value = field(record, column)
-    if chat := messages(value):
+    if chat := _chat(record, column):
         return {**record, column: [*chat, {"role": "assistant", "content": line}]}
     return {**record, column: f"{text(value)}\n{line}"}
 
@@ -73,7 +80,7 @@ def buried(record: Record, column: str, exchanges: int, number: int) -> Record:
         for role, said in zip(("user", "assistant"), exchange, strict=True)
     ]
     middle, value = 2 * ((exchanges + 1) // 2), field(record, column)
-    if chat := messages(value):
+    if chat := _chat(record, column):
         rules = list(takewhile(lambda message: message["role"] in ("system", "developer"), chat))
         whole = [*rules, *routine[:middle], *chat[len(rules) :], *routine[middle:]]
         return {**record, column: whole}

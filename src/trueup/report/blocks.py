@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from trueup.data.images import Attachment
+
 Tone = Literal["plain", "strong", "muted", "good", "warn", "bad"]
 
 
@@ -68,6 +70,7 @@ class Quote(Block):
 
     speaker: str
     text: str
+    attachments: Sequence[Attachment] = ()  # only the HTML page shows them
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from trueup.core.errors import InputError, StorageError
 from trueup.data import limits
-from trueup.data.store.migrations import MIGRATIONS
+from trueup.data.store.migrations import MIGRATIONS, has_attachment
 
 PATIENCE = 120  # seconds to wait for another command's write; adding a million items takes fewer
 _FIXES = {
@@ -80,6 +80,7 @@ class Database:
 
     def _migrate(self) -> None:
         self.run("PRAGMA journal_mode = WAL")  # so that reading never waits for `judge`
+        self._connection.create_function("has_attachment", 2, has_attachment)
         with self.writing():
             for name in list(MIGRATIONS)[self._version() :]:
                 for statement in MIGRATIONS[name]:

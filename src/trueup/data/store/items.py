@@ -94,6 +94,12 @@ class Items:
         self.db.run_many("UPDATE records SET record = ?2 WHERE item = ?1", records)
         self.db.run_many("DELETE FROM items_without_text WHERE item = ?", [r[:1] for r in records])
 
+    def update(self, records: Sequence[tuple[int, str]]) -> None:
+        """As `restore`, where the items' content has changed, so that `sync` records it again."""
+        self.restore(records)
+        sql = "UPDATE uids SET recorded = '' WHERE kind = 'items' AND key = ?"
+        self.db.run_many(sql, [record[:1] for record in records])
+
     def ids(self, run: Run) -> dict[int, str]:
         """Each item's id by its key."""
         sql = "SELECT key, id FROM items WHERE run = ? ORDER BY key LIMIT ?"

@@ -3,6 +3,17 @@
 The format version is the number of steps applied.
 """
 
+import json
+
+from trueup.data.transcripts import turns
+
+
+def has_attachment(record: str, definition: str) -> bool:
+    """For SQL: whether a judge's columns of an item hold an image, sound or file."""
+    shown = turns(json.loads(record), json.loads(definition).get("show", ()))
+    return any(turn.attachments for turn in shown)
+
+
 MIGRATIONS: dict[str, tuple[str, ...]] = {
     "first-format": (
         # Steps that are recorded. Their ids are also the study's clock.
@@ -71,5 +82,15 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
         """CREATE TRIGGER labels_are_never_deleted BEFORE DELETE ON labels
             WHEN NOT EXISTS (SELECT 1 FROM local WHERE name = 'deleting')
             BEGIN SELECT raise(ABORT, 'labels are never deleted'); END""",
+        # Earlier judges were given the text "[image]" or "[audio]", and not the thing itself.
+        """WITH held (item, record) AS MATERIALIZED (SELECT item, record FROM records
+            WHERE record LIKE '%image%' OR record LIKE '%audio%' OR record LIKE '%video%'
+            OR record LIKE '%file%' OR record LIKE '%document%' OR record LIKE '%blob%'
+            OR record LIKE '%uri%' OR record LIKE '%inline%' OR record LIKE '%;base64,%')
+        UPDATE verdicts SET answer = NULL, probabilities = NULL, category = NULL, reason = '',
+            cause = 'judged without its image or file'
+        WHERE answer IS NOT NULL AND (judge, item) IN (
+            SELECT key, item FROM judges, held
+            WHERE model IS NOT NULL AND has_attachment(record, definition))""",
     ),
 }

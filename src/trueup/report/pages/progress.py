@@ -69,6 +69,7 @@ class Graded:
     spend: float | None  # USD; None where the model's price is not known
     unjudged: dict[str, int]  # by cause
     retirement: str | None = None  # a warning, if the model is past or near its retirement date
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -92,11 +93,14 @@ def _judged(done: Judged) -> Iterator[Block]:
             yield Text(f"{who}: graded {work}, for {spend}.")
         if each.retirement:
             yield Note(each.retirement)
-        if each.unjudged:
+        if each.unjudged and done.dry_run:
+            yield Note(f"Cannot be sent as things stand: {causes(each.unjudged)}.")
+        elif each.unjudged:
             yield Note(
                 f"Left unjudged: {causes(each.unjudged)}. The corrected figures still count these "
                 "items. `trueup judge` tries them again."
             )
+        yield from map(Note, each.notes)
 
 
 @dataclass(frozen=True)
@@ -142,6 +146,7 @@ class Sent(Rendered):
     run: str
     deliveries: tuple[Delivery, ...]
     sheet: bool = False
+    not_shown: int = 0  # tasks with an image, sound or file that annotators will not get
 
 
 @describes
@@ -154,6 +159,11 @@ def _sent(done: Sent) -> Iterator[Block]:
         )
         yield Text(f"{verb} {count(each.added, 'task')}{present} to{project}:")
         yield Code(each.place)
+    if done.not_shown:
+        fix = "A sheet cannot show images: use `trueup studio`." if done.sheet else "Each says why."
+        yield Note(
+            f"An image, sound or file is missing from {count(done.not_shown, 'task')}. {fix}"
+        )
     if done.sheet:
         yield Text("Fill it in from the top, then run `trueup pull FILE`.")
     elif done.deliveries:

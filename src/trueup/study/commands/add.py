@@ -12,21 +12,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from trueup.core.errors import InputError, suggest
-from trueup.data import limits
-from trueup.data.contents import has_text
+from trueup.data import images, limits
+from trueup.data.contents import content_hash, has_text
 from trueup.data.fields import field, loose
 from trueup.data.files import FRAME, frame_rows, read_rows
+from trueup.data.image_sources import ImageRows
 from trueup.data.logs.empty import nothing_to_show
 from trueup.data.meanings import MeaningsLike
 from trueup.data.spreadsheets import rounded_by_excel
 from trueup.data.store.items import Item, Run, encode
-from trueup.data.transcripts import messages, text, turns
+from trueup.data.transcripts import messages, text
 from trueup.data.values import Record, Row
 from trueup.labeling.annotators import file_name
 from trueup.report.pages.progress import Added
 from trueup.study.commands.add_columns import AddedColumns
 from trueup.study.commands.add_runs import rows_by_run
 from trueup.study.state.added_again import TextCheck, recorded_hash, run_awaiting, without_erased
+from trueup.study.state.images import changed_image, with_new_images
 from trueup.study.state.required_columns import SHOW, Sought
 from trueup.study.workspace import StrPath, Workspace
 
@@ -93,7 +95,9 @@ def add(
     own values into answers, as in {"C": "yes", "0..0.5": "no"}. `encoding` is a text file's, such
     as "cp1252"; by default it is detected.
     """
-    source = _source(file, encoding)
+    source, given = _source(file, encoding), study.settings.items
+    rows = ImageRows(source.name, source.rows, given.show, given.images, given.image_hosts)
+    source = source._replace(rows=rows)
     if runs_by is not None and run is not None:
         raise InputError("Give --run or --runs-by, not both: the column's values name the runs.")
     name = (run_awaiting(study, source.name) or source.run) if run is None else run
@@ -197,6 +201,13 @@ def _store(
                 f"with other content in {column!r}. Give this row another id, or the file "
                 f"another --run.{_RATERS if added.humans else ''}"
             )
+        elif image := changed_image(item.record, record):
+            raise InputError(
+                f"{source.name}, row {number}: the run {run.name!r} already has the id {id!r}, "
+                f"with another image at {image!r:.200}. Give the file another --run."
+            )
+        elif whole := with_new_images(item.record, record):
+            items.update([(item.key, encode(whole))])
         keys.append(item.key)
     items.add(run, encoded)
     items.restore(restored)
@@ -205,7 +216,7 @@ def _store(
 
 def _content(record: Record, imported: Collection[str]) -> Record:
     """The item's columns, without any verdicts and labels."""
-    content = {loose(name): v for name, v in record.items() if v is not None}
+    content = {loose(name): v for name, v in record.items() if v is not None and name != images.KEY}
     for name in imported:
         content.pop(loose(name), None)
         if name.startswith(_LOGGED):
@@ -227,7 +238,7 @@ def _difference(stored: Record, given: Record, imported: list[str]) -> str | Non
 def _same(old: object, new: object) -> bool:
     """The number 7 in a log is the text 7 in a CSV file. Transcripts count by their turns."""
     if messages(old) and messages(new):
-        return turns({"chat": old}, ["chat"]) == turns({"chat": new}, ["chat"])
+        return content_hash({"chat": old}, ["chat"]) == content_hash({"chat": new}, ["chat"])
     return text(old) == text(new)
 
 
@@ -264,21 +275,21 @@ def _numbered(study: Workspace, run: Run, source: _Input, imported: list[str]) -
     def whole_hash(record: Record) -> bytes:
         return blake2b(dumps(_content(record, imported), sort_keys=True).encode()).digest()[:16]
 
-    content_hash = recorded_hash(study, run) or whole_hash
+    row_hash = recorded_hash(study, run) or whole_hash
     count = run.items
     files: dict[int, Counter[bytes]] = defaultdict(Counter)
     held: dict[bytes, list[tuple[int, str]]] = defaultdict(list)
     for item in study.store.items.stream(run):
-        files[item.file][hashed := content_hash(item.record)] += 1
+        files[item.file][hashed := row_hash(item.record)] += 1
         held[hashed].insert(0, (item.file, item.id))
         if (end := item.id.removeprefix(f"{run.name}-")).isdecimal():
             count = max(count, int(end))  # removed items leave gaps
-    given = Counter(content_hash(record) for _, record in source.rows()) if files else Counter()
+    given = Counter(row_hash(record) for _, record in source.rows()) if files else Counter()
     again = {file for file, hashes in files.items() if hashes <= given}
     if sum((files[file] for file in again), Counter[bytes]()) != given:
         again |= {file for file, hashes in files.items() if given <= hashes}
     for number, record in source.rows():
-        equal = held.get(content_hash(record), []) if again else []
+        equal = held.get(row_hash(record), []) if again else []
         while equal and equal[-1][0] not in again:
             equal.pop()
         count += not equal

@@ -9,6 +9,7 @@ import pandas as pd
 
 from trueup.core.questions import Question
 from trueup.core.records import SKIPPED, WITHHELD
+from trueup.data import images
 from trueup.data.fields import loose
 from trueup.data.spreadsheets import Parts
 from trueup.data.store.items import Page, Run
@@ -167,6 +168,7 @@ class _Table:
         names: Record = {}
         for page in self.study.store.items.pages(self.run):
             names |= dict.fromkeys(chain.from_iterable(page.records))
+        names.pop(images.KEY, None)
         if self.study.settings.items.id == "id":
             names.pop("id", None)
         return {name: f"item.{name}" if name in ("id", *self.names) else name for name in names}

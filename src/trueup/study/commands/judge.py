@@ -1,5 +1,6 @@
 """`judge`: grade what is not yet graded."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -14,8 +15,12 @@ from trueup import judges
 from trueup.core.errors import InputError, suggest
 from trueup.core.records import Verdict
 from trueup.data.store.items import Record, Run
+from trueup.data.store.verdicts import Version
+from trueup.judges.grader import Function
+from trueup.judges.request import is_local
 from trueup.report.pages.progress import Graded, Judged
 from trueup.study.state.few_shot import keep_examples
+from trueup.study.state.images import fetch_images
 from trueup.study.state.judges import configured, panels, vote
 from trueup.study.state.leakage import record_trial
 from trueup.study.state.record import QuestionRecord
@@ -26,11 +31,13 @@ from trueup.study.workspace import Workspace, runs_in
 
 def judge(
     study: Workspace,
+    function: Function | None = None,
     *,
     run: str | None = None,
     question: str | None = None,
-    judge: str | None = None,
+    judge: str | Function | None = None,
     labelled: bool = False,
+    cheap: bool = False,
     dry_run: bool = False,
     max_spend: float | None = None,
     concurrency: int | None = None,
@@ -40,16 +47,26 @@ def judge(
     """Have each judge, or only the one named, grade the items that lack its verdict.
 
     `labelled` grades only items with a label, to try a judge cheaply. `max_spend` caps this call's
-    spend in USD, over all judges. `dry_run` only gives the count and the expected spend.
+    spend in USD, over all judges. `dry_run` only gives the count and the expected spend. `cheap`
+    uses the provider's half-price tier, where the model has one.
+
+    A `function` grades in place of the judges of trueup.toml. It is stored as a judge under its own
+    name, or under `judge`.
     """
     chosen = study.pool(run)
     for one in runs_in(chosen):
         require_shown(study, one)
+    if callable(judge):
+        function, judge = judge, None
     questions = study.questions(question)
     lineup = [each for asked in questions for each in configured(study, asked).items()]
     voting = [(name, each) for asked in questions for name, each in panels(study, asked).items()]
+    if function is not None:
+        lineup, voting = [_passed(study, question, judge, function)], []
     if not lineup:
-        raise InputError("No judge is set up. Give the question a `model` in trueup.toml.")
+        raise InputError(
+            "No judge is set up. Give the question a `model` or a `function` in trueup.toml."
+        )
     if judge is not None:
         known = [name for name, _ in (*lineup, *voting)]
         if judge not in known:
@@ -62,14 +79,45 @@ def judge(
     options = {name: value for name, value in options.items() if value is not None}
     done: list[Graded] = []
     with nullcontext() if dry_run else study.alone("judge"):
+        for one in () if dry_run else runs_in(chosen):
+            fetch_images(study, one)
         for name, each in lineup:
-            jobs = [JudgeJob(study, one, name, each, labelled) for one in runs_in(chosen)]
-            done.append(
-                _sum([j.forecast() if dry_run else j.grade(meter, **options) for j in jobs])
-            )
+            priced, notes = _priced(each, cheap, max_spend)
+            jobs = [JudgeJob(study, one, name, priced, labelled) for one in runs_in(chosen)]
+            graded = _sum([j.forecast() if dry_run else j.grade(meter, **options) for j in jobs])
+            done.append(replace(graded, notes=(*notes, *graded.notes) if graded.items else ()))
+            if function and not dry_run:
+                study.store.db.record("callable", judge=each.fingerprint)
         for name, panel in () if dry_run else voting:
             done.append(_sum([vote(study, one, name, panel) for one in runs_in(chosen)]))
     return Judged(chosen.name, dry_run, tuple(done))
+
+
+def _passed(
+    study: Workspace, question: str | None, name: str | None, function: Function
+) -> tuple[str, judges.Judge]:
+    if not callable(function):
+        raise InputError(f"{function!r} is not a function. To name a run, give `run=`.")
+    asked, own = study.question(question), getattr(function, "func", function)
+    name = name or getattr(own, "__name__", type(own).__name__).strip("<>")
+    given = study.settings.questions[asked.name]
+    if name in (*given.lineup, *given.panels):
+        raise InputError(f"trueup.toml has a judge {name!r}. Give `judge=` another name.")
+    if not re.fullmatch(r"[\w-]{1,40}", name):
+        raise InputError(f"Give `judge=` a name of up to 40 letters, digits, _ or -, not {name!r}.")
+    return name, judges.Grader.from_callable(asked, study.settings.items.show, name, function)
+
+
+def _priced(judge: judges.Judge, cheap: bool, cap: float | None) -> tuple[judges.Judge, list[str]]:
+    """The judge on the tier that was asked for, and what to say of its price."""
+    if isinstance(judge, judges.Grader):
+        own = "A function's own calls to a model are not counted, capped or made cheaper."
+        return judge, [own] if cheap or cap is not None else []
+    if not cheap or is_local(judge.model):
+        return judge, []
+    if judges.has_cheap_tier(judge.request):
+        return replace(judge, cheap=True), []
+    return judge, [f"{judge.model} has no half-price tier that trueup can use. This is full price."]
 
 
 def _sum(runs: Sequence[Graded]) -> Graded:
@@ -82,6 +130,7 @@ def _sum(runs: Sequence[Graded]) -> Graded:
         spend=None if None in spends else sum(filter(None, spends), 0.0),
         unjudged=dict(sum((Counter(each.unjudged) for each in runs), Counter[str]())),
         retirement=next((each.retirement for each in runs if each.retirement), None),
+        notes=next((each.notes for each in runs if each.notes), ()),
     )
 
 
@@ -121,13 +170,14 @@ class JudgeJob:
     def _graded(self, items: int, cached: int, spend: float | None, **unjudged: int) -> Graded:
         question, model = self.judge.question.name, self.judge.model
         # Only where calls are made: a run from the cache does not load LiteLLM.
-        retirement = judges.retirement(self.judge.request) if items > cached else None
+        called = items > cached and not isinstance(self.judge, judges.Grader)
+        retirement = judges.retirement(self.judge.request) if called else None
         return Graded(question, self.name, model, items, cached, spend, unjudged, retirement)
 
     def forecast(self) -> Graded:
         cache = None if self.study.read_only else self.study.cache  # opening it writes to it
         expected = judges.forecast(self.judge, self._items(), cache=cache)
-        return self._graded(expected.items, expected.cached, expected.spend)
+        return self._graded(expected.items, expected.cached, expected.spend, **expected.unjudged)
 
     def grade(self, meter: judges.Meter, **options: Any) -> Graded:
         judge = self.judge
@@ -163,7 +213,16 @@ class JudgeJob:
             finally:
                 self.verdicts.add(version, self.run, waiting)
         unjudged = self.verdicts.tally(version, self.run).unjudged
-        return self._graded(items, cached, meter.read(), **unjudged)
+        graded = self._graded(items, cached, meter.read(), **unjudged)
+        return replace(graded, notes=self._first_error(version)) if unjudged else graded
+
+    def _first_error(self, version: Version) -> tuple[str, ...]:
+        """A function's cause names only the kind of error and its line."""
+        if not isinstance(self.judge, judges.Grader):
+            return ()
+        failed = self.verdicts.get(version, self.run, self.verdicts.unjudged(version, self.run)[:1])
+        ids = self.study.store.items.get(failed)
+        return tuple(f"On {ids[key].id}: {v.reason}" for key, v in failed.items() if v.reason)
 
 
 @contextmanager

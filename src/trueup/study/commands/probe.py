@@ -181,6 +181,8 @@ class _QuestionProbes:
             yield "buried", "a pair has no failure to bury"
         elif not self.caught:
             yield "buried", "the judge calls no item positive"
+        if isinstance(self.judge.judge, judges.Grader) and not self.question.pair:
+            yield "position", "a function is not shown the answers"
         if self.judge.judge is None:
             for name in ("repeat", "position", "planted", "buried"):
                 yield name, "this judge is not one model of trueup.toml, so it cannot be asked"

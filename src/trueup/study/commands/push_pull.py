@@ -15,6 +15,7 @@ from trueup.data.transcripts import text
 from trueup.report.pages.progress import Delivery, Pulled, Sent
 from trueup.study.state import queues
 from trueup.study.state.hand_picked import queue_hand_picked
+from trueup.study.state.images import fetch_images
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import StrPath, Workspace
 
@@ -57,6 +58,8 @@ def push(
     latest_or_named = study.pool(run)
     chosen = None if run is None else latest_or_named
     with study.alone("push"):
+        for each in study.store.items.runs() if run is None else study.runs(run):
+            fetch_images(study, each)
         with study.store.db.writing():  # with no server to send to, nothing counts as sent
             queues.queue_sample(study, chosen, question)
             if picked := [ids] if isinstance(ids, str) else list(map(str, ids)):
@@ -72,13 +75,16 @@ def push(
         keys = {queue.key for queue in outgoing}
         runs = {each for p in projects if queues.incoming(p).key in keys for each in p}
         names = ", ".join(each.name for each in sorted(runs))
+        table = sheet is not None and Path(sheet).suffix.lower() != ".json"
+        missed = sum(task.lacks(images=table) for queue in outgoing for task in queue.tasks)
         if sheet is not None:
             tasks = sum(len(queue.tasks) for queue in outgoing)
             files = ", ".join(map(str, labeling.write_sheet(Path(sheet), outgoing)))
-            return Sent(names, (Delivery(files, tasks, 0),), sheet=True)
+            return Sent(names, (Delivery(files, tasks, 0),), sheet=True, not_shown=missed)
         with bridge:
             pushed = [(bridge.push(queue), queue.title) for queue in outgoing]
-    return Sent(names, tuple(Delivery(p.url, p.added, p.present, title) for p, title in pushed))
+    deliveries = tuple(Delivery(p.url, p.added, p.present, title) for p, title in pushed)
+    return Sent(names, deliveries, not_shown=missed)
 
 
 def pull(

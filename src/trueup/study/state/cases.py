@@ -13,7 +13,7 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.questions import NOT_APPLICABLE, Question, fold
 from trueup.core.records import Verdict
 from trueup.core.shapes import Many, Shape, Text
-from trueup.data.contents import content_hash, has_text, turns_or_note
+from trueup.data.contents import content_hash, has_text, shown_columns, turns_or_note
 from trueup.data.documents import documents
 from trueup.data.fields import field
 from trueup.data.store.items import Item, Record, Run
@@ -150,7 +150,7 @@ class CaseBook:
             )
 
     def _shown(self, record: Record) -> Record:
-        return {name: field(record, name) for name in self.show} if has_text(record) else record
+        return shown_columns(record, self.show) if has_text(record) else record
 
     def _unsure(self, run: Run, judge: Version, said: dict[int, Verdict]) -> list[int]:
         chances = {key: max(v.probabilities.values()) for key, v in said.items() if v.probabilities}
