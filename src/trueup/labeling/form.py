@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from trueup.core.questions import Question, digest
+from trueup.core.scales import spell
 from trueup.labeling.choices import offered, rubric, visible
 from trueup.labeling.layout import Style, shown_turns
 from trueup.labeling.queues import Queue, Task
@@ -22,6 +23,7 @@ _DIGITS = "1234567890"
 _LETTERS = "qwetasdfgzxcvbyiopjkln"  # those that the editor leaves free
 _SMALL = "margin: 0; font-size: 13px; font-weight: 400; opacity: 0.8"
 _HINT = "Press the key beside an answer, then Ctrl+Enter. After typing a reason, click Submit."
+_SCORE_HINT = "Type each score in its box, then click Submit."
 _BLANK = {"heading": "", "text": ""}
 _MONOSPACED = {"start": 0}
 _MARKS: dict[Style, list[Mapping[str, object]]] = {
@@ -40,6 +42,7 @@ class Fields(NamedTuple):
     category: str
     ambiguous: str
     reason: str
+    score: str
 
 
 def fields(question: Question) -> Fields:
@@ -103,7 +106,8 @@ def config(queue: Queue) -> str:
     side = SubElement(page, "View", className="questions")
     for number, question in enumerate(queue.questions, 1):
         side.append(_question(question, number if len(queue.questions) > 1 else None))
-    SubElement(side, "Header", value=_HINT, style=_SMALL)
+    scored = any(question.scale for question in queue.questions)
+    SubElement(side, "Header", value=_SCORE_HINT if scored else _HINT, style=_SMALL)
     _assign_hotkeys(page)
     indent(page)
     return tostring(page, encoding="unicode")
@@ -119,7 +123,17 @@ def _question(question: Question, number: int | None) -> Element:
     answers = [choice for choice, answer in offered(question).items() if answer or number]
     which = f"Question {number}" if number else "The question"
     missing = f'{which} has no answer: "{shorten(rubric(question), 120, placeholder="…")}"'
-    block.append(_choices(named.answer, answers, required="true", requiredMessage=_text(missing)))
+    required = {"required": "true", "requiredMessage": _text(missing)}
+    if scale := question.scale:
+        # A hidden control is not required, so "not applicable" needs no score.
+        unless = {"visibleWhen": "choice-unselected", "whenTagName": named.answer}
+        row = SubElement(block, "View", unless, className="row")
+        SubElement(row, "Header", value=f"Score, from {scale}:", style=_SMALL)
+        ends = {"min": spell(scale.low), "max": spell(scale.high)}
+        SubElement(row, "Number", ends | required, name=named.score, toName="transcript")
+        block.append(_choices(named.answer, answers, choice="single"))
+    else:
+        block.append(_choices(named.answer, answers, **required))
     if question.reasons:
         row = SubElement(block, "View", className="row")
         SubElement(row, "Header", value="Category, if one fits:", style=_SMALL)

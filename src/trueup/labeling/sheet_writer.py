@@ -51,7 +51,8 @@ def _blanks(question: Question) -> list[str]:
 
 def _instructions(question: Question) -> str:
     lines = [f"{columns(question).answer}: {rubric(question)}"]
-    lines.append(f"Answer: {' | '.join(offered(question))}")
+    score = [f"a number from {question.scale}"] if question.scale else []
+    lines.append(f"Answer: {' | '.join([*score, *offered(question)])}")
     if question.reasons:
         lines.append(f"Category, if one fits: {' | '.join(question.reasons)}")
     return visible("\n".join(lines))
@@ -84,7 +85,8 @@ def _lay_out(path: Path, questions: Sequence[Question]) -> None:
     lists: dict[str, dict[str, object]] = {}
     for question in questions:
         named = columns(question)
-        lists.setdefault(named.answer, {}).update(offered(question))
+        if not question.scale:
+            lists.setdefault(named.answer, {}).update(offered(question))
         lists.setdefault(named.category, {}).update(dict.fromkeys(question.reasons))
         lists[named.ambiguous] = {"x": None}
     book = load_workbook(path)

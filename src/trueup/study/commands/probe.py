@@ -11,7 +11,7 @@ import pandas as pd
 
 from trueup import judges
 from trueup.core.errors import InputError, suggest
-from trueup.core.questions import fold
+from trueup.core.questions import fold, with_answers
 from trueup.data.fields import field
 from trueup.judges.pairs import UNDECIDED
 from trueup.prompts import alterations
@@ -64,7 +64,7 @@ def probe(
     if min(items, repeats, routine) < 1 or seed < 0:
         raise InputError("`items`, `repeats` and `routine` must be 1 or more, `seed` 0 or more.")
     plan = _Plan(set(listed(only) or PROBES), items, repeats, routine, column or show[-1], seed)
-    records = read_records(study, chosen, study.questions(question))
+    records = read_records(study, chosen, with_answers(study.questions(question), "probe"))
     jobs = [_QuestionProbes(record, judge, plan) for record in records]
     with study.alone("probe"):
         done = {
