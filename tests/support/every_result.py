@@ -13,6 +13,8 @@ from support.studies import COSTS, add, items, label, make_study
 from trueup.core.results import Rendered
 from trueup.report.pages import progress
 from trueup.report.pages.probe import Probed, Probing
+from trueup.report.pages.remove import Removed, Renamed
+from trueup.report.pages.sync import Synced
 from trueup.validation.validate.reasons import Reason, Reasons
 
 SOURCE = Path(trueup.__file__).parent
@@ -63,6 +65,9 @@ def one_of_each(study):
         progress.Pulled(3, 1, 1, {}, ()),
         progress.Reviewed("w", 1, 0, 0, 0),
         progress.KeptLabels({"q": 4}),
+        Synced({"labels": 3}, 1, {"items": 5}, 0, 0, ("trueup add w.csv --run w",), ()),
+        Removed(False, ("w",), (), 1, 1, 1, True, True, ()),
+        Renamed("w", "week1", False),
         progress.Exported("out.csv", "w", 5, 0),
     ]
     return {type(each).__name__: each for each in found}

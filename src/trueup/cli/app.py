@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from trueup import __version__
-from trueup.cli import analyse, checks, decide, improve, items, labels, probe, results
+from trueup.cli import analyse, checks, decide, improve, items, labels, probe, results, sharing
 from trueup.core.errors import InputError
 
 GROUPS: dict[str, list[Any]] = {
@@ -25,6 +25,7 @@ GROUPS: dict[str, list[Any]] = {
     "Manage labels": [analyse.plan, labels.review, labels.annotators, labels.keep_labels],
     "Improve the judge": [results.disagreements, improve.improve, probe.probe, checks.cases],
     "Compare and monitor runs": [analyse.compare, checks.check, checks.history],
+    "Share and correct a study": [sharing.sync, sharing.remove, sharing.rename],
     "Act on probabilities": [decide.calibrate, decide.decide],
     "Without a study": [analyse.validate],
 }

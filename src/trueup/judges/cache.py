@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+from collections.abc import Container
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +56,22 @@ class Replies:
         kept = [verdict.answer, verdict.reason, verdict.probabilities, verdict.category]
         try:
             self._cache.set(key, json.dumps([*kept, verdict.price]), retry=True)
+        except (sqlite3.Error, OSError) as error:
+            raise self._unusable(error) from None
+
+    def keep_reasons(self, kept: Container[str]) -> None:
+        """Blank every other reason, also in the file's free pages. The answers stay."""
+        try:
+            with self._cache.transact(retry=True):
+                for key in list(self._cache):
+                    with suppress(ValueError, TypeError):  # a damaged entry
+                        answer, reason, *rest = json.loads(self._cache.get(key))
+                        if reason and reason not in kept:
+                            self._cache.set(key, json.dumps([answer, "", *rest]))
+            with closing(sqlite3.connect(self._folder / diskcache.core.DBNAME, timeout=60)) as db:
+                db.execute("VACUUM")
+                if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    raise OSError("another command is using it")
         except (sqlite3.Error, OSError) as error:
             raise self._unusable(error) from None
 

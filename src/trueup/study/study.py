@@ -20,10 +20,13 @@ from trueup.study.commands import (
     plan,
     probe,
     push_pull,
+    remove,
+    rename,
     report,
     review,
     sample,
     status,
+    sync,
 )
 from trueup.study.state import labels
 from trueup.study.workspace import StrPath, Workspace
@@ -64,3 +67,6 @@ class Study(Workspace):
     probe = probe.probe
     cases = cases.cases
     history = history.history
+    sync = sync.sync
+    remove = remove.remove
+    rename = rename.rename

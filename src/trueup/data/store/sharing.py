@@ -31,7 +31,19 @@ class Sharing:
 
     def clone(self) -> str:
         """A random name that this store gets at its first `sync`. Until then it is empty."""
-        return self.db.value("SELECT value FROM local WHERE name = 'clone'") or ""
+        return self.local("clone")
+
+    def local(self, name: str) -> str:
+        return self.db.value("SELECT value FROM local WHERE name = ?", name) or ""
+
+    def set_local(self, name: str, value: str) -> bool:
+        """Gives whether the value is a new one."""
+        if changed := self.local(name) != value:
+            self.db.run("INSERT OR REPLACE INTO local VALUES (?, ?)", name, value)
+        return changed
+
+    def count(self, table: str) -> int:
+        return int(self.db.value(f"SELECT count(*) FROM {table}"))
 
     def stream(self, run: Run) -> int:
         """A number for the seed of the run's draws, which must not repeat those of another run.
@@ -64,7 +76,7 @@ class Sharing:
     def keep(self, name: str, files: Files) -> None:
         rows = [(name, file, zlib.compress(body, 1)) for file, body in files.items()]
         self.db.run_many("INSERT OR REPLACE INTO changes VALUES (?, ?, ?)", rows)
-        self.db.run("INSERT OR IGNORE INTO local VALUES ('clone', ?)", secrets.token_hex(8))
+        self.set_local("clone", self.clone() or secrets.token_hex(8))
 
     def uid(self, table: str, key: int) -> str | None:
         uid: str | None = self.db.value(

@@ -27,6 +27,8 @@ PAGES = {
     "Pulled": "progress",
     "Ranking": "compare_judges",
     "Reasons": "report",
+    "Removed": "remove",
+    "Renamed": "remove",
     "Report": "report",
     "Result": "validate",
     "Results": "validate",
@@ -34,6 +36,7 @@ PAGES = {
     "Sampled": "progress",
     "Sent": "progress",
     "Status": "status",
+    "Synced": "sync",
 }
 
 

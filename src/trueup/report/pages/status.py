@@ -39,6 +39,8 @@ class Status(Rendered):
     questions: tuple[QuestionStatus, ...]
     next: str
     items: int = 0  # of the run, or of the runs that it pools
+    unrecorded_labels: int = 0  # of any run, not yet in record/
+    unmerged_changes: int = 0  # in record/, not yet in the store
 
 
 @describes
@@ -52,6 +54,11 @@ def _status(status: Status) -> Iterator[Block]:
             yield Text(f"Other runs: {', '.join(others)}.", "muted")
         for question in status.questions:
             yield from _question(question, items)
+    if labels := status.unrecorded_labels:
+        are = "is" if labels == 1 else "are"
+        yield Note(f"{count(labels, 'label')} {are} not yet in record/. Run `trueup sync`.")
+    if changes := status.unmerged_changes:
+        yield Note(f"record/ has {count(changes, 'change')} to merge. Run `trueup sync`.")
     yield Text("Next:")
     yield Code(status.next)
 

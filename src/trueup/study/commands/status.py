@@ -2,6 +2,7 @@
 
 import shlex
 
+from trueup.data.record import changes
 from trueup.report.pages.status import JudgeStatus, QuestionStatus, Status
 from trueup.study.state import queues
 from trueup.study.state.judges import judges_on
@@ -14,8 +15,11 @@ def status(study: Workspace, *, run: str | None = None, question: str | None = N
     """Count what is judged and labelled, and name the next command."""
     with study.store.db.reading():
         runs = {each.name: each.items for each in study.store.items.runs()}
+        unmerged = changes.unmerged(study.path, study.store)
+        behind = study.store.sharing.unrecorded_labels(), unmerged
         if not runs and run is None:
-            return Status(None, runs, 0, (), "trueup add FILE")
+            command = "sync" if unmerged else "add FILE"
+            return Status(None, runs, 0, (), f"trueup {command}", 0, *behind)
         chosen = study.pool(run)
         records = read_records(study, chosen, study.questions(question))
         standing = tuple(map(_standing, records))
@@ -23,7 +27,7 @@ def status(study: Workspace, *, run: str | None = None, question: str | None = N
     command = _next(standing, chosen.items)
     if run is not None:
         command += f" --run {shlex.quote(run)}"
-    return Status(chosen.name, runs, sampled, standing, f"trueup {command}", chosen.items)
+    return Status(chosen.name, runs, sampled, standing, f"trueup {command}", chosen.items, *behind)
 
 
 def _standing(record: QuestionRecord) -> QuestionStatus:

@@ -1,0 +1,154 @@
+"""The runs and items of all changes, less what was removed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from trueup.data.record.changes import Change
+from trueup.data.record.columns import without_text
+from trueup.data.record.lines import Line
+from trueup.data.store.sharing import REMOVED
+
+RENAMED = "run renamed"  # a kind of event
+
+
+class Removals:
+    """A removal applies to every change whose author did not know of it.
+
+    So an old clone cannot bring a row back, but a user can add it again on purpose.
+    """
+
+    def __init__(self, events: Sequence[tuple[Change, Line]]) -> None:
+        self.by: dict[str, list[set[str]]] = defaultdict(list)  # the changes with each removal
+        self.erased: set[str] = set()  # rows that must leave no text
+        holders: dict[str, set[str]] = defaultdict(set)
+        for change, event in events:
+            if event["kind"] == REMOVED:
+                for uid in () if event["event"] in holders else event["detail"]["uids"]:
+                    self.by[uid].append(holders[event["event"]])
+                holders[event["event"]].add(change.name)
+                self.erased.update(event["detail"]["uids"] if event["detail"]["erase"] else ())
+
+    def apply(self, uid: str, change: Change, view: Change | None = None) -> bool:
+        """Whether the change's mention of the row is void: now, or for the author of `view`."""
+        return uid in self.by and any(
+            change.known.isdisjoint(each) and not (view and view.known.isdisjoint(each))
+            for each in self.by[uid]
+        )
+
+
+@dataclass
+class MergedRun:
+    uid: str
+    name: str
+    added: str
+    time: str  # when it was added, but never before a run that its author had
+    key: int = 0
+    items: list["MergedItem"] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class MergedItem:
+    uid: str
+    run: MergedRun
+    id: str
+    key: int
+    position: int  # in its run
+    file: int
+    record: dict[str, Any]  # without text
+    columns: str  # the keys of the settings under which record/ has it
+
+
+class MergedItems:
+    def __init__(
+        self, changes: Sequence[Change], events: Sequence[tuple[Change, Line]], removals: Removals
+    ) -> None:
+        self.changes, self.removals = changes, removals
+        self.notes: list[str] = []
+        self.runs: dict[str, MergedRun] = {}
+        self.items: dict[str, MergedItem] = {}
+        self._listed: dict[tuple[Change, str], list[str]] = defaultdict(list)
+        self._read_runs()
+        self._name_runs(events)
+        ids: set[tuple[str, str]] = set()
+        for change in changes:
+            self._read_items(change, ids)
+
+    def run(self, uid: str, change: Change) -> MergedRun | None:
+        return None if self.removals.apply(uid, change) else self.runs.get(uid)
+
+    def item(self, uid: str, change: Change) -> MergedItem | None:
+        item, removals = self.items.get(uid), self.removals
+        if item and removals.by:
+            gone = removals.apply(uid, change) or removals.apply(item.run.uid, change)
+            return None if gone else item
+        return item
+
+    def as_known_to(self, view: Change, run: str) -> list[str]:
+        """The uids of the run's items, in the order in which that change's author had them."""
+
+        def listed() -> Iterator[str]:
+            apply = self.removals.apply
+            for change in self.changes:
+                if change.name in view.known and not apply(run, change, view):
+                    own = self._listed.get((change, run), ())
+                    yield from (uid for uid in own if not apply(uid, change, view))
+
+        return list(dict.fromkeys(listed()))
+
+    def _read_runs(self) -> None:
+        latest: dict[str, str] = {}
+        for change in self.changes:
+            time = max((latest.get(name, "") for name in change.known), default="")
+            for line in change.lines("runs"):
+                time, uid = max(time, line["added"]), line["run"]
+                if not self.removals.apply(uid, change):
+                    self.runs.setdefault(uid, MergedRun(uid, line["name"], line["added"], time))
+            latest[change.name] = time
+        self.runs = dict(sorted(self.runs.items(), key=lambda pair: pair[1].time))
+        for key, run in enumerate(self.runs.values(), 1):
+            run.key = key
+
+    def _name_runs(self, events: Sequence[tuple[Change, Line]]) -> None:
+        for change, event in events:
+            if event["kind"] == RENAMED and (run := self.run(event["detail"]["run"], change)):
+                run.name = event["detail"]["new"]
+        names: set[str] = set()
+        for run in self.runs.values():
+            if (name := run.name) in names:
+                run.name = f"{name}-{run.uid[:4]}"
+                self.notes.append(
+                    f"Two clones gave the name {name!r} to different runs. The later run is now "
+                    f"{run.name!r}. Give it a better name with `trueup rename`."
+                )
+            names.add(run.name)
+
+    def _read_items(self, change: Change, ids: set[tuple[str, str]]) -> None:
+        files: dict[tuple[str, int], int] = {}
+        clashes: dict[str, int] = defaultdict(int)
+        for settings in change.lines("settings"):
+            show, columns = tuple(settings["show"]), settings["columns"]
+            for line in change.lines("items"):
+                uid, id, run = line["item"], line["id"], self.run(line["run"], change)
+                self._listed[change, line["run"]].append(uid)
+                if run is None or self.removals.apply(uid, change):
+                    continue
+                if item := self.items.get(uid):
+                    item.record = without_text(line, show, item.record)
+                    item.columns += f" {columns}"
+                    continue
+                if (run.uid, id) in ids:
+                    id = f"{id}-{uid[:4]}"
+                    clashes[run.name] += 1
+                ids.add((run.uid, id))
+                key, position = len(self.items) + 1, len(run.items)
+                file = files.setdefault((run.uid, line["file"]), position)
+                record = without_text(line, show)
+                self.items[uid] = MergedItem(uid, run, id, key, position, file, record, columns)
+                run.items.append(self.items[uid])
+        self.notes += [
+            f"Two clones added different items with the same id to the run {name!r}. Both are "
+            f"kept, and the later one's id has a suffix ({count:,} in all)."
+            for name, count in clashes.items()
+        ]

@@ -1,0 +1,121 @@
+"""Text and reasons, which stay in the store unless the user asks to put them in record/text/.
+
+No figure depends on those files. So a line may be deleted, as it is when its item is removed.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from trueup.core.records import NO_REASON
+from trueup.data import limits
+from trueup.data.drafts import replacing
+from trueup.data.record import lines
+from trueup.data.record.export import reason_hash
+from trueup.data.record.lines import Line
+from trueup.data.store import Store
+
+_TEXT = "text"
+
+
+@dataclass
+class Private:
+    """What a merge must not lose of the store, by uid."""
+
+    texts: dict[str, int]  # the key of each item that has its text
+    label_reasons: dict[str, str]  # by their hash
+    verdict_reasons: dict[tuple[str, str, str | None], str]  # by judge, item and answer
+    definitions: dict[str, str]
+    replays: dict[str, dict[str, Any]]
+    migrations: list[tuple[str, str, str]]
+    records: dict[str, dict[str, Any]] = field(default_factory=dict)  # from record/text/
+
+    @classmethod
+    def of(cls, store: Store, uids: dict[str, dict[Any, str]]) -> "Private":
+        sharing, items, events = store.sharing, uids["items"], store.sharing.rows("events")
+        return cls(
+            {items[key]: key for key in sharing.with_text()},
+            {line["hash"]: line["reason"] for line in _label_reasons(store, items)},
+            {(judge, items[i], said): why for judge, i, said, why in sharing.verdict_reasons()},
+            {row["fingerprint"]: row["definition"] for row in sharing.rows("judges")},
+            {
+                uids["events"][row["id"]]: json.loads(row["detail"])
+                for row in events
+                if row["kind"] == "replay"
+            },
+            [(e["kind"], e["detail"], e["at"]) for e in events if e["kind"] == "migration"],
+        )
+
+    def add(self, shared: list[Line]) -> None:
+        for line in shared:
+            if "record" in line:
+                self.records[line["item"]] = line["record"]
+            elif "hash" in line:
+                self.label_reasons[line["hash"]] = line["reason"]
+            else:
+                key = line["judge"], line["item"], line["answer"]
+                self.verdict_reasons.setdefault(key, line["reason"])
+
+
+class TextFiles:
+    def __init__(self, record: Path) -> None:
+        self.folder = record / _TEXT
+        self.files = {path: lines.read(path) for path in sorted(self.folder.glob("[!.]*.jsonl"))}
+        for path, body in self.files.items():
+            lines.check(path, body, chained=False)
+
+    @property
+    def version(self) -> str:
+        return " ".join(path.stem for path in self.files)
+
+    def lines(self) -> list[Line]:
+        return [line for body in self.files.values() for line in lines.parsed(body)]
+
+    def write(self, store: Store, *, text: bool, reasons: bool) -> int:
+        """Write what is not yet here. Gives the number of lines."""
+        if not (text or reasons):
+            return 0
+        held, count = {_key(line) for line in self.lines()}, 0
+        new = (line for line in _shared(store, text, reasons) if _key(line) not in held)
+        encoded = (lines.dumped([line]) for line in new)
+        for part in limits.batches(encoded, size=len, count=100_000):
+            body, count = b"".join(part), count + len(part)
+            self._save(self.folder / f"{sha256(body).hexdigest()[:12]}.jsonl", body)
+        return count
+
+    def drop(self, unwanted: Callable[[Line], bool]) -> None:
+        for path, body in list(self.files.items()):
+            pairs = zip(body.splitlines(keepends=True), lines.parsed(body), strict=True)
+            if (kept := b"".join(raw for raw, line in pairs if not unwanted(line))) != body:
+                self._save(path, kept)
+
+    def _save(self, path: Path, body: bytes) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(body)
+        self.files = dict(sorted((self.files | {path: body}).items()))
+
+
+def _key(line: Line) -> tuple[object, ...]:
+    return tuple(line.get(name) for name in ("item", "hash", "judge", "answer"))
+
+
+def _shared(store: Store, text: bool, reasons: bool) -> Iterator[Line]:
+    uids, with_text = store.sharing.uids("items"), store.sharing.with_text()
+    for run in store.items.runs() if text else ():
+        own = (item for item in store.items.stream(run) if item.key in with_text)
+        yield from ({"item": uids[item.key], "record": item.record} for item in own)
+    if reasons:
+        yield from _label_reasons(store, uids)
+        for judge, key, answer, reason in store.sharing.verdict_reasons():
+            yield {"item": uids[key], "judge": judge, "answer": answer, "reason": reason}
+
+
+def _label_reasons(store: Store, uids: dict[int, str]) -> Iterator[Line]:
+    given = dict.fromkeys((uids[r["item"]], r["reason"]) for r in store.sharing.rows("labels"))
+    for item, reason in given:
+        if reason not in ("", NO_REASON):
+            yield {"item": item, "hash": reason_hash(item, reason), "reason": reason}

@@ -1,0 +1,181 @@
+"""Taking rows out of the store, and renaming a run."""
+
+import json
+import zlib
+from array import array
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from itertools import accumulate, compress
+from typing import Any
+
+from trueup.core.errors import StorageError
+from trueup.data.record.references import Translate, translated
+from trueup.data.store.database import Database
+from trueup.data.store.items import Run
+from trueup.data.store.sharing import REMOVED, Sharing
+
+_IN = "IN (SELECT value FROM json_each(?))"
+
+
+@dataclass
+class Selection:
+    """What to remove, by key. All that belongs to these rows goes with them."""
+
+    runs: set[int] = field(default_factory=set)
+    items: set[int] = field(default_factory=set)  # with those of `runs`
+    batches: set[int] = field(default_factory=set)
+    labels: set[int] = field(default_factory=set)
+    verdicts: set[tuple[int, int]] = field(default_factory=set)  # judge and item
+    judged: set[tuple[int, int]] = field(default_factory=set)  # judge and run
+
+
+def _json(keys: Iterable[Any]) -> str:
+    return json.dumps(list(keys))
+
+
+class Removal:
+    def __init__(self, db: Database) -> None:
+        self.db, self.sharing = db, Sharing(db)
+
+    def _keys(self, sql: str, *values: object) -> set[Any]:
+        return {key for (key,) in self.db.rows(sql, *values)}
+
+    def runs_of(self, chosen: Selection) -> set[int]:
+        sql = f"SELECT DISTINCT run FROM items WHERE key {_IN}"
+        return self._keys(sql, _json({*self.labelled(chosen).values(), *chosen.items})) | (
+            self._keys(sql, _json({item for _, item in chosen.verdicts}))
+            | {run for _, run in chosen.judged}
+        )
+
+    def labelled(self, chosen: Selection) -> dict[int, int]:
+        """The item of each label that would go."""
+        sql = f"SELECT key, item FROM labels WHERE key {_IN} OR item {_IN} OR batch {_IN}"
+        return dict(self.db.rows(sql, *map(_json, (chosen.labels, chosen.items, chosen.batches))))
+
+    def count_labels(self, chosen: Selection) -> int:
+        """An edited label counts once."""
+        sql = f"SELECT DISTINCT source, wording FROM labels WHERE key {_IN}"
+        return len(self.db.rows(sql, _json(self.labelled(chosen))))
+
+    def verdicts(self, chosen: Selection) -> set[tuple[int, int]]:
+        """The judge and item of each verdict that would go."""
+        sql = "SELECT judge, item FROM verdicts WHERE"
+        found = set(self.db.rows(f"{sql} item {_IN}", _json(chosen.items)))
+        for pair in chosen.judged:
+            found.update(self.db.rows(f"{sql} judge = ? AND run = ?", *pair))
+        for judge in {judge for judge, _ in chosen.verdicts}:
+            found |= chosen.verdicts.intersection(self.db.rows(f"{sql} judge = ?", judge))
+        return found
+
+    def delete(self, chosen: Selection, *, erase: bool) -> None:
+        """Delete the rows, and record an event that makes every clone do the same."""
+        db, items = self.db, _json(chosen.items)
+        with self.sharing.deleting():
+            db.record(REMOVED, uids=self._uids(chosen, erase), erase=erase)
+            labels, names = set(self.labelled(chosen)), self._run_names(chosen.runs)
+            self._delete("labels", labels)
+            db.run_many(
+                """DELETE FROM verdicts WHERE judge = ?1 AND item = ?2
+                AND run = (SELECT run FROM items WHERE key = ?2)""",
+                self.verdicts(chosen),
+            )
+            batches = self._delete_sample(chosen)
+            for run in self.runs_of(chosen) - chosen.runs:
+                self._close_gaps(run, chosen.items)
+            self._delete("parts", chosen.items, "item")
+            db.run(f"DELETE FROM records WHERE item {_IN}", items)
+            db.run(f"DELETE FROM items_without_text WHERE item {_IN}", items)
+            self._delete("items", chosen.items)
+            self._delete("runs", chosen.runs)
+            gone: dict[str, Collection[Any]] = {"runs": names, "items": chosen.items}
+            gone |= {"batches": batches, "labels": labels}
+            self._translate_events(lambda table, key: None if key in gone[table] else key)
+
+    def rename(self, run: Run, name: str) -> None:
+        self.db.run("UPDATE runs SET name = ? WHERE key = ?", name, run.key)
+        self._translate_events(lambda _, key: name if key == run.name else key)
+
+    def _run_names(self, keys: Iterable[int]) -> set[str]:
+        return self._keys(f"SELECT name FROM runs WHERE key {_IN}", _json(keys))
+
+    def _uids(self, chosen: Selection, erase: bool) -> list[str]:
+        """A run's uid stands for its items, unless other clones must erase their text."""
+        runs, items, batches, labels = map(
+            self.sharing.uids, ("runs", "items", "batches", "labels")
+        )
+        judges = dict(self.db.rows("SELECT key, fingerprint FROM judges"))
+        whole = self._keys(f"SELECT key FROM items WHERE run {_IN}", _json(chosen.runs))
+        alone = chosen.items if erase else chosen.items - whole
+        return sorted(
+            {
+                *(runs[key] for key in chosen.runs),
+                *(items[key] for key in alone),
+                *(batches[key] for key in chosen.batches & batches.keys()),
+                *(labels[key] for key in chosen.labels & labels.keys()),
+                *(f"{judges[judge]}/{items[item]}" for judge, item in chosen.verdicts),
+                *(f"{judges[judge]}/{runs[run]}" for judge, run in chosen.judged),
+            }
+        )
+
+    def _delete(self, table: str, keys: Iterable[Any], column: str = "key") -> None:
+        """With their uids, because SQLite gives a freed key to the next row."""
+        self.db.run(f"DELETE FROM {table} WHERE {column} {_IN}", listed := _json(keys))
+        self.db.run(f"DELETE FROM uids WHERE kind = ? AND key {_IN}", table, listed)
+
+    def _delete_sample(self, chosen: Selection) -> set[int]:
+        """Take the items out of batches and queues. Gives the batches that went."""
+        items, batches = _json(chosen.items), _json(chosen.batches)
+        self.db.run(f"DELETE FROM members WHERE item {_IN} OR batch {_IN}", items, batches)
+        self._delete("tasks", self._keys(f"SELECT key FROM tasks WHERE item {_IN}", items))
+        empty = "SELECT key FROM queues WHERE key NOT IN (SELECT queue FROM tasks)"
+        self._delete("queues", self._keys(empty))
+        gone = self._keys("SELECT key FROM batches WHERE key NOT IN (SELECT batch FROM members)")
+        self._delete("batches", gone)
+        return gone
+
+    def _close_gaps(self, run: int, gone: set[int]) -> None:
+        """Correct all that is stored by an item's position. Inclusions stay as they were."""
+        db = self.db
+        rows = db.rows("SELECT key, file FROM items WHERE run = ? ORDER BY key", run)
+        stays = [key not in gone for key, _ in rows]
+        before = [0, *accumulate(stays)]
+        db.run("UPDATE runs SET items = ? WHERE key = ?", before[-1], run)
+        moved = [(before[file], key) for key, file in rows if before[file] != file]
+        db.run_many("UPDATE items SET file = ? WHERE key = ?", moved)
+        sql = "SELECT key, items, inclusions FROM batches WHERE run = ?"
+        for key, size, packed in db.rows(sql, run):
+            kept = array("d", compress(array("d", zlib.decompress(packed)), stays))
+            sql = "UPDATE batches SET items = ?, inclusions = ? WHERE key = ?"
+            db.run(sql, before[size], zlib.compress(kept.tobytes(), 1), key)
+
+    def _translate_events(self, translate: Translate) -> None:
+        last = self.db.value("SELECT coalesce(max(key), 0) FROM labels")
+        for key, kind, stored in self.db.rows("SELECT id, kind, detail FROM events"):
+            detail = translated(kind, old := json.loads(stored), translate)
+            if detail is None:
+                self._delete("events", [key], "id")
+                continue
+            if kind == "annotator renamed":
+                detail["last_label"] = min(detail["last_label"] or 0, last)
+            if detail != old:
+                self.db.run("UPDATE events SET detail = ? WHERE id = ?", json.dumps(detail), key)
+
+    def clear_reasons(self, judge: int, items: Iterable[int]) -> None:
+        sql = f"UPDATE verdicts SET reason = '' WHERE judge = ? AND item {_IN}"
+        self.db.run(sql, judge, _json(items))
+
+    def clear_replays(self, contents: Collection[str]) -> None:
+        for event in self.db.events("replay"):
+            said = event.detail["verdicts"]
+            said |= {content: (said[content][0], "") for content in said.keys() & contents}
+            sql = "UPDATE events SET detail = ? WHERE id = ?"
+            self.db.run(sql, json.dumps(event.detail), event.clock)
+
+    def compact(self) -> None:
+        """Rewrite the file, so that no deleted text stays in its free pages or its log."""
+        self.db.run("VACUUM")
+        if self.db.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise StorageError(
+                f"{self.db.path} still holds deleted text, because another command is reading it. "
+                "Run `trueup sync` or `trueup remove` again when that ends."
+            )

@@ -1,0 +1,62 @@
+"""The replies of `remove` and `rename`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from trueup.core.results import Rendered
+from trueup.report.blocks import Block, Note, Text, describes
+from trueup.report.format import clipped, count, listed
+
+
+@dataclass(frozen=True)
+class Removed(Rendered):
+    """What went or, in a dry run, would go."""
+
+    dry_run: bool
+    runs: tuple[str, ...]  # those that lose something
+    whole_runs: tuple[str, ...]  # those of them that go
+    items: int
+    verdicts: int
+    labels: int
+    erased: bool  # the items' text goes from the cache, pages and Label Studio too
+    shared: bool  # the study has a record
+    notes: tuple[str, ...]
+
+
+def _runs(names: tuple[str, ...]) -> str:
+    return f"the run{'s' * (len(names) > 1)} {clipped(', '.join(names), 200)}"
+
+
+@describes
+def _removed(done: Removed) -> Iterator[Block]:
+    counts = ((done.items, "item"), (done.verdicts, "verdict"), (done.labels, "label"))
+    what = listed([count(n, word) for n, word in counts if n], "and") or "a sample"
+    verb = "This removes" if done.dry_run else "Removed"
+    if done.whole_runs == done.runs:
+        yield Text(f"{verb} {_runs(done.runs)}, with {what}.")
+    else:
+        yield Text(f"{verb} {what} from {_runs(done.runs)}.")
+        if done.whole_runs:
+            yield Text(f"That is all of {_runs(done.whole_runs)}.")
+    yield from map(Note, done.notes)
+    if done.erased and not done.dry_run:
+        yield Text(
+            "Its text is gone from the store, the cache, the study's Label Studio and trueup's "
+            "pages in this folder. Check your data files, exports and git's history yourself."
+        )
+    if done.shared and not done.dry_run:
+        yield Text("Run `trueup sync` and commit record/, so that other clones remove it too.")
+
+
+@dataclass(frozen=True)
+class Renamed(Rendered):
+    old: str
+    run: str
+    baseline: bool  # trueup.toml names the old name as the baseline
+
+
+@describes
+def _renamed(done: Renamed) -> Iterator[Block]:
+    yield Text(f"Renamed the run {done.old} to {done.run}.")
+    if done.baseline:
+        yield Note("It is the `baseline` in trueup.toml: change the name there too.")

@@ -1,0 +1,54 @@
+"""The reply of `sync`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from trueup.core.results import Rendered
+from trueup.report.blocks import Block, Code, Note, Text, describes
+from trueup.report.format import count, listed
+
+_WORDS = {"runs": "run", "items": "item", "verdicts": "verdict"}
+_WORDS |= {"batches": "sample", "labels": "label"}
+
+
+@dataclass(frozen=True)
+class Synced(Rendered):
+    written: dict[str, int]  # new lines in record/, by kind
+    changes: int  # from other clones
+    merged: dict[str, int]  # rows that those added to the store, by kind; negative if removed
+    text_lines: int  # new in record/text/
+    rewritten: int  # changes that the store had and record/ lacked
+    to_add: tuple[str, ...]  # commands that would give this clone the items' text
+    notes: tuple[str, ...]
+
+
+def _counted(counts: Mapping[str, int], sign: int = 1) -> str:
+    own = ((sign * counts.get(kind, 0), word) for kind, word in _WORDS.items())
+    return listed([count(n, word) for n, word in own if n > 0], "and")
+
+
+@describes
+def _synced(done: Synced) -> Iterator[Block]:
+    if done.changes:
+        added, removed = _counted(done.merged), _counted(done.merged, -1)
+        parts = [f"added {added}"] * bool(added) + [f"removed {removed}"] * bool(removed)
+        what = f", which {' and '.join(parts)}" if parts else ""
+        yield Text(f"Merged {count(done.changes, 'change')} from record/{what}.")
+    if done.written:
+        yield Text(f"Wrote {_counted(done.written) or 'the latest steps'} to record/.")
+    if done.text_lines:
+        yield Text(f"Wrote {count(done.text_lines, 'line')} of text or reasons to record/text/.")
+    if done.rewritten:
+        yield Note(
+            f"record/ lacked {count(done.rewritten, 'change')} that this study has, as it does "
+            "after a switch of branch. They are written again."
+        )
+    yield from map(Note, done.notes)
+    if done.written or done.text_lines or done.rewritten:
+        yield Text("Commit it:")
+        yield Code("git add record && git commit")
+    elif not done.changes:
+        yield Text("record/ and the study are the same.")
+    if done.to_add and done.changes:
+        yield Text("The figures need no text. To judge, label or read items, add their files:")
+        yield Code("\n".join(done.to_add))

@@ -1,0 +1,58 @@
+"""What a judge's author has seen stays seen, also if it is removed and added again."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from trueup.data.contents import content_hash
+from trueup.data.store.items import Run
+from trueup.data.store.removal import Removal, Selection
+from trueup.study.state.leakage import in_prompt, leakage
+from trueup.study.state.record import QuestionRecord, read_records
+from trueup.study.state.recorded_leakage import LEAKED, PASTED, recorded_as_pasted
+from trueup.study.workspace import Workspace
+
+
+def keep_leakage(study: Workspace, runs: Sequence[Run], chosen: Selection) -> None:
+    """Record the leakage that could not be worked out once `chosen` is gone."""
+    removal = Removal(study.store.db)
+    losing = set(removal.labelled(chosen).values())
+    replaced = {judge for judge, _ in (*chosen.verdicts, *chosen.judged)}
+    for record in (each for run in runs for each in read_records(study, run, study.questions())):
+        shown = _shown(record)
+        seen = {
+            each.item
+            for each in record.labels
+            if each.batch in shown
+            and (shown[each.batch] or record.items.parts[each.item] != "test")
+        }
+        _record(record, None, {}, seen & losing)
+        for judge in record.versions:
+            leaked, pasted = leakage(record, judge), in_prompt(study, judge, set(record.truths))
+            batches = leaked.batches if losing.intersection(pasted) else {}
+            if judge.key in replaced:  # other verdicts may come under its name
+                batches = {k: shown.get(k) or batches.get(k, False) for k in {*shown, *batches}}
+            _record(record, judge.fingerprint, batches, leaked.items & losing)
+            # Erasing an item also takes lines out of the stored prompts.
+            if new := sorted(pasted.keys() - recorded_as_pasted(study, judge)):
+                study.store.db.record(PASTED, judge=judge.fingerprint, items=new)
+
+
+def _shown(record: QuestionRecord) -> dict[int, bool]:
+    """The batches whose labels were shown; true if their test labels were too."""
+    batches: dict[int, bool] = {}
+    for event in record.store.db.events("shown"):
+        for batch in event.detail["batches"] if event.detail["wording"] in record.wordings else ():
+            batches[batch] = batches.get(batch, False) or event.detail["test"]
+    return batches
+
+
+def _record(
+    record: QuestionRecord, judge: str | None, batches: Mapping[int, bool], items: Collection[int]
+) -> None:
+    store, show = record.store, record.study.settings.items.show
+    contents = sorted({content_hash(item.record, show) for item in store.items.get(items).values()})
+    for test, seen in ((False, contents), (True, [])):
+        if (own := sorted(key for key in batches if batches[key] == test)) or seen:
+            wording = record.question.wording
+            store.db.record(
+                LEAKED, judge=judge, wording=wording, batches=own, test=test, contents=seen
+            )

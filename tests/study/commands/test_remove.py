@@ -1,0 +1,224 @@
+import io
+import shutil
+
+import numpy as np
+import pytest
+from support.clones import clone, commit, exchange, figures, files_with
+from support.provider import Provider, Reply
+from support.studies import (
+    COSTS,
+    SETTINGS,
+    add,
+    invoke,
+    items,
+    judge_at,
+    label,
+    make_study,
+)
+from support.studio import Annotator, project_id
+
+from trueup import InputError, Study
+from trueup.study.outputs import write_page
+from trueup.study.state.leakage import leakage
+from trueup.study.state.record import QuestionRecord
+
+FRAME = items(200)
+SECRET = "Zebulon Quackenbush"
+
+
+@pytest.fixture
+def study(tmp_path):
+    study = make_study(tmp_path / "ann", COSTS)
+    add(study, FRAME, judge="gpt")
+    label(study, FRAME, study.sample(50).ids)
+    return study
+
+
+def inclusions(study):
+    run, store = study.run(), study.store
+    ids, batch = store.items.ids(run).values(), store.batches.of(run)[0]
+    return dict(zip(ids, store.batches.inclusions(batch), strict=True))
+
+
+def same_in_a_clone(study):
+    before = figures(study)
+    commit(study)
+    assert figures(study) == figures(clone(study, "fresh")) == before
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def test_it_says_first_and_asks_before_it_deletes_labels(study, monkeypatch):
+    said = "This removes the run week1, with 200 items, 200 verdicts and 50 labels."
+    assert said in invoke(study.path, "remove", "--run", "week1", "--dry-run").stdout
+    for stdin, code, last in ((io.StringIO("y\n"), 2, "--yes"), (Terminal("\n"), 1, "Nothing was")):
+        monkeypatch.setattr("sys.stdin", stdin)
+        ended = invoke(study.path, "remove", "--run", "week1")
+        assert (ended.returncode, said in ended.stderr, last in ended.stderr) == (code, True, True)
+        assert study.status().questions[0].labels == 50
+    monkeypatch.setattr("sys.stdin", Terminal("y\n"))
+    assert invoke(study.path, "remove", "--run", "week1").stdout.startswith("Removed the run")
+    assert study.status().runs == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "Say what to remove"),
+        ({"item": "i1", "judge": "gpt"}, "Say what to remove"),
+        ({"item": ["i1", "x"]}, "no item with the id 'x'"),
+        ({"file": "week2.csv"}, r"No file 'week2\.csv' was added"),
+        ({"judge": "gtp"}, "No verdicts were imported as 'gtp'"),
+        ({"run": "week"}, "There is no run 'week'"),
+    ],
+)
+def test_bad_input_removes_nothing(study, options, message):
+    with pytest.raises(InputError, match=message):
+        study.remove(**options, yes=True)
+    assert study.status().runs == {"week1": 200}
+
+
+def test_removing_a_file_undoes_it(study):
+    commit(study)
+    before = figures(study)
+    wrong = (
+        items(240).assign(other="yes").assign(truth=lambda f: f["truth"].where(f.index % 9 == 0))
+    )
+    wrong[["text", "value", "gpt"]] = (
+        FRAME[["text", "value", "gpt"]].reindex(wrong.index).fillna(wrong[["text", "value", "gpt"]])
+    )
+    add(study, wrong, "wrong", run="week1", judge="other", human="truth", sampling="hand-picked")
+    commit(study)
+    removed = study.remove(file="wrong.csv", yes=True)
+    assert (removed.items, removed.verdicts, removed.labels) == (40, 240, 27)
+    assert figures(study) == before
+    same_in_a_clone(study)
+
+
+def test_other_items_keep_their_inclusions(study):
+    commit(study)
+    before, drawn = inclusions(study), study.table()["selected"]
+    gone = [FRAME["id"][drawn.idxmax()], FRAME["id"][drawn.idxmin()]]
+    assert study.remove(item=gone, yes=True).labels == 1
+    assert inclusions(study) == {id: chance for id, chance in before.items() if id not in gone}
+    assert add(study, FRAME).added == 0  # the data file does not bring them back
+    label(study, FRAME, study.sample(20).ids)
+    same_in_a_clone(study)
+
+
+def test_removing_the_first_of_two_files(tmp_path):
+    study = make_study(tmp_path / "ann", settings=SETTINGS.replace('id = "id"', ""))
+    for name, first in (("a", 0), ("b", 100)):
+        add(study, items(30, first=first), name, run="w", judge="gpt")
+    study.label(dict.fromkeys(study.sample(20).ids, "yes"), annotator="simulated")
+    before = inclusions(study)
+    study.remove(file="a.csv", yes=True)
+    assert inclusions(study) == dict(list(before.items())[30:])
+    assert add(study, items(30, first=200), "c", run="w", judge="gpt").added == 30
+    same_in_a_clone(study)
+
+
+def test_a_run_that_is_added_again_draws_anew_and_stays(study):
+    first = set(study.table().query("selected")["id"])
+    commit(study)
+    bo = clone(study, "bo")
+    label(bo, FRAME, bo.sample(10).ids)
+    study.remove(run="week1", yes=True)
+    add(study, FRAME, judge="gpt")
+    assert len(first & set(study.sample(50).ids)) < 30
+    exchange(study, bo)
+    for each in (study, bo):
+        status = each.status()
+        assert (status.runs, status.sampled, status.questions[0].labels) == ({"week1": 200}, 50, 0)
+
+
+def test_imported_verdicts_can_be_replaced(study):
+    commit(study)
+    bo = clone(study, "bo")
+    study.disagreements()
+    assert study.remove(judge="gpt").verdicts == 200
+    assert study.status().questions[0].judges == ()
+    add(study, FRAME.assign(gpt=FRAME["truth"]), judge="gpt")
+    exchange(study, bo)
+    assert figures(study) == figures(bo)
+    assert figures(bo)[0]["raw_rate"]["value"] == np.mean(FRAME["truth"] == "yes")
+    record = QuestionRecord(bo, bo.question(), bo.run())
+    assert leakage(record, record.versions[0]).items  # these verdicts came after labels were shown
+
+
+def test_verdicts_that_labels_were_chosen_by_stay(tmp_path):
+    study = make_study(tmp_path)
+    frame = FRAME.assign(truth=FRAME["truth"].where(FRAME["gpt"] == "yes"))
+    add(study, frame, judge="gpt", human="truth", sampling="by-verdict")
+    with pytest.raises(InputError, match="cannot be weighted without them"):
+        study.remove(judge="gpt", yes=True)
+
+
+def test_shown_labels_stay_shown_when_added_again(tmp_path):
+    study = make_study(tmp_path)
+    add(study, FRAME, judge="gpt", human="truth")
+    study.disagreements()
+    study.remove(run="week1", yes=True)
+    add(study, FRAME.assign(tuned=FRAME["truth"]), judge=["gpt", "tuned"], human="truth")
+    record = QuestionRecord(study, study.question(), study.run())
+    shown = {item for item, part in record.items.parts.items() if part != "test"}
+    assert [leakage(record, each).items for each in record.versions] == [set(), shown]
+
+
+@pytest.mark.slow
+def test_a_personal_item_leaves_no_text_and_does_not_come_back(tmp_path):
+    frame = items(60)
+    with Provider(lambda call: Reply("no", f"It says: {call.whole[-600:]}")) as provider:
+        study = make_study(tmp_path / "ann", judge_at(provider) + 'prompt = "p.md"\n')
+        (study.path / "p.md").write_text("Is it bad?")
+        frame.loc[7, "text"] = text = f"I am {SECRET} and I live at 12 Elm Street"
+        study.add(frame, run="week1")
+        study.judge()
+        ids = study.sample(60).ids
+        label(study, frame.assign(truth="yes"), ids, reasons={"i7": f"{SECRET} is rude."})
+        (study.path / "p.md").write_text(f"Is it bad?\nThis is: {text}")
+        study.judge()
+        study.disagreements(with_test=True)
+        (study.path / "p.md").write_text("Is it bad?")
+
+        write_page(study.disagreements(with_test=True), study.path / "mistakes.html")
+        commit(study, with_text=True, with_reasons=True)
+        old = Study(shutil.copytree(study.path, tmp_path / "old"))
+        assert {name.split("/")[0] for name in files_with(study.path, SECRET)} == {
+            *(".trueup", "mistakes.html", "record")
+        }
+        assert "Check that file" in str(study.remove(item="i7", yes=True))
+        assert files_with(study.path, SECRET) == []
+        old.label({"i7": "no"}, annotator="late", reasons={"i7": SECRET})
+        exchange(old, study)
+        calls = provider.count
+        for each in (study, old):
+            assert files_with(each.path, SECRET) == []
+            assert each.status().runs == {"week1": 59}
+        study.add(frame.drop(index=7), run="week2")
+        study.judge()
+        assert provider.count == calls  # the other replies are still cached
+
+
+@pytest.mark.slow
+def test_a_personal_item_leaves_the_label_studio(tmp_path, studio):
+    study = make_study(tmp_path)
+    study.private.joinpath("studio").symlink_to(studio.folder)
+    frame = items(3)
+    frame.loc[1, "text"] = f"I am {SECRET}"
+    study.add(frame, run="week1", judge="gpt")
+    study.sample(3)
+    project, person = project_id(study.push().deliveries[0].url), Annotator(studio)
+    for task in person.export(project):
+        reason = SECRET if SECRET in str(task) else "Fine."
+        person.answer(task, {"bad": "yes"}, reason=reason)
+        person.draft(task, {"bad": "no"})
+    assert study.pull().new == 3
+    assert files_with(studio.folder, SECRET)
+    study.remove(item="i1", yes=True)
+    assert files_with(studio.folder, SECRET) == files_with(tmp_path, SECRET) == []
+    assert len(person.export(project)) == 2
+    assert study.pull().new == 0
