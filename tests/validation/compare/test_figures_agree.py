@@ -64,6 +64,20 @@ def test_best_and_worst_are_at_different_ends_of_a_range():
     assert np.isnan(found.cost_per_1000.value)
 
 
+@pytest.mark.parametrize("flip", [False, True])
+def test_best_and_worst_allow_for_the_price_favouring_either_side(flip):
+    """At a price of 0 there is no difference, and at 100 its sign is not known."""
+    frame = pd.DataFrame({"v1": [0] * 11 + [1] * 89, "v2": [1] * 89 + [0] * 10 + [1]})
+    frame = frame.assign(judge=1, human=1).set_axis(
+        ["v2", "v1", "judge", "human"] if flip else ["v1", "v2", "judge", "human"], axis=1
+    )
+    costs = {"decision": "v1", "cell": [{"decision": 0, "truth": 1, "cost": [0, 100]}]}
+    best, worst = trueup.compare(
+        frame, decisions="v2", costs=costs, **ASKED
+    ).difference.cost_per_1000_ends
+    assert 0 in (best.value, worst.value) and best.low < 0 < worst.high
+
+
 def test_the_judge_is_measured_like_an_annotator_with_ties_included():
     """A judge that copies one of two annotators is perfect on settled items, but not on ties."""
     one, two = [*"yyyynnnnyn"], [*"yyyynnnnny"]

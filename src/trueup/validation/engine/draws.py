@@ -129,11 +129,16 @@ class CostDraws:
         """One estimate that covers both ends. A range is never averaged."""
         low, high = self.ends()
         value = low.value if low.value == high.value else nan
-        every = [low, high, *(draws.estimate() for draws in self.widest)]
-        return Estimate(value, min(each.low for each in every), max(each.high for each in every))
+        return Estimate(value, min(low.low, high.low), max(low.high, high.high))
 
     def ends(self) -> tuple[Estimate, Estimate]:
-        return self.low.estimate(), self.high.estimate()
+        low, high = self.low.estimate(), self.high.estimate()
+        # Which prices are best and worst is itself an estimate, so the outer bounds allow for any.
+        every = [draws.estimate() for draws in self.widest]
+        return (
+            Estimate(low.value, min(each.low for each in (low, *every)), low.high),
+            Estimate(high.value, high.low, max(each.high for each in (high, *every))),
+        )
 
     def per_1000(self, items: int) -> CostDraws:
         return self * (1000 / max(items, 1))
