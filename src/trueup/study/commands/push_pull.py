@@ -110,7 +110,6 @@ def pull(
             "For labels made elsewhere, use `trueup add FILE --human COL --sampling ...`."
         )
     shared = sorted({each for project in projects for each in project})
-    stored = [queue for project in projects for queue in project.values()]
     incoming = [queues.incoming(project) for project in projects]
     known = [label.label for each in shared for label in store.labels.current(each)]
     changes, counts, absent = Changes([], []), Counter[str](), []
@@ -119,6 +118,8 @@ def pull(
     def keep(collected: labeling.Collected) -> None:
         with store.db.writing():
             store.labels.rename({k: v for k, v in collected.renamed.items() if k not in renamed})
+            # Read now, because a `sync` or `remove` meanwhile may have changed the keys.
+            stored = [queue for project in queues.projects(study) for queue in project.values()]
             new, edited = queues.receive(study, stored, collected.labels)
         changes.new.extend(new)
         changes.edited.extend(edited)
