@@ -73,6 +73,9 @@ def studio(
 
 
 def push(
+    ids: Annotated[
+        list[str] | None, Argument(help="Further items to label. They count as hand-picked.")
+    ] = None,
     run: AllRuns = None,
     question: Question = None,
     sheet: Annotated[
@@ -88,7 +91,10 @@ def push(
     """Send the sample to Label Studio, or to a sheet."""
     from trueup.study.commands.push_pull import push
 
-    emit(push(here(), run=run, question=question, sheet=sheet, overlap=overlap, url=url), json)
+    sent = push(
+        here(), ids or (), run=run, question=question, sheet=sheet, overlap=overlap, url=url
+    )
+    emit(sent, json)
 
 
 def pull(

@@ -23,7 +23,7 @@ from trueup.report.blocks import (
     describes,
     detail,
 )
-from trueup.report.format import clipped, count, money, short_name
+from trueup.report.format import clipped, count, far_off, money, short_name
 
 if TYPE_CHECKING:
     from trueup.data.transcripts import Turn
@@ -91,7 +91,8 @@ class Disagreed:
     fingerprint: str
     unit: str
     compared: int  # labels whose item has a verdict
-    mistakes: tuple[Mistake, ...]  # costliest first
+    mistakes: tuple[Mistake, ...]  # costliest first or, for a score, furthest first
+    far: float | None = None  # a score is a mistake if it is at least this far from the truth
     notes: tuple[ItemNotes, ...] = ()
     grouped: FailureKinds | None = None
 
@@ -120,6 +121,8 @@ def _disagreements(found: Disagreements) -> Iterator[Block]:
                 f"The judge {each.judge} ({each.fingerprint[:8]}) makes "
                 f"{count(len(each.mistakes), 'mistake')} on {labels}."
             )
+            if each.far:
+                yield Text(far_off(each.far))
         elif each.notes:
             yield Lead(f"People wrote notes on {count(len(each.notes), f'{among}item')}.")
         else:

@@ -57,8 +57,9 @@ def disagreements(
         if compared or noted:
             must_mark_shown(record, test=with_test)
         unit = costs.unit if (costs := each.table.spec.costs) else ""
+        far = scale.far if (scale := each.question.scale) else None
         own = Disagreed(
-            each.judge.name, each.judge.fingerprint, unit, compared, tuple(wrong), tuple(noted)
+            each.judge.name, each.judge.fingerprint, unit, compared, tuple(wrong), far, tuple(noted)
         )
         if writer:
             with study.alone("disagreements --group"):
@@ -84,7 +85,7 @@ def mistakes(own: QuestionTable, *, test: bool = False) -> tuple[int, list[Mista
     wrong = {
         item: (str(question.match(verdict.answer)), str(settled[item].answer))
         for item, verdict in verdicts.items()
-        if fold(verdict.answer) != fold(settled[item].answer)
+        if question.differ(verdict.answer, settled[item].answer)
     }
     stakes, show = _stakes(own, wrong), record.study.settings.items.show
     found = [
@@ -99,6 +100,8 @@ def mistakes(own: QuestionTable, *, test: bool = False) -> tuple[int, list[Mista
         )
         for key, item in store.items.get(wrong).items()
     ]
+    if scale := question.scale:
+        return len(verdicts), sorted(found, key=lambda m: -(scale.gap(m.verdict, m.truth) or 0))
     return len(verdicts), sorted(found, key=lambda mistake: -(mistake.at_stake or 0))
 
 

@@ -64,7 +64,7 @@ def improve(
     meter, settings = judges.Meter(max_spend), record.settings.lineup[name]
     writer = find_writer(study, settings, model, meter) if proposals else None
     with study.alone("improve"), study.alone("judge"):
-        grader = _Grader(record, name, meter, concurrency)
+        grader = _LabelledGrading(record, name, meter, concurrency)
         grader.store(current)
         record = QuestionRecord(study, asked, chosen)
         own = question_table(record, name)
@@ -108,10 +108,10 @@ def _current(record: QuestionRecord, name: str | None) -> tuple[str, Judge]:
     if not lineup:
         raise InputError("No judge is set up. Give the question a `model` in trueup.toml.")
     found = find_judge(record, name or next(iter(lineup)))
-    if found.judge is None:
+    if found.judge is None or isinstance(found.judge, judges.Grader):
         raise InputError(
-            f"{name!r} has no prompt of its own in trueup.toml. Name one of these with --judge: "
-            f"{', '.join(lineup)}."
+            f"The judge {found.name!r} has no prompt to improve. With --judge, name one that has "
+            "a `model` in trueup.toml."
         )
     return found.name, found.judge
 
@@ -128,7 +128,7 @@ def _with_examples(study: Workspace, judge: Judge) -> list[Judge]:
     return found
 
 
-class _Grader:
+class _LabelledGrading:
     """Grades labelled items. Only the present judge and the chosen one go in the store."""
 
     def __init__(

@@ -208,7 +208,7 @@ def label(
         folded = fold(value)
         answer = folded if folded in (None, NOT_APPLICABLE) else asked.match(value)
         if folded and answer is None:
-            hint = suggest(value, asked.answers)
+            hint = asked.hint(value)
             raise InputError(f"id {id!r}: {value!r} is not one of the answers. {hint}")
         task, name = tasks[items[id].key]
         reason, category = text(why.get(id)), text(kinds.get(id)) or None

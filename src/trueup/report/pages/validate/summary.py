@@ -10,6 +10,7 @@ from trueup.core.results import Estimate, QuestionWording
 from trueup.report.blocks import Block, Lead, Note, Text
 from trueup.report.format import count, percent, quoted, score
 from trueup.report.pages.validate import scores
+from trueup.report.pages.validate.accuracy import without_judge
 from trueup.report.pages.validate.costs import cost_clause, limits_sentence
 from trueup.report.pages.validate.trust import trust
 from trueup.validation.engine.limits import Limit
@@ -65,7 +66,9 @@ def error_rate(result: Result, wording: QuestionWording) -> Estimate | None:
 def cautions(result: Result) -> Iterator[str]:
     """What the reader must know before using the figures."""
     counts = result.counts
-    if counts.unjudged:
+    if without_judge(result):
+        yield "No judge has graded these items, so the figures come from the labels."
+    elif counts.unjudged:
         yield (
             f"Unjudged: {count(counts.unjudged, 'item')}. The judge's figures leave unjudged items "
             "out; the corrected figures include them."
@@ -140,6 +143,8 @@ def _rate(result: Result, wording: QuestionWording) -> str:
         figures = f"{name} and cost are" if result.cost else f"{name} is"
         cause = "these labels cannot show it" if result.counts.labels else "label a sample first"
         return f"{says} The true {figures} not known: {cause}."
+    if without_judge(result):
+        return f"The {wording.figure or f'rate of {positive}'} is {corrected}."
     source = "Corrected with borrowed accuracy" if result.sampling == "borrowed" else "Corrected"
     if wording.figure:
         alone = "" if isnan(result.raw_rate.value) else f"; the judge alone says {raw}{among}"
