@@ -197,7 +197,7 @@ class PromptSearch:
             f"Question: {question.ask}\nAnswers: {', '.join(question.answers)}",
             fence([Turn("current guidance", guidance)]),
             *(f"Case {number}. {case}" for number, case in enumerate(cases, 1)),
-            "Write the new guidance.",
+            "Say why the judge went wrong. Then write new guidance that would prevent it.",
         ]
         task = _TASK + keep * bool(placeholders)
         text, cause = self._writer.write(task, "\n\n".join(message), _KEY, {"type": "string"})

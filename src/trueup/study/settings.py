@@ -139,15 +139,6 @@ class WriterSettings(Shape):
     options: dict[str, Any] = Field(default_factory=dict)
 
 
-class WriterSettings(Shape):
-    """The model for `improve` and `disagreements --group`."""
-
-    model: str | None = None
-    api_base: str | None = None
-    api_key_env: str | None = None
-    options: dict[str, Any] = Field(default_factory=dict)
-
-
 class QuestionSettings(JudgeSettings):
     ask: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     answers: Many[Text] = Field((), min_length=2)

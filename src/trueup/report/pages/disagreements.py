@@ -33,6 +33,7 @@ MOST_MISTAKES = 20  # in a report's JSON and Markdown
 _MOST_TURNS = 40
 _MOST_CHARACTERS = 4000  # of one turn or reason
 _EXAMPLES = 3  # of each kind
+_IMAGE_CHARACTERS = 20_000  # what an image counts as, toward the page's limit
 _BOX_CHARACTERS = 900  # on the page, a longer item scrolls in a box
 
 
@@ -51,7 +52,8 @@ class Mistake:
     @property
     def characters(self) -> int:
         texts = (self.verdict_reason, self.truth_reason, *(turn.content for turn in self.turns))
-        return sum(map(len, texts))
+        images = sum(len(turn.attachments) for turn in self.turns)
+        return sum(map(len, texts)) + _IMAGE_CHARACTERS * images
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ def _notes(found: Disagreed) -> Iterator[Block]:
 
     def folds(*, page: bool) -> Iterator[Block]:
         for each in found.notes:
-            turns = [Quote(t.role, t.content) for t in each.turns] if page else _short(each.turns)
+            turns = [Quote(*t, t.attachments) for t in each.turns] if page else _short(each.turns)
             notes = [Quote("Note", text if page else _ends(text)) for text in each.texts]
             yield Fold(f'{short_name(each.id, 60)}: "{each.truth}"', [*turns, *notes], open=page)
 
@@ -199,7 +201,7 @@ def full_mistakes(found: Sequence[Mistake], unit: str) -> Iterator[Block]:
     if found:
         yield Text("Each is shown in full. To search them, press Ctrl+F (⌘F on a Mac).", "muted")
     for mistake in found:
-        turns: list[Block] = [Quote(turn.role, turn.content) for turn in mistake.turns]
+        turns: list[Block] = [Quote(*turn, turn.attachments) for turn in mistake.turns]
         if mistake.characters > _BOX_CHARACTERS:
             turns = [Fold(f"The item ({count(len(turns), 'turn')})", turns, open=True)]
         yield Fold(_heading(mistake.id, mistake, unit), [*turns, *_reasons(mistake)], open=True)

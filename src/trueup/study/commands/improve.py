@@ -8,6 +8,7 @@ from pathlib import Path
 
 from trueup import judges
 from trueup.core.errors import InputError
+from trueup.core.questions import with_answers
 from trueup.core.records import Verdict
 from trueup.data.drafts import write_text
 from trueup.data.transcripts import turns
@@ -19,6 +20,7 @@ from trueup.study.commands.judge import JudgeJob, progress
 from trueup.study.settings import MAIN
 from trueup.study.state.about import with_about
 from trueup.study.state.few_shot import keep_examples, with_examples
+from trueup.study.state.images import fetch_images
 from trueup.study.state.judges import JudgeOnRun, find_judge
 from trueup.study.state.leakage import must_mark_shown, pasted
 from trueup.study.state.question_table import question_table
@@ -56,6 +58,7 @@ def improve(
     if proposals < 0:
         raise InputError(f"--proposals is {proposals}: give 0 or more.")
     chosen, asked = study.run(run), study.question(question)
+    with_answers([asked], "improve")
     require_shown(study, chosen)
     record = QuestionRecord(study, asked, chosen)
     require_text(study, chosen, record.truths)
@@ -64,6 +67,7 @@ def improve(
     meter, settings = judges.Meter(max_spend), record.settings.lineup[name]
     writer = find_writer(study, settings, model, meter) if proposals else None
     with study.alone("improve"), study.alone("judge"):
+        fetch_images(study, chosen)
         grader = _LabelledGrading(record, name, meter, concurrency)
         grader.store(current)
         record = QuestionRecord(study, asked, chosen)

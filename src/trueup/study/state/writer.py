@@ -27,7 +27,7 @@ def find_writer(
         raise InputError(
             "No model is set up to write. Name one with --model, or under [writer] in trueup.toml."
         )
-    options = {k: v for k, v in base.options.items() if own or k not in _FOR_VERDICTS}
+    options = {k: v for k, v in chosen.options.items() if own or k not in _FOR_VERDICTS}
     if base.model not in (None, chosen.model):  # prices and settings belong to the other model
         same = str(base.model).partition("/")[0] == chosen.model.partition("/")[0]
         options = {k: v for k, v in options.items() if same and k.endswith(_ROUTING)}
