@@ -6,7 +6,7 @@ import pytest
 from improve_errors import attempts
 from support.provider import PRICE, Fault, Provider, Reply
 from support.rules import PROMPT, is_writer, labelled_study, obey, script, tickets, written
-from support.studies import COSTS, edit, invoke, make_study
+from support.studies import COSTS, edit, invoke, label, make_study
 
 from trueup import InputError, TrueupError
 from trueup.judges import Meter
@@ -126,11 +126,11 @@ def test_a_costly_or_rarely_sampled_label_weighs_more(tmp_path, provider):
     frame = own.table.frame.set_axis(own.keys)
     labels = tuning_labels(own, "dev")
     for answer in ("yes", "no"):
-        side = [label for label in labels if label.answer == answer]
-        rows = frame.loc[[label.key for label in side]]
+        side = [each for each in labels if each.answer == answer]
+        rows = frame.loc[[each.key for each in side]]
         items, cost = 1 / rows["inclusion"], rows["value"].astype(float) / rows["inclusion"]
         shares = (items / items.sum() + cost / cost.sum()) / 4
-        assert [label.weight / len(labels) for label in side] == pytest.approx(list(shares))
+        assert [each.weight / len(labels) for each in side] == pytest.approx(list(shares))
 
 
 def test_the_writer_gets_fenced_text_and_its_faults_give_no_prompt(tmp_path, provider, no_examples):
@@ -179,6 +179,17 @@ def test_later_attempts_on_the_same_test_labels_need_more(tmp_path, provider, no
     assert (tmp_path / "prompts/bad.improved.md").read_text() == "Edited by hand."
 
 
+def test_a_judge_that_is_chosen_again_is_not_measured_on_new_dev_labels(
+    tmp_path, provider, no_examples
+):
+    study = labelled_study(tmp_path, provider, frame := tickets(), 50)
+    first = study.improve(proposals=1).new
+    label(study, frame, study.sample(30).ids)
+    second = study.improve(proposals=1).new
+    assert (second.fingerprint, second.attempt) == (first.fingerprint, 2)
+    assert first.versus.labels < second.versus.labels == len(ids_in(study, "test"))
+
+
 def test_test_labels_that_were_shown_measure_nothing(tmp_path, provider, no_examples):
     study = labelled_study(tmp_path, provider, tickets(), 60)
     study.disagreements(with_test=True)
@@ -200,6 +211,9 @@ def test_bad_input_is_refused_before_any_call(tmp_path, provider):
     few = labelled_study(tmp_path / "few", provider, tickets().assign(truth="no"), 20)
     with pytest.raises(InputError, match="positive and negative labels"):
         few.improve()
+    (tmp_path / "g.py").write_text("def grade(item):\n    return 'no'\n")
+    with pytest.raises(InputError, match="no prompt to improve"):
+        make_study(tmp_path, 'function = "g.py:grade"\n').improve()
     assert provider.count == 0
 
 

@@ -100,7 +100,7 @@ def _cautions(new: NewJudge) -> Iterator[str]:
     if new.attempt > 1:
         yield (
             f'This is attempt {new.attempt} on this run\'s test labels, so "better" needs a '
-            "clearer difference than the 95% interval shows. A new run's labels start again at 1."
+            "clearer difference than the 95% interval shows. A run of new items starts again at 1."
         )
     if new.before.unjudged or new.after.unjudged:
         yield (

@@ -161,13 +161,13 @@ def _rank(
         raise InputError(
             f"Fewer than two judges have graded the run {run.name!r}. {fix if idle else add}"
         )
-    ranked = [_ranked(record, each, named(each)) for each in ready]
+    ranked = [ranked_judge(record, each, named(each)) for each in ready]
     ranking = rank(ranked, matters=matters, seed=seed)
     notes = [f"Left out, with no verdict on this run: {idle}. {fix}"] if idle else []
     return replace(ranking, notes=(*ranking.notes, *notes))
 
 
-def _ranked(record: QuestionRecord, judge: JudgeOnRun, name: str) -> RankedJudge:
+def ranked_judge(record: QuestionRecord, judge: JudgeOnRun, name: str) -> RankedJudge:
     assert judge.version is not None
     graded = [each for each in record.members or [record] if each.tally(judge.version).judged]
     price = record.store.verdicts.spend(judge.version, graded[-1].run)[1]

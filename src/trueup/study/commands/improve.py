@@ -1,6 +1,7 @@
 """`improve`: a better prompt from the train labels, chosen on dev and measured on test."""
 
 import difflib
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
@@ -15,7 +16,7 @@ from trueup.data.transcripts import turns
 from trueup.judges import Judge
 from trueup.judges.prompt_search import CHANCE, PromptSearch, WeightedLabel, score
 from trueup.report.pages.improve import UNCHANGED, Improvement, NewJudge
-from trueup.study.commands.compare import _ranked as ranked_judge
+from trueup.study.commands.compare import ranked_judge
 from trueup.study.commands.judge import JudgeJob, progress
 from trueup.study.settings import MAIN
 from trueup.study.state.about import with_about
@@ -23,6 +24,7 @@ from trueup.study.state.few_shot import keep_examples, with_examples
 from trueup.study.state.images import fetch_images
 from trueup.study.state.judges import JudgeOnRun, find_judge
 from trueup.study.state.leakage import must_mark_shown, pasted
+from trueup.study.state.lineage import lenders
 from trueup.study.state.question_table import question_table
 from trueup.study.state.record import QuestionRecord
 from trueup.study.state.required_columns import require_shown
@@ -125,10 +127,12 @@ def _texts(label: WeightedLabel, judge: Judge) -> list[str]:
 
 
 def _with_examples(study: Workspace, judge: Judge) -> list[Judge]:
+    """Each choice is recorded, so that a resumed run picks the same examples."""
+    keep_examples(study, judge)
     found = []
     for size in _EXAMPLES:
         found.append(with_examples(study, replace(judge, examples=()), size))
-        keep_examples(study, found[-1])  # so that a resumed run picks the same ones
+        keep_examples(study, found[-1])
     return found
 
 
@@ -173,6 +177,11 @@ class _LabelledGrading:
 
 def _measure(record: QuestionRecord, name: str, best: Judge, dev: float, seed: int) -> NewJudge:
     """The new judge beside the present one, on the labels that are fair to both."""
+    # The store may know this judge from before some labels were shown, but it was chosen just now.
+    record.versions = [
+        each._replace(made=sys.maxsize) if each.fingerprint == best.fingerprint else each
+        for each in record.versions
+    ]
     old, new = find_judge(record, name), find_judge(record, best.fingerprint)
     assert old.judge is not None
     attempt = _count_attempt(record, old, new)
@@ -217,10 +226,11 @@ def _count_attempt(record: QuestionRecord, old: JudgeOnRun, new: JudgeOnRun) -> 
         return 1
     detail = {"run": record.run.name, "wording": record.question.wording, "test_labels": labels}
     detail |= {"baseline": old.fingerprint, "judge": new.fingerprint}
+    sharing = {each.name for each in (record.run, *lenders(record.study, record.run))}
     earlier = [
         event.detail
         for event in db.events("improved")
-        if event.detail["run"] == record.run.name and event.detail["wording"] in record.wordings
+        if event.detail["run"] in sharing and event.detail["wording"] in record.wordings
     ]
     if detail not in earlier:
         db.record("improved", **detail)
