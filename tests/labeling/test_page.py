@@ -10,6 +10,7 @@ from support.queues import GROUNDED, SIGNER, make_queue
 from support.studio import Annotator
 
 from trueup.core.questions import NOT_APPLICABLE, Question
+from trueup.core.scales import Scale
 from trueup.data.transcripts import Turn
 from trueup.labeling import Bridge, form
 
@@ -41,6 +42,32 @@ def test_labelling_by_hotkey(studio, page):
         (queue.tasks[1].key, None, False),
         (queue.tasks[2].key, NOT_APPLICABLE, True),
     ]
+    assert (page.blocked, page.errors) == ([], [])
+
+
+@pytest.mark.real
+def test_a_score_is_typed_in_a_number_box(studio, page, tmp_path):
+    useful = Question("useful", "How useful is it?", (), (), scale=Scale(0, 4))
+    queue, bridge = make_queue(3, (useful,)), Bridge(studio.url, studio.token)
+    log_in(page, Annotator(studio))
+    open_tasks(page, bridge.push(queue).url)
+    box, submit = page.locator("input[type=number]"), "[data-testid=bottombar-submit-button]"
+    for typed, refusal in (("", "has no answer"), ("7", "less than or equal to 4")):
+        box.fill(typed)
+        page.click(submit)
+        page.get_by_text(refusal).wait_for()
+        page.get_by_role("button", name="OK").click()
+    for number, typed in enumerate(("2.75", "0", None)):
+        shows(page, f"Item {number}")
+        if typed:
+            box.fill("")
+            box.press_sequentially(typed)
+        else:
+            page.get_by_text(NOT_APPLICABLE).click()
+        page.screenshot(path=f"/tmp/scores-ls{number}.png")
+        with page.expect_response(is_annotation):
+            page.click(submit)
+    assert [label.answer for label in bridge.pull(queue).labels] == ["2.75", "0", NOT_APPLICABLE]
     assert (page.blocked, page.errors) == ([], [])
 
 

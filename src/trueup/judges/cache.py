@@ -30,7 +30,7 @@ class _TextOnly(diskcache.Disk):  # type: ignore[misc]
 
 
 class Replies:
-    """Each thread that uses it closes it."""
+    """Each thread that uses it closes it. A score has no list of `answers`."""
 
     def __init__(self, folder: Path, answers: tuple[str, ...]) -> None:
         self._folder, self._answers = folder, answers
@@ -48,7 +48,7 @@ class Replies:
             raise self._unusable(error) from None
         except (ValueError, TypeError):  # absent, or a damaged entry that a new reply will replace
             return None
-        if answer not in self._answers:
+        if not isinstance(answer, str) or (self._answers and answer not in self._answers):
             return None
         return Verdict(answer, reason, chances, category, None, price, True)
 

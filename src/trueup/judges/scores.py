@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from trueup.core.scales import Scale, spell
 from trueup.judges.probabilities import Tokens
 
-_NUMBER = r"[+-]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][+-]?\d+)?"
+_NUMBER = r"[+-]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?"
 _MARKS = r"[\s\"'“”‘’`*\\\[\]]*"
 _GIVEN = re.compile(rf"answer{_MARKS}:{_MARKS}({_NUMBER}){_MARKS}(?:\}}|,{_MARKS}[a-z}}]|\Z)", re.I)
 _STATED = re.compile(
@@ -35,7 +35,7 @@ def bare(body: str) -> str | None:
 
 
 def read(value: object, body: str, scale: Scale) -> float | None:
-    """The answer `value` as a score. JSON repair reads `2,5` as 2, so the text must agree."""
+    """The answer `value` as a score. The text must agree: JSON repair can hide a second number."""
     score = scale.read(value[0] if isinstance(value, list) and len(value) == 1 else value)
     written = [bare(body), *_GIVEN.findall(body)]
     return score if score in map(scale.read, written) else None

@@ -143,6 +143,11 @@ def score(
     return number(figure, places, signed=signed, apart=[*apart, *(() if signed else scale)])
 
 
+def score_span(difference: Estimate, scale: Scale) -> str:
+    """A difference of which only the bounds are known."""
+    return " to ".join(score(end, scale, signed=True) for end in (difference.low, difference.high))
+
+
 def far_off(far: float) -> str:
     return (
         f"A score counts as a mistake if it is {far:g} or more from the truth, a quarter of the "

@@ -16,6 +16,8 @@ from trueup.report.format import (
     points,
     price,
     quoted,
+    score,
+    score_span,
 )
 from trueup.report.pages.about import wording_of
 from trueup.report.pages.compare import points_span
@@ -28,6 +30,10 @@ _NAMES = {
     "min_tnr": "Judge's TNR",
     "min_rate": "Rate",
     "max_rate": "Rate",
+    "min_mean": "Mean",
+    "max_mean": "Mean",
+    "max_mean_rise": "Rise in mean from {0.baseline}",
+    "max_mean_fall": "Fall in mean from {0.baseline}",
     "max_cost": "Cost per 1,000 items",
     "max_rate_rise": "Rise in rate from {0.baseline}",
     "max_rate_fall": "Fall in rate from {0.baseline}",
@@ -92,7 +98,7 @@ def _check(found: Check) -> Iterator[Block]:
     if found.next and found.status == "inconclusive":
         yield Code("\n".join(found.next))
     sources = (
-        f"{name}: positive is {quoted(found.positive[name])}, judge {judge}, "
+        f"{name}: {_counted(found.positive[name])}, judge {judge}, "
         f"{count(found.labels[name], 'label')}"
         + (
             f" ({found.carried[name]:,} carried from other runs)."
@@ -107,6 +113,10 @@ def _check(found: Check) -> Iterator[Block]:
         "wider than the report's."
     )
     yield Text(" ".join([*sources, bounds]), "muted")
+
+
+def _counted(positive: Sequence[str]) -> str:
+    return f"positive is {quoted(positive)}" if positive else "a score"
 
 
 def _sentence(found: Check) -> str:
@@ -133,6 +143,8 @@ def _name(gate: Gate, found: Check) -> str:
 def _threshold(gate: Gate) -> str:
     if gate.unit is not None:
         text = price(gate.threshold, gate.unit)
+    elif gate.scale:
+        text = f"{gate.threshold:.10g}"
     elif gate.key == "max_broken":
         text = f"{gate.threshold:,.0f}"
     else:
@@ -146,6 +158,10 @@ def _figure(gate: Gate) -> str:
         return UNKNOWN
     if gate.key == "max_broken":
         return _broken(figure)
+    if gate.scale and isnan(figure.value):
+        return score_span(figure, gate.scale)
+    if gate.scale:
+        return score(figure, gate.scale, signed=bool(gate.baseline), apart=apart)
     if gate.unit is None and isnan(figure.value) and gate.baseline:
         return points_span(figure)
     if gate.unit is None:

@@ -37,11 +37,14 @@ from trueup.report.format import (
     percent,
     points,
     price,
+    score,
+    score_span,
     short_name,
     short_names,
 )
 from trueup.report.pages.about import rate_name, wording_of
 from trueup.report.pages.validate.costs import limits_table
+from trueup.report.pages.validate.scores import JUDGE_HEADER, judge_cells, mean_heading
 from trueup.validation.compare.break_even import BreakEven
 from trueup.validation.compare.runs import (
     BETTER,
@@ -104,7 +107,9 @@ def _verdict(result: Comparison, each: Difference) -> str:
         if side.name in (name, baseline)
         and (names := [limit.name for limit in side.limits if limit.status == "broken"])
     ]
-    better = "costs less" if result.on == "cost" else "has the lower rate"
+    better = {"cost": "costs less", "mean": "has the higher mean"}.get(
+        str(result.on), "has the lower rate"
+    )
     sentence = {
         BETTER: f"{name} is better than {baseline}.",
         WORSE: f"{name} is worse than {baseline}.",
@@ -112,7 +117,7 @@ def _verdict(result: Comparison, each: Difference) -> str:
         DEPENDS: f"{name} against {baseline}: which is cheaper depends on the price.",
         SAME: f"{name} and {baseline} give the same result on every item.",
         NEITHER: f"Neither {name} nor {baseline} is acceptable.",
-    }.get(each.verdict, f"{name} has a {each.verdict} rate than {baseline}.")
+    }.get(each.verdict, f"{name} has a {each.verdict} {result.on} than {baseline}.")
     return (
         f"{sentence} {listed(broken)}, and a lower cost does not make up for that."
         if broken
@@ -126,6 +131,12 @@ def points_span(figure: Estimate) -> str:
 
 
 def _size(result: Comparison, each: Difference) -> str:
+    if result.on == "mean" and each.mean and result.scale:
+        if each.uncovered and isnan(each.mean.value):
+            span = score_span(each.mean, result.scale)
+            return f"Whatever the unlabelled items hold, the difference is {span}."
+        known = not isnan(each.mean.value) and each.verdict != SAME
+        return f"{_mean(result)}: {score(each.mean, result.scale, signed=True)}." * known
     figure = each.rate if result.on == "rate" else each.cost_per_1000
     ends = each.cost_per_1000_ends if result.on == "cost" else None
     if each.uncovered and figure and isnan((ends[0] if ends else figure).value):
@@ -191,7 +202,7 @@ def _next(result: Comparison, each: Difference) -> str:
         aim = " `sample --compare` picks the items where they differ, and may need fewer."
         aim *= result.of == "decisions" and result.on == "cost" and not ways
         return f"About {listed(parts)}{how} should settle it, if this estimate is right.{aim}"
-    ends = each.cost_per_1000_ends if result.on == "cost" else [each.rate]
+    ends = each.cost_per_1000_ends if result.on == "cost" else [each.rate or each.mean]
     if any(end is None or isnan(end.value) for end in ends or ()):
         return "No labelled item is one on which they differ. Label some of those."
     if any(side.unresolved for side in sides.values()):
@@ -225,7 +236,7 @@ def _cautions(result: Comparison) -> Iterator[str]:
 
 def _figures(result: Comparison) -> Iterator[Block]:
     yield _sides(result)
-    if len(result.differences) > 1 or (result.unit and result.sides[0].rate):
+    if len(result.differences) > 1 or ((result.unit or result.scale) and result.sides[0].rate):
         yield _differences(result)
     if limits := [(f"{side.name}: {x.name}", x) for side in result.sides for x in side.limits]:
         yield limits_table(limits)
@@ -246,6 +257,10 @@ def _sides(result: Comparison) -> Table:
         columns["Judge alone"] = [percent(s.raw_rate.value) for s in sides if s.raw_rate]
     if sides[0].rate:
         columns[_rate(result)] = [percent(side.rate) for side in sides if side.rate]
+    if scale := result.scale:
+        if result.on == "mean":
+            columns["Judge alone"] = [score(s.raw_mean.value, scale) for s in sides if s.raw_mean]
+        columns[_mean(result)] = [score(side.mean, scale) for side in sides if side.mean]
     if result.unit is not None:
         columns["Cost per 1,000"] = [_ends(side.cost_per_1000_ends, result) for side in sides]
     caption = "Each run is corrected with its own labels." * (result.of == "runs")
@@ -259,6 +274,8 @@ def _differences(result: Comparison) -> Table:
     columns: dict[str, list[str | Mark]] = {"": [each.name for each in found]}
     if found[0].rate:
         columns[_rate(result)] = [points(each.rate) for each in found if each.rate]
+    if scale := result.scale:
+        columns[_mean(result)] = [score(e.mean, scale, signed=True) for e in found if e.mean]
     if result.unit is not None:
         columns["Cost per 1,000"] = [_ends(e.cost_per_1000_ends, result, True) for e in found]
     columns["Result"] = [marked(each.verdict) for each in found]
@@ -277,6 +294,7 @@ def _plots(result: Comparison) -> Iterator[Block]:
     if rates:
         title = f"{_rate(result)}: difference, in points"
         yield plots.intervals(title, rates, lambda x: f"{round(100 * x, 6) + 0:g}", rules=zero)
+    yield from _mean_plots(result)
     costs = [
         plots.Interval(
             f"{name}, {word}" if len(ends) > 1 else each.name,
@@ -297,6 +315,27 @@ def _plots(result: Comparison) -> Iterator[Block]:
     measured = [(side.name, side.tpr, side.tnr) for side in result.sides]
     if rows := [[name, percent(tpr), percent(tnr)] for name, tpr, tnr in measured if tpr and tnr]:
         yield Table(["", "TPR", "TNR"], rows, "The judge against truth, on each run", detail=True)
+
+
+def _mean_plots(result: Comparison) -> Iterator[Block]:
+    if (scale := result.scale) is None:
+        return
+    means = [
+        plots.Interval(
+            e.name, e.mean, score(e.mean, scale, signed=True), _colour(result, e, "mean")
+        )
+        for e in result.differences
+        if e.mean and not isnan(e.mean.value)
+    ]
+    if means:
+        zero = [(0.0, result.sides[0].name)]
+        yield plots.intervals(f"{_mean(result)}: difference", means, plots.plain_ticks, rules=zero)
+    rows = [[side.name, *judge_cells(side, scale)] for side in result.sides if side.bias]
+    yield Table(["", *JUDGE_HEADER], rows, "The judge against truth, on each run", detail=True)
+
+
+def _mean(result: Comparison) -> str:
+    return mean_heading(wording_of(result.about)) if result.on == "mean" else "Mean answer"
 
 
 def _crossing(each: Difference, even: BreakEven, unit: str) -> Plot:

@@ -82,6 +82,8 @@ def _run(run: OtherRun) -> Iterator[Block]:
         if len(results) > 1:
             yield Heading(name, 2)
         yield from summary(result, wording)
+        if result.scale:
+            continue
         yield rates_table(result, rate_name(result.positive, wording))
         yield from nested(limits(result))
         yield accuracy_table(result)

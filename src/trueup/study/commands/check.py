@@ -17,6 +17,7 @@ from trueup.study.state.about import with_about
 from trueup.study.state.case_scores import Replay
 from trueup.study.state.cases import CaseBook
 from trueup.study.state.check_times import looks
+from trueup.study.state.gate_keys import thresholds_for
 from trueup.study.state.labels import set_aside
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.state.record import read_records
@@ -29,7 +30,7 @@ from trueup.validation.gates.repeated_checks import Looks
 from trueup.validation.gates.thresholds import DRAWS, Gate, on_change, on_limits, on_run
 from trueup.validation.validate.notes import carried_labels
 
-_CHANGES = ("max_rate_rise", "max_rate_fall", "max_cost_rise")
+_CHANGES = ("max_rate_rise", "max_rate_fall", "max_mean_rise", "max_mean_fall", "max_cost_rise")
 _UNGRADED = "The judge has not graded every case: run `trueup cases --replay`."
 
 
@@ -55,8 +56,9 @@ def check(
     wanted = list(_wanted(study, questions, earlier))
     limited = [asked for asked in questions if _limited(study, asked)]
     if not (wanted or limited):
+        example = "min_mean = 3" if questions[0].scale else "min_tpr = 0.8"
         raise InputError(
-            f"{FILE} has no threshold to check. Add a [check] table, such as min_tpr = 0.8."
+            f"{FILE} has no threshold to check. Add a [check] table, such as {example}."
         )
     needed = {gate.question for gate in wanted} | {asked.name for asked in limited}
     questions = [q for q in questions if q.name in needed or (None in needed and _priced(study, q))]
@@ -96,7 +98,7 @@ def _wanted(
     shared = settings.check.thresholds
     summed = {key: shared.pop(key) for key in list(shared) if "cost" in key}
     tables: dict[str | None, dict[str, float]] = {
-        asked.name: shared | settings.questions[asked.name].check.thresholds for asked in questions
+        asked.name: thresholds_for(settings, asked.name, shared) for asked in questions
     }
     if len(questions) == len(settings.questions):  # a partial sum is not the total
         tables[None] = summed
@@ -104,11 +106,13 @@ def _wanted(
     if baseline and compared.isdisjoint((*_CHANGES, "max_broken")):
         raise InputError(
             f"Say in {FILE} how much worse than the baseline a run may be, with max_rate_rise, "
-            "max_rate_fall or max_cost_rise."
+            "max_rate_fall, max_mean_rise, max_mean_fall or max_cost_rise."
         )
     for name, thresholds in tables.items():
         for key, threshold in thresholds.items():
             gate = Gate(name, key, threshold, unit=_unit(study, name) if "cost" in key else None)
+            if name and "mean" in key:
+                gate = replace(gate, scale=settings.questions[name].mean_range)
             if key in _CHANGES and baseline is None:
                 raise InputError(
                     f'{FILE}: `{key}` needs a run to compare with. Set baseline = "RUN" under '

@@ -14,9 +14,10 @@ from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.state.repeats import cluster_alike
 from trueup.study.workspace import Pool, Workspace, runs_in
 from trueup.validation.compare.api import check_options, compared_decisions
-from trueup.validation.compare.judges import RankedJudge, Ranking, rank
+from trueup.validation.compare.judges import RankedJudge, Ranking
 from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.runs import Comparison, weigh, weigh_questions
+from trueup.validation.compare.score_judges import ScoreRanking, rank_judges
 from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.table.carried import IDENTITY
 from trueup.validation.table.columns import listed
@@ -33,7 +34,7 @@ def compare(
     better: str | None = None,
     matters: str | None = None,
     seed: int = 0,
-) -> Comparison | Ranking:
+) -> Comparison | Ranking | ScoreRanking:
     """Each named run minus the first. One name is compared with the run before it, and so is the
     latest run by default. A name may pool runs, as `w1..w5` does. `better` says which rate is
     better, "lower" or "higher".
@@ -134,7 +135,7 @@ def _rank(
     baseline: str | None,
     matters: str | None,
     seed: int,
-) -> Ranking:
+) -> Ranking | ScoreRanking:
     current, question, run = judges_on(record), record.question, record.run
 
     def find(name: str | None) -> JudgeOnRun:
@@ -162,7 +163,7 @@ def _rank(
             f"Fewer than two judges have graded the run {run.name!r}. {fix if idle else add}"
         )
     ranked = [ranked_judge(record, each, named(each)) for each in ready]
-    ranking = rank(ranked, matters=matters, seed=seed)
+    ranking = rank_judges(ranked, matters=matters, seed=seed)
     notes = [f"Left out, with no verdict on this run: {idle}. {fix}"] if idle else []
     return replace(ranking, notes=(*ranking.notes, *notes))
 

@@ -15,6 +15,8 @@ R = TypeVar("R", bound=Rendered)
 
 def better_rate(record: QuestionRecord) -> str | None:
     """Which rate is better, where the settings say which answers mean that the agent failed."""
+    if record.question.scale:
+        return record.settings.better
     question, failing = record.question, set(map(fold, record.settings.failing))
     positive = set(map(fold, question.positive))
     if failing == positive:

@@ -8,10 +8,12 @@ import pandas as pd
 
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError
+from trueup.core.scales import not_for_scores
 from trueup.data.text import naming
-from trueup.validation.compare.judges import RankedJudge, Ranking, rank
+from trueup.validation.compare.judges import RankedJudge, Ranking
 from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.runs import Comparison, weigh
+from trueup.validation.compare.score_judges import ScoreRanking, rank_judges
 from trueup.validation.engine.analysis import Analysis, analyse_table
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import (
@@ -42,10 +44,11 @@ def compare(
     costs: CostsLike | None = None,
     positive: object = None,
     answers: Sequence[object] | None = None,
+    scale: Sequence[float] | None = None,
     sampling: str | None = None,
     cluster: str | None = None,
     seed: int = 0,
-) -> Comparison | Ranking:
+) -> Comparison | Ranking | ScoreRanking:
     """Each later run minus the first, with its interval and a verdict.
 
     Each run is corrected with its own labels. Options not listed here are those of `validate`.
@@ -60,7 +63,7 @@ def compare(
         show: The columns that annotators see. With two runs, an item that has the same id and
             values in both is then unchanged: it keeps its label, and cancels in the difference.
         seen: Whoever made the second run had read the first one's labels.
-        better: Which rate is better. The verdict is then on the rate, even with `costs`.
+        better: Which rate or mean is better. The verdict is then on that, even with `costs`.
         matters: What ranks `judges`: "missed", "false-alarms", "cost" or, by default, "both".
 
     >>> old = pd.DataFrame({"judge": [1] * 60 + [0] * 140}).assign(human=lambda f: f.judge)
@@ -70,7 +73,15 @@ def compare(
     ('better', -0.2)
     """
     spec = TableSpec(
-        judge, human, evidence, parse_costs(costs), positive, answers, sampling, cluster
+        judge,
+        human,
+        evidence,
+        parse_costs(costs),
+        positive,
+        answers,
+        sampling,
+        cluster,
+        scale=scale,
     )
     tables = {name: LabelledTable(frame, spec) for name, frame in _named(runs).items()}
     return compare_tables(
@@ -99,7 +110,7 @@ def compare_tables(
     better: str | None = None,
     matters: str | None = None,
     seed: int = 0,
-) -> Comparison | Ranking:
+) -> Comparison | Ranking | ScoreRanking:
     if not 0 < len(tables) <= MOST_RUNS:
         raise InputError(f"there are {len(tables)} runs. Give between 2 and {MOST_RUNS}.")
     decisions, judges = ([*map(column_name, listed(each))] for each in (decisions, judges))
@@ -118,7 +129,7 @@ def compare_tables(
     if judges:
         judges = [judge, *judges] if judge and judge not in judges else judges
         ranked = [RankedJudge(name, first.with_spec(judge=name)) for name in judges]
-        return rank(ranked, matters=matters, seed=seed)
+        return rank_judges(ranked, matters=matters, seed=seed)
     if judge is None:
         raise InputError("name the column of verdicts, with `judge` (--judge).")
     if decisions:
@@ -161,6 +172,8 @@ def check_options(judges: bool, matters: str | None, better: str | None) -> None
 def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) -> list[ComparedRun]:
     """Agents that decided on the same items. The costs' own column joins a single other one."""
     frame, spec, costs = table.frame, table.spec, table.spec.costs
+    if spec.scale:
+        raise not_for_scores("Comparing `decisions` (--decision)", "Compare runs or judges.")
     if costs and costs.decision is None:
         raise InputError("these costs do not depend on a decision. Set `decision` and its cells.")
     if costs and len(names) == 1:

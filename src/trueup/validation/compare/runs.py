@@ -7,11 +7,13 @@ from typing import Literal
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import Estimate, Rendered
+from trueup.core.scales import Scale
 from trueup.validation.compare.break_even import BreakEven, break_evens
 from trueup.validation.compare.paired import ComparedRun, Contrast, Corner
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import TAIL, side_of
 from trueup.validation.engine.limits import Limit
+from trueup.validation.validate.means import mean_figures
 from trueup.validation.validate.notes import carried_labels
 
 OPEN, DEPENDS, SAME, NEITHER = "not yet known", "depends on the cost", "same", "neither"
@@ -38,6 +40,11 @@ class Side:
     limits: tuple[Limit, ...] = ()
     carried: int = 0  # of `labels`: drawn on another run, for an item that is unchanged
     worn_out: int = 0  # of those: too many versions were judged on them
+    raw_mean: Estimate | None = None  # these two are for a score, or answers that are numbers
+    mean: Estimate | None = None
+    bias: Estimate | None = None  # these three are the judge's, for a score
+    mean_error: Estimate | None = None
+    correlation: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,7 @@ class Difference:
     break_even: tuple[BreakEven, ...] = ()
     unchanged: int = 0  # items with the same id and shown content in both, which cancel
     uncovered: int = 0  # items that differ and that no label covers, in both runs together
+    mean: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ class Comparison(Rendered):
     """The first side is the baseline. With several `questions`, the rest is about their sum."""
 
     of: Literal["runs", "decisions"]
-    on: Literal["cost", "rate"] | None  # what the verdicts rest on
+    on: Literal["cost", "rate", "mean"] | None  # what the verdicts rest on
     positive: tuple[str, ...]
     unit: str | None
     contested: bool
@@ -70,6 +78,7 @@ class Comparison(Rendered):
     differences: tuple[Difference, ...]
     questions: dict[str, "Comparison"] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    scale: Scale | None = None  # of the means, if there are any
 
     @property
     def difference(self) -> Difference:
@@ -85,6 +94,10 @@ class Comparison(Rendered):
     @property
     def rate(self) -> Estimate | None:
         return self.difference.rate
+
+    @property
+    def mean(self) -> Estimate | None:
+        return self.difference.mean
 
     @property
     def cost_per_1000(self) -> Estimate | None:
@@ -110,14 +123,17 @@ def weigh(
     rated = len(baseline.analyses) == 1 and (
         not decisions or all(each.wrong is not None for each in runs)
     )
-    on: Literal["cost", "rate"] | None = "rate" if rated else None
+    on: Literal["cost", "rate", "mean"] | None = "rate" if rated else None
+    if rated and baseline.analyses[0].answers.scale:
+        on = "mean"
+    means = baseline.as_score if rated and all(each.as_score for each in runs) else None
     if baseline.unit is not None and not better:
         on = "cost"
     words = DIRECTIONS["lower" if decisions or on == "cost" else better or usual]
     return Comparison(
         of="decisions" if decisions else "runs",
         on=on,
-        positive=baseline.analyses[0].answers.positives if rated else (),
+        positive=baseline.analyses[0].answers.positives if rated and on != "mean" else (),
         unit=baseline.unit,
         contested=baseline.unit is not None and bool(baseline.contested),
         sides=tuple(own_figures(each.alone, rated, decisions) for each in runs),
@@ -125,6 +141,7 @@ def weigh(
             _difference(Contrast(baseline, each), on, rated, words) for each in others if on
         ),
         notes=tuple(_notes(runs, decisions)),
+        scale=means and means.analyses[0].answers.scale,
     )
 
 
@@ -164,18 +181,21 @@ def verdict(ends: Iterable[Draws], words: tuple[str, str]) -> str:
 
 def own_figures(run: ComparedRun, rated: bool, decisions: bool) -> Side:
     least = min(run.analyses, key=lambda analysis: analysis.labels)
+    scored = least.answers.scale is not None
     side = Side(
         name=run.name,
         items=run.items,
         labels=least.labels,
         unresolved=max(len(each.design.rows) - each.labels for each in run.analyses),
         sampling=least.scheme,
-        rate=run.rate().estimate() if rated else None,
+        rate=run.rate().estimate() if rated and not scored else None,
         limits=run.limits,
         carried=carried_labels(least)[0],
         worn_out=carried_labels(least)[2],
     )
-    if rated and not decisions:
+    if rated and run.as_score:
+        side = replace(side, **mean_figures(least))  # type: ignore[arg-type]
+    if rated and not (decisions or scored):
         raw, tpr, tnr = (d.estimate() for d in (least.overall.raw_rate, least.tpr(), least.tnr()))
         side = replace(side, raw_rate=raw, tpr=tpr, tnr=tnr)
     if run.unit is None:
@@ -188,7 +208,7 @@ def _difference(contrast: Contrast, on: str, rated: bool, words: tuple[str, str]
     baseline, other = contrast.baseline, contrast.other
     rate = contrast.rate() if rated else None
     cost = contrast.costs() if baseline.unit is not None else None
-    found = verdict([rate] if rate and on == "rate" else cost.widest if cost else (), words)
+    found = verdict([rate] if rate and on != "cost" else cost.widest if cost else (), words)
     needed = None
     if found == OPEN:
         corners = dict.fromkeys(contrast.corners() if on == "cost" else [None])
@@ -200,14 +220,15 @@ def _difference(contrast: Contrast, on: str, rated: bool, words: tuple[str, str]
     def shown(estimate: Estimate, at: Corner | None) -> Estimate:
         return Estimate(nan, estimate.low, estimate.high) if contrast.guessed(at) else estimate
 
-    ends = cost and cost.ends()
+    ends, means = cost and cost.ends(), contrast.as_score if rated else None
     return Difference(
         name=other.name,
         baseline=baseline.name,
         verdict=found,
         labels_needed=needed,
         paired=contrast.paired,
-        rate=shown(rate.estimate(), None) if rate else None,
+        rate=shown(rate.estimate(), None) if rate and on != "mean" else None,
+        mean=shown(means.rate().estimate(), None) if means else None,
         cost_per_1000=shown(cost.span(), corner) if cost else None,
         cost_per_1000_ends=(shown(ends[0], corner), shown(ends[1], corner)) if ends else None,
         break_even=tuple(break_evens(contrast)) if cost and not contrast.guessed(corner) else (),

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from trueup.core.results import Estimate
+from trueup.core.scales import Scale
 from trueup.validation.compare.paired import FIRST_LABELS, ComparedRun, Contrast
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws, combine, share
@@ -21,6 +22,7 @@ DRAWS = 10_000  # enough to reach the smallest tail
 # Each batch spends some of the risk, so one that falls just short is costly. A top-up is at least
 # this part of the labels, and a limit's count, which is the bare minimum, gets this part more.
 _SPARE = 0.15
+_NO_MEAN = "TPR and TNR do not give a mean. Label a sample of the run."
 _UNCOVERED = "No label covers some of the items that differ, and they could tip it."
 
 
@@ -39,6 +41,7 @@ class Gate:
     tail: float | None = None
     labels_needed: dict[str, int] = field(default_factory=dict)  # further labels, by run
     reason: str = ""  # why it is inconclusive, where labels alone are not the answer
+    scale: Scale | None = None  # of a gate on a mean
 
     @property
     def at_most(self) -> bool:
@@ -46,11 +49,15 @@ class Gate:
 
 
 def on_run(gate: Gate, run: ComparedRun, looks: Looks) -> Gate:
-    """A gate on one run's TPR, TNR, rate or cost per 1,000 items."""
+    """A gate on one run's TPR, TNR, rate, mean or cost per 1,000 items."""
     figure = gate.key.partition("_")[2]
     if looks.tail >= TAIL - 1e-9:  # the report's own interval; a smaller tail needs more draws
         run = run.alone
-    if figure == "cost":
+    if figure == "mean":
+        if run.as_score is None:
+            return replace(gate, reason=_NO_MEAN)
+        ends = [run.as_score.rate()]
+    elif figure == "cost":
         cost = run.costs()
         ends = [cost.low, cost.high]
     elif figure == "rate":
@@ -67,14 +74,18 @@ def on_run(gate: Gate, run: ComparedRun, looks: Looks) -> Gate:
 
 
 def on_change(gate: Gate, contrast: Contrast, looks: Looks) -> Gate:
-    """A gate on how far the rate or cost has risen, or the rate fallen, since the baseline."""
+    """A gate on how far the rate, mean or cost has risen or fallen since the baseline."""
+    if gate.scale:
+        if contrast.as_score is None:
+            return replace(gate, reason=_NO_MEAN)
+        contrast = contrast.as_score
     runs = [contrast.baseline, contrast.other]
     if gate.key == "max_cost_rise":
         corners = contrast.corners(looks.tail)
         best, worst = map(contrast.cost, corners)
         corner, sign = corners[_deciding(gate, best, worst)], 1
     else:
-        corner, sign = None, 1 if gate.key == "max_rate_rise" else -1
+        corner, sign = None, 1 if gate.key.endswith("rise") else -1
         best = worst = contrast.rate() * sign
 
     def needed(tail: float) -> Needed:

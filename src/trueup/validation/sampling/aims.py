@@ -97,9 +97,14 @@ class Doubts:
 def read_doubts(frame: pd.DataFrame, aim: SampleAim, selected: Mask) -> Doubts:
     """For a comparison of versions. The variance allows for a version that fools the judge."""
     answers = LabelledTable(frame, aim.spec).answers()
+    pilot, stakes, limits = _pilot(frame, answers, selected), [np.ones(len(frame))], []
+    if scores := answers.scores:
+        guess, variance = _guess_score(
+            Regression(frame, aim.spec.evidence, scores.verdict), scores, pilot
+        )
+        return Doubts((guess * 10).astype(np.uint8), variance + variance.mean(), stakes, limits)
     features = model.encode(frame, aim.spec.evidence, answers.verdict, answers.side == 1)
-    variance = _guess(features, answers, _pilot(frame, answers, selected))[1]
-    stakes, limits = [np.ones(len(frame))], []
+    variance = _guess(features, answers, pilot)[1]
     if aim.spec.costs:
         prices = read_prices(frame, aim.spec.costs, answers)
         named = np.any([cell.truths for cell in (*prices.priced, *prices.limits)], axis=0)

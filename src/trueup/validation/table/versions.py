@@ -131,7 +131,7 @@ def _rounds(table: LabelledTable) -> Rounds:
     """The labels that are a random sample, however they were drawn."""
     frame, spec, answers = table.frame, table.spec, table.answers()
     answered = answers.truth != EMPTY
-    design = read_design(frame, answers.truth, spec.sampling, answers.verdict)
+    design = read_design(frame, answers.truth, spec.sampling, answers.strata)
     if design.scheme == "by-truth":
         raise InputError("labels chosen by truth cannot be carried. Draw labels with `sample`.")
     if design.random_among is not None:
@@ -140,7 +140,7 @@ def _rounds(table: LabelledTable) -> Rounds:
     rounds = SampleColumns(frame).rounds_to_extend(answered)
     if design.scheme == "all" or spec.sampling in IMPORTED:
         by_verdict = spec.sampling == "by-verdict"
-        return rounds.add_imported(answered, answers.verdict if by_verdict else None)
+        return rounds.add_imported(answered, answers.strata if by_verdict else None)
     return rounds
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from trueup.core.results import Estimate
 from trueup.validation.engine import scored
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws
@@ -27,8 +28,12 @@ def with_means(result: Result, analysis: Analysis) -> Result:
 
 
 def with_segment_means(segment: Segment, analysis: Analysis, rows: Ints) -> Segment:
-    figures = {name: each.estimate() for name, each in _draws(analysis, rows).items()}
-    return replace(segment, **figures)  # type: ignore[arg-type]
+    return replace(segment, **mean_figures(analysis, rows))  # type: ignore[arg-type]
+
+
+def mean_figures(analysis: Analysis, rows: Ints | None = None) -> dict[str, Estimate]:
+    """By field name: raw_mean and mean, if there is a mean, and a score's judge figures."""
+    return {name: each.estimate() for name, each in _draws(analysis, rows).items()}
 
 
 def _draws(analysis: Analysis, rows: Ints | None) -> dict[str, Draws]:

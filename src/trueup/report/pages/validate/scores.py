@@ -26,6 +26,11 @@ def mean_name(wording: QuestionWording) -> str:
     return wording.figure or "mean score"
 
 
+def mean_heading(wording: QuestionWording) -> str:
+    name = mean_name(wording)
+    return name[0].upper() + name[1:]
+
+
 def summary(result: Result, wording: QuestionWording, notes: Iterable[str]) -> Iterator[Block]:
     yield Lead(_finding(result, mean_name(wording)))
     yield from map(Note, notes)
@@ -42,8 +47,7 @@ def summary(result: Result, wording: QuestionWording, notes: Iterable[str]) -> I
 
 
 def sections(result: Result, wording: QuestionWording) -> Iterator[Block]:
-    name = mean_name(wording)
-    name = name[0].upper() + name[1:]
+    name = mean_heading(wording)
     yield from means(result, name)
     if result.pairs:
         yield _scatter(result)

@@ -1,0 +1,73 @@
+from math import log
+
+import pytest
+
+from trueup.core.questions import Question
+from trueup.core.scales import Scale
+from trueup.judges import Example, Judge
+from trueup.judges.replies import parse
+from trueup.judges.scores import expected
+
+QUESTION = Question("useful", "How useful?", (), (), scale=Scale(0, 4))
+
+
+def judge(**options):
+    return Judge(QUESTION, "openai/gpt-4o-mini", "Grade it.", ["text"], **options)
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ('{"reason": "Scores 3 of 4 parts.", "answer": 2.75}', "2.75"),
+        ('{"answer": 0, "reason": "x"}', "0"),
+        ('```json\n{"reason": "x", "answer": "2.5"}\n```', "2.5"),
+        ("{'reason': 'x', 'answer': 3,}", "3"),
+        ("**4**", "4"),
+        ('{"reason": "x", "answer": 4.5}', None),
+        ('{"reason": "x", "answer": -1}', None),
+        ('{"reason": "x", "answer": true}', None),
+        ('{"reason": "x", "answer": NaN}', None),
+        ('{"reason": "x", "answer": [2, 3]}', None),
+        ('{"reason": "x", "answer": "2-3"}', None),
+        ('{"reason": "x", "answer": "3/4"}', None),
+        ('{"reason": "x", "answer": 2,5}', None),
+        ('{"reason": "x", "answer": 2 or 3}', None),
+        ('{"reason": "x", "answer": 2}\nOn reflection, the score is 3.', None),
+        ('{"answer": 2}\n{"answer": 3}', None),
+        ("2 3", None),
+    ],
+)
+def test_a_reply_counts_only_with_one_number_in_the_range(reply, answer):
+    verdict = parse(reply, judge().request, "an item")
+    assert verdict.answer == answer and bool(verdict.cause) == (answer is None)
+
+
+@pytest.mark.parametrize(
+    ("high", "written", "mean"),
+    [
+        (4, [{"3": 0.5, "2": 0.25, "4": 0.25, "9": 0.01}], 3),  # 9 is out of range
+        (4, [{"3": 0.5, "maybe": 0.4, "0": 0.1}], 3),  # too little is on numbers
+        (4, [{"2": 0.5, "3": 0.5}, {".": 1}, {"5": 1}], 3),
+        (100, [{"85": 0.5, "5": 0.25, "100": 0.25}], 68.75),
+        (100, [{"8": 0.5, "7": 0.5}, {"5": 0.5, "0": 0.5}], 78.75),  # a digit at a time
+        (10, [{"1": 0.5, "9": 0.5}, {"0": 1}], 9.5),
+        (10, [{"9": 0.8, "8": 0.1, "1": 0.1}], 8 / 0.9),  # this 1 may begin 10
+    ],
+)
+def test_the_expected_score_follows_the_tokens(high, written, mean):
+    number = [(next(iter(each)), {t: log(p) for t, p in each.items()}) for each in written]
+    score = float("".join(token for token, _ in number))
+    tokens = [('{"answer": ', {}), *number, ("}", {})]
+    assert expected(score, Scale(0, high), tokens) == pytest.approx(mean, abs=1e-4)
+
+
+def test_an_example_is_shown_as_a_number():
+    head = judge(examples=[Example({"text": "x"}, "2,5")]).request.head
+    assert head[-1]["content"] == '{"reason": "", "answer": 2.5}'
+
+
+def test_a_local_model_chooses_among_the_steps_of_the_scale():
+    request = Judge(QUESTION, "local/small", "Grade it.", ["text"]).request
+    assert request.fields["answer"]["enum"] == ["0", "1", "2", "3", "4"]
+    tokens = [('{"answer": "', {}), ('3"', {'3"': log(0.5), '1"': log(0.5)})]
+    assert parse('{"answer": "3"}', request, "an item", tokens).answer == "2"
