@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from improve_errors import attempts
 
 import trueup
 from support.results import FLAT, case, contacts
@@ -58,6 +59,7 @@ def one_of_each(study):
         study.report(html=None),
         *(study.compare(), study.history(), study.cases(), study.check()),
         *(study.disagreements(), study.status(), study.annotators()),
+        *attempts(seed=1, times=1),
         progress.Added("w", 5, 0, 5, 0, 0),
         progress.Judged("w", False, (progress.Graded("q", "j", "m", 5, 0, 0.1, {}),)),
         progress.Sampled("w", 1, ("a",), 1, 5),

@@ -182,9 +182,12 @@ def _grouped(found: Disagreed, grouped: FailureKinds) -> Iterator[Block]:
             for kind in grouped.kinds
         ]
         yield plots.intervals("Items of each kind", bars, lambda x: f"{x:,g}")
-        for kind in grouped.kinds:
-            shown = kind.ids[:_EXAMPLES]
-            yield Quote(kind.name, "\n".join(f"{id}: {clipped(said[id], 160)}" for id in shown))
+        examples = [
+            ["" if place else kind.name, short_name(id, 24), clipped(said[id], 160)]
+            for kind in grouped.kinds
+            for place, id in enumerate(kind.ids[:_EXAMPLES])
+        ]
+        yield Table(["Kind", "Id", "Example"], examples, align="lll")
         yield Text("To have judge and annotators choose among them, set this in trueup.toml:")
         yield Code(grouped.toml)
     spend = grouped.spend

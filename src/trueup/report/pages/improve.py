@@ -79,8 +79,8 @@ def _finding(new: NewJudge) -> str:
     if versus.verdict in (WORSE, SAME):
         outcome = "worse" if versus.verdict == WORSE else "no different"
         return f"{on}, the new judge is {outcome}. {change} Keep the present one."
-    needed = versus.labels_needed
-    more = f" About {count(roughly(needed), 'more label')} may settle it." if needed else ""
+    needed = versus.labels_needed if new.attempt == 1 else None  # later attempts need more
+    more = f" About {count(roughly(needed), 'more test label')} may settle it." if needed else ""
     return f"{on}, whether the new judge is better is not yet known. {change}{more}"
 
 
@@ -139,7 +139,8 @@ def _changes(new: NewJudge) -> Iterator[Block]:
     else:
         yield Text(f"It has your prompt, and {count(new.examples, 'example')} from train.")
     if new.versus.verdict not in (WORSE, SAME):
-        yield Text("To adopt it, set these keys in trueup.toml, and run `trueup judge`:")
+        how = "To adopt it" if new.versus.verdict == BETTER else "To adopt it without proof"
+        yield Text(f"{how}, set these keys in trueup.toml, and run `trueup judge`:")
         yield Code(new.settings)
 
 
@@ -154,8 +155,10 @@ def _search(result: Improvement) -> str:
         )
     score = f"The score on {count(result.dev_labels, 'dev label')}"
     if result.new:
+        both = (result.dev_score, result.new.dev_score)
+        before, after = (percent(each, apart=set(both) - {each}) for each in both)
         parts.append(
-            f"{score} rose from {percent(result.dev_score)} to {percent(result.new.dev_score)}, "
+            f"{score} rose from {before} to {after}, "
             "which overstates the gain: the new judge was chosen by it."
         )
     else:
