@@ -76,6 +76,10 @@ def test_changed_items_get_the_worst_answer_until_they_are_labelled(study, v1):
     assert before.difference.uncovered == 80
     assert "--run v2 --against v1" in before.to_markdown()
 
+    status = study.status()
+    assert status.next == "trueup sample 100 --against v1"
+    assert (status.questions[0].carried, status.questions[0].uncovered) == (v1.labelled[80:].sum(), 80)
+
     drawn = study.sample(61, against="v1")
     assert len(drawn.ids) + len(drawn.against_ids) == 61
     assert set(drawn.against_ids) <= set(drawn.ids) <= set(v1.id[:80])
@@ -195,6 +199,15 @@ def test_the_same_ids_labelled_in_both_runs_are_one_sample(study):
         add(study, frame, name, judge="gpt", human="human", sampling="random")
     found = result(study)
     assert found.labels_rate.value == pytest.approx((frame.human.dropna() == "yes").mean())
+
+
+def test_nothing_is_carried_if_show_lacks_the_output(study):
+    for seed in (1, 2):
+        frame = add_run(study, items(seed=seed).assign(text="the prompt"), f"v{seed}")
+        if seed == 1:
+            sample_and_label(study, frame, 100)
+    report = study.report(html=None).questions["bad"]
+    assert report.result.counts.labels == 0 and "names the agent's output" in report.notes[0]
 
 
 def test_borrowing_gates_a_run_with_no_labels_and_says_so(study, v1):

@@ -50,7 +50,7 @@ def labelled_run(study, frame, name, labels=150):
 def weeks(tmp_path):
     study = make_study(tmp_path, COSTS)
     labelled_run(study, items(1500, rate=0.5, seed=1), "week1")
-    labelled_run(study, items(600, rate=0.1, seed=2), "week2")
+    labelled_run(study, items(600, rate=0.1, seed=2).assign(text="another"), "week2")
     return study
 
 
@@ -119,7 +119,7 @@ def test_a_run_of_the_same_items_shares_the_labels(tmp_path):
     labelled_run(study, old, "old", 0)
     labelled_run(study, new.sample(frac=1, random_state=0), "new", 0)
     label(study, old, study.sample(80, run="old", compare=["new"]).ids, run="old")
-    assert "`trueup compare old --decision new`" in said(study.compare())
+    assert study.compare().verdict == "better"
     result = study.compare("old", decisions=["new"])
     found = ((old.truth == "yes") & (old.agent != new.agent)).sum()
     assert result.verdict == "better" and holds(result.cost_per_1000, -100 * found / 2)

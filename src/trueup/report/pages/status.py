@@ -29,6 +29,9 @@ class QuestionStatus:
     to_push: int
     waiting: int
     set_aside: int  # labels given to an earlier wording
+    carried: int = 0  # of `labels`: given in another run, on the same id and shown content
+    worn_out: int = 0  # of those: too many versions were judged on them
+    uncovered: int = 0  # with carried labels: the items that none covers
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,9 @@ def _question(question: QuestionStatus, items: int) -> Iterator[Block]:
             yield Note(f"{judge.name} gave no verdict on some items: {causes(judge.unjudged)}.")
     parts = [
         (question.hand_picked, f"{question.hand_picked:,} of them hand-picked"),
+        (question.carried, f"{question.carried:,} carried from other runs"),
+        (question.worn_out, f"{question.worn_out:,} of those worn out"),
+        (question.uncovered, f"{count(question.uncovered, 'item')} that no label covers"),
         (question.ties, count(question.ties, "tie")),
         (question.skips, count(question.skips, "skip")),
         (question.to_push, f"{question.to_push:,} to push"),

@@ -18,6 +18,7 @@ from trueup.study.outputs import write_page
 from trueup.study.state.about import with_about
 from trueup.study.state.labels import SIMULATED, by_item, set_aside
 from trueup.study.state.leakage import READ_ONLY, mark_shown
+from trueup.study.state.lineage import not_carried
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import StrPath, Workspace, runs_in
@@ -104,7 +105,7 @@ def _paid(records: Sequence[QuestionRecord]) -> float | None:
 def _question(own: QuestionTable, result: Result, seed: int) -> QuestionReport:
     judge, (compared, wrong) = own.judge, mistakes(own)
     untried = own.record.run.items - judge.tally.tried
-    notes = []
+    notes = [note for run in runs_in(own.record.run) for note in not_carried(own.record.study, run)]
     if compared and not mark_shown(own.record):
         wrong = []
         notes.append(f"The judge's mistakes are not listed: {READ_ONLY}.")

@@ -6,12 +6,13 @@ from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from trueup.data.contents import content_hash
 from trueup.data.fields import field
 from trueup.data.store.items import Run
 from trueup.study.workspace import Workspace
-from trueup.validation.table.carried import Identities, identities, twins, wear_of
+from trueup.validation.table.carried import Identities, identities, twins, unrelated, wear_of
 from trueup.validation.table.columns import Ints
 
 P, T = ParamSpec("P"), TypeVar("T")
@@ -60,25 +61,73 @@ def contents(study: Workspace, run: Run) -> Contents:
 
 def twins_in(study: Workspace, run: Run, other: Run) -> Ints:
     """For each of the run's items, its place in `other`, or -1 if it is not there unchanged."""
-    if not study.settings.items.carry_labels:
+    if not study.settings.items.carry_labels or answers_differ(study, run, other):
         return np.full(run.items, -1)
     return twins(contents(study, run).identity, contents(study, other).identity)
+
+
+def answers_differ(study: Workspace, run: Run, other: Run) -> bool:
+    """Whether items that read the same in both runs clearly are not the same.
+
+    That happens when `show` lacks the agent's output, and verdicts or labels came with the files.
+    """
+    if run.key > other.key:
+        run, other = other, run
+    return _answers_differ(study, run, other)
+
+
+@remembered
+def _answers_differ(study: Workspace, run: Run, other: Run) -> bool:
+    twin = twins(contents(study, run).identity, contents(study, other).identity)
+    own, theirs = _answers(study, run), _answers(study, other)
+    pairs = ((own[name][twin >= 0], theirs[name][twin[twin >= 0]]) for name in own.keys() & theirs)
+    return any(unrelated(*pair) for pair in pairs)
+
+
+@remembered
+def _answers(study: Workspace, run: Run) -> dict[str, NDArray[np.object_]]:
+    """For each judge that came with a file, and each question's labels: every item's answer."""
+    verdicts = study.store.verdicts
+    found = {
+        judge.fingerprint: dict(verdicts.columns(judge, run, "answer"))
+        for judge in verdicts.versions()
+        if judge.model is None
+    }
+    for each in study.store.labels.current(run):
+        found.setdefault(each.wording, {})[each.item] = each.label.answer
+    keys = contents(study, run).keys.tolist()
+    return {name: np.array([*map(own.get, keys)], object) for name, own in found.items() if own}
+
+
+def not_carried(study: Workspace, run: Run) -> list[str]:
+    """A note for the runs whose labels would carry, if their answers did not differ."""
+    names = [other.name for other in _candidates(study, run) if answers_differ(study, run, other)]
+    return [
+        f"No label is carried from {', '.join(names)}: items that show the same content there "
+        "have very different verdicts or labels. Check that `show` in trueup.toml names the "
+        "agent's output."
+    ] * bool(names)
 
 
 @remembered
 def lenders(study: Workspace, run: Run) -> dict[Run, Ints]:
     """The other runs that chose one of this run's items for labelling, with `twins_in` for each."""
+    found = {}
+    for other in _candidates(study, run):
+        twin, chosen = twins_in(study, run, other), list(_chosen(study)[other])
+        if np.isin(contents(study, other).keys[twin[twin >= 0]], chosen).any():
+            found[other] = twin
+    return found
+
+
+def _candidates(study: Workspace, run: Run) -> list[Run]:
+    """The runs that chose one of this run's ids. The others need not be read."""
     others = [each for each in study.store.items.runs() if each.key != run.key]
     if not others or not study.settings.items.carry_labels:
-        return {}
-    ids, found = set(study.store.items.ids(run).values()), {}
-    for other, chosen in _chosen(study).items():
-        # Checking the ids first saves reading runs that have nothing in common.
-        if other in others and not (study.settings.items.id and ids.isdisjoint(chosen.values())):
-            twin = twins_in(study, run, other)
-            if np.isin(contents(study, other).keys[twin[twin >= 0]], list(chosen)).any():
-                found[other] = twin
-    return found
+        return []
+    ids, chosen = set(study.store.items.ids(run).values()), _chosen(study)
+    found = [each for each in others if each in chosen]
+    return [r for r in found if not (study.settings.items.id and ids.isdisjoint(chosen[r].values()))]
 
 
 @remembered

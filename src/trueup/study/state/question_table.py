@@ -18,10 +18,12 @@ from trueup.labeling import Truth
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
 from trueup.study.state.label_weights import UsableLabels, usable_labels
 from trueup.study.state.leakage import Leakage, is_trial, leakage
+from trueup.study.state.lineage import contents
 from trueup.study.state.pools import pooled_table
 from trueup.study.state.record import QuestionRecord
 from trueup.study.state.repeats import cluster_repeats
 from trueup.study.workspace import Workspace
+from trueup.validation.table.carried import Identities
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
@@ -35,6 +37,12 @@ class QuestionTable:
     table: LabelledTable  # its frame is indexed by id
     keys: pd.Index  # each row's item key
     independent: bool  # the judge was not tuned on these labels, and is not on trial
+
+    @property
+    def identity(self) -> Identities:
+        """For each row: equal in two runs if the item is unchanged."""
+        found = contents(self.record.study, self.record.run).identity
+        return found[self.record.items.keys.get_indexer(self.keys)]
 
     @property
     def question(self) -> Question:
@@ -74,10 +82,13 @@ def pooled(
     record: QuestionRecord, judge: JudgeOnRun, parts: Sequence[QuestionTable]
 ) -> QuestionTable:
     """A pool's table, from those of its runs."""
+    own_ids = record.study.settings.items.id is not None
+    # A carried label is in several of the runs, so its item must be one cluster.
+    by_content = not own_ids and any(part.usable.carried for part in parts)
     table = pooled_table(
-        {part.record.run.name: part.table for part in parts},
+        {p.record.run.name: _by_content(p) if by_content else p.table for p in parts},
         {part.record.run.name for part in parts if not part.independent},
-        own_ids=record.study.settings.items.id is not None,
+        own_ids=own_ids or by_content,
     )
     usable = UsableLabels(
         None,
@@ -95,6 +106,10 @@ def pooled(
     keys = parts[0].keys.append([part.keys for part in parts[1:]])
     independent = all(part.independent for part in parts)
     return QuestionTable(record, judge, usable, leaked, table, keys, independent)
+
+
+def _by_content(part: QuestionTable) -> LabelledTable:
+    return part.table.with_frame(part.table.frame.set_axis(part.identity.astype(str)))
 
 
 def _table(

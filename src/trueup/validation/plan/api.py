@@ -20,6 +20,7 @@ from trueup.validation.table.columns import EMPTY, listed
 from trueup.validation.table.costs import CostsLike, parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.table.weights import IMPORTED
+from trueup.validation.validate.notes import carried_labels
 
 STEPS = (25, 50, 100, 200, 400, 800, 1600, 3200)
 FEW = 30  # labels; a pilot smaller than this says little
@@ -216,7 +217,9 @@ def _plan(
     random: bool,
 ) -> Plan:
     kept = ("random",) if random else ("inclusion", "all", *IMPORTED)
-    have = {name: len(a.design.rows) * (a.scheme in kept) for name, a in analyses.items()}
+    # A label that was seen before the run was added tells nothing about the other items.
+    useful = {name: len(a.design.rows) - carried_labels(a)[1] for name, a in analyses.items()}
+    have = {name: useful[name] * (a.scheme in kept) for name, a in analyses.items()}
     found = []
     for key, draws in figures(analyses):
         name, figure = key
@@ -344,6 +347,10 @@ def _notes(
                 f"{about}The by-truth labels are used to guess the judge's accuracy. They do not "
                 "add to the labels that `sample` draws, so the count starts from 0."
             )
+        carried, seen, _ = carried_labels(analysis)
+        if carried:
+            but = f" Of these, {seen:,} were seen before it or are worn out, and do not count."
+            yield f"{about}Labels carried from other runs: {carried:,}.{but * bool(seen)}"
         if waiting := analysis.design.not_reached:
             yield f"{waiting:,} of the further labels are sampled already, and wait to be labelled."
         if analysis.prices and analysis.prices.contested:

@@ -7,6 +7,7 @@ also a round of the other, for which only the unchanged items were eligible.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import nan, sqrt
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ IDENTITY = "item identity"  # the column that holds them
 WORN_OUT = 1.25
 LAST_RESORT = 1e-9  # scales the share of a round that must count only where no other does
 _BY_CHANCE = 0.002
+_FEWEST_PAIRS, _LEAST_KAPPA = 20, 0.4
 
 
 def identities(*columns: pd.Series) -> Identities:
@@ -37,6 +39,20 @@ def identities(*columns: pd.Series) -> Identities:
 def twins(own: Identities, other: Identities) -> Ints:
     """For each of a run's items, its row in the other run, or -1 if it is changed or new."""
     return pd.Index(other).get_indexer(pd.Index(own))
+
+
+def unrelated(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    """Whether two sets of answers agree too little to be about the same items.
+
+    >>> unrelated(np.array([0, 1] * 50), np.array([0, 0, 1, 1] * 25))
+    True
+    """
+    known = pd.notna(first) & pd.notna(second)
+    codes = pd.factorize(np.append(first[known], second[known]))[0].reshape(2, -1)
+    if codes.shape[1] < _FEWEST_PAIRS:
+        return False
+    shares = [np.bincount(each, minlength=codes.max() + 1) / len(each) for each in codes]
+    return bool((codes[0] != codes[1]).mean() > (1 - _LEAST_KAPPA) * (1 - shares[0] @ shares[1]))
 
 
 def wear_of(differing: float) -> float:
