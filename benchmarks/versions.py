@@ -207,13 +207,18 @@ def chain(seed: int, content: bool) -> tuple[list[bool], float, int]:
         new.loc[rows, names] = fresh.loc[rows, names]
         new.loc[rows & content, "output"] = number
         # One label is the least that `sample` draws. It also returns the carried ones.
-        new = labelled(trueup.sample(new, 30 if content else 1, against=kept, show=SHOW, **options).new)
+        new = labelled(
+            trueup.sample(new, 30 if content else 1, against=kept, show=SHOW, **options).new
+        )
         labels += 30 if content else 1
         tried = trueup.validate(new, **options)
         if tried.counts.worn_out and tried.counts.not_sampled:
             new, labels = labelled(trueup.sample(new, 150, **options)), labels + 150
             tried = trueup.validate(new, **options)
-        if tried.cost_per_1000.value < found.cost_per_1000.value or tried.counts.worn_out > found.counts.worn_out:
+        if (
+            tried.cost_per_1000.value < found.cost_per_1000.value
+            or tried.counts.worn_out > found.counts.worn_out
+        ):
             kept, found = new, tried
         if number % 5 == 0:
             held.append(found.cost_per_1000.low <= truth <= found.cost_per_1000.high)
@@ -224,7 +229,9 @@ def chains(repeats: int) -> None:
     print(f"\nChains of 30 versions, {repeats} repeats. Coverage is of every fifth version's cost.")
     for content, limit in product((False, True), (np.inf, carried.WORN_OUT)):
         with patch.object(carried, "WORN_OUT", limit), patch.object(notes, "WORN_OUT", limit):
-            held, ratio, labels = zip(*(chain(seed, content) for seed in range(repeats)), strict=True)
+            held, ratio, labels = zip(
+                *(chain(seed, content) for seed in range(repeats)), strict=True
+            )
         print(
             f"  {'outputs' if content else 'decisions'} change, labels "
             f"{'wear out' if limit < np.inf else 'never wear out'}: coverage {np.mean(held):.3f}, "

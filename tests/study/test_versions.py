@@ -78,7 +78,10 @@ def test_changed_items_get_the_worst_answer_until_they_are_labelled(study, v1):
 
     status = study.status()
     assert status.next == "trueup sample 100 --against v1"
-    assert (status.questions[0].carried, status.questions[0].uncovered) == (v1.labelled[80:].sum(), 80)
+    assert (status.questions[0].carried, status.questions[0].uncovered) == (
+        v1.labelled[80:].sum(),
+        80,
+    )
 
     drawn = study.sample(61, against="v1")
     assert len(drawn.ids) + len(drawn.against_ids) == 61

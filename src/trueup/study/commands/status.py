@@ -57,7 +57,9 @@ def _standing(record: QuestionRecord) -> QuestionStatus:
         to_push=sum(len(items) for each in runs for items in queues.unqueued(each).values()),
         waiting=len(waiting),
         set_aside=0 if settled else len(set_aside(study, question)),
-        carried=sum(settled[item].state == "settled" for item in settled.keys() - record.own_truths),
+        carried=sum(
+            settled[item].state == "settled" for item in settled.keys() - record.own_truths
+        ),
         worn_out=sum(worn for worn, _ in coverage),
         uncovered=sum(int(uncovered.sum()) for _, uncovered in coverage),
     )
@@ -72,7 +74,9 @@ def _coverage(record: QuestionRecord) -> tuple[int, Mask]:
     return int(worn.sum()), (shared.rounds.weigh(reached)[1] == 0) & ~reached
 
 
-def _next_with_carried(records: Sequence[QuestionRecord], standing: Sequence[QuestionStatus]) -> str:
+def _next_with_carried(
+    records: Sequence[QuestionRecord], standing: Sequence[QuestionStatus]
+) -> str:
     """Label against an earlier version if just the items that changed since lack labels."""
     count = max(each.uncovered for each in standing)
     if not count:

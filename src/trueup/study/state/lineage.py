@@ -127,7 +127,9 @@ def _candidates(study: Workspace, run: Run) -> list[Run]:
         return []
     ids, chosen = set(study.store.items.ids(run).values()), _chosen(study)
     found = [each for each in others if each in chosen]
-    return [r for r in found if not (study.settings.items.id and ids.isdisjoint(chosen[r].values()))]
+    return [
+        r for r in found if not (study.settings.items.id and ids.isdisjoint(chosen[r].values()))
+    ]
 
 
 @remembered
