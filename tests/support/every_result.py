@@ -46,11 +46,13 @@ def one_of_each(study):
     matrix = pd.DataFrame({"yes": [5, 0], "no": [0, 1]}, index=["skip", "call"])
     scored = {"score": "p", "costs": matrix, **table}
     probes = trueup.probe(frame, judge="judge", repeat=["agent"], positive="yes")
+    scores = pd.DataFrame({"a": frame["p"], "b": frame["p"] ** 2, "human": frame["p"].round()})
     found = [
         *map(case, ("priced", "questions")),
         case("study").questions["signer"].agreement,
         Reasons(("yes",), share, share, (Reason("rude", 9, 0.1, share, None),), None),
         trueup.compare(frame, judges=["judge", "agent"], **table),
+        trueup.compare(scores, judges=["a", "b"], human="human", scale=(0, 1)),
         trueup.plan(frame, judge="judge", costs=FLAT, **table),
         trueup.calibrate(frame, **scored),
         trueup.score_policy(frame, **scored),

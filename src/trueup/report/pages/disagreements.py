@@ -188,6 +188,7 @@ def _grouped(found: Disagreed, grouped: FailureKinds) -> Iterator[Block]:
             for place, id in enumerate(kind.ids[:_EXAMPLES])
         ]
         yield Table(["Kind", "Id", "Example"], examples, align="lll")
+    if grouped.toml:
         yield Text("To have judge and annotators choose among them, set this in trueup.toml:")
         yield Code(grouped.toml)
     spend = grouped.spend

@@ -28,6 +28,7 @@ def failure_kinds(record: QuestionRecord, found: Disagreed, writer: Writer) -> F
     kinds = sorted((kind for kind in kinds if kind.count), key=lambda kind: -kind.count)
     names = json.dumps([kind.name for kind in kinds], ensure_ascii=False)
     toml = f"# under [questions.{record.question.name}]\nreasons = {names}"
+    toml = toml if kinds and not record.question.scale else ""  # a score takes no `reasons`
     spend = writer.meter.read()
     return FailureKinds(of, writer.model, tuple(kinds), ids(OTHER), ids(None), toml, spend)
 
