@@ -7,7 +7,7 @@ from trueup.core.errors import InputError
 from trueup.data.store.items import Run
 from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
-from trueup.study.state.lineage import contents, twins_in
+from trueup.study.state.lineage import share_items
 from trueup.study.state.other_runs import with_decisions
 from trueup.study.state.question_table import question_table, question_tables
 from trueup.study.state.record import QuestionRecord, read_records
@@ -70,7 +70,7 @@ def analyse_runs(
         raise InputError("A run cannot be compared with itself. Name each run once.")
     study, chosen = runs[0][0].study, [records[0].run for records in runs]
     single = [run for run in chosen if not isinstance(run, Pool)]
-    versions = [run for run in single if any(_share_items(study, run, other) for other in single)]
+    versions = [run for run in single if any(share_items(study, run, other) for other in single)]
     latest = max(versions, key=lambda run: run.key, default=None)
     given, held = {}, {}
     for run, records in zip(chosen, runs, strict=True):
@@ -82,26 +82,15 @@ def analyse_runs(
     return compared_runs(given, True, held=held, seed=seed, draws=draws)
 
 
-def _share_items(study: Workspace, run: Run, other: Run) -> bool:
-    """Whether some item is unchanged between two different runs."""
-    ids = study.store.items.ids
-    if run == other or (
-        study.settings.items.id and {*ids(run).values()}.isdisjoint(ids(other).values())
-    ):
-        return False
-    return bool((twins_in(study, run, other) >= 0).any())
-
-
 def _tables(
     records: Sequence[QuestionRecord], judge: str | None, version: bool, as_of: Run | None = None
 ) -> list[LabelledTable]:
     """A run's tables. Those of a `version` say which of its items another run has unchanged."""
-    study, items, found = records[0].study, records[0].items, []
+    study, found = records[0].study, []
     for each in question_tables(records, judge, as_of=as_of):
         frame = each.table.frame
         if version:
-            identity = contents(study, items.run).identity[items.keys.get_indexer(each.keys)]
-            frame = frame.assign(**{IDENTITY: identity})
+            frame = frame.assign(**{IDENTITY: each.identity})
         # Ids that trueup made up pair nothing.
         found.append(
             each.table.with_frame(frame if study.settings.items.id else frame.set_axis(each.keys))

@@ -257,7 +257,8 @@ def _imported(record: QuestionRecord) -> list[Version]:
 
 def _label_columns(record: QuestionRecord) -> dict[str, pd.Series]:
     settled, given = record.truths, by_item(record.labels)
-    sampling = {item: batch.sampling for item, batch in record.declared.items()}
+    sampling = dict.fromkeys(settled.keys() - record.own_truths, "carried")
+    sampling |= {item: batch.sampling for item, batch in record.declared.items()}
     for batch in record.items.rounds:
         sampling |= {item: batch.sampling for item in batch.members if item in settled}
     texts = {

@@ -106,13 +106,7 @@ def _held_out(record: QuestionRecord, source: OwnRound, target: Run) -> tuple[Ro
     study, added = record.study, lineage.added_at(record.study)
     if target == source.run or added[target] <= source.made:
         return source.round, 0.0
-    wear = sum(
-        lineage.wear(study, each)
-        for each, clock in added.items()
-        if source.made < clock
-        and source.run.key < each.key < target.key
-        and source.run in lineage.lenders(study, each)
-    )
+    wear = lineage.wear(study, source.run, source.made, target)
     shown = shown_batches(record, added[target])
     tests = [shown[batch.key] for batch in source.batches if batch.key in shown]
     seen = np.array([bool(tests) and (any(tests) or part != "test") for part in source.parts])

@@ -113,8 +113,12 @@ def usable_labels(record: QuestionRecord, judge: str, as_of: Run | None = None) 
 def sample_columns(records: Sequence[QuestionRecord]) -> pd.DataFrame:
     """The rounds as `trueup.sample` writes them: only the drawn ones, if the questions' differ."""
     items = records[0].items
-    if not items.members and (shared := with_carried(records[0])):
-        return _columns(items, shared.rounds)
+    shared = [] if items.members else [with_carried(each) for each in records]
+    if found := [each.rounds for each in shared if each]:
+        if len(found) < len(records) or not all(_same(found[0], other) for other in found):
+            return pd.DataFrame(index=items.keys)  # no one set of columns is right for all
+        # The question whose labels were shown most is safe for the others too.
+        return _columns(items, min(found, key=lambda r: r.carried.unshown.sum() if r.carried else 0))
     if not items.rounds:
         return pd.DataFrame(index=items.keys)
     first, *others = (_number(each, _groups(each, _progress(each)[1]))[0] for each in records)

@@ -59,6 +59,7 @@ def contents(study: Workspace, run: Run) -> Contents:
     return Contents(np.array(keys), identities(texts[0]), identities(*texts))
 
 
+@remembered
 def twins_in(study: Workspace, run: Run, other: Run) -> Ints:
     """For each of the run's items, its place in `other`, or -1 if it is not there unchanged."""
     if not study.settings.items.carry_labels or answers_differ(study, run, other):
@@ -120,12 +121,24 @@ def lenders(study: Workspace, run: Run) -> dict[Run, Ints]:
     return found
 
 
+def share_items(study: Workspace, run: Run, other: Run) -> bool:
+    """Whether some item is unchanged between two different runs."""
+    if run == other or (study.settings.items.id and _ids(study, run).isdisjoint(_ids(study, other))):
+        return False
+    return bool((twins_in(study, run, other) >= 0).any())
+
+
+@remembered
+def _ids(study: Workspace, run: Run) -> set[str]:
+    return set(study.store.items.ids(run).values())
+
+
 def _candidates(study: Workspace, run: Run) -> list[Run]:
     """The runs that chose one of this run's ids. The others need not be read."""
     others = [each for each in study.store.items.runs() if each.key != run.key]
     if not others or not study.settings.items.carry_labels:
         return []
-    ids, chosen = set(study.store.items.ids(run).values()), _chosen(study)
+    ids, chosen = _ids(study, run), _chosen(study)
     found = [each for each in others if each in chosen]
     return [
         r for r in found if not (study.settings.items.id and ids.isdisjoint(chosen[r].values()))
@@ -171,7 +184,15 @@ def added_at(study: Workspace) -> dict[Run, int]:
 
 
 @remembered
-def wear(study: Workspace, run: Run) -> float:
+def wear(study: Workspace, run: Run, made: int, target: Run) -> float:
+    """Of the run's round that was `made` then: by the versions between it and `target`."""
+    between = (each for each, clock in added_at(study).items() if clock > made)
+    versions = (each for each in between if run.key < each.key < target.key)
+    return sum(_wear_by(study, each) for each in versions if run in lenders(study, each))
+
+
+@remembered
+def _wear_by(study: Workspace, run: Run) -> float:
     """How much the run wore the labels that it was judged on: by how far it is from any before."""
     own, earlier = contents(study, run).state, (r for r in lenders(study, run) if r.key < run.key)
     runs = {*earlier, *[r for r in study.store.items.runs() if r.key < run.key][-1:]}
