@@ -32,16 +32,6 @@ class Added(Rendered):
 
 @describes
 def _added(done: Added) -> Iterator[Block]:
-    if done.carried:
-        yield Text(f"{done.run} already has {count(done.carried, 'label')} from other runs.")
-    if done.against:
-        yield Text(
-            f"Chose {count(len(done.ids) + len(done.against_ids), 'item')} where the runs differ: "
-            f"{len(done.ids):,} of {done.run} and {len(done.against_ids):,} of {done.against}. "
-            f"Outputs that are the same in both: {done.unchanged:,} of {done.items:,}. "
-            "Send the items out with `trueup push`."
-        )
-        return
     if done.runs:
         counts = {r.run: (r.added, r.verdicts, r.labels, r.items) for r in done.runs}
         rows = [[run, *(f"{n:,}" for n in own)] for run, own in counts.items()]
@@ -119,6 +109,16 @@ class Sampled(Rendered):
 
 @describes
 def _sampled(done: Sampled) -> Iterator[Block]:
+    if done.carried:
+        yield Text(f"{done.run} already has {count(done.carried, 'label')} from other runs.")
+    if done.against:
+        yield Text(
+            f"Chose {count(len(done.ids) + len(done.against_ids), 'item')} where the runs differ: "
+            f"{len(done.ids):,} of {done.run} and {len(done.against_ids):,} of {done.against}. "
+            f"Outputs that are the same in both: {done.unchanged:,} of {done.items:,}. "
+            "Send the items out with `trueup push`."
+        )
+        return
     if done.runs:
         rows = [[r.run, f"{len(r.ids):,}", f"{r.sampled:,} of {r.items:,}"] for r in done.runs]
         yield Table(["Run", "Chosen", "Now sampled"], rows)

@@ -118,7 +118,9 @@ def sample_columns(records: Sequence[QuestionRecord]) -> pd.DataFrame:
         if len(found) < len(records) or not all(_same(found[0], other) for other in found):
             return pd.DataFrame(index=items.keys)  # no one set of columns is right for all
         # The question whose labels were shown most is safe for the others too.
-        return _columns(items, min(found, key=lambda r: r.carried.unshown.sum() if r.carried else 0))
+        return _columns(
+            items, min(found, key=lambda r: r.carried.unshown.sum() if r.carried else 0)
+        )
     if not items.rounds:
         return pd.DataFrame(index=items.keys)
     first, *others = (_number(each, _groups(each, _progress(each)[1]))[0] for each in records)

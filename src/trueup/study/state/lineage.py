@@ -123,7 +123,9 @@ def lenders(study: Workspace, run: Run) -> dict[Run, Ints]:
 
 def share_items(study: Workspace, run: Run, other: Run) -> bool:
     """Whether some item is unchanged between two different runs."""
-    if run == other or (study.settings.items.id and _ids(study, run).isdisjoint(_ids(study, other))):
+    if run == other or (
+        study.settings.items.id and _ids(study, run).isdisjoint(_ids(study, other))
+    ):
         return False
     return bool((twins_in(study, run, other) >= 0).any())
 
