@@ -4,8 +4,9 @@
 
 Each repeat draws a run from the population, samples it with `trueup.sample` and validates it.
 `ppi_py` is how many random labels that library needs for as narrow a mean, over ours. It gets the
-main judge's score, and runs only if `ppi-python` is installed. Exits with 1 if any coverage is
-under 93%, or if on the public data ppi_py needs under 1.3 times the labels on average.
+main judge's score (in `any judge`, each judge's in turn), and runs only if `ppi-python` is
+installed. Exits with 1 if any coverage is under 93%, or if on the public data ppi_py needs under
+1.3 times the labels on average.
 """
 
 import sys
@@ -44,7 +45,7 @@ def simulated():
         return rng.random(size) < share
 
     truth = (2.3 + noise(1.0)).clip(0, 4)
-    others = {f"other_{i}": (truth + noise(0.9)).round() for i in range(3)}
+    others = {f"judge_{i}": (truth + noise(0.9)).round() for i in range(3)}
     yield "ordinary", made(truth, (0.6 + 0.8 * truth + noise(0.7)).round())
     yield "several judges", made(truth, (truth + noise(0.9)).round(), **others)
     yield "useless judge", made(truth.round(), 3 + noise(0.5))
@@ -88,13 +89,13 @@ def measure(population, labels, repeats):
     return dict(zip(FIGURES, np.mean(covered, axis=0), strict=True)) | {"width": np.mean(widths)}
 
 
-def ppi(frame, labels, width, repeats=400):
+def ppi(frame, judge, labels, width, repeats=400):
     """ppi_py's coverage at `labels`, and the labels that it needs for `width`, over `labels`."""
     try:
         from ppi_py import ppi_mean_ci
     except ImportError:
-        return {"ppi_py covers": np.nan, "ppi_py": np.nan}
-    rng, pairs = np.random.default_rng(0), frame[["truth", "judge"]].dropna().to_numpy(float)
+        return np.nan, np.nan
+    rng, pairs = np.random.default_rng(0), frame[["truth", judge]].dropna().to_numpy(float)
 
     def intervals(count):
         runs = (pairs[rng.integers(len(pairs), size=ITEMS)] for _ in range(repeats))
@@ -106,7 +107,7 @@ def ppi(frame, labels, width, repeats=400):
     widths = [np.diff(each).mean() for each in found]
     needed = np.exp(np.interp(-np.log(width), -np.log(widths), np.log(counts)))
     (low, high), real = found[2].T, pairs[:, 0].mean()
-    return {"ppi_py covers": np.mean((low <= real) & (real <= high)), "ppi_py": needed / labels}
+    return np.mean((low <= real) & (real <= high)), needed / labels
 
 
 def main():
@@ -115,7 +116,10 @@ def main():
     for name, population in (*simulated(), *(public() if public_data.available() else ())):
         for labels in LABELS if part in name else ():
             found = measure(population, labels, repeats)
-            found |= ppi(population.frame, labels, found["width"])
+            frame, width = population.frame, found["width"]
+            peers = [ppi(frame, judge, labels, width) for judge in frame.filter(like="judge")]
+            found["ppi_py covers"], found["ppi_py"] = peers[0]
+            found["any judge"] = np.mean([needed for _, needed in peers])
             rows.append({"population": name, "labels": labels, "public": population.public} | found)
     table = pd.DataFrame(rows)
     print(table.drop(columns="public").round(3).to_string(index=False))

@@ -2,15 +2,13 @@
 
 A wrong answer is wrong all the way, but most errors in a score are small. While the labels' errors
 are too small to hide one that goes to the end of the scale, the pseudo-label goes that far: a score
-that is nearly always at the top needs it. Once they vary as much as several such errors would, the
-interval already has room for one, and the pseudo-label shrinks to the size of the errors seen.
+that is nearly always at the top needs it. Once they vary more than one such error would make them,
+the interval already has room for one, and the pseudo-label shrinks to the size of the errors seen.
 """
 
 import numpy as np
 
 from trueup.validation.table.columns import Floats, Ints
-
-HALF_AT = 2.0  # it is half shrunk when the errors' squares add up to this many of the largest
 
 
 def moments(errors: Floats, stakes: Floats, side: Ints, sides: int) -> Floats:
@@ -29,5 +27,5 @@ def sizes(moments: Floats, largest: Floats) -> tuple[Floats, Floats]:
     pseudo-label that goes toward it, and of the one that pulls back."""
     squares, cubes, largest = moments[:2], moments[2:], np.maximum(largest, 1e-50)
     seen = np.minimum(cubes / np.maximum(squares, 1e-200) / largest, 1)
-    doubt = 1 / (1 + (squares.sum(axis=0) / largest**2 / HALF_AT) ** 2)
+    doubt = 1 / (1 + (squares.sum(axis=0) / largest**2) ** 2)  # a half, at one such error's worth
     return seen + (1 - seen) * doubt, seen[::-1]
