@@ -34,8 +34,10 @@ def test_labels_set_aside_leave_a_valid_estimate_and_are_asked_again(team):
     study.push(sheet=study.path / "again.csv")
     assert len(pd.read_csv(study.path / "again.csv")) == 40
     label(study, frame, ids[60:], "cy")
-    after = rate(study)
-    assert meanwhile.low < after.low < truth < after.high < meanwhile.high
+    without_bo = make_study(study.path / "other")
+    add(without_bo, frame, judge="gpt")
+    label(without_bo, frame, without_bo.sample(100).ids, "ann")
+    assert rate(study) == rate(without_bo)
 
 
 def test_restoring_gives_the_same_figures_as_before(team):
