@@ -60,7 +60,12 @@ def one_of_each(study):
         Probed("w", 400, False, {"q": Probing("j", "f", 400, "text", 4, 0, 0.1, {}, probes)}),
         study.report(html=None),
         *(study.compare(), study.history(), study.cases(), study.check()),
-        *(study.disagreements(), study.status(), study.annotators()),
+        *(
+            study.disagreements(),
+            study.status(),
+            study.annotators(),
+            study.compare(rank=True, better="lower"),
+        ),
         *attempts(seed=1, times=1),
         progress.Added("w", 5, 0, 5, 0, 0),
         progress.Judged("w", False, (progress.Graded("q", "j", "m", 5, 0, 0.1, {}),)),

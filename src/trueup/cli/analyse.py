@@ -139,6 +139,9 @@ def compare(
         str | None,
         Option(metavar="lower|higher", help="Compare runs by their rate or score, not their cost."),
     ] = None,
+    rank: Annotated[
+        bool, Option("--rank", help="Put the runs in order; by default, all of them.")
+    ] = False,
     judges: Annotated[bool, Option("--judges", help="Rank one run's judges.")] = False,
     matters: Annotated[
         str | None,
@@ -205,6 +208,7 @@ def compare(
             judges=ranked or judges,
             better=better,
             matters=matters,
+            rank=rank,
             seed=seed,
         )
     else:
@@ -220,6 +224,7 @@ def compare(
                 seen=seen,
                 better=better,
                 matters=matters,
+                rank=rank,
                 seed=seed,
             )
     emit(result, json, html)

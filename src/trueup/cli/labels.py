@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from trueup.cli.options import Encoding, Html, Json, Judge, Question, Run, Seed, amount, given, here
+from trueup.cli.options import Encoding, Html, Json, Judge, Question, Seed, amount, given, here
 from trueup.cli.output import emit, say
 
 AllRuns = Annotated[str | None, Option(metavar="NAME", help="One run; by default, all.")]
@@ -18,7 +18,10 @@ Url = Annotated[
 
 def sample(
     n: Annotated[int, Argument(min=1, metavar="N")],
-    run: Run = None,
+    run: Annotated[
+        str | None,
+        Option(metavar="NAME", help="By default, the latest. Several, such as '*', share N."),
+    ] = None,
     question: Annotated[str | None, Option(metavar="NAME", help="Aim at one question.")] = None,
     aim: Annotated[
         str, Option(help="Which interval to narrow: rate (with TPR and TNR), cost or both.")

@@ -27,7 +27,9 @@ def rate(study):
 def test_labels_set_aside_leave_a_valid_estimate_and_are_asked_again(team):
     study, frame, ids = team
     truth, before = (frame.truth == "yes").mean(), rate(study)
+    study.label({ids[0]: None}, annotator="ann")  # not Bo's item, so it is not queued
     assert study.annotators(set_aside="bo").queued == 40
+    label(study, frame, ids[:1], "ann")
     assert study.annotators(set_aside="bo").queued == 0
     meanwhile = rate(study)
     assert before.low > truth and meanwhile.low < truth < meanwhile.high

@@ -25,6 +25,7 @@ PAGES = {
     "Probed": "probe",
     "Probes": "probe",
     "Pulled": "progress",
+    "RankedRuns": "ranks",
     "Ranking": "compare_judges",
     "Reasons": "report",
     "Removed": "remove",

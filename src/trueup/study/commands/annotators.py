@@ -7,7 +7,7 @@ import pandas as pd
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import LEVEL
 from trueup.labeling.truth import votes
-from trueup.study.commands.review import review
+from trueup.study.commands.review import queue_review
 from trueup.study.state import queues
 from trueup.study.state.about import with_about
 from trueup.study.state.annotators import RESTORED, SET_ASIDE, people_set_aside
@@ -17,6 +17,7 @@ from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import Workspace
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import listed
+from trueup.validation.validate.agreement import SCORE_STEPS, in_steps
 from trueup.validation.validate.annotators import Annotators, assess
 from trueup.validation.validate.replacement import EPSILON, check_epsilon
 
@@ -54,7 +55,9 @@ def annotators(
             if frames := [frame for record in own for frame in _labels(record, judge)]:
                 found[asked.name] = assess(
                     pd.concat(frames, ignore_index=True),
-                    order=asked.answers if all(frame.attrs["scale"] for frame in frames) else None,
+                    order=frames[0].attrs["order"]
+                    if all(f.attrs["order"] for f in frames)
+                    else None,
                     aside=aside,
                     epsilon=epsilon,
                     error=(1 - LEVEL) / len(questions),
@@ -68,7 +71,8 @@ def annotators(
 def _change(study: Workspace, changes: dict[str, list[str]], seed: int) -> int:
     """Record who is set aside or restored; gives the number of items that were queued again."""
     runs, aside = study.store.items.runs(), people_set_aside(study)
-    known = {each.label.annotator for run in runs for each in study.store.labels.current(run)}
+    stored = [each for run in runs for each in study.store.labels.current(run)]
+    known = {each.label.annotator for each in stored}
     if both := set(changes[SET_ASIDE]).intersection(changes[RESTORED]):
         raise InputError(f"{both.pop()!r} cannot be both set aside and restored. Choose one.")
     for kind, names in changes.items():
@@ -85,7 +89,9 @@ def _change(study: Workspace, changes: dict[str, list[str]], seed: int) -> int:
         return queues.count_waiting(r for run in runs for r in read_records(study, run, questions))
 
     before = waiting()
-    review(study, seed=seed)  # their items are now skips or ties, unless another label stands
+    # Their items are now skips or ties, unless someone else's label stands.
+    theirs = {each.item for each in stored if each.label.annotator in changes[SET_ASIDE]}
+    queue_review(study, [], None, None, seed, theirs)
     return waiting() - before
 
 
@@ -112,5 +118,8 @@ def _labels(record: QuestionRecord, judge: str | None) -> Iterator[pd.DataFrame]
         verdict=labels["item"].map(frame.loc[fair, str(spec.judge)].astype("str")),
         weight=labels["item"].map(weights).fillna(1.0),
     )
-    labels.attrs["scale"] = reading.answers.ordered and len(record.question.answers) > 2
+    answers, scale = record.question.answers, record.question.scale
+    ordered = reading.answers.ordered and len(answers) > 2
+    labels = in_steps(labels, scale) if scale else labels
+    labels.attrs["order"] = SCORE_STEPS if scale else answers if ordered else None
     yield labels

@@ -16,6 +16,7 @@ from trueup.study.workspace import Pool, Workspace, runs_in
 from trueup.validation.compare.api import check_options, compared_decisions
 from trueup.validation.compare.judges import RankedJudge, Ranking
 from trueup.validation.compare.paired import ComparedRun, compared_runs
+from trueup.validation.compare.ranks import RankedRuns, check_ranking, rank_runs
 from trueup.validation.compare.runs import Comparison, weigh, weigh_questions
 from trueup.validation.compare.score_judges import ScoreRanking, rank_judges
 from trueup.validation.engine.bootstrap import DRAWS
@@ -33,17 +34,24 @@ def compare(
     judges: bool | Sequence[str] = False,
     better: str | None = None,
     matters: str | None = None,
+    rank: bool = False,
     seed: int = 0,
-) -> Comparison | Ranking | ScoreRanking:
+) -> Comparison | Ranking | ScoreRanking | RankedRuns:
     """Each named run minus the first. One name is compared with the run before it, and so is the
     latest run by default. A name may pool runs, as `w1..w5` does. `better` says which rate is
     better, "lower" or "higher".
 
     `decisions` compares decision columns, or runs of the same items, on one run's labels. `judges`
     ranks a run's judges, all of them if True, by what `matters`: "missed", "false-alarms", "cost"
-    or "both".
+    or "both". `rank` puts the named runs in order, or all of them; a pattern then pools nothing.
     """
     check_options(bool(judges), matters, better)
+    if rank:
+        runs = list(dict.fromkeys(run for name in names or ["*"] for run in study.runs(name)))
+        check_ranking(len(runs), decisions=decisions, judges=judges)
+        records = [read_records(study, each, study.questions(question)) for each in runs]
+        ranked = rank_runs(analyse_runs(records, judge, seed), better, better_rate(records[0][0]))
+        return with_about(ranked, (record for run in records for record in run))
     if not (decisions or judges):
         records = [read_records(study, r, study.questions(question)) for r in _runs(study, names)]
         found = _compare_runs(records, judge, better, seed)

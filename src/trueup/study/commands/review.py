@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from trueup.core.errors import InputError
 from trueup.core.questions import Question
@@ -30,6 +30,18 @@ def review(
     So each doubted label is mixed with a random one that the judge agrees with.
     """
     ids = [doubted] if isinstance(doubted, str) else list(doubted)
+    return queue_review(study, ids, run, question, seed)
+
+
+def queue_review(
+    study: Workspace,
+    ids: list[str],
+    run: str | None,
+    question: str | None,
+    seed: int,
+    among: Container[int] | None = None,
+) -> Reviewed:
+    """`among` limits the review to those item keys."""
     chosen = study.run(run) if ids else study.pool(run)  # an id may be in several runs
     questions = [study.question(question)] if ids else study.questions(question)
     found: dict[str, set[int]] = defaultdict(set)
@@ -46,8 +58,9 @@ def review(
                 for record in read_records(study, each, questions):
                     own = _to_review(record, ids if each == chosen else [], draw)
                     for item, kind in own.items():
-                        open_[item].append(record.question)
-                        found[kind].add(item)
+                        if among is None or item in among:
+                            open_[item].append(record.question)
+                            found[kind].add(item)
                 for item in draw.sample(sorted(open_), len(open_)):
                     projects[tuple(open_[item])].setdefault(each, []).append(item)
                 reviewed += [each.name] * bool(open_)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from trueup.core.errors import InputError, suggest
 from trueup.data.store.batches import SAMPLED
 from trueup.data.store.items import Run
 from trueup.report.pages.progress import Sampled
+from trueup.study.commands.sample_runs import sample_runs
 from trueup.study.state.carried_rounds import AGAINST
 from trueup.study.state.label_weights import columns_for_next_round
 from trueup.study.state.labels import deal
@@ -46,8 +48,15 @@ def sample(
     those in other columns, or in another run of the same items.
     `against` names another version of the run. The `n` labels are then for both runs together, and
     go where they differ. No item is drawn whose id and shown content another run has sampled.
+    If `run` names several, as "*" does, they share the `n` items: at first evenly, and then most
+    to the runs that `compare(rank=True)` cannot yet tell apart.
     """
     with study.store.db.writing():
+        if against is None and len(runs := study.runs(run)) > 1:
+            if compare:
+                raise InputError("--compare is for one run. Name it with --run.")
+            draw = partial(draw_round, study, question=question, aim=aim, seed=seed)
+            return sample_runs(study, n, runs, question, aim, seed, draw)
         chosen = study.run(run)
         if against is None:
             return draw_round(

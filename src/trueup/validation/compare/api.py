@@ -12,6 +12,7 @@ from trueup.core.scales import not_for_scores
 from trueup.data.text import naming
 from trueup.validation.compare.judges import RankedJudge, Ranking
 from trueup.validation.compare.paired import ComparedRun, compared_runs
+from trueup.validation.compare.ranks import RankedRuns, check_ranking, rank_runs
 from trueup.validation.compare.runs import Comparison, weigh
 from trueup.validation.compare.score_judges import ScoreRanking, rank_judges
 from trueup.validation.engine.analysis import Analysis, analyse_table
@@ -40,6 +41,7 @@ def compare(
     seen: bool = False,
     better: Literal["lower", "higher"] | None = None,
     matters: str | None = None,
+    rank: bool = False,
     evidence: Sequence[str] = (),
     costs: CostsLike | None = None,
     positive: object = None,
@@ -48,7 +50,7 @@ def compare(
     sampling: str | None = None,
     cluster: str | None = None,
     seed: int = 0,
-) -> Comparison | Ranking | ScoreRanking:
+) -> Comparison | Ranking | ScoreRanking | RankedRuns:
     """Each later run minus the first, with its interval and a verdict.
 
     Each run is corrected with its own labels. Options not listed here are those of `validate`.
@@ -65,6 +67,7 @@ def compare(
         seen: Whoever made the second run had read the first one's labels.
         better: Which rate or mean is better. The verdict is then on that, even with `costs`.
         matters: What ranks `judges`: "missed", "false-alarms", "cost" or, by default, "both".
+        rank: Put the runs in order, with ranges of places that hold together.
 
     >>> old = pd.DataFrame({"judge": [1] * 60 + [0] * 140}).assign(human=lambda f: f.judge)
     >>> new = pd.DataFrame({"judge": [1] * 40 + [0] * 360}).assign(human=lambda f: f.judge)
@@ -94,6 +97,7 @@ def compare(
         seen=seen,
         better=better,
         matters=matters,
+        rank=rank,
         seed=seed,
     )
 
@@ -109,8 +113,11 @@ def compare_tables(
     seen: bool = False,
     better: str | None = None,
     matters: str | None = None,
+    rank: bool = False,
     seed: int = 0,
-) -> Comparison | Ranking | ScoreRanking:
+) -> Comparison | Ranking | ScoreRanking | RankedRuns:
+    if rank:
+        check_ranking(decisions=decisions, judges=judges)
     if not 0 < len(tables) <= MOST_RUNS:
         raise InputError(f"there are {len(tables)} runs. Give between 2 and {MOST_RUNS}.")
     decisions, judges = ([*map(column_name, listed(each))] for each in (decisions, judges))
@@ -149,7 +156,8 @@ def compare_tables(
             both = carry(old, new, show, pair, seen)
             given = {first_name: [both.old], second_name: [both.new]}
             held = {} if both.held is both.old else {first_name: [both.held]}
-        return weigh(compared_runs(given, pair or None, held=held, seed=seed), better)
+        compared = compared_runs(given, pair or None, held=held, seed=seed)
+        return rank_runs(compared, better) if rank else weigh(compared, better)
     except InputError:
         for name, (table,) in given.items():
             with naming(name):  # to say which run is at fault
