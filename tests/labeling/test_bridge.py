@@ -64,6 +64,7 @@ def test_the_server_gets_the_turns_and_the_rubric_and_nothing_else(bridge, ann):
         "task_key": queue.tasks[0].key,
         "transcript": [{"role": "user", "content": shown}],
         "screen": [{"heading": "1. user", "text": shown}, {"heading": "", "text": ""}],
+        "images": [],
         "ask_signer": SIGNER.ask,
     }
     assert (task["predictions"], task["meta"]) == ([], {})

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from trueup.core.questions import Question, digest
 from trueup.core.scales import spell
+from trueup.data.images import Attachment
 from trueup.labeling.choices import offered, rubric, visible
 from trueup.labeling.layout import Style, shown_turns
 from trueup.labeling.queues import Queue, Task
@@ -60,24 +61,20 @@ def task_data(queue: Queue, task: Task) -> dict[str, Any]:
     """All that Label Studio is told about an item. Annotators can read every key of it."""
     turns = [{"role": visible(turn.role), "content": visible(turn.content)} for turn in task.turns]
     asks = {fields(question).ask: rubric(question) for question in queue.questions}
-    data = {KEY: task.key, "transcript": turns, **asks, "screen": list(_rows(task))}
-    return data | {"images": _figures(task)} if queue.has_attachments else data
+    named = list(_attachments(task))
+    images = [{"name": name, "uri": each.image.uri} for name, each in named if each.image]
+    missing = "\n".join(f"{name}: {each.cause}" for name, each in named if each.cause)
+    notes = {"Images": f"{len(images)}, below the transcript" * bool(images), "Not shown": missing}
+    screen = [*({"heading": k, "text": v} for k, v in notes.items() if v), *_rows(task)]
+    return {KEY: task.key, "transcript": turns, **asks, "screen": screen, "images": images}
 
 
-def _figures(task: Task) -> str:
-    """The task's images as HTML, which holds their bytes and none of the item's own text."""
-    figures = Element("div")
+def _attachments(task: Task) -> Iterator[tuple[str, Attachment]]:
+    """Each with the words that place it in the transcript."""
     for number, turn in enumerate(task.turns, 1):
+        count = len(turn.attachments)
         for place, each in enumerate(turn.attachments, 1):
-            name = f"Turn {number}" + f", {place} of {len(turn.attachments)}" * (
-                len(turn.attachments) > 1
-            )
-            SubElement(figures, "p").text = (
-                name if each.image else f"{name}: not shown ({each.cause})"
-            )
-            if each.image:
-                SubElement(figures, "img", src=each.image.uri, alt=name)
-    return tostring(figures, encoding="unicode", method="html")
+            yield f"Turn {number}" + f", {place} of {count}" * (count > 1), each
 
 
 def _rows(task: Task) -> Iterator[Mapping[str, object]]:
@@ -98,11 +95,11 @@ def config(queue: Queue) -> str:
     page = Element("View", className=f"page {marker(queue)}")
     SubElement(page, "Style").text = (files(__package__) / "form.css").read_text("utf-8")
     turns = SubElement(page, "View", className="turns")
-    if queue.has_attachments:
-        figures = SubElement(turns, "View", className="images")
-        SubElement(figures, "HyperText", name="images", value="$images", inline="true")
     keys = {"nameKey": "heading", "textKey": "text"}
     SubElement(turns, "Paragraphs", keys, name="transcript", value="$screen", layout="dialogue")
+    # Below the transcript, because the page opens scrolled to its first turn.
+    if any(each.image for task in queue.tasks for each in task.attachments):
+        turns.append(_images())
     side = SubElement(page, "View", className="questions")
     for number, question in enumerate(queue.questions, 1):
         side.append(_question(question, number if len(queue.questions) > 1 else None))
@@ -111,6 +108,15 @@ def config(queue: Queue) -> str:
     _assign_hotkeys(page)
     indent(page)
     return tostring(page, encoding="unicode")
+
+
+def _images() -> Element:
+    """All of a task's images at once. An Image with a list would show them one page at a time."""
+    block = Element("View", className="images")
+    each = SubElement(block, "Repeater", on="$images", indexFlag="{{n}}")
+    SubElement(each, "Header", value="$images[{{n}}].name", style=_SMALL)
+    SubElement(each, "Image", name="image_{{n}}", value="$images[{{n}}].uri", maxHeight="60vh")
+    return block
 
 
 def _question(question: Question, number: int | None) -> Element:

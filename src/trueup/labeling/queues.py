@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from trueup.core.questions import Question
@@ -41,10 +40,6 @@ class Queue:
     title: str
     questions: tuple[Question, ...]
     tasks: Sequence[Task]
-
-    @cached_property
-    def has_attachments(self) -> bool:
-        return any(task.attachments for task in self.tasks)
 
 
 @dataclass(frozen=True)
