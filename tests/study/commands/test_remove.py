@@ -15,7 +15,7 @@ from support.studies import (
     label,
     make_study,
 )
-from support.studio import Annotator, project_id
+from support.studio import Annotator, project_id, studio  # noqa: F401
 
 from trueup import InputError, Study
 from trueup.study.outputs import write_page
@@ -204,14 +204,14 @@ def test_a_personal_item_leaves_no_text_and_does_not_come_back(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_personal_item_leaves_the_label_studio(tmp_path, studio):
+def test_a_personal_item_leaves_the_label_studio(tmp_path, studio):  # noqa: F811
     study = make_study(tmp_path)
     study.private.joinpath("studio").symlink_to(studio.folder)
     frame = items(3)
     frame.loc[1, "text"] = f"I am {SECRET}"
     study.add(frame, run="week1", judge="gpt")
     study.sample(3)
-    project, person = project_id(study.push().deliveries[0].url), Annotator(studio)
+    project, person = project_id(study.push().deliveries[0].place), Annotator(studio)
     for task in person.export(project):
         reason = SECRET if SECRET in str(task) else "Fine."
         person.answer(task, {"bad": "yes"}, reason=reason)

@@ -299,3 +299,16 @@ def test_a_clone_is_told_to_sync(ann):
         json.loads(invoke(ann.path.parent / "bo", "status", "--json").stdout)["next"]
         == "trueup sync"
     )
+
+
+def test_two_items_with_one_id_are_both_kept(ann):
+    commit(ann)
+    bo = clone(ann, "bo")
+    for study in (ann, bo):
+        add(study, items(1, first=900).assign(text=study.path.name), "more", run="week1")
+    assert "same id" in exchange(ann, bo)[0]
+    *_, first, second = ann.store.items.ids(ann.run()).values()
+    assert first == "i900" != second
+    ann.remove(item=first)
+    exchange(ann, bo)
+    assert list(bo.store.items.ids(bo.run()).values())[200:] == [second]

@@ -46,7 +46,7 @@ class Columns:
 
     @cached_property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, (*self.needed, self.cluster))))
+        return sorted(set(filter(None, (*self.needed, self.cluster))))
 
     @cached_property
     def shown(self) -> set[str]:
@@ -97,4 +97,5 @@ def without_text(
     """An item's record in a clone that lacks its text. It adds to an `earlier` one."""
     record = earlier or {NO_TEXT: {"content": {}, "input": summary.get("input")}}
     record[NO_TEXT]["content"][show_key(show)] = summary["content"]
-    return record | dict(summary["columns"])
+    record.update(summary["columns"])
+    return record

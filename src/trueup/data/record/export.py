@@ -18,7 +18,7 @@ from trueup.data.record.columns import Columns
 from trueup.data.record.lines import Line
 from trueup.data.record.references import translated, with_item
 from trueup.data.store import Store
-from trueup.data.store.items import Run
+from trueup.data.store.items import Run, encode
 from trueup.data.store.sharing import UNORDERED, Row
 
 LOCAL_EVENTS = ("migration", UNORDERED)
@@ -74,13 +74,15 @@ class Export:
             for item in (self.store.items.stream(run) if wanted else ())
             if item.key in wanted and has_text(item.record)
         ]
-        hashes = [digest(line["id"], line["content"], line["columns"]) for _, line in found]
+        described = [encode([line["id"], line["content"], line["columns"]]) for _, line in found]
         if run.key not in self.uids["runs"]:
             # Other items under the same name are another run: runs are never pooled silently.
-            first = [own for own, (_, line) in zip(hashes, found, strict=True) if not line["file"]]
+            first = [
+                own for own, (_, line) in zip(described, found, strict=True) if not line["file"]
+            ]
             self._new("runs", run.key, digest(run.name, first))
         uids, uid = self.uids["items"], self.uids["runs"][run.key]
-        for own, (key, _) in zip(hashes, found, strict=True):
+        for own, (key, _) in zip(described, found, strict=True):
             uids.setdefault(key, sha256(f"{uid}{own}".encode()).hexdigest()[:16])
         return [{"item": uids[key], "run": uid, **line} for key, line in found]
 

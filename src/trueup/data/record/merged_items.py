@@ -8,9 +8,22 @@ from typing import Any
 from trueup.data.record.changes import Change
 from trueup.data.record.columns import without_text
 from trueup.data.record.lines import Line
+from trueup.data.store import Store
 from trueup.data.store.sharing import REMOVED
 
 RENAMED = "run renamed"  # a kind of event
+
+
+def _suffixed(name: str, uid: str) -> str:
+    return f"{name}-{uid[:4]}"
+
+
+def keep_names(store: Store) -> None:
+    """A run that got a suffix in a merge keeps it, also once its first name is free again."""
+    uids = store.sharing.uids("runs")
+    for run in store.items.runs():
+        if run.key in uids and run.name.endswith(_suffixed("", uids[run.key])):
+            store.db.record(RENAMED, run=run.name, new=run.name)
 
 
 class Removals:
@@ -71,7 +84,7 @@ class MergedItems:
         self._listed: dict[tuple[Change, str], list[str]] = defaultdict(list)
         self._read_runs()
         self._name_runs(events)
-        ids: set[tuple[str, str]] = set()
+        ids: dict[tuple[str, str], tuple[str, str]] = {}
         for change in changes:
             self._read_items(change, ids)
 
@@ -117,14 +130,15 @@ class MergedItems:
         names: set[str] = set()
         for run in self.runs.values():
             if (name := run.name) in names:
-                run.name = f"{name}-{run.uid[:4]}"
+                run.name = _suffixed(name, run.uid)
                 self.notes.append(
                     f"Two clones gave the name {name!r} to different runs. The later run is now "
                     f"{run.name!r}. Give it a better name with `trueup rename`."
                 )
             names.add(run.name)
 
-    def _read_items(self, change: Change, ids: set[tuple[str, str]]) -> None:
+    def _read_items(self, change: Change, ids: dict[tuple[str, str], tuple[str, str]]) -> None:
+        """`ids` gives the change and the uid that hold each run's id, also if since removed."""
         files: dict[tuple[str, int], int] = {}
         clashes: dict[str, int] = defaultdict(int)
         for settings in change.lines("settings"):
@@ -132,16 +146,18 @@ class MergedItems:
             for line in change.lines("items"):
                 uid, id, run = line["item"], line["id"], self.run(line["run"], change)
                 self._listed[change, line["run"]].append(uid)
+                holder, held_by = ids.get((line["run"], id), (change.name, uid))
+                if not (clash := held_by != uid and holder not in change.known):
+                    ids[line["run"], id] = change.name, uid
                 if run is None or self.removals.apply(uid, change):
                     continue
                 if item := self.items.get(uid):
                     item.record = without_text(line, show, item.record)
                     item.columns += f" {columns}"
                     continue
-                if (run.uid, id) in ids:
-                    id = f"{id}-{uid[:4]}"
+                if clash:
+                    id = _suffixed(id, uid)
                     clashes[run.name] += 1
-                ids.add((run.uid, id))
                 key, position = len(self.items) + 1, len(run.items)
                 file = files.setdefault((run.uid, line["file"]), position)
                 record = without_text(line, show)

@@ -8,6 +8,7 @@ from trueup.core.errors import InputError, suggest
 from trueup.data.contents import content_hash
 from trueup.data.record.changes import FOLDER
 from trueup.data.record.export import Export
+from trueup.data.record.merged_items import keep_names
 from trueup.data.record.private import TextFiles
 from trueup.data.store.items import Run
 from trueup.data.store.removal import Removal, Selection
@@ -193,6 +194,7 @@ def _delete(study: Workspace, chosen: Selection, *, erase: bool) -> list[str]:
     texts = TextFiles(study.path / FOLDER)
     runs = [run for run in store.items.runs() if run.key in touched]
     keep_leakage(study, runs, chosen)
+    keep_names(store)
     for run in runs:
         export.identify(run)
         own = store.items.get(chosen.items & store.items.ids(run).keys() if erase else ())

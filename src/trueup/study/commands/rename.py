@@ -2,7 +2,7 @@
 
 from trueup.core.errors import InputError
 from trueup.data.record.export import Export
-from trueup.data.record.merged_items import RENAMED
+from trueup.data.record.merged_items import RENAMED, keep_names
 from trueup.data.store.removal import Removal
 from trueup.report.pages.remove import Renamed
 from trueup.study.state.locks import renumbering
@@ -20,6 +20,7 @@ def rename(study: Workspace, run: str, name: str) -> Renamed:
         if any(each.name == name for each in store.items.runs()):
             raise InputError(f"There is already a run {name!r}. Choose another name.")
         Export(store, record_columns(study)).identify(chosen)
+        keep_names(store)
         Removal(store.db).rename(chosen, name)
         store.db.record(RENAMED, run=name, new=name)
     return Renamed(chosen.name, name, study.settings.check.baseline == chosen.name)

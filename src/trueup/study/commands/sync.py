@@ -1,6 +1,9 @@
 """`sync`: merge record/, the study as text for git, with the store, both ways."""
 
+import gc
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from trueup.data.record import changes
 from trueup.data.record.export import Export
@@ -27,7 +30,7 @@ def sync(study: Workspace, *, with_text: bool = False, with_reasons: bool = Fals
     """
     folder, store = study.path / changes.FOLDER, study.store
     with renumbering(study, "sync"):
-        with store.db.writing():
+        with store.db.writing(), _without_collecting():
             held = {name: store.sharing.files(name) for name in store.sharing.names()}
             found, texts = changes.read_folder(folder, held), TextFiles(folder)
             incoming = {name: found[name] for name in found.keys() - held.keys()}
@@ -52,6 +55,18 @@ def sync(study: Workspace, *, with_text: bool = False, with_reasons: bool = Fals
         tuple(command for run in lacking for command in restoring_commands(study, run)),
         tuple(exchange.notes),
     )
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A merge makes millions of objects that all stay. Searching them for garbage is slow."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 class _Exchange:
