@@ -6,7 +6,7 @@ import pytest
 from improve_errors import attempts
 from support.provider import PRICE, Fault, Provider, Reply
 from support.rules import PROMPT, is_writer, labelled_study, obey, script, tickets, written
-from support.studies import COSTS, edit, invoke, label, make_study
+from support.studies import COSTS, edit, invoke, judge_at, label, make_study
 
 from trueup import InputError, TrueupError
 from trueup.judges import Meter
@@ -74,7 +74,9 @@ def test_it_finds_a_hidden_rule_and_measures_it_on_test_labels_alone(tmp_path, p
 
 
 def test_a_stopped_run_resumes_without_paying_twice(tmp_path, provider, no_examples):
-    study = labelled_study(tmp_path, provider, tickets(), 50, "options = { max_tokens = 20 }\n")
+    short = "options = { max_tokens = 20 }\n"  # so that the cap has room for a call at its worst
+    more = f"{short}[writer]\n{judge_at(provider)}{short}"
+    study = labelled_study(tmp_path, provider, tickets(), 50, more)
     stops = 0
     while True:
         before = provider.count
@@ -82,7 +84,7 @@ def test_a_stopped_run_resumes_without_paying_twice(tmp_path, provider, no_examp
             result = study.improve(proposals=2, max_spend=40 * PRICE)
             break
         except TrueupError as error:
-            assert "spend cap" in str(error)
+            assert re.search("spend cap.*Run this again", str(error))
             stops += 1
         assert 0 < provider.count - before <= 40
     assert stops >= 2 and "parcel" in result.new.diff
