@@ -56,7 +56,7 @@ def test_the_week(tmp_path):
     assert "not yet known" not in last["compare --judges --matters missed"].splitlines()[0]
     assert "agent-2 is better" in last["compare agent-1 agent-2"]
     before, after = (text for command, text in said if command == "history")
-    assert "There are no labels for agent-2" in before and "There are no labels" not in after
+    assert "200 (200 carried)" in before and "400 (200 carried)" in after
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

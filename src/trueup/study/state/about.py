@@ -27,7 +27,9 @@ def better_rate(record: QuestionRecord) -> str | None:
 def with_about(result: R, records: Iterable[QuestionRecord]) -> R:
     """The same result, with the heading for the records that it was computed from."""
     used = list({(each.run, each.question.name): each for each in records}.values())
-    annotators = [s.label.annotator for r in used for s in r.labels if s.label.answer is not None]
+    # A carried label is in several records.
+    given = {(s.label.source, s.wording): s.label for r in used for s in r.labels}
+    annotators = [label.annotator for label in given.values() if label.answer is not None]
     about = About(
         used[0].study.path.name,
         {
