@@ -103,11 +103,12 @@ def test_labels_from_files_are_looks_too(tmp_path):
 def test_a_run_without_labels_of_its_own_never_passes(tmp_path):
     study = labelled(tmp_path, "max_rate = 1\nmin_tpr = 0\nmax_cost = 1e12", COSTS)
     assert study.check().status == "pass"
-    week(study, FRAME, "week2", n=0)
+    other = FRAME.assign(text=FRAME.text + " again")
+    week(study, other, "week2", n=0)
     found = study.check()
     assert set(statuses(found).values()) == {"inconclusive"}
     assert found.labels_needed == {"week2": 100}
-    some = FRAME.assign(truth=FRAME.truth.where(FRAME.index < 500))
+    some = other.assign(truth=FRAME.truth.where(FRAME.index < 500))
     add(study, some, "week2", judge="gpt", human="truth", sampling="hand-picked")
     assert set(statuses(study.check()).values()) == {"inconclusive"}
 

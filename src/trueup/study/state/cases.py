@@ -59,7 +59,7 @@ class CaseBook:
         self.settings = study.settings.questions[question.name]
         self.show, self.runs = study.settings.items.show, study.store.items.runs()
         self.records = {run: QuestionRecord(study, question, run) for run in self.runs}
-        self.parts = {k: v for r in self.records.values() for k, v in r.items.parts.items()}
+        self.parts = study.store.batches.parts()
 
     def turns(self, record: Record) -> list[Turn]:
         return turns_or_note(record, self.show)
@@ -72,7 +72,7 @@ class CaseBook:
         return self.test or self.parts.get(key) != "test"
 
     def truth(self, run: Run, key: int) -> Truth | None:
-        found = self.records[run].truths.get(key)
+        found = self.records[run].own_truths.get(key)
         settled = found and found.answer not in (None, NOT_APPLICABLE) and self.is_open(key)
         return found if settled else None
 
@@ -115,7 +115,7 @@ class CaseBook:
     def _labelled(self, run: Run) -> Iterator[SavedCase]:
         store = self.study.store
         settled = {
-            key: truth for key in self.records[run].truths if (truth := self.truth(run, key))
+            key: truth for key in self.records[run].own_truths if (truth := self.truth(run, key))
         }
         if not settled:
             return
