@@ -76,7 +76,7 @@ def one_of_each(study):
         progress.KeptLabels({"q": 4}),
         Synced({"labels": 3}, 1, {"items": 5}, 0, 0, ("trueup add w.csv --run w",), ()),
         Removed(False, ("w",), (), 1, 1, 1, True, True, ()),
-        Renamed("w", "week1", False),
+        Renamed("w", "week1", 5, False),
         progress.Exported("out.csv", "w", 5, 0),
     ]
     return {type(each).__name__: each for each in found}

@@ -59,14 +59,19 @@ class Replies:
         except (sqlite3.Error, OSError) as error:
             raise self._unusable(error) from None
 
-    def keep_reasons(self, kept: Container[str]) -> None:
-        """Blank every other reason, also in the file's free pages. The answers stay."""
+    def keep_reasons(self, kept: Container[str], *, text_only: str) -> None:
+        """Blank every other reason, also in the file's free pages. The answers stay.
+
+        A reply whose answer is `text_only` is nothing without its reason, so it is deleted.
+        """
         try:
             with self._cache.transact(retry=True):
                 for key in list(self._cache):
                     with suppress(ValueError, TypeError):  # a damaged entry
                         answer, reason, *rest = json.loads(self._cache.get(key))
-                        if reason and reason not in kept:
+                        if answer == text_only:
+                            self._cache.delete(key)
+                        elif reason and reason not in kept:
                             self._cache.set(key, json.dumps([answer, "", *rest]))
             with closing(sqlite3.connect(self._folder / diskcache.core.DBNAME, timeout=60)) as db:
                 db.execute("VACUUM")

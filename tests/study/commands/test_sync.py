@@ -312,3 +312,10 @@ def test_two_items_with_one_id_are_both_kept(ann):
     ann.remove(item=first)
     exchange(ann, bo)
     assert list(bo.store.items.ids(bo.run()).values())[200:] == [second]
+
+
+def test_clones_that_sample_several_runs_draw_independently(ann):
+    add(ann, items(200, seed=1, first=1000), "week2", judge="gpt")
+    commit(ann)
+    first, second = (set(each.sample(40, run="*").ids) for each in (ann, clone(ann, "bo")))
+    assert len(first & second) < 20

@@ -43,7 +43,7 @@ class Export:
         events = list(self._events(runs))
         for batch in batches:
             batch["made"] = self.uids["events"][batch["made"]]
-        found = {
+        found: dict[str, list[Line]] = {
             "settings": [{"columns": self.columns.key, "show": self.columns.show}] * bool(items),
             "runs": [
                 {"run": self.uids["runs"][run.key], "name": run.name, "added": run.added}

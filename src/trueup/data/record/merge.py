@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from trueup.core.records import NO_REASON, PART_SHARES
@@ -49,6 +50,7 @@ class Merge:
         self._items()
         self._verdicts(self._judges())
         self._batches()
+        self._parts()
         self._queues()
         self._labels()
         items = self.items.items
@@ -62,7 +64,7 @@ class Merge:
         self.rows[table].append(row)
         self.rows["uids"].append((table, row[0], uid, recorded))
 
-    def _reference(self, table: str, uid: str, change: Change) -> int | str | None:
+    def _reference(self, change: Change, table: str, uid: str) -> int | str | None:
         if table == "runs":
             return run.name if (run := self.items.run(uid, change)) else None
         if table == "items":
@@ -98,7 +100,7 @@ class Merge:
     def _detail(self, line: Line, change: Change) -> dict[str, Any] | None:
         if line["kind"] == "replay":
             return self.private.replays.get(line["event"]) or dict(line["detail"])
-        detail = translated(line["kind"], line["detail"], lambda *to: self._reference(*to, change))
+        detail = translated(line["kind"], line["detail"], partial(self._reference, change))
         if detail and line["kind"] == "annotator renamed":
             detail["last_label"] = self.labels.clock.get(detail["last_label"], 0)
         return detail
@@ -148,12 +150,14 @@ class Merge:
             row = (batch.key, batch.run.key, batch.sampling, batch.size, judges, made)
             self._add("batches", uid, (*row, batch.inclusions))
             self.rows["members"] += [(batch.key, i.key, n) for n, i in enumerate(batch.members)]
-        # Where two clones differ, the item may have been shown, so it cannot be a test item.
+
+    def _parts(self) -> None:
+        """Where two clones differ, the item may have been shown, so it cannot be a test item."""
         parts: dict[int, str] = {}
         for change in self.changes:
             for line in change.lines("parts"):
                 if item := self.items.item(line["item"], change):
-                    both = parts.get(item.key, line["part"]), line["part"]
+                    both: list[str] = [parts.get(item.key, "test"), line["part"]]
                     parts[item.key] = min(both, key=list(PART_SHARES).index)
         for row in parts.items():
             self._add("parts", "", row)

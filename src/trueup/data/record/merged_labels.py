@@ -38,7 +38,7 @@ class MergedLabels:
 
     def _read(self, line: Line, change: Change) -> None:
         uid, item = line["label"], self.items.item(line["item"], change)
-        batch = line["batch"] and self.batches.batch(line["batch"], change)
+        batch = self.batches.batch(line["batch"] or "", change)
         if not item or self.items.removals.apply(uid, change) or (line["batch"] and not batch):
             return
         if uid in self.same:
@@ -52,7 +52,8 @@ class MergedLabels:
             before.changes.add(change.name)
             self.same[uid] = before
             return
-        label = MergedLabel(line, len(self.labels) + 1, item, batch and batch.key, {change.name})
+        key = batch.key if batch else None
+        label = MergedLabel(line, len(self.labels) + 1, item, key, {change.name})
         self.labels[uid] = self.same[uid] = self._versions[version] = label
         self._votes[_voter(line)] = label
 

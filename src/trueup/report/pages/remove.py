@@ -52,6 +52,7 @@ def _removed(done: Removed) -> Iterator[Block]:
 class Renamed(Rendered):
     old: str
     run: str
+    items: int
     baseline: bool  # trueup.toml names the old name as the baseline
 
 

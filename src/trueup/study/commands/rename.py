@@ -23,4 +23,4 @@ def rename(study: Workspace, run: str, name: str) -> Renamed:
         keep_names(store)
         Removal(store.db).rename(chosen, name)
         store.db.record(RENAMED, run=name, new=name)
-    return Renamed(chosen.name, name, study.settings.check.baseline == chosen.name)
+    return Renamed(chosen.name, name, chosen.items, study.settings.check.baseline == chosen.name)

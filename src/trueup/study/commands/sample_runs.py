@@ -41,7 +41,7 @@ def sample_runs(
     counts = np.array(share_budget(analyses, sampled, sizes, n, aim))
 
     inputs = dict(zip((run.name for run in runs), _inputs(study, items), strict=True))
-    clocks = shared_clocks(inputs, sampled, seed)
+    clocks = shared_clocks(inputs, sampled, seed + (study.store.sharing.stream(runs[0]) << 32))
     made = study.store.db.record("batch", run=runs[0].name, sampling=SAMPLED)
     drawn = []
     for place, run in enumerate(runs):

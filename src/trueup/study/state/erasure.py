@@ -11,6 +11,7 @@ from trueup.data.record.private import TextFiles
 from trueup.data.store.removal import Removal
 from trueup.data.transcripts import turns
 from trueup.judges.cache import Replies
+from trueup.judges.replies import WRITTEN
 from trueup.labeling.studio_erasure import erase_tasks
 from trueup.study.workspace import Workspace
 
@@ -80,7 +81,8 @@ def finish(study: Workspace) -> None:
     if study.cache.exists():
         # A reply is cached under a hash, so its item is unknown. Probes and replays are there too.
         with closing(Replies(study.cache, ())) as replies:
-            replies.keep_reasons({reason for *_, reason in store.sharing.verdict_reasons()})
+            kept = {reason for *_, reason in store.sharing.verdict_reasons()}
+            replies.keep_reasons(kept, text_only=WRITTEN)
     erase_tasks(study.private / "studio", _pending(study))
     Removal(store.db).compact()
     store.sharing.set_local(_PENDING, "")
@@ -118,7 +120,7 @@ def _clear_judges(
 
 def _delete_pages(study: Workspace, passages: _Passages, ids: list[str]) -> None:
     """Those of trueup's pages in the study's folder that quote the items or name them."""
-    named = re.compile("|".join(rf">\s*{re.escape(html.escape(id))}\s*<" for id in ids))
+    named = re.compile("|".join(rf">\s*{re.escape(html.escape(id))}\s*[<:]" for id in ids))
     for path in study.path.rglob("*.htm*"):
         page = path.read_text("utf-8", "replace") if path.is_file() else ""
         if _OUR_PAGE in page:
