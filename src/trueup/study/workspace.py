@@ -11,6 +11,7 @@ from trueup.core.questions import Question
 from trueup.core.run_names import range_name, select_runs
 from trueup.data import gitignore
 from trueup.data.files import read_text
+from trueup.data.record import changes
 from trueup.data.store import Store
 from trueup.data.store.database import is_read_only
 from trueup.data.store.items import Run
@@ -102,6 +103,8 @@ class Workspace:
     def runs(self, name: str | None = None) -> list[Run]:
         """The runs that a name, `w1..w5` or `sys-*` stands for, oldest first; or the latest."""
         runs = {run.name: run for run in self.store.items.runs()}
+        if not runs and changes.unmerged(self.path, self.store):
+            raise InputError("The study's items are still only in record/. Run `trueup sync`.")
         if not runs:
             raise InputError("The study has no items yet. Add some with `trueup add FILE`.")
         names = list(runs)[-1:] if name is None else select_runs(str(name), list(runs))

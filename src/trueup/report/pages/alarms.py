@@ -6,11 +6,13 @@ from shlex import quote
 from trueup.core.results import QuestionWording
 from trueup.core.run_names import range_name
 from trueup.report.blocks import Block, Code, Lead, Mark, Table, Text, Tone
-from trueup.report.format import count, listed, money, percent, quoted
+from trueup.report.format import count, listed, money, percent, quoted, score
+from trueup.report.pages.validate.scores import mean_name
 from trueup.validation.history.results import Alarm, QuestionHistory
 
 _TONES: dict[str, Tone] = {"worse": "bad", "better": "good"}
 _FIGURES = {"raw_rate": "Judge says", "rate": "True rate", "cost_per_1000": "Cost per 1,000"}
+_FIGURES |= {"raw_mean": "Judge says", "mean": "True mean"}
 _USUAL_LABELS = 100  # to ask for, where the study shows no habit of its own
 
 
@@ -65,9 +67,10 @@ def _shown(
     # The latest change leads. Of the same change, the cost: it always has a better direction.
     first, *_ = alarms = sorted(alarms, key=lambda a: (-order[a.since], a.figure))
     rate = f"The true {wording.figure or f'rate of {quoted(found.positive)}'}"
+    rate = f"The true {mean_name(wording)}" if found.scale else rate
     changes = []
     for alarm in alarms:
-        figure = rate if alarm.figure == "rate" else "The cost per 1,000 items"
+        figure = rate if alarm.figure in ("rate", "mean") else "The cost per 1,000 items"
         before, now = _amounts(alarm, found)
         when = "" if alarm.since == first.since else f" in {alarm.since}"
         changes.append(
@@ -135,13 +138,15 @@ def _steady(found: QuestionHistory, in_study: bool) -> Iterator[Block]:
 def _headline(alarm: Alarm, got: str, went: str) -> str:
     if alarm.verdict in _TONES:
         return f"Things {got} {alarm.verdict}"
-    return f"The rate {went} {'up' if alarm.now > alarm.before else 'down'}"
+    name = "mean" if "mean" in alarm.figure else "rate"
+    return f"The {name} {went} {'up' if alarm.now > alarm.before else 'down'}"
 
 
 def _judge_moved(alarm: Alarm, found: QuestionHistory) -> str:
     before, now = _amounts(alarm, found)
+    says = f"says {quoted(found.positive)} on {now} of"
     return (
-        f"The judge says {quoted(found.positive)} on {now} of {alarm.run}, "
+        f"The judge {f'gives a mean score of {now} on' if found.scale else says} {alarm.run}, "
         f"{'up' if alarm.now > alarm.before else 'down'} from {before} on {alarm.baseline}."
     )
 
@@ -149,4 +154,8 @@ def _judge_moved(alarm: Alarm, found: QuestionHistory) -> str:
 def _amounts(alarm: Alarm, found: QuestionHistory) -> tuple[str, str]:
     if alarm.figure == "cost_per_1000":
         return money(alarm.before, found.unit or ""), money(alarm.now, found.unit or "")
+    if scale := found.scale:
+        return score(alarm.before, scale, apart=[alarm.now]), score(
+            alarm.now, scale, apart=[alarm.before]
+        )
     return percent(alarm.before, apart=[alarm.now]), percent(alarm.now, apart=[alarm.before])

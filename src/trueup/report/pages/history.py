@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from math import isnan
 from typing import TYPE_CHECKING
 
-from trueup.core.results import Estimate, QuestionWording
+from trueup.core.results import ABSENT, Estimate, QuestionWording
+from trueup.core.scales import Scale
 from trueup.report import plots
 from trueup.report.blocks import (
     Block,
@@ -21,10 +22,22 @@ from trueup.report.blocks import (
     Title,
     describes,
 )
-from trueup.report.format import count, listed, money_or_span, percent, points, quoted, short_names
+from trueup.report.format import (
+    count,
+    listed,
+    money_or_span,
+    percent,
+    points,
+    quoted,
+    score,
+    short_names,
+)
 from trueup.report.pages.about import rate_name, wording_of
 from trueup.report.pages.alarms import alarms_table, opening
 from trueup.report.pages.validate.costs import SPAN
+from trueup.report.pages.validate.scores import JUDGE_HEADER, judge_cells, mean_heading, mean_name
+from trueup.validation.compare.drift import Shift
+from trueup.validation.engine.scored import JUDGE_FIGURES
 from trueup.validation.history.results import Entry, History, QuestionHistory
 from trueup.validation.validate.results import UNKNOWN
 
@@ -33,6 +46,7 @@ if TYPE_CHECKING:
 
 _MOST_TICKS = 6
 _RECENT = 4  # runs
+_ROWS_SHARE_RUNS = "Rows share runs, so a gap between two rows is no test of a change."
 
 
 @describes
@@ -51,16 +65,27 @@ def _history(found: History) -> Iterator[Block]:
             yield Text(figures)
         else:
             yield Lead(figures)
-        yield from _notes(each.entries, {a.run for a in each.alarms if a.kind == "judge"})
+        yield from _notes(each, {a.run for a in each.alarms if a.kind == "judge"})
         yield from alarms_table(each)
+        if each.scale:
+            yield from _scores(each, each.scale, found.window, mean_heading(wording))
+            continue
         yield from _rolling(each, found.window, rate_name(each.positive, wording))
         yield from _plots(each, rate_name(each.positive, wording))
         yield from _tables(each, rate_name(each.positive, wording))
-    yield Text("Each run is corrected with its own labels. Brackets are 95% intervals.", "muted")
+    yield Text(
+        "Each run is corrected with labels on its own items. Brackets are 95% intervals.", "muted"
+    )
 
 
 def _sentence(found: QuestionHistory, wording: QuestionWording) -> str:
     *earlier, last = found.by_run()
+    if scale := found.scale:
+        means = [(e.run, e.mean) for e in (*earlier, last) if e.mean and not isnan(e.mean.value)]
+        if not means or means[-1][0] != last.run:
+            return f"The {mean_name(wording)} is not known for {last.run}."
+        parts = (f"{score(mean, scale)} on {run}" for run, mean in means[:-3:-1])
+        return f"Corrected, the {mean_name(wording)} is {', after '.join(parts)}."
     positive = quoted(found.positive)
     if isnan(last.rate.value):
         name = wording.figure or f"share of items that are {positive}"
@@ -78,18 +103,26 @@ def _cost_sentence(found: QuestionHistory) -> str:
     return f" Per 1,000 items, the agent's mistakes cost {', after '.join(parts)}." if parts else ""
 
 
-def _notes(entries: Sequence[Entry], alarmed: set[str]) -> Iterator[Block]:
+def _drift(shift: Shift, scale: Scale | None) -> str:
+    if scale is None:
+        name, change = shift.figure.upper(), points(shift.change)
+        before, now = percent(shift.before), percent(shift.now)
+    else:
+        name, change = shift.figure.replace("_", " "), score(shift.change, scale, signed=True)
+        before, now = score(shift.before, scale), score(shift.now, scale)
+    return f"{name} went from {before} on {shift.since} to {now}, {change}"
+
+
+def _notes(found: QuestionHistory, alarmed: set[str]) -> Iterator[Block]:
     """What has changed. The summary covers only the latest runs."""
+    entries, scale = found.entries, found.scale
+    figure = "mean" if scale else "rate"
     recent = list(dict.fromkeys(entry.run for entry in entries))[-_RECENT:]
     for entry in entries:
         old = entry.run not in recent
         if drifted := [shift for shift in entry.drift if shift.moved]:
-            changes = (
-                f"{s.figure.upper()} went from {percent(s.before)} on {s.since} to "
-                f"{percent(s.now)}, {points(s.change)}"
-                for s in drifted
-            )
-            worse = any(shift.change.value < 0 for shift in drifted)
+            changes = (_drift(shift, scale) for shift in drifted)
+            worse = any(abs(s.now) > abs(s.before) if scale else s.now < s.before for s in drifted)
             text = f"The judge {entry.version} has drifted on {entry.run}: {listed(changes)}."
             yield Note(text, "bad" if worse else "warn", detail=old)
         if (mix := entry.mix) and mix.moved and entry.run not in alarmed:
@@ -98,7 +131,7 @@ def _notes(entries: Sequence[Entry], alarmed: set[str]) -> Iterator[Block]:
             yield Note(
                 f'The judge {entry.version} says "{mix.figure}" on {percent(mix.now)} of '
                 f"{entry.run}, {way} from {percent(mix.before)} on {mix.since}. "
-                + ("The corrected rate uses this run's own labels." if entry.labels else fix),
+                + (f"The corrected {figure} uses this run's own labels." if entry.labels else fix),
                 "plain" if entry.labels else "warn",
                 detail=old,
             )
@@ -108,9 +141,46 @@ def _notes(entries: Sequence[Entry], alarmed: set[str]) -> Iterator[Block]:
         entry.run for entry in entries if not (entry.labels or entry.note)
     ):
         yield Note(
-            f"There are no labels for {listed(unlabelled)}, so only the judge's uncorrected rate "
-            "is shown. A judge's accuracy on one run may not hold on another."
+            f"There are no labels for {listed(unlabelled)}, so only the judge's uncorrected "
+            f"{figure} is shown. A judge's accuracy on one run may not hold on another."
         )
+
+
+def _scores(found: QuestionHistory, scale: Scale, size: int | None, name: str) -> Iterator[Block]:
+    """The tables and plots of a score."""
+    entries, main, windows = found.entries, found.by_run(), found.windows
+    runs, ticks = [entry.run for entry in main], plots.plain_ticks
+    rows = [[w.runs, f"{w.labels:,}", score(w.mean or ABSENT, scale)] for w in windows]
+    title = f"Rolling figures, {count(size or 0, 'run')} at a time"
+    yield Table(["Runs", "Labels", name], rows, title, _ROWS_SHARE_RUNS)
+    yield from map(
+        Note, dict.fromkeys(f"Some windows have no figures: {w.note}" for w in windows if w.note)
+    )
+    yield from _plot(
+        f"{name}, rolling", runs, {"": {w.run: w.mean for w in windows if w.mean}}, ticks
+    )
+    means = {
+        "Corrected": {e.run: e.mean for e in main if e.mean},
+        "Judge says": {e.run: Estimate(*[e.raw_mean.value] * 3) for e in main if e.raw_mean},
+    }
+    yield from _plot(name, runs, means, ticks)
+    for figure in JUDGE_FIGURES:
+        yield from _plot(
+            f"The judge's {figure.replace('_', ' ')}", runs, _by_version(entries, figure), ticks
+        )
+    rows = [
+        [
+            e.run,
+            f"{e.items:,}",
+            f"{e.labels:,}",
+            score((e.raw_mean or ABSENT).value, scale),
+            score(e.mean or ABSENT, scale),
+        ]
+        for e in main
+    ]
+    yield Table(["Run", "Items", "Labels", "Judge says", name], rows, "Corrected figures")
+    rows = [[e.run, e.version, *judge_cells(e, scale)] for e in entries]
+    yield Table(["Run", "Judge", *JUDGE_HEADER], rows, "The judge against truth", align="ll")
 
 
 def _rolling(found: QuestionHistory, size: int | None, rate: str) -> Iterator[Block]:
@@ -125,7 +195,7 @@ def _rolling(found: QuestionHistory, size: int | None, rate: str) -> Iterator[Bl
             for w in windows
         ],
         f"Rolling figures, {count(size or 0, 'run')} at a time",
-        "Rows share runs, so a gap between two rows is no test of a change.",
+        _ROWS_SHARE_RUNS,
     )
     for note in dict.fromkeys(each.note for each in windows if each.note):
         yield Note(f"Some windows have no figures: {note}")
@@ -153,7 +223,7 @@ def _tables(found: QuestionHistory, rate: str) -> Iterator[Block]:
         ["Run", *["Added"] * dated, "Items", "Labels", rate, *["Cost per 1,000"] * priced],
         [
             [
-                *(e.run, *[e.added[:10]] * dated, f"{e.items:,}", f"{e.labels:,}", _share(e.rate)),
+                *(e.run, *[e.added[:10]] * dated, f"{e.items:,}", _labels(e), _share(e.rate)),
                 *[_cost(e.cost_per_1000, unit)] * priced,
             ]
             for e in found.by_run()
@@ -176,6 +246,10 @@ def _tables(found: QuestionHistory, rate: str) -> Iterator[Block]:
         "" if probed or not dated else "`trueup probe` adds each judge's consistency.",
         align="ll",
     )
+
+
+def _labels(entry: Entry) -> str:
+    return f"{entry.labels:,}" + f" ({entry.carried:,} carried)" * bool(entry.carried)
 
 
 def _share(figure: Estimate) -> str | Mark:
@@ -201,14 +275,19 @@ def _plots(found: QuestionHistory, rate: str) -> Iterator[Block]:
     yield from _plot(
         f"Cost per 1,000 items, {unit}", runs, costs, plots.money_ticks(unit), spans=True
     )
-    # The latest versions, as many as there are colours.
-    shown = list(dict.fromkeys(e.version for e in entries if e.judged))[-len(plots.COLOURS) :]
     for title, name in (("TPR", "tpr"), ("TNR", "tnr"), ("consistency", "consistency")):
-        lines = {
-            version: {e.run: f for e in entries if e.version == version and (f := getattr(e, name))}
-            for version in shown
-        }
-        yield from _plot(f"The judge's {title}", runs, lines, plots.percent_ticks)
+        yield from _plot(
+            f"The judge's {title}", runs, _by_version(entries, name), plots.percent_ticks
+        )
+
+
+def _by_version(entries: Sequence[Entry], name: str) -> dict[str, dict[str, Estimate]]:
+    """A figure by run, for the latest versions: as many as there are colours."""
+    shown = list(dict.fromkeys(e.version for e in entries if e.judged))[-len(plots.COLOURS) :]
+    return {
+        version: {e.run: f for e in entries if e.version == version and (f := getattr(e, name))}
+        for version in shown
+    }
 
 
 def _plot(

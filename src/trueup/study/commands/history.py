@@ -85,7 +85,7 @@ def _question(
     latest = QuestionRecord(study, asked, runs[-1])
     if judge is not None and all(v.name != judge for v in latest.versions):
         find_judge(latest, judge)  # refuses a name that it does not know
-    timeline, consistency = Timeline(seed), _consistency(study)
+    timeline, consistency = Timeline(seed, asked.scale), _consistency(study)
     recent: deque[_RunTables] = deque(maxlen=min(window or 1, len(runs)))
     for run in runs:
         recent.append(own := _RunTables(QuestionRecord(study, asked, run)))

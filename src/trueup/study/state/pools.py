@@ -65,6 +65,6 @@ def _with_rounds(run: str, table: LabelledTable) -> pd.DataFrame:
     with naming(f"run {run!r}"):
         reading = read(table)  # refuses labels that are declared random, and clearly are not
     answers = reading.earlier or reading.answers
-    strata = answers.verdict if sampling == "by-verdict" else None
+    strata = answers.strata if sampling == "by-verdict" else None
     rounds = Rounds.none(len(table.frame)).add_imported(answers.truth != EMPTY, strata)
     return SampleColumns(table.frame).with_rounds(rounds)

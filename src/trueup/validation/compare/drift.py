@@ -21,7 +21,7 @@ _POINTS, _PART = 0.02, 0.2
 class Shift:
     """How a figure has changed since an earlier run."""
 
-    figure: str  # tpr, tnr, or the verdict whose share it is
+    figure: str  # tpr, tnr, bias, mean_error, or the verdict whose share it is
     since: str
     before: float
     now: float
@@ -34,14 +34,16 @@ class Behaviour:
     """What is kept of a run to compare later ones with."""
 
     run: str
-    accuracy: dict[str, Draws]  # TPR and TNR, where labels support them
+    accuracy: dict[str, Draws]  # TPR and TNR, or a score's bias and mean error, where measured
     mix: dict[str, Draws]  # each verdict's share; empty unless the whole run was graded
 
     @classmethod
     def of(cls, run: str, analysis: Analysis, whole: bool) -> "Behaviour":
-        figures = {"tpr": analysis.tpr(), "tnr": analysis.tnr()}
         answers, mix = analysis.answers, {}
-        for code, name in enumerate(["unjudged", *answers.names], -1) if whole else ():
+        names = ("bias", "mean_error") if answers.scale else ("tpr", "tnr")
+        figures = {name: analysis.overall.accuracy[name] for name in names}
+        verdicts = ["unjudged", *(() if answers.scale else answers.names)]
+        for code, name in enumerate(verdicts, -1) if whole else ():
             rows = analysis.within(np.flatnonzero(answers.verdict == code))
             mix[name] = analysis.totals.known(None, rows) * (1 / max(analysis.items, 1))
         return cls(run, {name: each for name, each in figures.items() if each.supported}, mix)

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from trueup.core.run_names import range_name
+from trueup.core.scales import Scale
 from trueup.validation.compare.drift import smallest_shift
 from trueup.validation.compare.runs import DIRECTIONS
 from trueup.validation.engine.analysis import Analysis
@@ -57,9 +58,14 @@ class Observed:
         )
 
 
-def alarms(runs: Sequence[Observed], better: str | None) -> tuple[Alarm, ...]:
-    """`runs` are oldest first. `better` says which rate is better, if that is known."""
-    moves = list(_judge_moves(runs))
+def alarms(
+    runs: Sequence[Observed], better: str | None, scale: Scale | None = None
+) -> tuple[Alarm, ...]:
+    """`runs` are oldest first. `better` says which rate is better, if that is known.
+
+    With a `scale`, the mean score takes the rate's place.
+    """
+    moves = list(_judge_moves(runs, scale))
     figures = dict.fromkeys(key for run in runs for key in run.levels)
     risk, shared = LABELS_ALARM / max(len(figures), 1), _shared(runs)
     series = {key: _Labelled(runs, key, shared) for key in {(RATE, 0): None, **figures}}
@@ -85,9 +91,10 @@ def alarms(runs: Sequence[Observed], better: str | None) -> tuple[Alarm, ...]:
             c.sign == move.sign and c.shown >= move.since and move.start < c.since < stop
             for c in rate_changes
         ):
-            alarm = _tested(alarm, runs, series[RATE, 0], move, stop)
+            alarm = _tested(alarm, runs, series[RATE, 0], move, stop, scale)
         found[move.shown, ""] = alarm
-    return tuple(found[key] for key in sorted(found))
+    ordered = (found[key] for key in sorted(found))
+    return tuple(replace(a, figure=a.figure.replace(RATE, "mean")) if scale else a for a in ordered)
 
 
 class _Labelled(Series):
@@ -118,7 +125,9 @@ def _shared(runs: Sequence[Observed]) -> Floats:
     return np.asarray(np.maximum(np.minimum((held @ held.T).toarray(), 1), np.eye(len(runs))))
 
 
-def _judge_moves(runs: Sequence[Observed]) -> Iterator[tuple[Change, float, float]]:
+def _judge_moves(
+    runs: Sequence[Observed], scale: Scale | None
+) -> Iterator[tuple[Change, float, float]]:
     """Each run against the same judge's runs since its last move, with the two rates."""
     steady: dict[str, list[tuple[int, Level]]] = {}
     for place, run in enumerate(runs):
@@ -130,10 +139,15 @@ def _judge_moves(runs: Sequence[Observed]) -> Iterator[tuple[Change, float, floa
             before, now = series.mean(0, count), run.raw.value
             sign = 1 if now > before else -1
             moved, variance = series.gap(0, count, count + 1, sign)
-            if moved > max(_z(1 - JUDGE_ALARM / 2) * np.sqrt(variance), smallest_shift(before)):
+            least = smallest_shift(_share(before, scale)) * (scale.span if scale else 1)
+            if moved > max(_z(1 - JUDGE_ALARM / 2) * np.sqrt(variance), least):
                 yield Change(earlier[0][0], place, place, sign), before, now
                 earlier.clear()
         earlier.append((place, run.raw))
+
+
+def _share(figure: float, scale: Scale | None) -> float:
+    return (figure - scale.low) / scale.span if scale else figure
 
 
 def _alarm(
@@ -152,7 +166,12 @@ def _alarm(
 
 
 def _tested(
-    alarm: Alarm, runs: Sequence[Observed], rates: _Labelled, move: Change, stop: int
+    alarm: Alarm,
+    runs: Sequence[Observed],
+    rates: _Labelled,
+    move: Change,
+    stop: int,
+    scale: Scale | None,
 ) -> Alarm:
     """A judge's alarm with what the labels say of it, or with the labels that would confirm it."""
     # If the judge is as accurate as before, the truth moved by more than its rate (Rogan-Gladen).
@@ -169,8 +188,9 @@ def _tested(
         against, variance = rates.gap(start, since, end, -move.sign)
         if expected + against > _z(1 - RULED_OUT) * np.sqrt(variance) and -against < expected / 2:
             return replace(alarm, status="not confirmed")
-    middle = (alarm.before + alarm.now) / 2
-    one_label = float(rates.label_variance(start, end)) if start < end else middle * (1 - middle)
+    middle = _share((alarm.before + alarm.now) / 2, scale)
+    guess = middle * (1 - middle) * (scale.span**2 / 4 if scale else 1)  # a score varies less
+    one_label = float(rates.label_variance(start, end)) if start < end else guess
 
     # New labels go to the last run of each level, and first to the level that has fewer.
     last = [runs[move.since - 1].entry, runs[stop - 1].entry]

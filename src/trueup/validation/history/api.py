@@ -33,6 +33,7 @@ def history(
     costs: CostsLike | None = None,
     positive: object = None,
     answers: Sequence[object] | None = None,
+    scale: Sequence[float] | None = None,
     sampling: str | None = None,
     cluster: str | None = None,
     seed: int = 0,
@@ -56,11 +57,14 @@ def history(
     if better not in DIRECTIONS:
         raise InputError(f"better is {better!r}. {suggest(str(better), ('lower', 'higher'))}")
     runs, prices = named_runs(frames, runs_by), parse_costs(costs)
-    spec = TableSpec(judge, human, evidence, prices, positive, answers, sampling, cluster)
+    spec = TableSpec(
+        judge, human, evidence, prices, positive, answers, sampling, cluster, scale=scale
+    )
     # Read together, so that a run need not hold every answer, or every value that a cost names.
     whole = LabelledTable(stack(runs), spec)
     found = whole.answers()
-    spec = whole.with_spec(positive=found.positives).spec
+    positives = () if found.scale else found.positives
+    spec = whole.with_spec(positive=positives).spec
     named = (
         [prices.decision, *(key for cell in prices.cell for key in cell.where)] if prices else []
     )
@@ -68,7 +72,11 @@ def history(
     if id is None and all("id" in frame.columns for frame in runs.values()):
         id = "id"
 
-    timeline, names, rows = Timeline(seed), list(runs), SampleColumns(whole.frame).runs()
+    timeline, names, rows = (
+        Timeline(seed, found.scale),
+        list(runs),
+        SampleColumns(whole.frame).runs(),
+    )
     for place, name in enumerate(names):
         judged = int(np.count_nonzero(found.verdict[rows[name]] >= 0))
         entry = Entry(name, "", len(runs[name]), str(judge), "", judged, default=True)
@@ -83,4 +91,4 @@ def history(
             row = Window(name, range_name(list(own)), sum(map(len, own.values())))
             timeline.add_window(row, partial(LabelledTable, pool(own, id=id), spec))
     unit = prices.unit if prices else None
-    return History({str(human): timeline.result(found.positives, unit, better)}, window)
+    return History({str(human): timeline.result(positives, unit, better)}, window)

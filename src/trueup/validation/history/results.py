@@ -1,15 +1,27 @@
 """What `history` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from trueup.core.results import Estimate, Rendered
+from trueup.core.scales import Scale
 from trueup.validation.compare.drift import Shift
 from trueup.validation.validate.results import UNKNOWN
 
 
+@dataclass(frozen=True, kw_only=True)
+class Means:
+    """A score has these figures in place of rates, TPR and TNR."""
+
+    raw_mean: Estimate | None = None  # these two are for a score, or answers that are numbers
+    mean: Estimate | None = None
+    bias: Estimate | None = None  # these three are the judge's, for a score
+    mean_error: Estimate | None = None
+    correlation: Estimate | None = None
+
+
 @dataclass(frozen=True)
-class Entry:
+class Entry(Means):
     """One run under one version of a judge."""
 
     run: str
@@ -20,13 +32,14 @@ class Entry:
     judged: int
     default: bool  # the version that `trueup report` uses for this run today
     labels: int = 0
+    carried: int = field(default=0, kw_only=True)  # of `labels`: given in another run
     raw_rate: Estimate = UNKNOWN
     rate: Estimate = UNKNOWN
     cost_per_1000: Estimate | None = None
     tpr: Estimate = UNKNOWN
     tnr: Estimate = UNKNOWN
     consistency: Estimate | None = None  # how often a repeat gives the same verdict
-    drift: tuple[Shift, ...] = ()  # of TPR and TNR
+    drift: tuple[Shift, ...] = ()  # of TPR and TNR, or of a score's bias and mean error
     mix: Shift | None = None
     note: str = ""  # why a figure could not be made
 
@@ -37,13 +50,14 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Window:
+class Window(Means):
     """The latest runs up to `run`, pooled."""
 
     run: str
     runs: str  # such as w2..w5
     items: int
     labels: int = 0
+    carried: int = field(default=0, kw_only=True)
     raw_rate: Estimate = UNKNOWN
     rate: Estimate = UNKNOWN
     cost_per_1000: Estimate | None = None
@@ -58,7 +72,7 @@ class Alarm:
 
     run: str
     kind: Literal["judge", "labels"]  # the judge's own rate moved, or labels show a true change
-    figure: str  # raw_rate, rate or cost_per_1000
+    figure: str  # raw_rate, rate, raw_mean, mean or cost_per_1000
     since: str  # the likeliest first run of the new level
     baseline: str  # the runs of the earlier level, such as w1..w5
     before: float
@@ -75,6 +89,7 @@ class QuestionHistory:
     entries: tuple[Entry, ...]  # oldest first
     alarms: tuple[Alarm, ...] = ()  # oldest first
     windows: tuple[Window, ...] = ()  # one for each run, if a window was asked for
+    scale: Scale | None = None  # of a score
 
     def by_run(self) -> list[Entry]:
         """For each run, the entry that `trueup report` would give, or else the latest version's."""

@@ -9,12 +9,16 @@ from typing import TypeVar
 import pandas as pd
 
 from trueup.core.errors import InputError
+from trueup.core.results import ABSENT
+from trueup.core.scales import Scale
 from trueup.validation.compare.drift import Behaviour, accuracy_shifts, mix_shift
 from trueup.validation.engine.analysis import Analysis, analyse_table
 from trueup.validation.engine.draws import CostDraws
 from trueup.validation.history.alarms import Observed, alarms
 from trueup.validation.history.results import Entry, QuestionHistory, Window
 from trueup.validation.table.spec import LabelledTable
+from trueup.validation.validate.means import mean_figures
+from trueup.validation.validate.notes import carried_labels
 
 _Row = TypeVar("_Row", Entry, Window)
 
@@ -26,8 +30,8 @@ def check_window(window: int | None) -> None:
 
 
 class Timeline:
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
+    def __init__(self, seed: int, scale: Scale | None) -> None:
+        self.seed, self.scale = seed, scale
         self.entries: list[Entry] = []
         self.windows: list[Window] = []
         self._past: dict[str, list[Behaviour]] = defaultdict(list)
@@ -59,8 +63,9 @@ class Timeline:
     def result(
         self, positive: tuple[str, ...], unit: str | None, better: str | None
     ) -> QuestionHistory:
-        found = alarms(list(self._runs.values()), better)
-        return QuestionHistory(positive, unit, tuple(self.entries), found, tuple(self.windows))
+        found = alarms(list(self._runs.values()), better, self.scale)
+        entries, windows = tuple(self.entries), tuple(self.windows)
+        return QuestionHistory(positive, unit, entries, found, windows, self.scale)
 
     def _keep(self, observed: Observed) -> None:
         self.entries.append(entry := observed.entry)
@@ -70,9 +75,12 @@ class Timeline:
 
 def _measured(row: _Row, analysis: Analysis) -> tuple[_Row, CostDraws | None]:
     """The row with its figures, and the cost per 1,000 items if the labels support one."""
+    row = replace(row, labels=analysis.labels, **mean_figures(analysis))  # type: ignore[arg-type]
+    row = replace(row, carried=carried_labels(analysis)[0])
+    if analysis.answers.scale:
+        return replace(row, raw_rate=ABSENT, rate=ABSENT, tpr=ABSENT, tnr=ABSENT), None
     row = replace(
         row,
-        labels=analysis.labels,
         raw_rate=analysis.overall.raw_rate.estimate(),
         rate=analysis.rate().estimate(),
         tpr=analysis.tpr().estimate(),
