@@ -15,7 +15,7 @@ from trueup.study.commands.sample_runs import sample_runs
 from trueup.study.state.carried_rounds import AGAINST
 from trueup.study.state.label_weights import columns_for_next_round
 from trueup.study.state.labels import deal
-from trueup.study.state.lineage import twins_in
+from trueup.study.state.lineage import items_unchanged, twins_in
 from trueup.study.state.other_runs import with_decisions
 from trueup.study.state.question_table import QuestionTable
 from trueup.study.state.record import RunRecord, read_records
@@ -56,7 +56,8 @@ def sample(
             if compare:
                 raise InputError("--compare is for one run. Name it with --run.")
             draw = partial(draw_round, study, question=question, aim=aim, seed=seed)
-            return sample_runs(study, n, runs, question, aim, seed, draw)
+            with items_unchanged(study):
+                return sample_runs(study, n, runs, question, aim, seed, draw)
         chosen = study.run(run)
         if against is None:
             return draw_round(

@@ -11,6 +11,7 @@ from trueup.data.store.items import Run
 from trueup.report.pages.progress import Sampled
 from trueup.study.commands.compare import analyse_runs
 from trueup.study.state.label_weights import columns_for_next_round
+from trueup.study.state.lineage import contents
 from trueup.study.state.record import RunRecord, read_records
 from trueup.study.workspace import Workspace
 from trueup.validation.sampling.aims import SampleAim
@@ -80,10 +81,10 @@ def _inputs(study: Workspace, runs: Sequence[RunRecord]) -> list[pd.Index]:
     A run leaves out the identical outputs that another has drawn. For the rest of those to keep
     their stated chance, their two draws must be independent, so each copy gets another name.
     """
-    copies, names = Counter[tuple[str, str]](), []
+    copies, names = Counter[int](), []
     for each in runs:
-        contents = study.store.items.contents(each.run, study.settings.items.show)
-        own = [(id, contents[key]) for key, id in zip(each.keys, each.ids, strict=True)]
-        names.append(pd.Index([f"{copies[item]} {item[0]}" for item in own]))
-        copies.update(own)
+        identities = contents(study, each.run).identity.tolist()
+        own = zip(identities, each.ids, strict=True)
+        names.append(pd.Index([f"{copies[identity]} {id}" for identity, id in own]))
+        copies.update(identities)
     return names

@@ -1,7 +1,8 @@
 """Which items of a run are also in other runs, with the same id and shown content."""
 
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial, wraps
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
@@ -45,8 +46,23 @@ class Contents(NamedTuple):
     state: Identities  # and also the decision and stakes
 
 
+@contextmanager
+def items_unchanged(study: Workspace) -> Iterator[None]:
+    """For a transaction that writes often, but no item: each run is then hashed only once."""
+    vars(study)["_contents"] = cache(partial(_read_contents, study))
+    try:
+        yield
+    finally:
+        del vars(study)["_contents"]
+
+
 @remembered
 def contents(study: Workspace, run: Run) -> Contents:
+    kept: Callable[[Run], Contents] | None = vars(study).get("_contents")
+    return kept(run) if kept else _read_contents(study, run)
+
+
+def _read_contents(study: Workspace, run: Run) -> Contents:
     settings = study.settings
     priced = [name for q in settings.questions.values() if q.costs for name in q.costs.columns]
     keys, shown, stakes = [], [], []
