@@ -85,6 +85,15 @@ def test_a_missing_file_is_a_clear_error(tmp_path):
         graded_by(tmp_path, FLAGS, 'function = "grade.py:grade"').judge()
 
 
+def test_a_score_is_any_number_on_the_scale(tmp_path):
+    settings = '[items]\nshow = "text"\n[questions.bad]\nask = "How bad?"\nscale = [0, 4]\n'
+    add(study := make_study(tmp_path, settings=settings), items(5))
+    scores = (2.5, (0, "None."), 4.5, True, float("nan"))
+    (done,) = study.judge(lambda item: scores[int(item["text"][1])]).judges
+    assert done.unjudged == {"answer not allowed": 3}
+    assert list(map(float, said(study)[:2])) == [2.5, 0]
+
+
 def test_what_it_prints_stays_out_of_json(tmp_path):
     graded_by(tmp_path, f"print('loading')\n{FLAGS}")
     assert printed(tmp_path, "judge")["judges"][0]["items"] == 6

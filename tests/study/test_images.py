@@ -99,6 +99,25 @@ def test_text_that_ends_in_png_stays_text(study, wires, cells):
     assert cells[0] in str([call.body for call in wires.calls])
 
 
+def test_file_names_with_no_files_are_pointed_out(study):
+    assert "looks like file names" in str(add(study, "shots/1.png", "shots/2.png", '["a" or "b"]'))
+
+
+def test_rows_without_ids_can_be_added_again(study):
+    with serving({"/a.png": RED}) as server:
+        edit(study, 'id = "id"', f'image_hosts = ["{server.host}"]')
+        assert [add(study, f"{server.url}/a.png", "red.png").added for _ in "12"] == [2, 0]
+
+
+def test_remove_deletes_an_items_image(study, tmp_path):
+    (tmp_path / "data" / "blue.png").write_bytes(BLUE)
+    add(study, "red.png", "blue.png")
+    study.judge()
+    study.remove(item="i0")
+    held = b"".join(file.read_bytes() for file in study.path.rglob("*") if file.is_file())
+    assert base64(BLUE).encode() in held and base64(RED).encode() not in held
+
+
 def test_images_can_be_declared_or_turned_off(study, wires):
     setting(study, "images = []")
     add(study, "red.png")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -46,7 +47,7 @@ class Downloader:
 
     def close(self) -> None:
         if "_client" in vars(self):
-            self._client.close()
+            vars(self).pop("_client").close()
 
     def allows(self, source: str) -> bool:
         if not (self._hosts and images.is_url(source)):
@@ -98,9 +99,14 @@ def _body(response: httpx.Response) -> bytes:
     return bytes(data)
 
 
+def _path(folder: Path, source: str) -> Path:
+    """To look at a path such as //host/a.png, Windows would connect to that host."""
+    return folder / re.sub("/+", "/", source.strip().replace("\\", "/"))
+
+
 def read_file(folder: Path, source: str) -> bytes:
     try:
-        path = Path(os.path.realpath(folder / source.replace("\\", "/")))
+        path = Path(os.path.realpath(_path(folder, source)))
         if not path.is_relative_to(folder.resolve()):
             raise Unusable(OUTSIDE)
         if not path.is_file():
@@ -134,6 +140,13 @@ def completed(
     return record if found == before else record | {KEY: {"columns": columns, "found": found}}
 
 
+def _is_plain(value: object) -> bool:
+    """Most cells can be seen at once to be no transcript, list, URL or file name."""
+    if not isinstance(value, str) or value.startswith(("[", "{", '"', "http", "HTTP")):
+        return False
+    return "." not in value.rstrip()[-5:-3]
+
+
 class ImageRows:
     """A file's rows, with their images. `declared` columns hold images; None detects them."""
 
@@ -149,10 +162,14 @@ class ImageRows:
         self._rows, self._show, self._declared = rows, show, declared
         self._downloader = Downloader(hosts)
         self._detected: dict[str, bool] = {}
+        self.notes: list[str] = []
 
     def __call__(self) -> Iterator[Row]:
         try:
             for number, record in self._rows():
+                if not self._declared and all(map(_is_plain, map(record.get, self._show))):
+                    yield number, record
+                    continue
                 if columns := [name for name in self._show if self._holds_images(record, name)]:
                     record = record | {KEY: {"columns": columns, "found": {}}}
                 record = completed(record, self._show, self._downloader, self._folder)
@@ -177,6 +194,8 @@ class ImageRows:
             named = images.named_kind(value) or self._downloader.allows(value)
             return [value] if named else []
         listed = entries(value)
+        if listed == [value]:  # text that only starts like a list
+            return []
         return listed if all(isinstance(e, str) and self._names(e) for e in listed) else []
 
     def _detect(self, name: str) -> bool:
@@ -187,10 +206,15 @@ class ImageRows:
                 named = self._names(value)
                 lead += 1 if named or images.inline_kind(value) else -1
                 real = real or any(map(self._is_real, named))
+        if lead > 0 and not real:
+            self.notes.append(
+                f"{name!r} looks like file names, but no such file is in {self._folder}. It was "
+                "added as text. If it is images, put them there and add it under another --run."
+            )
         return real and lead > 0
 
     def _is_real(self, source: str) -> bool:
-        path = self._folder / source.strip().replace("\\", "/")
+        path = _path(self._folder, source)
         return images.is_url(source) or os.path.isfile(path)  # noqa: PTH113 (it never raises)
 
     def _check(self, number: int, record: Record, name: str) -> None:

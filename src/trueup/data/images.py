@@ -22,7 +22,8 @@ NOT_AN_IMAGE = "image that is not PNG, JPEG, GIF or WebP"
 
 _TYPES = {"PNG": "png", "JPEG": "jpeg", "MPO": "jpeg", "GIF": "gif", "WEBP": "webp"}
 _DATA = re.compile(r"data:([\w.+-]+)/[\w.+-]+(?:;[^;,]+)*?;base64,", re.IGNORECASE)
-_BASE64 = re.compile(r"[A-Za-z0-9+/=_\s-]{24,}")
+_BASE64 = re.compile(r"[A-Za-z0-9+/=_\s-]*")
+_SIGNATURES = ("iVBORw0K", "/9j/", "_9j_", "R0lGOD", "UklGR")  # how each format starts in base64
 _ENDINGS = {
     "image": "png jpg jpeg gif webp svg bmp tif tiff heic avif",
     "audio": "wav mp3 flac ogg m4a opus",
@@ -94,7 +95,7 @@ class Attachment:
 
     @property
     def is_inline(self) -> bool:
-        return self.source.startswith("data:") or bool(_BASE64.fullmatch(self.source))
+        return self.source.startswith(("data:", *_SIGNATURES))
 
     @cached_property
     def image(self) -> Image | None:
@@ -140,7 +141,7 @@ def inline_kind(value: object) -> str | None:
     """
     if not isinstance(value, str) or not (start := _DATA.match(value)):
         return None
-    if not _BASE64.fullmatch(value[start.end() :].ljust(24)):
+    if not _BASE64.fullmatch(value, start.end()):
         return None
     kind = start[1].lower()
     return kind if kind in _ENDINGS else None if kind == "text" else "file"

@@ -126,7 +126,8 @@ class Caller:
             {"role": each["role"], "content": vision.content(each["content"])}
             for each in self._request.head
         ]
-        given, body = dict(optional), {}
+        given = dict(optional)
+        body: dict[str, Any] = {}
         if (marker := given.pop("prompt_cache", None)) == "cache_control":
             messages[-1][marker] = {"type": "ephemeral"}
         elif marker:

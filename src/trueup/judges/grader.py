@@ -27,6 +27,11 @@ PASSED = "python:"  # starts the `model` of a callable, which trueup.toml does n
 _EXCERPT = 300
 
 
+def is_function(model: str) -> bool:
+    """Whether a stored judge was a Python function, whose own spend trueup cannot know."""
+    return model.startswith(PASSED) or ".py:" in model
+
+
 @dataclass(frozen=True)
 class Grader(Judge):
     """Its `model` is the function's name, and its `prompt` the source."""
@@ -72,8 +77,9 @@ class Grader(Judge):
         return item
 
     def verdict(self, returned: object) -> Verdict:
-        paired = isinstance(returned, tuple | list) and len(returned) == 2
-        value, reason = returned if paired else (returned, None)  # type: ignore[misc]
+        value, reason = returned, None
+        if isinstance(returned, tuple | list) and len(returned) == 2:
+            value, reason = returned
         if (answer := self._answer(value)) is None:
             said = without_secrets(f"It returned {returned!r}.")[:_EXCERPT]
             return Verdict(None, said, cause="answer not allowed")

@@ -21,6 +21,7 @@ class Added(Rendered):
     verdicts: int
     labels: int
     runs: tuple["Added", ...] = ()  # with `runs_by`: each run. The fields above are their sums
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, runs: Sequence["Added"]) -> "Added":
@@ -32,6 +33,7 @@ class Added(Rendered):
 
 @describes
 def _added(done: Added) -> Iterator[Block]:
+    yield from map(Note, done.notes)
     if done.runs:
         counts = {r.run: (r.added, r.verdicts, r.labels, r.items) for r in done.runs}
         rows = [[run, *(f"{n:,}" for n in own)] for run, own in counts.items()]

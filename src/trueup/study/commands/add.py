@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from hashlib import blake2b
 from json import dumps
@@ -115,7 +116,7 @@ def add(
                 inputs = (_Input(source.name, *each) for each in runs.items())
                 done = Added.of([_add_run(study, own, columns(), named, True) for own in inputs])
         named.check()
-    return done
+    return replace(done, notes=tuple(rows.notes))
 
 
 def _add_run(

@@ -8,6 +8,7 @@ import pandas as pd
 from trueup.core.errors import InputError
 from trueup.core.results import Rendered
 from trueup.data.store.items import Run
+from trueup.judges.grader import is_function
 from trueup.labeling import votes
 from trueup.report.format import clipped, count
 from trueup.report.pages.disagreements import MOST_MISTAKES
@@ -91,13 +92,13 @@ def _lender(borrower: QuestionTable, run: Run) -> QuestionTable:
 
 
 def _paid(records: Sequence[QuestionRecord]) -> float | None:
-    """For every verdict on the run, those of earlier judges too."""
+    """For every verdict on the run, those of earlier judges too. Functions are left out."""
     paid = [
         record.store.verdicts.spend(version, record.run)[0]
         for whole in records
         for record in whole.members or [whole]
         for version in record.versions
-        if version.model and record.tally(version).judged
+        if version.model and not is_function(version.model) and record.tally(version).judged
     ]
     return sum(filter(None, paid)) if paid and None not in paid else None
 
