@@ -11,7 +11,7 @@ def test_a_new_run_is_planned_with_the_last_one_s_accuracy(tmp_path):
     add(study, old.drop(columns="truth"), "week1", judge="gpt")
     hopeful = study.plan(margin=0.05)
     label(study, old, study.sample(300).ids)
-    add(study, old.drop(columns="truth"), "week2", judge="gpt")
+    add(study, old.drop(columns="truth").assign(text="another"), "week2", judge="gpt")
     informed = study.plan(margin=0.05)
     assert "kappa of 0.7" in hopeful.notes[0] and "as on the run 'week1'" in informed.notes[0]
     assert informed.labels_needed > 1.3 * hopeful.labels_needed and informed.labels == 0

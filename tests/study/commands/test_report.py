@@ -136,7 +136,7 @@ def test_a_balanced_set_is_no_part_of_the_population(tmp_path):
 
 def test_a_new_run_is_corrected_only_on_request(study):
     label(study, FRAME, study.sample(300).ids)
-    add(study, items(1000, seed=3).drop(columns="truth"), "week2", judge="gpt")
+    add(study, items(1000, seed=3, first=5000).drop(columns="truth"), "week2", judge="gpt")
     assert math.isnan(result(study).rate.value)
     edit(study, COSTS, "")
     borrowed = result(study, borrow="week1")
