@@ -7,6 +7,7 @@ from support.images import base64, block, chat, picture, uri
 
 from trueup.data import images
 from trueup.data.contents import content_hash
+from trueup.data.files import read_rows
 from trueup.data.transcripts import turns
 
 RED = picture()
@@ -92,3 +93,66 @@ def test_identity_follows_the_bytes_and_not_their_form():
 @pytest.mark.parametrize("text", ["[image]", "a.png", "data: none", f"{URI} is the logo.", ["a"]])
 def test_text_stays_text(text):
     assert not attached(text)
+
+
+def test_a_tools_listing_of_files_is_text():
+    listing = [{"type": "file", "path": "a.py"}, {"type": "document", "content": "Refunds"}]
+    (turn,) = turns({"c": [{"role": "tool", "content": listing}]}, ["c"])
+    assert not turn.attachments and "a.py" in turn.content and "Refunds" in turn.content
+
+
+def _span(attributes):
+    listed = [{"key": key, "value": {"stringValue": text}} for key, text in attributes.items()]
+    span = {"traceId": "t", "spanId": "s", "name": "chat", "attributes": listed}
+    return {"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}
+
+
+_PART = "llm.input_messages.0.message.contents.0.message_content"
+_REPLY = {"role": "assistant", "content": "Red"}
+LOGS = {
+    "pair": {
+        "request": {"messages": chat(block(URI))},
+        "response": {"choices": [{"message": _REPLY}]},
+    },
+    "gemini": {
+        "request": {"contents": [{"role": "user", "parts": [GEMINI]}]},
+        "response": {"candidates": [{"content": {"role": "model", "parts": [{"text": "Red"}]}}]},
+    },
+    "genai": _span(
+        {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.input.messages": json.dumps([{"role": "user", "parts": [BLOCKS[13]]}]),
+            "gen_ai.output.messages": json.dumps([_REPLY]),
+        }
+    ),
+    "openinference": _span(
+        {
+            "openinference.span.kind": "LLM",
+            "llm.input_messages.0.message.role": "user",
+            f"{_PART}.type": "image",
+            f"{_PART}.image.image.url": URI,
+            "llm.output_messages.0.message.role": "assistant",
+            "llm.output_messages.0.message.content": "Red",
+        }
+    ),
+    "inspect": {
+        "version": 2,
+        "status": "success",
+        "eval": {"task": "t", "model": "m"},
+        "samples": [
+            {
+                "id": 1,
+                "epoch": 1,
+                "messages": [*chat({"type": "image", "image": "attachment://a1"}), _REPLY],
+                "attachments": {"a1": URI},
+            }
+        ],
+    },
+}
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_a_log_keeps_its_image(tmp_path, name):
+    (file := tmp_path / "log.json").write_text(json.dumps(LOGS[name]))
+    ((_, record),) = read_rows(file)
+    assert [each.image.data for each in attached(record["messages"])] == [RED]

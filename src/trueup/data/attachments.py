@@ -23,6 +23,7 @@ _SOURCES = (
     *("fileUri", "file_uri", "file_url", "uri", "content", "path", "value", "file_id", "fileId"),
     *("file", "input_audio", "audio", "video", "document", "image_file", "s3Location"),
 )
+_CONTENTS = {"data", "base64", "file", "file_id", "fileId", "file_data", "document", *_GEMINI}
 _TYPES = ("media_type", "mediaType", "mime_type", "mimeType", "contentType", "modality")
 
 
@@ -39,7 +40,10 @@ def in_block(block: Mapping[str, Any]) -> str | None:
         kind, block = next(iter(block)) if "source" in inner else "", inner  # Bedrock
     if not (media := _MEDIA.fullmatch(kind)):
         return None
-    source, types = next(_texts(block, _SOURCES), ""), _texts(block, _TYPES)
+    source, types = next(_texts(block, _SOURCES), ""), list(_texts(block, _TYPES))
+    held = types or block.keys() & _CONTENTS or isinstance(block.get("source"), dict)
+    if kind in ("file", "document") and not (held or source.startswith("data:")):
+        return None  # a tool's listing of files, or a search result
     pictured = any(type.lower().startswith("image") for type in types)
     if pictured or media[1] == "screenshot" or images.inline_kind(source) == "image":
         return mark("image", source)
