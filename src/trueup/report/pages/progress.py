@@ -21,7 +21,7 @@ class Added(Rendered):
     verdicts: int
     labels: int
     runs: tuple["Added", ...] = ()  # with `runs_by`: each run. The fields above are their sums
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # warnings, such as of image names that have no files
 
     @classmethod
     def of(cls, runs: Sequence["Added"]) -> "Added":
@@ -61,7 +61,7 @@ class Graded:
     spend: float | None  # USD; None where the model's price is not known
     unjudged: dict[str, int]  # by cause
     retirement: str | None = None  # a warning, if the model is past or near its retirement date
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # on its price, and one error of a function
 
 
 @dataclass(frozen=True)
