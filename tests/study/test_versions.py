@@ -69,6 +69,7 @@ def test_an_unchanged_run_has_the_same_rate_and_no_difference(study, v1):
         study.sample(10, against="v1")
 
 
+@pytest.mark.slow
 def test_changed_items_get_the_worst_answer_until_they_are_labelled(study, v1):
     v2 = add_run(study, changed(v1, v1.index[:80]), "v2")
     before = study.compare("v1", "v2")
@@ -133,6 +134,7 @@ def test_fixing_just_the_shown_failures_does_not_look_like_more(study):
     assert found.rate.value == pytest.approx((v2.truth == "yes").mean(), abs=0.05)
 
 
+@pytest.mark.slow
 def test_labels_wear_out_and_then_pass_no_gate(study, v1):
     edit(study, "[items]", "[check]\nmax_rate = 0.9\n[items]")
     frame, states = v1, []
@@ -170,6 +172,7 @@ def test_only_changed_decisions_count_and_one_label_serves_both(tmp_path):
     assert (found.verdict, found.rate.low, found.rate.high) == ("better", 0, 0)
 
 
+@pytest.mark.slow
 def test_an_export_gives_the_same_figures(tmp_path):
     study = make_study(tmp_path / "study", COSTS)
     v1 = add_run(study, items(), "v1")
@@ -213,6 +216,7 @@ def test_nothing_is_carried_if_show_lacks_the_output(study):
     assert report.result.counts.labels == 0 and "names the agent's output" in report.notes[0]
 
 
+@pytest.mark.slow
 def test_borrowing_gates_a_run_with_no_labels_and_says_so(study, v1):
     edit(study, "[items]", "[check]\nmax_rate = 0.7\n[items]")
     add_run(study, items(first=1000, seed=1), "week2")

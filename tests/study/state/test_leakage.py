@@ -105,7 +105,7 @@ def test_an_item_seen_in_one_run_does_not_count_in_the_next(study):
     study.judge()
     ids = study.sample(200, seed=1).ids
     label(study, FRAME, ids)
-    assert result(study).counts.shown == len(seen.intersection(ids, FRAME.id[::2])) > 0
+    assert result(study).counts.shown == len(seen.intersection(FRAME.id[::2])) > 0
 
 
 @pytest.mark.slow

@@ -70,7 +70,7 @@ def test_a_score_s_difference_is_on_its_scale():
     options = OPTIONS | {"scale": (0, 4)}
     old, new = map(labelled, trueup.sample(new, 200, against=old, **options))
     found = trueup.compare(old, new, **options)
-    assert found.rate.value == pytest.approx(new.truth.mean() - old.truth.mean())
+    assert found.difference.mean.value == pytest.approx(new.truth.mean() - old.truth.mean())
 
 
 def test_validate_carries_labels_and_imported_ones_too():

@@ -45,7 +45,8 @@ def carry(
     changed = ~np.isin(np.arange(len(old.frame)), twin)
     before, own = _rounds(old), _rounds(new)
     marked = np.isin(np.arange(len(changed)), twin[SampleColumns(new.frame).seen_before_run()])
-    step = wear_of(_differing(old, new, twin))
+    # Frames show only the versions that were kept. Allow for as many that were rejected.
+    step = 2 * wear_of(_differing(old, new, twin))
 
     held, brought = [], []
     for each in apart(before):
