@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from trueup.validation.compare.api import compare as compare
     from trueup.validation.decisions import decide as decide
     from trueup.validation.decisions import score_policy as score_policy
+    from trueup.validation.engine.earlier_runs import with_earlier_runs as with_earlier_runs
     from trueup.validation.history.api import history as history
     from trueup.validation.plan.api import plan as plan
     from trueup.validation.probes.api import probe as probe
@@ -36,6 +37,7 @@ _LAZY = {
     "sample": "validation.sampling.api",
     "score_policy": "validation.decisions",
     "validate": "validation.validate.api",
+    "with_earlier_runs": "validation.engine.earlier_runs",
 }
 __all__ = ["Estimate", "InputError", "TrueupError", *_LAZY]
 

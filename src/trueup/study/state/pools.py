@@ -5,7 +5,9 @@ from collections.abc import Mapping
 import pandas as pd
 
 from trueup.data.text import naming
+from trueup.study.state.earlier_runs import SAME_ID
 from trueup.study.state.repeats import INPUT, cluster_repeats
+from trueup.validation.engine.model import EARLIER_RUNS
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import EMPTY
 from trueup.validation.table.pools import stack
@@ -24,7 +26,9 @@ def pooled_table(
     """
     specs = [table.spec for table in tables.values()]
     first = specs[0]
-    evidence = dict.fromkeys(name for spec in specs for name in spec.evidence)
+    # A pool learns from all its labels at once, so its runs do not also assist each other.
+    named = dict.fromkeys(name for spec in specs for name in spec.evidence)
+    evidence = [name for name in named if not name.endswith((f".{EARLIER_RUNS}", f".{SAME_ID}"))]
     # A column that is evidence in only some runs may depend on the labels in the others.
     partial = [name for name in evidence if any(name not in spec.evidence for spec in specs)]
     earlier = f"{first.judge} that saw no label" if dependent else None

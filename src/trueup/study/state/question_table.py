@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from trueup.data.fields import field
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Version
 from trueup.labeling import Truth
+from trueup.study.state.earlier_runs import assisted
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
 from trueup.study.state.label_weights import UsableLabels, usable_labels
 from trueup.study.state.leakage import Leakage, is_trial, leakage
@@ -26,6 +28,10 @@ from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import Identities
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
+
+# The default judge has all the others as evidence. Each other judge has only this many, so that
+# comparing all of them takes time in proportion to their number.
+MOST_OTHER_JUDGES = 5
 
 
 @dataclass(frozen=True)
@@ -133,7 +139,10 @@ def _table(
         tuned = leaked(version).batches.keys() & usable.batches.values()
         return bool(version and not tuned and not is_trial(study, version, run))
 
+    attached: dict[str, Version | None] = {}
+
     def attach(version: Version | None, prefix: str) -> list[str]:
+        attached[f"{question.name}.{prefix}"] = version
         found = record.verdicts(version).add_prefix(f"{question.name}.{prefix}")
         verdict, probability = found.columns
         frame[[verdict, probability]] = found
@@ -148,10 +157,11 @@ def _table(
         if fit := [v for v in record.versions if independent(v) and record.tally(v).judged]:
             earlier = max(fit, key=lambda v: (record.tally(v).judged, v.name == judge.name, v.made))
             earlier_verdict, *evidence = attach(earlier, "earlier.")
-    for other in judges_on(record).values():
-        unused = other.version not in (judge.version, earlier)
-        if unused and other.tally.judged and independent(other.version):
-            evidence += attach(other.version, f"{other.name}.")
+    unused = (j for j in judges_on(record).values() if j.version not in (judge.version, earlier))
+    others = (other for other in unused if other.tally.judged and independent(other.version))
+    default = judge.fingerprint == find_judge(record).fingerprint
+    for other in islice(others, None if default else MOST_OTHER_JUDGES):
+        evidence += attach(other.version, f"{other.name}.")
     spec = TableSpec(
         judge=verdict,
         human=human,
@@ -169,6 +179,9 @@ def _table(
     frame = frame.drop(index=list(usable.outsiders))
     keys = frame.index
     table = LabelledTable(frame.set_axis(pd.Index(record.items.ids[keys], name="id")), spec)
+    # Imported and carried labels were not drawn independently of the earlier runs' labels.
+    if not (dependent or question.scale or usable.carried or record.declared):
+        table = assisted(table, record, attached)
     if settings.cluster is None:
         table = cluster_repeats(table, record.items.inputs[keys])
     return QuestionTable(record, judge, usable, leaked(judge.version), table, keys, not dependent)

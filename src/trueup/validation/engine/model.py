@@ -5,13 +5,14 @@ rows, each of which is predicted without its own label. A poor model costs width
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit, log_expit, softmax
+from scipy.special import expit, log_expit, logit, softmax
 
+from trueup.core.numbers import numbers
 from trueup.validation.engine.features import (
     Feature,
     categorical,
@@ -25,6 +26,9 @@ from trueup.validation.table.columns import Floats, Ints, Mask, column
 # Prior spreads, in log-odds, of the slopes on the consensus and on each term of the evidence:
 # it tells little or much. The two fits are averaged by how well they explain the labels.
 PRIORS = ((1.0, 0.2), (1.5, 1.2))
+# An evidence column whose name ends so holds the chance of a positive, as earlier runs predict it.
+# A further fit starts from it, with this share of the first prior's spread.
+EARLIER_RUNS, ADJUSTMENT = "earlier_runs", 0.2
 MOST_VERDICTS = 4_000  # enough to learn the consensus
 MOST_LABELS = 20_000  # enough to fit the model
 FOLDS = 50  # more clusters than this are left out in groups
@@ -38,6 +42,7 @@ class Features:
     says: NDArray[np.int8]  # 1 for a positive verdict, -1 for another, 0 if unjudged
     evidence: tuple[Feature, ...]
     consensus: Floats  # slopes on the evidence's terms that predict the verdict
+    forecast: Floats | None = None  # log-odds of a positive, from earlier runs
 
 
 def encode(
@@ -47,7 +52,9 @@ def encode(
     flagged: Mask,
 ) -> Features:
     """Read the evidence. `verdicts` are codes, negative if unjudged; `flagged` marks positives."""
-    columns = tuple(read_feature(column(frame, name)) for name in dict.fromkeys(evidence))
+    forecast = next((name for name in evidence if str(name).endswith(EARLIER_RUNS)), None)
+    names = [name for name in dict.fromkeys(evidence) if name != forecast]
+    columns = tuple(read_feature(column(frame, name)) for name in names)
     says = (2 * flagged.astype(np.int8) - 1) * (verdicts >= 0)
     # Each verdict gets a share of its own, with a wide prior that favours no answer: the labels
     # say whether the judge is good, useless or inverted.
@@ -55,7 +62,14 @@ def encode(
     counts = np.bincount(codes, minlength=1)
     sides = np.bincount(codes, says, minlength=1) / np.maximum(counts, 1)
     basis = np.column_stack([2.5 * np.eye(len(counts)), 1.5 * sides, np.full(len(counts), 1.5)])
-    return Features(Feature(codes, basis), says, columns, _consensus(columns, says))
+    odds = None if forecast is None else _log_odds(frame, forecast)
+    return Features(Feature(codes, basis), says, columns, _consensus(columns, says), odds)
+
+
+def _log_odds(frame: pd.DataFrame, name: str) -> Floats | None:
+    """None unless every row has a chance, as in a pool of runs that not all had earlier ones."""
+    chances = numbers(column(frame, name))
+    return logit(chances.clip(0.002, 0.998)) if ((chances >= 0) & (chances <= 1)).all() else None
 
 
 def leaning(features: Features) -> Floats:
@@ -78,6 +92,8 @@ def predict(
     Those rows are predicted without their own label, or without any label of their cluster.
     """
     if truths.ndim == 2:
+        if truths.shape[1] > 1:  # the forecast is of all the positive answers together
+            features = replace(features, forecast=None)
         chances = np.empty((truths.shape[1], len(features.says)))
         for chance, truth in zip(chances, truths.T, strict=True):
             chance[:] = predict(features, rows, truth, clusters=clusters)
@@ -90,7 +106,12 @@ def predict(
     folds = None if clusters is None else pd.factorize(clusters[used])[0] % FOLDS
 
     fits = [_fit(x, y, precision) for precision in _precisions(features)]
-    odds = combine(columns, softmax([fit.support for fit in fits]) @ [fit.slopes for fit in fits])
+    if (forecast := features.forecast) is not None:
+        fits.append(_fit(x, y, next(_precisions(features)) / ADJUSTMENT**2, forecast[rows[used]]))
+    shares = softmax([fit.support for fit in fits])
+    odds = combine(columns, shares @ [fit.slopes for fit in fits])
+    if forecast is not None:
+        odds += shares[-1] * forecast
     held, support = zip(*(_leave_out(fit, x, y, folds) for fit in fits), strict=True)
     odds[rows[used]] = (softmax(support, axis=0) * held).sum(axis=0)
     return expit(odds)
@@ -101,6 +122,7 @@ class _Fit:
     slopes: Floats
     curvature: Floats
     support: float  # log marginal likelihood, by Laplace's approximation
+    offset: Floats | float  # the log-odds that the slopes add to
 
 
 def _consensus(evidence: Sequence[Feature], says: NDArray[np.int8]) -> Floats:
@@ -126,24 +148,26 @@ def _precisions(features: Features) -> Iterator[Floats]:
         yield np.linalg.inv(np.diag(spreads**2) + together**2 * np.outer(shared, shared))
 
 
-def _fit(x: Floats, y: Floats, precision: Floats) -> _Fit:
+def _fit(x: Floats, y: Floats, precision: Floats, offset: Floats | float = 0.0) -> _Fit:
     slopes = np.zeros(x.shape[1])
     for _ in range(50):
-        p = expit(x @ slopes)
+        p = expit(offset + x @ slopes)
         curvature = (x.T * (p * (1 - p))) @ x + precision
         step = np.linalg.solve(curvature, x.T @ (y - p) - precision @ slopes)
         move = np.abs(x @ step).max(initial=0)
         slopes += step / max(1, move / 4)  # Newton's method can overshoot from far away
         if move < 0.01:
             break
-    posterior = log_expit((2 * y - 1) * (x @ slopes)).sum() - slopes @ precision @ slopes / 2
+    posterior = (
+        log_expit((2 * y - 1) * (offset + x @ slopes)).sum() - slopes @ precision @ slopes / 2
+    )
     volume = np.linalg.slogdet(precision)[1] - np.linalg.slogdet(curvature)[1]
-    return _Fit(slopes, curvature, float(posterior + volume / 2))
+    return _Fit(slopes, curvature, float(posterior + volume / 2), offset)
 
 
 def _leave_out(fit: _Fit, x: Floats, y: Floats, folds: Ints | None) -> tuple[Floats, Floats]:
     """Each label's log-odds, and the fit's support, one Newton step after dropping its fold."""
-    odds = x @ fit.slopes
+    odds = fit.offset + x @ fit.slopes
     p = expit(odds)
     errors, spread, likelihood = y - p, p * (1 - p), log_expit((2 * y - 1) * odds)
     if folds is None:

@@ -20,6 +20,7 @@ TRUST = 0.7  # the kappa that a judge is assumed to have until labels say otherw
 RAREST = 0.02  # a verdict rarer than this may only mean a blind judge
 DOUBT = 0.05  # no item is taken to be surer than this share of the mean variance
 PILOT = 50  # with this many labels, they count for as much as the guess
+EARLIER = 0.7  # the weight of a forecast from earlier runs, which may no longer hold
 ASIDE = 0.04  # the weight of a figure that should stay usable but is not the aim
 STEPS = 50  # guesses are sorted to within one part in this many
 
@@ -155,6 +156,10 @@ def _guess(features: model.Features, answers: Answers, pilot: Ints) -> tuple[Flo
     usual = expit(logit(np.clip(share, RAREST, 1 - RAREST)) + model.leaning(features))
     guess = TRUST * (says + 1) / 2 + (1 - TRUST) * usual
     variance = guess * (1 - guess)
+    if features.forecast is not None:
+        forecast = expit(features.forecast)
+        guess += EARLIER * (forecast - guess)
+        variance += EARLIER * (forecast * (1 - forecast) - variance)
     if len(pilot):
         learnt = model.predict(features, pilot, answers.positive[answers.truth[pilot]])
         weight = len(pilot) / (len(pilot) + PILOT)
