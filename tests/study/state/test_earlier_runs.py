@@ -20,6 +20,7 @@ def table(study, run):
     return question_table(QuestionRecord(study, study.question(), study.pool(run))).table
 
 
+@pytest.mark.slow
 def test_only_labels_chosen_before_a_run_s_sample_assist_it(tmp_path):
     study = make_study(tmp_path)
     first = week(study, "w1", 60)

@@ -45,6 +45,7 @@ def test_fully_labelled_runs_pool_by_their_items(tmp_path):
     assert result(study, "w1..w2").rate.value == pytest.approx((both.truth == "yes").mean())
 
 
+@pytest.mark.slow
 def test_a_pool_is_narrower_than_its_runs_and_has_segments(study):
     pooled, one = result(study, "w3..w4", by="kind"), result(study, "w4")
     assert (pooled.counts.items, pooled.counts.labels, pooled.counts.clusters) == (400, 40, None)
@@ -53,6 +54,7 @@ def test_a_pool_is_narrower_than_its_runs_and_has_segments(study):
     assert study.report(html=None).run == "w4"  # never pooled unless asked
 
 
+@pytest.mark.slow
 def test_an_exported_pool_gives_the_same_figures(study):
     study.export(study.path / "pool.csv", run="w*", with_test=True)
     columns = ["--judge", "bad.verdict", "--human", "bad.truth", "--positive", "yes"]
@@ -65,6 +67,7 @@ def test_an_exported_pool_gives_the_same_figures(study):
     assert again.rate.value == pytest.approx(found["rate"]["value"])
 
 
+@pytest.mark.slow
 def test_pools_are_compared(study):
     found = study.compare("w1..w2", "w3..w4")
     assert (found.verdict, found.difference.paired) == ("worse", 0)
@@ -74,6 +77,7 @@ def test_pools_are_compared(study):
         study.compare("w1..w4", "w*")
 
 
+@pytest.mark.slow
 def test_the_other_commands_take_a_pool(study):
     status = study.status(run="w1..w2")
     assert (status.items, status.sampled, status.questions[0].labels) == (400, 70, 70)
@@ -92,6 +96,7 @@ def test_a_plan_and_the_page_take_a_pool(study):
     assert "Comparison of w3..w4 with w2" in (study.path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_gate_takes_a_pooled_baseline_but_not_one_that_holds_the_run(tmp_path):
     study = make_study(tmp_path / "s", "[check]\nmax_rate_rise = 0.1\n")
     for name, rate in (("w1", 0.1), ("w2", 0.1), ("w3", 0.8)):

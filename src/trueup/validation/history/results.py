@@ -22,7 +22,11 @@ class Means:
 
 @dataclass(frozen=True)
 class Entry(Means):
-    """One run under one version of a judge."""
+    """One run under one version of a judge.
+
+    Of its `items`, `judged` have a verdict and `labels` a label that counts. `raw_rate` is what the
+    judge says; `rate` and `cost_per_1000` are corrected. `mix` is the verdict that moved most.
+    """
 
     run: str
     added: str  # empty outside a study
@@ -51,7 +55,7 @@ class Entry(Means):
 
 @dataclass(frozen=True)
 class Window(Means):
-    """The latest runs up to `run`, pooled."""
+    """The latest runs up to `run`, pooled. The figures are those of `Entry`."""
 
     run: str
     runs: str  # such as w2..w5
@@ -75,8 +79,8 @@ class Alarm:
     figure: str  # raw_rate, rate, raw_mean, mean or cost_per_1000
     since: str  # the likeliest first run of the new level
     baseline: str  # the runs of the earlier level, such as w1..w5
-    before: float
-    now: float
+    before: float  # the figure's mean over `baseline`
+    now: float  # and from `since` to `run`. Both are rough: `compare` gives an interval
     verdict: str  # worse or better; where neither is known, higher or lower
     status: Literal["confirmed", "not confirmed", "open"]  # by labels
     labels_needed: dict[str, int] | None = None  # to confirm an open one, by run
@@ -103,4 +107,4 @@ class QuestionHistory:
 @dataclass(frozen=True)
 class History(Rendered):
     questions: dict[str, QuestionHistory]
-    window: int | None = None
+    window: int | None = None  # the number of runs in each rolling figure
