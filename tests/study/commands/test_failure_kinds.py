@@ -40,6 +40,7 @@ def outside_test(study):
     return {record.items.ids[i] for i in record.truths if record.items.parts[i] != "test"}
 
 
+@pytest.mark.slow
 def test_notes_show_with_no_judge_and_a_later_judge_is_measured_without_them(tmp_path, provider):
     study, _ = noted(tmp_path)
     found = study.disagreements()
@@ -53,6 +54,7 @@ def test_notes_show_with_no_judge_and_a_later_judge_is_measured_without_them(tmp
     assert set(study.store.db.events("shown")[0].detail["batches"]) == {1}
 
 
+@pytest.mark.slow
 def test_items_found_by_browsing_give_notes_and_change_no_figure(tmp_path):
     study, frame = noted(tmp_path)
     before = study.report(html=None).questions["bad"].result.rate

@@ -63,11 +63,13 @@ class ItemNotes:
     id: str
     turns: tuple[Turn, ...]
     truth: str  # or "skipped" or "unsettled"
-    texts: tuple[str, ...]
+    texts: tuple[str, ...]  # each annotator's note
 
 
 @dataclass(frozen=True)
 class FailureKind:
+    """A model named and described it. `count` is the number of `ids` that it put there."""
+
     name: str
     description: str
     count: int
@@ -83,7 +85,7 @@ class FailureKinds:
     kinds: tuple[FailureKind, ...]  # the most common first
     other: tuple[str, ...]  # the ids that fit no kind
     unsorted: tuple[str, ...]  # those for which the model gave no answer
-    toml: str  # the kinds as `reasons`
+    toml: str  # the kinds as `reasons`; empty if there are none, or for a score
     spend: float | None  # in USD; None if the price is not known
 
 
@@ -95,8 +97,8 @@ class Disagreed:
     compared: int  # labels whose item has a verdict
     mistakes: tuple[Mistake, ...]  # costliest first or, for a score, furthest first
     far: float | None = None  # a score is a mistake if it is at least this far from the truth
-    notes: tuple[ItemNotes, ...] = ()
-    grouped: FailureKinds | None = None
+    notes: tuple[ItemNotes, ...] = ()  # on items without a verdict or, with `notes`, on all
+    grouped: FailureKinds | None = None  # with `group`
 
 
 @dataclass(frozen=True)

@@ -16,36 +16,40 @@ UNCHANGED = "unchanged"
 
 @dataclass(frozen=True)
 class NewJudge:
+    """The judge that won on dev, and how it does on the test labels."""
+
     fingerprint: str
     file: str | None  # the new prompt, in the study; None if only the examples differ
-    diff: str
-    examples: int
+    diff: str  # from the present prompt, in unified form
+    examples: int  # train labels that it is shown first
     settings: str  # the lines of trueup.toml that adopt it
     dev_score: float  # too high, since the judge was chosen by it
     attempt: int  # its number among the uses of this run's test labels by `improve`
     before: Standing  # the present judge, on the test labels
-    after: Standing
-    versus: Versus
+    after: Standing  # the new one
+    versus: Versus  # the new one minus the present one
     labels: int  # all of the run's
     labels_saved: Estimate  # of that many, for an interval on the rate that is as narrow
-    unit: str | None
+    unit: str | None  # of the costs
 
 
 @dataclass(frozen=True)
 class Improvement(Rendered):
+    """The result of `improve`."""
+
     run: str
     question: str
-    judge: str
-    model: str
-    writer: str | None
+    judge: str  # the name of the present judge
+    model: str  # the judge's
+    writer: str | None  # the model that wrote prompts; None if only examples were tried
     verdict: str  # better, worse, same, not yet known; or unchanged, if nothing won on dev
     train_labels: int
     dev_labels: int
-    proposals: int
+    proposals: int  # prompts that the writer was asked for
     unusable: dict[str, int]  # proposals that gave no prompt, by cause
-    dev_score: float  # the present judge's
+    dev_score: float  # the present judge's, from 0 to 1; a fixed answer gets at most 0.5
     spend: float | None  # in USD, by this call; None if a price is not known
-    new: NewJudge | None
+    new: NewJudge | None  # None if unchanged
 
 
 @describes
