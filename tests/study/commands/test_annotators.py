@@ -24,6 +24,7 @@ def rate(study):
     return study.report(html=None).questions["bad"].result.rate
 
 
+@pytest.mark.slow
 def test_labels_set_aside_leave_a_valid_estimate_and_are_asked_again(team):
     study, frame, ids = team
     truth, before = (frame.truth == "yes").mean(), rate(study)

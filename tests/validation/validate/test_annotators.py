@@ -27,6 +27,7 @@ def flagged(found):
     return [each.name for each in found.annotators if each.flagged]
 
 
+@pytest.mark.slow
 def test_a_coin_flipper_is_flagged_and_a_somewhat_worse_colleague_is_not():
     found = assess(long(people({"ann": 0.05, "bo": 0.05, "cy": 0.15, "coin": 0.5})))
     assert flagged(found) == ["coin"] and all(each.checked for each in found.annotators)

@@ -54,7 +54,7 @@ class Pair:
 
     name: str
     baseline: str
-    verdict: str
+    verdict: str  # better, worse, same, not yet known, depends on the cost, or neither
     rate: Estimate | None = None
     mean: Estimate | None = None
     cost_per_1000: Estimate | None = None  # under a range it has no value, and spans both ends
@@ -64,15 +64,15 @@ class Pair:
 class RankedRuns(Rendered):
     """Best first. The chance that every range of places and every verdict holds is 95%."""
 
-    on: On
+    on: On  # the figure that the runs are ranked by
     better: str  # "lower" or "higher"
-    positive: tuple[str, ...]
-    unit: str | None
-    contested: bool
+    positive: tuple[str, ...]  # the answers that count toward the rate
+    unit: str | None  # of the costs
+    contested: bool  # a price is a range, and the order holds at both ends
     ranks: tuple[Rank, ...]
     pairs: tuple[Pair, ...]
     notes: tuple[str, ...] = ()
-    scale: Scale | None = None
+    scale: Scale | None = None  # of a score
 
 
 def check_ranking(runs: int = 2, *, decisions: object = (), judges: object = ()) -> None:

@@ -30,15 +30,15 @@ class Annotator:
     seconds: float | None
     median_seconds: float | None
     shared: int = 0  # items that someone else answered too
-    agreement: Estimate | None = None
-    kappa: Estimate | None = None
+    agreement: Estimate | None = None  # how often a colleague gives the same answer
+    kappa: Estimate | None = None  # with colleagues
     judged: int = 0  # items that can measure the judge
-    judge_agreement: Estimate | None = None
+    judge_agreement: Estimate | None = None  # how often the judge gives the same answer
     judge_kappa: Estimate | None = None
     checked: bool = False  # there are enough double labels to flag them, if they deserved it
-    flagged: bool = False
+    flagged: bool = False  # `kappa` is clearly under half of `colleagues_kappa`
     colleagues_kappa: Estimate | None = None  # of the people they share items with, without them
-    set_aside: bool = False
+    set_aside: bool = False  # their labels count as skips
 
 
 @dataclass(frozen=True)

@@ -34,17 +34,17 @@ class Contest:
     items: int
     advantage: float  # how often the judge is at least as near to the others as this person is
     lead: Estimate  # the share of items where the person is nearer, less that where the judge is
-    judge_wins: bool
+    judge_wins: bool  # the lead is shown to be under epsilon
 
 
 @dataclass(frozen=True)
 class Replacement:
-    """ "no" means that most people's lead is shown to be over epsilon."""
+    """The test's result. It is "no" if most people's lead is shown to be over epsilon."""
 
-    verdict: str
-    epsilon: float
+    verdict: str  # yes, no, not yet known, no verdicts, or too few double labels
+    epsilon: float  # the share of items by which the judge may be behind a person
     items: int  # with a verdict and two or more answers
-    winning_rate: float = nan
+    winning_rate: float = nan  # the share of the contests that the judge wins
     advantage: float = nan  # the mean over the contests
     contests: tuple[Contest, ...] = ()
     # Always giving this answer would pass too, so passing shows nothing. The verdict stays open.
