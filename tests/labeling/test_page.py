@@ -46,12 +46,14 @@ def test_labelling_by_hotkey(studio, page):
 
 
 @pytest.mark.real
-def test_a_score_is_typed_in_a_number_box(studio, page, tmp_path):
+def test_a_score_is_typed_in_a_number_box(studio, page):
     useful = Question("useful", "How useful is it?", (), (), scale=Scale(0, 4))
     queue, bridge = make_queue(3, (useful,)), Bridge(studio.url, studio.token)
     log_in(page, Annotator(studio))
     open_tasks(page, bridge.push(queue).url)
     box, submit = page.locator("input[type=number]"), "[data-testid=bottombar-submit-button]"
+    assert page.locator(submit).is_disabled()
+    page.get_by_text(form.AMBIGUOUS).click()
     for typed, refusal in (("", "has no answer"), ("7", "less than or equal to 4")):
         box.fill(typed)
         page.click(submit)
@@ -64,7 +66,6 @@ def test_a_score_is_typed_in_a_number_box(studio, page, tmp_path):
             box.press_sequentially(typed)
         else:
             page.get_by_text(NOT_APPLICABLE).click()
-        page.screenshot(path=f"/tmp/scores-ls{number}.png")
         with page.expect_response(is_annotation):
             page.click(submit)
     assert [label.answer for label in bridge.pull(queue).labels] == ["2.75", "0", NOT_APPLICABLE]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from trueup.core.questions import NOT_APPLICABLE
 from trueup.core.records import Label
+from trueup.core.scales import Scale
 from trueup.labeling import settle, votes
 
 
@@ -94,3 +95,16 @@ def test_settling_loads_nothing_heavy():
     code = "import sys; from trueup.labeling import Queue, settle; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"label_studio_sdk", "pandas", "httpx", "numpy"} & set(loaded)
+
+
+def test_scores_are_averaged_unless_most_say_not_applicable():
+    def truth(*answers):
+        labels = [Label("t", "q", str(i), answer, str(i)) for i, answer in enumerate(answers)]
+        found = settle(labels, Scale(0, 4))
+        return found.answer, found.state, found.split
+
+    assert truth("3", "3.5", None) == ("3.25", "settled", False)
+    assert truth("0", "4", "4") == ("2.666666667", "settled", True)
+    assert truth("1", "2", "not applicable") == ("1.5", "settled", True)
+    assert truth("1", "not applicable") == (None, "tie", True)
+    assert truth(None) == (None, "skipped", False)

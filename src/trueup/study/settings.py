@@ -2,10 +2,18 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    WrapValidator,
+    model_validator,
+)
 
 from trueup.core.costs import Costs, Price, Share
 from trueup.core.errors import InputError, suggest
@@ -19,6 +27,16 @@ MAIN = "main"  # the name of the judge that a question's own table sets up
 Name = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,40}$")]
 Score = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Change = Annotated[Score, Field(ge=0)]
+_OMITTED: Any = Field((), validate_default=True)
+
+
+def _unless_scale(given: object, check: Callable[[object], object], info: ValidationInfo) -> object:
+    """A list that only a score may leave out."""
+    if given != ():
+        return check(given)
+    if "scale" in info.data and info.data["scale"] is None:
+        raise ValueError("is missing. Add it or, for a score, `scale = [0, 4]`")
+    return given
 
 
 def _scale(given: object) -> Scale:
@@ -141,9 +159,9 @@ class WriterSettings(Shape):
 
 class QuestionSettings(JudgeSettings):
     ask: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-    answers: Many[Text] = Field((), min_length=2)
-    positive: Many[Text] = Field((), min_length=1)
-    scale: Annotated[Scale, BeforeValidator(_scale)] | None = None  # in place of those two
+    scale: Annotated[Scale, BeforeValidator(_scale)] | None = None  # in place of the next two
+    answers: Annotated[Many[Text], Field(min_length=2), WrapValidator(_unless_scale)] = _OMITTED
+    positive: Annotated[Many[Text], Field(min_length=1), WrapValidator(_unless_scale)] = _OMITTED
     better: Literal["higher", "lower"] = "higher"  # of a score
     failing: Many[Text] = ()  # the true answers that mean the agent erred
     figure: Text | None = None  # what pages call the rate, such as "over-refusal rate"
@@ -158,9 +176,6 @@ class QuestionSettings(JudgeSettings):
     def _answers_fit(self) -> Self:
         if self.scale:
             return self._scale_fits()
-        for key in ("answers", "positive"):
-            if not getattr(self, key):
-                raise ValueError(f"`{key}` is missing: add it or, for a score, `scale = [0, 4]`")
         if "better" in self.model_fields_set:
             raise ValueError("`better` is for a `scale`: name the bad answers in `failing`")
         known = {fold(answer) for answer in self.answers}

@@ -150,3 +150,38 @@ def test_bad_input_is_refused(cell, options, message):
     frame = pd.DataFrame({"judge": [1, 2, 3], "human": pd.Series([cell, 1, 3], dtype=object)})
     with pytest.raises(InputError, match=message):
         validated(frame, **options)
+
+
+def test_a_judge_on_trial_is_measured_by_the_weighted_labels():
+    whole = labelled(run(), 300)
+    result = validated(whole.assign(judge=whole.judge.where(whole.selected)), trial=True)
+    assert holds(result.mean, whole.truth.mean()) and holds(result.raw_mean, whole.judge.mean())
+    assert holds(result.bias, (whole.judge - whole.truth).mean())
+    assert result.bias.high - result.bias.low < 0.2
+
+
+def test_labels_seen_in_tuning_do_not_measure_the_judge():
+    frame = labelled(run(), 300)
+    part = pd.Series(np.resize(["dev", "test"], len(frame))).where(frame.selected)
+    tuned = frame.assign(sample_part=part, sample_tuned=frame.selected)
+    result = validated(tuned.assign(judge=frame.judge.mask(part == "dev", frame.truth)))
+    gaps = frame.judge - frame.truth
+    assert holds(result.bias, gaps.mean()) and holds(result.mean_error, gaps.abs().mean())
+    assert holds(result.mean, frame.truth.mean()) and len(result.pairs) == (part == "test").sum()
+
+
+def test_copies_in_a_cluster_count_once():
+    frame = run(60).assign(human=lambda f: f.truth)
+    copies = frame.loc[frame.index.repeat(10)].reset_index(names="task")
+    once, clustered = validated(frame), validated(copies, cluster="task")
+    for name in ("mean", "mean_error"):
+        one, other = getattr(once, name), getattr(clustered, name)
+        assert 0.9 < (other.high - other.low) / (one.high - one.low) < 1.5
+
+
+@pytest.mark.slow
+def test_a_plan_predicts_the_margin_of_a_top_up():
+    pilot = labelled(run(), 60)
+    step = trueup.plan(pilot, human="human", labels=240, **SCALE).mean.curve[-1]
+    mean = validated(labelled(pilot, 240, human="human")).mean
+    assert step.margin == pytest.approx((mean.high - mean.low) / 2, rel=0.2)

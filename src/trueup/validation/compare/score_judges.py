@@ -30,7 +30,7 @@ from trueup.validation.table.columns import EMPTY
 class ScoreVersus:
     """A judge minus the baseline, on the labels that are fair to both."""
 
-    verdict: str
+    verdict: str  # better, worse, same or not yet known
     labels: int
     labels_needed: int | None  # further ones; None if settled, or if no number would do
     difference: Estimate  # in mean error
@@ -46,9 +46,9 @@ class ScoreStanding:
     trial: bool  # it graded only labelled items
     unjudged: int  # of the items or, on trial, of the labelled ones
     labels: int
-    bias: Estimate
-    mean_error: Estimate
-    correlation: Estimate
+    bias: Estimate  # its score minus the true one, on average
+    mean_error: Estimate  # the same without the sign
+    correlation: Estimate  # Pearson's, with the true score
     labels_saved: Estimate  # the share of random labels that it saves, for the mean
     spend_per_1000: float | None  # in USD
     shown: int  # labels that its author had seen, and that never count for it
@@ -57,6 +57,8 @@ class ScoreStanding:
 
 @dataclass(frozen=True)
 class ScoreRanking(Rendered):
+    """The judges of a score on `scale`. Each is compared with the one named `baseline`."""
+
     baseline: str
     scale: Scale
     judges: tuple[ScoreStanding, ...]  # the smallest mean error first

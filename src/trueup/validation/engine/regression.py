@@ -105,4 +105,4 @@ def _fit(
             )
     support = (prior - volume - len(y) * np.log(max(squares, 0) + _LEAST)) / 2
     held_support = (prior - volumes - counts * np.log(np.maximum(left, 0) + _LEAST)) / 2
-    return slopes, float(support), y - missed, held_support
+    return np.asarray(slopes, float), float(support), y - missed, held_support
