@@ -94,7 +94,7 @@ def shared_rounds(
 def _in_order(runs: Sequence[Sequence[OwnRound]]) -> Iterator[OwnRound]:
     """By time, keeping each run's order. An import goes before any round that lacks labels."""
     waiting = min((r.made for own in runs for r in own if not r.finished), default=np.inf)
-    timed = []
+    timed: list[tuple[float, OwnRound]] = []
     for own in runs:
         times = [min(r.made, waiting - 0.5) if r.imported else r.made for r in own]
         timed += zip(np.maximum.accumulate(times), own, strict=True)

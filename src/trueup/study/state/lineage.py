@@ -16,7 +16,8 @@ from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import Identities, identities, twins, unrelated, wear_of
 from trueup.validation.table.columns import Ints
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 _STATE = """SELECT total_changes(), (SELECT max(id) FROM events), data_version
     FROM pragma_data_version"""
 

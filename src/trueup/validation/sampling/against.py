@@ -45,7 +45,7 @@ def sample_against(
         twins(*(frame[IDENTITY].to_numpy() for frame in reversed(frames))),
         versions.partners(old.frame, new.frame, pair),
         n,
-        np.random.default_rng([seed, 0xA6A1, *map(np.count_nonzero, taken)]),
+        np.random.default_rng([seed, 0xA6A1, *(int(each.sum()) for each in taken)]),
     )
     if found.held is not found.old and not before.share.all():
         before = before.last_resort()  # the items that changed depend on the old run's labels
@@ -77,7 +77,7 @@ def draw_against(
         [read_doubts(frame, aim, sampled) for aim in own]
         for frame, own, sampled in zip(frames, aims, taken, strict=True)
     ]
-    figures = [f for pair in zip(*doubts, strict=True) for f in _figures(*pair, old, new, twin)]
+    figures = [f for a, b in zip(*doubts, strict=True) for f in _figures(a, b, old, new, twin)]
     figures = [need for need in figures if need.any()]
     if not figures:
         raise InputError(
@@ -93,7 +93,7 @@ def draw_against(
             "Label those, and compare the runs."
         )
     n = min(n, int(price.sum()))
-    inputs = max(round(n / price[price > 0].mean()), 1) + np.count_nonzero(matters & (price == 0))
+    inputs = max(round(n / price[price > 0].mean()), 1) + int((matters & (price == 0)).sum())
     need = compromise(((1, need) for need in figures), inputs) / np.sqrt(np.maximum(price, 1))
 
     keys = [np.append(own[0].verdicts, 0)[at] for own, at in zip(doubts, rows, strict=True)]
@@ -133,8 +133,8 @@ def _figures(before: Doubts, after: Doubts, old: Ints, new: Ints, twin: Ints) ->
             squares += (old >= 0) * (then**2 * before.variance)[old]
             squares += (new >= 0) * moved**2 * after.variance[new]
         found.append(np.sqrt(squares))
-    for then, now in zip(before.limits, after.limits, strict=True):
-        found.append(((new >= 0) & now[new] & ~(same & then[twin])).astype(float))
+    for was, is_now in zip(before.limits, after.limits, strict=True):
+        found.append(((new >= 0) & is_now[new] & ~(same & was[twin])).astype(float))
     return found
 
 

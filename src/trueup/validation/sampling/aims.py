@@ -98,7 +98,8 @@ class Doubts:
 def read_doubts(frame: pd.DataFrame, aim: SampleAim, selected: Mask) -> Doubts:
     """For a comparison of versions. The variance allows for a version that fools the judge."""
     answers = LabelledTable(frame, aim.spec).answers()
-    pilot, stakes, limits = _pilot(frame, answers, selected), [np.ones(len(frame))], []
+    pilot, stakes = _pilot(frame, answers, selected), [np.ones(len(frame))]
+    limits: list[Mask] = []
     if scores := answers.scores:
         guess, variance = _guess_score(
             Regression(frame, aim.spec.evidence, scores.verdict), scores, pilot
