@@ -140,7 +140,7 @@ def _judge_moves(
             sign = 1 if now > before else -1
             moved, variance = series.gap(0, count, count + 1, sign)
             least = smallest_shift(_share(before, scale)) * (scale.span if scale else 1)
-            if moved > max(_z(1 - JUDGE_ALARM / 2) * np.sqrt(variance), least):
+            if moved > np.maximum(_z(1 - JUDGE_ALARM / 2) * np.sqrt(variance), least):
                 yield Change(earlier[0][0], place, place, sign), before, now
                 earlier.clear()
         earlier.append((place, run.raw))

@@ -17,7 +17,7 @@ from scipy.special import log_ndtr, logsumexp
 
 from trueup.validation.engine.draws import SETTLED_HIGH, SETTLED_LOW, Draws
 from trueup.validation.engine.labels_needed import TAIL, skip_room
-from trueup.validation.table.columns import Floats
+from trueup.validation.table.columns import Floats, Ints
 
 SIZE = 0.5  # the prior spread of a change, in standard deviations of one label
 HALF_BY = 8  # half of the prior's spread part is on a change within this many runs
@@ -106,8 +106,8 @@ class Series:
                 factor = log_bayes_factor(moved, variance, self.label_variance(start, since))
                 scores[row] = factor + np.log(_prior(start, since, hints, sign))
             if logsumexp(scores) >= -np.log(risk):
-                row, best = np.unravel_index(scores.argmax(), scores.shape)
-                yield Change(start, int(since[best]), shown, 2 * int(row) - 1)
+                row, best = divmod(int(scores.argmax()), len(since))
+                yield Change(start, int(since[best]), shown, 2 * row - 1)
                 start = int(since[best])
 
     def _mean(self, sums: Floats, start: ArrayLike, stop: ArrayLike) -> Floats:
@@ -127,7 +127,7 @@ def log_bayes_factor(moved: Floats, variance: Floats, label_variance: Floats | f
     return np.asarray(np.log(2) + log_ndtr(z) + (z**2 - np.log1p(spread / variance)) / 2)
 
 
-def _prior(start: int, since: Floats, hints: Mapping[int, int], sign: int) -> Floats:
+def _prior(start: int, since: Ints, hints: Mapping[int, int], sign: int) -> Floats:
     """Over all later runs and both signs, it adds up to at most 1."""
     age = since - start + HALF_BY
     prior = (1 - HINTED) / 2 * HALF_BY / (age * (age - 1))
