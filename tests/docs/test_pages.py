@@ -10,16 +10,19 @@ import sys
 import pytest
 from support import ROOT
 from support.provider import Provider
-from support.studies import cli
+from support.studies import cli, invoke
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+import trueup
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 def follow(page, folder, **environment):
     """Do what a page's `sh`, `python` and named `toml` blocks say; gives each command's output."""
     said, env = [], os.environ | {"COLUMNS": "400"} | environment
     text = (ROOT / "docs" / page).read_text()
-    for kind, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+    for kind, block in re.findall(BLOCK, text):
         if kind == "python":
             subprocess.run([sys.executable, "-c", block], cwd=folder, env=env, check=True)
         elif named := re.match(r"# (added to )?(\w+\.toml)\n", block):
@@ -51,12 +54,50 @@ def test_the_tutorial(tmp_path):
 
 @pytest.mark.slow
 def test_the_week(tmp_path):
-    said = follow("week.md", tmp_path)
+    said = follow("guides/week.md", tmp_path)
     last = dict(said)
     assert "not yet known" not in last["compare --judges --matters missed"].splitlines()[0]
     assert "agent-2 is better" in last["compare agent-1 agent-2"]
     before, after = (text for command, text in said if command == "history")
     assert "200 (200 carried)" in before and "400 (200 carried)" in after
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guides") / "trueup-demo"
+    trueup.Study.demo(folder)
+    return folder
+
+
+def opening(page):
+    """A guide's text before its first section."""
+    return page.read_text().split("\n## ")[0]
+
+
+def words(text):
+    """Without line breaks, rules and dates, which differ from one terminal and day to the next."""
+    return " ".join(re.sub(r"─+|\d{4}-\d\d-\d\d", "", text).split())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if page.parent.name == "guides" and "```console" in opening(page)],
+    ids=lambda page: page.name,
+)
+def test_a_guide_opens_with_real_output(page, demo, tmp_path):
+    folder = shutil.copytree(demo, tmp_path / demo.name)
+    for kind, block in re.findall(BLOCK, opening(page)):
+        if block.startswith("# added to trueup.toml"):
+            with (folder / "trueup.toml").open("a") as file:
+                file.write(block)
+        elif kind == "console":
+            steps = re.findall(r"^\$ trueup (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE)
+            for command, quoted in steps:
+                said = words(invoke(folder, *shlex.split(command)).stdout)
+                for part in quoted.split("...\n"):
+                    assert words(part) in said
+            assert quoted.strip()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
