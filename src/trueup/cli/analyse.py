@@ -16,8 +16,12 @@ Human = Annotated[str | None, Option(metavar="COL", help="With files: the column
 def validate(
     ctx: Context,
     file: Annotated[Path, Argument(help="A table or an agent's log.")],
-    judge: Annotated[str, Option(metavar="COL", help="The column of verdicts.")],
-    human: Annotated[str, Option(metavar="COL", help="The labels; empty where there is none.")],
+    judge: Annotated[
+        list[str], Option(metavar="COL", help="The verdicts. Repeat it for each question.")
+    ],
+    human: Annotated[
+        list[str], Option(metavar="COL", help="The labels, or empty. Repeat it for each question.")
+    ],
     sampling: o.Sampling = None,
     positive: o.Positive = None,
     answers: o.Answers = None,
@@ -34,12 +38,19 @@ def validate(
     json: o.Json = False,
 ) -> None:
     """Give the report's figures for any table, with no study."""
-    from trueup.validation.validate.api import validate_table
+    from trueup.validation.validate.api import validate_table, validate_tables
+    from trueup.validation.validate.several_questions import by_columns
 
-    source = o.file_source(ctx, file, judge, human)
-    table = source.table([by])
+    source, further = o.file_source(ctx, file, judge[0], human[0]), [*judge[1:], *human[1:]]
+    if further and source.costs:
+        raise InputError("--costs is for one question. Leave it out, or name one --judge.")
+    table, mixes = source.table([by], verdicts=further), prevalence or ()
     with source.naming():
-        result = validate_table(table, by=by, prevalence=prevalence or (), seed=seed)
+        result = (
+            validate_tables(by_columns(table, judge, human), by=by, prevalence=mixes, seed=seed)
+            if further
+            else validate_table(table, by=by, prevalence=mixes, seed=seed)
+        )
     emit(result, json, html)
 
 

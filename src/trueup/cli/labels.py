@@ -34,6 +34,10 @@ def sample(
         str | None,
         Option(metavar="RUN", help="An earlier version: label both runs, where they differ."),
     ] = None,
+    whole_clusters: Annotated[
+        bool,
+        Option("--whole-clusters", help="Draw every item of some clusters: about N items in all."),
+    ] = False,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -48,6 +52,7 @@ def sample(
         aim=aim,
         compare=compare or (),
         against=against,
+        whole_clusters=whole_clusters,
         seed=seed,
     )
     emit(drawn, json)

@@ -38,6 +38,7 @@ def sample(
     aim: str = "both",
     compare: Sequence[str] = (),
     against: str | None = None,
+    whole_clusters: bool = False,
     seed: int = 0,
 ) -> Sampled:
     """Draw the next round of `n` items. Every question may be asked of them.
@@ -50,8 +51,14 @@ def sample(
     go where they differ. No item is drawn whose id and shown content another run has sampled.
     If `run` names several, as "*" does, they share the `n` items: at first evenly, and then most
     to the runs that `compare(rank=True)` cannot yet tell apart.
+    `whole_clusters` draws every item of some clusters, about `n` items in all. `report` then also
+    gives the share of clusters whose items are all positive, and of those with any.
     """
     with study.store.db.writing():
+        if whole_clusters and (against is not None or len(study.runs(run)) > 1):
+            raise InputError(
+                "--whole-clusters is for one run. Name it with --run, and no --against."
+            )
         if against is None and len(runs := study.runs(run)) > 1:
             if compare:
                 raise InputError("--compare is for one run. Name it with --run.")
@@ -60,9 +67,8 @@ def sample(
                 return sample_runs(study, n, runs, question, aim, seed, draw)
         chosen = study.run(run)
         if against is None:
-            return draw_round(
-                study, chosen, n, question=question, aim=aim, compare=compare, seed=seed
-            )
+            draw = partial(draw_round, study, question=question, aim=aim, seed=seed)
+            return draw(chosen, n, compare=compare, whole_clusters=whole_clusters)
         if compare:
             raise InputError("--against and --compare aim at different things. Give one of them.")
         return _draw_against(study, study.run(against), chosen, n, question, aim, seed)
@@ -76,6 +82,7 @@ def draw_round(
     question: str | None = None,
     aim: str = "both",
     compare: Sequence[str] = (),
+    whole_clusters: bool = False,
     seed: int = 0,
     made: int | None = None,
     clocks: pd.Series | None = None,
@@ -87,6 +94,7 @@ def draw_round(
         n,
         aims(pick.tables, aim, compare),
         cluster=pick.tables[0].table.spec.cluster,
+        whole_clusters=whole_clusters,
         # Runs that shared their draws would again sample the ids that a judge was tuned on.
         seed=seed + (study.store.sharing.stream(run) << 32),
         clocks=clocks,

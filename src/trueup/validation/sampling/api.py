@@ -12,6 +12,7 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.records import SAMPLINGS
 from trueup.validation.sampling.against import sample_against
 from trueup.validation.sampling.aims import SampleAim, read_needs
+from trueup.validation.sampling.clusters import draw_clusters
 from trueup.validation.sampling.several_runs import sample_by
 from trueup.validation.sampling.systematic import compromise, draw, line_up
 from trueup.validation.table.columns import (
@@ -43,6 +44,7 @@ def sample(
     scale: Sequence[float] | None = None,
     sampling: str | None = None,
     cluster: str | None = None,
+    whole_clusters: bool = False,
     compare: Sequence[str] = (),
     by: str | None = None,
     pair: str | None = None,
@@ -58,6 +60,8 @@ def sample(
     On a frame that was sampled before this draws the next round, aimed by the labels in `human`.
     If those were drawn elsewhere, give their `sampling`: "random" and "by-verdict" labels become a
     round, which the new one adds to.
+    `whole_clusters` draws every row of some clusters, about `n` rows in all. `validate` then also
+    gives the share of clusters whose items are all positive, and of those with any.
     `compare` names further decision columns, and aims at how their cost differs from the agent's.
     `by` names a column of runs, which share the `n` rows: at first evenly, and then most to the
     runs that `compare(..., by=, rank=True)` cannot yet tell apart. Their draws favour the same
@@ -76,6 +80,8 @@ def sample(
         judge, human, evidence, parse_costs(costs), positive, answers, sampling, scale=scale
     )
     aims = [SampleAim(spec, compare)]
+    if whole_clusters and (against is not None or by is not None):
+        raise InputError("`whole_clusters` is for one run. Leave out `against` and `by`.")
     if against is not None:
         if by is not None or compare or human is None:
             raise InputError(
@@ -93,7 +99,7 @@ def sample(
     if by is None:
         if pair is not None:
             raise InputError("`pair` is for several runs. Name their column with `by`.")
-        return sample_for(frame, n, aims, cluster=cluster, seed=seed)
+        return sample_for(frame, n, aims, cluster=cluster, whole_clusters=whole_clusters, seed=seed)
     check_sample(frame, n, aims, seed)
     table = LabelledTable(frame, spec).with_spec(cluster=cluster)
     one_run = partial(sample_for, aims=aims, cluster=cluster)
@@ -107,6 +113,7 @@ def sample_for(
     aims: Sequence[SampleAim],
     *,
     cluster: str | None = None,
+    whole_clusters: bool = False,
     seed: int = 0,
     clocks: pd.Series | None = None,
 ) -> pd.DataFrame:
@@ -128,6 +135,19 @@ def sample_for(
     share = rounds.reliance(n)
     chances = np.full(len(frame), np.nan)
     chances[left] = compromise(((w, (need * share)[left]) for w, need in needs.figures), n)
+
+    if whole_clusters:
+        if clusters is None:
+            raise InputError(
+                "to sample clusters whole, name their column with `cluster` "
+                "(in a study, under [items] in trueup.toml)."
+            )
+        chances[left], rows = draw_clusters(
+            clusters[left], chances[left], needs.guesses[0][left], rng
+        )
+        # Recorded, since these labels give too narrow an interval if `cluster` is forgotten.
+        marked = SampleColumns(given).with_clusters(frame[str(cluster)].to_numpy())
+        return SampleColumns(marked).with_rounds(rounds.add(chances, left[rows]))
 
     sizes = np.log2(chances[left] / chances[left].min()).astype(np.int16)
     keys = [key[left] for key in (*needs.strata, *needs.guesses, *needs.evidence)] + [sizes]

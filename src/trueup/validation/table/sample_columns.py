@@ -31,6 +31,11 @@ _SHARE, _UNSHOWN, _WEAR = "sample_share", "sample_unshown", "sample_wear"
 _RESTORE = "the row is in the sample, but this cell does not say how. Restore what `sample` wrote."
 
 
+def allowed_gap(expected: float) -> float:
+    """How far a round's size may be from the sum of its inclusions, if no row is missing."""
+    return float(6 * np.sqrt(expected) + 3)
+
+
 @dataclass(frozen=True, eq=False)
 class SampleColumns:
     frame: pd.DataFrame
@@ -119,7 +124,7 @@ class SampleColumns:
                 continue  # the items that changed since may have been chosen for their labels
             # If no row is left over, the last round had no choice.
             cut = r == last and selected.all() and expected < drawn - 0.5 and not carried
-            if answered.any() and (cut or abs(drawn - expected) > 6 * np.sqrt(expected) + 3):
+            if answered.any() and (cut or abs(drawn - expected) > allowed_gap(expected)):
                 raise InputError(
                     f"column {name!r} adds up to a sample of {expected:,.0f}, but {drawn:,} rows "
                     "are in it. Pass the whole table as `sample` wrote it: every row, labelled or "

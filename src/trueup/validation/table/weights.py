@@ -34,6 +34,7 @@ class Design:
     whole: bool = True  # of a held-out design: every batch kept a test label
     stands: Floats | None = None  # of a held-out design: how many items each unshown one stands for
     runs: tuple["PooledRun", ...] = ()  # of a table that pools several
+    drawn: Rounds | None = None  # the rounds that the weights come from
 
     def declared_random(self) -> Iterator[Mask]:
         """Each set of items of which some labels are declared a random sample."""
@@ -213,7 +214,7 @@ def _weigh(scheme: str, reached: Mask, rounds: Rounds | None, verdict: Ints | No
     rows = np.flatnonzero(reached)
     if rounds:
         weights, typical, largest = rounds.weigh(reached)
-        return Design(scheme, rows, weights[rows], typical, largest)
+        return Design(scheme, rows, weights[rows], typical, largest, drawn=rounds)
     if scheme == "by-verdict" and verdict is not None:
         items = np.bincount(verdict + 1)
         labels = np.bincount(verdict[rows] + 1, minlength=len(items))

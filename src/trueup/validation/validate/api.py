@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import nan, sqrt
 from numbers import Real
+from typing import overload
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,7 @@ from trueup.validation.table.columns import EMPTY, Floats, categories, listed
 from trueup.validation.table.costs import CostsLike, parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.validate.agent import agent_figures, cell_cost, matrix, what_if
+from trueup.validation.validate.all_any import per_cluster, per_item
 from trueup.validation.validate.means import with_means, with_segment_means
 from trueup.validation.validate.notes import carried_labels, method, notes
 from trueup.validation.validate.results import (
@@ -39,11 +41,12 @@ from trueup.validation.validate.results import (
     Segment,
     with_cost,
 )
-from trueup.validation.validate.several_questions import gather
+from trueup.validation.validate.several_questions import by_columns, gather
 
 MOST_SEGMENTS = 1000
 
 
+@overload
 def validate(
     frame: pd.DataFrame,
     *,
@@ -66,12 +69,53 @@ def validate(
     pair: str | bool | None = None,
     seen: bool = False,
     seed: int = 0,
-) -> Result:
+) -> Result: ...
+@overload
+def validate(
+    frame: pd.DataFrame,
+    *,
+    judge: list[str],
+    human: list[str],
+    evidence: Sequence[str] = (),
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    scale: Sequence[float] | None = None,
+    sampling: str | None = None,
+    cluster: str | None = None,
+    by: str | None = None,
+    prevalence: float | Sequence[float] = (),
+    seed: int = 0,
+) -> Results: ...
+def validate(
+    frame: pd.DataFrame,
+    *,
+    judge: str | list[str],
+    human: str | list[str] | None,
+    evidence: Sequence[str] = (),
+    costs: CostsLike | None = None,
+    positive: object = None,
+    answers: Sequence[object] | None = None,
+    scale: Sequence[float] | None = None,
+    sampling: str | None = None,
+    cluster: str | None = None,
+    by: str | None = None,
+    prevalence: float | Sequence[float] = (),
+    earlier: str | None = None,
+    trial: bool = False,
+    borrow: Result | None = None,
+    carry: pd.DataFrame | None = None,
+    show: Sequence[str] = (),
+    pair: str | bool | None = None,
+    seen: bool = False,
+    seed: int = 0,
+) -> Result | Results:
     """Measure a judge against people's labels, and correct the rate and cost that it reports.
 
     Args:
         frame: One row an item, labelled or not.
-        judge: The column of verdicts. An empty cell is an unjudged item.
+        judge: The column of verdicts. An empty cell is an unjudged item. With a list here and in
+            `human`, one column for each question, the result has each one in `questions`, and in
+            `per_item` the share of items on which all of them are positive, and any.
         human: The column of labels: empty where there is none, "skipped" where none was settled.
         evidence: Columns known for every item that help predict the truth.
         costs: A cost matrix, in the shape of the `costs` table of trueup.toml.
@@ -81,7 +125,8 @@ def validate(
             numbers in that range. The result then has a `mean`, and no rate.
         sampling: How labels that `sample` did not draw were chosen: "random", "by-verdict",
             "by-truth" or "hand-picked".
-        cluster: A column that groups items which are not independent.
+        cluster: A column that groups items which are not independent. If clusters were sampled
+            whole, `per_cluster` has the share of them with all items positive, and with any.
         by: A column of segments, each of which gets its own figures.
         prevalence: Other true rates, for a what-if.
         earlier: The verdicts of a judge that saw no label, if this one was tuned or is on trial.
@@ -99,8 +144,8 @@ def validate(
     (0.2, 0.26)
     """
     spec = TableSpec(
-        judge,
-        human,
+        None,
+        None,
         evidence,
         parse_costs(costs),
         positive,
@@ -111,6 +156,15 @@ def validate(
         trial,
         scale,
     )
+    if isinstance(judge, list) or isinstance(human, list):
+        if costs is not None or carry is not None or any([earlier, trial, borrow, show, seen]):
+            raise InputError(
+                "`costs`, `earlier`, `trial`, `borrow`, `carry`, `show` and `seen` are for one "
+                "question. Leave them out, or name one column in `judge` and one in `human`."
+            )
+        tables = by_columns(LabelledTable(frame, spec), listed(judge), listed(human))
+        return validate_tables(tables, by=by, prevalence=prevalence, seed=seed)
+    spec = replace(spec, judge=judge, human=human)
     table = LabelledTable(frame, spec)
     if carry is not None:
         table = versions.carry(LabelledTable(carry, spec), table, show, pair, seen).new
@@ -128,7 +182,7 @@ def validate_table(
     seed: int = 0,
 ) -> Result:
     (analysis,) = analyse_readings([read(table, by=by, borrow=_borrowed(borrow))], seed=seed)
-    return summarise(analysis, by=by, prevalence=prevalence)
+    return _with_clusters(summarise(analysis, by=by, prevalence=prevalence), analysis)
 
 
 def validate_tables(
@@ -148,10 +202,21 @@ def validate_tables(
             readings.append(read(table, by=by, borrow=_borrowed((borrow or {}).get(name))))
     analyses = dict(zip(questions, analyse_readings(readings, pair=True, seed=seed), strict=True))
     results = {
-        name: summarise(redrawn([each])[0], by=by, prevalence=prevalence)
+        name: _with_clusters(summarise(redrawn([each])[0], by=by, prevalence=prevalence), each)
         for name, each in analyses.items()
     }
-    return gather(results, analyses)
+    rated = [reading for reading in readings if not reading.answers.scores]
+    return replace(
+        gather(results, analyses),
+        per_item=per_item(rated, seed),
+        per_cluster=per_cluster(rated, seed) if len(rated) > 1 else None,
+    )
+
+
+def _with_clusters(result: Result, analysis: Analysis) -> Result:
+    if result.scale:
+        return result
+    return replace(result, per_cluster=per_cluster([analysis.reading], analysis.bootstrap.seed))
 
 
 def _borrowed(result: Result | None) -> Borrowed | None:

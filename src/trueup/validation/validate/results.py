@@ -106,6 +106,25 @@ class WhatIf:
 
 
 @dataclass(frozen=True)
+class AllAny:
+    """The share of units on which all parts are positive, and on which any is.
+
+    A unit is a cluster or, if `cluster` is None, an item with its questions.
+    """
+
+    cluster: str | None  # the column
+    units: int  # in the run
+    labelled: int = 0  # units that the figures rest on
+    all: Estimate | None = None  # corrected; None where the labels cannot give it: see `note`
+    any: Estimate | None = None
+    raw_all: float | None = None  # the judge's own, among the units that it judged in full
+    raw_any: float | None = None
+    unresolved_all: int = 0  # of `labelled`: a part that has no answer could decide them
+    unresolved_any: int = 0
+    note: str = ""  # why there are no figures, and how to get them
+
+
+@dataclass(frozen=True)
 class Result(Rendered):
     """One question on one run. `tpr` to `confusion` are the judge's; the agent's are in `agent`.
 
@@ -159,6 +178,7 @@ class Result(Rendered):
     by: str | None = None
     segments: tuple[Segment, ...] = ()
     what_if: tuple[WhatIf, ...] = ()
+    per_cluster: AllAny | None = None  # over each cluster's items; None without clusters
     notes: tuple[str, ...] = ()
     # By figure: raw_rate, rate, the judge's figures and, as totals, cost_low and cost_high.
     draws: dict[str, Draws] = field(default_factory=dict, repr=False, compare=False)
@@ -185,6 +205,9 @@ class Results(Rendered):
     cost_per_1000: Estimate | None = None
     cost_per_1000_ends: tuple[Estimate, Estimate] | None = None
     notes: tuple[str, ...] = ()
+    # Over all the questions that have positive answers, if there are two or more.
+    per_item: AllAny | None = None
+    per_cluster: AllAny | None = None
 
 
 _Priced = TypeVar("_Priced", Result, Results)

@@ -1,14 +1,32 @@
 """Several questions on one run: the sum of their costs, and how often they overlap."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
+from trueup.core.errors import InputError
 from trueup.core.results import Estimate
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.table.columns import EMPTY
+from trueup.validation.table.spec import LabelledTable
 from trueup.validation.validate.results import UNKNOWN, Overlap, Result, Results, with_cost
+
+
+def by_columns(
+    table: LabelledTable, judges: Sequence[str], humans: Sequence[str]
+) -> dict[str, LabelledTable]:
+    """A question for each pair of columns, named after its labels."""
+    if len(judges) != len(humans) or len(set(map(str, humans))) < len(humans):
+        raise InputError(
+            "give one column of verdicts (--judge) and one of labels (--human) for each question, "
+            "in the same order. No column of labels may be named twice."
+        )
+    if leaked := set(map(str, humans)).intersection([*table.spec.evidence, *map(str, judges)]):
+        raise InputError(f"{min(leaked)!r} holds labels, so it cannot be verdicts or evidence too.")
+    pairs = zip(judges, humans, strict=True)
+    return {str(human): table.with_spec(judge=judge, human=human) for judge, human in pairs}
 
 
 def gather(results: dict[str, Result], analyses: dict[str, Analysis]) -> Results:

@@ -6,7 +6,7 @@ from trueup.core.results import QuestionWording
 from trueup.report.blocks import Block, Heading, Title, describes, detail, nested
 from trueup.report.format import count, quoted
 from trueup.report.pages.about import rate_name
-from trueup.report.pages.validate import scores
+from trueup.report.pages.validate import all_any, scores
 from trueup.report.pages.validate.accuracy import agent, judge, recap
 from trueup.report.pages.validate.costs import costs, limits
 from trueup.report.pages.validate.method import method
@@ -26,6 +26,7 @@ def sections(
         return
     yield from rates(result, wording, known)
     yield from scores.means(result, "Mean answer")
+    yield from all_any.of_question(result)
     for section in (limits, recap, costs, agent):
         yield from section(result)
     yield from segments(result, rate_name(result.positive, wording))

@@ -8,7 +8,7 @@ from trueup.core.results import About
 from trueup.report.blocks import Block, Lead, Mark, Note, Table, Text, detail
 from trueup.report.format import count, listed, percent, quoted, score
 from trueup.report.pages.about import rate_name, wording_of
-from trueup.report.pages.validate import scores
+from trueup.report.pages.validate import all_any, scores
 from trueup.report.pages.validate.costs import (
     amount,
     cost,
@@ -37,6 +37,7 @@ def overview(
     rated = {name: result for name, result in results.items() if not result.scale}
     if rated:
         yield from _rates(rated, total, about)
+        yield from all_any.of_questions(rated, total)
     yield from _means(results, about)
 
 

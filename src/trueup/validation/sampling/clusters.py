@@ -1,0 +1,45 @@
+"""Drawing clusters whole, so that each drawn cluster's own truth becomes known."""
+
+from math import ceil
+
+import numpy as np
+
+from trueup.core.errors import InputError
+from trueup.validation.sampling.systematic import draw, inclusions, line_up
+from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.table.sample_columns import allowed_gap
+
+
+def draw_clusters(
+    clusters: Ints, chances: Floats, guess: Ints, rng: np.random.Generator
+) -> tuple[Floats, Ints]:
+    """Each item's inclusion, and the drawn items in the order to label them: cluster by cluster.
+
+    `chances` are the inclusions that would suit single items. Their root mean square suits a
+    cluster, and as many clusters are drawn as give about the same number of items.
+    """
+    _, member, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
+    need = np.sqrt(np.bincount(member, chances**2) / sizes)
+    count = round(chances.sum() * need.sum() / (need @ sizes))
+    own = inclusions(need, max(count, 1))
+    _check_sizes(sizes[own < 1], float(own @ sizes))
+    guesses = (np.bincount(member, guess) / sizes).astype(np.intp)
+    order = line_up([sizes, guesses], len(sizes), rng)
+    drawn = order[draw(own[order], rng)]
+    place = np.zeros(len(sizes), np.intp)
+    place[drawn] = rng.permutation(len(drawn)) + 1
+    items = rng.permutation(np.flatnonzero(place[member]))
+    return own[member], items[np.argsort(place[member[items]], kind="stable")]
+
+
+def _check_sizes(sizes: Ints, expected: float) -> None:
+    """In a draw sorted by size, the number of items is off by at most the range of the sizes."""
+    if len(sizes) and np.ptp(sizes) > allowed_gap(expected):
+        enough = max(expected, 1)
+        while np.ptp(sizes) > allowed_gap(enough):
+            enough *= 1.1
+        raise InputError(
+            f"the clusters have from {sizes.min():,} to {sizes.max():,} items, which is too uneven "
+            f"for a sample of this size. Sample {ceil(enough + sizes.max()):,} items or more, "
+            "or leave out `whole_clusters` (--whole-clusters)."
+        )

@@ -1,0 +1,156 @@
+"""The share of units whose parts are all positive, and of those with any positive part.
+
+A unit is an item, whose parts are its questions, or a cluster, whose parts are its items. Units are
+the rows of a new table with a verdict and a truth, which the engine corrects like any other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import nan
+
+import numpy as np
+import pandas as pd
+
+from trueup.core.questions import NOT_APPLICABLE
+from trueup.core.results import Estimate
+from trueup.validation.engine.analysis import analyse_readings
+from trueup.validation.engine.question import Reading
+from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Ints
+from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.weights import Design
+from trueup.validation.table.whole_clusters import cluster_design, units_of
+from trueup.validation.validate.results import AllAny
+
+_NO, _YES, _NEITHER, _UNKNOWN = range(4)  # what a part is; the first three are a unit's answers
+_NO_SAMPLE = "It needs labels that were drawn at random: run `trueup sample N`."
+_APART = "The questions were labelled on different items. `trueup sample N` draws items for all."
+_NOT_WHOLE = (
+    "It needs clusters that were sampled whole, with all their items labelled: "
+    "run `trueup sample N --whole-clusters` (`whole_clusters=True` in Python)."
+)
+
+
+def per_item(readings: Sequence[Reading], seed: int) -> AllAny | None:
+    """Over the questions of each item. None with fewer than two."""
+    if len(readings) < 2:
+        return None
+    base = _base(readings)
+    size = len(base.frame)
+    if note := _why_not(readings, base):
+        return AllAny(None, size, note=note)
+    design = replace(base.design, held_out=None)
+    return _estimate(readings, np.arange(size), design, base.clusters, seed)
+
+
+def per_cluster(readings: Sequence[Reading], seed: int) -> AllAny | None:
+    """Over the items of each cluster, and all these questions. None if no cluster has two items."""
+    if not readings or (base := _base(readings)).clusters is None:
+        return None
+    units = units_of(base.design, base.clusters)
+    if (size := int(units.max()) + 1) == len(units):
+        return None
+    design = None if any(map(_has_no_sample, readings)) else cluster_design(base.design, units)
+    if design is None or _why_not(readings, base):
+        return AllAny(base.cluster, size, note=_NOT_WHOLE)
+    clusters = np.zeros(size, np.intp)  # in a pool, one task may be a unit of several runs
+    clusters[units] = base.clusters
+    recur = clusters.max() + 1 < size
+    found = _estimate(readings, units, design, clusters if recur else None, seed)
+    return replace(found, cluster=base.cluster)
+
+
+def _base(readings: Sequence[Reading]) -> Reading:
+    """The question whose design serves for all: the other questions only add their answers.
+
+    That is the one that people have got least far with, unless another's labels were seen before
+    this version was made: only its weights allow for that.
+    """
+
+    def rank(reading: Reading) -> tuple[int, int]:
+        return -int(SampleColumns(reading.frame).seen_before_run().sum()), len(reading.design.rows)
+
+    return min(readings, key=rank)
+
+
+def _has_no_sample(reading: Reading) -> bool:
+    return reading.design.scheme == "by-truth" or not len(reading.design.rows)
+
+
+def _why_not(readings: Sequence[Reading], base: Reading) -> str:
+    if any(map(_has_no_sample, readings)):
+        return _NO_SAMPLE
+    if not all(each.frame.index.equals(base.frame.index) for each in readings):
+        return _APART
+    asked = np.all([each.answers.truth[base.design.rows] != EMPTY for each in readings], axis=0)
+    return _APART if asked.mean() < 0.5 else ""
+
+
+def _estimate(
+    readings: Sequence[Reading], units: Ints, design: Design, clusters: Ints | None, seed: int
+) -> AllAny:
+    size = len(design.typical)
+
+    def tally(parts: Ints) -> Ints:
+        """Kinds x units: how many of the unit's parts are of each kind."""
+        return np.bincount((parts * size + units).ravel(), minlength=4 * size).reshape(4, size)
+
+    truths = np.array([_kinds(each.answers, each.answers.truth) for each in readings])
+    guesses = np.array([_untuned(each) for each in readings])
+    truth, guess = tally(truths), tally(guesses)
+    said = tally(np.array([_kinds(each.answers, each.answers.verdict) for each in readings]))
+    frame = pd.DataFrame({"negative": guess[_NO], "positive": guess[_YES]})
+    reached = np.isin(np.arange(size), design.rows)
+
+    def corrected(truth: Ints, decisive: int) -> Estimate:
+        answers = Answers(
+            names=("no", "yes", NOT_APPLICABLE),
+            positive=np.arange(3) == _YES,
+            ordered=False,
+            verdict=_combined(guess, decisive, EMPTY),
+            truth=np.where(reached, _combined(truth, decisive, UNRESOLVED), EMPTY),
+        )
+        if _NEITHER not in answers.verdict and _NEITHER not in answers.truth:
+            answers = replace(answers, names=answers.names[:2], positive=answers.positive[:2])
+        reading = Reading(
+            frame, "", "", answers, None, list(frame), None, design, None, clusters, False, None
+        )
+        return analyse_readings([reading], seed=seed)[0].rate().estimate()
+
+    def figure(decisive: int) -> tuple[Estimate, float, int]:
+        found = corrected(truth, decisive)
+        unresolved = int((_combined(truth, decisive, UNRESOLVED)[reached] < 0).sum())
+        if unresolved and not np.isnan(found.value):
+            # Only a unit with no decisive part can be unresolved, so those are unlike the rest.
+            # The bounds allow for any answer. For the value, verdicts fill in the missing parts.
+            filled = corrected(tally(np.where(truths == _UNKNOWN, guesses, truths)), decisive)
+            found = replace(found, value=float(np.clip(filled.value, found.low, found.high)))
+        raw = _combined(said, decisive, EMPTY)[said[_UNKNOWN] == 0]
+        raw = raw[raw != _NEITHER]
+        on_trial = any(each.trial for each in readings)
+        return found, float(raw.mean()) if len(raw) and not on_trial else nan, unresolved
+
+    (every, raw_all, open_all), (some, raw_any, open_any) = figure(_NO), figure(_YES)
+    return AllAny(None, size, len(design.rows), every, some, raw_all, raw_any, open_all, open_any)
+
+
+def _kinds(answers: Answers, codes: Ints) -> Ints:
+    kinds = np.where(answers.positive, _YES, np.where(answers.negative, _NO, _NEITHER))
+    return np.where(codes >= 0, kinds[np.maximum(codes, 0)], _UNKNOWN)
+
+
+def _untuned(reading: Reading) -> Ints:
+    """The verdicts that may predict the truth: none that depend on the labels or the sample."""
+    answers = reading.answers
+    if reading.trial or reading.design.held_out:
+        if reading.earlier is None:
+            return np.full(len(answers.verdict), _UNKNOWN)
+        answers = reading.earlier
+    return _kinds(answers, answers.verdict)
+
+
+def _combined(tally: Ints, decisive: int, unknown: int) -> Ints:
+    """Each unit's answer. One `decisive` part settles it: a negative one for "all", a positive one
+    for "any". Parts that are not applicable are left out."""
+    other = _YES + _NO - decisive
+    cases = [tally[decisive] > 0, tally[_UNKNOWN] > 0, tally[other] > 0]
+    return np.select(cases, [decisive, unknown, other], _NEITHER)

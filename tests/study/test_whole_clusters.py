@@ -1,0 +1,45 @@
+import pytest
+from support.studies import SETTINGS, invoke, items, label, make_study, printed
+
+CLUSTERED = SETTINGS.replace("[items]", '[items]\ncluster = "task"')
+RUDE = '[questions.rude]\nask = "Is it rude?"\nanswers = ["yes", "no"]\npositive = "yes"\n'
+
+
+@pytest.mark.slow
+def test_a_study_gives_all_and_any_over_its_questions_and_then_its_clusters(tmp_path):
+    study = make_study(tmp_path, RUDE, CLUSTERED)
+    frame, other = items(300), items(300, seed=1)
+    frame = frame.assign(task=frame.index // 3, gpt2=other.gpt, truth2=other.truth)
+    study.add(frame, run="w", question="bad", judge="gpt")
+    study.add(frame, run="w", question="rude", judge="gpt2")
+
+    def answer(ids):
+        label(study, frame, ids, question="bad")
+        label(study, frame, ids, column="truth2", question="rude")
+
+    answer(study.sample(60).ids)
+    report = study.report(html=None)
+    assert report.total.per_item.any.low < 0.51 < report.total.per_item.any.high
+    assert report.total.per_cluster.all is None and "--whole-clusters" in str(report)
+
+    answer(printed(tmp_path, "sample", 90, "--whole-clusters")["ids"])
+    report = study.report(html=None)
+    found = report.questions["bad"].result.per_cluster
+    assert found.labelled > 30 and found.any.low < 1 - 0.7**3 < found.any.high
+    assert report.total.per_cluster.labelled == found.labelled
+    assert {"per_cluster.all", "total.per_item.any"} <= set(report.to_frame().figure)
+
+
+def test_a_study_without_clusters_says_where_to_name_them(tmp_path):
+    make_study(tmp_path).add(items(50), run="w", judge="gpt")
+    ended = invoke(tmp_path, "sample", 10, "--whole-clusters")
+    assert ended.returncode and "trueup.toml" in ended.stderr
+
+
+def test_a_file_may_hold_several_questions(tmp_path):
+    frame, other = items(50), items(50, seed=1)
+    frame.assign(gpt2=other.gpt, truth2=other.truth).to_csv(tmp_path / "both.csv")
+    columns = "--judge gpt --human truth --judge gpt2 --human truth2 --positive yes"
+    found = printed(tmp_path, "validate", "both.csv", *columns.split())["per_item"]
+    both = (frame.truth == "yes") & (other.truth == "yes")
+    assert found["all"]["value"] == pytest.approx(both.mean())
