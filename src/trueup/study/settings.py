@@ -200,7 +200,8 @@ class QuestionSettings(JudgeSettings):
         for key in ("answers", "positive", "failing", "pair", "costs", "reasons"):
             if getattr(self, key):
                 raise ValueError(str(not_for_scores(f"`{key}`", "Remove one of the two")))
-        for judge in (self, *self.judges.values()):
+        judges: list[JudgeSettings] = [self, *self.judges.values()]
+        for judge in judges:
             if judge.probability in ("digit", "stated"):
                 what = f'`probability = "{judge.probability}"`'
                 raise ValueError(str(not_for_scores(what, 'Use "logprobs" or "none"')))
