@@ -1,4 +1,4 @@
-"""Coverage and label savings: prints the tables of docs/efficiency.md and redraws its plot.
+"""Coverage and label savings: prints every cell, and redraws the plot of docs/measurements.md.
 
 python benchmarks/efficiency_tables.py [REPEATS] [--data DIR] [--keep FOLDER]
 

@@ -1,4 +1,4 @@
-"""The public data sets, which are not part of this project: docs/efficiency.md says where they are.
+"""The public data sets, which are not part of this project: docs/measurements.md lists them.
 
 A benchmark reads them from `--data DIR`. Without it, it runs its simulated cases only.
 """
@@ -20,7 +20,7 @@ def available() -> bool:
 
 def read(name: str) -> pd.DataFrame:
     if _folder is None or not (path := _folder / f"{name}.csv").is_file():
-        sys.exit(f"{name}.csv was not found. Give its folder with --data; see docs/efficiency.md.")
+        sys.exit(f"{name}.csv was not found. Give its folder with --data (docs/measurements.md).")
     return pd.read_csv(path)
 
 

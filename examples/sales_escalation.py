@@ -6,7 +6,7 @@ cases with the author's labels, and adds their intervals.
     python examples/sales_escalation.py FOLDER
 
 FOLDER must hold sales_escalation.csv and sales_escalation_costs.csv. They are the author's data and
-are not part of this project: docs/efficiency.md says where they come from, and their columns.
+are not part of this project: docs/measurements.md gives their sources and columns.
 """
 
 import sys

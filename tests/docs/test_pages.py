@@ -54,7 +54,7 @@ def test_the_tutorial(tmp_path):
 
 @pytest.mark.slow
 def test_the_week(tmp_path):
-    said = follow("guides/week.md", tmp_path)
+    said = follow("week.md", tmp_path)
     last = dict(said)
     assert "not yet known" not in last["compare --judges --matters missed"].splitlines()[0]
     assert "agent-2 is better" in last["compare agent-1 agent-2"]

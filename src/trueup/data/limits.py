@@ -1,4 +1,4 @@
-"""How much trueup reads before it refuses. docs/files.md states the same figures."""
+"""How much trueup reads before it refuses. docs/guides/files.md states the same figures."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
