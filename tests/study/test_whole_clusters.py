@@ -43,3 +43,19 @@ def test_a_file_may_hold_several_questions(tmp_path):
     found = printed(tmp_path, "validate", "both.csv", *columns.split())["per_item"]
     both = (frame.truth == "yes") & (other.truth == "yes")
     assert found["all"]["value"] == pytest.approx(both.mean())
+
+
+@pytest.mark.slow
+def test_a_new_version_needs_whole_clusters_of_its_own(tmp_path):
+    study, frame = make_study(tmp_path, "", CLUSTERED), items(300)
+    frame["task"] = frame.index // 3
+    study.add(frame, run="v1", judge="gpt")
+    label(study, frame, study.sample(60, whole_clusters=True).ids)
+    changed = frame.text.where(frame.index % 4 > 0, frame.text + " again")
+    study.add(frame.assign(text=changed), run="v2", judge="gpt")
+    result = study.report(html=None).questions["bad"].result
+    assert result.counts.carried and result.per_cluster.all is None
+    label(study, frame, study.sample(90, whole_clusters=True).ids)
+    found = study.report(html=None).questions["bad"].result.per_cluster
+    assert found.labelled > 30 and found.unresolved_any == 0
+    assert found.any.low < 1 - 0.7**3 < found.any.high

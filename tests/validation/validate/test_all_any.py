@@ -84,7 +84,8 @@ def test_a_whole_cluster_sample_remembers_its_clusters():
 
 def test_each_pooled_run_has_its_own_tasks():
     runs = [sampled(tasks(seed=seed), (100, True)) for seed in (1, 2)]
-    found = trueup.validate(trueup.pool(runs), **COLUMNS).per_cluster
+    pooled = trueup.pool([run.assign(id=run.index) for run in runs])
+    found = trueup.validate(pooled, judge="judge", human="human").per_cluster
     assert (found.units, found.labelled) == (400, 50)
     assert found.all.low < 0.8**4 < found.all.high
 

@@ -35,7 +35,8 @@ def pool(
     if id is None and all("id" in frame.columns for frame in named.values()):
         id = "id"
     frame = stack(named)
-    if id is None:
+    # Clusters that were sampled whole hold the ids, and so take their place.
+    if id is None or all(SampleColumns(each).recurring() for each in named.values()):
         return frame
     ids = pd.concat([column(each, id) for each in named.values()])
     if (empty := ids.isna().to_numpy()).any():

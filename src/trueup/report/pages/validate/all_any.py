@@ -51,6 +51,9 @@ def _section(found: AllAny, part: str, positive: str) -> Iterator[Block]:
             f" An unresolved {unit} lacks an answer that could decide it, so each bound gives it "
             "the worst answer. Label what is left, or run `trueup review`."
         )
-    yield Table(header, cells, f"Whole {units}", caption)
-    bars = [Interval(name, share, percent(share)) for name, _, share, _ in rows]
+    yield Table(header, cells, f"Whole {units}" if found.cluster else "", caption)
+    bars = [
+        Interval(f"{n} positive", e, percent(e))
+        for n, e in (("All", found.all), ("Any", found.any))
+    ]
     yield intervals(f"Corrected share of {units}", bars, percent_ticks)
