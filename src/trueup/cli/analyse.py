@@ -76,6 +76,12 @@ def plan(
     tpr: Annotated[float | None, Option(metavar="SHARE", help="A guess, before any label.")] = None,
     tnr: Annotated[float | None, Option(metavar="SHARE", help="A guess, before any label.")] = None,
     skips: Annotated[float, Option(metavar="SHARE", help="The expected share of skips.")] = 0.0,
+    budget: Annotated[
+        float | None, Option(metavar="USD", help="Split this between verdicts and labels.")
+    ] = None,
+    label_price: Annotated[
+        float | None, Option(metavar="USD", help="What one label costs, for --budget.")
+    ] = None,
     aim: Annotated[
         str | None, Option(metavar="WHAT", help="The --aim of `sample`: rate, cost or both.")
     ] = None,
@@ -103,7 +109,7 @@ def plan(
     from trueup.study.sources import StudySource
     from trueup.validation.plan.api import Wish, assume, plan_tables
 
-    source = o.source(ctx, file, judge, human, study_only=["aim"])
+    source = o.source(ctx, file, judge, human, study_only=["aim", "budget", "label_price"])
     if isinstance(source, StudySource):
         result = plan(
             source.study,
@@ -118,6 +124,8 @@ def plan(
             tpr=tpr,
             tnr=tnr,
             skips=skips,
+            budget=budget,
+            label_price=label_price,
             seed=seed,
         )
     elif judge is None:

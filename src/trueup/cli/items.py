@@ -86,6 +86,9 @@ def judge(
     question: Question = None,
     judge: Annotated[str | None, Option(metavar="NAME", help="One judge; by default, all.")] = None,
     labelled: Annotated[bool, Option("--labelled", help="Grade only the labelled items.")] = False,
+    sample: Annotated[
+        int | None, Option(metavar="N", help="Grade a random N items, which stand for all.")
+    ] = None,
     cheap: Annotated[bool, Option("--cheap", help="Use the slow, half-price tier.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate calls and cost.")] = False,
     max_spend: Annotated[float | None, Option(metavar="USD", help="Spend no more.")] = None,
@@ -103,6 +106,7 @@ def judge(
         question=question,
         judge=judge,
         labelled=labelled,
+        sample=sample,
         cheap=cheap,
         dry_run=dry_run,
         max_spend=max_spend,

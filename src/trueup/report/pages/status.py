@@ -16,6 +16,7 @@ class JudgeStatus:
     fingerprint: str
     judged: int
     unjudged: dict[str, int]  # tried without a verdict, by cause
+    sample: int | None = None  # the size of the random sample that it graded, in place of the run
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,14 @@ def _question(question: QuestionStatus, items: int) -> Iterator[Block]:
             j.model or "from a file",
             j.fingerprint[:8],
             f"{j.judged:,}",
-            f"{items - j.judged:,}",
+            f"{sum(j.unjudged.values()) if j.sample else items - j.judged:,}",
         ]
         for j in question.judges
     ]
     yield Table(["Judge", "Model", "Version", "Judged", "Unjudged"], rows, align="lllrr")
     for judge in question.judges:
+        if judge.sample:
+            yield Text(f"{judge.name} graded a random {judge.sample:,} items, which stand for all.")
         if judge.unjudged:
             yield Note(f"{judge.name} gave no verdict on some items: {causes(judge.unjudged)}.")
     parts = [

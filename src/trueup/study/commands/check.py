@@ -18,6 +18,7 @@ from trueup.study.state.case_scores import Replay
 from trueup.study.state.cases import CaseBook
 from trueup.study.state.check_times import looks
 from trueup.study.state.gate_keys import thresholds_for
+from trueup.study.state.judge_samples import progress
 from trueup.study.state.labels import set_aside
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.state.record import read_records
@@ -150,7 +151,7 @@ class _Checker:
             for each in filter(None, (run, baseline, lender))
         }
         own = [self.records[run][asked.name] for asked in questions]
-        self.tables = {each.question.name: each for each in question_tables(own, judge)}
+        self.tables = {t.question.name: t for t in question_tables(own, judge, weighted=True)}
         readings = [read(each.table, borrow=self._borrowed(each)) for each in self.tables.values()]
         found = analyse_readings(readings, pair=True, draws=DRAWS)
         self.analyses = dict(zip(self.tables, found, strict=True))
@@ -294,8 +295,11 @@ class _Checker:
         """Why the question's figures are not those of the current judge and question, if so."""
         if not own.usable.truths and set_aside(self.study, own.question):
             return "The question was reworded. If it means the same, run `trueup keep-labels`."
-        whole = own.judge.tally.tried >= self.run.items
-        if analysis.reading.trial:
+        sampled = progress(own.record, own.judge.version, own.usable.batches)
+        if sampled and not sampled.finished:
+            return f"The judge has not finished its sample: run `trueup {sampled.command}`."
+        whole = bool(sampled) or own.judge.tally.tried >= self.run.items
+        if analysis.reading.trial and not sampled:
             whole = bool((analysis.answers.verdict[analysis.design.rows] >= 0).all())
         if self._substitute(own) or not whole:
             return "The current judge has not graded the run: run `trueup judge`."

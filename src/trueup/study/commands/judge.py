@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 from rich.console import Console
@@ -18,15 +19,20 @@ from trueup.data.store.items import Record, Run
 from trueup.data.store.verdicts import Version
 from trueup.judges.grader import Function
 from trueup.judges.request import is_local
+from trueup.report.format import money
 from trueup.report.pages.progress import Graded, Judged
 from trueup.study.state.few_shot import keep_examples
 from trueup.study.state.images import fetch_images
+from trueup.study.state.judge_samples import record_sample, to_grade
 from trueup.study.state.judges import configured, panels, vote
 from trueup.study.state.leakage import record_trial
 from trueup.study.state.record import QuestionRecord
 from trueup.study.state.required_columns import require_shown
 from trueup.study.state.without_text import require_text
 from trueup.study.workspace import Workspace, runs_in
+from trueup.validation.sampling.judge_sample import LEAST_SAMPLE
+
+USUAL_SAMPLE = 20_000  # see benchmarks/judge_sample.py
 
 
 def judge(
@@ -37,6 +43,7 @@ def judge(
     question: str | None = None,
     judge: str | Function | None = None,
     labelled: bool = False,
+    sample: int | None = None,
     cheap: bool = False,
     dry_run: bool = False,
     max_spend: float | None = None,
@@ -50,9 +57,14 @@ def judge(
     spend in USD, over all judges. `dry_run` only gives the count and the expected spend. `cheap`
     uses the provider's half-price tier, where the model has one.
 
+    `sample` grades a random sample of that many of each run's items, favouring high stakes, and any
+    that have a label. Labels are then drawn within it, and figures are for the whole run. A larger
+    `sample` later, or none, grades only the further items.
+
     A `function` grades in place of the judges of trueup.toml. It is stored as a judge under its own
     name, or under `judge`.
     """
+    _check_sample(sample, labelled)
     chosen = study.pool(run)
     for one in runs_in(chosen):
         require_shown(study, one)
@@ -83,14 +95,41 @@ def judge(
             fetch_images(study, one)
         for name, each in lineup:
             priced, notes = _priced(each, cheap, max_spend)
-            jobs = [JudgeJob(study, one, name, priced, labelled) for one in runs_in(chosen)]
+            jobs = [JudgeJob(study, r, name, priced, labelled, sample) for r in runs_in(chosen)]
             graded = _sum([j.forecast() if dry_run else j.grade(meter, **options) for j in jobs])
+            if dry_run and len(jobs) == 1 and not (labelled or sample):
+                notes += _saving(graded)
             done.append(replace(graded, notes=(*notes, *graded.notes) if graded.items else ()))
             if function and not dry_run:
                 study.store.db.record("callable", judge=each.fingerprint)
         for name, panel in () if dry_run else voting:
             done.append(_sum([vote(study, one, name, panel) for one in runs_in(chosen)]))
+            for one in runs_in(chosen) if sample else ():
+                record_sample(study, one, panel.fingerprint, int(sample or 0))
     return Judged(chosen.name, dry_run, tuple(done))
+
+
+def _check_sample(sample: int | None, labelled: bool) -> None:
+    if sample is None:
+        return
+    if labelled:
+        raise InputError("--sample grades the labelled items too. Drop --labelled.")
+    if not isinstance(sample, Integral) or sample < LEAST_SAMPLE:
+        raise InputError(f"sample is {sample!r}. Give a number of items, {LEAST_SAMPLE} or more.")
+
+
+def _saving(graded: Graded) -> list[str]:
+    """What a sample would save, if the work is at least twice its size."""
+    calls = graded.items - graded.cached
+    if calls < 2 * USUAL_SAMPLE:
+        return []
+    share = 1 - USUAL_SAMPLE / calls
+    spend = f" (about {money(graded.spend * share)})" if graded.spend else ""
+    return [
+        f"With up to 300 labels, a sample of {USUAL_SAMPLE:,} items usually gives an interval "
+        f"within 5% of the one from all items. `trueup judge --sample {USUAL_SAMPLE}` saves "
+        f"{calls - USUAL_SAMPLE:,} calls{spend}. `trueup plan` then says whether it is enough."
+    ]
 
 
 def _passed(
@@ -138,7 +177,13 @@ class JudgeJob:
     """One judge's work on one run."""
 
     def __init__(
-        self, study: Workspace, run: Run, name: str, judge: judges.Judge, labelled: bool
+        self,
+        study: Workspace,
+        run: Run,
+        name: str,
+        judge: judges.Judge,
+        labelled: bool,
+        sample: int | None = None,
     ) -> None:
         self.study, self.run, self.name, self.judge = study, run, name, judge
         self.verdicts = study.store.verdicts
@@ -146,9 +191,12 @@ class JudgeJob:
         tally = self.verdicts.tally(self.version, run)
         self.count = run.items - tally.judged
         self.only: list[int] | None = None
-        # Once every item was tried, retrying just the labelled ones would set them apart.
-        if labelled and tally.tried < run.items:
-            wanted = QuestionRecord(study, judge.question, run).truths
+        # Once every item was tried, retrying just some of them would set those apart.
+        partly = tally.tried < run.items
+        self.sample = int(sample) if sample and sample < run.items and partly else None
+        if self.sample or (labelled and partly):
+            record = QuestionRecord(study, judge.question, run)
+            wanted = to_grade(record, self.sample) if self.sample else list(record.truths)
             if not wanted:
                 raise InputError(f"The run has no labels for {judge.question.name!r} to try it on.")
             known = self.verdicts.get(self.version, run, wanted) if self.version else {}
@@ -186,7 +234,9 @@ class JudgeJob:
             version = self.verdicts.register(
                 judge.fingerprint, judge.question, self.name, judge.model, judge.definition
             )
-        if self.only:
+        if self.sample:
+            record_sample(self.study, self.run, judge.fingerprint, self.sample)
+        elif self.only:
             record_trial(self.study, version, self.run)
         items = cached = 0
         waiting: list[tuple[int, Verdict]] = []

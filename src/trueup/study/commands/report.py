@@ -17,6 +17,7 @@ from trueup.study.commands.disagreements import mistakes
 from trueup.study.commands.report_runs import other_runs
 from trueup.study.outputs import write_page
 from trueup.study.state.about import with_about
+from trueup.study.state.judge_samples import progress
 from trueup.study.state.labels import SIMULATED, by_item, set_aside
 from trueup.study.state.leakage import READ_ONLY, mark_shown
 from trueup.study.state.lineage import not_carried
@@ -56,7 +57,8 @@ def report(
         raise InputError("`by` takes the name of one column.")
     chosen = study.pool(run)
     records = read_records(study, chosen, study.questions(question))
-    tables = {t.question.name: t for t in question_tables(records, judge, [by] if by else [])}
+    found = question_tables(records, judge, [by] if by else [], weighted=True)
+    tables = {each.question.name: each for each in found}
     lenders = [] if borrow is None else [_lender(t, study.pool(borrow)) for t in tables.values()]
     results = validate_tables(
         {name: each.table for name, each in tables.items()},
@@ -107,6 +109,10 @@ def _question(own: QuestionTable, result: Result, seed: int) -> QuestionReport:
     judge, (compared, wrong) = own.judge, mistakes(own)
     untried = own.record.run.items - judge.tally.tried
     notes = [note for run in runs_in(own.record.run) for note in not_carried(own.record.study, run)]
+    if sampled := progress(own.record, judge.version, own.usable.batches):
+        untried = 0
+        if not sampled.finished:
+            notes.append(f"The judge has not finished its sample. Run `trueup {sampled.command}`.")
     if compared and not mark_shown(own.record):
         wrong = []
         notes.append(f"The judge's mistakes are not listed: {READ_ONLY}.")

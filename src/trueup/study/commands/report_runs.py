@@ -63,7 +63,8 @@ def _analysed(
 ) -> OtherRun:
     records = read_records(study, run, study.questions(question))
     try:
-        tables = {each.question.name: each.table for each in question_tables(records, judge)}
+        found = question_tables(records, judge, weighted=True)
+        tables = {each.question.name: each.table for each in found}
         results = validate_tables(tables, seed=seed)
     except InputError as error:
         return OtherRun(run.name, run.added, run.items, error=str(error))

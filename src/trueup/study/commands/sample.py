@@ -158,7 +158,8 @@ class _Candidates:
         aimed = study.questions(question)
         others = [each for each in study.questions() if each not in aimed]
         records = read_records(study, run, [*aimed, *others])
-        tables, items = with_decisions(records[: len(aimed)], compare), records[0].items
+        tables = with_decisions(records[: len(aimed)], compare, weighted=True)
+        items = records[0].items
         keys = items.keys[~items.keys.isin(items.outsiders)]
         columns = dict(columns_for_next_round(records).loc[keys].items())
         for each in tables:

@@ -8,7 +8,8 @@ import numpy as np
 from trueup.data.record import changes
 from trueup.report.pages.status import JudgeStatus, QuestionStatus, Status
 from trueup.study.state import queues
-from trueup.study.state.judges import judges_on
+from trueup.study.state.judge_samples import progress, sizes_asked
+from trueup.study.state.judges import JudgeOnRun, judges_on
 from trueup.study.state.label_weights import with_carried
 from trueup.study.state.labels import set_aside
 from trueup.study.state.lineage import twins_in
@@ -31,7 +32,7 @@ def status(study: Workspace, *, run: str | None = None, question: str | None = N
         records = read_records(study, chosen, study.questions(question))
         standing = tuple(map(_standing, records))
         sampled = sum(len(batch.members) for batch in records[0].items.rounds)
-        command = _next(standing, chosen.items) or _next_with_carried(records, standing)
+        command = _next(records, standing) or _next_with_carried(records, standing)
     if run is not None:
         command += f" --run {shlex.quote(run)}"
     return Status(chosen.name, runs, sampled, standing, f"trueup {command}", chosen.items, *behind)
@@ -47,7 +48,7 @@ def _standing(record: QuestionRecord) -> QuestionStatus:
     return QuestionStatus(
         name=question.name,
         judges=tuple(
-            JudgeStatus(s.name, s.model, s.fingerprint, s.tally.judged, s.tally.unjudged)
+            JudgeStatus(s.name, s.model, s.fingerprint, *s.tally, _sample(record, s))
             for s in judges_on(record).values()
         ),
         labels=states.count("settled"),
@@ -63,6 +64,25 @@ def _standing(record: QuestionRecord) -> QuestionStatus:
         worn_out=sum(worn for worn, _ in coverage),
         uncovered=sum(int(uncovered.sum()) for _, uncovered in coverage),
     )
+
+
+def _sample(record: QuestionRecord, judge: JudgeOnRun) -> int | None:
+    sampled = progress(record, judge.version, record.truths)
+    return sampled.finished if sampled else None
+
+
+def _to_judge(records: Sequence[QuestionRecord]) -> str | None:
+    """The command for the judges' unfinished work. What lies outside a sample is none."""
+    behind = False
+    for record in (each for whole in records for each in whole.members or [whole]):
+        for judge in judges_on(record).values():
+            if sampled := progress(record, judge.version, record.truths):
+                behind |= bool(judge.model) and sampled.finished != sampled.asked
+            else:
+                behind |= bool(judge.model) and judge.tally.tried < record.run.items
+    # An edited judge has no sample of its own yet, and should not be sent the whole run.
+    size = max(sizes_asked(records[0].study, records[0].run), default=None)
+    return None if not behind else f"judge --sample {size}" if size else "judge"
 
 
 def _coverage(record: QuestionRecord) -> tuple[int, Mask]:
@@ -92,15 +112,15 @@ def _next_with_carried(
     return command
 
 
-def _next(standing: tuple[QuestionStatus, ...], items: int) -> str | None:
+def _next(records: Sequence[QuestionRecord], standing: tuple[QuestionStatus, ...]) -> str | None:
     def any_of(*counts: str) -> bool:
         return any(getattr(each, name) for each in standing for name in counts)
 
     judges = [judge for each in standing for judge in each.judges if judge.model]
     tried = [judge.judged + sum(judge.unjudged.values()) for judge in judges]
     labels_first = any_of("to_push", "waiting") and not any(tried)
-    if min(tried, default=items) < items and not labels_first:
-        return "judge"
+    if not labels_first and (command := _to_judge(records)):
+        return command
     if any_of("to_push"):
         return "push"
     if any_of("waiting"):
@@ -108,5 +128,5 @@ def _next(standing: tuple[QuestionStatus, ...], items: int) -> str | None:
     if any_of("ties", "skips"):
         return "review"
     if any(each.labels <= each.hand_picked for each in standing):
-        return f"sample {min(items, 100)}"
+        return f"sample {min(records[0].run.items, 100)}"
     return None

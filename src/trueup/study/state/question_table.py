@@ -8,23 +8,22 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from trueup.core.costs import Costs
 from trueup.core.errors import InputError
-from trueup.core.questions import Question, fold
+from trueup.core.questions import Question
 from trueup.core.records import SEEN, SKIPPED, UNSETTLED
-from trueup.data.fields import field
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Version
 from trueup.labeling import Truth
 from trueup.study.state.earlier_runs import assisted
+from trueup.study.state.judge_samples import SamplesInUse
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
+from trueup.study.state.known_values import with_known_values
 from trueup.study.state.label_weights import UsableLabels, usable_labels
-from trueup.study.state.leakage import Leakage, is_trial, leakage
+from trueup.study.state.leakage import Leakage, leakage
 from trueup.study.state.lineage import contents
 from trueup.study.state.pools import pooled_table
 from trueup.study.state.record import QuestionRecord
 from trueup.study.state.repeats import cluster_repeats
-from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import Identities
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
@@ -66,10 +65,13 @@ def question_tables(
     columns: Iterable[str] = (),
     *,
     as_of: Run | None = None,
+    weighted: bool = False,
 ) -> list[QuestionTable]:
     """A table for each question of one run. `columns` are further columns of the items.
 
     `as_of` is a later version: labels that were shown before it was added then weigh 1.
+    `weighted` says that the caller weighs verdicts by the judge's sample, if it graded only one.
+    Otherwise, and in a pool, such a judge counts as on trial: only labelled items have a verdict.
     """
     run, settings = records[0].items, records[0].study.settings.items
     wanted = [*settings.evidence, *columns, *filter(None, [settings.cluster])]
@@ -77,7 +79,7 @@ def question_tables(
     if taken := set(wanted).intersection(SampleColumns.NAMES):
         raise InputError(f"trueup uses the column name {taken.pop()!r} itself: rename that column.")
     with run.store.db.reading():
-        return [_table(record, find_judge(record, judge), wanted, as_of) for record in records]
+        return [_table(r, find_judge(r, judge), wanted, as_of, weighted) for r in records]
 
 
 def question_table(record: QuestionRecord, judge: str | None = None) -> QuestionTable:
@@ -119,7 +121,11 @@ def _by_content(part: QuestionTable) -> LabelledTable:
 
 
 def _table(
-    record: QuestionRecord, judge: JudgeOnRun, wanted: Sequence[str], as_of: Run | None = None
+    record: QuestionRecord,
+    judge: JudgeOnRun,
+    wanted: Sequence[str],
+    as_of: Run | None = None,
+    weighted: bool = False,
 ) -> QuestionTable:
     if members := record.members:
         parts = [_table(m, judge._replace(tally=m.tally(judge.version)), wanted) for m in members]
@@ -128,22 +134,24 @@ def _table(
     items = record.items.columns(wanted)
     settings, costs = study.settings.items, record.settings.costs
     usable = usable_labels(record, judge.fingerprint, as_of)
-    frame = (_with_known_values(study, run, items, costs) if costs else items).join(usable.columns)
+    frame = (with_known_values(study, run, items, costs) if costs else items).join(usable.columns)
     human = f"{question.name}.truth"
     answered = {item: cell(truth) for item, truth in usable.truths.items()}
     frame[human] = pd.Series(answered, dtype="str").reindex(frame.index)
     leaked = cache(partial(leakage, record))
+    by_truth_or_verdict = usable.sampling in ("by-truth", "by-verdict")
+    samples = SamplesInUse(record, judge, usable.batches, weighted and not by_truth_or_verdict)
 
     def independent(version: Version | None) -> bool:
         """Whether its verdicts depend neither on the labels nor on which items were labelled."""
         tuned = leaked(version).batches.keys() & usable.batches.values()
-        return bool(version and not tuned and not is_trial(study, version, run))
+        return bool(version and not tuned and not samples.on_trial(version))
 
     attached: dict[str, Version | None] = {}
 
     def attach(version: Version | None, prefix: str) -> list[str]:
         attached[f"{question.name}.{prefix}"] = version
-        found = record.verdicts(version).add_prefix(f"{question.name}.{prefix}")
+        found = samples.verdicts(version).add_prefix(f"{question.name}.{prefix}")
         verdict, probability = found.columns
         frame[[verdict, probability]] = found
         return [verdict, probability] if found[probability].notna().any() else [verdict]
@@ -152,7 +160,7 @@ def _table(
     trial, earlier, earlier_verdict = False, None, None
     if dependent := bool(judge.version and not independent(judge.version)):
         assert judge.version
-        evidence, trial = [], is_trial(study, judge.version, run)
+        evidence, trial = [], samples.on_trial(judge.version)
         # The rate and cost can still use a judge that saw no label: the most complete and latest.
         if fit := [v for v in record.versions if independent(v) and record.tally(v).judged]:
             earlier = max(fit, key=lambda v: (record.tally(v).judged, v.name == judge.name, v.made))
@@ -176,11 +184,13 @@ def _table(
         scale=question.scale,
     )
     frame = _with_parts(frame, record, usable, leaked(judge.version))
+    if samples.used:
+        frame = SampleColumns(frame).with_judge_sample(samples.used)
     frame = frame.drop(index=list(usable.outsiders))
     keys = frame.index
     table = LabelledTable(frame.set_axis(pd.Index(record.items.ids[keys], name="id")), spec)
     # Imported and carried labels were not drawn independently of the earlier runs' labels.
-    if not (dependent or question.scale or usable.carried or record.declared):
+    if not (dependent or question.scale or usable.carried or record.declared or samples.used):
         table = assisted(table, record, attached)
     if settings.cluster is None:
         table = cluster_repeats(table, record.items.inputs[keys])
@@ -204,24 +214,3 @@ def _with_parts(
             del tuned[item]
     part = pd.Series(parts, dtype="str").reindex(frame.index)
     return SampleColumns(frame).with_parts(part, np.asarray(frame.index.isin(tuned)))
-
-
-def _with_known_values(
-    study: Workspace, run: Run, frame: pd.DataFrame, costs: Costs
-) -> pd.DataFrame:
-    """A value that a cost cell names, and that only other runs hold, is not a typo."""
-    named: dict[str, set[str]] = {}
-    for cell in costs.cell:
-        for name, values in (*cell.where.items(), (costs.decision, cell.decision)):
-            if name is not None:
-                named.setdefault(name, set()).update(values)
-    for name, wanted in named.items():
-        column = frame[name].astype("str").astype("category")
-        held = set(map(fold, column.cat.categories))
-        if absent := {fold(value): value for value in wanted if fold(value) not in held}:
-            others = (other for other in study.store.items.runs() if other.key != run.key)
-            records = (item.record for other in others for item in study.store.items.stream(other))
-            seen = {fold(field(record, name)) for record in records}
-            known = [value for folded, value in absent.items() if folded in seen]
-            frame = frame.assign(**{name: column.cat.add_categories(known)})
-    return frame

@@ -69,7 +69,9 @@ def weighted_kappa(totals: Totals, answers: Answers, rows: Ints) -> Draws:
     applicable = answers.positive | answers.negative
     steps = np.arange(len(applicable), dtype=float)
     apart = (steps[:, None] - steps) ** 2 * applicable[:, None]  # truth x verdict
-    mix = np.bincount(answers.verdict[rows], minlength=len(steps)) / max(len(rows), 1)
+    weights = None if totals.expansion is None else totals.expansion[rows]
+    counts = np.bincount(answers.verdict[rows], weights, len(steps))
+    mix = counts / (counts.sum() or 1)
     observed, chance = apart[:, answers.verdict], (apart @ mix)[:, None]
     expected = totals.total(chance, rows)
     if not expected.value > 0:

@@ -46,6 +46,8 @@ class Analysis:
     ) -> None:
         """`source` is an analysis of the same labels, whose predictions are reused."""
         self._beliefs: dict[tuple[int, int], Floats] = source._beliefs if source else {}
+        if reading.expansion is not None:
+            bootstrap = bootstrap.expanded(reading.expansion)
         self.reading, self.bootstrap = reading, bootstrap
         self.answers, self.prices, self.design = reading.answers, reading.prices, reading.design
         self.scheme = "borrowed" if reading.borrow else self.design.scheme
@@ -132,9 +134,11 @@ class Analysis:
             return total * (1 / max(0 if ours is None else len(ours), 1))
         if not total.supported:
             return total * (1 / len(rows))
-        value, reach = total.value / len(rows), (table[:, rows].min(), table[:, rows].max())
-        # Centred first, so that an unseen error moves the top and the bottom together.
         count = self.totals.known(None, rows, 0)
+        if not count.value:  # the judge's sample holds none of them
+            return Draws(np.nan, total.paths, table[:, rows].min(), table[:, rows].max())
+        value, reach = total.value / count.value, (table[:, rows].min(), table[:, rows].max())
+        # Centred first, so that an unseen error moves the top and the bottom together.
         drift = ratio(self.totals.total(table - value, rows), count, -np.inf, np.inf)
         return Draws(value, np.clip(value + drift.paths, *reach), *map(float, reach))
 
@@ -237,9 +241,8 @@ class Analysis:
             self._beliefs[key] = self._predict(design, judge, side)
         belief, scores = self._beliefs[key], self.answers.scores
         fraction = np.nan_to_num(scores.truth) if scores else None
-        return Totals(
-            design, self.bootstrap, truth, belief, side, clusters, design.stands, fraction
-        )
+        weights = design.stands, fraction, self.reading.expansion
+        return Totals(design, self.bootstrap, truth, belief, side, clusters, *weights)
 
     def _predict(self, design: Design, judge: Answers | None, side: Ints) -> Floats:
         """Answers x items: the model's chance of each true answer."""
@@ -308,7 +311,7 @@ class Analysis:
         else:
             among = self._among(self.design, self.unshown(rows))
             tpr, tnr = rogan_gladen.measure(self.totals, self.answers, among)
-        size = self.items if ours is None else len(ours)
+        size = self.totals.known(None, ours, 0).value
         unjudged = 1 - (negatives.value + positives.value) / max(size, 1)
         return Figures(raw, *rogan_gladen.correct(raw, tpr, tnr, unjudged))
 

@@ -1,7 +1,7 @@
 """The random weights behind every interval: one exponential weight for each cluster or item."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,11 @@ class Bootstrap:
         unit = np.abs(sums).max(axis=1, keepdims=True, initial=1e-300)  # keeps float32 in range
         drawn = (sums / unit).astype(np.float32) @ self.weights[: sums.shape[1]]
         return np.asarray(drawn * unit)
+
+    def expanded(self, expansion: Floats) -> "Bootstrap":
+        """For items that each stand for this many: every draw is still scaled to the run's size."""
+        sizes = np.bincount(self.pool, expansion, len(self.weights)).astype(float)
+        return replace(self, scale=len(expansion) / self.draw(sizes[None])[0])
 
 
 def bootstraps(

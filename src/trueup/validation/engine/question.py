@@ -1,7 +1,7 @@
 """One question on one run, read and checked: all that the engine needs but its random weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -14,6 +14,7 @@ from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.table.columns import (
     EMPTY,
     Answers,
+    Floats,
     Ints,
     Mask,
     at,
@@ -26,7 +27,7 @@ from trueup.validation.table.columns import (
 )
 from trueup.validation.table.costs import ItemCosts, read_prices
 from trueup.validation.table.random_check import check_random_among
-from trueup.validation.table.sample_columns import CLUSTER
+from trueup.validation.table.sample_columns import CLUSTER, SampleColumns
 from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.versions import without_carried
 from trueup.validation.table.weights import Design, read_design
@@ -46,6 +47,8 @@ class Reading:
     clusters: Ints | None
     trial: bool  # only the sampled items were judged
     borrow: Borrowed | None
+    # If the judge graded a random sample: how many of the run's items each one stands for.
+    expansion: Floats | None = None
 
 
 def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None = None) -> Reading:
@@ -81,16 +84,23 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
     design = read_design(frame, found.truth, sampling, (before or found).strata)
     if borrow is not None and len(design.rows):
         raise InputError("this run has sampled labels of its own, so drop `borrow` (--borrow).")
+    judged = SampleColumns(frame).judge_sample()
+    expansion = judged.weights(design.rows) if judged else None
+    inside, within = np.ones(len(frame), bool), design
+    if judged:  # a column need be known only in the judge's sample
+        inside, within = judged.selected, replace(design, typical=design.typical * judged.inclusion)
     if design.scheme != "by-verdict":
-        trial = trial or _known_if_sampled(found.verdict == EMPTY, design)
+        trial = trial or _known_if_sampled((found.verdict == EMPTY) & inside, within)
     if trial and before is None and design.scheme == "by-verdict":
         raise InputError("labels chosen by verdict need a verdict on every item. Judge the rest.")
     known = [*([] if trial else [judge]), *names, *(matrix.columns if matrix else ())]
     known += [*listed(by), *listed(spec.earlier)]
+    if judged:  # verdicts are filled in for every labelled item, and for few of the others
+        known = [name for name in known if not _empty(frame, name)[~inside].any()]
     for among in design.declared_random():
         check_random_among(frame, found.truth != EMPTY, among, known, clusters)
     # The model would learn from such a column, and then find it empty on the items to predict.
-    names = [name for name in names if not _known_if_sampled(_empty(frame, name), design)]
+    names = [name for name in names if not _known_if_sampled(_empty(frame, name) & inside, within)]
     return Reading(
         frame,
         judge,
@@ -104,6 +114,7 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
         clusters,
         trial,
         borrow,
+        expansion,
     )
 
 

@@ -9,7 +9,7 @@ yet seen, and away from it in the rest. On a plain count, that is the mid-p bino
 In a total the two verdicts take turns, so that a draw holds one such error and not two or none.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import nan
 from typing import NamedTuple
@@ -69,6 +69,9 @@ class Totals:
     stands: Floats | None = None  # how many items each one counts as, if not 1
     # Of a score: how far each item's truth lies from the first answer toward the second.
     fraction: Floats | None = None
+    # If the judge graded a random sample: how many items each one stands for, 0 outside it. The sum
+    # over items is then an estimate too. The design's weights are for the whole run all the same.
+    expansion: Floats | None = None
 
     def total(self, table: ArrayLike, rows: Ints | None = None, *, grows: bool = False) -> Draws:
         """The total of `table` (answers x items, or one value an answer) over `rows`, or all.
@@ -83,7 +86,11 @@ class Totals:
     ) -> tuple[Draws, list[Draws]]:
         """The total, and its part on each side."""
         table = np.asarray(table, float).reshape(len(self.belief), -1)
-        sums = self._sums(table if self.stands is None else table * self.stands, rows, grows)
+        table = table if self.stands is None else table * self.stands
+        if self.expansion is None:
+            sums = self._sums(table, rows, grows)
+        else:
+            sums = self._expanded(table, self.expansion, rows, grows)
         # Ratios such as TPR are made of the parts, and would lose coverage to the full mid-p rule.
         apart, paths = self._paths(sums.parts)
         parts = [
@@ -130,9 +137,12 @@ class Totals:
         """
         boot = self.bootstrap
         pool = boot.pool if rows is None else boot.pool[rows]
-        if self.stands is not None:
-            own = self.stands if rows is None else self.stands[rows]
-            values = own if values is None else own * values
+        for weights in (self.stands, self.expansion):
+            if weights is not None:
+                own = weights if rows is None else weights[rows]
+                values = own if values is None else own * values
+        if self.expansion is not None:
+            unseen *= float(self.expansion @ self.expansion) / len(self.expansion)
         sums = np.bincount(pool, values, len(boot.weights)).astype(float)
         paths = np.tile(boot.draw(sums[None]) * boot.scale, (4, 1))
         paths[HIGH::2] += unseen * (self._cluster_size if each else 1) * boot.pseudo[-1]
@@ -168,6 +178,8 @@ class Totals:
         answers = len(self.belief)
         if self.stands is not None:
             inside, weights = inside * self.stands, weights * self.stands[at]
+        if self.expansion is not None:
+            inside = inside * self.expansion
         cells = codes[at] * answers + self.truth[at]
         labels = np.bincount(cells, None, count * answers).reshape(count, answers)
         items = np.bincount(cells, weights, count * answers).reshape(count, answers).astype(float)
@@ -210,7 +222,14 @@ class Totals:
     def _weight(self) -> Floats:
         weight = np.zeros(len(self.side))
         weight[self.design.rows] = self.design.weights
-        return weight
+        return self._within_sample(weight)
+
+    @cached_property
+    def _typical(self) -> Floats:
+        return self._within_sample(self.design.typical)
+
+    def _within_sample(self, weights: Floats) -> Floats:
+        return weights if self.expansion is None else _over(weights, self.expansion)
 
     @cached_property
     def _group(self) -> Ints:
@@ -220,6 +239,20 @@ class Totals:
     @cached_property
     def _key(self) -> Ints:
         return np.asarray(self._group * len(self.bootstrap.weights) + self.bootstrap.pool)
+
+    def _expanded(self, table: Floats, expansion: Floats, rows: Ints | None, grows: bool) -> _Sums:
+        """The sums over the judge's sample. What is possible at all is known from every item."""
+        sums, size = self._sums(table * expansion, rows, grows), len(expansion)
+        pick = slice(None) if rows is None else rows
+        least, most = (
+            np.broadcast_to(end, size)[pick] for end in (table.min(axis=0), table.max(axis=0))
+        )
+        reach = size * float(least.min(initial=0)), size * float(most.max(initial=0))
+        varies = most > least
+        if sums.supported and (not varies.any() or expansion[pick] @ varies > 1e-3):
+            return replace(sums, reach=reach)
+        low, high = (np.full(SIDES, end.sum() / SIDES) for end in (least, most))
+        return _Sums(np.full(SIDES, nan), low, high, False, reach, sums.parts)
 
     def _sums(self, table: Floats, rows: Ints | None, grows: bool) -> _Sums:
         boot, pools = self.bootstrap, len(self.bootstrap.weights)
@@ -240,7 +273,7 @@ class Totals:
         ends = by_pool(None) * np.array([least, most])[..., None] if flat else None
         ends = np.array([by_pool(least), by_pool(most)]) if ends is None else ends
         items = np.array([by_pool(expected), *ends])
-        typical = self.design.typical[pick]
+        typical = self._typical[pick]
         squares = by_side(typical * span**2)
         largest = np.zeros(2 * SIDES)
         np.maximum.at(largest, np.arange(2 * SIDES) if flat else group, span)

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass, replace
 from math import inf, isfinite, isnan, nan, sqrt
 from numbers import Integral, Real
 
+import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError
@@ -58,6 +59,29 @@ class MarginForecast:
 
 
 @dataclass(frozen=True)
+class BudgetSplit:
+    """The use of a budget that gives the narrowest margins. Amounts are in USD."""
+
+    budget: float
+    labels: int  # further ones
+    label_spend: float
+    sample: int  # the items to have judged in all: the N of `judge --sample`
+    verdict_spend: float  # for those not yet judged
+
+
+@dataclass(frozen=True)
+class VerdictPlan:
+    """How many items the judge need grade."""
+
+    judged: int  # the items whose verdicts the figures use now
+    labels: int  # the labels in all that `enough` is for
+    enough: int  # a sample of this size makes no interval over 5% wider than judging every item
+    price: float | None  # of one item's verdicts, in USD; None if it is not known
+    saving: float | None  # of that sample against the whole run, in USD
+    split: BudgetSplit | None = None  # if a budget was given
+
+
+@dataclass(frozen=True)
 class Plan(Rendered):
     items: int
     labels: int  # those that further ones add to, skips included
@@ -67,6 +91,7 @@ class Plan(Rendered):
     hours: float | None
     forecasts: tuple[MarginForecast, ...]
     notes: tuple[str, ...] = ()
+    verdicts: VerdictPlan | None = None  # in a study whose judges trueup calls
 
     @property
     def rate(self) -> MarginForecast:
@@ -91,10 +116,16 @@ class Wish:
     cost_margin: float | None = None
     labels: Sequence[int] = ()
     seconds: float | None = None
+    budget: float | None = None
+    label_price: float | None = None
 
     def __post_init__(self) -> None:
         _check("margin", self.margin, inf, "Write ±2 points as 0.02.")
         _check("cost_margin", self.cost_margin, inf, "Give an amount above 0.")
+        _check("budget", self.budget, inf, "Give an amount in USD, above 0.")
+        _check("label_price", self.label_price, inf, "Give what one label costs, in USD.")
+        if (self.budget is None) != (self.label_price is None):
+            raise InputError("give `budget` (--budget) and `label_price` (--label-price) together.")
         _check("seconds", self.seconds, inf, "Give the time that one label takes.")
         for count in self.labels:
             if not isinstance(count, Integral) or count < 1:
@@ -225,6 +256,9 @@ def _plan(
         name, figure = key
         own = [name] if name is not None else [k for k, a in analyses.items() if _unit(a)]
         curve = curves[key]
+        if (weights := analyses[own[0]].reading.expansion) is not None:
+            # No label removes the noise of the judge's sample.
+            curve = replace(curve, traffic=curve.traffic * float(np.mean(weights**2)))
         if labels := min(have[each] for each in own):
             outside = max(float((analyses[each].design.typical == 0).mean()) for each in own)
             curve = curve.after(draws, labels, outside)

@@ -115,6 +115,10 @@ def some_rows(analysis: Analysis, seed: int) -> Ints:
     clusters = analysis.reading.clusters
     rows = analysis.within(np.arange(len(analysis.reading.frame)))
     assert rows is not None
+    if (weights := analysis.reading.expansion) is not None:
+        # Only the judge's sample has verdicts. Drawn by weight, its items are like the run's.
+        rng, size = np.random.default_rng([seed, _STREAM]), min(len(rows), MOST_ITEMS)
+        return np.sort(rng.choice(len(weights), size, p=weights / weights.sum()))
     if len(rows) <= MOST_ITEMS:
         return rows
     unit = rows if clusters is None else clusters[rows]

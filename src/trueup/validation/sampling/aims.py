@@ -76,10 +76,16 @@ def read_needs(frame: pd.DataFrame, aims: Sequence[SampleAim], selected: Mask) -
             needs.figures += [(1, limit.rows.astype(float)) for limit in agent.limits]
         if len(agents) > 1:
             first, *others = agents
-            needs.figures += [(1, np.sqrt(variance * _stakes(answers, first, b))) for b in others]
-            needs.figures += [(ASIDE, np.sqrt(variance * _stakes(answers, a))) for a in agents]
+            needs.figures += [
+                (1, np.sqrt(variance * squared_stakes(answers, first, b))) for b in others
+            ]
+            needs.figures += [
+                (ASIDE, np.sqrt(variance * squared_stakes(answers, a))) for a in agents
+            ]
         elif agents and agents[0].priced:
-            priced.setdefault(agents[0].costs.unit, []).append(variance * _stakes(answers, *agents))
+            priced.setdefault(agents[0].costs.unit, []).append(
+                variance * squared_stakes(answers, *agents)
+            )
     # Costs in one unit are reported as a sum, so a cheap question should draw few labels.
     needs.figures += [(len(parts), np.sqrt(sum(parts))) for parts in priced.values()]
     return needs
@@ -128,7 +134,7 @@ def _agents(aim: SampleAim) -> list[Costs]:
     return [costs, *(costs.model_copy(update={"decision": c}) for c in others)] if costs else []
 
 
-def _stakes(answers: Answers, agent: ItemCosts, other: ItemCosts | None = None) -> Floats:
+def squared_stakes(answers: Answers, agent: ItemCosts, other: ItemCosts | None = None) -> Floats:
     """The square of how far the truth can move an item's cost, or its difference in cost."""
     squares = np.zeros(len(answers.verdict))
     for end in agent.ends:

@@ -13,6 +13,7 @@ from trueup.core.records import SAMPLINGS
 from trueup.validation.sampling.against import sample_against
 from trueup.validation.sampling.aims import SampleAim, read_needs
 from trueup.validation.sampling.clusters import draw_clusters
+from trueup.validation.sampling.judge_sample import chances_within
 from trueup.validation.sampling.several_runs import sample_by
 from trueup.validation.sampling.systematic import compromise, draw, line_up
 from trueup.validation.table.columns import (
@@ -133,8 +134,14 @@ def sample_for(
 
     needs = read_needs(frame, aims, rounds.number > 0)
     share = rounds.reliance(n)
-    chances = np.full(len(frame), np.nan)
-    chances[left] = compromise(((w, (need * share)[left]) for w, need in needs.figures), n)
+    chances = inclusion = np.full(len(frame), np.nan)
+    # A whole cluster reaches outside the judge's sample, so those are drawn from all the run.
+    if not whole_clusters and (judged := SampleColumns(frame).judge_sample()):
+        wanted = [(w, need * share) for w, need in needs.figures]
+        left, within, inclusion = chances_within(judged, rounds, wanted, n)
+        chances[left] = within
+    else:
+        chances[left] = compromise(((w, (need * share)[left]) for w, need in needs.figures), n)
 
     if whole_clusters:
         if clusters is None:
@@ -156,7 +163,7 @@ def sample_for(
     order = left[line_up(keys, len(left), rng)]
     times = None if clocks is None else clocks.loc[frame.index].to_numpy()[order]
     drawn = rng.permutation(order[draw(chances[order], rng, times)])
-    return SampleColumns(given).with_rounds(rounds.add(chances, drawn))
+    return SampleColumns(given).with_rounds(rounds.add(inclusion, drawn))
 
 
 def _rounds_so_far(

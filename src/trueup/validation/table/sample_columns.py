@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ _SELECTED, _INCLUSION = "selected", "inclusion"
 _ROUND, _ORDER, _PART, _TUNED = "sample_round", "sample_order", "sample_part", "sample_tuned"
 _RUN, CLUSTER = "sample_run", "sample_cluster"  # of a table that pools several runs
 _SHARE, _UNSHOWN, _WEAR = "sample_share", "sample_unshown", "sample_wear"
+_JUDGED, _JUDGED_INCLUSION = "sample_judged", "sample_judged_inclusion"
 _RESTORE = "the row is in the sample, but this cell does not say how. Restore what `sample` wrote."
 
 
@@ -36,13 +37,34 @@ def allowed_gap(expected: float) -> float:
     return float(6 * np.sqrt(expected) + 3)
 
 
+class JudgeSample(NamedTuple):
+    """The random part of a run that the judge graded."""
+
+    selected: Mask
+    inclusion: Floats  # of every item
+
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.selected))
+
+    def weights(self, labelled: Ints) -> Floats:
+        """How many of the run's items each one stands for. They add up to the run's size.
+
+        A labelled item outside the sample stands for none, but its label keeps its own weight.
+        The engine divides one by the other, so such an item gets a tiny weight in place of 0.
+        """
+        weights = self.selected / self.inclusion
+        weights[labelled] = np.maximum(weights[labelled], 1e-12)
+        return np.asarray(weights * (len(weights) / weights.sum()))
+
+
 @dataclass(frozen=True, eq=False)
 class SampleColumns:
     frame: pd.DataFrame
 
     NAMES: ClassVar = (
         *(_SELECTED, _INCLUSION, _ROUND, _ORDER, _PART, _TUNED),
-        *(_RUN, CLUSTER, _UNSHOWN, _WEAR),
+        *(_RUN, CLUSTER, _UNSHOWN, _WEAR, _JUDGED, _JUDGED_INCLUSION),
     )
     PATTERN: ClassVar = re.compile("|".join([*NAMES, rf"(?:{_INCLUSION}|{_SHARE})_\d+"]))
 
@@ -71,6 +93,19 @@ class SampleColumns:
 
     def selected(self) -> Mask:
         return self._flags(_SELECTED)
+
+    def judge_sample(self) -> JudgeSample | None:
+        if _JUDGED_INCLUSION not in self.frame.columns:
+            return None
+        sample = JudgeSample(self._flags(_JUDGED), self._chances(_JUDGED_INCLUSION))
+        if not (sample.size and sample.inclusion.all()):
+            raise InputError(
+                f"trueup uses the column name {_JUDGED_INCLUSION!r} itself: rename it."
+            )
+        return sample
+
+    def with_judge_sample(self, sample: JudgeSample) -> pd.DataFrame:
+        return self.frame.assign(**{_JUDGED: sample.selected, _JUDGED_INCLUSION: sample.inclusion})
 
     def in_part(self, name: str) -> Mask:
         if _PART not in self.frame.columns:

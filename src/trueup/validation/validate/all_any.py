@@ -126,7 +126,7 @@ def _estimate(
             found = replace(found, value=float(np.clip(filled.value, found.low, found.high)))
         raw = _combined(said, decisive, EMPTY)[said[_UNKNOWN] == 0]
         raw = raw[raw != _NEITHER]
-        on_trial = any(each.trial for each in readings)
+        on_trial = any(each.trial or each.expansion is not None for each in readings)
         return found, float(raw.mean()) if len(raw) and not on_trial else nan, unresolved
 
     (every, raw_all, open_all), (some, raw_any, open_any) = figure(_NO), figure(_YES)
@@ -141,6 +141,8 @@ def _kinds(answers: Answers, codes: Ints) -> Ints:
 def _untuned(reading: Reading) -> Ints:
     """The verdicts that may predict the truth: none that depend on the labels or the sample."""
     answers = reading.answers
+    if reading.expansion is not None:
+        return np.full(len(answers.verdict), _UNKNOWN)
     if reading.trial or reading.design.held_out:
         if reading.earlier is None:
             return np.full(len(answers.verdict), _UNKNOWN)

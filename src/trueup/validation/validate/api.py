@@ -27,6 +27,7 @@ from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.table import versions
 from trueup.validation.table.columns import EMPTY, Floats, categories, listed
 from trueup.validation.table.costs import CostsLike, parse_costs
+from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.validate.agent import agent_figures, cell_cost, matrix, what_if
 from trueup.validation.validate.all_any import per_cluster, per_item
@@ -294,6 +295,8 @@ def _counts(analysis: Analysis) -> Counts:
     verdicts = (
         answers.verdict if analysis.population is None else answers.verdict[analysis.population]
     )
+    if judged := SampleColumns(analysis.reading.frame).judge_sample():
+        verdicts = answers.verdict[judged.selected]
     carried, seen, worn = carried_labels(analysis)
     return Counts(
         items=analysis.items,
@@ -310,6 +313,7 @@ def _counts(analysis: Analysis) -> Counts:
         carried=carried,
         seen_before_run=seen,
         worn_out=worn,
+        judge_sample=judged.size if judged else None,
     )
 
 
@@ -354,7 +358,7 @@ def _confusion(analysis: Analysis) -> ConfusionMatrix:
     count = len(answers.names)
     codes = np.where(answers.verdict == EMPTY, count, answers.verdict)
     labels, items = totals.matrix(codes, count + 1, analysis.unshown(None))
-    given = np.bincount(codes, minlength=count + 1) > 0
+    given = np.bincount(codes, totals.expansion, count + 1) > 0
     items[~given] = 0
     if analysis.reading.trial:
         design = totals.design

@@ -78,6 +78,11 @@ def notes(analysis: Analysis) -> Iterator[str]:
                 "The rate cannot be corrected: the judge is not clearly better or worse than "
                 "chance, or its raw rate does not fit its TPR and TNR. Draw labels with `sample`."
             )
+    if judged := SampleColumns(reading.frame).judge_sample():
+        yield (
+            f"The figures use the verdicts on a random sample of {judged.size:,} items. They are "
+            f"for all {analysis.items:,} items, and the intervals allow for that sample."
+        )
     if reading.trial:
         yield (
             "Only sampled items were judged, so the judge's figures come from the weighted labels "

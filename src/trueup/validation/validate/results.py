@@ -29,6 +29,8 @@ class Counts:
     carried: int = 0  # of `labels`: drawn on another run, for an item that is unchanged
     seen_before_run: int = 0  # of `carried`: they speak only for their own items
     worn_out: int = 0  # of those: too many versions were judged on them
+    # The size of the judge's random sample, if it graded only that. `unjudged` is then within it.
+    judge_sample: int | None = None
 
 
 @dataclass(frozen=True)
@@ -150,11 +152,11 @@ class Result(Rendered):
     kappa: Estimate
     confusion: ConfusionMatrix
     weighted_kappa: Estimate | None = None  # quadratic; for three or more ordered answers
-    scale: Scale | None = None
+    scale: Scale | None = None  # the lowest and the highest score
     # These three are for a score, and for answers that are numbers.
-    raw_mean: Estimate | None = None
-    labels_mean: Estimate | None = None
-    mean: Estimate | None = None
+    raw_mean: Estimate | None = None  # the judge's own, among the items it judged
+    labels_mean: Estimate | None = None  # the labels alone, weighted
+    mean: Estimate | None = None  # corrected
     # The judge's, for a score.
     bias: Estimate | None = None  # its score minus the true one, on average
     mean_error: Estimate | None = None  # the same without the sign

@@ -1,0 +1,120 @@
+"""How many items the judge need grade, and how to split a budget between verdicts and labels.
+
+A judge's sample of k items adds spread × (1/k − 1/N) to a figure's squared margin, where the spread
+is that of what the verdicts predict for each item.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import isnan
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import nnls
+
+from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.labels_needed import roughly
+from trueup.validation.plan.api import BudgetSplit, MarginForecast, Plan, VerdictPlan
+from trueup.validation.plan.curves import some_rows
+from trueup.validation.plan.score_simulation import ScoreWorld
+from trueup.validation.plan.simulation import Assumed, World
+from trueup.validation.sampling.judge_sample import LEAST_SAMPLE
+from trueup.validation.table.columns import Floats
+
+WIDER = 1.05  # a sample is enough if no interval is wider than this many times the full one
+USUAL_LABELS = 300
+_Z2 = 1.959964**2
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One figure's squared margin, by labels and judged items."""
+
+    items: int
+    floor: float
+    per_label: float
+    spread: float
+
+    def squared(self, labels: ArrayLike, judged: ArrayLike) -> Floats:
+        first = self.spread * (1 / np.asarray(judged, float) - 1 / self.items)
+        return np.asarray(self.floor + self.per_label / np.asarray(labels, float) + first)
+
+    def enough(self, labels: int) -> float:
+        room = (WIDER**2 - 1) * float(self.squared(labels, self.items))
+        return 1 / (room / self.spread + 1 / self.items) if self.spread > 0 else 0
+
+
+def read_figures(
+    plan: Plan,
+    analyses: Mapping[str, Analysis],
+    assumed: Mapping[str, Assumed],
+    sizes: Floats,
+    judged: int,
+    seed: int,
+) -> list[Figure]:
+    """`sizes` say how much a sample favours each item. The plan is for `judged` of them."""
+    rows = some_rows(next(iter(analyses.values())), seed)
+    predicted = {}
+    for name, analysis in analyses.items():
+        if analysis.answers.scores:
+            scores = ScoreWorld(name, analysis, assumed[name], rows)
+            each = scores.learnt if analysis.labels else scores.guess
+            predicted[name, "mean"] = each * scores.scale.span
+            continue
+        chances = World(name, analysis, assumed[name], rows).chances
+        predicted[name, "rate"] = analysis.answers.positive @ chances
+        if analysis.prices and analysis.prices.priced:
+            cost = (analysis.prices.table(1)[:, rows] * chances).sum(axis=0)
+            predicted[name, "cost"] = cost * plan.items
+
+    def figure(forecast: MarginForecast) -> Figure:
+        own = [
+            values
+            for (name, kind), values in predicted.items()
+            if kind == forecast.figure and forecast.question in (None, name)
+        ]
+        values = np.sum(own, axis=0)
+        spread = _Z2 * float(np.mean((values - values.mean()) ** 2 / sizes[rows]))
+        labels, margins = np.array([(step.labels, step.margin) for step in forecast.curve]).T
+        # What the present sample adds is taken out again, to give the margin with all judged.
+        whole = np.maximum(margins**2 - spread * (1 / judged - 1 / plan.items), margins**2 / 4)
+        terms = np.column_stack([np.ones(len(labels)), 1 / labels]) / whole[:, None]
+        floor, per_label = nnls(terms, np.ones(len(labels)))[0]
+        return Figure(plan.items, float(floor), float(per_label), spread)
+
+    usable = (f for f in plan.forecasts if all(s.margin > 0 and s.labels for s in f.curve))
+    return [figure(each) for each in usable if each.curve and not isnan(each.floor)]
+
+
+def plan_verdicts(
+    plan: Plan, figures: Sequence[Figure], judged: int, price: float | None
+) -> VerdictPlan:
+    """`price` is that of one item's verdicts, in USD."""
+    labels = min(max(plan.labels + (plan.labels_needed or 0), USUAL_LABELS), plan.items)
+    # Labels are drawn within the sample, so it must hold several times as many items.
+    least = max(LEAST_SAMPLE, 4 * labels, *(each.enough(labels) for each in figures))
+    enough = min(roughly(round(least)), plan.items)
+    saving = None if price is None else price * (plan.items - enough)
+    return VerdictPlan(judged, labels, enough, price, saving)
+
+
+def split_budget(
+    plan: Plan,
+    figures: Sequence[Figure],
+    judged: int,
+    budget: float,
+    verdict_price: float,
+    label_price: float,
+) -> BudgetSplit:
+    """The further labels and verdicts that give the least sum of relative squared margins."""
+    most = min(int(budget / label_price + 1e-9), plan.items - plan.labels)
+    more = np.unique(np.linspace(0, most, 2001).round())
+    left = np.maximum(budget - more * label_price, 0)
+    sample = np.minimum(judged + left // max(verdict_price, 1e-12), plan.items)
+    labels = np.maximum(plan.labels + more, 1)
+    squares = np.array([each.squared(labels, sample) for each in figures])
+    loss = (squares / squares.min(axis=1, keepdims=True)).sum(axis=0)
+    fits = (sample >= 4 * labels) | (sample == plan.items) | (more == 0)
+    best = int(np.argmin(np.where(fits, loss, np.inf)))
+    count, size = int(more[best]), int(sample[best])
+    return BudgetSplit(budget, count, count * label_price, size, (size - judged) * verdict_price)
