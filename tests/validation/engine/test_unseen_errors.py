@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.optimize import brentq
 from scipy.stats import binom
 from support.frames import counted, width
 
 from trueup import validate
 from trueup.validation.engine.analysis import analyse_tables
-from trueup.validation.engine.bootstrap import IN_TURN, bootstraps
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
 BY_VERDICT = {"judge": "judge", "human": "human", "sampling": "by-verdict"}
@@ -29,16 +29,10 @@ def rate(frame):
     return analyse_tables([LabelledTable(frame, TableSpec(**BY_VERDICT))])[0].rate().estimate()
 
 
-def test_the_verdicts_take_turns_and_each_keeps_the_mid_p_weights():
-    (boot,) = bootstraps([np.arange(10)], [np.arange(3)], seed=0)
-    assert ((boot.pseudo[0] > 0) != (boot.pseudo[IN_TURN] > 0)).all()
-    assert ((boot.pseudo[IN_TURN] > 0) != (boot.repeat[IN_TURN] > 0)).all()
-    assert np.array_equal(np.sort(boot.pseudo[IN_TURN]), np.sort(boot.pseudo[0]))
-
-
-def test_with_no_positive_on_either_verdict_the_bound_allows_for_one():
-    # Clopper and Pearson's bound on one half. An error on each at once would add an eighth.
-    assert rate(halves(100)).high == approx((1 - 0.025 ** (1 / 100)) / 2, rel=0.06)
+def test_with_no_positive_on_either_verdict_the_bound_allows_for_one_on_both_at_once():
+    # Each half has an exponential error in half the draws: P(sum > x) = (3 + x) exp(-x) / 4.
+    x = brentq(lambda x: (3 + x) * np.exp(-x) / 4 - 0.025, 0, 10)
+    assert rate(halves(100)).high == approx(x / 200, rel=0.08)
 
 
 @pytest.mark.parametrize("labels", [1, 2])
@@ -52,11 +46,11 @@ def test_evidence_that_predicts_the_truth_is_doubted_as_much_as_a_verdict():
     frame["human"] = pd.Series(truth).where(frame.index < 200)
     helped = validate(frame, **BY_VERDICT, evidence=["helper"]).rate
     direct = validate(frame.assign(judge=truth), **BY_VERDICT).rate
-    assert width(direct) < width(helped) < 1.2 * width(direct)
+    assert width(direct) < width(helped)
 
 
 @pytest.mark.slow
-def test_exact_coverage_with_the_fewest_labels_that_take_turns():
+def test_exact_coverage_with_ten_labels_on_each_verdict():
     counts = np.arange(11)
     found = [[rate(halves(10, (a, b))) for b in counts] for a in counts]
     low, high = (

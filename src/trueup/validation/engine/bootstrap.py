@@ -14,9 +14,7 @@ DRAWS = 2000
 # variance right on average (the method of random groups), and the cost of a draw stops growing.
 LABELLED_POOLS = 2048
 OTHER_POOLS = 256
-# The rows of `pseudo`: one for each side, IN_TURN, and last one for totals that have no sides.
-PSEUDO_LABELS = 5
-IN_TURN = 3  # enters exactly the draws that the first row does not
+PSEUDO_LABELS = 4
 
 
 @dataclass(frozen=True)
@@ -74,9 +72,7 @@ def bootstraps(
     for run in units:
         pool = pools[run]
         size = np.bincount(pool, minlength=len(weights)).astype(np.float32) @ weights
-        order = rng.permuted(np.tile(np.arange(draws), (PSEUDO_LABELS - 1, 1)), axis=1)
-        in_turn = np.lexsort((order[1], unseen[order[0]] > 0)).argsort()
-        order = np.insert(order, IN_TURN, in_turn, axis=0)
+        order = rng.permuted(np.tile(np.arange(draws), (PSEUDO_LABELS, 1)), axis=1)
         scale = len(run) / size.astype(float)
         made.append(
             Bootstrap(weights, first, pool, scale, unseen[order], unseen[::-1][order], seed)

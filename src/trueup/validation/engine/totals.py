@@ -6,7 +6,6 @@ E is taken under a model that never saw the item's own label, so T is unbiased h
 model is (Särndal, Swensson and Wretman 1992, chapter 6). The draws are a Bayesian bootstrap of it
 within each verdict, with one pseudo-label: toward the bound in half the draws, for the error not
 yet seen, and away from it in the rest. On a plain count, that is the mid-p binomial interval.
-In a total the two verdicts take turns, so that a draw holds one such error and not two or none.
 """
 
 from dataclasses import dataclass, replace
@@ -18,15 +17,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trueup.validation.engine import score_errors
-from trueup.validation.engine.bootstrap import IN_TURN, Bootstrap
+from trueup.validation.engine.bootstrap import Bootstrap
 from trueup.validation.engine.draws import HIGH, Draws, ratio
 from trueup.validation.table.columns import Floats, Ints, Mask
 from trueup.validation.table.weights import Design
 
 SIDES = 3  # a negative verdict, a positive one, neither
-# The labels that each verdict needs before the two take turns. With fewer, one verdict is too small
-# a place for the error of both, and exact coverage can fall under 93%.
-TURNS_FROM = 10
 _OUT = np.array([-1, 1])[:, None, None]  # the way that each bound lies
 
 
@@ -377,21 +373,15 @@ class Totals:
         if self.fraction is not None:
             toward, back = score_errors.sizes(parts.errors, heavy * _over(left + further, room))
 
-        def bounds(pseudo: Floats) -> Floats:
-            share = pull(pseudo * heavy * toward)
-            push = left * share
-            push += np.minimum(further * share, np.maximum(left - push, 0))
-            push = np.where(unusual[2] > 0, np.maximum(push, pseudo * one_more), push)
-            return np.asarray(drawn + _OUT * push + outside)
-
-        rows = np.arange(len(room))
-        apart = bounds(boot.pseudo[rows])
-        if len(room) > 1 and _over(settled[2], heavy)[:2].min().round() >= TURNS_FROM:
-            rows[1] = IN_TURN
-        together = bounds(boot.pseudo[rows])
+        pseudo = boot.pseudo[: len(room)]
+        share = pull(pseudo * heavy * toward)
+        push = left * share
+        push += np.minimum(further * share, np.maximum(left - push, 0))
+        push = np.where(unusual[2] > 0, np.maximum(push, pseudo * one_more), push)
+        apart = drawn + _OUT * push + outside
         # The one that pulls back is never heavier than the labels that point that way.
-        repeat = boot.repeat[rows] * np.minimum(typical * back, seen)
-        together += (ends[::-1] - drawn) * pull(repeat)
+        repeat = boot.repeat[: len(room)] * np.minimum(typical * back, seen)
+        together = apart + (ends[::-1] - drawn) * pull(repeat)
         # With every item labelled, the labels' noise would fall by the root of their weight.
         centre = expected + room * _over(settled[:2], settled[2])
         floor = centre + (drawn - centre) * np.sqrt(_over(squares[2], squares[3])) + outside
