@@ -111,8 +111,11 @@ def _answers(study: Workspace, run: Run) -> dict[str, NDArray[np.object_]]:
         for judge in verdicts.versions()
         if judge.model is None
     }
+    # Reviews and hand-picked labels are often corrections, which are meant to differ.
+    fair = {batch.key for batch in study.store.batches.of(run) if batch.sampling != "hand-picked"}
     for each in study.store.labels.current(run):
-        found.setdefault(each.wording, {})[each.item] = each.label.answer
+        if each.batch in fair:
+            found.setdefault(each.wording, {})[each.item] = each.label.answer
     keys = contents(study, run).keys.tolist()
     return {name: np.array([*map(own.get, keys)], object) for name, own in found.items() if own}
 
@@ -122,8 +125,8 @@ def not_carried(study: Workspace, run: Run) -> list[str]:
     names = [other.name for other in _candidates(study, run) if answers_differ(study, run, other)]
     return [
         f"No label is carried from {', '.join(names)}: items that show the same content there "
-        "have very different verdicts or labels. Check that `show` in trueup.toml names the "
-        "agent's output."
+        "have clearly different verdicts or labels. Check that `show` in trueup.toml names the "
+        "agent's output. If the judge has changed, add its verdicts under another name."
     ] * bool(names)
 
 

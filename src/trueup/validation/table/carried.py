@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import bdtrc
+from scipy.special import bdtr, bdtrc
 
 from trueup.validation.table.columns import Floats, Ints, Mask
 from trueup.validation.table.rounds import Carried, Rounds, even_share, odds
@@ -26,7 +26,7 @@ IDENTITY = "item identity"  # the column that holds them
 WORN_OUT = 1.25
 LAST_RESORT = 1e-9  # scales the share of a round that must count only where no other does
 _BY_CHANCE = 0.002
-_FEWEST_PAIRS, _LEAST_KAPPA = 20, 0.4
+_FEWEST_PAIRS, _LEAST_KAPPA, _SHIFT_BY_CHANCE = 20, 0.4, 0.01
 
 
 def identities(*columns: pd.Series) -> Identities:
@@ -42,17 +42,25 @@ def twins(own: Identities, other: Identities) -> Ints:
 
 
 def unrelated(first: NDArray[Any], second: NDArray[Any]) -> bool:
-    """Whether two sets of answers agree too little to be about the same items.
+    """Whether two sets of answers cannot be about the same items: they agree too little, or
+    one answer clearly became more common (McNemar's exact test).
 
-    >>> unrelated(np.array([0, 1] * 50), np.array([0, 0, 1, 1] * 25))
-    True
+    >>> old = np.array([0, 1] * 50)
+    >>> unrelated(old, np.array([0, 0, 1, 1] * 25)), unrelated(old, np.append([1] * 20, old[20:]))
+    (True, True)
+    >>> unrelated(old, np.append(1 - old[:20], old[20:]))
+    False
     """
     known = pd.notna(first) & pd.notna(second)
     codes = pd.factorize(np.append(first[known], second[known]))[0].reshape(2, -1)
     if codes.shape[1] < _FEWEST_PAIRS:
         return False
-    shares = [np.bincount(each, minlength=codes.max() + 1) / len(each) for each in codes]
-    return bool((codes[0] != codes[1]).mean() > (1 - _LEAST_KAPPA) * (1 - shares[0] @ shares[1]))
+    count, differ = codes.max() + 1, codes[0] != codes[1]
+    lost, gained = (np.bincount(each[differ], minlength=count) for each in codes)
+    if count * bdtr(np.minimum(lost, gained), lost + gained, 0.5).min() < _SHIFT_BY_CHANCE:
+        return True
+    shares = [np.bincount(each, minlength=count) / len(each) for each in codes]
+    return bool(differ.mean() > (1 - _LEAST_KAPPA) * (1 - shares[0] @ shares[1]))
 
 
 def wear_of(differing: float) -> float:
