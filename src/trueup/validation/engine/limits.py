@@ -53,7 +53,7 @@ def check_limit(
     unseen = design.largest.max(initial=1, where=placed.rows)
     if clusters is not None:
         sizes = np.bincount(clusters, placed.rows)
-        unseen += max((sizes**2).sum() / max(sizes.sum(), 1) - 1, 0)
+        unseen += design.together(clusters) * max((sizes**2).sum() / max(sizes.sum(), 1) - 1, 0)
 
     def upper(hits: Floats, others: Floats) -> tuple[float, float]:
         """The bound on the share of `hits`, and the effective sample size."""

@@ -36,6 +36,12 @@ class Design:
     runs: tuple["PooledRun", ...] = ()  # of a table that pools several
     drawn: Rounds | None = None  # the rounds that the weights come from
 
+    def together(self, clusters: Ints) -> float:
+        """How much likelier than by chance two items of a cluster are to be labelled together."""
+        sizes, sums = np.bincount(clusters), np.bincount(clusters[self.rows], self.weights)
+        pairs = float(sizes @ sizes - len(clusters))
+        return max(1.0, float(sums @ sums - self.weights @ self.weights) / pairs) if pairs else 1.0
+
     def declared_random(self) -> Iterator[Mask]:
         """Each set of items of which some labels are declared a random sample."""
         if self.random_among is not None:
