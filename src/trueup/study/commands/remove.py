@@ -1,6 +1,7 @@
 """`remove`: take out a run, what one file added, a judge's imported verdicts, or an item."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from trueup.study.state import erasure
 from trueup.study.state.added_again import ERASED, erased_name
 from trueup.study.state.kept_leakage import keep_leakage
 from trueup.study.state.labels import versions
+from trueup.study.state.lineage import twin_keys
 from trueup.study.state.locks import renumbering
 from trueup.study.state.without_text import record_columns
 from trueup.study.workspace import StrPath, Workspace
@@ -161,6 +163,11 @@ def _described(study: Workspace, chosen: Selection, erase: bool) -> Removed:
         raise InputError("All that it added has already been removed.")
     if erase and (twins := _twins(study, chosen.items)):
         notes.append(f"These items show the same text, and stay: {clipped(', '.join(twins), 200)}.")
+    if losing := ", ".join(_losing_labels(study, chosen)):
+        notes.append(
+            f"Labels that go also count in these runs, whose intervals will widen: "
+            f"{clipped(losing, 200)}."
+        )
     whole = tuple(run.name for run in runs if run.key in chosen.runs)
     if study.settings.check.baseline in whole:
         notes.append("It is the `baseline` in trueup.toml: name another there.")
@@ -175,6 +182,16 @@ def _described(study: Workspace, chosen: Selection, erase: bool) -> Removed:
         bool(store.sharing.clone()),
         tuple(notes),
     )
+
+
+def _losing_labels(study: Workspace, chosen: Selection) -> Iterator[str]:
+    """The runs with an item that stays, and whose carried label goes."""
+    labelled = set(Removal(study.store.db).labelled(chosen).values())
+    for run in study.store.items.runs() if labelled else ():
+        with suppress(InputError):  # a run that cannot be read must still be removable
+            pairs = (pair for keys in twin_keys(study, run).values() for pair in keys.items())
+            if any(theirs in labelled and own not in chosen.items for theirs, own in pairs):
+                yield run.name
 
 
 def _twins(study: Workspace, keys: set[int]) -> list[str]:

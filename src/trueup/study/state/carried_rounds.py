@@ -76,6 +76,8 @@ def shared_rounds(
             earlier = (_held_out(record, before, latest)[0] for before in sources[:place])
             if any((before.unshown < 1).any() for before in earlier):
                 each = each.last_resort()
+        elif len(partners) == 1 and added[target] <= source.made:
+            each = each.last_resort()  # the other run was removed, and may have been such a version
         rounds.append(each)
     if not special:
         return None
