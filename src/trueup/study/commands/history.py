@@ -13,8 +13,7 @@ from trueup.core.run_names import range_name
 from trueup.data.store.items import Run
 from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, version_on
-from trueup.study.state.pools import pooled_table
-from trueup.study.state.question_table import QuestionTable, question_table
+from trueup.study.state.question_table import QuestionTable, question_table, stacked
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import Workspace
 from trueup.validation.history.results import Entry, History, QuestionHistory, Window
@@ -95,9 +94,8 @@ def _question(
             repeats = consistency.get((each.fingerprint, run.name))
             entry = Entry(run.name, run.added, run.items, *who, consistency=repeats)
             try:
-                table = own.under(each.fingerprint, keep=entry.default).table
-                ids = table.frame.index if study.settings.items.id else pd.Index([])
-                timeline.add(entry, table, each.tally.tried >= run.items, ids)
+                found = own.under(each.fingerprint, keep=entry.default)
+                timeline.add(entry, found.table, each.tally.tried >= run.items, _ids(found))
             except InputError as error:  # an old run need not fit the current settings
                 timeline.add_unreadable(entry, error)
         if window and (main := timeline.main(run.name)):
@@ -108,15 +106,14 @@ def _question(
     return timeline.result(asked.positive, costs.unit if costs else None, better_rate(latest))
 
 
+def _ids(own: QuestionTable) -> pd.Index:
+    """What names an item in other runs too: its id or, as when labels carry, what it shows."""
+    return own.table.frame.index if own.record.study.settings.items.id else pd.Index(own.identity)
+
+
 def _pooled(runs: Sequence[_RunTables], fingerprint: str) -> LabelledTable:
-    parts = {each.record.run.name: each.under(fingerprint) for each in runs}
-    if len(runs) == 1:
-        return runs[0].under(fingerprint).table
-    return pooled_table(
-        {name: part.table for name, part in parts.items()},
-        {name for name, part in parts.items() if not part.independent},
-        own_ids=runs[0].record.study.settings.items.id is not None,
-    )
+    parts = [each.under(fingerprint) for each in runs]
+    return stacked(parts) if len(parts) > 1 else parts[0].table
 
 
 def _judges(record: QuestionRecord, name: str | None) -> list[JudgeOnRun]:

@@ -90,14 +90,6 @@ def pooled(
     record: QuestionRecord, judge: JudgeOnRun, parts: Sequence[QuestionTable]
 ) -> QuestionTable:
     """A pool's table, from those of its runs."""
-    own_ids = record.study.settings.items.id is not None
-    # A carried label is in several of the runs, so its item must be one cluster.
-    by_content = not own_ids and any(part.usable.carried for part in parts)
-    table = pooled_table(
-        {p.record.run.name: _by_content(p) if by_content else p.table for p in parts},
-        {part.record.run.name for part in parts if not part.independent},
-        own_ids=own_ids or by_content,
-    )
     usable = UsableLabels(
         None,
         pd.concat([part.usable.columns for part in parts]),
@@ -113,11 +105,27 @@ def pooled(
     )
     keys = parts[0].keys.append([part.keys for part in parts[1:]])
     independent = all(part.independent for part in parts)
-    return QuestionTable(record, judge, usable, leaked, table, keys, independent)
+    return QuestionTable(record, judge, usable, leaked, stacked(parts), keys, independent)
 
 
-def _by_content(part: QuestionTable) -> LabelledTable:
-    return part.table.with_frame(part.table.frame.set_axis(part.identity.astype(str)))
+def stacked(parts: Sequence[QuestionTable]) -> LabelledTable:
+    """The runs as one table. A carried label is in several of them, so its item is one cluster."""
+    settings, carried = parts[0].record.study.settings.items, any(p.usable.carried for p in parts)
+    frames = [part.table.frame for part in parts]
+    if carried and settings.id is None:
+        frames = [p.table.frame.set_axis(p.identity.astype(str)) for p in parts]
+    if carried and (name := settings.cluster):  # an item stays in the cluster that it first had
+        first = pd.concat([p.table.frame[name].set_axis(p.identity) for p in parts])
+        first = first[~first.index.duplicated()]
+        frames = [
+            frame.assign(**{name: first.loc[part.identity].to_numpy()})
+            for part, frame in zip(parts, frames, strict=True)
+        ]
+    return pooled_table(
+        {p.record.run.name: p.table.with_frame(f) for p, f in zip(parts, frames, strict=True)},
+        {part.record.run.name for part in parts if not part.independent},
+        own_ids=settings.id is not None or carried,
+    )
 
 
 def _table(
