@@ -206,13 +206,7 @@ class Totals:
 
     @cached_property
     def _together(self) -> float:
-        """How much likelier than by chance two items of a cluster are to be labelled together."""
-        if self.clusters is None or self._cluster_size == 1:
-            return 1.0
-        weights = self.design.weights
-        sums = np.bincount(self.clusters[self.design.rows], weights)
-        pairs = sums @ sums - weights @ weights
-        return max(1.0, float(pairs) / (len(self.clusters) * (self._cluster_size - 1)))
+        return 1.0 if self.clusters is None else self.design.together(self.clusters)
 
     @cached_property
     def _weight(self) -> Floats:
