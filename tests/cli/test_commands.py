@@ -100,14 +100,17 @@ def test_help_lists_the_main_job_first_and_every_command_once(tmp_path):
     assert sorted(names) == sorted(COMMANDS)
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_no_option_that_takes_one_value_may_be_repeated(name):
-    options = [each for each in COMMANDS[name].params if each.opts[0].startswith("--")]
-    single = [each.opts[0] for each in options if not (each.multiple or each.is_flag)]
-    assert single
-    for flag in single:
+def test_no_option_that_takes_one_value_may_be_repeated():
+    single = [
+        (name, each.opts[0], ["1"] * each.nargs)
+        for name, command in COMMANDS.items()
+        for each in command.params
+        if each.opts[0].startswith("--") and not (each.multiple or each.is_flag)
+    ]
+    assert len(single) > len(COMMANDS)
+    for name, flag, values in single:
         with pytest.raises(trueup.InputError, match=f"{flag} is given 2 times"):
-            COMMANDS[name].make_context(name, [flag, "1", f"{flag}=2"])
+            COMMANDS[name].make_context(name, [flag, *values, f"{flag}=2", *values[1:]])
 
 
 def test_a_repeated_option_exits_with_2_unless_it_is_repeatable(study):

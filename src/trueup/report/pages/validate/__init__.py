@@ -25,7 +25,7 @@ def sections(
         yield from scores.sections(result, wording)
         return
     yield from rates(result, wording, known)
-    yield from scores.means(result, "Mean answer")
+    yield from detail(scores.means(result, "Mean answer"))  # the summary has given the mean
     yield from all_any.of_question(result)
     for section in (limits, recap, costs, agent):
         yield from section(result)

@@ -5,22 +5,22 @@ from dataclasses import replace
 from math import nan
 
 from trueup.report.blocks import Block, Table, Text
-from trueup.report.format import count, listed, percent, quoted
+from trueup.report.format import count, percent, quoted
 from trueup.report.plots import Interval, intervals, percent_ticks
 from trueup.validation.validate.results import AllAny, Result, Results
 
 
 def of_question(result: Result) -> Iterator[Block]:
     if found := result.per_cluster:
-        yield from _section(found, "item", f"Positive: {quoted(result.positive)}.")
+        yield from _section(found, "item", f"Positive: {quoted(result.positive)}. ")
 
 
 def of_questions(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
-    positive = f"Positive: {listed(f'{n} is {quoted(r.positive)}' for n, r in results.items())}."
+    # The table of questions, just above, names their positive answers.
     if total.per_item:
-        yield from _section(total.per_item, "question", positive)
+        yield from _section(total.per_item, "question")
     if total.per_cluster:
-        yield from _section(total.per_cluster, "answer", positive)
+        yield from _section(total.per_cluster, "answer")
     for name, result in results.items():  # the page has these in each question's own section
         for block in of_question(result):
             if isinstance(block, Table):
@@ -29,7 +29,7 @@ def of_questions(results: Mapping[str, Result], total: Results) -> Iterator[Bloc
                 yield replace(block, recap=True)
 
 
-def _section(found: AllAny, part: str, positive: str) -> Iterator[Block]:
+def _section(found: AllAny, part: str, positive: str = "") -> Iterator[Block]:
     unit = "item" if found.cluster is None else "cluster"
     units = f"{unit}s" if found.cluster is None else f"clusters ({found.cluster})"
     if found.all is None or found.any is None:
@@ -39,7 +39,7 @@ def _section(found: AllAny, part: str, positive: str) -> Iterator[Block]:
         (f"Every {part} positive", found.raw_all, found.all, found.unresolved_all),
         (f"At least one {part} positive", found.raw_any, found.any, found.unresolved_any),
     ]
-    caption = f"{positive} From labels on {found.labelled:,} of {count(found.units, unit)}."
+    caption = f"{positive}From labels on {found.labelled:,} of {count(found.units, unit)}."
     header = [f"Share of {unit}s", "Judge says", "Corrected"]
     cells = [
         [name, percent(nan if raw is None else raw), percent(share)] for name, raw, share, _ in rows
