@@ -69,3 +69,15 @@ def test_a_pool_whose_ids_recur_is_paired_with_a_plain_run():
 def test_bad_pools_are_refused(call, message):
     with pytest.raises(InputError, match=message):
         call(labelled(1, 20))
+
+
+def test_carried_labels_need_an_id_and_then_count_once():
+    old = labelled(1, 100).rename(columns={"id": "input"})
+    new = old[["input", "judge"]].assign(input=old.input.replace(0, -1))
+    old, new = trueup.sample(new, 1, against=old, show=["input"], **COLUMNS)
+    for call in (trueup.pool, lambda frames: trueup.history(frames, **COLUMNS)):
+        with pytest.raises(InputError, match="must not count twice"):
+            call([old, new])
+    one = trueup.validate(old, **COLUMNS).rate
+    both = trueup.validate(trueup.pool([old, new], id="input"), **COLUMNS).rate
+    assert both.high - both.low == pytest.approx(one.high - one.low, rel=0.1)

@@ -15,7 +15,7 @@ from trueup.validation.history.results import Entry, History, Window
 from trueup.validation.history.timeline import Timeline, check_window
 from trueup.validation.table.columns import column
 from trueup.validation.table.costs import CostsLike, parse_costs
-from trueup.validation.table.pools import Frames, named_runs, pool, stack
+from trueup.validation.table.pools import Frames, id_column, named_runs, pool, stack
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
@@ -69,8 +69,7 @@ def history(
         [prices.decision, *(key for cell in prices.cell for key in cell.where)] if prices else []
     )
     kinds = {name: column(whole.frame, name).astype("category").dtype for name in named if name}
-    if id is None and all("id" in frame.columns for frame in runs.values()):
-        id = "id"
+    id = id_column(runs, id)
 
     timeline, names, rows = (
         Timeline(seed, found.scale),

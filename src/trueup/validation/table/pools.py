@@ -32,9 +32,7 @@ def pool(
     """
     named = named_runs(frames, runs_by)
     named = {name: named[name] for name in select_runs(runs, list(named))}
-    if id is None and all("id" in frame.columns for frame in named.values()):
-        id = "id"
-    frame = stack(named)
+    id, frame = id_column(named, id), stack(named)
     # Clusters that were sampled whole hold the ids, and so take their place.
     if id is None or all(SampleColumns(each).recurring() for each in named.values()):
         return frame
@@ -42,6 +40,21 @@ def pool(
     if (empty := ids.isna().to_numpy()).any():
         raise InputError(f"{at(frame, id, empty)}: empty. Give every item an id.")
     return SampleColumns(frame).with_clusters(ids.astype("str").to_numpy())
+
+
+def id_column(runs: Mapping[str, pd.DataFrame], id: str | None) -> str | None:
+    """The column that names an item in all the runs. Without one, a label could count twice."""
+    if id is not None:
+        return id
+    if all("id" in frame.columns for frame in runs.values()):
+        return "id"
+    for name, frame in runs.items():
+        if len(runs) > 1 and not np.isnan(SampleColumns(frame).wear()).all():
+            raise InputError(
+                f"the run {name!r} has carried labels, which must not count twice. Name the column "
+                "of ids with `id`. If the items have none, name one that identifies their input."
+            )
+    return None
 
 
 def named_runs(frames: Frames, runs_by: str | None) -> dict[str, pd.DataFrame]:
