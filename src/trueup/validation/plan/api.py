@@ -5,7 +5,6 @@ from dataclasses import astuple, dataclass, replace
 from math import inf, isfinite, isnan, nan, sqrt
 from numbers import Integral, Real
 
-import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError
@@ -256,9 +255,7 @@ def _plan(
         name, figure = key
         own = [name] if name is not None else [k for k, a in analyses.items() if _unit(a)]
         curve = curves[key]
-        if (weights := analyses[own[0]].reading.expansion) is not None:
-            # No label removes the noise of the judge's sample.
-            curve = replace(curve, traffic=curve.traffic * float(np.mean(weights**2)))
+        curve = replace(curve, traffic=curve.traffic * _thinned(analyses[own[0]], figure))
         if labels := min(have[each] for each in own):
             outside = max(float((analyses[each].design.typical == 0).mean()) for each in own)
             curve = curve.after(draws, labels, outside)
@@ -280,6 +277,16 @@ def _plan(
         hours=wish.hours(needed),
         forecasts=tuple(forecasts),
     )
+
+
+def _thinned(analysis: Analysis, figure: str) -> float:
+    """How many times the judge's sample multiplies the variance that no label removes."""
+    if (weights := analysis.reading.expansion) is None:
+        return 1.0
+    counted = weights
+    if figure == "cost" and analysis.prices:
+        counted = weights * analysis.prices.table(1).max(axis=0) ** 2
+    return float(weights @ counted / counted.sum()) if counted.any() else 1.0
 
 
 def _forecast(
