@@ -100,6 +100,21 @@ def test_labels_from_before_the_sample_are_judged_and_count(tmp_path, frame):
 
 
 @pytest.mark.slow
+def test_a_judge_tuned_on_the_labels_leaves_the_rate_to_the_earlier_one(tmp_path, frame):
+    study = started(tmp_path, frame)
+    study.judge(sample=1200)
+    label(study, frame, study.sample(250).ids)
+    before = result(study)
+    edit(study, '"no"', "'no' if item else 0", "grader.py")
+    study.judge(sample=1200)
+    found = result(study)
+    assert found.counts.shown > 0
+    assert_right(found, frame, 0.12)
+    assert found.rate.value == pytest.approx(before.rate.value)
+    assert holds(found.raw_cost, 0.5 * frame.value[frame.gpt == "yes"].sum())
+
+
+@pytest.mark.slow
 def test_after_more_items_are_added_the_old_sample_does_not_stand_for_them(tmp_path, frame):
     study = started(tmp_path, frame, COSTS + "[check]\nmax_rate = 0.9\n")
     study.judge(sample=1000)

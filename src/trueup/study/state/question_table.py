@@ -168,7 +168,8 @@ def _table(
     trial, earlier, earlier_verdict = False, None, None
     if dependent := bool(judge.version and not independent(judge.version)):
         assert judge.version
-        evidence, trial = [], samples.on_trial(judge.version)
+        # A sample lacks more of its items to tuning than the run does, so the labels measure it.
+        evidence, trial = [], samples.on_trial(judge.version) or bool(samples.used)
         # The rate and cost can still use a judge that saw no label: the most complete and latest.
         if fit := [v for v in record.versions if independent(v) and record.tally(v).judged]:
             earlier = max(fit, key=lambda v: (record.tally(v).judged, v.name == judge.name, v.made))

@@ -191,6 +191,8 @@ class Analysis:
         verdicts = self.answers.verdict
         if self.reading.trial:
             rows, weights = self.design.rows, self.design.weights
+            if self.reading.expansion is not None:  # `known` applies it, and these hold it already
+                weights = weights / self.reading.expansion[rows]
         else:
             rows, weights = (
                 np.arange(len(verdicts)) if self.population is None else self.population,

@@ -126,7 +126,7 @@ def sample_for(
     check_sample(frame, n, aims, seed)
     clusters = read_clusters(frame, cluster)
     rounds = _rounds_so_far(frame, [aim.spec for aim in aims], clusters)
-    left = np.flatnonzero(rounds.number == 0)
+    left: Ints = np.flatnonzero(rounds.number == 0)
     if not len(left):
         raise InputError("every item is in the sample already. Label those, or add more items.")
     n = min(int(n), len(left))
