@@ -52,7 +52,7 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def _render(result: Rendered, form: str) -> str:
+def _render(result: Rendered, form: str) -> Any:
     from trueup.report import render
 
     return render(result, form)

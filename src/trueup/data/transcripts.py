@@ -55,7 +55,8 @@ class Turn(NamedTuple):
 
     def annotated(self, note: Callable[[Attachment], str]) -> str:
         """The content, with a note after each placeholder."""
-        parts, start = [], 0
+        parts: list[str] = []
+        start = 0
         for attachment in self.attachments:
             parts += self.content[start : attachment.end], note(attachment)
             start = attachment.end

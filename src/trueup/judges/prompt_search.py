@@ -111,14 +111,14 @@ class PromptSearch:
         advance: Callable[[int], None],
     ) -> list[Judge]:
         """The judges whose prompts did better on train than those that they came from."""
-        import gepa
+        from gepa.api import optimize
 
         def finished(state: Any) -> bool:
             advance(state.i + 1)
             return bool(self._error or state.i + 1 >= proposals)
 
         adapter: Any = self
-        found: Any = gepa.optimize(
+        found: Any = optimize(
             {_KEY: self._editable.text},
             trainset=train,
             valset=dev,
@@ -145,7 +145,7 @@ class PromptSearch:
     def evaluate(
         self, batch: list[WeightedLabel], candidate: dict[str, str], capture_traces: bool = False
     ) -> Any:
-        from gepa import EvaluationBatch
+        from gepa.core.adapter import EvaluationBatch
 
         verdicts = self._grade(self._with(candidate[_KEY]), batch)
         scores = _scores(self._judge.question, batch, verdicts)

@@ -38,7 +38,7 @@ class Pool(Run):
         return pool
 
     @property
-    def key(self) -> int:  # type: ignore[override]
+    def key(self) -> int:
         """The store knows only single runs, so it must never be asked about a pool."""
         raise self.too_many()
 

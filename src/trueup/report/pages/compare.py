@@ -147,18 +147,19 @@ def _size(result: Comparison, each: Difference) -> str:
             f"Whatever the unlabelled items hold, the difference is {cost or points_span(figure)}."
         )
     if result.on == "rate":
-        known = each.rate and not isnan(each.rate.value) and each.verdict != SAME
-        return f"{_rate(result)}: {points(each.rate)}." if known and each.rate else ""
+        if not each.rate or isnan(each.rate.value) or each.verdict == SAME:
+            return ""
+        return f"{_rate(result)}: {points(each.rate)}."
     assert each.cost_per_1000_ends
-    ends = [_amount(end, result, signed=True) for end in _distinct(each.cost_per_1000_ends)]
-    if UNKNOWN in ends or each.verdict == SAME:
+    amounts = [_amount(end, result, signed=True) for end in _distinct(each.cost_per_1000_ends)]
+    if UNKNOWN in amounts or each.verdict == SAME:
         return ""
-    if len(ends) == 1:
+    if len(amounts) == 1:
         anywhere = ", at any price in the range" * result.contested
-        return f"Difference in cost: {ends[0]} per 1,000 items{anywhere}."
+        return f"Difference in cost: {amounts[0]} per 1,000 items{anywhere}."
     return (
-        f"Difference in cost per 1,000 items: {ends[0]} at the prices that are best for "
-        f"{each.name}, and {ends[1]} at those that are worst."
+        f"Difference in cost per 1,000 items: {amounts[0]} at the prices that are best for "
+        f"{each.name}, and {amounts[1]} at those that are worst."
     )
 
 

@@ -41,7 +41,7 @@ class RunRecord:
     def ids(self) -> pd.Series:
         """Each item's id, by item key, in the order added."""
         if self.members:
-            return pd.concat([member.ids for member in self.members])
+            return pd.Series(pd.concat([member.ids for member in self.members]))
         return pd.Series(self.store.items.ids(self.run), dtype="str").rename_axis("item")
 
     @property
@@ -97,7 +97,7 @@ class RunRecord:
     def inputs(self) -> pd.Series:
         """The name of each item's input, where its log gives one. Repeats share a name."""
         if self.members:
-            return pd.concat([member.inputs for member in self.members])
+            return pd.Series(pd.concat([member.inputs for member in self.members]))
         named = any(repeated_input(item.record) for item in self._ends_of_files())
         found = [repeated_input(item.record) for item in self._items()] if named else None
         return inputs_as_in_every_clone(self.study, pd.Series(found, self.keys, dtype="str"))

@@ -6,8 +6,10 @@ from trueup.judges.writer import Writer
 from trueup.study.settings import JudgeSettings
 from trueup.study.workspace import Workspace
 
-_ROUTING = ("headers", "query", "version", "endpoint", "_url", "_base", "region_name", "_location")
-_ROUTING += ("project", "organization", "profile_name", "timeout")
+_ROUTING = (
+    *("headers", "query", "version", "endpoint", "_url", "_base", "region_name", "_location"),
+    *("project", "organization", "profile_name", "timeout"),
+)
 _FOR_VERDICTS = ("max_tokens", "max_completion_tokens", "logprobs", "top_logprobs", "stop")
 
 

@@ -21,13 +21,13 @@ def settled_together(differences: Sequence[Draws], error: float) -> Ints:
     open_ = np.flatnonzero([each.supported for each in differences])
     needed = np.zeros((len(differences), 2))
     strays = {}
-    for i in open_:
+    for i in open_.tolist():
         needed[i], paths = zip(*map(_stretches, (differences[i], -differences[i])), strict=True)
         strays[i] = np.maximum(*paths)
     while len(open_):
         factor = 1.0
         if len(open_) > 1 or error < 2 * TAIL:
-            worst = np.max([strays[i] for i in open_], axis=0)
+            worst = np.max([strays[i] for i in open_.tolist()], axis=0)
             factor = max(float(np.quantile(worst, 1 - error, method="higher")), factor)
         above, below = (needed[open_] > factor).T
         if not (above | below).any():

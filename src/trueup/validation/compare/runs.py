@@ -141,7 +141,7 @@ def weigh(
             _difference(Contrast(baseline, each), on, rated, words) for each in others if on
         ),
         notes=tuple(_notes(runs, decisions)),
-        scale=means and means.analyses[0].answers.scale,
+        scale=means.analyses[0].answers.scale if means else None,
     )
 
 

@@ -38,7 +38,7 @@ def share_budget(
     labels = np.array([min(each.labels for each in run) for run in runs] or [0] * len(have))
     known, even = np.flatnonzero(labels >= np.minimum(PILOT, items)), np.ones(len(have))
     counts, need = apportion(even, have, items, n), np.zeros(len(have))
-    for figure in _figures([runs[i] for i in known], aim) if len(known) > 1 else ():
+    for figure in _figures([runs[i] for i in known.tolist()], aim) if len(known) > 1 else ():
         need[known] += _need(figure, labels[known], (have + counts)[known], items[known])
     if most := need.max():
         need = np.where(np.isin(np.arange(len(have)), known), np.maximum(need / most, 1e-9), 1)

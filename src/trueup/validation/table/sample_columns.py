@@ -237,7 +237,7 @@ class SampleColumns:
             **by_round,
         )
 
-    def with_runs(self, names: pd.Categorical) -> pd.DataFrame:
+    def with_runs(self, names: "pd.Categorical[str]") -> pd.DataFrame:
         return self.frame.assign(**{_RUN: names})
 
     def with_clusters(self, names: NDArray[Any]) -> pd.DataFrame:

@@ -112,7 +112,18 @@ def _estimate(
         if _NEITHER not in answers.verdict and _NEITHER not in answers.truth:
             answers = replace(answers, names=answers.names[:2], positive=answers.positive[:2])
         reading = Reading(
-            frame, "", "", answers, None, list(frame), None, design, None, clusters, False, None
+            frame,
+            "",
+            "",
+            answers,
+            None,
+            [*frame.columns],
+            None,
+            design,
+            None,
+            clusters,
+            False,
+            None,
         )
         return analyse_readings([reading], seed=seed)[0].rate().estimate()
 

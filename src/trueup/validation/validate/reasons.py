@@ -99,7 +99,7 @@ def reason_figures(
     tables = [base.prices.table(end)[answer] for end in base.prices.ends] if base.prices else []
     truths = found.truth[analysis.design.rows]
     judged = answers.side < 2
-    stands = None if base.expansion is None else base.expansion[judged]
+    expansion = None if base.expansion is None else base.expansion[judged]
     each = []
     for code, name in enumerate(names):
         mine = found.positive & (reason == code)
@@ -112,7 +112,7 @@ def reason_figures(
             Reason(
                 name,
                 labels=int(mine[truths[truths >= 0]].sum()),
-                raw_rate=float(np.average(flagged[judged], weights=stands))
+                raw_rate=float(np.average(flagged[judged], weights=expansion))
                 if judged.any() and not base.trial
                 else np.nan,
                 rate=share(analysis.total(mine), analysis.total(applies & ~mine)).estimate(),
