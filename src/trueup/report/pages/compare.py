@@ -267,6 +267,11 @@ def _sides(result: Comparison) -> Table:
     caption = "Each run is corrected with its own labels." * (result.of == "runs")
     if carried:
         caption = "A carried label was given in another run, on the same id and shown content."
+    if any(each.unchanged for each in result.differences):
+        caption += (
+            " The difference is measured only on the items that changed, so it is more precise"
+            " than subtracting these rows, and need not match that."
+        )
     return Table(list(columns), list(zip(*columns.values(), strict=True)), caption=caption)
 
 
