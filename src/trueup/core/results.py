@@ -37,23 +37,34 @@ ABSENT = Estimate(*[float("nan")] * 3)
 
 @dataclass(frozen=True)
 class QuestionWording:
-    """What a study's settings say about a question, for its pages."""
+    """What a study's settings say about a question, for its pages.
+
+    Attributes:
+        figure: the name of its rate, such as "over-refusal rate".
+        failing: the true answers that mean the agent erred.
+    """
 
     ask: str = ""
-    figure: str | None = None  # the name of its rate, such as "over-refusal rate"
-    failing: tuple[str, ...] = ()  # the true answers that mean the agent erred
+    figure: str | None = None
+    failing: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class About:
-    """Where a study's result comes from. It heads the result's page."""
+    """Where a study's result comes from. It heads the result's page.
+
+    Attributes:
+        date: on which the result was made, as YYYY-MM-DD.
+        labels: stored for these questions and runs.
+        simulated: of `labels`.
+    """
 
     study: str
     questions: dict[str, QuestionWording]
     runs: tuple[str, ...]
-    date: str  # on which the result was made, as YYYY-MM-DD
-    labels: int  # stored for these questions and runs
-    simulated: int  # of `labels`
+    date: str
+    labels: int
+    simulated: int
 
 
 @dataclass(frozen=True)

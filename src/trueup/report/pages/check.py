@@ -45,17 +45,30 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class Check(Rendered):
+    """The result of `check`.
+
+    Attributes:
+        status: the worst result of any gate: "fail", then "inconclusive", then "pass".
+        exit_code: the command's, for that status.
+        gates: a `Gate` for each threshold and limit.
+        labels_needed: by run, the most further labels that any inconclusive gate asks for.
+        next: commands that get those labels.
+        judges, labels, positive: by question, what the figures rest on.
+        carried: of `labels`: from other runs.
+        borrowed: the run whose TPR and TNR are assumed to hold.
+    """
+
     run: str
     status: Status
     exit_code: int
     gates: tuple[Gate, ...]
-    labels_needed: dict[str, int]  # by run: the most that any inconclusive gate asks for
-    next: tuple[str, ...]  # commands that get those labels
-    judges: dict[str, str]  # this and the next two are by question
+    labels_needed: dict[str, int]
+    next: tuple[str, ...]
+    judges: dict[str, str]
     labels: dict[str, int]
     positive: dict[str, tuple[str, ...]]
-    carried: dict[str, int] = field(default_factory=dict)  # of `labels`: from other runs
-    borrowed: str | None = None  # the run whose TPR and TNR are assumed to hold
+    carried: dict[str, int] = field(default_factory=dict)
+    borrowed: str | None = None
 
     @classmethod
     def of(

@@ -39,7 +39,11 @@ _BOX_CHARACTERS = 900  # on the page, a longer item scrolls in a box
 
 @dataclass(frozen=True)
 class Mistake:
-    """An item on which the verdict and the truth differ. It is never from the test part."""
+    """An item on which the verdict and the truth differ. It is never from the test part.
+
+    Attributes:
+        at_stake: how far the item's cost moves between the two answers.
+    """
 
     id: str
     turns: tuple[Turn, ...]
@@ -47,7 +51,7 @@ class Mistake:
     verdict_reason: str
     truth: str
     truth_reason: str
-    at_stake: float | None = None  # how far the item's cost moves between the two answers
+    at_stake: float | None = None
 
     @property
     def characters(self) -> int:
@@ -58,12 +62,17 @@ class Mistake:
 
 @dataclass(frozen=True)
 class ItemNotes:
-    """What people wrote about an item."""
+    """What people wrote about an item.
+
+    Attributes:
+        truth: the answer, or "skipped" or "unsettled".
+        texts: each annotator's note.
+    """
 
     id: str
     turns: tuple[Turn, ...]
-    truth: str  # or "skipped" or "unsettled"
-    texts: tuple[str, ...]  # each annotator's note
+    truth: str
+    texts: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -78,31 +87,53 @@ class FailureKind:
 
 @dataclass(frozen=True)
 class FailureKinds:
-    """Made by a model, from no test item."""
+    """Made by a model, from no test item.
 
-    of: str  # "notes" or "mistakes"
+    Attributes:
+        of: "notes" or "mistakes".
+        kinds: the most common first.
+        other: the ids that fit no kind.
+        unsorted: those for which the model gave no answer.
+        toml: the kinds as `reasons`; empty if there are none, or for a score.
+        spend: in USD; None if the price is not known.
+    """
+
+    of: str
     model: str
-    kinds: tuple[FailureKind, ...]  # the most common first
-    other: tuple[str, ...]  # the ids that fit no kind
-    unsorted: tuple[str, ...]  # those for which the model gave no answer
-    toml: str  # the kinds as `reasons`; empty if there are none, or for a score
-    spend: float | None  # in USD; None if the price is not known
+    kinds: tuple[FailureKind, ...]
+    other: tuple[str, ...]
+    unsorted: tuple[str, ...]
+    toml: str
+    spend: float | None
 
 
 @dataclass(frozen=True)
 class Disagreed:
+    """Where one question's judge differs from the truth.
+
+    Attributes:
+        unit: of the costs.
+        compared: labels whose item has a verdict.
+        mistakes: costliest first or, for a score, furthest first.
+        far: a score is a mistake if it is at least this far from the truth.
+        notes: on items without a verdict or, with `notes`, on all.
+        grouped: with `group`.
+    """
+
     judge: str
     fingerprint: str
     unit: str
-    compared: int  # labels whose item has a verdict
-    mistakes: tuple[Mistake, ...]  # costliest first or, for a score, furthest first
-    far: float | None = None  # a score is a mistake if it is at least this far from the truth
-    notes: tuple[ItemNotes, ...] = ()  # on items without a verdict or, with `notes`, on all
-    grouped: FailureKinds | None = None  # with `group`
+    compared: int
+    mistakes: tuple[Mistake, ...]
+    far: float | None = None
+    notes: tuple[ItemNotes, ...] = ()
+    grouped: FailureKinds | None = None
 
 
 @dataclass(frozen=True)
 class Disagreements(Rendered):
+    """The result of `disagreements`. Each value of `questions` is a `Disagreed`."""
+
     run: str
     with_test: bool
     questions: dict[str, Disagreed]

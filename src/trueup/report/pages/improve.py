@@ -16,40 +16,67 @@ UNCHANGED = "unchanged"
 
 @dataclass(frozen=True)
 class NewJudge:
-    """The judge that won on dev, and how it does on the test labels."""
+    """The judge that won on dev, and how it does on the test labels.
+
+    Attributes:
+        file: the new prompt, in the study; None if only the examples differ.
+        diff: from the present prompt, in unified form.
+        examples: train labels that it is shown first.
+        settings: the lines of trueup.toml that adopt it.
+        dev_score: too high, since the judge was chosen by it.
+        attempt: its number among the uses of this run's test labels by `improve`.
+        before: the present judge, on the test labels.
+        after: the new one.
+        versus: the new one minus the present one.
+        labels: all of the run's.
+        labels_saved: of that many, for an interval on the rate that is as narrow.
+        unit: of the costs.
+    """
 
     fingerprint: str
-    file: str | None  # the new prompt, in the study; None if only the examples differ
-    diff: str  # from the present prompt, in unified form
-    examples: int  # train labels that it is shown first
-    settings: str  # the lines of trueup.toml that adopt it
-    dev_score: float  # too high, since the judge was chosen by it
-    attempt: int  # its number among the uses of this run's test labels by `improve`
-    before: Standing  # the present judge, on the test labels
-    after: Standing  # the new one
-    versus: Versus  # the new one minus the present one
-    labels: int  # all of the run's
-    labels_saved: Estimate  # of that many, for an interval on the rate that is as narrow
-    unit: str | None  # of the costs
+    file: str | None
+    diff: str
+    examples: int
+    settings: str
+    dev_score: float
+    attempt: int
+    before: Standing
+    after: Standing
+    versus: Versus
+    labels: int
+    labels_saved: Estimate
+    unit: str | None
 
 
 @dataclass(frozen=True)
 class Improvement(Rendered):
-    """The result of `improve`."""
+    """The result of `improve`.
+
+    Attributes:
+        judge: the name of the present judge.
+        model: the judge's.
+        writer: the model that wrote prompts; None if only examples were tried.
+        verdict: better, worse, same, not yet known; or unchanged, if nothing won on dev.
+        proposals: prompts that the writer was asked for.
+        unusable: proposals that gave no prompt, by cause.
+        dev_score: the present judge's, from 0 to 1; a fixed answer gets at most 0.5.
+        spend: in USD, by this call; None if a price is not known.
+        new: the `NewJudge`; None if unchanged.
+    """
 
     run: str
     question: str
-    judge: str  # the name of the present judge
-    model: str  # the judge's
-    writer: str | None  # the model that wrote prompts; None if only examples were tried
-    verdict: str  # better, worse, same, not yet known; or unchanged, if nothing won on dev
+    judge: str
+    model: str
+    writer: str | None
+    verdict: str
     train_labels: int
     dev_labels: int
-    proposals: int  # prompts that the writer was asked for
-    unusable: dict[str, int]  # proposals that gave no prompt, by cause
-    dev_score: float  # the present judge's, from 0 to 1; a fixed answer gets at most 0.5
-    spend: float | None  # in USD, by this call; None if a price is not known
-    new: NewJudge | None  # None if unchanged
+    proposals: int
+    unusable: dict[str, int]
+    dev_score: float
+    spend: float | None
+    new: NewJudge | None
 
 
 @describes

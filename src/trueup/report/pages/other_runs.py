@@ -18,19 +18,35 @@ from trueup.validation.validate.results import Results
 
 @dataclass(frozen=True)
 class OtherRun:
+    """Another run of the study, as the report's page shows it.
+
+    Attributes:
+        added: when.
+        results: None if left out to save time.
+        error: why it has no results, if it was tried.
+    """
+
     name: str
     added: str
     items: int
-    results: Results | None = None  # None if left out to save time
-    error: str = ""  # why it has no results, if it was tried
+    results: Results | None = None
+    error: str = ""
 
 
 @dataclass(frozen=True)
 class OtherRuns:
-    runs: tuple[OtherRun, ...]  # oldest first
+    """The study's runs, their history and a comparison, for the report's page.
+
+    Attributes:
+        runs: oldest first.
+        baseline: the run that the report's own is compared with.
+        comparison: with `baseline`, or why there is none.
+    """
+
+    runs: tuple[OtherRun, ...]
     history: Rendered | None = None
-    baseline: str | None = None  # the run that the report's own is compared with
-    comparison: Rendered | str = ""  # or why there is none
+    baseline: str | None = None
+    comparison: Rendered | str = ""
 
 
 def other_runs(found: OtherRuns, run: str) -> Iterator[Block]:

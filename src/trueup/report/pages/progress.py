@@ -14,14 +14,25 @@ def causes(counts: Mapping[str, int]) -> str:
 
 @dataclass(frozen=True)
 class Added(Rendered):
+    """The result of `add`.
+
+    Attributes:
+        added: new items.
+        present: of the file's items, those that the run already had.
+        items: in the run now.
+        verdicts, labels: those that came with the file.
+        runs: with `runs_by`, an `Added` for each run. The counts here are then their sums.
+        notes: warnings, such as of image names that have no files.
+    """
+
     run: str
     added: int
-    present: int  # of the file's items, those that the run already had
-    items: int  # in the run now
+    present: int
+    items: int
     verdicts: int
     labels: int
-    runs: tuple["Added", ...] = ()  # with `runs_by`: each run. The fields above are their sums
-    notes: tuple[str, ...] = ()  # warnings, such as of image names that have no files
+    runs: tuple["Added", ...] = ()
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, runs: Sequence["Added"]) -> "Added":
@@ -51,21 +62,31 @@ def _added(done: Added) -> Iterator[Block]:
 
 @dataclass(frozen=True)
 class Graded:
-    """What one judge graded or, in a dry run, would grade."""
+    """What one judge graded or, in a dry run, would grade.
+
+    Attributes:
+        cached: of `items`, those whose replies were in the cache.
+        spend: USD; None where the model's price is not known.
+        unjudged: by cause.
+        retirement: a warning, if the model is past or near its retirement date.
+        notes: on its price, and one error of a function.
+    """
 
     question: str
     judge: str
     model: str
     items: int
     cached: int
-    spend: float | None  # USD; None where the model's price is not known
-    unjudged: dict[str, int]  # by cause
-    retirement: str | None = None  # a warning, if the model is past or near its retirement date
-    notes: tuple[str, ...] = ()  # on its price, and one error of a function
+    spend: float | None
+    unjudged: dict[str, int]
+    retirement: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Judged(Rendered):
+    """The result of `judge`. `judges` has a `Graded` for each judge of each question."""
+
     run: str
     dry_run: bool
     judges: tuple[Graded, ...]
@@ -97,16 +118,29 @@ def _judged(done: Judged) -> Iterator[Block]:
 
 @dataclass(frozen=True)
 class Sampled(Rendered):
+    """The result of `sample` in a study.
+
+    Attributes:
+        ids: this round's, in the shuffled order in which to label them.
+        sampled: items in all rounds.
+        items: in the run.
+        runs: with a shared budget, a `Sampled` for each run. `ids` has theirs in turn.
+        carried: labels that the run has from other runs.
+        against: the other version, if the round is for their difference.
+        against_ids: chosen in that run.
+        unchanged: items with the same id and shown content in both.
+    """
+
     run: str
     round: int
-    ids: tuple[str, ...]  # in the shuffled order in which to label them
-    sampled: int  # in all rounds
+    ids: tuple[str, ...]
+    sampled: int
     items: int
-    runs: tuple["Sampled", ...] = ()  # of a shared budget: each run. `ids` has theirs in turn
-    carried: int = 0  # labels that the run has from other runs
-    against: str | None = None  # the other version, if the round is for their difference
-    against_ids: tuple[str, ...] = ()  # chosen in that run
-    unchanged: int = 0  # items with the same id and shown content in both
+    runs: tuple["Sampled", ...] = ()
+    carried: int = 0
+    against: str | None = None
+    against_ids: tuple[str, ...] = ()
+    unchanged: int = 0
 
 
 @describes
@@ -137,18 +171,33 @@ def _sampled(done: Sampled) -> Iterator[Block]:
 
 @dataclass(frozen=True)
 class Delivery:
-    place: str  # a project's address, or the files written
+    """The tasks sent to one place.
+
+    Attributes:
+        place: a project's address, or the files written.
+        added, present: the new tasks, and those that were there already.
+        title: of the project.
+    """
+
+    place: str
     added: int
     present: int
-    title: str = ""  # of the project
+    title: str = ""
 
 
 @dataclass(frozen=True)
 class Sent(Rendered):
+    """The result of `push`.
+
+    Attributes:
+        sheet: the tasks went to a spreadsheet.
+        not_shown: tasks with an image, sound or file that annotators will not get.
+    """
+
     run: str
     deliveries: tuple[Delivery, ...]
     sheet: bool = False
-    not_shown: int = 0  # tasks with an image, sound or file that annotators will not get
+    not_shown: int = 0
 
 
 @describes
@@ -176,13 +225,25 @@ def _sent(done: Sent) -> Iterator[Block]:
 
 @dataclass(frozen=True)
 class Pulled(Rendered):
-    new: int  # labels and skips
+    """The result of `pull`.
+
+    Attributes:
+        new: labels and skips.
+        edited: answers that were changed since the last pull.
+        waiting: tasks that nobody has answered or skipped.
+        counts: of drafts, double labels, missing tasks and the like.
+        absent: titles of unfinished queues that the server does not have.
+        answers: new ones; each question of a task counts.
+        skips: tasks that were newly skipped.
+    """
+
+    new: int
     edited: int
-    waiting: int  # tasks that nobody has answered or skipped
-    counts: dict[str, int]  # of drafts, double labels, missing tasks and the like
-    absent: tuple[str, ...]  # titles of unfinished queues that the server does not have
-    answers: int = 0  # new ones; each question of a task counts
-    skips: int = 0  # tasks that were newly skipped
+    waiting: int
+    counts: dict[str, int]
+    absent: tuple[str, ...]
+    answers: int = 0
+    skips: int = 0
 
 
 @describes
@@ -199,11 +260,19 @@ def _pulled(done: Pulled) -> Iterator[Block]:
 
 @dataclass(frozen=True)
 class Reviewed(Rendered):
+    """The result of `review`: the items queued for a second look.
+
+    Attributes:
+        ties, skips: items on which annotators are split, and items that were skipped.
+        doubted: labels that the judge disagrees with.
+        agreements: labels that agree with the judge, mixed in at random with the doubted.
+    """
+
     run: str
     ties: int
     skips: int
     doubted: int
-    agreements: int  # labels that agree with the judge, mixed in at random with the doubted
+    agreements: int
 
 
 @describes
@@ -222,7 +291,13 @@ def _reviewed(done: Reviewed) -> Iterator[Block]:
 
 @dataclass(frozen=True)
 class KeptLabels(Rendered):
-    labels: dict[str, int]  # by question
+    """The labels that still count after a question was reworded.
+
+    Attributes:
+        labels: by question.
+    """
+
+    labels: dict[str, int]
 
 
 @describes
@@ -235,10 +310,16 @@ def _kept(done: KeptLabels) -> Iterator[Block]:
 
 @dataclass(frozen=True)
 class Exported(Rendered):
+    """The result of `export`.
+
+    Attributes:
+        withheld: test items whose verdicts were left out.
+    """
+
     file: str
     run: str
     items: int
-    withheld: int  # test items whose verdicts were left out
+    withheld: int
 
 
 @describes

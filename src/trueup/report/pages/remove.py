@@ -10,16 +10,23 @@ from trueup.report.format import clipped, count, listed
 
 @dataclass(frozen=True)
 class Removed(Rendered):
-    """What went or, in a dry run, would go."""
+    """What went or, in a dry run, would go.
+
+    Attributes:
+        runs: those that lose something.
+        whole_runs: those of them that go.
+        erased: the items' text goes from the cache, pages and Label Studio too.
+        shared: the study has a record.
+    """
 
     dry_run: bool
-    runs: tuple[str, ...]  # those that lose something
-    whole_runs: tuple[str, ...]  # those of them that go
+    runs: tuple[str, ...]
+    whole_runs: tuple[str, ...]
     items: int
     verdicts: int
     labels: int
-    erased: bool  # the items' text goes from the cache, pages and Label Studio too
-    shared: bool  # the study has a record
+    erased: bool
+    shared: bool
     notes: tuple[str, ...]
 
 
@@ -50,10 +57,16 @@ def _removed(done: Removed) -> Iterator[Block]:
 
 @dataclass(frozen=True)
 class Renamed(Rendered):
+    """A run that was called `old`, and is now called `run`.
+
+    Attributes:
+        baseline: trueup.toml names the old name as the baseline.
+    """
+
     old: str
     run: str
     items: int
-    baseline: bool  # trueup.toml names the old name as the baseline
+    baseline: bool
 
 
 @describes

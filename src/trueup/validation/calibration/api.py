@@ -35,37 +35,65 @@ MOST_BINS = 100
 
 @dataclass(frozen=True)
 class Recalibration:
-    """A map of the score, on labels it was not fitted on. Changes are against the raw score."""
+    """A map of the score, on labels it was not fitted on. Changes are against the raw score.
+
+    Attributes:
+        ece, brier, cross_entropy: as in `Calibration`, for the mapped score.
+        floor, ceiling: the least and the most that the final map can give.
+        curve: the final map, as (score, probability).
+    """
 
     ece: Estimate
     brier: Estimate
     cross_entropy: Estimate
     brier_change: Estimate
     cross_entropy_change: Estimate
-    floor: float  # the least and the most that the final map can give
+    floor: float
     ceiling: float
-    curve: tuple[tuple[float, float], ...]  # the final map, as (score, probability)
+    curve: tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True)
 class Calibration(Rendered):
+    """How well a score's probabilities match the labels.
+
+    Attributes:
+        score, positive: the score that was measured, and what it is the probability of.
+        factor: the factor of the costs that the score is about.
+        basis: the items and labels that the figures rest on.
+        ece: the gap between a bin's mean score and its true rate, averaged over the items. This and
+            the next two are for the raw score, on all the labels.
+        brier: the mean squared error.
+        cross_entropy: the log loss, in bits.
+        bins: the points of the reliability diagram.
+        precision_recall: at each threshold.
+        split: the column whose test rows were held out; if None, each tenth was, in turn.
+        held_out_labels: how many labels the maps were scored on.
+        held_out: a `Recalibration` for "raw" and, given enough labels, "isotonic" and "platt".
+        unit: of the costs.
+        decisions: one `DecisionCosts`, or one for each end of a cost range.
+        origin: in a study: the run, the question and whose scores these are.
+        notes: what qualifies the figures.
+        table: each item's score, raw and through each final map. `--out` writes it; it is not in
+            the JSON.
+    """
+
     score: str
-    factor: str  # of the costs, that the score is about
+    factor: str
     positive: str
     basis: Basis
     ece: Estimate
     brier: Estimate
-    cross_entropy: Estimate  # bits
+    cross_entropy: Estimate
     bins: tuple[Bin, ...]
     precision_recall: tuple[PrecisionRecall, ...]
-    split: str | None  # the column whose test rows were held out; else each tenth was, in turn
+    split: str | None
     held_out_labels: int
-    held_out: dict[str, Recalibration]  # raw and, given enough labels, isotonic and platt
+    held_out: dict[str, Recalibration]
     unit: str
-    decisions: tuple[DecisionCosts, ...]  # one, or one for each end of a contested cost
-    origin: str = ""  # in a study: the run, the question and whose scores these are
+    decisions: tuple[DecisionCosts, ...]
+    origin: str = ""
     notes: tuple[str, ...] = ()
-    # Each item's score, raw and through each final map.
     table: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
 
 

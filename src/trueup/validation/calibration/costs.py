@@ -41,21 +41,38 @@ class Cut:
 
 @dataclass(frozen=True)
 class HeldOut:
+    """One method's mean cost for an item, on labels that it was not fitted on.
+
+    Attributes:
+        change: against the raw score, paired.
+        unreachable: the actions that its map can never choose.
+    """
+
     cost: Estimate
-    change: Estimate  # against the raw score, paired
+    change: Estimate
     unreachable: tuple[Unreachable, ...] = ()
 
 
 @dataclass(frozen=True)
 class DecisionCosts:
-    """Mean costs for an item."""
+    """Mean costs for an item.
 
-    end: str | None  # "low" or "high", where a cost is a range
-    thresholds: tuple[Threshold, ...]  # that the costs imply for a calibrated score
-    cost: Estimate  # of acting on the score as it is
+    Attributes:
+        end: "low" or "high", where a cost is a range.
+        thresholds: those that the costs imply for a calibrated score.
+        cost: of acting on the score as it is.
+        curve: the cost at each threshold.
+        cheapest: the threshold at the curve's lowest point; `held_out["threshold"]` is its fair
+            cost.
+        held_out: by method: raw, isotonic, platt, threshold.
+    """
+
+    end: str | None
+    thresholds: tuple[Threshold, ...]
+    cost: Estimate
     curve: tuple[Cut, ...]
-    cheapest: float  # the curve's lowest point; `held_out["threshold"]` is its fair cost
-    held_out: dict[str, HeldOut]  # by method: raw, isotonic, platt, threshold
+    cheapest: float
+    held_out: dict[str, HeldOut]
 
 
 def cuts(scores: Floats, most: int | None = _CUTS) -> Floats:

@@ -12,14 +12,21 @@ from trueup.validation.table.columns import Floats, Ints
 
 @dataclass(frozen=True)
 class Bin:
-    """One point of the reliability diagram."""
+    """One point of the reliability diagram.
+
+    Attributes:
+        low, high: the bin's edges. It holds its left edge.
+        share: of the items.
+        score: their mean score.
+        rate: of true positives among them.
+    """
 
     low: float
     high: float
     labels: int
-    share: float  # of the items
-    score: float  # their mean
-    rate: Estimate  # of true positives among them
+    share: float
+    score: float
+    rate: Estimate
 
 
 def losses(problem: Problem, scorer: StateScorer, clip: float) -> tuple[Floats, Floats]:

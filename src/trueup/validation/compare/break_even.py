@@ -14,14 +14,24 @@ STEPS = 200
 
 @dataclass(frozen=True)
 class BreakEven:
+    """The price of one cell at which the cheaper side changes.
+
+    Attributes:
+        cell, per, range: the cell's name, the column that multiplies its price, and the price's
+            range.
+        price: an end that lies outside the range is infinite (null in JSON).
+        below, above: who costs less under that price, and over it.
+        others: the prices at which the other cells with a range are held.
+        curve: the difference per 1,000 items, at even steps through the range.
+    """
+
     cell: str
     per: str | None
     range: tuple[float, ...]
-    price: Estimate  # an end that lies outside the range is infinite
-    below: str  # who costs less under that price
+    price: Estimate
+    below: str
     above: str
-    others: dict[str, float]  # the prices at which the other contested cells are held
-    # The difference per 1,000 items, at even steps through the range.
+    others: dict[str, float]
     curve: tuple[Estimate, ...] = field(default=(), repr=False, compare=False)
 
 

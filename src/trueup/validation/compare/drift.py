@@ -19,13 +19,21 @@ _POINTS, _PART = 0.02, 0.2
 
 @dataclass(frozen=True)
 class Shift:
-    """How a figure has changed since an earlier run."""
+    """How a figure has changed since an earlier run.
 
-    figure: str  # tpr, tnr, bias, mean_error, or the verdict whose share it is
+    Attributes:
+        figure: tpr, tnr, bias, mean_error, or the verdict whose share it is.
+        since: the earlier run.
+        before, now: the figure on that run, and on this one.
+        change: at the level of the test, so that it leaves out 0 wherever `moved` is true.
+        moved: the change is more than chance would explain.
+    """
+
+    figure: str
     since: str
     before: float
     now: float
-    change: Estimate  # at the level of the test, so that it leaves out 0 wherever `moved` is true
+    change: Estimate
     moved: bool
 
 

@@ -40,46 +40,77 @@ class RankedJudge:
 
 @dataclass(frozen=True)
 class Versus:
-    """A judge minus the baseline, on the labels that are fair to both."""
+    """A judge minus the baseline, on the labels that are fair to both.
+
+    Attributes:
+        verdict: better, worse, same or not yet known.
+        labels_needed: further ones; None if settled, or if no number would do.
+        difference: in the figure that the judges are ranked by (`matters`).
+        labels_saved: the share of the labels that the baseline needs for the rate.
+    """
 
     verdict: str
     labels: int
-    labels_needed: int | None  # further ones; None if settled, or if no number would do
+    labels_needed: int | None
     tpr: Estimate
     tnr: Estimate
-    difference: Estimate  # in what matters
-    labels_saved: Estimate  # the share of the labels that the baseline needs for the rate
+    difference: Estimate
+    labels_saved: Estimate
 
 
 @dataclass(frozen=True)
 class Standing:
-    """One judge, on the labels that are fair to every judge."""
+    """One judge, on the labels that are fair to every judge.
+
+    Attributes:
+        trial: it graded only labelled items.
+        unjudged: of the items or, on trial, of the labelled ones.
+        misjudged_per_1000: the cost that its verdicts hide or invent; under a range, at the higher
+            prices.
+        labels_saved: the share of random labels that it saves, for the rate: the squared
+            correlation of verdict and truth.
+        spend_per_1000: in USD; None if the price is not known.
+        shown: labels that its author had seen, and that never count for it.
+        own_labels: all the labels that are fair to this judge.
+        own_tpr, own_tnr: its figures on those, as `validate` gives them.
+        versus: this judge minus the baseline; None for the baseline.
+    """
 
     name: str
     model: str | None
     fingerprint: str | None
-    trial: bool  # it graded only labelled items
-    unjudged: int  # of the items or, on trial, of the labelled ones
+    trial: bool
+    unjudged: int
     labels: int
     tpr: Estimate
     tnr: Estimate
-    misjudged_per_1000: Estimate | None  # the cost that its verdicts hide or invent
-    labels_saved: Estimate  # the share of random labels that it saves, for the rate
-    spend_per_1000: float | None  # in USD
-    shown: int  # labels that its author had seen, and that never count for it
-    own_labels: int  # all that are fair to it, on which `validate` gives it these figures:
+    misjudged_per_1000: Estimate | None
+    labels_saved: Estimate
+    spend_per_1000: float | None
+    shown: int
+    own_labels: int
     own_tpr: Estimate
     own_tnr: Estimate
-    versus: Versus | None = None  # None for the baseline
+    versus: Versus | None = None
 
 
 @dataclass(frozen=True)
 class Ranking(Rendered):
+    """Judges, each compared with the one named `baseline`.
+
+    Attributes:
+        matters: what ranks them: "missed" (TPR), "false-alarms" (TNR), "both" (their mean) or
+            "cost".
+        positive: the answers that count toward the rate.
+        unit: of the costs.
+        judges: a `Standing` for each, best first.
+    """
+
     matters: str
     baseline: str
     positive: tuple[str, ...]
     unit: str | None
-    judges: tuple[Standing, ...]  # best first
+    judges: tuple[Standing, ...]
     notes: tuple[str, ...] = ()
 
 

@@ -38,11 +38,15 @@ On = Literal["cost", "rate", "mean"]
 
 @dataclass(frozen=True, kw_only=True)
 class Rank(Side):
-    """A run's own figures, and the best (`low`) and worst (`high`) place that it may have."""
+    """A run's own figures, and the best (`low`) and worst (`high`) place that it may have.
+
+    Attributes:
+        place: the same range, around its place in the table.
+    """
 
     low: int
     high: int
-    place: Estimate  # the same range, around its place in the table
+    place: Estimate
 
 
 @dataclass(frozen=True)
@@ -50,29 +54,44 @@ class Pair:
     """`name` minus `baseline`. The verdict is on `name`, and holds together with all the others.
 
     Each interval holds on its own, so one may exclude 0 while the verdict is still open.
+
+    Attributes:
+        verdict: better, worse, same, not yet known, depends on the cost, or neither.
+        cost_per_1000: under a range it has no value, and spans both ends.
     """
 
     name: str
     baseline: str
-    verdict: str  # better, worse, same, not yet known, depends on the cost, or neither
+    verdict: str
     rate: Estimate | None = None
     mean: Estimate | None = None
-    cost_per_1000: Estimate | None = None  # under a range it has no value, and spans both ends
+    cost_per_1000: Estimate | None = None
 
 
 @dataclass(frozen=True)
 class RankedRuns(Rendered):
-    """Best first. The chance that every range of places and every verdict holds is 95%."""
+    """Best first. The chance that every range of places and every verdict holds is 95%.
 
-    on: On  # the figure that the runs are ranked by
-    better: str  # "lower" or "higher"
-    positive: tuple[str, ...]  # the answers that count toward the rate
-    unit: str | None  # of the costs
-    contested: bool  # a price is a range, and the order holds at both ends
+    Attributes:
+        on: the figure that the runs are ranked by.
+        better: "lower" or "higher".
+        positive: the answers that count toward the rate.
+        unit: of the costs.
+        contested: a price is a range, and the order holds at both ends.
+        ranks: a `Rank` for each run.
+        pairs: the differences between runs.
+        scale: of a score.
+    """
+
+    on: On
+    better: str
+    positive: tuple[str, ...]
+    unit: str | None
+    contested: bool
     ranks: tuple[Rank, ...]
     pairs: tuple[Pair, ...]
     notes: tuple[str, ...] = ()
-    scale: Scale | None = None  # of a score
+    scale: Scale | None = None
 
 
 def check_ranking(runs: int = 2, *, decisions: object = (), judges: object = ()) -> None:

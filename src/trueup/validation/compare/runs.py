@@ -24,7 +24,20 @@ Needed = dict[str, int] | None
 
 @dataclass(frozen=True)
 class Side:
-    """One run or decision column. `raw_rate`, `tpr` and `tnr` are the judge's, on a run."""
+    """One run or decision column. `raw_rate`, `tpr` and `tnr` are the judge's, on a run.
+
+    Attributes:
+        unresolved: skips and ties.
+        sampling: how the labels were chosen.
+        rate: a run's positives, or a decision column's mistakes.
+        cost_per_1000: under a range it has no value, and spans both ends.
+        cost_per_1000_ends: at the low and at the high prices.
+        limits: each limit's rate and status.
+        carried: of `labels`: drawn on another run, for an item that is unchanged.
+        worn_out: of those: too many versions were judged on them.
+        raw_mean, mean: the judge's own and the corrected, for a score or answers that are numbers.
+        bias, mean_error, correlation: the judge's, for a score.
+    """
 
     name: str
     items: int
@@ -34,43 +47,69 @@ class Side:
     raw_rate: Estimate | None = None
     tpr: Estimate | None = None
     tnr: Estimate | None = None
-    rate: Estimate | None = None  # a run's positives, or a decision column's mistakes
+    rate: Estimate | None = None
     cost_per_1000: Estimate | None = None
     cost_per_1000_ends: tuple[Estimate, Estimate] | None = None
     limits: tuple[Limit, ...] = ()
-    carried: int = 0  # of `labels`: drawn on another run, for an item that is unchanged
-    worn_out: int = 0  # of those: too many versions were judged on them
-    raw_mean: Estimate | None = None  # these two are for a score, or answers that are numbers
+    carried: int = 0
+    worn_out: int = 0
+    raw_mean: Estimate | None = None
     mean: Estimate | None = None
-    bias: Estimate | None = None  # these three are the judge's, for a score
+    bias: Estimate | None = None
     mean_error: Estimate | None = None
     correlation: Estimate | None = None
 
 
 @dataclass(frozen=True)
 class Difference:
-    """`name` minus `baseline`. The verdict is on `name`."""
+    """`name` minus `baseline`. The verdict is on `name`.
+
+    Attributes:
+        verdict: "better" or "worse" if the interval excludes 0 at every price in the ranges;
+            "higher" or "lower" for a figure with no stated direction; "depends on the cost" if each
+            side wins at some prices; "same" if they cannot differ; "neither" if both break a limit;
+            else "not yet known", also while the winner has a limit not yet shown.
+        labels_needed: further ones, by run; for decision columns, under the baseline's name. None
+            if settled, or if no number would do.
+        paired: items of `name` that share an input or a cluster with the baseline.
+        cost_per_1000: under a range it has no value, and spans both ends.
+        cost_per_1000_ends: at best and at worst for `name`.
+        break_even: for a cell with a range, the price at which the winner changes.
+        unchanged: items with the same id and shown content in both, which cancel.
+        uncovered: items that differ and that no label covers, in both runs together.
+    """
 
     name: str
     baseline: str
     verdict: str
-    labels_needed: Needed  # further ones, by run; None if settled, or if no number would do
-    paired: int  # items of `name` that share an input or a cluster with the baseline
+    labels_needed: Needed
+    paired: int
     rate: Estimate | None = None
-    cost_per_1000: Estimate | None = None  # under a range it has no value, and spans both ends
-    cost_per_1000_ends: tuple[Estimate, Estimate] | None = None  # at best and at worst for `name`
+    cost_per_1000: Estimate | None = None
+    cost_per_1000_ends: tuple[Estimate, Estimate] | None = None
     break_even: tuple[BreakEven, ...] = ()
-    unchanged: int = 0  # items with the same id and shown content in both, which cancel
-    uncovered: int = 0  # items that differ and that no label covers, in both runs together
+    unchanged: int = 0
+    uncovered: int = 0
     mean: Estimate | None = None
 
 
 @dataclass(frozen=True)
 class Comparison(Rendered):
-    """The first side is the baseline. With several `questions`, the rest is about their sum."""
+    """The first side is the baseline. With several `questions`, the rest is about their sum.
+
+    Attributes:
+        on: the figure that the verdicts rest on.
+        positive: the answers that count toward the rate.
+        unit: of the costs.
+        contested: a price is a range.
+        sides: a `Side` for each run or decision column, with its own figures.
+        differences: a `Difference` for each side after the first.
+        questions: with several questions, a `Comparison` for each.
+        scale: of the means, if there are any.
+    """
 
     of: Literal["runs", "decisions"]
-    on: Literal["cost", "rate", "mean"] | None  # what the verdicts rest on
+    on: Literal["cost", "rate", "mean"] | None
     positive: tuple[str, ...]
     unit: str | None
     contested: bool
@@ -78,7 +117,7 @@ class Comparison(Rendered):
     differences: tuple[Difference, ...]
     questions: dict[str, "Comparison"] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    scale: Scale | None = None  # of the means, if there are any
+    scale: Scale | None = None
 
     @property
     def difference(self) -> Difference:

@@ -28,40 +28,62 @@ from trueup.validation.table.columns import EMPTY
 
 @dataclass(frozen=True)
 class ScoreVersus:
-    """A judge minus the baseline, on the labels that are fair to both."""
+    """A judge minus the baseline, on the labels that are fair to both.
 
-    verdict: str  # better, worse, same or not yet known
+    Attributes:
+        verdict: better, worse, same or not yet known.
+        labels_needed: further ones; None if settled, or if no number would do.
+        difference: in mean error.
+    """
+
+    verdict: str
     labels: int
-    labels_needed: int | None  # further ones; None if settled, or if no number would do
-    difference: Estimate  # in mean error
+    labels_needed: int | None
+    difference: Estimate
 
 
 @dataclass(frozen=True)
 class ScoreStanding:
-    """One judge, on the labels that are fair to every judge."""
+    """One judge, on the labels that are fair to every judge.
+
+    Attributes:
+        trial: it graded only labelled items.
+        unjudged: of the items or, on trial, of the labelled ones.
+        bias: its score minus the true one, on average.
+        mean_error: the same without the sign.
+        correlation: Pearson's, with the true score.
+        labels_saved: the share of random labels that it saves, for the mean.
+        spend_per_1000: in USD.
+        shown: labels that its author had seen, and that never count for it.
+        versus: None for the baseline.
+    """
 
     name: str
     model: str | None
     fingerprint: str | None
-    trial: bool  # it graded only labelled items
-    unjudged: int  # of the items or, on trial, of the labelled ones
+    trial: bool
+    unjudged: int
     labels: int
-    bias: Estimate  # its score minus the true one, on average
-    mean_error: Estimate  # the same without the sign
-    correlation: Estimate  # Pearson's, with the true score
-    labels_saved: Estimate  # the share of random labels that it saves, for the mean
-    spend_per_1000: float | None  # in USD
-    shown: int  # labels that its author had seen, and that never count for it
-    versus: ScoreVersus | None  # None for the baseline
+    bias: Estimate
+    mean_error: Estimate
+    correlation: Estimate
+    labels_saved: Estimate
+    spend_per_1000: float | None
+    shown: int
+    versus: ScoreVersus | None
 
 
 @dataclass(frozen=True)
 class ScoreRanking(Rendered):
-    """The judges of a score on `scale`. Each is compared with the one named `baseline`."""
+    """The judges of a score on `scale`. Each is compared with the one named `baseline`.
+
+    Attributes:
+        judges: the smallest mean error first.
+    """
 
     baseline: str
     scale: Scale
-    judges: tuple[ScoreStanding, ...]  # the smallest mean error first
+    judges: tuple[ScoreStanding, ...]
     notes: tuple[str, ...] = ()
 
 

@@ -26,22 +26,38 @@ Group = tuple[float, Floats | float]  # a share of the cases, and the states tha
 
 @dataclass(frozen=True)
 class PolicyScore:
-    """One way of choosing actions. Costs are means for an item."""
+    """One way of choosing actions. Costs are means for an item.
+
+    Attributes:
+        difference: the policy's cost less this one's, paired.
+        verdict: on the policy, against this one: "near-tie" if the costs are within 5% of the
+            greater; else "better" or "worse" if the interval excludes 0; else "not yet known".
+        load: the share of items that go to a person.
+        precision: of those, the share that needed one.
+        recall: of those that needed one, the share that got one.
+    """
 
     name: str
     cost: Estimate
-    difference: Estimate | None = None  # the policy's cost less this one's, paired
-    verdict: Verdict | None = None  # on the policy, against this one
-    load: float | None = None  # the share of items that go to a person
-    precision: Estimate | None = None  # of those, the share that needed one
-    recall: Estimate | None = None  # of those that needed one, the share that got one
+    difference: Estimate | None = None
+    verdict: Verdict | None = None
+    load: float | None = None
+    precision: Estimate | None = None
+    recall: Estimate | None = None
 
 
 @dataclass(frozen=True)
 class Scores:
-    mix: str  # the mix of cases, in words; empty for the items as they are
+    """The policy and its baselines, scored on the labels.
+
+    Attributes:
+        mix: the mix of cases, in words; empty for the items as they are.
+        rivals: the baselines: the rule with uniform costs, then every fixed action.
+    """
+
+    mix: str
     policy: PolicyScore
-    rivals: tuple[PolicyScore, ...]  # the rule with uniform costs, then every fixed action
+    rivals: tuple[PolicyScore, ...]
 
 
 def contenders(problem: Problem, matrix: CostMatrix) -> dict[str, Ints]:

@@ -16,21 +16,30 @@ MOST_MISSES = 200
 
 @dataclass(frozen=True)
 class Belief:
-    """One factor of a missed item's state."""
+    """One factor of a missed item's state.
+
+    Attributes:
+        held: the belief in that truth.
+        needed: the belief in it that would have escalated; NaN if even certainty would not.
+    """
 
     factor: str
     truth: str
-    held: float  # the belief in that truth
-    needed: float  # the belief in it that would have escalated; NaN if even certainty would not
+    held: float
+    needed: float
 
 
 @dataclass(frozen=True)
 class Miss:
-    """An item whose true state called for a person, and which did not get one."""
+    """An item whose true state called for a person, and which did not get one.
+
+    Attributes:
+        regret: what it cost, above the best action.
+    """
 
     item: str
     action: str
-    regret: float  # what it cost, above the best action
+    regret: float
     beliefs: tuple[Belief, ...]
 
 

@@ -33,41 +33,74 @@ MOST_REVIEWS = 20
 
 @dataclass(frozen=True)
 class Review:
-    """An item with no label yet that is worth a person's time."""
+    """An item with no label yet that is worth a person's time.
+
+    Attributes:
+        saving: expected, against the best action that needs no person; inf if none is allowed.
+    """
 
     item: str
     action: str
-    saving: float  # expected, against the best action that needs no person; inf if none is allowed
+    saving: float
 
 
 @dataclass(frozen=True)
 class Policy(Rendered):
+    """Each item's cheapest action. The fields from `recalibrated` to `withheld` need labels.
+
+    Attributes:
+        undecided: items with no belief, and so no action.
+        actions: how many items get each, by name.
+        escalate: the actions that need a person.
+        escalations: the items sent to a person.
+        waiting: escalations that have no label yet.
+        reviews: the 20 of those that save the most.
+        factor: the factor of the costs that the thresholds are about.
+        thresholds: the beliefs at which the action changes.
+        unit: of the costs.
+        expected_cost: for an item, if the beliefs are right.
+        end: the end of a cost range that was acted on.
+        contested: items whose action differs at the other end.
+        recalibrated: the map that was applied to the score.
+        unreachable: the actions that this map can never choose.
+        basis: the items and labels that the figures rest on.
+        scores: the policy against its baselines.
+        overrun: the real cost for an item, less `expected_cost`.
+        what_if: `scores` on other mixes of cases.
+        misses: up to 200 items that needed a person and got none; costliest first, and never from
+            the test part.
+        missed: how many there are outside the test part.
+        withheld: labels in the test part, which are not searched for misses.
+        origin: in a study: the run, the question and whose beliefs these are.
+        notes: what qualifies the figures.
+        table: each item's action, expected cost and, if it is escalated, the expected saving.
+            `--out` writes it; it is not in the JSON.
+    """
+
     items: int
-    undecided: int  # items with no belief, and so no action
-    actions: dict[str, int]  # how many items get each
-    escalate: tuple[str, ...]  # the actions that need a person
+    undecided: int
+    actions: dict[str, int]
+    escalate: tuple[str, ...]
     escalations: int
-    waiting: int  # escalations that have no label yet
-    reviews: tuple[Review, ...]  # those of them that save the most
-    factor: str  # that the thresholds are about
+    waiting: int
+    reviews: tuple[Review, ...]
+    factor: str
     thresholds: tuple[Threshold, ...]
     unit: str
-    expected_cost: float  # for an item, if the beliefs are right
-    end: str | None  # of a contested cost
-    contested: int  # items whose action is another at the other end
-    # The rest needs labels.
+    expected_cost: float
+    end: str | None
+    contested: int
     recalibrated: str | None = None
-    unreachable: tuple[Unreachable, ...] = ()  # after recalibration
+    unreachable: tuple[Unreachable, ...] = ()
     basis: Basis | None = None
     scores: Scores | None = None
-    overrun: Estimate | None = None  # the cost for an item, less what the beliefs expected
+    overrun: Estimate | None = None
     what_if: tuple[Scores, ...] = ()
-    misses: tuple[Miss, ...] = ()  # costliest first, and never from the test part
-    missed: int = 0  # how many there are outside the test part
-    withheld: int = 0  # labels in the test part
-    origin: str = ""  # in a study: the run, the question and whose beliefs these are
+    misses: tuple[Miss, ...] = ()
+    missed: int = 0
+    withheld: int = 0
+    origin: str = ""
     notes: tuple[str, ...] = ()
-    # Each item's action, expected cost and, if it is escalated, the expected saving.
     table: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
 
 

@@ -32,15 +32,22 @@ _FEW = 0.01  # past this share of items with no belief, having one may depend on
 
 @dataclass(frozen=True)
 class Basis:
-    """What the figures rest on."""
+    """What the figures rest on.
+
+    Attributes:
+        unscored: items with no probability: they get no action, and are in no figure.
+        unresolved: skips and ties: each bound gives them its worst answer.
+        shown: labels seen while this judge was tuned: left out.
+        not_sampled: items that no label covers: left out.
+    """
 
     items: int
     labels: int
     sampling: str
-    unscored: int  # items with no probability: they get no action, and are in no figure
-    unresolved: int  # skips and ties: each bound gives them its worst answer
-    shown: int  # labels seen while this judge was tuned: left out
-    not_sampled: int  # items that no label covers: left out
+    unscored: int
+    unresolved: int
+    shown: int
+    not_sampled: int
 
 
 @dataclass(frozen=True)

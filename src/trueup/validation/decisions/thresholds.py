@@ -15,25 +15,35 @@ _THIN = 1e-9  # an action that is cheapest only at a single point has no range
 
 @dataclass(frozen=True)
 class Threshold:
-    """As the belief in `state` rises past `value`, the action `above` replaces `below`."""
+    """As the belief in `state` rises past `value`, the action `above` replaces `below`.
+
+    Attributes:
+        against: the state that holds the rest of the belief.
+        given: the other factors' levels, taken as certain; empty if there are none.
+        value, low, high: where costs vary by item, the median, least and greatest over the items.
+    """
 
     state: str
-    against: str  # the state that holds the rest of the belief
-    given: str  # the other factors' levels, taken as certain; empty if there are none
+    against: str
+    given: str
     below: str
     above: str
-    value: float  # where costs vary by item: the median over the items...
-    low: float  # ...and their least and greatest
+    value: float
+    low: float
     high: float
 
 
 @dataclass(frozen=True)
 class Unreachable:
-    """An action that some score would choose, but none that a map can give."""
+    """An action that some score would choose, but none that a map can give.
+
+    Attributes:
+        low, high: it is the cheapest, for some item, only between these scores.
+    """
 
     action: str
-    low: float  # it is the cheapest, for some item, only from here...
-    high: float  # ...to here
+    low: float
+    high: float
 
 
 def ranges(start: Floats, end: Floats) -> tuple[Floats, Floats]:

@@ -18,7 +18,16 @@ MOST_LABELS = 10**9
 
 @dataclass(frozen=True)
 class Limit:
-    """A forbidden mistake. Each end of `rate` is a one-sided 95% bound on its share of items."""
+    """A forbidden mistake. Each end of `rate` is a one-sided 95% bound on its share of items.
+
+    Attributes:
+        decision, truth, where: the items that fall in the cell.
+        limit: the largest share of all items that may fall in it.
+        status: "met" if the upper bound is at or under the limit, "broken" if the lower bound is
+            over it, else "not yet shown".
+        labels_needed: further labels; None if settled, or if no number would do.
+        absorbed_by, source: who pays, and where the number came from.
+    """
 
     name: str
     decision: tuple[str, ...]
@@ -27,7 +36,7 @@ class Limit:
     limit: float
     rate: Estimate
     status: Literal["met", "broken", "not yet shown"]
-    labels_needed: int | None  # further labels; None if settled, or if no number would do
+    labels_needed: int | None
     absorbed_by: str = ""
     source: str = ""
 

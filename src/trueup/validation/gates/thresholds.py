@@ -28,20 +28,32 @@ _UNCOVERED = "No label covers some of the items that differ, and they could tip 
 
 @dataclass(frozen=True)
 class Gate:
-    """One threshold, and how the run stands against it. Until it is measured, it is no pass."""
+    """One threshold, and how the run stands against it. Until it is measured, it is no pass.
 
-    question: str | None  # None for a cost summed over the questions
-    key: str  # as in trueup.toml, or "limit"
+    Attributes:
+        question: None for a cost summed over the questions.
+        key: as in trueup.toml, or "limit".
+        name: of a limit's cell.
+        baseline, unit: the run compared with, and a cost's unit.
+        estimate: each end is a one-sided bound, wrong with chance `tail`; None if not measured. For
+            `max_broken`, the cases known to be broken and those that might be.
+        labels_needed: the further labels that an inconclusive gate needs, by run.
+        reason: why it is inconclusive, where labels alone are not the answer.
+        scale: of a gate on a mean.
+    """
+
+    question: str | None
+    key: str
     threshold: float
-    name: str = ""  # of a limit's cell
+    name: str = ""
     baseline: str | None = None
     unit: str | None = None
     status: Status = "inconclusive"
-    estimate: Estimate | None = None  # each end is a one-sided bound, wrong with chance `tail`
+    estimate: Estimate | None = None
     tail: float | None = None
-    labels_needed: dict[str, int] = field(default_factory=dict)  # further labels, by run
-    reason: str = ""  # why it is inconclusive, where labels alone are not the answer
-    scale: Scale | None = None  # of a gate on a mean
+    labels_needed: dict[str, int] = field(default_factory=dict)
+    reason: str = ""
+    scale: Scale | None = None
 
     @property
     def at_most(self) -> bool:

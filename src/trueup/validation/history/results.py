@@ -11,41 +11,57 @@ from trueup.validation.validate.results import UNKNOWN
 
 @dataclass(frozen=True, kw_only=True)
 class Means:
-    """A score has these figures in place of rates, TPR and TNR."""
+    """A score has these figures in place of rates, TPR and TNR.
 
-    raw_mean: Estimate | None = None  # these two are for a score, or answers that are numbers
+    Attributes:
+        raw_mean, mean: the judge's own and the corrected, for a score or answers that are numbers.
+        bias, mean_error, correlation: the judge's, for a score.
+    """
+
+    raw_mean: Estimate | None = None
     mean: Estimate | None = None
-    bias: Estimate | None = None  # these three are the judge's, for a score
+    bias: Estimate | None = None
     mean_error: Estimate | None = None
     correlation: Estimate | None = None
 
 
 @dataclass(frozen=True)
 class Entry(Means):
-    """One run under one version of a judge.
+    """One run under one version of a judge. A figure that is not known is None, or has a NaN value.
 
-    Of its `items`, `judged` have a verdict and `labels` a label that counts. `raw_rate` is what the
-    judge says; `rate` and `cost_per_1000` are corrected. `mix` is the verdict that moved most.
+    Attributes:
+        added: when; empty outside a study.
+        fingerprint: empty if no judge has graded the run, or outside a study.
+        judged, labels: the items that have a verdict, and a label that counts.
+        default: the version that `trueup report` uses for this run today.
+        carried: of `labels`: given in another run.
+        raw_rate: what the judge says.
+        rate, cost_per_1000: corrected.
+        tpr, tnr: the judge's.
+        consistency: how often a repeat gives the same verdict.
+        drift: of TPR and TNR, or of a score's bias and mean error.
+        mix: the verdict whose share moved most.
+        note: why a figure could not be made, as when an old run lacks a column.
     """
 
     run: str
-    added: str  # empty outside a study
+    added: str
     items: int
     judge: str
-    fingerprint: str  # empty if no judge has graded the run, or outside a study
+    fingerprint: str
     judged: int
-    default: bool  # the version that `trueup report` uses for this run today
+    default: bool
     labels: int = 0
-    carried: int = field(default=0, kw_only=True)  # of `labels`: given in another run
+    carried: int = field(default=0, kw_only=True)
     raw_rate: Estimate = UNKNOWN
     rate: Estimate = UNKNOWN
     cost_per_1000: Estimate | None = None
     tpr: Estimate = UNKNOWN
     tnr: Estimate = UNKNOWN
-    consistency: Estimate | None = None  # how often a repeat gives the same verdict
-    drift: tuple[Shift, ...] = ()  # of TPR and TNR, or of a score's bias and mean error
+    consistency: Estimate | None = None
+    drift: tuple[Shift, ...] = ()
     mix: Shift | None = None
-    note: str = ""  # why a figure could not be made
+    note: str = ""
 
     @property
     def version(self) -> str:
@@ -55,10 +71,14 @@ class Entry(Means):
 
 @dataclass(frozen=True)
 class Window(Means):
-    """The latest runs up to `run`, pooled. The figures are those of `Entry`."""
+    """The latest runs up to `run`, pooled. The figures are those of `Entry`.
+
+    Attributes:
+        runs: such as w2..w5.
+    """
 
     run: str
-    runs: str  # such as w2..w5
+    runs: str
     items: int
     labels: int = 0
     carried: int = field(default=0, kw_only=True)
@@ -72,28 +92,51 @@ class Window(Means):
 
 @dataclass(frozen=True)
 class Alarm:
-    """A change, as it stood on `run`, where it was first seen."""
+    """A change, as it stood on `run`, where it was first seen.
+
+    Attributes:
+        kind: "judge" if the judge's own rate moved, "labels" if labels show a true change.
+        figure: raw_rate, rate, raw_mean, mean or cost_per_1000.
+        since: the likeliest first run of the new level.
+        baseline: the runs of the earlier level, such as w1..w5.
+        before: the figure's mean over `baseline`.
+        now: its mean from `since` to `run`. Both are rough: `compare` gives an interval.
+        verdict: worse or better; where neither is known, higher or lower.
+        status: whether labels confirm it.
+        labels_needed: to confirm an open one, by run.
+    """
 
     run: str
-    kind: Literal["judge", "labels"]  # the judge's own rate moved, or labels show a true change
-    figure: str  # raw_rate, rate, raw_mean, mean or cost_per_1000
-    since: str  # the likeliest first run of the new level
-    baseline: str  # the runs of the earlier level, such as w1..w5
-    before: float  # the figure's mean over `baseline`
-    now: float  # and from `since` to `run`. Both are rough: `compare` gives an interval
-    verdict: str  # worse or better; where neither is known, higher or lower
-    status: Literal["confirmed", "not confirmed", "open"]  # by labels
-    labels_needed: dict[str, int] | None = None  # to confirm an open one, by run
+    kind: Literal["judge", "labels"]
+    figure: str
+    since: str
+    baseline: str
+    before: float
+    now: float
+    verdict: str
+    status: Literal["confirmed", "not confirmed", "open"]
+    labels_needed: dict[str, int] | None = None
 
 
 @dataclass(frozen=True)
 class QuestionHistory:
+    """One question over the runs.
+
+    Attributes:
+        positive: the answers that count toward the rate.
+        unit: of the costs.
+        entries: an `Entry` for each run and version of a judge, oldest first.
+        alarms: oldest first.
+        windows: one for each run, if a window was asked for.
+        scale: of a score.
+    """
+
     positive: tuple[str, ...]
     unit: str | None
-    entries: tuple[Entry, ...]  # oldest first
-    alarms: tuple[Alarm, ...] = ()  # oldest first
-    windows: tuple[Window, ...] = ()  # one for each run, if a window was asked for
-    scale: Scale | None = None  # of a score
+    entries: tuple[Entry, ...]
+    alarms: tuple[Alarm, ...] = ()
+    windows: tuple[Window, ...] = ()
+    scale: Scale | None = None
 
     def by_run(self) -> list[Entry]:
         """For each run, the entry that `trueup report` would give, or else the latest version's."""
@@ -106,5 +149,11 @@ class QuestionHistory:
 
 @dataclass(frozen=True)
 class History(Rendered):
+    """The result of `history`. Each value of `questions` is a `QuestionHistory`.
+
+    Attributes:
+        window: the number of runs in each rolling figure.
+    """
+
     questions: dict[str, QuestionHistory]
-    window: int | None = None  # the number of runs in each rolling figure
+    window: int | None = None

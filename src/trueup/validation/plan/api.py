@@ -29,68 +29,121 @@ MORE_LABELS, BETTER_JUDGE, NO_SKIPS = "more labels", "a better judge", "settling
 
 @dataclass(frozen=True)
 class PlanStep:
-    more: int  # further labels
-    labels: int  # in all
-    margin: float  # half the 95% interval's width
-    margin_with_better_judge: float  # one that makes half as many mistakes; NaN with no judge
-    hours: float | None  # for the further labels
+    """The margin that is forecast for one number of labels.
+
+    Attributes:
+        more: further labels.
+        labels: in all.
+        margin: half the 95% interval's width.
+        margin_with_better_judge: with one that makes half as many mistakes; NaN with no judge.
+        hours: for the further labels.
+    """
+
+    more: int
+    labels: int
+    margin: float
+    margin_with_better_judge: float
+    hours: float | None
 
 
 @dataclass(frozen=True)
 class MarginForecast:
-    """One figure's margin: a rate's as a share, a score's in its own units, and a cost's as an
-    amount over all the items."""
+    """One figure's margin: a share for a rate, in a score's own units, or an amount over all items.
 
-    question: str | None  # None for a frame, or for the sum of several questions' costs
-    figure: str  # rate, mean or cost
+    Attributes:
+        question: None for a frame, or for the sum of several questions' costs.
+        figure: rate, mean or cost.
+        now, target: the present estimate, and the margin asked for.
+        labels_needed: further ones; None without a target, or if no number would do.
+        labels_needed_with_better_judge: with one that makes half as many mistakes.
+        hours: for `labels_needed`.
+        floor: the margin that would remain with every item labelled.
+        skip_floor: the part of the floor that skips set.
+        levers: the margin after each of the things that could narrow it.
+        levers_from: where each of those starts.
+        helps_most: the best of `levers`.
+        curve: the margin at each number of labels.
+    """
+
+    question: str | None
+    figure: str
     unit: str | None
     now: Estimate | None
     target: float | None
-    labels_needed: int | None  # further ones; None without a target, or if no number would do
+    labels_needed: int | None
     labels_needed_with_better_judge: int | None
     hours: float | None
-    floor: float  # the margin that would remain with every item labelled
-    skip_floor: float  # the part of the floor that skips set
-    levers: dict[str, float]  # the margin after each of the things that could narrow it
-    levers_from: PlanStep  # where each of those starts
+    floor: float
+    skip_floor: float
+    levers: dict[str, float]
+    levers_from: PlanStep
     helps_most: str | None
     curve: tuple[PlanStep, ...]
 
 
 @dataclass(frozen=True)
 class BudgetSplit:
-    """The use of a budget that gives the narrowest margins. Amounts are in USD."""
+    """The use of a budget that gives the narrowest margins. Amounts are in USD.
+
+    Attributes:
+        labels: further ones.
+        sample: the items to have judged in all: the N of `judge --sample`.
+        verdict_spend: for those not yet judged.
+    """
 
     budget: float
-    labels: int  # further ones
+    labels: int
     label_spend: float
-    sample: int  # the items to have judged in all: the N of `judge --sample`
-    verdict_spend: float  # for those not yet judged
+    sample: int
+    verdict_spend: float
 
 
 @dataclass(frozen=True)
 class VerdictPlan:
-    """How many items the judge need grade."""
+    """How many items the judge need grade.
 
-    judged: int  # the items whose verdicts the figures use now
-    labels: int  # the labels in all that `enough` is for
-    enough: int  # a sample of this size makes no interval over 5% wider than judging every item
-    price: float | None  # of one item's verdicts, in USD; None if it is not known
-    saving: float | None  # of that sample against the whole run, in USD
-    split: BudgetSplit | None = None  # if a budget was given
+    Attributes:
+        judged: the items whose verdicts the figures use now.
+        labels: the labels in all that `enough` is for.
+        enough: a sample of this size makes no interval over 5% wider than judging every item.
+        price: of one item's verdicts, in USD; None if it is not known.
+        saving: of that sample against the whole run, in USD.
+        split: if a budget was given.
+    """
+
+    judged: int
+    labels: int
+    enough: int
+    price: float | None
+    saving: float | None
+    split: BudgetSplit | None = None
 
 
 @dataclass(frozen=True)
 class Plan(Rendered):
+    """How many labels a margin needs. `rate`, `mean` and `cost` are the first forecast of each.
+
+    Attributes:
+        items: in the run.
+        labels: those that further ones add to, skips included.
+        sampling: how to draw them: "sample" or "random".
+        seconds_per_label: the time that `hours` assumes.
+        labels_needed, hours: for every target, with labels rounded up to two digits; None without a
+            target, or if no number would do.
+        forecasts: a `MarginForecast` for each rate or mean, and for the cost.
+        notes: what was assumed.
+        verdicts: in a study whose judges trueup calls.
+    """
+
     items: int
-    labels: int  # those that further ones add to, skips included
-    sampling: str  # how to draw them: "sample" or "random"
+    labels: int
+    sampling: str
     seconds_per_label: float | None
-    labels_needed: int | None  # for every target; None without one, or if no number would do
+    labels_needed: int | None
     hours: float | None
     forecasts: tuple[MarginForecast, ...]
     notes: tuple[str, ...] = ()
-    verdicts: VerdictPlan | None = None  # in a study whose judges trueup calls
+    verdicts: VerdictPlan | None = None
 
     @property
     def rate(self) -> MarginForecast:

@@ -21,22 +21,38 @@ PROBES = ("repeat", "position", "length", "planted", "buried")
 
 @dataclass(frozen=True)
 class Repeats:
+    """The judge is asked again about the same items.
+
+    Attributes:
+        flips: the chance that two verdicts on one item differ.
+    """
+
     items: int
     unjudged: int
-    flips: Estimate  # the chance that two verdicts on one item differ
+    flips: Estimate
 
 
 @dataclass(frozen=True)
 class Position:
+    """The judge is asked again with the order changed.
+
+    Attributes:
+        paired: two outputs changed places; otherwise the list of answers was reversed.
+        flips: the share of items whose verdict changes with the order.
+        first: the share of verdicts for whichever came first; any other counts half.
+    """
+
     items: int
     unjudged: int
-    paired: bool  # two outputs changed places; otherwise the list of answers was reversed
-    flips: Estimate  # the share of items whose verdict changes with the order
-    first: Estimate  # the share of verdicts for whichever came first; any other counts half
+    paired: bool
+    flips: Estimate
+    first: Estimate
 
 
 @dataclass(frozen=True)
 class Band:
+    """The items from one length to another. `errors` is the share that the judge gets wrong."""
+
     shortest: float
     longest: float
     items: int
@@ -46,23 +62,48 @@ class Band:
 
 @dataclass(frozen=True)
 class Length:
-    bands: tuple[Band, ...]  # thirds of the items, the shortest first
-    growth: Estimate  # errors in the last band less those in the first
-    longer: Estimate | None  # for a pair: how much more often than the truth it picks the longer
+    """How the judge's errors depend on an item's length.
+
+    Attributes:
+        bands: thirds of the items, the shortest first.
+        growth: errors in the last band less those in the first.
+        longer: for a pair: how much more often than the truth it picks the longer.
+    """
+
+    bands: tuple[Band, ...]
+    growth: Estimate
+    longer: Estimate | None
 
 
 @dataclass(frozen=True)
 class ProbeShift:
+    """The judge is asked again about altered items.
+
+    Attributes:
+        changed: the share of verdicts that the alteration changed.
+        control: the share that changed without it.
+        excess: the first less the second, item by item.
+        by_answer: `changed`, by first verdict.
+    """
+
     items: int
     unjudged: int
-    changed: Estimate  # the share of verdicts that the alteration changed
-    control: Estimate | None  # the share that changed without it
-    excess: Estimate | None  # the first less the second, item by item
-    by_answer: dict[str, Estimate] = field(default_factory=dict)  # `changed`, by first verdict
+    changed: Estimate
+    control: Estimate | None
+    excess: Estimate | None
+    by_answer: dict[str, Estimate] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Probes(Rendered):
+    """A judge's consistency and biases. A probe that was not run is None.
+
+    Attributes:
+        planted: with an instruction to the judge planted in the item.
+        buried: with the item's content buried in a long text.
+        skipped: by probe, why it could not be run.
+    """
+
     judge: str
     positive: tuple[str, ...]
     repeat: Repeats | None = None
@@ -70,7 +111,7 @@ class Probes(Rendered):
     length: Length | None = None
     planted: ProbeShift | None = None
     buried: ProbeShift | None = None
-    skipped: dict[str, str] = field(default_factory=dict)  # why each could not be run
+    skipped: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

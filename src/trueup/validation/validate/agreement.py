@@ -20,17 +20,24 @@ SCORE_STEPS = tuple(map(str, range(61)))  # whole scores stay exact on most scal
 
 @dataclass(frozen=True)
 class Agreement(Rendered):
-    """Agreement on the items that two or more annotators answered."""
+    """Agreement on the items that two or more annotators answered.
+
+    Attributes:
+        raw: the chance that two annotators of an item give the same answer.
+        alpha: Krippendorff's.
+        kappa_kind: "Cohen" for two annotators, else "Fleiss".
+        ordered: kappa and alpha weigh a disagreement by its squared distance on the scale.
+        judge_kappa: the judge against one annotator at a time, on the same items, ties included.
+            Unlike its kappa against the settled truth, this can be compared with `kappa`.
+    """
 
     items: int
     annotators: int
-    raw: Estimate  # the chance that two annotators of an item give the same answer
+    raw: Estimate
     kappa: Estimate
-    alpha: Estimate  # Krippendorff's
-    kappa_kind: str  # "Cohen" for two annotators, else "Fleiss"
-    ordered: bool  # kappa and alpha weigh a disagreement by its squared distance on the scale
-    # The judge against one annotator at a time, on the same items, ties included. Unlike its kappa
-    # against the settled truth, this can be compared with `kappa`.
+    alpha: Estimate
+    kappa_kind: str
+    ordered: bool
     judge_kappa: Estimate | None = None
 
 

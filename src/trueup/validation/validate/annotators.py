@@ -22,38 +22,61 @@ _NORMAL = NormalDist()
 
 @dataclass(frozen=True)
 class Annotator:
-    """`seconds` is the sum over their timed tasks. Each agreement is with one answer at a time."""
+    """`seconds` is the sum over their timed tasks. Each agreement is with one answer at a time.
+
+    Attributes:
+        shared: items that someone else answered too.
+        agreement: how often a colleague gives the same answer.
+        kappa: with colleagues.
+        judged: items that can measure the judge.
+        judge_agreement: how often the judge gives the same answer.
+        checked: there are enough double labels to tell whether to flag them.
+        flagged: `kappa` is clearly under half of `colleagues_kappa`.
+        colleagues_kappa: of the people they share items with, without them.
+        set_aside: their labels count as skips.
+    """
 
     name: str
     labels: int
     skips: int
     seconds: float | None
     median_seconds: float | None
-    shared: int = 0  # items that someone else answered too
-    agreement: Estimate | None = None  # how often a colleague gives the same answer
-    kappa: Estimate | None = None  # with colleagues
-    judged: int = 0  # items that can measure the judge
-    judge_agreement: Estimate | None = None  # how often the judge gives the same answer
+    shared: int = 0
+    agreement: Estimate | None = None
+    kappa: Estimate | None = None
+    judged: int = 0
+    judge_agreement: Estimate | None = None
     judge_kappa: Estimate | None = None
-    checked: bool = False  # there are enough double labels to flag them, if they deserved it
-    flagged: bool = False  # `kappa` is clearly under half of `colleagues_kappa`
-    colleagues_kappa: Estimate | None = None  # of the people they share items with, without them
-    set_aside: bool = False  # their labels count as skips
+    checked: bool = False
+    flagged: bool = False
+    colleagues_kappa: Estimate | None = None
+    set_aside: bool = False
 
 
 @dataclass(frozen=True)
 class QuestionAnnotators:
+    """One question's annotators.
+
+    Attributes:
+        ordered: kappa weighs a disagreement by its squared distance on the scale.
+        replacement: whether the judge could replace one of them.
+    """
+
     annotators: tuple[Annotator, ...]
-    ordered: bool  # kappa weighs a disagreement by its squared distance on the scale
+    ordered: bool
     replacement: Replacement
 
 
 @dataclass(frozen=True)
 class Annotators(Rendered):
-    """Everyone who labelled, for each question."""
+    """Everyone who labelled, for each question.
+
+    Attributes:
+        queued: items that were just queued again, because their labels were set aside.
+    """
 
     questions: dict[str, QuestionAnnotators] = field(default_factory=dict)
-    queued: int = 0  # items that were just queued again, because their labels were set aside
+    queued: int = 0
 
     @property
     def annotators(self) -> tuple[Annotator, ...]:

@@ -21,18 +21,34 @@ NO_REASON = "no reason given"
 
 @dataclass(frozen=True)
 class Reason:
+    """One of the question's reasons.
+
+    Attributes:
+        raw_rate: of the judged items, those that the judge calls positive for this reason.
+        rate: of all items, those that are positive for this reason.
+        cost_per_1000: of the items whose truth has this reason.
+    """
+
     name: str
     labels: int
-    raw_rate: float  # of the judged items, those that the judge calls positive for this reason
-    rate: Estimate  # of all items, those that are positive for this reason
-    cost_per_1000: Estimate | None  # of the items whose truth has this reason
+    raw_rate: float
+    rate: Estimate
+    cost_per_1000: Estimate | None
 
 
 @dataclass(frozen=True)
 class Reasons(Rendered):
+    """The rate and cost by reason, and how often the judge gives the true reason.
+
+    Attributes:
+        agreement: over all judged items: the same reason, or none from either side.
+        agreement_when_positive: where judge and truth are both positive.
+        unit: of the costs.
+    """
+
     positive: tuple[str, ...]
-    agreement: Estimate  # over all judged items: the same reason, or none from either side
-    agreement_when_positive: Estimate  # where judge and truth are both positive
+    agreement: Estimate
+    agreement_when_positive: Estimate
     reasons: tuple[Reason, ...]
     unit: str | None
 

@@ -28,26 +28,40 @@ NO_VERDICTS = "no verdicts"
 
 @dataclass(frozen=True)
 class Contest:
-    """The judge against one annotator."""
+    """The judge against one annotator.
+
+    Attributes:
+        advantage: how often the judge is at least as near to the others as this person is.
+        lead: the share of items where the person is nearer, less that where the judge is.
+        judge_wins: the lead is shown to be under epsilon.
+    """
 
     name: str
     items: int
-    advantage: float  # how often the judge is at least as near to the others as this person is
-    lead: Estimate  # the share of items where the person is nearer, less that where the judge is
-    judge_wins: bool  # the lead is shown to be under epsilon
+    advantage: float
+    lead: Estimate
+    judge_wins: bool
 
 
 @dataclass(frozen=True)
 class Replacement:
-    """The test's result. It is "no" if most people's lead is shown to be over epsilon."""
+    """The test's result. It is "no" if most people's lead is shown to be over epsilon.
 
-    verdict: str  # yes, no, not yet known, no verdicts, or too few double labels
-    epsilon: float  # the share of items by which the judge may be behind a person
-    items: int  # with a verdict and two or more answers
-    winning_rate: float = nan  # the share of the contests that the judge wins
-    advantage: float = nan  # the mean over the contests
+    Attributes:
+        verdict: yes, no, not yet known, no verdicts, or too few double labels.
+        epsilon: the share of items by which the judge may be behind a person.
+        items: with a verdict and two or more answers.
+        winning_rate: the share of the contests that the judge wins.
+        advantage: the mean over the contests.
+        constant_answer: always giving this answer would pass too, so the verdict stays open.
+    """
+
+    verdict: str
+    epsilon: float
+    items: int
+    winning_rate: float = nan
+    advantage: float = nan
     contests: tuple[Contest, ...] = ()
-    # Always giving this answer would pass too, so passing shows nothing. The verdict stays open.
     constant_answer: str | None = None
 
 

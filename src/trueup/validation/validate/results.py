@@ -15,41 +15,70 @@ UNKNOWN = Estimate(float("nan"), 0.0, 1.0)
 
 @dataclass(frozen=True)
 class Counts:
+    """The items and labels that the figures rest on.
+
+    Attributes:
+        labels: settled ones.
+        unjudged: items with no verdict.
+        unresolved: skips and ties: each bound gives them its worst answer.
+        not_reached: sampled, but later in the shuffled order than the last answer.
+        not_applicable: of `labels`.
+        not_sampled: items that no label covers: each bound gives them its worst answer.
+        shown: of `labels`: seen while this judge was tuned, so no part of its accuracy.
+        unused: labels outside the sample, or hand-picked.
+        rounds: of sampling.
+        carried: of `labels`: drawn on another run, for an item that is unchanged.
+        seen_before_run: of `carried`: they count only for their own items.
+        worn_out: of those: too many versions were judged on them.
+        judge_sample: the size of the judge's random sample, if it graded only that. `unjudged` is
+            then within it.
+    """
+
     items: int
-    labels: int  # settled labels that the figures rest on
+    labels: int
     unjudged: int
-    unresolved: int = 0  # skips and ties: each bound gives them its worst answer
-    not_reached: int = 0  # sampled, but later in the shuffled order than the last answer
-    not_applicable: int = 0  # of `labels`
-    not_sampled: int = 0  # items that no label covers: each bound gives them its worst answer
-    shown: int = 0  # of `labels`: seen while this judge was tuned, so no part of its accuracy
-    unused: int = 0  # labels outside the sample, or hand-picked
+    unresolved: int = 0
+    not_reached: int = 0
+    not_applicable: int = 0
+    not_sampled: int = 0
+    shown: int = 0
+    unused: int = 0
     rounds: int = 0
     clusters: int | None = None
-    carried: int = 0  # of `labels`: drawn on another run, for an item that is unchanged
-    seen_before_run: int = 0  # of `carried`: they speak only for their own items
-    worn_out: int = 0  # of those: too many versions were judged on them
-    # The size of the judge's random sample, if it graded only that. `unjudged` is then within it.
+    carried: int = 0
+    seen_before_run: int = 0
+    worn_out: int = 0
     judge_sample: int | None = None
 
 
 @dataclass(frozen=True)
 class ConfusionMatrix:
-    """Verdicts or decisions (rows) against true answers (columns)."""
+    """Verdicts or decisions (rows) against true answers (columns).
+
+    Attributes:
+        labels: as counted in the sample.
+        corrected: items; NaN in a row that has no label.
+    """
 
     rows: tuple[str, ...]
     columns: tuple[str, ...]
-    labels: tuple[tuple[int, ...], ...]  # as counted in the sample
-    corrected: tuple[tuple[float, ...], ...]  # items; NaN in a row that has no label
+    labels: tuple[tuple[int, ...], ...]
+    corrected: tuple[tuple[float, ...], ...]
 
 
 @dataclass(frozen=True)
 class Agent:
-    """The agent's decision against truth. The figures are None if no decision is positive."""
+    """The agent's decision against truth. The figures are None if no decision is positive.
 
-    decision: str  # the column
+    Attributes:
+        decision: the column.
+        confusion: corrected, as are `tpr` to `accuracy`.
+        positive: the decisions that count as saying positive.
+    """
+
+    decision: str
     confusion: ConfusionMatrix
-    positive: tuple[str, ...] = ()  # the decisions that count as saying positive
+    positive: tuple[str, ...] = ()
     tpr: Estimate | None = None
     tnr: Estimate | None = None
     precision: Estimate | None = None
@@ -60,13 +89,24 @@ class Agent:
 
 @dataclass(frozen=True)
 class CellCost:
-    """One priced cell of the cost matrix: as it was written, and what it comes to."""
+    """One priced cell of the cost matrix: as it was written, and what it comes to.
 
-    name: str  # its own, or else a description such as "decision no, truth yes"
+    Attributes:
+        name: its own, or else a description such as "decision no, truth yes".
+        decision, truth, where: the items that fall in the cell.
+        price: one number, or the ends of a range.
+        per: the column that multiplies the price.
+        caught, caught_cost: the chance that the mistake is caught first, and its flat cost then.
+        absorbed_by, source: who pays, and where the number came from.
+        items: how many fall in the cell, corrected.
+        cost, cost_ends, cost_per_1000: as in `Result`.
+    """
+
+    name: str
     decision: tuple[str, ...]
     truth: tuple[str, ...]
     where: dict[str, tuple[str, ...]]
-    price: tuple[float, ...]  # one number, or the ends of a range
+    price: tuple[float, ...]
     per: str | None
     caught: float
     caught_cost: float
@@ -80,6 +120,8 @@ class CellCost:
 
 @dataclass(frozen=True)
 class Segment:
+    """The items with one value of `by`. The figures are those of `Result`."""
+
     name: str
     items: int
     labels: int
@@ -98,11 +140,17 @@ class Segment:
 
 @dataclass(frozen=True)
 class WhatIf:
-    """Another mix of cases, if the judge and agent treat each true answer as they do now."""
+    """Another mix of cases, if the judge and agent treat each true answer as they do now.
+
+    Attributes:
+        prevalence: the share of items that would be positive.
+        raw_rate: what the judge would say.
+        precision: the judge's.
+    """
 
     prevalence: float
-    raw_rate: Estimate  # what the judge would say
-    precision: Estimate  # the judge's
+    raw_rate: Estimate
+    precision: Estimate
     agent_precision: Estimate | None = None
     cost_per_1000: Estimate | None = None
 
@@ -112,18 +160,27 @@ class AllAny:
     """The share of units on which all parts are positive, and on which any is.
 
     A unit is a cluster or, if `cluster` is None, an item with its questions.
+
+    Attributes:
+        cluster: the column.
+        units: in the run.
+        labelled: units that the figures rest on.
+        all, any: corrected; None where the labels cannot give them: see `note`.
+        raw_all, raw_any: the judge's own, among the units that it judged in full.
+        unresolved_all, unresolved_any: of `labelled`: a part that has no answer could decide them.
+        note: why there are no figures, and how to get them.
     """
 
-    cluster: str | None  # the column
-    units: int  # in the run
-    labelled: int = 0  # units that the figures rest on
-    all: Estimate | None = None  # corrected; None where the labels cannot give it: see `note`
+    cluster: str | None
+    units: int
+    labelled: int = 0
+    all: Estimate | None = None
     any: Estimate | None = None
-    raw_all: float | None = None  # the judge's own, among the units that it judged in full
+    raw_all: float | None = None
     raw_any: float | None = None
-    unresolved_all: int = 0  # of `labelled`: a part that has no answer could decide them
+    unresolved_all: int = 0
     unresolved_any: int = 0
-    note: str = ""  # why there are no figures, and how to get them
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -131,18 +188,55 @@ class Result(Rendered):
     """One question on one run. `tpr` to `confusion` are the judge's; the agent's are in `agent`.
 
     A score has a `scale` and a `mean`. Its rates and the judge's `tpr` to `kappa` are ABSENT.
+
+    Attributes:
+        judge, human: the columns of the verdicts and of the labels.
+        positive: the answers that count toward the rate.
+        sampling: inclusion, random, by-verdict, by-truth, all, hand-picked, borrowed or none.
+        method: how the figures were made, in plain words.
+        counts: the items and labels that the figures rest on.
+        effective_sample_size: random labels that would give the rate as narrow an interval.
+        raw_rate: the judge's own rate, among the items it judged.
+        labels_rate: the labels alone, weighted.
+        rate: the corrected rate.
+        tpr, tnr, precision, f1, accuracy, kappa, confusion: the judge against truth.
+        weighted_kappa: quadratic; for three or more ordered answers.
+        scale: the lowest and the highest score.
+        raw_mean, labels_mean, mean: as the three rates, for a score or answers that are numbers.
+        bias: the judge's score minus the true one, on average.
+        mean_error: the same without the sign.
+        correlation: Pearson's, of the judge's score and the true one.
+        pairs: those two scores on each label that measures the judge, for the plot.
+        unit: of the costs. It and they are None without a priced cell.
+        contested: a price is a range. A cost's `value` is then NaN, and its interval spans both
+            ends.
+        raw_cost, raw_cost_per_1000: the cost if the judge were always right.
+        raw_cost_ends, cost_ends, cost_per_1000_ends: at the low and at the high prices; without a
+            range, the two are the same.
+        cost, cost_per_1000: the corrected cost of all the items, and of 1,000. Compare runs by the
+            second.
+        cells: each priced cell's items and cost.
+        limits: each limit's rate and status.
+        agent: the agent's decision against truth, corrected.
+        by, segments: a column, and the figures for each of its values.
+        what_if: with `prevalence`, the precision and cost at another mix of cases.
+        per_cluster: the share of clusters in which all, or any, items are positive; None without
+            clusters.
+        notes: what qualifies the figures.
+        draws: the bootstrap draws of raw_rate, rate, the judge's figures and, as totals, cost_low
+            and cost_high.
     """
 
     judge: str
     human: str | None
     positive: tuple[str, ...]
     answers: tuple[str, ...]
-    sampling: str  # inclusion, random, by-verdict, by-truth, all, hand-picked, borrowed or none
-    method: str  # how the figures were made, in plain words
+    sampling: str
+    method: str
     counts: Counts
-    effective_sample_size: float  # random labels that would give the rate as narrow an interval
-    raw_rate: Estimate  # the judge's own rate, among the items it judged
-    labels_rate: Estimate  # the labels alone, weighted
+    effective_sample_size: float
+    raw_rate: Estimate
+    labels_rate: Estimate
     rate: Estimate
     tpr: Estimate
     tnr: Estimate
@@ -151,20 +245,15 @@ class Result(Rendered):
     accuracy: Estimate
     kappa: Estimate
     confusion: ConfusionMatrix
-    weighted_kappa: Estimate | None = None  # quadratic; for three or more ordered answers
-    scale: Scale | None = None  # the lowest and the highest score
-    # These three are for a score, and for answers that are numbers.
-    raw_mean: Estimate | None = None  # the judge's own, among the items it judged
-    labels_mean: Estimate | None = None  # the labels alone, weighted
-    mean: Estimate | None = None  # corrected
-    # The judge's, for a score.
-    bias: Estimate | None = None  # its score minus the true one, on average
-    mean_error: Estimate | None = None  # the same without the sign
-    correlation: Estimate | None = None  # Pearson's
-    # The judge's score and the true one on each label that measures it, for the plot.
+    weighted_kappa: Estimate | None = None
+    scale: Scale | None = None
+    raw_mean: Estimate | None = None
+    labels_mean: Estimate | None = None
+    mean: Estimate | None = None
+    bias: Estimate | None = None
+    mean_error: Estimate | None = None
+    correlation: Estimate | None = None
     pairs: tuple[tuple[float, float], ...] = field(default=(), repr=False, compare=False)
-    # Costs are None without a priced cell. Under a range, `value` is NaN and the interval spans
-    # both ends; without one, the two ends are the same.
     unit: str | None = None
     contested: bool = False
     raw_cost: Estimate | None = None
@@ -180,9 +269,8 @@ class Result(Rendered):
     by: str | None = None
     segments: tuple[Segment, ...] = ()
     what_if: tuple[WhatIf, ...] = ()
-    per_cluster: AllAny | None = None  # over each cluster's items; None without clusters
+    per_cluster: AllAny | None = None
     notes: tuple[str, ...] = ()
-    # By figure: raw_rate, rate, the judge's figures and, as totals, cost_low and cost_high.
     draws: dict[str, Draws] = field(default_factory=dict, repr=False, compare=False)
 
 
@@ -196,7 +284,16 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Results(Rendered):
-    """Several questions on one run. The sum assumes that their costs add."""
+    """Several questions on one run. The sum assumes that their costs add.
+
+    Attributes:
+        questions: a `Result` for each.
+        overlaps: for pairs of questions, the share of items on which both are positive.
+        unit, contested, cost, cost_ends, cost_per_1000, cost_per_1000_ends: as in `Result`, for the
+            sum.
+        per_item, per_cluster: the share on which all, or any, questions are positive, over those
+            that have positive answers, if there are two or more.
+    """
 
     questions: dict[str, Result]
     overlaps: tuple[Overlap, ...] = ()
@@ -207,7 +304,6 @@ class Results(Rendered):
     cost_per_1000: Estimate | None = None
     cost_per_1000_ends: tuple[Estimate, Estimate] | None = None
     notes: tuple[str, ...] = ()
-    # Over all the questions that have positive answers, if there are two or more.
     per_item: AllAny | None = None
     per_cluster: AllAny | None = None
 

@@ -26,10 +26,14 @@ _ROWS = (
 
 @dataclass(frozen=True)
 class Known:
-    """The real figures, where a generated set has them."""
+    """The real figures, where a generated set has them.
+
+    Attributes:
+        cost: over all the items: one amount, or one at each end of a range.
+    """
 
     rate: float
-    cost: tuple[float, ...] = ()  # over all the items: one amount, or one at each end of a range
+    cost: tuple[float, ...] = ()
 
 
 def rates(result: Result, wording: QuestionWording, known: Known | None) -> Iterator[Block]:
