@@ -17,6 +17,9 @@ import public_data
 
 import trueup
 from trueup.validation.table import carried
+from trueup.validation.table.costs import parse_costs
+from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.table.versions import carry
 from trueup.validation.validate import notes
 
 COLUMNS = {"judge": "judge", "human": "human"}
@@ -62,6 +65,11 @@ CASES = {
     "labelled failures fixed, declared": Case(changed=0.1, fix=True, seen=True),
     "labelled failures fixed, not declared": Case(changed=0.05, fix=True),
 }
+
+
+def generator(seed: int, use: int) -> np.random.Generator:
+    """For the data. `sample` is given the same seed, and itself uses [seed, round]."""
+    return np.random.default_rng([seed, 0xDA7A, use])
 
 
 def verdicts(truth, tpr, rng):
@@ -123,7 +131,7 @@ def width(figure) -> float:
 
 
 def repeat(case: Case, truths, seed: int) -> Iterator[tuple[bool, float]]:
-    old, new = versions(case, case.items, np.random.default_rng([seed, 1]))
+    old, new = versions(case, case.items, generator(seed, 1))
     options = {"costs": COSTS, "cluster": "group" if case.cluster > 1 else None}
     if case.before:
         old = labelled(trueup.sample(old, case.before, judge="judge", seed=seed, **options))
@@ -154,7 +162,7 @@ def headline(repeats: int) -> None:
     """Only the rate is at stake, and neither version has a label yet."""
     widths = []
     for seed in range(repeats):
-        old, new = versions(Case(), 2000, np.random.default_rng([seed, 2]))
+        old, new = versions(Case(), 2000, generator(seed, 2))
         widths.append([width(way(old, new, 100, seed).rate) for way in (apart, against)])
     plain, paired = np.median(widths, axis=0)
     print(
@@ -176,7 +184,7 @@ def conala(repeats: int) -> None:
     for way, labels in ((apart, 200), (against, 50), (apart, 400), (against, 100)):
         found = []
         for seed in range(repeats):
-            rows = np.random.default_rng([seed, 3]).integers(len(runs[0]), size=len(runs[0]))
+            rows = generator(seed, 3).integers(len(runs[0]), size=len(runs[0]))
             old, new = (
                 run.iloc[rows].reset_index(drop=True).reset_index(names="id") for run in runs
             )
@@ -189,17 +197,18 @@ def conala(repeats: int) -> None:
         )
 
 
-def chain(seed: int, content: bool) -> tuple[list[bool], float, int]:
+def chain(seed: int, content: bool) -> list[float]:
     """30 versions that are no better than the first, each kept only if its cost looked lower.
 
     Each changes a tenth of the outputs, or of the decisions. The team labels 30 more items against
     a new output, and 150 of the current version whenever trueup says that its labels are worn out.
-    Gives whether each interval held, the last cost over the true one, and the labels used.
+    Gives the coverage and the estimates over the truth, for the traffic's cost and for the run's
+    own, and then the labels used. The two differ, as choosing versions also fits the run's items.
     """
-    rng, options = np.random.default_rng([seed, 4]), COLUMNS | {"costs": COSTS, "seed": seed}
+    rng, options = generator(seed, 4), COLUMNS | {"costs": COSTS, "seed": seed}
     kept = versions(Case(), 1000, rng)[0].assign(amount=1.0)
     kept = labelled(trueup.sample(kept, 150, **options))
-    truth, held, labels = 1000 * 0.2 * 0.8, [], 150
+    truth, results, labels = 1000 * 0.2 * 0.8, [], 150
     found = trueup.validate(kept, **options)
     for number in range(1, 31):
         fresh, new = versions(Case(), 1000, rng)[0], kept[ITEM_COLUMNS].assign(human=None)
@@ -207,9 +216,17 @@ def chain(seed: int, content: bool) -> tuple[list[bool], float, int]:
         new.loc[rows, names] = fresh.loc[rows, names]
         new.loc[rows & content, "output"] = number
         # One label is the least that `sample` draws. It also returns the carried ones.
-        new = labelled(
-            trueup.sample(new, 30 if content else 1, against=kept, show=SHOW, **options).new
-        )
+        try:
+            new = trueup.sample(new, 30 if content else 1, against=kept, show=SHOW, **options).new
+        except trueup.InputError as error:
+            if "sample already" not in str(error):
+                raise
+            tables = (
+                LabelledTable(each, TableSpec(**COLUMNS, costs=parse_costs(COSTS)))
+                for each in (kept, new)
+            )
+            new = carry(*tables, SHOW, None, False).new.frame.drop(columns=carried.IDENTITY)
+        new = labelled(new)
         labels += 30 if content else 1
         tried = trueup.validate(new, **options)
         if tried.counts.worn_out and tried.counts.not_sampled:
@@ -220,22 +237,23 @@ def chain(seed: int, content: bool) -> tuple[list[bool], float, int]:
             or tried.counts.worn_out > found.counts.worn_out
         ):
             kept, found = new, tried
-        if number % 5 == 0:
-            held.append(found.cost_per_1000.low <= truth <= found.cost_per_1000.high)
-    return held, found.cost_per_1000.value / truth, labels
+        if number >= 5:
+            cost, own = found.cost_per_1000, figures(kept)[1]
+            results.append([(cost.low <= t <= cost.high, cost.value / t) for t in (truth, own)])
+    return [*np.mean(results, axis=0).flat, labels]
 
 
 def chains(repeats: int) -> None:
-    print(f"\nChains of 30 versions, {repeats} repeats. Coverage is of every fifth version's cost.")
+    print(f"\nChains of 30 versions, {repeats} repeats. The costs of versions 5 to 30:")
     for content, limit in product((False, True), (np.inf, carried.WORN_OUT)):
         with patch.object(carried, "WORN_OUT", limit), patch.object(notes, "WORN_OUT", limit):
-            held, ratio, labels = zip(
-                *(chain(seed, content) for seed in range(repeats)), strict=True
-            )
+            found = [chain(seed, content) for seed in range(repeats)]
+        held, ratio, own_held, own_ratio, labels = np.mean(found, axis=0)
         print(
             f"  {'outputs' if content else 'decisions'} change, labels "
-            f"{'wear out' if limit < np.inf else 'never wear out'}: coverage {np.mean(held):.3f}, "
-            f"last estimate {np.mean(ratio):.2f} of the truth, {np.mean(labels):.0f} labels",
+            f"{'wear out' if limit < np.inf else 'never wear out'}: {labels:.0f} labels. "
+            f"Coverage of the traffic's cost {held:.3f}, of the run's {own_held:.3f}; "
+            f"the estimates are {ratio:.2f} and {own_ratio:.2f} of those",
             flush=True,
         )
 
