@@ -13,7 +13,7 @@ RUBRIC = "rubric"
 ANNOTATOR = "annotator"
 
 
-class Columns(NamedTuple):
+class AnswerHeaders(NamedTuple):
     """The headers of one question's cells."""
 
     answer: str
@@ -22,11 +22,11 @@ class Columns(NamedTuple):
     reason: str
 
 
-def columns(question: Question) -> Columns:
+def columns(question: Question) -> AnswerHeaders:
     name = question.name
     taken = is_given(name) or loose(name) == ANNOTATOR
     answer = f"{name} answer" if taken else name
-    return Columns(answer, f"{name} (category)", f"{name} (ambiguous)", f"{name} (reason)")
+    return AnswerHeaders(answer, f"{name} (category)", f"{name} (ambiguous)", f"{name} (reason)")
 
 
 def is_given(header: str) -> bool:

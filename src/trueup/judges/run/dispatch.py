@@ -8,7 +8,7 @@ from trueup.judges.cache import Replies
 from trueup.judges.request import Request
 from trueup.judges.run import event_loop
 from trueup.judges.run.budget import Meter
-from trueup.judges.run.processes import Pool, Processes
+from trueup.judges.run.processes import Executor, Processes
 from trueup.judges.run.retries import Retrier, Stopped
 
 
@@ -25,7 +25,7 @@ class Dispatcher:
         meter: Meter,
     ) -> None:
         self._replies = replies
-        self._pool: Pool
+        self._pool: Executor
         if dask:
             from trueup.judges.run.dask import Cluster
 

@@ -30,7 +30,7 @@ _START = (
 )
 
 
-class Pool(Protocol):
+class Executor(Protocol):
     ahead: int  # about how many items are still to go
 
     async def open(self) -> None: ...

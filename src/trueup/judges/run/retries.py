@@ -20,7 +20,7 @@ from trueup.judges.request import CallResult, Request, is_local
 from trueup.judges.run.admission import Admission
 from trueup.judges.run.budget import Budget, Meter
 from trueup.judges.run.concurrency import ConcurrencyLimit
-from trueup.judges.run.processes import Pool
+from trueup.judges.run.processes import Executor
 
 ATTEMPTS = 5
 BACKOFF = 0.5  # seconds before a retry, doubled each time
@@ -52,7 +52,7 @@ class Retrier:
     def __init__(
         self,
         request: Request,
-        pool: Pool,
+        pool: Executor,
         concurrency: int,
         meter: Meter,
         stop: Callable[[Exception], None],

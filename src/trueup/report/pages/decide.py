@@ -28,7 +28,7 @@ from trueup.report.pages.thresholds import (
     thresholds_table,
     unreachable_note,
 )
-from trueup.validation.decisions.baselines import NEAR, PolicyScore, Scores
+from trueup.validation.decisions.baselines import NEAR, PolicyScore, PolicyScores
 from trueup.validation.decisions.misses import Belief, Miss
 from trueup.validation.decisions.policy import Policy
 
@@ -131,7 +131,7 @@ def _notes(result: Policy) -> Iterator[Note]:
         )
 
 
-def _scores(scores: Scores, unit: str) -> Iterator[Block]:
+def _scores(scores: PolicyScores, unit: str) -> Iterator[Block]:
     every = (scores.policy, *scores.rivals)
 
     def costs(score: PolicyScore) -> list[str | Mark]:
@@ -165,7 +165,7 @@ def _name(score: PolicyScore) -> Mark:
     return Mark(score.name) if score.verdict else Mark("the policy", "strong")
 
 
-def _differences(scores: Scores, unit: str) -> Plot:
+def _differences(scores: PolicyScores, unit: str) -> Plot:
     colours: dict[str | None, str] = {
         "better": plots.GREEN,
         "worse": plots.RED,

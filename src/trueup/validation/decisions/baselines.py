@@ -47,7 +47,7 @@ class PolicyScore:
 
 
 @dataclass(frozen=True)
-class Scores:
+class PolicyScores:
     """The policy and its baselines, scored on the labels.
 
     Attributes:
@@ -80,7 +80,7 @@ def compare(
     scorer: StateScorer,
     mix: str = "",
     groups: tuple[Group, ...] = ((1.0, 1.0),),
-) -> Scores:
+) -> PolicyScores:
     own = matrix.take(scorer.rows)
     need = needs_person(own, escalating)
 
@@ -113,7 +113,7 @@ def compare(
     first, *others = chosen
     ours = own.paid(chosen[first][scorer.rows])
     policy = score(first, None, ours)
-    return Scores(mix, policy, tuple(score(name, policy, ours) for name in others))
+    return PolicyScores(mix, policy, tuple(score(name, policy, ours) for name in others))
 
 
 def _verdict(gap: Estimate, ours: Estimate, theirs: Estimate) -> Verdict:

@@ -9,7 +9,13 @@ import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import Estimate, Rendered
-from trueup.validation.decisions.baselines import Scores, at_prevalence, compare, contenders, in_mix
+from trueup.validation.decisions.baselines import (
+    PolicyScores,
+    at_prevalence,
+    compare,
+    contenders,
+    in_mix,
+)
 from trueup.validation.decisions.matrix import CostMatrix
 from trueup.validation.decisions.matrix_from_costs import ENDS, REVIEW
 from trueup.validation.decisions.misses import Miss, trace
@@ -93,9 +99,9 @@ class Policy(Rendered):
     recalibrated: str | None = None
     unreachable: tuple[Unreachable, ...] = ()
     basis: Basis | None = None
-    scores: Scores | None = None
+    scores: PolicyScores | None = None
     overrun: Estimate | None = None
-    what_if: tuple[Scores, ...] = ()
+    what_if: tuple[PolicyScores, ...] = ()
     misses: tuple[Miss, ...] = ()
     missed: int = 0
     withheld: int = 0

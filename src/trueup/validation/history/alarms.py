@@ -17,7 +17,7 @@ from trueup.validation.compare.runs import DIRECTIONS
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import CostDraws
 from trueup.validation.engine.labels_needed import POWER, roughly
-from trueup.validation.history.changes import Change, Level, Series, log_bayes_factor
+from trueup.validation.history.changes import ChangePoint, Level, Series, log_bayes_factor
 from trueup.validation.history.results import Alarm, Entry
 from trueup.validation.table.columns import Floats
 
@@ -109,9 +109,9 @@ class _Labelled(Series):
         """Of the first labelled run from this one on."""
         return bisect_left(self.runs, run)
 
-    def in_all_runs(self, change: Change) -> Change:
+    def in_all_runs(self, change: ChangePoint) -> ChangePoint:
         start, since, shown = (self.runs[place] for place in change[:3])
-        return Change(start, since, shown, change.sign)
+        return ChangePoint(start, since, shown, change.sign)
 
 
 def _shared(runs: Sequence[Observed]) -> Floats:
@@ -127,7 +127,7 @@ def _shared(runs: Sequence[Observed]) -> Floats:
 
 def _judge_moves(
     runs: Sequence[Observed], scale: Scale | None
-) -> Iterator[tuple[Change, float, float]]:
+) -> Iterator[tuple[ChangePoint, float, float]]:
     """Each run against the same judge's runs since its last move, with the two rates."""
     steady: dict[str, list[tuple[int, Level]]] = {}
     for place, run in enumerate(runs):
@@ -141,7 +141,7 @@ def _judge_moves(
             moved, variance = series.gap(0, count, count + 1, sign)
             least = smallest_shift(_share(before, scale)) * (scale.span if scale else 1)
             if moved > np.maximum(_z(1 - JUDGE_ALARM / 2) * np.sqrt(variance), least):
-                yield Change(earlier[0][0], place, place, sign), before, now
+                yield ChangePoint(earlier[0][0], place, place, sign), before, now
                 earlier.clear()
         earlier.append((place, run.raw))
 
@@ -152,7 +152,7 @@ def _share(figure: float, scale: Scale | None) -> float:
 
 def _alarm(
     runs: Sequence[Observed],
-    change: Change,
+    change: ChangePoint,
     kind: Literal["judge", "labels"],
     figure: str,
     before: float,
@@ -169,7 +169,7 @@ def _tested(
     alarm: Alarm,
     runs: Sequence[Observed],
     rates: _Labelled,
-    move: Change,
+    move: ChangePoint,
     stop: int,
     scale: Scale | None,
 ) -> Alarm:

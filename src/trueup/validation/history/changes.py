@@ -46,7 +46,7 @@ class Level(NamedTuple):
         return cls(value, least, most, (least - low) / _Z, (high - most) / _Z, weight)
 
 
-class Change(NamedTuple):
+class ChangePoint(NamedTuple):
     """Places in the series."""
 
     start: int  # the first run of the earlier level
@@ -92,7 +92,7 @@ class Series:
         variance = self._variance(old, start, since) + self._variance(new, since, stop)
         return sign * moved, np.maximum(variance, 1e-300)
 
-    def changes(self, risk: float, hints: Mapping[int, int]) -> Iterator[Change]:
+    def changes(self, risk: float, hints: Mapping[int, int]) -> Iterator[ChangePoint]:
         """Each change, in order. After one, the new level is the baseline.
 
         `hints` are the runs where the judge's rate moved, with the sign to expect, or else 0.
@@ -107,7 +107,7 @@ class Series:
                 scores[row] = factor + np.log(_prior(start, since, hints, sign))
             if logsumexp(scores) >= -np.log(risk):
                 row, best = divmod(int(scores.argmax()), len(since))
-                yield Change(start, int(since[best]), shown, 2 * row - 1)
+                yield ChangePoint(start, int(since[best]), shown, 2 * row - 1)
                 start = int(since[best])
 
     def _mean(self, sums: Floats, start: ArrayLike, stop: ArrayLike) -> Floats:

@@ -18,7 +18,7 @@ from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable
 
 
-class Versions(NamedTuple):
+class SampledPair(NamedTuple):
     """Both frames, each with its new rows `selected`. `new` has the labels that carry over."""
 
     old: pd.DataFrame
@@ -33,7 +33,7 @@ def sample_against(
     pair: versions.Pair,
     seen: bool,
     seed: int,
-) -> Versions:
+) -> SampledPair:
     found = versions.carry(old, new, show, pair, seen)
     tables = found.old, found.new
     frames = list(alike({"old": tables[0].frame, "new": tables[1].frame}, new.spec.costs).values())
@@ -49,7 +49,9 @@ def sample_against(
     )
     if found.held is not found.old and not before.share.all():
         before = before.last_resort()  # the items that changed depend on the old run's labels
-    return Versions(versions.with_round(tables[0], before), versions.with_round(tables[1], after))
+    return SampledPair(
+        versions.with_round(tables[0], before), versions.with_round(tables[1], after)
+    )
 
 
 def draw_against(
