@@ -176,7 +176,7 @@ class StudySource:
             if frame[probability := f"{own.question.name}.probability"].notna().any():
                 beliefs = replace(beliefs, score=probability)
         else:  # tuning a judge does not affect the agent's beliefs
-            frame = frame.drop(columns="sample_tuned")
+            frame = SampleColumns(frame).without_tuned()
         # The verdicts of a tuned judge, or of one on trial, depend on the labels.
         evidence = [*spec.evidence, *listed(spec.judge if own.independent else spec.earlier)]
         spec = replace(spec, human=None, evidence=evidence, costs=costs, earlier=None, trial=False)

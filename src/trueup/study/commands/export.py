@@ -25,7 +25,7 @@ from trueup.study.state.leakage import mark_shown, must_mark_shown
 from trueup.study.state.question_table import cell
 from trueup.study.state.record import QuestionRecord, RunRecord, read_records
 from trueup.study.workspace import StrPath, Workspace
-from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.sample_columns import PART, SampleColumns
 
 
 def export(
@@ -129,7 +129,7 @@ class _Table:
                 self._add_verdicts(record, default, hidden)
                 self._add(_label_columns(record), f"{record.question.name}.")
         self._add(dict(sample_columns(wanted)))
-        self._add({"sample_part": pd.Series(records[0].items.parts, dtype="str")})
+        self._add({PART: pd.Series(records[0].items.parts, dtype="str")})
 
     def _add(self, columns: Mapping[Any, pd.Series], prefix: str = "") -> None:
         self.names += [prefix + name for name in columns]

@@ -24,6 +24,7 @@ from trueup.study.state.lineage import not_carried
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import StrPath, Workspace, runs_in
+from trueup.validation.table.sample_columns import INCLUSION
 from trueup.validation.validate.agreement import SCORE_STEPS, Agreement, agreement, in_steps
 from trueup.validation.validate.api import validate_table, validate_tables
 from trueup.validation.validate.reasons import reason_figures
@@ -175,7 +176,7 @@ def _agreement(own: QuestionTable, result: Result, seed: int) -> Agreement | Non
     if not long["item"].duplicated().any():
         return None
     places, frame = own.keys.get_indexer(pd.Index(long["item"])), own.table.frame
-    for name, column in (("inclusion", "inclusion"), ("cluster", own.table.spec.cluster)):
+    for name, column in (("inclusion", INCLUSION), ("cluster", own.table.spec.cluster)):
         if column in frame:
             long[name] = frame[column].to_numpy()[places]
     # The judge's kappa on the same items, without the labels that it was tuned on.

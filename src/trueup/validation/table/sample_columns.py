@@ -24,8 +24,8 @@ from trueup.validation.table.columns import (
 from trueup.validation.table.rounds import Carried, Rounds
 
 MOST_ROUNDS = 1000
-_SELECTED, _INCLUSION = "selected", "inclusion"
-_ROUND, _ORDER, _PART, _TUNED = "sample_round", "sample_order", "sample_part", "sample_tuned"
+_SELECTED, INCLUSION = "selected", "inclusion"
+_ROUND, _ORDER, PART, _TUNED = "sample_round", "sample_order", "sample_part", "sample_tuned"
 _RUN, CLUSTER = "sample_run", "sample_cluster"  # of a table that pools several runs
 _SHARE, _UNSHOWN, _WEAR = "sample_share", "sample_unshown", "sample_wear"
 _JUDGED, _JUDGED_INCLUSION = "sample_judged", "sample_judged_inclusion"
@@ -63,14 +63,14 @@ class SampleColumns:
     frame: pd.DataFrame
 
     NAMES: ClassVar = (
-        *(_SELECTED, _INCLUSION, _ROUND, _ORDER, _PART, _TUNED),
+        *(_SELECTED, INCLUSION, _ROUND, _ORDER, PART, _TUNED),
         *(_RUN, CLUSTER, _UNSHOWN, _WEAR, _JUDGED, _JUDGED_INCLUSION),
     )
-    PATTERN: ClassVar = re.compile("|".join([*NAMES, rf"(?:{_INCLUSION}|{_SHARE})_\d+"]))
+    PATTERN: ClassVar = re.compile("|".join([*NAMES, rf"(?:{INCLUSION}|{_SHARE})_\d+"]))
 
     @property
     def several_rounds(self) -> bool:
-        return f"{_INCLUSION}_2" in self.frame.columns
+        return f"{INCLUSION}_2" in self.frame.columns
 
     def runs(self) -> dict[str, Ints]:
         """The rows of each pooled run. Empty if the table is not a pool."""
@@ -108,9 +108,9 @@ class SampleColumns:
         return self.frame.assign(**{_JUDGED: sample.selected, _JUDGED_INCLUSION: sample.inclusion})
 
     def in_part(self, name: str) -> Mask:
-        if _PART not in self.frame.columns:
+        if PART not in self.frame.columns:
             return np.zeros(len(self.frame), bool)
-        return categories(self.frame, _PART).rows([name])
+        return categories(self.frame, PART).rows([name])
 
     def parts(self, answered: Mask) -> tuple[Mask, Mask, Mask]:
         """The labels of batches that the judge was tuned on, the test part, and the seen items.
@@ -120,12 +120,12 @@ class SampleColumns:
         and keeps its weight.
         """
         tuned = self._flags(_TUNED) & answered
-        if _PART not in self.frame.columns and not tuned.any():
+        if PART not in self.frame.columns and not tuned.any():
             return tuned, tuned, tuned
-        parts = categories(self.frame, _PART)
+        parts = categories(self.frame, PART)
         seen = parts.rows([SEEN])
         if (bad := tuned & ~seen & ~parts.rows(PART_SHARES)).any():
-            raise InputError(f"{at(self.frame, _PART, bad)}: write train, dev, test or {SEEN}.")
+            raise InputError(f"{at(self.frame, PART, bad)}: write train, dev, test or {SEEN}.")
         return tuned & ~seen, parts.rows(["test"]), seen
 
     def rounds(self, answered: Mask) -> Rounds | None:
@@ -133,7 +133,7 @@ class SampleColumns:
         frame = self.frame
         if len(self.runs()) > 1:
             raise InputError("the table pools several runs. Sample each run, and then pool them.")
-        if _INCLUSION not in frame.columns or not (inclusion := self._chances(_INCLUSION)).any():
+        if INCLUSION not in frame.columns or not (inclusion := self._chances(INCLUSION)).any():
             return None
         selected = self.selected() if _SELECTED in frame.columns else answered
         number: Ints = selected.astype(np.intp)
@@ -144,7 +144,7 @@ class SampleColumns:
             number = given.astype(np.intp)
         last = max(int(number.max()), 1)
         several = last > 1 or self.several_rounds
-        names = [f"{_INCLUSION}_{r}" for r in range(1, last + 1)] if several else [_INCLUSION]
+        names = [f"{INCLUSION}_{r}" for r in range(1, last + 1)] if several else [INCLUSION]
         for name in names:
             if name not in frame.columns:
                 raise InputError(f"the sample has several rounds, but no column {name!r}. Keep it.")
@@ -223,7 +223,7 @@ class SampleColumns:
         for r, each in enumerate(chances, 1):
             np.copyto(latest, each, where=number == r)
         by_round: dict[str, Floats] = {
-            f"{_INCLUSION}_{r}": each for r, each in enumerate(chances, 1)
+            f"{INCLUSION}_{r}": each for r, each in enumerate(chances, 1)
         }
         if carried := rounds.carried:
             by_round |= {f"{_SHARE}_{r}": each for r, each in enumerate(carried.share, 1)}
@@ -244,16 +244,19 @@ class SampleColumns:
         return self.frame.assign(**{CLUSTER: names})
 
     def with_inclusion(self, chances: Floats) -> pd.DataFrame:
-        return self.frame.assign(**{_INCLUSION: chances})
+        return self.frame.assign(**{INCLUSION: chances})
 
     def with_parts(self, part: pd.Series, tuned: Mask) -> pd.DataFrame:
         return self.frame.assign(sample_part=part, sample_tuned=tuned)
 
+    def without_tuned(self) -> pd.DataFrame:
+        return self.frame.drop(columns=_TUNED)
+
     def with_seen_in(self, other: "SampleColumns") -> pd.DataFrame:
         """The table, with the labels that `other`'s judge was tuned on marked as seen too."""
-        part = self.frame[_PART].mask(other.in_part(SEEN), SEEN)
+        part = self.frame[PART].mask(other.in_part(SEEN), SEEN)
         for own in (self, other):
-            part = part.mask(own._flags(_TUNED) & own.frame[_PART].isin(["train", "dev"]), "dev")
+            part = part.mask(own._flags(_TUNED) & own.frame[PART].isin(["train", "dev"]), "dev")
         return self.with_parts(part, self._flags(_TUNED) | other._flags(_TUNED))
 
     def _flags(self, name: str) -> Mask:
