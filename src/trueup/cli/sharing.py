@@ -52,7 +52,7 @@ def remove(
         return emit(plan, json)
     say(str(plan).rstrip())
     if plan.labels and not yes and sys.stdin and sys.stdin.isatty():
-        say("Labels cannot be brought back. Delete them? [y/N]")
+        say("Deleted labels cannot be restored. Delete them? [y/N]")
         if not (yes := sys.stdin.readline().strip().lower() in ("y", "yes")):
             raise TrueupError("Nothing was removed.")
     emit(chosen(item=item or (), yes=yes), json)

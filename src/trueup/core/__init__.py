@@ -1,1 +1,1 @@
-"""What all the other packages speak: questions and answers, costs, records, errors."""
+"""What all the other packages use: questions and answers, costs, records, errors."""

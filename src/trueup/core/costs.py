@@ -25,7 +25,7 @@ class Cell(Shape):
     truth: Many[Text] = Field(min_length=1)
     decision: Many[Text] = ()  # empty: whatever the agent decided
     where: dict[str, Many[Text]] = Field(default_factory=dict)  # column -> values it applies to
-    cost: Many[Price] = Field(default=(), max_length=2)  # a number, or a contested range
+    cost: Many[Price] = Field(default=(), max_length=2)  # a number, or a range
     per: str | None = None  # a column that multiplies the cost
     caught: Share = 0  # the chance that the mistake is caught first...
     caught_cost: Price = 0  # ...and its flat cost then

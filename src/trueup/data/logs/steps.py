@@ -301,7 +301,7 @@ def _nested(tree: _Tree, steps: list[Step]) -> Iterator[tuple[Step | None, list[
 
 
 def _resumed(steps: list[Step], at: int) -> int:
-    """Where a model that asked for a tool goes on. What runs until then does not speak for it."""
+    """Where a model that asked for a tool goes on. What runs until then is not its reply."""
     if steps[at].kind != "model" or not (asked := of_role(steps[at].said, CALL)):
         return at + 1
     models = [n for n in range(at + 1, len(steps)) if steps[n].kind == "model"]

@@ -80,7 +80,7 @@ class Batches:
         return array("d", zlib.decompress(packed))
 
     def deal(self, parts: Mapping[int, str]) -> None:
-        """An item keeps the first part that it is dealt."""
+        """An item keeps the first part that it is assigned."""
         self.db.run_many("INSERT OR IGNORE INTO parts VALUES (?, ?)", parts.items())
 
     def parts(self) -> dict[int, str]:

@@ -57,7 +57,7 @@ class Database:
         self.run(f"PRAGMA query_only = {self.read_only}")
 
     def _open_read_only(self) -> sqlite3.Connection:
-        """The store itself, or a temporary copy if its format must first be brought up to date."""
+        """The store itself, or a temporary copy if its format must first be upgraded."""
         if not self.path.exists():
             return _connect("")
         # With no log, nobody is writing. SQLite would have to create one unless told so.

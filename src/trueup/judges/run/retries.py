@@ -91,7 +91,9 @@ class Retrier:
         result, replied = await self._retry(text, made, attempts=ATTEMPTS - 1)
         if result.kind not in ("reply", "unfit"):
             await self._check_provider(result, replied, made)
-        if result.kind in _RETRIED:  # the provider works now, so only this try can blame the item
+        if (
+            result.kind in _RETRIED
+        ):  # the provider works now, so only this try shows that the item fails
             result, _ = await self._retry(text, made, attempts=1)
         return result
 

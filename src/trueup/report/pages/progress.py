@@ -264,7 +264,7 @@ class Reviewed(Rendered):
 
     Attributes:
         ties, skips: items on which annotators are split, and items that were skipped.
-        doubted: labels that the judge disagrees with.
+        doubted: labels that were named by their ids.
         agreements: labels that agree with the judge, mixed in at random with the doubted.
     """
 

@@ -209,13 +209,13 @@ def _table(
 def _with_parts(
     frame: pd.DataFrame, record: QuestionRecord, usable: UsableLabels, leaked: Leakage
 ) -> pd.DataFrame:
-    dealt = record.items.parts
-    parts = {item: SEEN if item in leaked.items else dealt[item] for item in usable.batches}
+    assigned = record.items.parts
+    parts = {item: SEEN if item in leaked.items else assigned[item] for item in usable.batches}
     tuned = {item: batch for item, batch in usable.batches.items() if batch in leaked.batches}
     for item, batch in tuned.items():
         # A test label that was shown is no longer a test label.
-        shown = dealt[item] == "test" and (leaked.batches[batch] or item in leaked.items)
-        parts[item] = "dev" if shown else dealt[item]
+        shown = assigned[item] == "test" and (leaked.batches[batch] or item in leaked.items)
+        parts[item] = "dev" if shown else assigned[item]
     # These already weigh 1, and the rest of their round more, since they were shown before the run.
     for item in frame.index[SampleColumns(frame).seen_before_run()].intersection(list(tuned)):
         if parts[item] != "test":

@@ -59,11 +59,13 @@ class RunRecord:
 
     @cached_property
     def parts(self) -> dict[int, str]:
-        """An item whose label was carried has the part that it was dealt in the other run."""
-        dealt, runs = self.store.batches.parts(), runs_in(self.run)
+        """An item whose label was carried has the part that it was given in the other run."""
+        assigned, runs = self.store.batches.parts(), runs_in(self.run)
         twins = (keys for run in runs for keys in twin_keys(self.study, run).values())
-        carried = [(own, dealt[key]) for keys in twins for key, own in keys.items() if key in dealt]
-        return dict(reversed(carried)) | dealt
+        carried = [
+            (own, assigned[key]) for keys in twins for key, own in keys.items() if key in assigned
+        ]
+        return dict(reversed(carried)) | assigned
 
     @cached_property
     def outsiders(self) -> set[int]:

@@ -1,4 +1,4 @@
-"""The price, inside a contested range, at which the winner changes."""
+"""The price, inside a cost's range, at which the winner changes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -25,7 +25,7 @@ from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.costs import ItemCosts, Placed
 from trueup.validation.table.spec import LabelledTable
 
-Corner = tuple[int, ...]  # for each contested cell, the low (0) or high (1) end of its range
+Corner = tuple[int, ...]  # for each cell with a range, the low (0) or high (1) end of its range
 FIRST_LABELS = 100
 
 

@@ -61,7 +61,7 @@ class PolicyScores:
 
 
 def contenders(problem: Problem, matrix: CostMatrix) -> dict[str, Ints]:
-    """The actions of the policy and of each rival. None of them takes a forbidden action."""
+    """The actions of the policy and of each baseline. None of them takes a forbidden action."""
     joint = problem.joint()
     uniform = replace(matrix, cost=np.sign(matrix.cost))
     found = dict(zip(RULES, (matrix, uniform), strict=True))

@@ -89,7 +89,7 @@ def split_specs(
 @dataclass(frozen=True)
 class Problem:
     frame: pd.DataFrame
-    matrices: dict[str | None, CostMatrix]  # for each end of a contested cost, else one under None
+    matrices: dict[str | None, CostMatrix]  # for each end of a cost range, else one under None
     unit: str
     beliefs: dict[str, Floats]  # by factor: items x levels; NaN for an item that has none
     focus: str  # the factor that the score is about, or else the last

@@ -29,7 +29,7 @@ def share_budget(
     """Each run's part of `n` labels. They add up to `n`, or to all the items that are left.
 
     `runs` has each run's questions, analysed together, or is empty if there are no labels: then the
-    runs are brought to the same count. `sampled` counts the items in each run's sample, labelled or
+    runs are raised to the same count. `sampled` counts the items in each run's sample, labelled or
     not, and `sizes` all its items.
     """
     have, items = np.array(sampled), np.array(sizes)
