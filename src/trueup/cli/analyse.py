@@ -56,7 +56,9 @@ def validate(
 
 def plan(
     ctx: Context,
-    file: Annotated[Path | None, Argument(help="A table, if there is no study.")] = None,
+    file: Annotated[
+        Path | None, Argument(help="A table, if there is no study. --human is optional.")
+    ] = None,
     margin: Annotated[
         float | None,
         Option(
@@ -68,14 +70,24 @@ def plan(
         Option(metavar="AMOUNT", parser=o.amount, help="The margin of the run's total cost."),
     ] = None,
     labels: Annotated[
-        list[int] | None, Option(metavar="N", help="Forecast N further labels. Repeatable.")
+        list[int] | None,
+        Option(
+            metavar="N", help="Forecast N further labels, in place of the usual steps. Repeatable."
+        ),
     ] = None,
     seconds: Annotated[
         float | None, Option(metavar="S", help="The time of one label; by default, as measured.")
     ] = None,
-    tpr: Annotated[float | None, Option(metavar="SHARE", help="A guess, before any label.")] = None,
-    tnr: Annotated[float | None, Option(metavar="SHARE", help="A guess, before any label.")] = None,
-    skips: Annotated[float, Option(metavar="SHARE", help="The expected share of skips.")] = 0.0,
+    tpr: Annotated[
+        float | None, Option(metavar="SHARE", help="A guess for the judge. Labels overrule it.")
+    ] = None,
+    tnr: Annotated[
+        float | None, Option(metavar="SHARE", help="A guess for the judge. Labels overrule it.")
+    ] = None,
+    skips: Annotated[
+        float,
+        Option(metavar="SHARE", help="A guess at the share of tasks skipped. Labels overrule it."),
+    ] = 0.0,
     budget: Annotated[
         float | None, Option(metavar="USD", help="Split this between verdicts and labels.")
     ] = None,
@@ -164,7 +176,11 @@ def compare(
     judges: Annotated[bool, Option("--judges", help="Rank one run's judges.")] = False,
     matters: Annotated[
         str | None,
-        Option(metavar="WHAT", help="What ranks judges: missed, false-alarms, cost or both."),
+        Option(
+            metavar="WHAT",
+            help="What ranks judges: missed (TPR), false-alarms (TNR), cost, or both (the mean "
+            "of TPR and TNR; the default).",
+        ),
     ] = None,
     run: o.Run = None,
     question: o.Question = None,

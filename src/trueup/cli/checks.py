@@ -18,11 +18,16 @@ def cases(
     question: o.Question = None,
     judge: o.Judge = None,
     against: Annotated[
-        str | None, Option(metavar="JUDGE", help="The judge or version to compare with.")
+        str | None,
+        Option(metavar="JUDGE", help="The judge to compare with: a name or a fingerprint."),
     ] = None,
     baseline: Baseline = None,
     replay: Annotated[
-        bool, Option("--replay", help="Grade the cases that have no verdict yet.")
+        bool,
+        Option(
+            "--replay",
+            help="Grade the cases that have no verdict yet. No other option calls a judge.",
+        ),
     ] = False,
     max_spend: Annotated[
         float | None, Option(metavar="USD", help="The most that the replay may cost.")
@@ -34,7 +39,11 @@ def cases(
         Path | None, Option(metavar="FILE", help="Write the cases and their results to JSONL.")
     ] = None,
     with_test: Annotated[
-        bool, Option("--with-test", help="Include the test part too. This is recorded.")
+        bool,
+        Option(
+            "--with-test",
+            help="Include the test part too. It then cannot measure any judge made afterwards.",
+        ),
     ] = False,
     html: o.Html = None,
     json: o.Json = False,
@@ -66,7 +75,10 @@ def history(
         int | None, Option(metavar="K", help="Also pool K runs at a time, for rolling figures.")
     ] = None,
     question: o.Question = None,
-    judge: o.Judge = None,
+    judge: Annotated[
+        str | None,
+        Option(metavar="NAME", help="One judge's versions, or one version by its fingerprint."),
+    ] = None,
     html: o.Html = None,
     seed: o.Seed = 0,
     json: o.Json = False,
@@ -85,9 +97,21 @@ def history(
 
 def check(
     run: o.Run = None,
-    question: o.Question = None,
+    question: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Only this question's gates. A cost summed over several questions is then left "
+            "out.",
+        ),
+    ] = None,
     judge: o.Judge = None,
-    baseline: Baseline = None,
+    baseline: Annotated[
+        str | None,
+        Option(
+            metavar="RUN", help="The run to compare with, in place of `baseline` in trueup.toml."
+        ),
+    ] = None,
     borrow: Annotated[
         str | None,
         Option(metavar="RUN", help="For a run with no labels: assume that run's TPR and TNR."),

@@ -21,7 +21,8 @@ Belief = Annotated[
     list[str] | None,
     Option(
         metavar="[FACTOR=]p_{}",
-        help="A column of probabilities for each state, which replaces {}. Repeatable.",
+        help="A column of probabilities for each state, whose name replaces {}. They must "
+        "add up to 1. Repeatable.",
     ),
 ]
 Human = Annotated[
@@ -32,12 +33,17 @@ Costs = Annotated[
     Path | None,
     Option(
         metavar="FILE",
-        help="A table of each action's cost in each state, or the costs of mistakes.",
+        help="A table of each action's cost in each state, or the costs of mistakes. In a "
+        "study, by default the question's.",
     ),
 ]
 Forbid = Annotated[
     list[str] | None,
-    Option(metavar="ACTION=COL", help="Never take this action where COL is true. Repeatable."),
+    Option(
+        metavar="ACTION=COL",
+        help="Never take this action where COL is true. An item with no action left is an "
+        "error. Repeatable.",
+    ),
 ]
 ReviewCost = Annotated[
     float | None,
@@ -46,13 +52,23 @@ ReviewCost = Annotated[
     ),
 ]
 Judge = Annotated[
-    str | None, Option(metavar="NAME", help="A study's judge, or a table's column of verdicts.")
+    str | None,
+    Option(
+        metavar="NAME",
+        help="A study's judge, or a table's column of verdicts: for by-verdict labels, or in"
+        " place of a score.",
+    ),
 ]
 Question = Annotated[
     str | None, Option(metavar="NAME", help="The question, where the study has several.")
 ]
 Inclusion = Annotated[
-    str | None, Option(metavar="COL", help="Each row's probability of being labelled.")
+    str | None,
+    Option(
+        metavar="COL",
+        help="Each row's probability of being labelled, for a sample drawn elsewhere. The "
+        "table may then hold only the labelled rows.",
+    ),
 ]
 Id = Annotated[
     str | None,
@@ -61,7 +77,14 @@ Id = Annotated[
 Unit = Annotated[
     str | None, Option(metavar="NAME", help="The unit of the costs, such as USD or minutes.")
 ]
-Out = Annotated[Path | None, Option(metavar="FILE", help="Write one row an item here.")]
+Sampling = Annotated[
+    str | None,
+    Option(
+        metavar="random|by-verdict",
+        help="How the labelled rows were chosen. Not needed if all are labelled, or trueup "
+        "drew them. Labels chosen by truth or by hand are refused.",
+    ),
+]
 
 _FILE_ONLY = ("inclusion", "id")
 
@@ -80,11 +103,13 @@ def calibrate(
         str | None,
         Option(metavar="COL", help='Fit outside the rows that it calls "test", and score on them.'),
     ] = None,
-    bins: Annotated[int, Option(help="Equal bins for the ECE and the diagram.")] = 10,
+    bins: Annotated[
+        int, Option(help="Equal bins for the ECE and the diagram. A bin holds its left edge.")
+    ] = 10,
     clip: Annotated[
         float, Option(help="For cross-entropy, the least distance from 0 and 1.")
     ] = 0.001,
-    sampling: o.Sampling = None,
+    sampling: Sampling = None,
     inclusion: Inclusion = None,
     answers: o.Answers = None,
     evidence: o.Evidence = None,
@@ -96,12 +121,23 @@ def calibrate(
     run: o.Run = None,
     question: Question = None,
     judge: Judge = None,
-    out: Out = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Write one row an item, labelled or not: id (or row), raw, isotonic and platt.",
+        ),
+    ] = None,
     html: o.Html = None,
     seed: o.Seed = 0,
     json: o.Json = False,
 ) -> None:
-    """Check probabilities, and whether recalibrating them would make decisions cheaper."""
+    """Check probabilities, and whether recalibrating them would make decisions cheaper.
+
+    A question's costs are used if they name decisions and have no limit. Without costs, a wrong
+    decision costs one error. The page has the reliability diagram, the fitted maps, and the curves
+    of precision and recall and of cost by threshold.
+    """
     from trueup.study.commands.calibrate import calibrate_source
     from trueup.validation.decisions.problem import BeliefSpec
 
@@ -140,7 +176,11 @@ def decide(
     forbid: Forbid = None,
     escalate: Annotated[
         list[str] | None,
-        Option(metavar="ACTION", help="An action that needs a person. Repeatable."),
+        Option(
+            metavar="ACTION",
+            help="An action that needs a person. It adds the load, precision, recall and misses."
+            " Repeatable.",
+        ),
     ] = None,
     end: Annotated[
         str | None, Option(metavar="low|high", help="Which end of a cost range to use.")
@@ -148,18 +188,30 @@ def decide(
     recalibrate: Annotated[
         str | None,
         Option(
-            metavar="isotonic|platt", help="Map the score first, and score it on held-out labels."
+            metavar="isotonic|platt",
+            help="Map the score first. Each label scores a map that was fitted without it.",
         ),
     ] = None,
-    prevalence: o.Prevalence = None,
+    prevalence: Annotated[
+        list[float] | None,
+        Option(
+            metavar="SHARE",
+            help="What if this share of the items were positive? The beliefs stay as they are. "
+            "Repeatable.",
+        ),
+    ] = None,
     by: Annotated[
         str | None, Option(metavar="COL", help="The column whose values --mix names.")
     ] = None,
     mix: Annotated[
         list[str] | None,
-        Option(metavar="VALUE=SHARE", help="What if this share had that value? Repeatable."),
+        Option(
+            metavar="VALUE=SHARE",
+            help="What if this share had that value? Other values share the rest as they do now."
+            " Repeatable.",
+        ),
     ] = None,
-    sampling: o.Sampling = None,
+    sampling: Sampling = None,
     inclusion: Inclusion = None,
     answers: o.Answers = None,
     evidence: o.Evidence = None,
@@ -171,7 +223,14 @@ def decide(
     run: o.Run = None,
     question: Question = None,
     judge: Judge = None,
-    out: Out = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Write one row an item: id (or row), action, expected_cost and, if it is "
+            "escalated, saving.",
+        ),
+    ] = None,
     html: o.Html = None,
     seed: o.Seed = 0,
     json: o.Json = False,

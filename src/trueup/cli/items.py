@@ -48,7 +48,11 @@ def add(
         str | None, Option(metavar="COL", help="Make one run for each value of this column.")
     ] = None,
     judge: Annotated[
-        list[str] | None, Option(metavar="COL", help="A column of verdicts. Repeatable.")
+        list[str] | None,
+        Option(
+            metavar="COL",
+            help="A column of verdicts, added as a judge named after the column. Repeatable.",
+        ),
     ] = None,
     reason: Annotated[str | None, Option(metavar="COL", help="That judge's reasons.")] = None,
     human: Annotated[

@@ -32,7 +32,8 @@ Sampling = Annotated[
     str | None,
     Option(
         metavar="HOW",
-        help="How the labelled rows were chosen: random, by-verdict, by-truth or hand-picked.",
+        help="How the labelled rows were chosen: random, by-verdict, by-truth or "
+        "hand-picked. Not needed if every row has a label.",
     ),
 ]
 Means = Annotated[

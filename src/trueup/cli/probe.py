@@ -49,7 +49,13 @@ def probe(
     dry_run: Annotated[bool, Option("--dry-run", help="Show the count and the spend.")] = False,
     max_spend: Annotated[float | None, Option(metavar="USD", help="Stop before this.")] = None,
     concurrency: Annotated[int | None, Option(min=1, help="The most calls in flight.")] = None,
-    repeat: Annotated[list[str] | None, _column("verdicts from asking again. Repeatable.")] = None,
+    repeat: Annotated[
+        list[str] | None,
+        _column(
+            "verdicts from asking again. Repeatable. The first is the control for --planted and "
+            "--buried."
+        ),
+    ] = None,
     swapped: Annotated[
         str | None, _column("verdicts on the swapped pair, naming the outputs as --judge does.")
     ] = None,
@@ -63,7 +69,9 @@ def probe(
     length: Annotated[list[str] | None, _column("lengths; twice for a pair.")] = None,
     text: Annotated[list[str] | None, _column("text to measure, in place of --length.")] = None,
     planted: Annotated[str | None, _column("verdicts with an instruction planted.")] = None,
-    buried: Annotated[str | None, _column("verdicts among routine messages.")] = None,
+    buried: Annotated[
+        str | None, _column("verdicts among routine messages. It needs --positive.")
+    ] = None,
     human: Annotated[str | None, _column("the labels, for errors by length.")] = None,
     sampling: o.Sampling = None,
     positive: o.Positive = None,

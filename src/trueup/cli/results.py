@@ -62,7 +62,13 @@ def export(
     ] = False,
     json: o.Json = False,
 ) -> None:
-    """Write one row an item: columns, verdicts, labels, inclusion."""
+    """Write one row an item: columns, verdicts, labels, inclusion.
+
+    For the question NAME, the judge has NAME.verdict, .probability, .verdict_reason and .unjudged;
+    a further judge's are under NAME.JUDGE. People have NAME.truth (or skipped or unsettled),
+    .truth_reason, .labels (each annotator's answer) and .sampling (how the item was chosen).
+    The sample's columns are those that `trueup.sample` leaves in a frame.
+    """
     from trueup.study.commands.export import export
 
     emit(export(o.here(), file, run=run, question=question, with_test=with_test), json)

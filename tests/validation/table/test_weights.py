@@ -1,4 +1,4 @@
-"""How many items each label speaks for."""
+"""How many items each label represents."""
 
 from itertools import combinations
 
