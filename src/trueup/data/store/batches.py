@@ -3,7 +3,7 @@
 import json
 import zlib
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -100,18 +100,17 @@ class Batches:
         sql = "UPDATE tasks SET annotators = ? WHERE key = ?"
         self.db.run_many(sql, [(count, task) for task in tasks])
 
-    def queues(self, run: Run) -> list[StoredQueue]:
-        """Oldest first."""
+    def queues(self, run: Run, wordings: Collection[str] | None = None) -> list[StoredQueue]:
+        """Oldest first. With `wordings`, only those that ask one of them."""
         sql = "SELECT key, batch, title, questions FROM queues WHERE run = ? ORDER BY rowid"
         tasks = "SELECT key, item, annotators FROM tasks WHERE queue = ? ORDER BY rowid"
-        return [
-            StoredQueue(
-                *(key, batch, title),
-                questions=tuple(map(_question, json.loads(questions))),
-                tasks=[StoredTask(*row) for row in self.db.rows(tasks, key)],
-            )
-            for key, batch, title, questions in self.db.rows(sql, run.key)
-        ]
+        found = []
+        for key, batch, title, questions in self.db.rows(sql, run.key):
+            asked = tuple(map(_question, json.loads(questions)))
+            if wordings is None or any(question.wording in wordings for question in asked):
+                own = [StoredTask(*row) for row in self.db.rows(tasks, key)]
+                found.append(StoredQueue(key, batch, title, asked, own))
+        return found
 
 
 def _stored(question: Question) -> dict[str, object]:

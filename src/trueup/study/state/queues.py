@@ -97,8 +97,7 @@ def sampled_together(study: Workspace) -> list[list[Run]]:
 
 def asking(record: QuestionRecord) -> list[StoredQueue]:
     """The run's queues that ask this question, or one that was declared to mean the same."""
-    queues = record.store.batches.queues(record.run)
-    return [queue for queue in queues if any(q.wording in record.wordings for q in queue.questions)]
+    return record.store.batches.queues(record.run, record.wordings)
 
 
 def open_tasks(record: QuestionRecord) -> list[StoredTask]:
