@@ -12,6 +12,7 @@ from scipy.special import ndtri
 from trueup.core.errors import InputError
 from trueup.core.numbers import number, numbers
 from trueup.core.questions import fold
+from trueup.validation.engine.reuse import reused
 from trueup.validation.table.columns import Floats, Ints, factorized
 
 BINS = 64  # a score is cut into this many equal parts
@@ -30,7 +31,8 @@ class Feature:
 def read_feature(column: pd.Series) -> Feature:
     """A scale if every cell is a number, however it was saved; else categories."""
     if pd.api.types.is_numeric_dtype(column):
-        return _scale(column.to_numpy(dtype=float, na_value=np.nan))
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+        return reused("scale", lambda: _scale(values), values)
     codes, spellings = factorized(column)
     if any(map(_is_number, spellings[:10])):  # avoids reading all of a column of words
         with suppress(InputError):

@@ -21,6 +21,7 @@ from trueup.validation.engine.features import (
     survey,
     terms,
 )
+from trueup.validation.engine.reuse import reused
 from trueup.validation.table.columns import Floats, Ints, Mask, column
 
 # Prior spreads, in log-odds, of the slopes on the consensus and on each term of the evidence:
@@ -63,7 +64,9 @@ def encode(
     sides = np.bincount(codes, says, minlength=1) / np.maximum(counts, 1)
     basis = np.column_stack([2.5 * np.eye(len(counts)), 1.5 * sides, np.full(len(counts), 1.5)])
     odds = None if forecast is None else _log_odds(frame, forecast)
-    return Features(Feature(codes, basis), says, columns, _consensus(columns, says), odds)
+    inputs = (array for each in columns for array in (each.codes, each.basis))
+    consensus = reused("consensus", lambda: _consensus(columns, says), says, *inputs)
+    return Features(Feature(codes, basis), says, columns, consensus, odds)
 
 
 def _log_odds(frame: pd.DataFrame, name: str) -> Floats | None:

@@ -12,6 +12,7 @@ from trueup.core.results import Estimate, Rendered
 from trueup.validation.engine.analysis import Analysis, analyse_tables
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import roughly
+from trueup.validation.engine.reuse import reusing
 from trueup.validation.plan.curves import Curve, Key, figures, simulate, some_rows
 from trueup.validation.plan.score_simulation import CORRELATION, SPREAD, ScoreWorld, check_scores
 from trueup.validation.plan.simulation import KAPPA, Assumed, World
@@ -288,7 +289,9 @@ def plan_tables(
 
     # Random labels can also be topped up at random, which is simpler if it takes no more.
     ways = [True, False] if all(each.scheme == "random" for each in made) else [False]
-    best = min(map(drawn, ways), key=lambda p: inf if p.labels_needed is None else p.labels_needed)
+    with reusing():
+        plans = [drawn(random) for random in ways]
+    best = min(plans, key=lambda p: inf if p.labels_needed is None else p.labels_needed)
     return replace(best, notes=tuple(dict.fromkeys(_notes(analyses, assumed, best))))
 
 

@@ -40,7 +40,8 @@ class World:
         if self.costs:  # a value that a cell names may be on none of these rows
             kinds = [self.costs.decision, *(key for cell in self.costs.cell for key in cell.where)]
             frame = frame.astype(dict.fromkeys(filter(None, kinds), "category"))
-        self.frame = frame.iloc[rows].reset_index(drop=True)
+        # The copy joins the columns' blocks, of which pandas warns when they are over 100.
+        self.frame = frame.iloc[rows].reset_index(drop=True).copy()
 
         if analysis.apart and analysis.tpr().supported and analysis.tnr().supported:
             assumed = Assumed(analysis.tpr().value, analysis.tnr().value, assumed.skips)
