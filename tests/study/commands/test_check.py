@@ -174,8 +174,10 @@ def test_no_worse_than_a_baseline_of_another_size(tmp_path):
     assert list(statuses(study.check()).values()) == ["pass", "fail", "pass"]
     backward = study.check(run="week1", baseline="better")
     assert list(statuses(backward).values()) == ["fail", "pass", "fail"]
-    week(study, FRAME, "same", n=50)
-    assert study.check().status == "inconclusive" and "same" in study.check().labels_needed
+    week(study, items(1500, first=20000), "equal", n=50)
+    assert study.check().status == "inconclusive" and "equal" in study.check().labels_needed
+    week(study, FRAME, "unchanged", n=0)
+    assert study.check().status == "pass"
 
 
 @pytest.mark.slow
