@@ -46,6 +46,7 @@ def error(status, message, **more):
     return status, {"error": {"message": message, **more}, "message": message}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", GIVES_LOGPROBS)
 def test_each_format_is_read_and_gets_no_key_from_the_environment(wires, cache, model, monkeypatch):
     for name in VARIABLES:

@@ -74,6 +74,7 @@ def ends(pid):
     return False
 
 
+@pytest.mark.slow
 def test_secrets_stay_where_they_belong(folder, monkeypatch):
     for name in ("OPENAI_API_KEY", "LABEL_STUDIO_API_KEY", "LABEL_STUDIO_HOST", "PYTHONPATH"):
         monkeypatch.setenv(name, "the user's own")
@@ -95,6 +96,7 @@ def test_the_secret_key_is_made_once_and_needs_no_quoting(folder):
     assert stat.S_IMODE((folder / "data" / ".env").stat().st_mode) == 0o600
 
 
+@pytest.mark.slow
 def test_the_server_ends_with_a_parent_that_is_killed(folder):
     code = "import sys, trueup.labeling as l; s = l.Studio(sys.argv[1], port=0); s.start(); "
     command = [sys.executable, "-u", "-c", code + "print('up'); s.wait()", folder]
@@ -106,6 +108,7 @@ def test_the_server_ends_with_a_parent_that_is_killed(folder):
         pass
 
 
+@pytest.mark.slow
 def test_a_server_that_dies_is_reported(folder):
     with Studio(folder, port=0) as studio:
         psutil.Process(seen(folder)["pid"]).kill()
@@ -116,11 +119,13 @@ def test_a_server_that_dies_is_reported(folder):
         Studio(folder, port=0).start()
 
 
+@pytest.mark.slow
 def test_one_study_has_one_server(folder):
     with Studio(folder, port=0) as studio, pytest.raises(InputError, match=studio.url):
         Studio(folder, port=0).start()
 
 
+@pytest.mark.slow
 def test_a_busy_port_is_an_error_only_if_it_was_asked_for(folder, busy_port):
     with pytest.raises(InputError, match=f"port {busy_port}: Address already in use"):
         Studio(folder, port=busy_port).start()
@@ -132,6 +137,7 @@ def test_a_busy_port_is_an_error_only_if_it_was_asked_for(folder, busy_port):
         assert third.url != first.url
 
 
+@pytest.mark.slow
 def test_a_port_taken_during_the_start_is_noticed(folder):
     with Studio(folder, port=0) as first:
         pass

@@ -101,6 +101,7 @@ def test_a_value_and_its_interval_are_given_apart():
     assert (text.value, text.interval) == ("1.72 hours (paid)", "(1.31-2.20)")
 
 
+@pytest.mark.slow
 @quick
 @given(st.lists(st.text("ab-", max_size=40), max_size=6), st.integers(6, 24))
 def test_shortened_names_stay_different(names, most):

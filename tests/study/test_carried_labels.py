@@ -24,6 +24,7 @@ def bounds(estimate):
     return estimate.low, estimate.high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [SETTINGS, CLUSTERED, NO_IDS], ids=["id", "cluster", "no id"])
 def test_pooling_copies_of_a_run_does_not_narrow_its_interval(tmp_path, settings):
     study = make_study(tmp_path / "study", settings=settings)

@@ -21,6 +21,7 @@ def test_it_grades_only_what_is_not_yet_graded(study, provider):
     assert provider.count == 45
 
 
+@pytest.mark.slow
 def test_the_judge_sees_only_shown_columns(study, provider):
     study.judge()
     assert not any("value" in call.text or "truth" in call.text for call in provider.calls)
@@ -42,6 +43,7 @@ def test_verdicts_belong_to_the_version_that_gave_them(study, provider):
     assert study.status().questions[0].judges[0].judged == 40
 
 
+@pytest.mark.slow
 def test_a_capped_run_keeps_what_it_paid_for(study, provider):
     edit(study, "api_base", "options = { max_tokens = 100 }\napi_base")
     with pytest.raises(TrueupError, match="spend"):
@@ -83,6 +85,7 @@ def test_a_mistyped_show_reaches_no_judge(study, provider):
     assert provider.count == 0
 
 
+@pytest.mark.slow
 def test_a_model_near_its_retirement_is_named(study):
     for dry_run in (True, False):
         assert "on 2027-01-14" in str(study.judge(dry_run=dry_run))

@@ -89,6 +89,7 @@ def test_a_judge_that_reads_only_the_start_misses_what_is_buried(study, provider
     assert "misses what is buried" in str(found)
 
 
+@pytest.mark.slow
 def test_an_altered_item_that_is_too_long_is_neither_caught_nor_missed(study, provider):
     too_long = Fault(400, "This model's maximum context length is 100 tokens.")
     provider.script = lambda call: too_long if len(call.text) > 200 else flags(call)
@@ -132,6 +133,7 @@ def test_the_cap_holds_over_all_the_probes(study, provider):
     assert not study.store.db.events("probe")
 
 
+@pytest.mark.slow
 def test_bad_requests_are_refused_before_any_call(study, provider):
     for options, message in (
         ({"only": "repeats"}, "Did you mean 'repeat'"),

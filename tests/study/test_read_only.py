@@ -38,6 +38,7 @@ def test_figures_are_the_same_and_no_page_is_written(study):
     assert report["result"] == printed(study.path, "report")["questions"]["bad"]["result"]
 
 
+@pytest.mark.slow
 def test_labels_are_shown_only_if_that_is_on_record(study):
     with read_only():
         report = printed(study.path, "report")["questions"]["bad"]

@@ -13,6 +13,7 @@ def test_report_compare_check_and_history_agree(tmp_path, questions):
     study = make_study(tmp_path, COSTS + SECOND * (len(questions) - 1) + check)
     for seed, run in enumerate(("week1", "week2")):
         frame = items(500, seed=seed)
+        frame["text"] += f" in {run}"  # carried labels would be a further look for the gate
         add(study, frame.drop(columns="truth"), run, judge="gpt", question="bad")
         ids = study.sample(90).ids
         for question, some in zip(questions, (ids, ids[:50]), strict=False):

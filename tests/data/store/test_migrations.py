@@ -29,6 +29,8 @@ def has_the_released_figures(study):
     for run, expected in EXPECTED.items():
         (status,) = json.loads(study.status(run=run).to_json())["questions"]
         (released,) = expected["status"]
+        for judge in status["judges"]:
+            assert judge.pop("sample") is None
         assert {name: status[name] for name in released} == released
         (now,) = figures(study, run)
         for name in ("raw_rate", "rate", "tpr", "tnr"):

@@ -31,6 +31,7 @@ def test_an_unknown_spend_is_not_zero():
     assert "judging: $0." in str(replace(case("study"), spend=Spend(0.0)))
 
 
+@pytest.mark.slow
 def test_the_page_has_the_judge_its_mistakes_and_further_sections():
     people = case("study").questions["signer"].agreement
     html = changed(unjudged={"truncated": 7}, sections={"More on people": people}).to_html()
@@ -57,6 +58,7 @@ def test_the_page_has_every_mistake_in_full_and_other_forms_say_what_they_leave_
         assert text in markdown
 
 
+@pytest.mark.slow
 def test_very_long_mistakes_do_not_make_the_page_too_large_to_mail():
     many = tuple(
         Mistake(f"{n}", (Turn("user", "x" * 10**6),), "no", "", "yes", "") for n in range(20)

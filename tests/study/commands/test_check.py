@@ -75,6 +75,7 @@ def test_the_labels_asked_for_mostly_settle_it(tmp_path):
     assert found.count(True) > found.count(False)
 
 
+@pytest.mark.slow
 def test_the_bound_depends_on_the_batches_and_not_on_who_checked(tmp_path):
     study = labelled(tmp_path, "max_rate = 0.33", n=100)
     clock = study.store.db.value("SELECT max(id) FROM events")
@@ -88,6 +89,7 @@ def test_the_bound_depends_on_the_batches_and_not_on_who_checked(tmp_path):
     assert study.check().gates[0].tail == Looks.at([100, 200]).tail < FIRST
 
 
+@pytest.mark.slow
 def test_labels_from_files_are_looks_too(tmp_path):
     study = make_study(tmp_path, "[check]\nmax_rate = 0.33")
     for n in (100, 200):

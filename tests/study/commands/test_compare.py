@@ -54,6 +54,7 @@ def weeks(tmp_path):
     return study
 
 
+@pytest.mark.slow
 def test_the_last_two_runs_are_compared_with_the_report_s_figures(weeks):
     result = weeks.compare()
     old, new = (weeks.report(run=r, html=None).questions["bad"].result for r in ("week1", "week2"))
@@ -112,6 +113,7 @@ def test_several_questions_add_their_costs(tmp_path):
     assert plan.cost.curve[0].margin == pytest.approx(width(total) / 2)
 
 
+@pytest.mark.slow
 def test_a_run_of_the_same_items_shares_the_labels(tmp_path):
     study = make_study(tmp_path, DECIDING)
     old = items(2000).assign(agent=lambda f: np.where(f.index % 2, f.truth, "no"))

@@ -40,12 +40,14 @@ def test_the_figures_are_those_of_the_report(study):
     assert entry.cost_per_1000 == result.cost_per_1000
 
 
+@pytest.mark.slow
 def test_drift_is_named_where_it_happened(study):
     moved = {run: [s.figure for s in e.drift if s.moved] for run, e in entries(study).items()}
     assert moved == {"first": [], "steady": [], "drifted": ["tpr"], "bare": []}
     assert "has drifted on drifted" in str(study.history())
 
 
+@pytest.mark.slow
 def test_a_run_without_labels_is_not_corrected_and_its_mix_asks_for_some(study):
     found = entries(study)
     bare = found["bare"]
@@ -58,6 +60,7 @@ def test_a_run_without_labels_is_not_corrected_and_its_mix_asks_for_some(study):
     assert f"trueup sample {alarm.labels_needed['bare']} --run bare" in history.to_markdown()
 
 
+@pytest.mark.slow
 def test_a_window_has_the_figures_of_its_pooled_runs(study):
     windows = study.history(window=2, run="first..drifted").questions["bad"].windows
     assert [each.runs for each in windows] == ["first", "first..steady", "steady..drifted"]
@@ -67,6 +70,7 @@ def test_a_window_has_the_figures_of_its_pooled_runs(study):
         study.history(window=0)
 
 
+@pytest.mark.slow
 def test_labels_do_not_confirm_a_move_that_is_only_the_judge_s(study):
     history = study.history(run="first..drifted")
     (alarm,) = history.questions["bad"].alarms
@@ -74,6 +78,7 @@ def test_labels_do_not_confirm_a_move_that_is_only_the_judge_s(study):
     assert str(history).startswith("The labels do not show that things got worse")
 
 
+@pytest.mark.slow
 def test_consistency_comes_from_the_latest_probe(study):
     judge = entries(study)["first"].fingerprint
     for flips in ([0.5, 0.4, 0.6], [0.25, 0.125, 0.5]):

@@ -81,6 +81,7 @@ def test_bad_input_removes_nothing(study, options, message):
     assert study.status().runs == {"week1": 200}
 
 
+@pytest.mark.slow
 def test_removing_a_file_undoes_it(study):
     commit(study)
     before = figures(study)
@@ -121,6 +122,7 @@ def test_removing_the_first_of_two_files(tmp_path):
     same_in_a_clone(study)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_added_again_draws_anew_and_stays(study):
     first = set(study.table().query("selected")["id"])
     commit(study)
@@ -135,6 +137,7 @@ def test_a_run_that_is_added_again_draws_anew_and_stays(study):
         assert (status.runs, status.sampled, status.questions[0].labels) == ({"week1": 200}, 50, 0)
 
 
+@pytest.mark.slow
 def test_imported_verdicts_can_be_replaced(study):
     commit(study)
     bo = clone(study, "bo")

@@ -38,6 +38,7 @@ def labels_of(study, run=None):
     return sorted((ids[each.item], each.label.annotator, each.label.answer) for each in current)
 
 
+@pytest.mark.slow
 def test_a_fresh_clone_gives_the_same_figures_with_no_text(ann):
     ids = ann.sample(60).ids
     label(ann, FRAME, ids, reasons=dict.fromkeys(ids, "A private reason."))
@@ -81,6 +82,7 @@ def test_the_data_file_restores_the_text(tmp_path, settings):
     assert not fresh.sync().written
 
 
+@pytest.mark.slow
 def test_text_and_reasons_are_written_when_asked(ann):
     ids = ann.sample(40).ids
     label(ann, FRAME, ids, reasons=dict.fromkeys(ids, "My reason."))
@@ -92,6 +94,7 @@ def test_text_and_reasons_are_written_when_asked(ann):
     assert bo.disagreements().questions == ann.disagreements().questions
 
 
+@pytest.mark.slow
 def test_two_people_label_and_nothing_is_lost(ann):
     ids = ann.sample(60).ids
     commit(ann)
@@ -108,6 +111,7 @@ def test_two_people_label_and_nothing_is_lost(ann):
         assert [each[2] for each in labels_of(ann) if each[0] == ids[-1]][-1] == answer
 
 
+@pytest.mark.slow
 def test_different_answers_under_one_name_are_a_tie(ann):
     (id,) = ann.sample(1).ids
     commit(ann)
@@ -118,6 +122,7 @@ def test_different_answers_under_one_name_are_a_tie(ann):
     assert ann.status().questions[0].ties == bo.status().questions[0].ties == 1
 
 
+@pytest.mark.slow
 def test_runs_and_imported_labels_of_two_clones(ann):
     commit(ann)
     bo = clone(ann, "bo")
@@ -145,6 +150,7 @@ def inclusions(study):
     return [{id: chance for id, chance in each if not np.isnan(chance)} for each in stored]
 
 
+@pytest.mark.slow
 def test_two_who_add_to_a_run_and_sample_it_keep_their_inclusions(ann):
     commit(ann)
     bo = clone(ann, "bo")
@@ -165,6 +171,7 @@ def test_two_who_add_to_a_run_and_sample_it_keep_their_inclusions(ann):
     assert "No figure uses" not in str(ann.report(html=None))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "notes"), [(40, 0), (50, 1)])
 def test_copies_that_drew_with_the_same_random_numbers(ann, tmp_path, size, notes):
     commit(ann)
@@ -178,6 +185,7 @@ def test_copies_that_drew_with_the_same_random_numbers(ann, tmp_path, size, note
     assert figures(ann) == figures(bo)
 
 
+@pytest.mark.slow
 def test_labels_shown_at_an_unknown_time_count_as_seen(ann):
     label(ann, FRAME, ann.sample(60).ids)
     commit(ann)
@@ -301,6 +309,7 @@ def test_a_clone_is_told_to_sync(ann):
     )
 
 
+@pytest.mark.slow
 def test_two_items_with_one_id_are_both_kept(ann):
     commit(ann)
     bo = clone(ann, "bo")

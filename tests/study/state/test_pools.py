@@ -107,6 +107,7 @@ def test_a_gate_takes_a_pooled_baseline_but_not_one_that_holds_the_run(tmp_path)
     assert "shares a run" in gate.reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("settings", "clusters"), [(SETTINGS, 200), (NO_ID, None)])
 def test_an_id_that_recurs_is_a_cluster_but_a_row_number_is_not(tmp_path, settings, clusters):
     study = make_study(tmp_path / "s", settings=settings)

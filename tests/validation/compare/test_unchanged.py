@@ -91,6 +91,7 @@ def test_fixing_the_labelled_failures_proves_nothing_about_the_rest(seen):
     assert found.rate.high > new.truth.mean()
 
 
+@pytest.mark.slow
 def test_a_label_s_weight_is_one_on_average_whichever_round_draws_it():
     """Half of round 1 is seen and carried, and round 2 is only for the first 40 items."""
     rng, weights = np.random.default_rng(0), []

@@ -42,6 +42,7 @@ def test_the_bayes_factor_is_that_of_a_half_normal_change():
     assert log_bayes_factor(moved, error**2, 0.3**2) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_a_steady_series_seldom_alarms_even_with_misleading_hints():
     rng = np.random.default_rng(0)
     years = [Series(levels(rng.normal(0.2, 0.06, 26))) for _ in range(100)]

@@ -79,6 +79,7 @@ def test_skips_set_a_floor():
     assert guessed.rate.skip_floor == pytest.approx(0.05, rel=0.15)
 
 
+@pytest.mark.slow
 def test_too_few_items_set_a_floor():
     plan = trueup.plan(population(300), judge="judge", margin=0.01)
     assert plan.labels_needed is None and "needs more items" in said(plan)

@@ -38,6 +38,7 @@ def test_of_two_who_disagree_neither_is_blamed():
     assert not any(each.checked or each.flagged for each in found.annotators)
 
 
+@pytest.mark.slow
 def test_someone_who_only_shares_items_with_a_coin_flipper_is_not_blamed():
     wide = pd.DataFrame(people({"ann": 0.05, "bo": 0.05, "cy": 0.05, "coin": 0.5}, 400))
     wide.loc[:199, ["ann", "bo"]] = None
