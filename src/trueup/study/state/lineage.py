@@ -170,11 +170,11 @@ def _candidates(study: Workspace, run: Run) -> list[Run]:
 @remembered
 def twin_keys(study: Workspace, run: Run) -> dict[Run, dict[int, int]]:
     """For each lender: the key here of each item that it chose."""
-    found, chosen = {}, _chosen(study)
+    found = {}
     for other, twin in lenders(study, run).items():
         own, theirs = contents(study, run).keys[twin >= 0], contents(study, other).keys
         theirs = theirs[twin[twin >= 0]]
-        wanted = np.isin(theirs, list(chosen[other]))
+        wanted = np.isin(theirs, list(_chosen(study)[other]))
         found[other] = dict(zip(theirs[wanted].tolist(), own[wanted].tolist(), strict=True))
     return found
 
