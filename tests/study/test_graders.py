@@ -3,8 +3,10 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from functools import partial
 
 import pytest
@@ -173,3 +175,44 @@ def test_the_deepeval_example(example):
     assert ended.returncode == 0 and "OUTSIDE" not in ended.stderr, ended
     assert provider.count == 6
     assert said(example, "correct.verdict") == ["yes", "yes", "no", "yes", "yes", "no"]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "hang"),
+    [
+        ("", "time.sleep(60)"),
+        ("", "while True: pass"),
+        ("", "re.match('(a+)+$', 'a' * 60 + 'b')"),
+        ("", "with contextlib.suppress(BaseException): time.sleep(60)"),
+        ("async ", "await asyncio.sleep(60)"),
+    ],
+)
+def test_a_function_that_hangs_leaves_that_item_unjudged(tmp_path, prefix, hang):
+    source = f"import asyncio, contextlib, re, time\n{prefix}def grade(item):\n"
+    source += f' if item["text"][:2] == "i2":\n  {hang}\n return "no"'
+    study = graded_by(tmp_path, source, MAIN + "options = { timeout = 0.2 }\n")
+    handler = signal.getsignal(signal.SIGALRM)
+    (done,) = study.judge().judges
+    assert done.unjudged == {"timed out": 1} and "over 0.2 seconds" in done.notes[0]
+    assert said(study).count("no") == 5 and signal.getsignal(signal.SIGALRM) == handler
+    edit(study, "0.2", "0.1")
+    assert study.judge(dry_run=True).judges[0].items == 1  # it is the same version
+
+
+def test_a_function_keeps_its_own_alarm(tmp_path):
+    def late(*_):
+        raise TimeoutError
+
+    def grade(item):
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        try:
+            time.sleep(60)
+        except TimeoutError:
+            return "yes"
+
+    study, before = graded_by(tmp_path, "", "", n=2), signal.signal(signal.SIGALRM, late)
+    try:
+        study.judge(grade)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert said(study) == ["yes", "yes"]

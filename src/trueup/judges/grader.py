@@ -18,9 +18,10 @@ from trueup.data import images
 from trueup.data.contents import shown_columns
 from trueup.data.transcripts import turns
 from trueup.judges import source_code
-from trueup.judges.failures import without_secrets
+from trueup.judges.failures import TIMED_OUT, without_secrets
 from trueup.judges.judge import Judge
-from trueup.judges.request import Request
+from trueup.judges.request import TIMEOUT, Request
+from trueup.judges.time_limit import TimedOut, limited
 
 Function = Callable[[dict[str, Any]], Any]
 PASSED = "python:"  # starts the `model` of a callable, which trueup.toml does not know
@@ -34,27 +35,40 @@ def is_function(model: str) -> bool:
 
 @dataclass(frozen=True)
 class Grader(Judge):
-    """Its `model` is the function's name, and its `prompt` the source."""
+    """Its `model` is the function's name, and its `prompt` the source. Of `options`, it uses only
+    `timeout`."""
 
     files: Mapping[Path, str] = field(default_factory=dict)  # its own, then those that it imports
     function: Function | None = None
 
     @classmethod
-    def from_file(cls, question: Question, show: Sequence[str], name: str, folder: Path) -> Self:
+    def from_file(
+        cls,
+        question: Question,
+        show: Sequence[str],
+        name: str,
+        folder: Path,
+        options: Mapping[str, Any] | None = None,
+    ) -> Self:
         """`name` is as in "grader.py:grade"."""
         path = folder / name.rpartition(":")[0]
         if not (files := source_code.of_file(path)):
             hint = suggest(path.name, [file.name for file in path.parent.glob("*.py")])
             raise InputError(f"`function` is {name!r}, but there is no file {path}. {hint}")
-        return cls(question, name, "\n".join(files.values()), show, files=files)
+        source = "\n".join(files.values())
+        return cls(question, name, source, show, options=options or {}, files=files)
 
     @classmethod
     def from_callable(
-        cls, question: Question, show: Sequence[str], name: str, function: Function
+        cls,
+        question: Question,
+        show: Sequence[str],
+        name: str,
+        function: Function,
+        options: Mapping[str, Any] | None = None,
     ) -> Self:
-        return cls(
-            question, PASSED + name, source_code.of_callable(function), show, function=function
-        )
+        source = source_code.of_callable(function)
+        return cls(question, PASSED + name, source, show, options=options or {}, function=function)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -96,6 +110,8 @@ class Grader(Judge):
 
     def failure(self, error: BaseException) -> Verdict:
         """The cause is shared, so it leaves out the message, which may quote the item."""
+        if isinstance(error, TimedOut):
+            return Verdict(None, str(error), cause=TIMED_OUT)
         own = {str(file) for file in self.files}
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in own]
         place = f" in {Path(frames[-1].filename).name}, line {frames[-1].lineno}" if frames else ""
@@ -105,8 +121,9 @@ class Grader(Judge):
     @contextmanager
     def loaded(self) -> Iterator[Function]:
         """The function, from the very text that the fingerprint names."""
+        seconds = float(self.options.get("timeout", TIMEOUT))
         if self.function:
-            yield self.function
+            yield limited(self.function, seconds)
             return
         path, *helpers = self.files
         module = ModuleType(f"trueup_grader_{self.fingerprint}")
@@ -121,7 +138,7 @@ class Grader(Judge):
         sys.path.insert(0, str(path.parent))
         sys.modules[module.__name__] = module
         try:
-            yield self._import(path, module)
+            yield limited(self._import(path, module), seconds)
         finally:
             sys.dont_write_bytecode = before
             sys.path.remove(str(path.parent))

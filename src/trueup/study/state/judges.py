@@ -57,7 +57,7 @@ def configured(study: Workspace, question: Question) -> dict[str, Judge]:
     for name, given in settings.questions[question.name].lineup.items():
         if given.function:
             found[name] = Grader.from_file(
-                question, settings.items.show, given.function, study.path
+                question, settings.items.show, given.function, study.path, given.options
             )
             continue
         judge = Judge(
