@@ -20,7 +20,7 @@ def test_a_study_gives_all_and_any_over_its_questions_and_then_its_clusters(tmp_
     answer(study.sample(60).ids)
     report = study.report(html=None)
     assert report.total.per_item.any.low < 0.51 < report.total.per_item.any.high
-    assert report.total.per_cluster.all is None and "--whole-clusters" in str(report)
+    assert report.total.per_cluster is None and "--whole-clusters" not in str(report)
 
     answer(printed(tmp_path, "sample", 90, "--whole-clusters")["ids"])
     report = study.report(html=None)
@@ -55,6 +55,7 @@ def test_a_new_version_needs_whole_clusters_of_its_own(tmp_path):
     study.add(frame.assign(text=changed), run="v2", judge="gpt")
     result = study.report(html=None).questions["bad"].result
     assert result.counts.carried and result.per_cluster.all is None
+    assert "--whole-clusters" in str(result)
     label(study, frame, study.sample(90, whole_clusters=True).ids)
     found = study.report(html=None).questions["bad"].result.per_cluster
     assert found.labelled > 30 and found.unresolved_any == 0

@@ -62,7 +62,7 @@ def test_a_half_labelled_cluster_waits_even_if_its_truth_is_known():
 
 def test_single_items_give_no_cluster_figure_until_whole_clusters_follow():
     result = trueup.validate(sampled(tasks(), (100, False)), **COLUMNS)
-    assert result.per_cluster.all is None and "--whole-clusters" in str(result)
+    assert result.per_cluster is None and "--whole-clusters" not in result.to_html()
     frame = sampled(tasks(), (100, False), (100, True))
     found = trueup.validate(frame, **COLUMNS).per_cluster
     assert found.labelled == frame.groupby("task").selected.all().sum()
@@ -73,7 +73,7 @@ def test_clusters_that_were_chosen_at_random_elsewhere_count():
     frame = tasks()
     frame["human"] = frame.truth.where(frame.task % 5 == 0)
     assert trueup.validate(frame, **COLUMNS, sampling="random").per_cluster.labelled == 40
-    assert trueup.validate(frame, **COLUMNS, sampling="hand-picked").per_cluster.all is None
+    assert trueup.validate(frame, **COLUMNS, sampling="hand-picked").per_cluster is None
 
 
 def test_a_whole_cluster_sample_remembers_its_clusters():

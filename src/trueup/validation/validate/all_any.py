@@ -43,7 +43,10 @@ def per_item(readings: Sequence[Reading], seed: int) -> AllAny | None:
 
 
 def per_cluster(readings: Sequence[Reading], seed: int) -> AllAny | None:
-    """Over the items of each cluster, and all these questions. None if no cluster has two items."""
+    """Over the items of each cluster, and all these questions.
+
+    None if no cluster has two items, or if none was drawn whole.
+    """
     if not readings or (base := _base(readings)).clusters is None:
         return None
     units = units_of(base.design, base.clusters)
@@ -51,12 +54,26 @@ def per_cluster(readings: Sequence[Reading], seed: int) -> AllAny | None:
         return None
     design = None if any(map(_has_no_sample, readings)) else cluster_design(base.design, units)
     if design is None or _why_not(readings, base):
-        return AllAny(base.cluster, size, note=_NOT_WHOLE)
+        asked = design is not None or _drawn_whole(base.design, units)
+        return AllAny(base.cluster, size, note=_NOT_WHOLE) if asked else None
     clusters = np.zeros(size, np.intp)  # in a pool, one task may be a unit of several runs
     clusters[units] = base.clusters
     recur = clusters.max() + 1 < size
     found = _estimate(readings, units, design, clusters if recur else None, seed)
     return replace(found, cluster=base.cluster)
+
+
+def _drawn_whole(design: Design, units: Ints) -> bool:
+    """Whether some round, perhaps another run's, took all that it could of the clusters it drew."""
+    for rows, own in [(run.rows, run.design) for run in design.runs] or [(slice(None), design)]:
+        if (rounds := own.drawn) is None:
+            continue
+        for number, inclusion in enumerate(rounds.inclusion, 1):
+            drawn, unit = rounds.number == number, units[rows]
+            left = unit[(inclusion > 0) & (rounds.number == 0)]
+            if drawn.sum() > len(set(unit[drawn])) and not np.isin(left, unit[drawn]).any():
+                return True
+    return False
 
 
 def _base(readings: Sequence[Reading]) -> Reading:

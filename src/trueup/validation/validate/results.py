@@ -220,8 +220,8 @@ class Result(Rendered):
         agent: the agent's decision against truth, corrected.
         by, segments: a column, and the figures for each of its values.
         what_if: with `prevalence`, the precision and cost at another mix of cases.
-        per_cluster: the share of clusters in which all, or any, items are positive; None without
-            clusters.
+        per_cluster: the share of clusters in which all, or any, items are positive; None unless
+            clusters were sampled whole.
         notes: what qualifies the figures.
         draws: the bootstrap draws of raw_rate, rate, the judge's figures and, as totals, cost_low
             and cost_high.
