@@ -1,5 +1,6 @@
 """The command line: thin commands over the study's steps."""
 
+import atexit
 import gc
 import os
 import sys
@@ -16,6 +17,7 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 def main() -> None:
     """Python, Typer and Rich all exit with 1 on a fault. Here 1 is the code of a failed gate."""
     gc.set_threshold(50_000)  # by default, it scans each page of items many times over
+    atexit.register(gc.freeze)  # or else exit spends 0.1 s looking for garbage in the libraries
     try:
         try:
             app(prog_name="trueup")

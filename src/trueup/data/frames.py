@@ -80,7 +80,9 @@ def cells(column: pd.Series) -> list[Any]:
     """A column's values in JSON's types, with None where one is missing."""
     values = np.full(len(column), None)
     if (filled := column.notna().to_numpy()).any():
-        values[filled] = np.fromiter(map(safe, column[filled].tolist()), object)
+        found = column[filled]
+        plain = found.dtype.kind in "biu" or (found.dtype == float and np.isfinite(found).all())
+        values[filled] = np.fromiter(found.tolist() if plain else map(safe, found.tolist()), object)
     return list(values.tolist())
 
 

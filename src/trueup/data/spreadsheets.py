@@ -130,9 +130,10 @@ def _lines(columns: list[Column], separator: str) -> Any:
     import pyarrow.compute as pc
 
     def quoted(cells: Any) -> Any:
-        needed = pc.match_substring_regex(cells, f'["\r\n{separator}]')
-        if not needed.true_count:
+        marks, whole = f'"\r\n{separator}', bytes(cells.buffers()[2] or b"")
+        if not any(mark in whole for mark in marks.encode()):
             return cells
+        needed = pc.match_substring_regex(cells, f"[{marks}]")
         inner = pc.replace_substring(cells, '"', '""')
         return pc.if_else(needed, pc.binary_join_element_wise('"', inner, '"', ""), cells)
 
@@ -151,9 +152,10 @@ def _texts(column: Column) -> Any:
         shown = pa.array(column.replace([math.inf, -math.inf], math.nan)).cast(pa.string())
         return pc.replace_substring_regex(shown, f"^{TWO_WAYS}$", r"\00")  # see `_text`
     cells = _cells(column)
-    if not set(map(type, cells)) <= {str, NoneType}:
-        cells = list(map(_text, cells))
-    shown = pa.array(cells, pa.string())
+    kinds = set(map(type, cells))
+    shown = pa.array(cells if kinds <= {str, NoneType} else map(_text, cells), pa.string())
+    if str not in kinds:
+        return shown
     risky = pc.match_substring_regex(shown, r"^[^0-9A-Za-z{\[]")
     if risky.true_count:
         guarded = [_guarded(cell) for cell in shown.filter(risky).to_pylist()]
@@ -256,11 +258,12 @@ def _parquet(table: Parts, path: Path) -> None:
             return pa.float64() if float in found else pa.int64()
         return pa.large_string()  # transcripts and mixed cells are stored as text
 
-    def array(cells: list[Any], kind: Any) -> Any:
-        as_text = kind == pa.large_string()
+    def array(cells: list[Any], kind: Any, found: set[type]) -> Any:
+        as_text = kind == pa.large_string() and not found <= {str, NoneType}
         return pa.array([c if c is None else text(c) for c in cells] if as_text else cells, kind)
 
     types = list(map(arrow_type, table.names, kinds, largest))
     with pq.ParquetWriter(path, pa.schema(zip(table.names, types, strict=True))) as writer:
         for columns in table.columns():
-            writer.write_table(pa.table(list(map(array, map(_cells, columns), types)), table.names))
+            arrays = map(array, map(_cells, columns), types, kinds)
+            writer.write_table(pa.table(list(arrays), table.names))

@@ -2,7 +2,7 @@ import json
 
 import pandas as pd
 import pytest
-from support.studies import add, items, make_study
+from support.studies import COSTS, add, items, make_study
 
 from trueup.data import limits
 from trueup.data.files import read_rows
@@ -51,3 +51,20 @@ def test_nor_does_a_nested_column_or_another_question(tmp_path, column, stored):
     shown = pd.Series(map(text, study.table(question="long")["scores"]))
     assert hidden.any() and list(shown.str.contains("yes|Since")) == list(~hidden)
     assert shown.str.contains('"value": 3').all()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_an_export_says_which_items_the_judge_sampled_and_their_chance(tmp_path, suffix):
+    study, path = make_study(tmp_path, 'function = "g.py:grade"\n' + COSTS), f"all.{suffix}"
+    (tmp_path / "g.py").write_text("def grade(item):\n    return 'yes'\n")
+    add(study, items(400))
+    study.judge(sample=100)
+    study.export(tmp_path / path)
+    table = getattr(pd, f"read_{suffix}")(tmp_path / path)
+    drawn, chance = table["bad.in_judge_sample"], table["bad.judge_inclusion"]
+    assert drawn.sum() == 100 and drawn.equals(table["bad.verdict"].notna())
+    assert chance.sum() == pytest.approx(100, rel=0.3) and chance.corr(table.value) > 0.9
+    study.judge()
+    study.export(tmp_path / path)
+    whole = getattr(pd, f"read_{suffix}")(tmp_path / path)
+    assert whole[[drawn.name, chance.name]].isna().all(axis=None)

@@ -79,6 +79,7 @@ class Database:
         return version
 
     def _migrate(self) -> None:
+        self.run("PRAGMA page_size = 16384")  # for a new store; it then takes fewer system calls
         self.run("PRAGMA journal_mode = WAL")  # so that reading never waits for `judge`
         self._connection.create_function("has_attachment", 2, has_attachment)
         with self.writing():
@@ -131,6 +132,11 @@ class Database:
     def rows(self, sql: str, *values: object) -> list[Any]:
         with self._explained():
             return self._connection.execute(sql, values).fetchall()
+
+    def each(self, sql: str, *values: object) -> Iterator[Any]:
+        """The rows one at a time. The caller must not write meanwhile."""
+        with self._explained():
+            yield from self._connection.execute(sql, values)
 
     def page(self, sql: str, *values: object, count: int) -> list[Any]:
         """The first rows: up to `count`, and fewer if their last column's text is long."""

@@ -4,15 +4,15 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from pydantic_core import from_json, to_json
+
 from trueup.data.contents import content_hash
-from trueup.data.fields import NO_TEXT
 from trueup.data.store.database import Database
 
 Record = dict[str, Any]
 K = TypeVar("K")
 _PAGE = 5000
 _ITEM = "SELECT key, id, file, record FROM items JOIN records ON item = key"
-_decode = json.JSONDecoder().raw_decode
 encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -36,8 +36,13 @@ class Page(NamedTuple):
     records: list[Record]
 
 
+def as_stored(record: Record) -> str:
+    """In a quarter of the time of `encode`, which spells some numbers differently."""
+    return to_json(record).decode()
+
+
 def _parsed(rows: Iterable[Any]) -> Iterator[Item]:
-    return (Item(key, id, file, _decode(record)[0]) for key, id, file, record in rows)
+    return (Item(key, id, file, from_json(record)) for key, id, file, record in rows)
 
 
 class StoredItems(Mapping[K, Item]):
@@ -118,14 +123,17 @@ class Items:
         for rows in self._rows(run, unjudged_by):
             yield from _parsed(rows)
 
+    def records(self, run: Run) -> Iterator[Record]:
+        """The quickest way through a run, for a caller that does not write meanwhile."""
+        sql = """SELECT CAST(record AS BLOB) FROM items JOIN records ON item = key
+            WHERE run = ? ORDER BY key LIMIT ?"""
+        return (from_json(record) for (record,) in self.db.each(sql, run.key, run.items))
+
     def pages(self, run: Run) -> Iterator[Page]:
         """The run's items in order, many at once, which is quicker than `stream`."""
         for rows in self._rows(run, None):
             keys, ids, _, records = zip(*rows, strict=True)
-            parsed = json.loads(f"[{','.join(records)}]")
-            for record in parsed:
-                record.pop(NO_TEXT, None)
-            yield Page(keys, ids, parsed)
+            yield Page(keys, ids, list(map(from_json, records)))
 
     def contents(self, run: Run, show: Sequence[str]) -> dict[int, str]:
         """The hash of what each item shows, by item key, in order. It needs no text."""
@@ -139,10 +147,10 @@ class Items:
         return self.db.rows(sql, judge, run.key, keys[0], keys[-1])
 
     def _rows(self, run: Run, unjudged_by: int | None) -> Iterator[list[Any]]:
-        sql = f"""{_ITEM} WHERE run = ?1 AND key > ?2 AND NOT EXISTS (
+        sql = f"""{_ITEM} WHERE run = ?1 AND key > ?2 AND (?3 IS NULL OR NOT EXISTS (
             SELECT 1 FROM verdicts v
             WHERE v.judge = ?3 AND v.run = ?1 AND v.item = key AND answer IS NOT NULL
-        ) ORDER BY key"""
+        )) ORDER BY key"""
         last = 0
         while rows := self.db.page(sql, run.key, last, unjudged_by, count=_PAGE):
             yield rows

@@ -9,6 +9,8 @@ from trueup.core.records import Verdict
 from trueup.data.store.database import Database
 from trueup.data.store.items import Run
 
+_NULL = float("nan")  # SQLite stores it as NULL, and Python binds it much sooner than None
+
 
 class Version(NamedTuple):
     """A judge as it stood when it first graded."""
@@ -80,10 +82,12 @@ class Verdicts:
             (
                 (
                     *(judge.key, run.key, item, v.answer),
-                    json.dumps(dict(v.probabilities)) if v.probabilities else None,
-                    *(v.category, v.cause, v.price, 0 if v.cached else v.price, v.reason),
+                    json.dumps(dict(v.probabilities)) if v.probabilities else _NULL,
+                    *(v.category or _NULL, v.cause or _NULL, price, 0 if v.cached else price),
+                    v.reason,
                 )
                 for item, v in verdicts
+                for price in [_NULL if v.price is None else v.price]
             ),
         )
 

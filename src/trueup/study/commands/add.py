@@ -21,7 +21,7 @@ from trueup.data.image_sources import ImageRows
 from trueup.data.logs.empty import nothing_to_show
 from trueup.data.meanings import MeaningsLike
 from trueup.data.spreadsheets import rounded_by_excel
-from trueup.data.store.items import Item, Run, encode
+from trueup.data.store.items import Item, Run, as_stored
 from trueup.data.transcripts import messages, text
 from trueup.data.values import Record, Row
 from trueup.labeling.annotators import file_name
@@ -208,7 +208,7 @@ def _store(
                 f"with another image at {image!r:.200}. Give the file another --run."
             )
         elif whole := with_new_images(item.record, record):
-            items.update([(item.key, encode(whole))])
+            items.update([(item.key, as_stored(whole))])
         keys.append(item.key)
     items.add(run, encoded)
     items.restore(restored)
@@ -264,7 +264,7 @@ def _identified(
                 f"{source.name}, row {number}: Excel has rounded the id to {id!r}. "
                 "Export the file again with that column as text."
             )
-        yield _NewRow(number, id, record, encode(record))
+        yield _NewRow(number, id, record, as_stored(record))
 
 
 def _numbered(study: Workspace, run: Run, source: _Input, imported: list[str]) -> Iterator[_NewRow]:
@@ -295,4 +295,4 @@ def _numbered(study: Workspace, run: Run, source: _Input, imported: list[str]) -
             equal.pop()
         count += not equal
         id = equal.pop()[1] if equal else f"{run.name}-{count}"
-        yield _NewRow(number, id, record, encode(record))
+        yield _NewRow(number, id, record, as_stored(record))

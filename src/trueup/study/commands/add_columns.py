@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from trueup.core.errors import InputError, suggest
@@ -13,10 +14,11 @@ from trueup.data.store.items import Record, Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
 from trueup.labeling.annotators import file_name, named_in, overwrites
-from trueup.study.state.judges import find_judge
 from trueup.study.state.labels import deal
-from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import StrPath, Workspace
+
+_NO_VERDICT = Verdict(None, cause="no verdict in the file")
+_verdict = lru_cache(64)(Verdict)  # without reasons, a file holds only a few different ones
 
 
 class AddedColumns:
@@ -103,10 +105,10 @@ class AddedColumns:
 
     def read(self, item: int, number: int, record: Record) -> None:
         for column in self.judges:
-            verdict = Verdict(None, cause="no verdict in the file")
+            verdict = _NO_VERDICT
             if fold(value := self.means(field(record, column))) is not None:
                 why = field(record, source) if (source := self._reasons[column]) else None
-                verdict = Verdict(self._answer(number, column, value), str(why or ""))
+                verdict = _verdict(self._answer(number, column, value), str(why or ""))
             first = self._verdicts[column].setdefault(item, verdict)
             if first.answer is None:
                 self._verdicts[column][item] = verdict
@@ -212,6 +214,10 @@ class AddedColumns:
 
     def _batch(self, run: Run, sampling: str, members: list[int]) -> int:
         """Record how the labels were chosen, unless that is already recorded."""
+        # Both load pandas, which adding items and verdicts does not need.
+        from trueup.study.state.judges import find_judge
+        from trueup.study.state.record import QuestionRecord
+
         record = QuestionRecord(self.study, self.question, run)
         earlier = [record.declared.get(item) for item in members]
         if all(b and (b.sampling, b.items) == (sampling, run.items) for b in earlier):

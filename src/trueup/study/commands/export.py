@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from trueup.core.questions import Question
 from trueup.core.records import SKIPPED, WITHHELD
 from trueup.data import images
-from trueup.data.fields import loose
+from trueup.data.fields import NO_TEXT, loose
 from trueup.data.spreadsheets import Parts
 from trueup.data.store.items import Page, Run
 from trueup.data.store.verdicts import Version
@@ -18,6 +17,7 @@ from trueup.data.values import Record
 from trueup.data.withheld import ImportedVerdict
 from trueup.report.pages.progress import Exported
 from trueup.study.outputs import write_rows
+from trueup.study.state.judge_samples import judge_sample, progress, sizes_asked
 from trueup.study.state.judges import find_judge, judges_on
 from trueup.study.state.label_weights import sample_columns
 from trueup.study.state.labels import by_item
@@ -146,6 +146,7 @@ class _Table:
             self._add(
                 {"verdict": verdict, "probability": found["probability"].mask(masked)}, prefix
             )
+            self._add(_judge_sample_columns(record, judge.version), prefix)
             self.judges.append(_Judge(prefix, judge.version, hidden, bool(question.reasons)))
             self.names += self._reasons(self.judges[-1], self.keys[:1].tolist())
             self.withheld |= hidden
@@ -153,9 +154,8 @@ class _Table:
     def _reasons(self, judge: _Judge, keys: Sequence[int]) -> dict[str, list[Any]]:
         """The judge's columns of text, for the items of a page."""
         rows = self.study.store.items.reasons(self.run, judge.version.key, keys)
-        rows = [
-            (None,) * 3 if k in judge.hidden else row for k, row in zip(keys, rows, strict=True)
-        ]
+        for key in judge.hidden.intersection(keys):
+            rows[keys.index(key)] = (None,) * 3
         names = ("verdict_reason", "verdict_category", "unjudged")
         return {
             judge.prefix + name: list(values)
@@ -166,8 +166,10 @@ class _Table:
     def _item_names(self) -> dict[str, str]:
         """Each column that any item has, and its name in the table."""
         names: Record = {}
-        for page in self.study.store.items.pages(self.run):
-            names |= dict.fromkeys(chain.from_iterable(page.records))
+        for record in self.study.store.items.records(self.run):
+            if not names.keys() >= record.keys():
+                names |= dict.fromkeys(record)
+        names.pop(NO_TEXT, None)
         names.pop(images.KEY, None)
         if self.study.settings.items.id == "id":
             names.pop("id", None)
@@ -228,6 +230,20 @@ def _pool_columns(items: RunRecord) -> dict[str, pd.Series]:
     frame = SampleColumns(run.to_frame("run")).with_runs(pd.Categorical(run))
     frame = SampleColumns(frame).with_clusters(items.inputs.fillna(ids).to_numpy())
     return {str(name): values for name, values in frame.astype("str").items()}
+
+
+def _judge_sample_columns(record: QuestionRecord, version: Version) -> dict[str, pd.Series]:
+    """Which items `judge --sample` drew for the judge, and each item's chance of that.
+
+    They stay, empty, once it has graded the whole run, so that the file keeps its columns.
+    """
+    if version.model is None or not sizes_asked(record.study, record.run):
+        return {}
+    selected, inclusion = pd.Series(dtype="boolean"), pd.Series(dtype=float)
+    if sampled := progress(record, version, ()):
+        drawn = judge_sample(record.study, record.run, sampled.finished or sampled.asked)
+        selected, inclusion = (pd.Series(each, record.items.keys) for each in drawn)
+    return {"in_judge_sample": selected, "judge_inclusion": inclusion}
 
 
 def _show(record: QuestionRecord, with_test: bool) -> set[int]:

@@ -19,7 +19,7 @@ from trueup.core.records import Verdict
 from trueup.data.fields import field, names
 from trueup.data.logs.repeats import repeated_input
 from trueup.data.store.batches import SAMPLED, Batch
-from trueup.data.store.items import Item, Run
+from trueup.data.store.items import Item, Record, Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Tally, Version
 from trueup.labeling import Truth, settle
@@ -83,12 +83,12 @@ class RunRecord:
         if self.members:
             return pd.concat([member.columns(wanted) for member in self.members])
         values: dict[str, list[object]] = {n: [] for n in wanted if n not in self._columns}
-        for item in self._items() if values else ():
+        for record in self._records() if values else ():
             for name, found in values.items():
-                found.append(field(item.record, name))
+                found.append(field(record, name))
         for name, found in values.items():
             if all(value is None for value in found):
-                hint = suggest(name, set(names(next(self._items()).record)) - {name})
+                hint = suggest(name, set(names(next(self._records()))) - {name})
                 raise InputError(
                     f"No item of the run {self.run.name!r} has a value for {name!r}. {hint}"
                 )
@@ -101,13 +101,12 @@ class RunRecord:
         if self.members:
             return pd.Series(pd.concat([member.inputs for member in self.members]))
         named = any(repeated_input(item.record) for item in self._ends_of_files())
-        found = [repeated_input(item.record) for item in self._items()] if named else None
+        found = list(map(repeated_input, self._records())) if named else None
         return inputs_as_in_every_clone(self.study, pd.Series(found, self.keys, dtype="str"))
 
-    def _items(self) -> Iterator[Item]:
+    def _records(self) -> Iterator[Record]:
         """Without those that were added since the run was read."""
-        stream = self.store.items.stream(self.run)
-        return (item for _, item in zip(range(self.run.items), stream, strict=False))
+        return self.store.items.records(self.run)
 
     def _ends_of_files(self) -> Iterator[Item]:
         """The first and last item of each added file, which show what kind of file it was."""
