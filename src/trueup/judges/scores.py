@@ -43,7 +43,7 @@ def read(value: object, body: str, scale: Scale) -> float | None:
 
 def contradicted(value: object, prose: str, scale: Scale) -> bool:
     """Whether the text around the verdict states another score."""
-    return any(scale.read(other) != scale.read(value) for other in _STATED.findall(prose))
+    return bool({*map(scale.read, _STATED.findall(prose))} - {scale.read(value), None})
 
 
 def expected(score: float, scale: Scale, tokens: Tokens) -> float:

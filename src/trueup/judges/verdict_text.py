@@ -1,5 +1,6 @@
 """Finding the one verdict in a reply's text, among prose, thinking and loose JSON."""
 
+import html
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -8,30 +9,50 @@ from typing import Any
 
 import json_repair
 
-from trueup.core.questions import fold
+from trueup.core.questions import fold, yes_or_no
 from trueup.core.scales import Scale
 from trueup.judges import scores
 
 _QUOTE = "[\"'“”‘’]"
-_INVISIBLE = re.compile("[\0\ufeff\u200b\u2060]")
+_INVISIBLE = re.compile("[\0\ufeff\u200b\u200e\u200f\u2060]|\x1b\\[[0-9;]*m")
+_END_TOKEN = re.compile(r"(?:\s*(?:<\|\w+\|>|</s>|<end_of_turn>|<eos>))\Z")
 _THINK = r"(?:think|thinking|thought|reasoning|analysis|scratchpad)"
-_THINKING = re.compile(rf"<({_THINK})>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z)", re.S | re.I)
-_THINKING_ENDS = re.compile(rf"</{_THINK}>|<\|channel\|>final", re.I)
-_OPENS = re.compile(rf"\{{\s*{_QUOTE}?(?:reason|answer|category|confidence){_QUOTE}?\s*:", re.I)
+_THINKING = re.compile(
+    rf"<({_THINK})>.*?</\1>|\[THINK\].*?\[/THINK\]|^(?:<{_THINK}>|\[THINK\]).*", re.S | re.I | re.M
+)
+_THINKING_ENDS = re.compile(rf"[<◁]/{_THINK}[>▷]|<\|channel\|>final", re.I)
+_TAG = re.compile(r"[<\[](?=[/|]?\w+\|?[>\]])")
+_OPENS = re.compile(rf"\{{\s*(?://.*\s*)?{_QUOTE}?\w+{_QUOTE}?\s*:|\A(?=\"\w+\":)")
+_OPENS_VERDICT = re.compile(rf"\{{\s*{_QUOTE}?(?:reason|answer){_QUOTE}?\s*:", re.I)
 _ANSWER_KEY = re.compile(rf"(?:{_QUOTE}answer\\?{_QUOTE}|[{{,]\s*answer)\s*:", re.I)
-_LAYOUT = re.compile(rf"(?:\\+[nrt]|[\s\\]|{_QUOTE})+")
+_VALUE_ENDS = rf"{_QUOTE}?\]?\s*,?\s*(?://.*\s*)?(?:\}}|`*\Z|{_QUOTE}?\w+{_QUOTE}?\s*:)"
+_LABEL = r"^[\s*#>-]*(?:final )?(?:answer|verdict)\**:|<answer>"
+_LINE = re.compile(
+    rf"(?:{_LABEL})(.+?)(?:</answer>)?(?:\s*\Z|\s+^[\s*#>-]*reason\w*\**:)", re.I | re.M
+)
+_STATED = rf"{_LABEL}|\b(?:my|final)[ _](?:answer|verdict)(?: is| should be)?"
+_TAKEN_BACK = (
+    r"\b(?:answer|verdict|actually|correction|rather|wait|so)\W+(?:is|should be|it is|it's)?"
+)
+_LAYOUT = re.compile(rf"(?:\\+(?:[nrt]|u002[27])|[\s\\*]|{_QUOTE})+")
 _STRAY = "\"'“”‘’`*_ \t\r\n"
+_OTHER_KEYS = {"verdict", "final_answer", "final_verdict"}
 _DEPTH = 3  # of objects wrapped around a verdict
+_PLAIN = "\0plain"  # a key of a verdict that was written as a line, and not as JSON
+
+_Found = tuple[int, int, Any]  # a value, after its start and end in the reply
 
 
 def without_thinking(content: str) -> str:
-    body = _INVISIBLE.sub("", content).strip()
-    with suppress(ValueError, RecursionError):
-        # In whole JSON a tag is only quoted. A string is a reply that was encoded twice.
-        return whole if isinstance(whole := json.loads(body, strict=False), str) else body
-    body = _THINKING.sub("", body)
+    body = _END_TOKEN.sub("", _INVISIBLE.sub("", content).strip())
+    with suppress(ValueError, RecursionError):  # a reply that was encoded twice
+        if isinstance(whole := json.loads(f'"{body}"' if body[:3] == '{\\"' else body), str):
+            body = whole
+    with suppress(ValueError, RecursionError):  # a tag in JSON is only quoted, so NUL masks it
+        for start, end, _ in list(_objects(body))[::-1]:
+            body = body[:start] + _TAG.sub("\\g<0>\0", body[start:end]) + body[end:]
     # A chat template may write the opening tag itself.
-    return _THINKING_ENDS.split(body)[-1].strip()
+    return _THINKING_ENDS.split(_THINKING.sub("", body))[-1].replace("\0", "").strip()
 
 
 def find(body: str, answers: Sequence[str], scale: Scale | None = None) -> dict[str, Any] | None:
@@ -41,21 +62,33 @@ def find(body: str, answers: Sequence[str], scale: Scale | None = None) -> dict[
     if scale and (number := scores.bare(body)):
         return {"answer": number}
     try:
-        found, prose = _strict(body)
-        keys, opened = len(_ANSWER_KEY.findall(prose)), _OPENS.search(prose)
-        if opened and keys == 1 and not found:
-            found, prose = _loose(body)
-        elif opened or keys:
-            return None
+        objects = list(_objects(body))
+        found = [(start, end, said) for start, end, one in objects for said in _verdicts(one)]
+        found = found or _loose(body) or _plain(body, answers)
     except (ValueError, RecursionError):
         return None
-    if len(found) != 1 or (scale and scores.contradicted(found[0]["answer"], prose, scale)):
+    if len(found) != 1:
         return None
-    others = [answer for answer in answers if answer != among(found[0]["answer"], answers)]
-    stated = r"\b(?:answer|verdict)\W*(?::|is\b|should be\b)[\s\"'*`:]*{}(?![\w-])"
-    if any(re.search(stated.format(re.escape(other)), prose, re.I) for other in others):
+    [(start, end, said)] = found
+    prose = f"{body[:start]}\n{body[end:]}"
+    whole = {place for place, _, _ in objects}
+    broken = [one.start() for one in _OPENS_VERDICT.finditer(body) if one.start() not in whole]
+    if _ANSWER_KEY.search(prose) or any(not start <= place < end for place in broken):
         return None
-    return found[0]
+    if scale and scores.contradicted(said["answer"], prose, scale):
+        return None
+    return None if _contradicted(said, body[:start], body[end:], answers) else said
+
+
+def _contradicted(said: dict[str, Any], before: str, after: str, answers: Sequence[str]) -> bool:
+    """Before the verdict, "the answer is yes" may describe the item. After it, it corrects it."""
+    after += "".join(f"\nverdict: {said[key]}." for key in said.keys() & _OTHER_KEYS)
+    for other in {*answers} - {among(said["answer"], answers)}:
+        value = rf"\W*{re.escape(other)}(?![\w-]| (?!because|since)\w)"
+        for cue, text in ((_STATED, f"{before}\n{after}"), (_TAKEN_BACK, after)):
+            if re.search(f"(?:{cue}){value}", text, re.I | re.M):
+                return True
+    return False
 
 
 def among(value: object, choices: Sequence[str]) -> str | None:
@@ -69,58 +102,71 @@ def among(value: object, choices: Sequence[str]) -> str | None:
     if value is None:
         return None
     for text in (str(value), str(value).lstrip(_STRAY).rstrip(_STRAY + ".!,")):
+        is_boolean = text.strip().lower() in ("true", "false")
         for choice in choices:
-            if fold(choice) == fold(text):
+            if fold(choice) == fold(text) or (is_boolean and yes_or_no(choice) is yes_or_no(text)):
                 # `true` is 1 only where the other answer is 0. It is no grade on a scale.
-                as_grade = text.strip().lower() in ("true", "false") and choice[0].isdigit()
                 grades = {fold(other) for other in choices if other[0].isdigit()}
-                return None if as_grade and grades != {"0", "1"} else choice
+                return None if is_boolean and grades and grades != {"0", "1"} else choice
     return None
 
 
 def copied(said: dict[str, Any], item: str) -> bool:
     """Whether the item holds this very verdict, however it is spaced, ordered or escaped."""
-    if not re.search("answer", item, re.I):
+    item = _INVISIBLE.sub("", item)
+    if not re.search("answer|verdict", item, re.I):
         return False
 
     def bare(text: str) -> str:
-        return _LAYOUT.sub("", text).casefold()
+        return _LAYOUT.sub("", html.unescape(text)).casefold()
 
-    def holds(key: str, end: str) -> bool:
-        forms = (re.escape(bare(form)) for form in (str(said[key]), json.dumps(said[key])))
-        return bool(re.search(f"{key}:(?:{'|'.join(forms)}){end}", text))
+    def holds(start: str, value: Any, end: str = "") -> bool:
+        forms = (re.escape(bare(form).rstrip(".…")) for form in (str(value), json.dumps(value)))
+        return bool(re.search(f"{start}(?:{'|'.join(forms)}){end}", text))
 
     text = bare(item)
+    if _PLAIN in said:
+        return holds(r"(?:answer|verdict)\W+", said["answer"])
     if said.get("reason"):
-        return holds("reason", "") and holds("answer", "")
-    return holds("answer", "(?:}|,(?:reason|category|confidence):)")
+        return holds("reason:", said["reason"]) and holds("answer:", said["answer"])
+    return holds("answer:", said["answer"], r"\.?(?:}|,\w+:)")
 
 
-def _strict(body: str) -> tuple[list[dict[str, Any]], str]:
-    """The verdicts that are valid JSON, and the text outside all valid objects."""
+def _objects(body: str) -> Iterator[_Found]:
+    """The objects that are valid JSON."""
     decoder = json.JSONDecoder(object_pairs_hook=_keys_once, strict=False)
-    found: list[dict[str, Any]] = []
-    prose, end = "", 0
+    end = 0
     for brace in re.finditer(r'\{\s*"', body):
         if brace.start() >= end:
             with suppress(json.JSONDecodeError):
-                value, after = decoder.raw_decode(body, brace.start())
-                found += _verdicts(value)
-                prose, end = prose + body[end : brace.start()], after
-    return found, prose + body[end:]
+                value, end = decoder.raw_decode(body, brace.start())
+                yield brace.start(), end, value
 
 
-def _loose(body: str) -> tuple[list[dict[str, Any]], str]:
-    """The verdict that is not valid JSON, and the text around it."""
-    opened, key = _OPENS.search(body), _ANSWER_KEY.search(body)
-    if not (opened and key) or key.start() < opened.start():
-        return [], body
-    end = body.find("}", key.end()) + 1
-    if not end and not re.search(rf"\w{_QUOTE}[\s`]*\Z", body):  # the answer may be cut short
-        return [], body
-    end = end or len(body)
-    value = json_repair.loads(body[opened.start() : end])
-    return list(_verdicts(value)), body[: opened.start()] + body[end:]
+def _loose(body: str) -> list[_Found]:
+    """The verdict that is not valid JSON."""
+    if len(keys := list(_ANSWER_KEY.finditer(body))) != 1:
+        return []
+    key = keys[0].end()
+    if not (opened := _OPENS_VERDICT.search(body, 0, key) or _OPENS.search(body, 0, key)):
+        return []
+    end = body.find("}", key) + 1
+    if not end and not re.search(rf"\w\.?{_QUOTE}[\s`]*\Z", body):  # the answer may be cut short
+        return []
+    start, end = opened.start(), end or len(body)
+    found = list(_verdicts(json_repair.loads("{" + body[start:end].removeprefix("{"))))
+    for said in found:  # repair can hide a second answer, as in `4 5`
+        value = said["answer"]
+        written = re.escape(str(value[0] if isinstance(value, list) and value else value))
+        if not re.match(rf"[\s\[]*{_QUOTE}?{written}{_VALUE_ENDS}", body[key:], re.I):
+            return []
+    return [(start, end, said) for said in found]
+
+
+def _plain(body: str, answers: Sequence[str]) -> list[_Found]:
+    """A verdict written as `Answer: no`, on the last line or above `Reason:`."""
+    lines = (line for line in _LINE.finditer(body) if among(line[1], answers))
+    return [(*line.span(), {"answer": line[1], "reason": body, _PLAIN: True}) for line in lines]
 
 
 def _verdicts(value: object, depth: int = _DEPTH) -> Iterator[dict[str, Any]]:
