@@ -1,7 +1,7 @@
 """Labels from a sheet that people have filled in."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,11 +25,17 @@ _UNMARKED = (None, "no", "n", "0")
 
 
 def read_sheet(
-    path: Path, queues: Iterable[Queue], known: Iterable[Label], folder: Path, encoding: str | None
+    path: Path,
+    queues: Iterable[Queue],
+    known: Iterable[Label],
+    folder: Path,
+    encoding: str | None,
+    removed: Collection[str] = (),
 ) -> Collected:
     """A label for each filled answer cell. An empty cell is a task that is not done yet."""
     asked = questions_by_task(queues)
     keys = {fold(key): key for key in asked}
+    gone = set(map(fold, removed))
     headers = {columns(question).answer for questions in asked.values() for question in questions}
     earlier = {label.version: label for label in known}
     rows = list(read_rows(path, encoding=encoding))
@@ -42,6 +48,9 @@ def read_sheet(
     for number, row in rows:
         place = f"{path}, row {number}"
         name = named_in(row, headers) or name  # it holds for the rows below
+        if fold(field(row, TASK)) in gone:
+            found.counts.update(["removed tasks"])
+            continue
         filled = {header for header in headers if _cell(row, header)}
         key = keys.get(fold(field(row, TASK)))
         if key is None and not filled and not _cell(row, TASK).startswith("tx"):
