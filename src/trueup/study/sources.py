@@ -164,7 +164,8 @@ class StudySource:
         costs, matrix = _either_costs(self.costs, self.encoding)
         beliefs = replace(beliefs, matrix=matrix, truths=human)
         wanted = _belief_columns(TableSpec(costs=costs, answers=record.question.answers), beliefs)
-        (own,) = question_tables([record], self.judge, filter(None, [*wanted, *columns]))
+        named = filter(None, [*wanted, *columns])
+        (own,) = question_tables([record], self.judge, named, weighted=True)
         frame, spec = own.table.frame, own.table.spec
         beliefs = replace(beliefs, truths={**human, "": str(spec.human)})
         if judged := not (beliefs.score or beliefs.belief):

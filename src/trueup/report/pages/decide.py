@@ -106,6 +106,12 @@ def _notes(result: Policy) -> Iterator[Note]:
     yield from map(Note, result.notes)
     if result.undecided:
         yield Note(f"No action for {count(result.undecided, 'item')} with no probability.")
+    if result.judge_sample:
+        yield Note(
+            "The judge graded only a sample, which favours high stakes. The counts of actions are "
+            "for the judged items. Costs and rates are for the whole run. Run `trueup judge` to "
+            "get an action for every item."
+        )
     if result.end:
         other = "high" if result.end == "low" else "low"
         yield Note(

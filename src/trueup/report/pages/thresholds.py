@@ -110,6 +110,8 @@ def caveats(basis: Basis, *, unscored: bool = True) -> Iterator[Note]:
 
 def basis_text(basis: Basis) -> Text:
     labels, items = count(basis.labels, "label"), count(basis.items, "item")
+    if basis.judge_sample:
+        items += f", verdicts on a random {basis.judge_sample:,} of them,"
     return Text(
         f"From {items} and {labels}, {_HOW[basis.sampling]}. Brackets are 95% intervals.", "muted"
     )

@@ -224,7 +224,8 @@ class _Checker:
             return None
         if own.judge.version is None:
             raise InputError("The run has no verdicts to correct. Run `trueup judge` first.")
-        table = question_table(self.records[self.lender][own.question.name], own.judge.fingerprint)
+        record = self.records[self.lender][own.question.name]
+        table = question_table(record, own.judge.fingerprint, weighted=True)
         found = analyse_table(table.table, draws=DRAWS)
         if not (found.tpr().supported and found.tnr().supported):
             raise InputError(

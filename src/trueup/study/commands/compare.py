@@ -95,7 +95,7 @@ def _tables(
 ) -> list[LabelledTable]:
     """A run's tables. Those of a `version` say which of its items another run has unchanged."""
     study, found = records[0].study, []
-    for each in question_tables(records, judge, as_of=as_of):
+    for each in question_tables(records, judge, as_of=as_of, weighted=True):
         frame = each.table.frame
         if version:
             frame = frame.assign(**{IDENTITY: each.identity})
@@ -169,6 +169,6 @@ def ranked_judge(record: QuestionRecord, judge: JudgeOnRun, name: str) -> Ranked
     assert judge.version is not None
     graded = [each for each in record.members or [record] if each.tally(judge.version).judged]
     price = record.store.verdicts.spend(judge.version, graded[-1].run)[1]
-    table = question_table(record, judge.fingerprint).table
+    table = question_table(record, judge.fingerprint, weighted=True).table
     spend = None if price is None else 1000 * price
     return RankedJudge(name, table, judge.model, judge.fingerprint, spend)

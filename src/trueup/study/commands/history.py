@@ -67,7 +67,8 @@ class _RunTables:
         self._tables: dict[str, QuestionTable] = {}
 
     def under(self, fingerprint: str, *, keep: bool = True) -> QuestionTable:
-        found = self._tables.get(fingerprint) or question_table(self.record, fingerprint or None)
+        found = self._tables.get(fingerprint)
+        found = found or question_table(self.record, fingerprint or None, weighted=True)
         if keep:
             self._tables[fingerprint] = found
         return found

@@ -91,7 +91,7 @@ def _lender(borrower: QuestionTable, run: Run) -> QuestionTable:
     if borrower.judge.version is None:
         raise InputError("The run has no verdicts to correct. Run `trueup judge` first.")
     record = QuestionRecord(borrower.record.study, borrower.question, run)
-    return question_table(record, borrower.judge.fingerprint)
+    return question_table(record, borrower.judge.fingerprint, weighted=True)
 
 
 def _paid(records: Sequence[QuestionRecord]) -> float | None:

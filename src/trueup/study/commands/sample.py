@@ -158,7 +158,7 @@ class _Candidates:
         aimed = study.questions(question)
         others = [each for each in study.questions() if each not in aimed]
         records = read_records(study, run, [*aimed, *others])
-        tables = with_decisions(records[: len(aimed)], compare, weighted=True)
+        tables = with_decisions(records[: len(aimed)], compare)
         items = records[0].items
         keys = items.keys[~items.keys.isin(items.outsiders)]
         columns = dict(columns_for_next_round(records).loc[keys].items())

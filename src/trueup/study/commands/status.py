@@ -8,7 +8,7 @@ import numpy as np
 from trueup.data.record import changes
 from trueup.report.pages.status import JudgeStatus, QuestionStatus, Status
 from trueup.study.state import queues
-from trueup.study.state.judge_samples import progress, sizes_asked
+from trueup.study.state.judge_samples import next_command, progress
 from trueup.study.state.judges import JudgeOnRun, judges_on
 from trueup.study.state.label_weights import with_carried
 from trueup.study.state.labels import set_aside
@@ -71,20 +71,6 @@ def _sample(record: QuestionRecord, judge: JudgeOnRun) -> int | None:
     return sampled.finished if sampled else None
 
 
-def _to_judge(records: Sequence[QuestionRecord]) -> str | None:
-    """The command for the judges' unfinished work. What lies outside a sample is none."""
-    behind = False
-    for record in (each for whole in records for each in whole.members or [whole]):
-        for judge in judges_on(record).values():
-            if sampled := progress(record, judge.version, record.truths):
-                behind |= bool(judge.model) and sampled.finished != sampled.asked
-            else:
-                behind |= bool(judge.model) and judge.tally.tried < record.run.items
-    # An edited judge has no sample of its own yet, and should not be sent the whole run.
-    size = max(sizes_asked(records[0].study, records[0].run), default=None)
-    return None if not behind else f"judge --sample {size}" if size else "judge"
-
-
 def _coverage(record: QuestionRecord) -> tuple[int, Mask]:
     """Of a run that shares rounds with others: its worn labels, and the items that none covers."""
     if (shared := with_carried(record)) is None or shared.rounds.carried is None:
@@ -119,7 +105,7 @@ def _next(records: Sequence[QuestionRecord], standing: tuple[QuestionStatus, ...
     judges = [judge for each in standing for judge in each.judges if judge.model]
     tried = [judge.judged + sum(judge.unjudged.values()) for judge in judges]
     labels_first = any_of("to_push", "waiting") and not any(tried)
-    if not labels_first and (command := _to_judge(records)):
+    if not labels_first and (command := next_command(records)):
         return command
     if any_of("to_push"):
         return "push"

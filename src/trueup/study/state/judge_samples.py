@@ -1,21 +1,24 @@
 """The random part of a run that `judge --sample` had a judge grade.
 
-Only its size is stored. Its items follow from the run's ids and stakes, so if those change, it is
-a sample of the run as it is now, which the judge may have yet to finish.
+Only its size and salt are stored. Its items follow from the run's ids and stakes, so if those
+change, it is a sample of the run as it is now, which the judge may have yet to finish.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 import pandas as pd
 
+from trueup.data.store.database import Event
 from trueup.data.store.items import Run
+from trueup.data.store.sharing import REMOVED
 from trueup.data.store.verdicts import Version
 from trueup.study.state.judges import JudgeOnRun, judges_on
 from trueup.study.state.known_values import with_known_values
 from trueup.study.state.leakage import is_trial
-from trueup.study.state.lineage import remembered
+from trueup.study.state.lineage import added_at, remembered
 from trueup.study.state.record import QuestionRecord, RunRecord
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.sampling.judge_sample import draw_judge_sample, sizes_by_stakes
@@ -24,9 +27,6 @@ from trueup.validation.table.sample_columns import JudgeSample
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
 EVENT = "judge-sample"
-# Another judge's sample is used for its evidence only from this size, and this many items a label.
-# A smaller one would add more noise than its verdicts take away.
-LEAST, PER_LABEL = 1000, 10
 
 
 class Progress(NamedTuple):
@@ -34,25 +34,42 @@ class Progress(NamedTuple):
 
     asked: int  # the size of the largest
     finished: int | None  # of the largest that it has graded, with every item that has a label
-
-    @property
-    def command(self) -> str:
-        return f"judge --sample {self.asked}"
+    command: str  # that finishes the largest
 
 
 def record_sample(study: Workspace, run: Run, fingerprint: str, size: int) -> None:
     if size not in sizes_asked(study, run, fingerprint):
-        study.store.db.record(EVENT, run=run.name, judge=fingerprint, size=size)
+        salt = _salt(study, run)
+        study.store.db.record(EVENT, run=run.name, judge=fingerprint, size=size, salt=salt)
 
 
-def sizes_asked(study: Workspace, run: Run, fingerprint: str | None = None) -> list[int]:
-    """Of that judge, or of any. The largest comes first."""
+def _events(study: Workspace, run: Run) -> list[Event]:
     names = {each.name for each in runs_in(run)}
-    details = (event.detail for event in study.store.db.events(EVENT))
-    own = (
-        each for each in details if each["run"] in names and fingerprint in (None, each["judge"])
-    )
-    return sorted({each["size"] for each in own}, reverse=True)
+    return [event for event in study.store.db.events(EVENT) if event.detail["run"] in names]
+
+
+def _salt(study: Workspace, run: Run) -> str:
+    """Runs share their sample's ids, so that they pair, unless a sample was drawn between them.
+
+    An agent may have been fixed on the items of that sample, which then do not stand for the rest.
+    """
+    if own := _events(study, run):
+        return str(own[0].detail["salt"])
+    events, added = study.store.db.events, added_at(study)
+    last = max((event.clock for event in events(EVENT) if event.clock < added[run]), default=0)
+    first = min((each for each in added if added[each] > last), key=added.__getitem__)
+    return f"{first.name} {len(events(REMOVED))}"  # a removed run's name may be used again
+
+
+def sampled_before(study: Workspace, run: Run, later: Run) -> bool:
+    """Whether the run had a sample when `later` was added."""
+    return any(event.clock < added_at(study)[later] for event in _events(study, run))
+
+
+def sizes_asked(study: Workspace, run: Run, fingerprint: str) -> list[int]:
+    """The largest comes first."""
+    details = (event.detail for event in _events(study, run))
+    return sorted({d["size"] for d in details if d["judge"] == fingerprint}, reverse=True)
 
 
 @remembered
@@ -69,7 +86,7 @@ def item_sizes(study: Workspace, run: Run) -> tuple[pd.Series, Floats]:
 
 @remembered
 def judge_sample(study: Workspace, run: Run, size: int) -> JudgeSample:
-    return draw_judge_sample(*item_sizes(study, run), size)
+    return draw_judge_sample(*item_sizes(study, run), size, _salt(study, run))
 
 
 def to_grade(record: QuestionRecord, size: int) -> list[int]:
@@ -90,36 +107,69 @@ def progress(
     record: QuestionRecord, version: Version | None, labelled: Collection[int]
 ) -> Progress | None:
     """None unless the judge was asked for a sample, and has not graded all of the run."""
-    if record.members:
-        return None
     asked = sizes_asked(record.study, record.run, version.fingerprint) if version else []
-    if not asked or record.tally(version).tried >= record.run.items:
+    if not (version and asked) or record.tally(version).tried >= record.run.items:
         return None
+    command = _command(record, version.name, asked[0])
+    if record.members:  # the least of its runs that are not graded whole
+        partly = (m for m in record.members if m.tally(version).tried < m.run.items)
+        each = [progress(m, version, m.items.keys.intersection(list(labelled))) for m in partly]
+        return Progress(asked[0], min((own and own.finished) or 0 for own in each) or None, command)
     done = tried(record, version)
     finished = (size for size in asked if done.issuperset([*_members(record, size), *labelled]))
-    return Progress(asked[0], next(finished, None))
+    return Progress(asked[0], next(finished, None), command)
+
+
+def next_command(records: Sequence[QuestionRecord]) -> str | None:
+    """For the first judge with unfinished work. What lies outside a sample is none."""
+    for record in (each for whole in records for each in whole.members or [whole]):
+        judges = [judge for judge in judges_on(record).values() if judge.model]
+        for judge in judges:
+            if sampled := progress(record, judge.version, record.truths):
+                if sampled.finished != sampled.asked:
+                    return sampled.command
+            elif judge.tally.tried < record.run.items:
+                # An edited judge has no sample of its own yet, and takes that of its last version.
+                past = {v.fingerprint for v in record.versions if v.name == judge.name}
+                asked = [event.detail for event in _events(record.study, record.run)]
+                own = [each for each in asked if each["judge"] in past]
+                if size := max((each["size"] for each in own or asked), default=None):
+                    return _command(record, judge.name, size)
+                return "judge"
+    return None
+
+
+def _command(record: QuestionRecord, name: str, size: int) -> str:
+    """It names one of several judges, since an expensive one may have a smaller sample."""
+    several = len(record.settings.lineup) > 1 and name in judges_on(record)
+    return f"judge{f' --judge {name}' * several} --sample {size}"
 
 
 class SamplesInUse:
-    """The sample that one analysis rests on, and which judges' verdicts it can therefore use."""
+    """The samples that one analysis rests on, and which judges' verdicts it can therefore use."""
 
     def __init__(
         self, record: QuestionRecord, judge: JudgeOnRun, labelled: Collection[int], weighted: bool
     ) -> None:
         self.record, self.labelled = record, labelled
         self.progress = cache(lambda version: progress(record, version, labelled))
-        self.size = self._size(judge) if weighted else None
-        self.used = judge_sample(record.study, record.run, self.size) if self.size else None
-
-    def _size(self, judge: JudgeOnRun) -> int | None:
-        """The judge's own sample, or a smaller one that another judge has graded too."""
         own = self.progress(judge.version)
-        if not (own.finished if own else judge.tally.tried >= self.record.run.items):
-            return None
-        least = max(LEAST, PER_LABEL * len(self.labelled))
-        others = filter(None, (self.progress(j.version) for j in judges_on(self.record).values()))
-        sizes = [each.finished for each in others if (each.finished or 0) >= least]
-        return min(filter(None, [*sizes, own and own.finished]), default=None)
+        self.size = own.finished if own and weighted else None
+        self.used = judge_sample(record.study, record.run, self.size) if self.size else None
+        self._complete = weighted and bool(self.size or judge.tally.tried >= record.run.items)
+
+    def smaller(self, judges: Iterable[JudgeOnRun]) -> tuple[JudgeSample | None, list[JudgeOnRun]]:
+        """The largest smaller sample that any of these judges has finished, and those that have.
+
+        One with fewer items than there are labels would add more noise than it takes away.
+        """
+        found = ((judge, self.progress(judge.version)) for judge in judges if self._complete)
+        sizes = [(judge, own.finished or 0) for judge, own in found if own]
+        useful = (n for _, n in sizes if len(self.labelled) < n < (self.size or inf))
+        if not (size := max(useful, default=None)):
+            return None, []
+        sample = judge_sample(self.record.study, self.record.run, size)
+        return sample, [judge for judge, own in sizes if own == size]
 
     def on_trial(self, version: Version) -> bool:
         """Whether its verdicts can be used only on the labelled items."""

@@ -22,11 +22,7 @@ from trueup.study.workspace import Workspace, runs_in
 
 
 def with_decisions(
-    records: Sequence[QuestionRecord],
-    names: Sequence[str],
-    judge: str | None = None,
-    *,
-    weighted: bool = False,
+    records: Sequence[QuestionRecord], names: Sequence[str], judge: str | None = None
 ) -> list[QuestionTable]:
     """The questions' tables, with a column for each name: a decision column, or else a run."""
     study, run = records[0].study, records[0].run
@@ -36,7 +32,7 @@ def with_decisions(
     others = {name: runs[name] for name in names if name in runs and field(first, name) is None}
     made = []
     columns = [name for name in names if name not in others]
-    for each in question_tables(records, judge, columns, weighted=weighted):
+    for each in question_tables(records, judge, columns, weighted=True):
         added = {name: decisions_of(study, each.question, run, o) for name, o in others.items()}
         made.append(replace(each, table=each.table.with_frame(each.table.frame.assign(**added))))
     return made

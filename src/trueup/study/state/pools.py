@@ -47,6 +47,7 @@ def pooled_table(
     frame = stack(frames)
     pooled = LabelledTable(frame, first).with_spec(
         evidence=[f"{name} as evidence" if name in partial else name for name in evidence],
+        sampled_evidence=(),
         sampling=None,
         cluster=None if first.cluster == INPUT else first.cluster,
         earlier=earlier if earlier in frame else None,

@@ -15,7 +15,7 @@ from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Version
 from trueup.labeling import Truth
 from trueup.study.state.earlier_runs import assisted
-from trueup.study.state.judge_samples import SamplesInUse
+from trueup.study.state.judge_samples import SamplesInUse, sampled_before
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
 from trueup.study.state.known_values import with_known_values
 from trueup.study.state.label_weights import UsableLabels, usable_labels
@@ -69,9 +69,10 @@ def question_tables(
 ) -> list[QuestionTable]:
     """A table for each question of one run. `columns` are further columns of the items.
 
-    `as_of` is a later version: labels that were shown before it was added then weigh 1.
+    `as_of` is a later version: labels that were shown before it was added then weigh 1, and a
+    judge's sample from before then is not used, since its items are the likeliest to have changed.
     `weighted` says that the caller weighs verdicts by the judge's sample, if it graded only one.
-    Otherwise, and in a pool, such a judge counts as on trial: only labelled items have a verdict.
+    Otherwise such a judge counts as on trial: only labelled items have a verdict.
     """
     run, settings = records[0].items, records[0].study.settings.items
     wanted = [*settings.evidence, *columns, *filter(None, [settings.cluster])]
@@ -82,8 +83,10 @@ def question_tables(
         return [_table(r, find_judge(r, judge), wanted, as_of, weighted) for r in records]
 
 
-def question_table(record: QuestionRecord, judge: str | None = None) -> QuestionTable:
-    return question_tables([record], judge)[0]
+def question_table(
+    record: QuestionRecord, judge: str | None = None, *, weighted: bool = False
+) -> QuestionTable:
+    return question_tables([record], judge, weighted=weighted)[0]
 
 
 def pooled(
@@ -136,8 +139,8 @@ def _table(
     weighted: bool = False,
 ) -> QuestionTable:
     if members := record.members:
-        parts = [_table(m, judge._replace(tally=m.tally(judge.version)), wanted) for m in members]
-        return pooled(record, judge, parts)
+        judges = ((m, judge._replace(tally=m.tally(judge.version))) for m in members)
+        return pooled(record, judge, [_table(*each, wanted, None, weighted) for each in judges])
     study, question, run = record.study, record.question, record.run
     items = record.items.columns(wanted)
     settings, costs = study.settings.items, record.settings.costs
@@ -147,19 +150,23 @@ def _table(
     answered = {item: cell(truth) for item, truth in usable.truths.items()}
     frame[human] = pd.Series(answered, dtype="str").reindex(frame.index)
     leaked = cache(partial(leakage, record))
-    by_truth_or_verdict = usable.sampling in ("by-truth", "by-verdict")
-    samples = SamplesInUse(record, judge, usable.batches, weighted and not by_truth_or_verdict)
+    weighted &= usable.sampling not in ("by-truth", "by-verdict")
+    weighted &= not (as_of and sampled_before(study, run, as_of))
+    samples = SamplesInUse(record, judge, usable.batches, weighted)
+
+    def tuned(version: Version | None) -> bool:
+        return bool(leaked(version).batches.keys() & usable.batches.values())
 
     def independent(version: Version | None) -> bool:
         """Whether its verdicts depend neither on the labels nor on which items were labelled."""
-        tuned = leaked(version).batches.keys() & usable.batches.values()
-        return bool(version and not tuned and not samples.on_trial(version))
+        return bool(version and not tuned(version) and not samples.on_trial(version))
 
     attached: dict[str, Version | None] = {}
 
-    def attach(version: Version | None, prefix: str) -> list[str]:
+    def attach(version: Version | None, prefix: str, *, every: bool = False) -> list[str]:
         attached[f"{question.name}.{prefix}"] = version
-        found = samples.verdicts(version).add_prefix(f"{question.name}.{prefix}")
+        found = (record if every else samples).verdicts(version)
+        found = found.add_prefix(f"{question.name}.{prefix}")
         verdict, probability = found.columns
         frame[[verdict, probability]] = found
         return [verdict, probability] if found[probability].notna().any() else [verdict]
@@ -174,11 +181,14 @@ def _table(
         if fit := [v for v in record.versions if independent(v) and record.tally(v).judged]:
             earlier = max(fit, key=lambda v: (record.tally(v).judged, v.name == judge.name, v.made))
             earlier_verdict, *evidence = attach(earlier, "earlier.")
-    unused = (j for j in judges_on(record).values() if j.version not in (judge.version, earlier))
+    unused = [j for j in judges_on(record).values() if j.version not in (judge.version, earlier)]
     others = (other for other in unused if other.tally.judged and independent(other.version))
     default = judge.fingerprint == find_judge(record).fingerprint
     for other in islice(others, None if default else MOST_OTHER_JUDGES):
         evidence += attach(other.version, f"{other.name}.")
+    partly = (j for j in unused if samples.progress(j.version) and not tuned(j.version))
+    second, seconds = samples.smaller(partly)
+    sampled = [name for j in seconds for name in attach(j.version, f"{j.name}.", every=True)]
     spec = TableSpec(
         judge=verdict,
         human=human,
@@ -191,10 +201,13 @@ def _table(
         earlier=earlier_verdict,
         trial=trial,
         scale=question.scale,
+        sampled_evidence=sampled,
     )
     frame = _with_parts(frame, record, usable, leaked(judge.version))
     if samples.used:
         frame = SampleColumns(frame).with_judge_sample(samples.used)
+    if second:
+        frame = SampleColumns(frame).with_evidence_sample(second)
     frame = frame.drop(index=list(usable.outsiders))
     keys = frame.index
     table = LabelledTable(frame.set_axis(pd.Index(record.items.ids[keys], name="id")), spec)

@@ -1,6 +1,7 @@
 """How one judge's mistakes differ from another's, on labels that are fair to both."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from math import nan
 
@@ -80,7 +81,8 @@ class JudgeScores:
         weight = design.typical + self.engine.companions
         unseen = float(weight @ stakes**2 / max(stakes.sum(), 1e-300))
         outside = 0.0 if self.analysis.apart else float(stakes[design.typical == 0].sum())
-        down, up = (self.engine.known(end, rows, unseen, each=False).high for end in (-low, high))
+        engine = replace(self.engine, expansion=None)  # the weights are for the whole run
+        down, up = (engine.known(end, rows, unseen, each=False).high for end in (-low, high))
         stands = 1 if self.engine.stands is None else self.engine.stands[rows]
         paths = np.array(
             np.broadcast_arrays(-down, up, *(stands * np.array([low, high])).sum(axis=1))

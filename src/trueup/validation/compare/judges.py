@@ -137,7 +137,7 @@ def rank(
         )
     # A judge whose author saw every label is left unranked, so that the others keep theirs.
     frames = [each.table.frame for each, own in zip(judges, owns, strict=True) if fair(own)]
-    trial = any(own.reading.trial for own in owns)
+    trial = any_on_trial(owns)
     standings: list[tuple[float, Standing]] = []
     saved: list[Draws] = []
     for each, own in zip(judges, owns, strict=True):
@@ -145,7 +145,7 @@ def rank(
         loss, standing = _standing(each, own, shared, unit, matters)
         saved.append(_saved(shared))
         if each is not baseline:
-            scores = _paired(baseline, each, first.reading.trial or own.reading.trial, seed)
+            scores = _paired(baseline, each, any_on_trial([first, own]), seed)
             further = combine(_further_saved, [saved[-1]], [saved[0]], least=-inf).estimate()
             versus = _versus(scores, matters, standing, standings[0][1], further, tail)
             standing = replace(standing, versus=versus)
@@ -157,6 +157,20 @@ def rank(
         unit=unit,
         judges=tuple(each for _, each in sorted(standings, key=lambda pair: pair[0])),
     )
+
+
+def any_on_trial(analyses: Sequence[Analysis]) -> bool:
+    """Whether only the labelled items have every judge's verdict, as when their samples differ."""
+    samples = (SampleColumns(each.reading.frame).judge_sample() for each in analyses)
+    return any(a.reading.trial for a in analyses) or len({s and s.size for s in samples}) > 1
+
+
+def unjudged(analysis: Analysis) -> int:
+    """Of the items that the judge was to grade."""
+    empty, sample = analysis.answers.verdict == EMPTY, SampleColumns(analysis.reading.frame)
+    if analysis.reading.trial:
+        return int(empty[analysis.design.rows].sum())
+    return int((empty[own.selected] if (own := sample.judge_sample()) else empty).sum())
 
 
 def fair(analysis: Analysis) -> int:
@@ -190,7 +204,7 @@ def _standing(
         model=judge.model,
         fingerprint=judge.fingerprint,
         trial=trial,
-        unjudged=int(((answers.verdict[rows] if trial else answers.verdict) == EMPTY).sum()),
+        unjudged=unjudged(own),
         labels=scores.labels,
         tpr=tpr.estimate(),
         tnr=tnr.estimate(),

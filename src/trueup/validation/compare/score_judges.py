@@ -12,9 +12,11 @@ from trueup.core.scales import Scale, not_for_scores
 from trueup.validation.compare.judges import (
     RankedJudge,
     Ranking,
+    any_on_trial,
     fair,
     on_common_labels,
     rank,
+    unjudged,
     unseen,
 )
 from trueup.validation.compare.runs import DIRECTIONS, OPEN, verdict
@@ -23,7 +25,6 @@ from trueup.validation.engine.analysis import Analysis, analyse_table
 from trueup.validation.engine.draws import combine
 from trueup.validation.engine.labels_needed import LabelSource, labels_by_source, labels_left
 from trueup.validation.engine.score_accuracy import error_difference
-from trueup.validation.table.columns import EMPTY
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def rank_judges(
         raise InputError("a comparison needs two or more judges, each named once.")
     owns = [analyse_table(each.table, seed=seed) for each in judges]
     frames = [each.table.frame for each, own in zip(judges, owns, strict=True) if fair(own)]
-    trial = any(own.reading.trial for own in owns)
+    trial = any_on_trial(owns)
     standings = [
         _standing(
             each,
@@ -123,7 +124,7 @@ def _standing(
         model=judge.model,
         fingerprint=judge.fingerprint,
         trial=trial,
-        unjudged=int(((answers.verdict[rows] if trial else answers.verdict) == EMPTY).sum()),
+        unjudged=unjudged(own),
         labels=fair(shared),
         bias=figures["bias"].estimate(),
         mean_error=figures["mean_error"].estimate(),
@@ -139,7 +140,7 @@ def _versus(baseline: RankedJudge, rival: RankedJudge, own: Analysis, seed: int)
     base = analyse_table(unseen(baseline.table, [rival.table.frame]), seed=seed)
     scores, theirs = scored.scores_of(base.answers), scored.scores_of(own.answers).verdict
     among = scored.measuring(base, None) & ~np.isnan(theirs)
-    sparse = base.reading.trial or own.reading.trial
+    sparse = any_on_trial([base, own])
     difference = error_difference(base.judged, scores, theirs, among, sparse)
     labels = int(np.count_nonzero((among & ~np.isnan(scores.truth))[base.judged.design.rows]))
     found, sources = verdict([difference], DIRECTIONS["lower"]), [LabelSource(labels, base.items)]

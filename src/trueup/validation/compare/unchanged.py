@@ -14,6 +14,9 @@ from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws
 from trueup.validation.table.carried import IDENTITY, twins
 from trueup.validation.table.columns import Answers, Floats, Ints
+from trueup.validation.table.sample_columns import SampleColumns
+
+FEWEST = 50  # judged items among the changed ones; fewer are too few for the bootstrap
 
 
 @dataclass(frozen=True)
@@ -91,12 +94,14 @@ class Versions:
         """`as_new` is `before` with a row for each of the new run's answers."""
         old, new, same = self.old, self.new, self.twin >= 0
         # Centred, so that how many items are added or dropped adds no noise of its own.
-        centre = float((after * new.totals.belief)[:, same].sum()) / np.count_nonzero(same)
+        stands = 1 if new.reading.expansion is None else new.reading.expansion + 1e-12
+        centre = float(np.average((after * new.totals.belief).sum(axis=0), weights=same * stands))
         table = (after - centre) / new.items
         table[:, same] -= (as_new[:, self.twin[same]] - centre) / old.items
+        gone, rows = self.changed[0], np.flatnonzero(~same | table.any(axis=0))
         return [
-            Part(old, (centre - before) / old.items, self.changed[0]),
-            Part(new, table, np.flatnonzero(~same | table.any(axis=0))),
+            Part(_best_for(old, gone), (centre - before) / old.items, gone),
+            Part(_best_for(new, rows), table, rows),
         ]
 
 
@@ -104,6 +109,21 @@ def added(parts: list[Part], most: float = np.inf) -> Draws:
     first, *rest = (part.total() for part in parts)
     found = sum(rest, first)
     return replace(found, least=max(found.least, -most), most=min(found.most, most))
+
+
+def _best_for(run: Analysis, rows: Ints) -> Analysis:
+    """The run without a judge's sample that holds too few of `rows` to add to their labels."""
+    reading = run.reading
+    least = max(FEWEST, 1.5 * np.isin(run.design.rows, rows).sum())
+    if reading.sampled and np.count_nonzero(reading.sampled.expansion[rows]) < least:
+        reading = replace(reading, sampled=None)
+    judged = SampleColumns(reading.frame).judge_sample()
+    if judged and np.count_nonzero(judged.selected[rows]) < least:
+        evidence = judged.known_outside(reading.frame, reading.evidence)
+        reading = replace(reading, evidence=evidence, earlier=None, trial=True, expansion=None)
+    if reading is run.reading:
+        return run
+    return Analysis(reading, run.bootstrap.expanded(np.ones(len(reading.frame))))
 
 
 def _rate(run: Analysis, answers: Answers) -> Floats:

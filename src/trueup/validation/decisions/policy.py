@@ -67,6 +67,8 @@ class Policy(Rendered):
         expected_cost: for an item, if the beliefs are right.
         end: the end of a cost range that was acted on.
         contested: items whose action differs at the other end.
+        judge_sample: the size of the judge's random sample, if only that has beliefs. Counts are of
+            the items with an action, which favour high stakes. Costs and rates are for all items.
         recalibrated: the map that was applied to the score.
         unreachable: the actions that this map can never choose.
         basis: the items and labels that the figures rest on.
@@ -96,6 +98,7 @@ class Policy(Rendered):
     expected_cost: float
     end: str | None
     contested: int
+    judge_sample: int | None = None
     recalibrated: str | None = None
     unreachable: tuple[Unreachable, ...] = ()
     basis: Basis | None = None
@@ -304,6 +307,8 @@ def _chosen(
     waiting = np.flatnonzero(sent & (problem.truth == EMPTY))
     first = waiting[np.argsort(-saving[waiting], kind="stable")][:MOST_REVIEWS].tolist()
     counts = np.bincount(chosen[scored], minlength=len(names))
+    judged = SampleColumns(problem.frame).judge_sample()
+    weights = judged.weights() if judged and not scored.all() else np.ones(len(scored))
     return Policy(
         items=len(scored),
         undecided=int((~scored).sum()),
@@ -315,8 +320,9 @@ def _chosen(
         factor=problem.focus,
         thresholds=thresholds(matrix, problem.focus),
         unit=problem.unit,
-        expected_cost=float(least[scored].mean()),
+        expected_cost=float(np.average(least[scored], weights=weights[scored] + 1e-12)),
         end=end,
+        judge_sample=judged.size if judged and not scored.all() else None,
         contested=int(((ends[0] != ends[-1]) & scored).sum()),
         table=table,
     )

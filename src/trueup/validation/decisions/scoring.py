@@ -39,6 +39,8 @@ class Basis:
         unresolved: skips and ties: each bound gives them its worst answer.
         shown: labels seen while this judge was tuned: left out.
         not_sampled: items that no label covers: left out.
+        judge_sample: the size of the judge's random sample, if it graded only that. It stands for
+            all the items, and `unscored` counts only those in it.
     """
 
     items: int
@@ -48,6 +50,7 @@ class Basis:
     unresolved: int
     shown: int
     not_sampled: int
+    judge_sample: int | None = None
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,9 @@ def read_labels(
     inside = scored & ~shown & (design.typical > 0)
     weights = np.zeros(len(frame))
     weights[design.rows] = design.weights
-    unscored = max((~scored).mean(), weights[~scored].sum() / max(weights.sum(), 1))
+    judged = SampleColumns(frame).judge_sample()
+    expansion = judged.weights(design.rows) if judged else np.ones(len(frame))
+    unscored = max(expansion @ ~scored / len(frame), weights[~scored].sum() / max(weights.sum(), 1))
     weights *= inside
     reached, states = np.flatnonzero(weights), len(problem.level(problem.focus))
     stands = np.ones(len(frame)) if design.stands is None else design.stands
@@ -142,10 +147,11 @@ def read_labels(
         items=len(frame),
         labels=int((truth[reached] >= 0).sum()),
         sampling=design.scheme,
-        unscored=int((~scored).sum()),
+        unscored=int((~scored & (judged.selected if judged else True)).sum()),
         unresolved=int((truth[reached] < 0).sum()),
         shown=int(shown.sum()),
-        not_sampled=int((scored & ~shown & ~inside).sum()),
+        not_sampled=round(expansion @ (scored & ~shown & ~inside)),
+        judge_sample=judged.size if judged else None,
     )
     if not usable.any():
         cause = "was not shown while the judge was tuned" if basis.shown else "has a probability"
@@ -164,13 +170,14 @@ def read_labels(
     ones = np.ones(len(reached))
     census = Design("all", np.arange(len(ones)), ones, ones, ones)
     alone = scorer(reached, census, (weights * stands)[reached])
-    rows = np.flatnonzero(inside)
-    if len(rows) == len(reached) or unscored > _FEW or not whole:
+    rows = np.flatnonzero(inside & (expansion > 0))
+    # A judge's sample lacks more of its items to tuning than the run does.
+    if len(rows) == len(reached) or unscored > _FEW or not whole or (judged and shown.any()):
         return ScoredLabels(basis, usable, units, alone, alone)
     places = np.searchsorted(rows, reached)
-    sizes = design.typical[rows], design.largest[rows]
-    own = Design(design.scheme, places, weights[reached], *sizes)
-    return ScoredLabels(basis, usable, units, alone, scorer(rows, own, stands[rows]))
+    within = (each[rows] / expansion[rows] for each in (design.typical, design.largest))
+    own = Design(design.scheme, places, weights[reached] / expansion[reached], *within)
+    return ScoredLabels(basis, usable, units, alone, scorer(rows, own, (stands * expansion)[rows]))
 
 
 def _design(
@@ -203,7 +210,9 @@ def _design(
         frame = sample.with_inclusion(chances)
     design = read_design(frame, problem.truth, sampling, problem.verdict)
     if (among := design.random_among) is not None:
-        check_random_among(frame, answered, among & scored, problem.evidence, clusters)
+        judged = sample.judge_sample()
+        known = judged.known_outside(frame, problem.evidence) if judged else problem.evidence
+        check_random_among(frame, answered, among if judged else among & scored, known, clusters)
     return design.held_out or design, True
 
 

@@ -24,6 +24,8 @@ from trueup.validation.table.scores import as_score
 from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.weights import Design
 
+_Beliefs = tuple[Floats, Floats | None]  # the `belief` and `shift` of `Totals`
+
 
 @dataclass(frozen=True)
 class Figures:
@@ -45,7 +47,7 @@ class Analysis:
         self, reading: Reading, bootstrap: Bootstrap, source: "Analysis | None" = None
     ) -> None:
         """`source` is an analysis of the same labels, whose predictions are reused."""
-        self._beliefs: dict[tuple[int, int], Floats] = source._beliefs if source else {}
+        self._beliefs: dict[tuple[int, int], _Beliefs] = source._beliefs if source else {}
         if reading.expansion is not None:
             bootstrap = bootstrap.expanded(reading.expansion)
         self.reading, self.bootstrap = reading, bootstrap
@@ -240,13 +242,32 @@ class Analysis:
         truth, clusters = self.answers.truth, self.reading.clusters
         side = judge.side if judge else np.zeros(len(truth), np.int8)
         if (key := (id(design), id(judge))) not in self._beliefs:
-            self._beliefs[key] = self._predict(design, judge, side)
-        belief, scores = self._beliefs[key], self.answers.scores
+            self._beliefs[key] = self._with_sampled(design, judge, side)
+        (belief, shift), scores = self._beliefs[key], self.answers.scores
         fraction = np.nan_to_num(scores.truth) if scores else None
-        weights = design.stands, fraction, self.reading.expansion
+        weights = design.stands, fraction, self.reading.expansion, shift
         return Totals(design, self.bootstrap, truth, belief, side, clusters, *weights)
 
-    def _predict(self, design: Design, judge: Answers | None, side: Ints) -> Floats:
+    def _with_sampled(self, design: Design, judge: Answers | None, side: Ints) -> _Beliefs:
+        """The change that sampled evidence makes to a belief is estimated from its sample."""
+        reading = self.reading
+        plain = self._predict(reading, design, judge, side)
+        # That sample lacks more of its items to tuning than the run does.
+        if reading.sampled is None or design.shown is not None:
+            return plain, None
+        names, stands = reading.sampled
+        known = stands > 0
+        known[design.rows] = True
+        judge = judge and replace(judge, verdict=np.where(known, judge.verdict, EMPTY))
+        fuller = replace(reading, evidence=[*reading.evidence, *names])
+        change = (self._predict(fuller, design, judge, side) - plain) * known
+        if reading.expansion is not None:
+            stands = stands / np.maximum(reading.expansion, 1e-12)
+        return plain + change, change * (stands - 1)
+
+    def _predict(
+        self, reading: Reading, design: Design, judge: Answers | None, side: Ints
+    ) -> Floats:
         """Answers x items: the model's chance of each true answer."""
         answers, clusters = self.answers, self.reading.clusters
         size, count = len(answers.truth), len(answers.names)
@@ -257,9 +278,9 @@ class Analysis:
         if self.apart or not len(rows) or len(rows) == size:  # nothing to learn or to predict
             return np.broadcast_to(1 / count, (count, size))
         if answers.scores:
-            return scored.beliefs(self.reading, judge, rows)
+            return scored.beliefs(reading, judge, rows)
         verdicts = judge.verdict if judge else np.full(size, EMPTY)
-        features = model.encode(self.reading.frame, self.reading.evidence, verdicts, side == 1)
+        features = model.encode(reading.frame, reading.evidence, verdicts, side == 1)
         # With two answers, one chance gives the other.
         targets = np.flatnonzero(answers.positive) if count == 2 else np.arange(count)
         groups = None if clusters is None else clusters[rows]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from trueup.validation.table.columns import (
     Mask,
     at,
     column,
-    holds,
+    empty_cells,
     listed,
     read_answers,
     read_clusters,
@@ -31,6 +31,13 @@ from trueup.validation.table.sample_columns import CLUSTER, SampleColumns
 from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.versions import without_carried
 from trueup.validation.table.weights import Design, read_design
+
+
+class SampledEvidence(NamedTuple):
+    """Columns that are known only on a random sample and on the labelled items."""
+
+    names: Sequence[str]
+    expansion: Floats
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Reading:
     borrow: Borrowed | None
     # If the judge graded a random sample: how many of the run's items each one stands for.
     expansion: Floats | None = None
+    sampled: SampledEvidence | None = None
 
 
 def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None = None) -> Reading:
@@ -96,11 +104,12 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
     known = [*([] if trial else [judge]), *names, *(matrix.columns if matrix else ())]
     known += [*listed(by), *listed(spec.earlier)]
     if judged:  # verdicts are filled in for every labelled item, and for few of the others
-        known = [name for name in known if not _empty(frame, name)[~inside].any()]
+        known = judged.known_outside(frame, known)
     for among in design.declared_random():
         check_random_among(frame, found.truth != EMPTY, among, known, clusters)
     # The model would learn from such a column, and then find it empty on the items to predict.
-    names = [name for name in names if not _known_if_sampled(_empty(frame, name) & inside, within)]
+    names = [n for n in names if not _known_if_sampled(empty_cells(frame, n) & inside, within)]
+    second = SampleColumns(frame).evidence_sample() if spec.sampled_evidence else None
     return Reading(
         frame,
         judge,
@@ -115,6 +124,7 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
         trial,
         borrow,
         expansion,
+        second and SampledEvidence(spec.sampled_evidence, second.weights()),
     )
 
 
@@ -155,11 +165,6 @@ def _units_by_id(readings: Sequence[Reading], pair: str | Literal[True] | None) 
             ids.append(frame.index.to_series() if name is True else column(frame, name))
     ends = np.cumsum([len(own) for own in ids])
     return list(np.split(pd.factorize(pd.concat([own.astype(str) for own in ids]))[0], ends[:-1]))
-
-
-def _empty(frame: pd.DataFrame, name: str) -> Mask:
-    values = column(frame, name)
-    return values.isna().to_numpy() | holds(values, "")
 
 
 def _known_if_sampled(empty: Mask, design: Design) -> bool:

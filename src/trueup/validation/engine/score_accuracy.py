@@ -86,8 +86,8 @@ def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask)
     hidden = _unseen_verdicts(scores.verdict[among], count, boot.seed)
     unseen = [weight * moments(hidden, each) for each in worst(hidden)]
     # Items that no label covers may hold anything too.
-    if len(outside := scores.verdict[among & (design.typical == 0)]):
-        ends = [moments(outside, each).sum(axis=1, keepdims=True) for each in worst(outside)]
+    if len(outside := scores.verdict[uncovered := among & (design.typical == 0)]):
+        ends = [moments(outside, x) @ _stands(totals)[uncovered, None] for x in worst(outside)]
         skips = skips + np.array(ends)
     whole = (weights[settled] * moments(said[settled], given[settled])).sum(axis=1, keepdims=True)
     found = np.array([figures(seen + skip + one) for skip in skips for one in unseen])
@@ -121,7 +121,8 @@ def error_difference(
     terms = weights * np.array([worse, gaps[rows] * ~settled, np.ones(len(rows))])
     sums = np.array([np.bincount(boot.pool[rows], term, boot.labelled) for term in terms], float)
     outside = among & (design.typical == 0)
-    fixed = np.array([[0], [gaps[outside].sum()], [outside.sum()]])
+    stands = _stands(totals)[outside]
+    fixed = np.array([[0], [gaps[outside] @ stands], [stands.sum()]])
     unseen = _unseen_weight(totals, among)
     gap = 1.0 if sparse else gaps[among] @ gaps[among] / max(gaps[among].sum(), 1e-300)
     drawn, whole = boot.draw(sums) + fixed, sums.sum(axis=1, keepdims=True) + fixed
@@ -138,6 +139,11 @@ def _with_score_or_skip(totals: Totals, scores: Scores, among: Mask) -> Mask:
     """Which of the design's labels count: not those that say "not applicable"."""
     rows = totals.design.rows
     return np.asarray(among[rows] & ((totals.truth[rows] < 0) | ~np.isnan(scores.truth[rows])))
+
+
+def _stands(totals: Totals) -> Floats:
+    """How many items each judged one stands for."""
+    return np.ones(len(totals.side)) if totals.expansion is None else totals.expansion
 
 
 def _unseen_weight(totals: Totals, among: Mask) -> Floats:

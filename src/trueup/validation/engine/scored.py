@@ -58,7 +58,8 @@ def labels_mean(analysis: Analysis) -> Draws:
     """The mean by the weighted labels alone."""
     totals = analysis.totals
     belief = np.broadcast_to(totals.belief.mean(axis=1, keepdims=True), totals.belief.shape)
-    return true_mean(analysis, None, replace(totals, belief=belief, side=0 * totals.side))
+    alone = replace(totals, belief=belief, shift=None, side=0 * totals.side)
+    return true_mean(analysis, None, alone)
 
 
 def raw_mean(analysis: Analysis, rows: Ints | None) -> Draws:

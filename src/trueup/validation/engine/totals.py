@@ -68,6 +68,9 @@ class Totals:
     # If the judge graded a random sample: how many items each one stands for, 0 outside it. The sum
     # over items is then an estimate too. The design's weights are for the whole run all the same.
     expansion: Floats | None = None
+    # If some evidence is known only on a smaller sample: what to add to `belief` in the sum over
+    # items, so that it estimates the sum as if every item had that evidence.
+    shift: Floats | None = None
 
     def total(self, table: ArrayLike, rows: Ints | None = None, *, grows: bool = False) -> Draws:
         """The total of `table` (answers x items, or one value an answer) over `rows`, or all.
@@ -180,13 +183,17 @@ class Totals:
         labels = np.bincount(cells, None, count * answers).reshape(count, answers)
         items = np.bincount(cells, weights, count * answers).reshape(count, answers).astype(float)
         for answer, belief in enumerate(self.belief):
-            items[:, answer] += np.bincount(codes, belief * inside, count)
+            items[:, answer] += np.bincount(codes, self._summed[answer] * inside, count)
             items[:, answer] -= np.bincount(codes[at], weights * belief[at], count)
         if self.design.scheme == "all" and used.all():
             return labels, labels.astype(float)
         items = np.maximum(items, 0)
         sizes = np.where(labels.any(axis=1), np.bincount(codes, inside, count), nan)
         return labels, items * (sizes / np.maximum(items.sum(axis=1), 1e-300))[:, None]
+
+    @cached_property
+    def _summed(self) -> Floats:
+        return self.belief if self.shift is None else self.belief + self.shift
 
     @cached_property
     def _settled(self) -> Ints:
@@ -262,7 +269,10 @@ class Totals:
 
         ends = by_pool(None) * np.array([least, most])[..., None] if flat else None
         ends = np.array([by_pool(least), by_pool(most)]) if ends is None else ends
-        items = np.array([by_pool(expected), *ends])
+        items, moved = np.array([by_pool(expected), *ends]), np.zeros(2 * SIDES)
+        if self.shift is not None:
+            shift = by_pool(np.einsum("ki,ki->i", *np.broadcast_arrays(table, self.shift[:, pick])))
+            items[0], moved = items[0] + shift, shift.sum(axis=1)
         typical = self._typical[pick]
         squares = by_side(typical * span**2)
         largest = np.zeros(2 * SIDES)
@@ -313,7 +323,7 @@ class Totals:
         size, known = len(self.side), of_labels(*gaps)
         heavy = of_labels(terms[2] * span[own], terms[2] ** 2)
         return _Sums(
-            value=np.bincount(self.side[pick], expected, SIDES).astype(float),
+            value=np.bincount(self.side[pick], expected, SIDES) + moved[:SIDES] + moved[SIDES:],
             least=extent[0].sum(axis=0) + known[0],
             most=extent[1].sum(axis=0) - known[1],
             supported=bool(span[own][settled].any() or not (len(key) and span.any())),

@@ -38,8 +38,12 @@ class Timeline:
         self._runs: dict[str, Observed] = {}  # each run under its default judge, or else its latest
 
     def add(self, entry: Entry, table: LabelledTable, whole: bool, ids: pd.Index) -> None:
-        """A run under one judge, which graded the `whole` of it or not. `ids` may be empty."""
+        """A run under one judge, which graded the `whole` of it or not. `ids` may be empty.
+
+        A random sample that the judge graded stands for the whole.
+        """
         analysis = analyse_table(table, seed=self.seed)
+        whole = whole or (analysis.reading.expansion is not None and not analysis.reading.trial)
         now, earlier = Behaviour.of(entry.run, analysis, whole), self._past[entry.fingerprint]
         entry = replace(entry, drift=accuracy_shifts(earlier, now), mix=mix_shift(earlier, now))
         earlier.append(now)

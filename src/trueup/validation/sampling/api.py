@@ -13,7 +13,7 @@ from trueup.core.records import SAMPLINGS
 from trueup.validation.sampling.against import sample_against
 from trueup.validation.sampling.aims import SampleAim, read_needs
 from trueup.validation.sampling.clusters import draw_clusters
-from trueup.validation.sampling.judge_sample import chances_within
+from trueup.validation.sampling.judge_sample import chances_within, sample_to_draw_in
 from trueup.validation.sampling.several_runs import sample_by
 from trueup.validation.sampling.systematic import compromise, draw, line_up
 from trueup.validation.table.columns import (
@@ -136,7 +136,7 @@ def sample_for(
     share = rounds.reliance(n)
     chances = inclusion = np.full(len(frame), np.nan)
     # A whole cluster reaches outside the judge's sample, so those are drawn from all the run.
-    if not whole_clusters and (judged := SampleColumns(frame).judge_sample()):
+    if not whole_clusters and (judged := sample_to_draw_in(frame, rounds, n)):
         wanted = [(w, need * share) for w, need in needs.figures]
         left, within, inclusion = chances_within(judged, rounds, wanted, n)
         chances[left] = within

@@ -1,6 +1,7 @@
 """Choosing a random part of a run for the judge to grade, and drawing labels within it."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from trueup.validation.sampling.systematic import compromise
 from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.costs import read_prices
 from trueup.validation.table.rounds import Rounds
-from trueup.validation.table.sample_columns import JudgeSample
+from trueup.validation.table.sample_columns import JudgeSample, SampleColumns
 from trueup.validation.table.spec import LabelledTable
 
 # An item that stands for unjudged ones may not be near certain to get a label: a later round
@@ -32,18 +33,27 @@ def sizes_by_stakes(tables: Sequence[LabelledTable], count: int) -> Floats:
     return np.asarray((1 + np.mean(shares, axis=0)) / 2) if shares else np.ones(count)
 
 
-def draw_judge_sample(ids: pd.Series, sizes: Floats, n: int) -> JudgeSample:
+def draw_judge_sample(ids: pd.Series, sizes: Floats, n: int, salt: str = "") -> JudgeSample:
     """Exactly `n` items, by priority sampling (Duffield, Lund and Thorup 2007).
 
-    Each item's random number is a hash of its id. So the sample is the same in every clone and for
-    every judge, and a larger one holds every smaller one.
+    Each item's random number is a hash of its id and the `salt`. So the sample is the same in every
+    clone and for every judge, and a larger one holds every smaller one.
     """
     if n >= len(ids):
         return JudgeSample(np.ones(len(ids), bool), np.ones(len(ids)))
-    hashes = pd.util.hash_array(ids.to_numpy(object), categorize=False)
+    key = sha256(salt.encode()).hexdigest()[:16]
+    hashes = pd.util.hash_array(ids.to_numpy(object), hash_key=key, categorize=False)
     priority = (hashes + 0.5) / 2.0**64 / sizes
     threshold = np.partition(priority, n)[n]
     return JudgeSample(priority < threshold, np.minimum(sizes * threshold, 1))
+
+
+def sample_to_draw_in(frame: pd.DataFrame, rounds: Rounds, n: int) -> JudgeSample | None:
+    """The further judges' sample, while it has room for `n` labels, or else the judge's own."""
+    second = SampleColumns(frame).evidence_sample()
+    if second and MOST * np.count_nonzero(second.selected & (rounds.number == 0)) > n:
+        return second
+    return SampleColumns(frame).judge_sample()
 
 
 def chances_within(

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import bdtr, bdtrc
 
 from trueup.validation.table.columns import Floats, Ints, Mask
 from trueup.validation.table.rounds import Carried, Rounds, even_share, odds
@@ -57,7 +57,8 @@ def unrelated(first: NDArray[Any], second: NDArray[Any]) -> bool:
         return False
     count, differ = codes.max() + 1, codes[0] != codes[1]
     lost, gained = (np.bincount(each[differ], minlength=count) for each in codes)
-    if count * bdtr(np.minimum(lost, gained), lost + gained, 0.5).min() < _SHIFT_BY_CHANCE:
+    chances = scipy.special.bdtr(np.minimum(lost, gained), lost + gained, 0.5)
+    if count * chances.min() < _SHIFT_BY_CHANCE:
         return True
     shares = [np.bincount(each, minlength=count) / len(each) for each in codes]
     return bool(differ.mean() > (1 - _LEAST_KAPPA) * (1 - shares[0] @ shares[1]))
@@ -100,7 +101,8 @@ class Round:
         unseen = (self.unshown > 0) & ~np.broadcast_to(seen, len(self.rows))
         expected = self.inclusion[changed].sum() / self.inclusion.sum()
         hit = np.count_nonzero(changed[self.rows] & unseen)
-        chosen = hit and bdtrc(hit - 1, int(unseen.sum()), min(expected, 1)) < _BY_CHANCE
+        chance = scipy.special.bdtrc(hit - 1, int(unseen.sum()), min(expected, 1))
+        chosen = hit and chance < _BY_CHANCE
         if wear > WORN_OUT or (chosen and self.inclusion[self.rows].min() < 1):
             unseen[:] = False
         part = unseen.sum() / max(np.count_nonzero(self.unshown), 1)

@@ -385,3 +385,8 @@ def _refuse(
                 f"{at(frame, name, rows)}: {value!r} is not an answer. "
                 f"{suggest(value, known.values())}{fix}"
             )
+
+
+def empty_cells(frame: pd.DataFrame, name: str) -> Mask:
+    values = column(frame, name)
+    return values.isna().to_numpy() | holds(values, "")

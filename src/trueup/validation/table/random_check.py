@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc
+import scipy
 
 from trueup.core.errors import InputError
 from trueup.validation.table.columns import Ints, Mask, column, factorized
@@ -24,8 +24,8 @@ def check_random(
     ]
     for name, what, overall, labelled in found:
         hits = labelled * draws
-        above = betainc(hits, draws - hits + 1, overall) if hits else 1.0
-        below = betainc(draws - hits, hits + 1, 1 - overall) if labelled < 1 else 1.0
+        above = scipy.special.betainc(hits, draws - hits + 1, overall) if hits else 1.0
+        below = scipy.special.betainc(draws - hits, hits + 1, 1 - overall) if labelled < 1 else 1.0
         if min(above, below) < FALSE_ALARM / (2 * len(found)):
             raise InputError(
                 f"the labels are declared random, but {name!r} is {what} in {labelled:.0%} of the "

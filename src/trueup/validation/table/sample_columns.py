@@ -1,6 +1,7 @@
 """The columns in which a table records its sample. No other code reads or writes them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,6 +19,7 @@ from trueup.validation.table.columns import (
     at,
     categories,
     column,
+    empty_cells,
     factorized,
     flags,
 )
@@ -29,6 +31,7 @@ _ROUND, _ORDER, PART, _TUNED = "sample_round", "sample_order", "sample_part", "s
 _RUN, CLUSTER = "sample_run", "sample_cluster"  # of a table that pools several runs
 _SHARE, _UNSHOWN, _WEAR = "sample_share", "sample_unshown", "sample_wear"
 _JUDGED, _JUDGED_INCLUSION = "sample_judged", "sample_judged_inclusion"
+_SECOND, _SECOND_INCLUSION = "sample_evidence", "sample_evidence_inclusion"
 _RESTORE = "the row is in the sample, but this cell does not say how. Restore what `sample` wrote."
 
 
@@ -42,20 +45,28 @@ class JudgeSample(NamedTuple):
 
     selected: Mask
     inclusion: Floats  # of every item
+    runs: tuple[Ints, ...] = ()  # the rows of each pooled run
 
     @property
     def size(self) -> int:
         return int(np.count_nonzero(self.selected))
 
-    def weights(self, labelled: Ints) -> Floats:
-        """How many of the run's items each one stands for. They add up to the run's size.
+    def weights(self, labelled: Ints | None = None) -> Floats:
+        """How many of the run's items each one stands for. They add up to each run's size.
 
         A labelled item outside the sample stands for none, but its label keeps its own weight.
         The engine divides one by the other, so such an item gets a tiny weight in place of 0.
         """
         weights = self.selected / self.inclusion
-        weights[labelled] = np.maximum(weights[labelled], 1e-12)
-        return np.asarray(weights * (len(weights) / weights.sum()))
+        if labelled is not None:
+            weights[labelled] = np.maximum(weights[labelled], 1e-12)
+        for rows in self.runs or [slice(None)]:
+            weights[rows] /= weights[rows].mean()
+        return np.asarray(weights)
+
+    def known_outside(self, frame: pd.DataFrame, names: Iterable[str]) -> list[str]:
+        """The columns with no gap outside the sample. Others may be filled because of a label."""
+        return [name for name in names if not empty_cells(frame, name)[~self.selected].any()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +75,7 @@ class SampleColumns:
 
     NAMES: ClassVar = (
         *(_SELECTED, INCLUSION, _ROUND, _ORDER, PART, _TUNED),
-        *(_RUN, CLUSTER, _UNSHOWN, _WEAR, _JUDGED, _JUDGED_INCLUSION),
+        *(_RUN, CLUSTER, _UNSHOWN, _WEAR, _JUDGED, _JUDGED_INCLUSION, _SECOND, _SECOND_INCLUSION),
     )
     PATTERN: ClassVar = re.compile("|".join([*NAMES, rf"(?:{INCLUSION}|{_SHARE})_\d+"]))
 
@@ -97,15 +108,34 @@ class SampleColumns:
     def judge_sample(self) -> JudgeSample | None:
         if _JUDGED_INCLUSION not in self.frame.columns:
             return None
-        sample = JudgeSample(self._flags(_JUDGED), self._chances(_JUDGED_INCLUSION))
-        if not (sample.size and sample.inclusion.all()):
-            raise InputError(
-                f"trueup uses the column name {_JUDGED_INCLUSION!r} itself: rename it."
-            )
-        return sample
+        selected, inclusion = self._flags(_JUDGED).copy(), self._chances(_JUDGED_INCLUSION)
+        runs = tuple(self.runs().values())
+        if not inclusion.any():
+            return None
+        for rows in runs or [slice(None)]:
+            if not inclusion[rows].any():  # a pooled run that was graded whole
+                selected[rows] = inclusion[rows] = True
+            elif not (selected[rows].any() and inclusion[rows].all()):
+                raise InputError(
+                    f"the columns {_JUDGED!r} and {_JUDGED_INCLUSION!r} do not describe a judge's "
+                    "sample. If they are your own, rename them; else keep them as exported."
+                )
+        return JudgeSample(selected, inclusion, runs)
+
+    def evidence_sample(self) -> JudgeSample | None:
+        """The smaller part that further judges graded. It lies within the judge's own."""
+        if _SECOND_INCLUSION not in self.frame.columns:
+            return None
+        return JudgeSample(self._flags(_SECOND), self._chances(_SECOND_INCLUSION))
+
+    def with_evidence_sample(self, sample: JudgeSample) -> pd.DataFrame:
+        return self.frame.assign(**{_SECOND: sample.selected, _SECOND_INCLUSION: sample.inclusion})
 
     def with_judge_sample(self, sample: JudgeSample) -> pd.DataFrame:
         return self.frame.assign(**{_JUDGED: sample.selected, _JUDGED_INCLUSION: sample.inclusion})
+
+    def without_judge_sample(self) -> pd.DataFrame:
+        return self.frame.drop(columns=[_JUDGED, _JUDGED_INCLUSION])
 
     def in_part(self, name: str) -> Mask:
         if PART not in self.frame.columns:

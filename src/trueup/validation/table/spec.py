@@ -35,6 +35,8 @@ class TableSpec:
     earlier: str | None = None
     trial: bool = False
     scale: Sequence[float] | None = None
+    # Not a keyword: evidence that is known only on `SampleColumns.evidence_sample` and the labels.
+    sampled_evidence: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "evidence", tuple(map(column_name, listed(self.evidence))))

@@ -64,7 +64,18 @@ def carry(
     same = all(
         np.array_equal(a.unshown, b.unshown) for a, b in zip(apart(before), held, strict=True)
     )
-    return Carry(old, old if same else _with_rounds(old, joined(len(changed), held)), new)
+    kept = old if same else _with_rounds(old, joined(len(changed), held))
+    return Carry(old, _by_labels_alone(kept) if seen else kept, new)
+
+
+def _by_labels_alone(table: LabelledTable) -> LabelledTable:
+    """Without the judge's sample: items that were seen lie in it, and are likelier to change."""
+    columns = SampleColumns(table.frame)
+    if (judged := columns.judge_sample()) is None:
+        return table
+    evidence = judged.known_outside(table.frame, table.spec.evidence)
+    table = table.with_frame(columns.without_judge_sample())
+    return table.with_spec(evidence=evidence, earlier=None, trial=True)
 
 
 def with_round(table: LabelledTable, added: Round) -> pd.DataFrame:
@@ -89,7 +100,9 @@ def without_carried(table: LabelledTable) -> LabelledTable:
     if human is None or not carried.any() or (table.answers().truth[~carried] != EMPTY).any():
         return table
     drawn = [name for name in frame.columns if SampleColumns.PATTERN.fullmatch(name)]
-    return table.with_frame(frame.drop(columns=drawn).assign(**{human: None}))
+    bare = SampleColumns(frame.drop(columns=drawn).assign(**{human: None}))
+    judged = SampleColumns(frame).judge_sample()
+    return table.with_frame(bare.with_judge_sample(judged) if judged else bare.frame)
 
 
 def _id(old: pd.DataFrame, new: pd.DataFrame, pair: Pair) -> str | bool:

@@ -83,6 +83,9 @@ def notes(analysis: Analysis) -> Iterator[str]:
             f"The figures use the verdicts on a random sample of {judged.size:,} items. They are "
             f"for all {analysis.items:,} items, and the intervals allow for that sample."
         )
+    if reading.sampled:
+        size = np.count_nonzero(reading.sampled.expansion)
+        yield f"Another judge's verdicts on a random sample of {size:,} items are evidence."
     if reading.trial:
         yield (
             "Only sampled items were judged, so the judge's figures come from the weighted labels "
