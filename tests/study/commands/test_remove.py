@@ -2,6 +2,7 @@ import io
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from support.clones import clone, commit, exchange, figures, files_with
 from support.provider import Provider, Reply
@@ -18,6 +19,8 @@ from support.studies import (
 from support.studio import Annotator, project_id, studio  # noqa: F401
 
 from trueup import InputError, Study
+from trueup.data.files import read_rows
+from trueup.data.spreadsheets import write_table
 from trueup.study.outputs import write_page
 from trueup.study.state.leakage import leakage
 from trueup.study.state.record import QuestionRecord
@@ -225,3 +228,67 @@ def test_a_personal_item_leaves_the_label_studio(tmp_path, studio):  # noqa: F81
     assert files_with(studio.folder, SECRET) == files_with(tmp_path, SECRET) == []
     assert len(person.export(project)) == 2
     assert study.pull().new == 0
+
+
+@pytest.fixture
+def personal(tmp_path):
+    """A small study, and its items. The one with the id i7 names a person."""
+    study, frame = make_study(tmp_path / "ann"), items(12)
+    frame.loc[7, "text"] = f"I am {SECRET}"
+    study.add(frame, run="v1", judge="gpt")
+    return study, frame
+
+
+def test_an_erased_item_stays_out_under_any_name_of_its_run(personal):
+    study, frame = personal
+    study.remove(item="i7")
+    assert study.add(frame[["id", "truth"]], run="v1", human="truth").labels == 11
+    study.rename("v1", "first")
+    assert study.add(frame, run="v1").items == 11
+    study.remove(run="*", yes=True)
+    assert study.add(frame, run="v2").items == 11
+    assert files_with(study.path, SECRET) == []
+    assert study.add(frame.replace({f"I am {SECRET}": "Hello"}), run="v3").items == 12
+
+
+def test_an_item_that_was_left_in_one_run_can_be_in_later_ones(personal):
+    study, frame = personal
+    study.add(frame, run="v2")
+    study.remove(item="i7", run="v1")
+    assert [study.add(frame, run=run).items for run in ("v1", "v3")] == [11, 12]
+
+
+@pytest.mark.slow
+def test_an_erased_item_goes_from_a_run_that_another_clone_added(personal):
+    ann, frame = personal
+    commit(ann, with_text=True)
+    bob = clone(ann, "bob")
+    bob.add(frame, run="v2", judge="gpt")
+    bob.sample(12)
+    bob.remove(item="i8", run="v1")  # the next line of the same file of text
+    bob.sync(with_text=True)
+    ann.remove(item="i7")
+    exchange(ann, bob)
+    for study in (ann, bob):
+        assert study.status().runs == {"v1": 10, "v2": 11}
+        assert files_with(study.path, SECRET) == []
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_sheet_loses_the_item_and_keeps_the_other_answers(personal, suffix):
+    study, frame = personal
+    study.sample(12)
+    study.push(sheet=(sheet := study.path / f"sheet{suffix}"))
+    study.push(sheet=study.path / "tasks.json")
+    rows = pd.DataFrame([row for _, row in read_rows(sheet)]).assign(bad="no")
+    rows = rows.sort_values("text", ignore_index=True)  # so the item is first, with the name
+    rows.loc[0, ["annotator", "bad (reason)"]] = "Ann", f"{SECRET} is rude"
+    rows.loc[1, "bad (reason)"] = "=fine, é"
+    write_table(rows, sheet)
+    study.remove(item="i7")
+    assert files_with(study.path, SECRET) == [] and SECRET not in str(list(read_rows(sheet)))
+    assert "i8 " in (study.path / "tasks.json").read_text()
+    assert study.pull(sheet).answers == 11
+    labels = [each.label for each in study.store.labels.current(study.run())]
+    assert {each.annotator for each in labels} == {"ann"}
+    assert {each.reason for each in labels} == {"", "=fine, é"}

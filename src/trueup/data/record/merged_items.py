@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from trueup.core.questions import digest
 from trueup.data.record.changes import Change
 from trueup.data.record.columns import without_text
 from trueup.data.record.lines import Line
@@ -12,6 +13,12 @@ from trueup.data.store import Store
 from trueup.data.store.sharing import REMOVED
 
 RENAMED = "run renamed"  # a kind of event
+ERASED = "erased"  # the kind that keeps a removed item out of its "run" or, with none, of all
+
+
+def erased_id(id: str) -> str:
+    """Knows an id again, without holding it: it may itself be personal."""
+    return digest("erased", id)
 
 
 def _suffixed(name: str, uid: str) -> str:
@@ -35,13 +42,24 @@ class Removals:
     def __init__(self, events: Sequence[tuple[Change, Line]]) -> None:
         self.by: dict[str, list[set[str]]] = defaultdict(list)  # the changes with each removal
         self.erased: set[str] = set()  # rows that must leave no text
+        self._contents: dict[str, list[tuple[str | None, set[str]]]] = defaultdict(list)
         holders: dict[str, set[str]] = defaultdict(set)
         for change, event in events:
+            if event["kind"] == ERASED and "run" not in (detail := event["detail"]):
+                holders[event["event"]].add(change.name)
+                self._contents[detail["content"]].append((detail["id"], holders[event["event"]]))
             if event["kind"] == REMOVED:
                 for uid in () if event["event"] in holders else event["detail"]["uids"]:
                     self.by[uid].append(holders[event["event"]])
                 holders[event["event"]].add(change.name)
                 self.erased.update(event["detail"]["uids"] if event["detail"]["erase"] else ())
+
+    def notice(self, item: Line) -> None:
+        """An erased item also goes from a run that another clone added meanwhile."""
+        for id, holders in self._contents.get(item["content"], ()):
+            if id in (None, erased_id(item["id"])):
+                self.by[item["item"]].append(holders)
+                self.erased.add(item["item"])
 
     def apply(self, uid: str, change: Change, view: Change | None = None) -> bool:
         """Whether the change's mention of the row is void: now, or for the author of `view`."""
@@ -146,6 +164,7 @@ class MergedItems:
             for line in change.lines("items"):
                 uid, id, run = line["item"], line["id"], self.run(line["run"], change)
                 self._listed[change, line["run"]].append(uid)
+                self.removals.notice(line)
                 holder, held_by = ids.get((line["run"], id), (change.name, uid))
                 if not (clash := held_by != uid and holder not in change.known):
                     ids[line["run"], id] = change.name, uid

@@ -19,6 +19,8 @@ from trueup.data.record.lines import Line
 from trueup.data.store import Store
 
 _TEXT = "text"
+# Two clones may delete neighbouring lines. Git then keeps both, and the next sync deletes both.
+_MERGE = b"*.jsonl merge=union\n"
 
 
 @dataclass
@@ -94,6 +96,7 @@ class TextFiles:
 
     def _save(self, path: Path, body: bytes) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / ".gitattributes").write_bytes(_MERGE)
         with replacing(path) as draft:
             draft.write_bytes(body)
         self.files = dict(sorted((self.files | {path: body}).items()))

@@ -15,7 +15,7 @@ class Removed(Rendered):
     Attributes:
         runs: those that lose something.
         whole_runs: those of them that go.
-        erased: the items' text goes from the cache, pages and Label Studio too.
+        erased: the items' text goes from the cache, pages, sheets and Label Studio too.
         shared: the study has a record.
     """
 
@@ -48,8 +48,9 @@ def _removed(done: Removed) -> Iterator[Block]:
     yield from map(Note, done.notes)
     if done.erased and not done.dry_run:
         yield Text(
-            "Its text is gone from the store, the cache, the study's Label Studio and trueup's "
-            "pages in this folder. Check your data files, exports and git's history yourself."
+            "Its text is gone from the store, the cache, the study's Label Studio, and trueup's "
+            "pages and sheets in this folder. Check your data files, exports and git's history "
+            "yourself."
         )
     if done.shared and not done.dry_run:
         yield Text("Run `trueup sync` and commit record/, so that other clones remove it too.")

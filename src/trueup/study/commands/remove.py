@@ -9,7 +9,7 @@ from trueup.core.errors import InputError, suggest
 from trueup.data.contents import content_hash
 from trueup.data.record.changes import FOLDER
 from trueup.data.record.export import Export
-from trueup.data.record.merged_items import keep_names
+from trueup.data.record.merged_items import ERASED, erased_id, keep_names
 from trueup.data.record.private import TextFiles
 from trueup.data.store.items import Run
 from trueup.data.store.removal import Removal, Selection
@@ -17,11 +17,11 @@ from trueup.labeling.annotators import file_name
 from trueup.report.format import clipped, count
 from trueup.report.pages.remove import Removed
 from trueup.study.state import erasure
-from trueup.study.state.added_again import ERASED, erased_name
 from trueup.study.state.kept_leakage import keep_leakage
 from trueup.study.state.labels import versions
 from trueup.study.state.lineage import twin_keys
 from trueup.study.state.locks import renumbering
+from trueup.study.state.removed_tasks import noting_removed_tasks
 from trueup.study.state.without_text import record_columns
 from trueup.study.workspace import StrPath, Workspace
 
@@ -40,8 +40,8 @@ def remove(
     """Remove a `run`, what a `file` added, the verdicts imported as `judge`, or an `item` by id.
 
     With any of the last three, `run` limits it to that run. An item's text is also erased from the
-    cache, trueup's pages and the study's Label Studio. Labels are deleted only if `yes` is true.
-    `dry_run` only says what would go.
+    cache, the study's pages and sheets, and its Label Studio. Labels are deleted only if `yes` is
+    true. `dry_run` only says what would go.
     """
     ids = [str(item)] if isinstance(item, str | int) else list(map(str, item))
     named = [bool(ids), file is not None, judge is not None]
@@ -161,7 +161,7 @@ def _described(study: Workspace, chosen: Selection, erase: bool) -> Removed:
     runs = [run for run in store.items.runs() if run.key in touched]
     if not runs:
         raise InputError("All that it added has already been removed.")
-    if erase and (twins := _twins(study, chosen.items)):
+    if erase and (twins := [f"{id} in {run}" for run, id, _ in _twins(study, chosen.items)]):
         notes.append(f"These items show the same text, and stay: {clipped(', '.join(twins), 200)}.")
     if losing := ", ".join(_losing_labels(study, chosen)):
         notes.append(
@@ -194,19 +194,35 @@ def _losing_labels(study: Workspace, chosen: Selection) -> Iterator[str]:
                 yield run.name
 
 
-def _twins(study: Workspace, keys: set[int]) -> list[str]:
+def _twins(study: Workspace, keys: set[int]) -> list[tuple[str, str, str]]:
+    """The run, id and content of each other item that shows the same."""
     items, show = study.store.items, study.settings.items.show
     contents = {content_hash(item.record, show) for item in items.get(keys).values()}
     return [
-        f"{item.id} in {run.name}"
+        (run.name, item.id, content)
         for run in items.runs()
         for item in items.stream(run)
-        if item.key not in keys and content_hash(item.record, show) in contents
+        if item.key not in keys and (content := content_hash(item.record, show)) in contents
     ]
 
 
+def _keep_out(study: Workspace, runs: list[Run], keys: set[int]) -> None:
+    """Keep the items from being added again: to any run, unless the user left them in one."""
+    store, settings = study.store, study.settings.items
+
+    def known_by(id: str, content: str) -> dict[str, str | None]:
+        return {"id": erased_id(id) if settings.id else None, "content": content}
+
+    staying = [known_by(id, content) for _, id, content in _twins(study, keys)]
+    for run in runs:
+        for item in store.items.get(keys & store.items.ids(run).keys()).values():
+            name = known_by(item.id, content_hash(item.record, settings.show))
+            where = {"run": run.name} if name in staying else {}
+            store.db.record(ERASED, show=settings.show, **name, **where)
+
+
 def _delete(study: Workspace, chosen: Selection, *, erase: bool) -> list[str]:
-    store, settings, removal = study.store, study.settings.items, Removal(study.store.db)
+    store, removal = study.store, Removal(study.store.db)
     touched, export = removal.runs_of(chosen), Export(store, record_columns(study))
     texts = TextFiles(study.path / FOLDER)
     runs = [run for run in store.items.runs() if run.key in touched]
@@ -214,12 +230,11 @@ def _delete(study: Workspace, chosen: Selection, *, erase: bool) -> list[str]:
     keep_names(store)
     for run in runs:
         export.identify(run)
-        own = store.items.get(chosen.items & store.items.ids(run).keys() if erase else ())
-        for item in own.values():
-            name = erased_name(settings.id and item.id, content_hash(item.record, settings.show))
-            store.db.record(ERASED, run=run.name, name=name, show=settings.show)
+    if erase:
+        _keep_out(study, runs, chosen.items)
     notes = erasure.begin(study, chosen.items, texts) if erase else []
-    removal.delete(chosen, erase=erase)
+    with noting_removed_tasks(study):
+        removal.delete(chosen, erase=erase)
     uids = {export.uids["items"][key] for key in chosen.items}
     texts.drop(lambda line: line["item"] in uids)
     return notes

@@ -1,20 +1,20 @@
 """Adding a file whose items the study already knows: from record/, or because they were removed."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from trueup.core.questions import digest
 from trueup.data.contents import content_hash, has_text
-from trueup.data.fields import NO_TEXT, field
+from trueup.data.fields import MISSING, NO_TEXT, field
 from trueup.data.record.columns import hashed
+from trueup.data.record.merged_items import ERASED, erased_id
 from trueup.data.store.items import Run
 from trueup.data.transcripts import text
 from trueup.data.values import Record, Row
+from trueup.report.format import count
 from trueup.study.state.without_text import data_files, record_columns
 from trueup.study.workspace import Workspace
-
-ERASED = "erased"  # the kind of event that keeps a removed item out of its run
 
 
 def run_awaiting(study: Workspace, file: Path) -> str | None:
@@ -24,24 +24,38 @@ def run_awaiting(study: Workspace, file: Path) -> str | None:
     return found[0].name if len(found) == 1 else None
 
 
-def erased_name(id: str | None, content: str) -> str:
-    """Knows an item again, without its id, which may itself be personal."""
-    return digest("erased", id, content)
+class WithoutErased:
+    """A file's rows, less those of items that `remove --item` erased."""
+
+    def __init__(self, study: Workspace, run: str, rows: Callable[[], Iterator[Row]]) -> None:
+        self.rows, self.settings, self.left_out = rows, study.settings.items, set[int]()
+        self.erased: dict[str | None, list[Record]] = defaultdict(list)
+        for event in study.store.db.events(ERASED):
+            if event.detail.get("run", run) == run:
+                self.erased[event.detail["id"]].append(event.detail)
+
+    def __call__(self) -> Iterator[Row]:
+        return filter(self._stays, self.rows()) if self.erased else self.rows()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        note = f"Left out {count(len(self.left_out), 'row')} that `trueup remove --item` erased."
+        return (note,) if self.left_out else ()
+
+    def _stays(self, row: Row) -> bool:
+        (number, record), column = row, self.settings.id
+        id = erased_id(text(field(record, column)).strip()) if column else None
+        for each in self.erased.get(id, ()):
+            # A file of verdicts or labels may hold just the ids.
+            bare = id and all(field(record, name, MISSING) is MISSING for name in each["show"])
+            if bare or content_hash(record, each["show"]) == each["content"]:
+                self.left_out.add(number)
+                return False
+        return True
 
 
-def without_erased(
-    study: Workspace, run: str, rows: Callable[[], Iterator[Row]]
-) -> Callable[[], Iterator[Row]]:
-    """The rows, less those of items that `remove --item` took out of the run."""
-    events = [e.detail for e in study.store.db.events(ERASED) if e.detail["run"] == run]
-    names, shows = {e["name"] for e in events}, {tuple(e["show"]) for e in events}
-    column = study.settings.items.id
-
-    def is_erased(record: Record) -> bool:
-        id = text(field(record, column)).strip() if column else None
-        return any(erased_name(id, content_hash(record, show)) in names for show in shows)
-
-    return (lambda: (row for row in rows() if not is_erased(row[1]))) if events else rows
+def without_erased(study: Workspace, run: str, rows: Callable[[], Iterator[Row]]) -> WithoutErased:
+    return WithoutErased(study, run, rows)
 
 
 def recorded_hash(study: Workspace, run: Run) -> Callable[[Record], bytes] | None:

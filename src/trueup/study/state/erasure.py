@@ -1,10 +1,12 @@
-"""Leaving no text of an item that is removed: in the store, the cache, pages or Label Studio."""
+"""Leaving no text of a removed item: in the store, the cache, pages, sheets or Label Studio."""
 
 import html
 import json
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
+from pathlib import Path
 
 from trueup.data.contents import content_hash, has_text
 from trueup.data.record.private import TextFiles
@@ -12,6 +14,7 @@ from trueup.data.store.removal import Removal
 from trueup.data.transcripts import turns
 from trueup.judges.cache import Replies
 from trueup.judges.replies import WRITTEN
+from trueup.labeling.sheet_erasure import erase_rows
 from trueup.labeling.studio_erasure import erase_tasks
 from trueup.study.workspace import Workspace
 
@@ -67,8 +70,8 @@ def begin(study: Workspace, keys: Collection[int], shared: TextFiles) -> list[st
     _delete_pages(study, _Passages([*texts, *reasons]), [item.id for item in items])
     if tasks:
         notes.append(
-            "It was sent to annotators. In a sheet, or on a Label Studio other than the study's "
-            f"own, delete these tasks yourself: {', '.join(tasks)}."
+            "It was sent to annotators. In sheets outside the study's folder, or on a Label Studio "
+            f"other than its own, delete these tasks yourself: {', '.join(tasks)}."
         )
     return notes
 
@@ -84,8 +87,16 @@ def finish(study: Workspace) -> None:
             kept = {reason for *_, reason in store.sharing.verdict_reasons()}
             replies.keep_reasons(kept, text_only=WRITTEN)
     erase_tasks(study.private / "studio", _pending(study))
+    erase_rows(_files(study), _pending(study))
     Removal(store.db).compact()
     store.sharing.set_local(_PENDING, "")
+
+
+def _files(study: Workspace) -> Iterator[Path]:
+    """Those in the study's folder, without hidden folders such as .git and .venv."""
+    for folder, inner, names in os.walk(study.path):
+        inner[:] = [name for name in inner if not name.startswith(".")]
+        yield from filter(Path.is_file, (Path(folder, name) for name in names))
 
 
 def _pending(study: Workspace) -> list[str]:
@@ -120,10 +131,9 @@ def _clear_judges(
 
 def _delete_pages(study: Workspace, passages: _Passages, ids: list[str]) -> None:
     """Those of trueup's pages in the study's folder that quote the items or name them."""
-    named = re.compile("|".join(rf">\s*{re.escape(html.escape(id))}\s*[<:]" for id in ids))
-    for path in study.path.rglob("*.htm*"):
-        page = path.read_text("utf-8", "replace") if path.is_file() else ""
-        if _OUR_PAGE in page:
+    named = re.compile("|".join(rf"[>/]\s*{re.escape(html.escape(id))}\s*[<:]" for id in ids))
+    for path in (path for path in _files(study) if path.suffix.lower() in (".htm", ".html")):
+        if _OUR_PAGE in (page := path.read_text("utf-8", "replace")):
             words = html.unescape(re.sub(r"<[^>]*>", " ", page))
             if named.search(page) or passages.are_in(words):
                 path.unlink()
