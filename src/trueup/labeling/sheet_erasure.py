@@ -30,9 +30,9 @@ def _rows(path: Path, keys: set[str]) -> list[Mapping[str, object]]:
     """All rows, if it is a sheet that has one of the tasks."""
     with suppress(InputError):  # not a table
         first = next(read_rows(path), (0, {}))[1]
-        if all(isinstance(field(first, name), str) for name in (TASK, TEXT)):
-            if any(fold(field(row, TASK)) in keys for _, row in read_rows(path)):
-                return [row for _, row in read_rows(path)]
+        ours = all(isinstance(field(first, name), str) for name in (TASK, TEXT))
+        if ours and any(fold(field(row, TASK)) in keys for _, row in read_rows(path)):
+            return [row for _, row in read_rows(path)]
     return []
 
 

@@ -276,7 +276,7 @@ def test_an_erased_item_goes_from_a_run_that_another_clone_added(personal):
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 def test_a_sheet_loses_the_item_and_keeps_the_other_answers(personal, suffix):
-    study, frame = personal
+    study, _ = personal
     study.sample(12)
     study.push(sheet=(sheet := study.path / f"sheet{suffix}"))
     study.push(sheet=study.path / "tasks.json")
