@@ -1,14 +1,15 @@
 """How fast `trueup judge` is, as a whole process, beside other judge runners.
 
-python benchmarks/judge_speed.py [cached] [one] [cores] [limit] [memory] [--peers DIR] [--scale 1]
+python benchmarks/judge_speed.py [cached one cores limit memory job] [--peers DIR] [--scale 1]
 
 The mock provider and the peers' drivers are in benchmarks/runners. DIR holds a virtual
-environment for each peer, as listed in run_peers.sh there.
+environment for each peer, as listed in run_peers.sh there. `job` needs only autoevals.
 """
 
 import argparse
 import json
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -31,6 +32,7 @@ positive = "fail"
 model = "openai/gpt-4o-mini"
 api_base = "{url}"
 """
+STAKES = 'costs.cell = [{ truth = "fail", cost = 0.1, per = "value" }]\n'
 SLOW_PEERS = ("deepeval", "phoenix", "pydantic", "inspect")
 
 
@@ -195,6 +197,42 @@ def memory(scale, peers):
     show("trueup, streaming", runs[1], f"{growth:.2f} times the memory, for flat", growth < 1.1)
 
 
+def job(scale, peers):
+    """From a file of a million items to verdicts: `add`, then `judge --sample` on 2% by stakes."""
+    import common
+
+    from trueup import Study
+
+    items, dice = round(1_000_000 * scale), random.Random(0)
+    calls, trueup = items // 50, [sys.executable, "-m", "trueup"]
+    with tempfile.TemporaryDirectory() as name:
+        settings = SETTINGS.format(rubric=common.RUBRIC, url=common.BASE) + STAKES
+        Path(name, "trueup.toml").write_text(settings.replace("[items]", '[items]\nid = "id"'))
+        with Path(name, "items.csv").open("w") as file:
+            file.write("id,question,answer,value\n")
+            for n, (question, answer) in enumerate(map(common.item, range(items))):
+                file.write(f"{n},{question},{answer},{dice.lognormvariate(5, 1):.2f}\n")
+        common.mock("/control", {})
+        added = timed([*trueup, "add", "items.csv"], name, items)
+        judged = timed([*trueup, "judge", "--sample", calls], name, calls)
+        store = Study(name).store
+        (run,), (version,) = store.items.runs(), store.verdicts.versions()
+        answers = dict(store.verdicts.columns(version, run, "answer"))
+        assert len(answers) == calls == common.mock("/stats")["count"]
+        for key, item in store.items.get(answers).items():
+            assert answers[key] == ("pass" if int(item.id) % 4 else "fail")
+    seconds = added.seconds + judged.seconds
+    show("trueup, `add`", added, f"{added.seconds:.1f} s")
+    show("trueup, `judge --sample`", judged, f"{judged.seconds:.1f} s; {seconds:.1f} s in all")
+    if peers:
+        other, rate = peer("autoevals", calls, peers)
+        whole = other.seconds + (items - calls) / rate
+        result = (
+            f"{whole:,.0f} s if scaled to all {items:,}; trueup took {seconds / whole:.3f} of it"
+        )
+        show("autoevals", other, f"{result}, for 0.1", seconds <= whole / 10)
+
+
 @contextmanager
 def mock():
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -214,7 +252,7 @@ def mock():
 
 
 if __name__ == "__main__":
-    rows = {row.__name__: row for row in (cached, one, cores, limit, memory)}
+    rows = {row.__name__: row for row in (cached, one, cores, limit, memory, job)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", default=list(rows), help=", ".join(rows))
     parser.add_argument("--peers", type=Path)

@@ -54,12 +54,14 @@ SCHEMA = {
 }
 
 
-def items(n=N):
-    """Distinct (question, answer) pairs of about 1 KB; every fourth should fail."""
+def item(i):
+    """A distinct (question, answer) pair of about 1 KB; every fourth should fail."""
     text = "The parcel left the depot on Monday and reached the customer two days later. " * 12
-    return [
-        (f"Where is order {i}?", f"{text}ITEM-{'OK' if i % 4 else 'BAD'} {i}") for i in range(n)
-    ]
+    return f"Where is order {i}?", f"{text}ITEM-{'OK' if i % 4 else 'BAD'} {i}"
+
+
+def items(n=N):
+    return list(map(item, range(n)))
 
 
 def messages(item):

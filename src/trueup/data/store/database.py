@@ -51,9 +51,9 @@ class Database:
             self._connection = self._open_read_only() if self.read_only else _connect(path.as_uri())
         weakref.finalize(self, self._connection.close)
         self.run("PRAGMA foreign_keys = ON")
-        self.run("PRAGMA cache_size = -65536")
         if self._version() < len(MIGRATIONS):
             self._migrate()
+        self.run("PRAGMA cache_size = -65536")  # in KB, which needs the final page size
         self.run(f"PRAGMA query_only = {self.read_only}")
 
     def _open_read_only(self) -> sqlite3.Connection:

@@ -34,7 +34,7 @@ def columns(file: Any) -> list[str]:
 def _batch_rows(file: Any) -> int:
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     row: int = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
-    return min(256, limits.BATCH // max(row, 1) + 1)
+    return min(256, limits.BATCH // 4 // max(row, 1) + 1)  # a batch is held in several forms
 
 
 def rows(path: Path) -> Iterator[Row]:
