@@ -269,18 +269,22 @@ def _digits(
     def rounds_onto_another(x: float, p: int) -> bool:
         return any(abs(x - o) > _NOISE and round(x, p) == round(o, p) for o in others)
 
+    def kept_apart(x: float, p: int) -> int:
+        while rounds_onto_another(x, p):
+            p += 1
+        return p
+
     def out_of_order() -> bool:
-        pairs = combinations(zip(figures, map(round, figures, places), strict=True), 2)
+        rounded = map(round, figures, map(kept_apart, figures, places))
+        pairs = combinations(zip(figures, rounded, strict=True), 2)
         return any(_order(x, y) != _order(a, b) for (x, a), (y, b) in pairs)
 
     while out_of_order() and min(places) < 9:
         places = [max(p, min(places) + 1) for p in places]
-    texts = []
-    for x, p in zip(figures, places, strict=True):
-        while rounds_onto_another(x, p):
-            p += 1
-        texts.append(f"{round(x, p):{'+' if signed else ''},.{max(p, 0)}f}" if x else "0")
-    return texts
+    return [
+        f"{round(x, p):{'+' if signed else ''},.{max(p, 0)}f}" if x else "0"
+        for x, p in zip(figures, map(kept_apart, figures, places), strict=True)
+    ]
 
 
 def _sign(unit: str) -> str:
