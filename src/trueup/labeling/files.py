@@ -1,7 +1,7 @@
 """Labelling with no API access: write a sheet or an import file, and read it back filled."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from trueup.core.errors import InputError
@@ -9,6 +9,7 @@ from trueup.core.records import Label
 from trueup.data.drafts import write_text
 from trueup.data.files import read_text
 from trueup.data.spreadsheets import write_table
+from trueup.data.text import StrPath
 from trueup.labeling import form
 from trueup.labeling.annotations import collect, from_minimal
 from trueup.labeling.queues import Collected, Queue
@@ -39,21 +40,22 @@ def write_sheet(path: Path | str, queues: Sequence[Queue]) -> list[Path]:
 
 
 def read_labels(
-    path: Path | str,
+    path: StrPath,
     queues: Sequence[Queue],
     known: Iterable[Label] = (),
     *,
     folder: Path | None = None,
     encoding: str | None = None,
+    removed: Collection[str] = (),
 ) -> Collected:
     """The labels in a filled sheet, or in a Label Studio export in JSON or JSON-MIN.
 
     `known` holds the labels read so far, oldest first, to detect edits and deletions. A sheet
-    that names nobody is credited to its path from `folder`.
+    that names nobody is credited to its path from `folder`. Rows of `removed` tasks are ignored.
     """
     path = Path(path)
     if path.suffix.lower() != ".json":
-        return read_sheet(path, queues, known, folder or path.parent, encoding)
+        return read_sheet(path, queues, known, folder or path.parent, encoding, removed)
     again = "Export the project again from Label Studio, as JSON."
     tasks = _json(path, encoding)
     if not isinstance(tasks, list) or not all(isinstance(task, dict) for task in tasks):

@@ -292,3 +292,17 @@ def test_a_sheet_loses_the_item_and_keeps_the_other_answers(personal, suffix):
     labels = [each.label for each in study.store.labels.current(study.run())]
     assert {each.annotator for each in labels} == {"ann"}
     assert {each.reason for each in labels} == {"", "=fine, é"}
+
+
+@pytest.mark.parametrize(("removed", "left"), [({"item": "i7"}, 11), ({"run": "v1"}, 1)])
+def test_a_sheet_that_was_sent_before_a_removal_is_still_read(personal, tmp_path, removed, left):
+    study, _ = personal
+    study.sample(12)
+    if "run" in removed:
+        study.add(items(1, first=50), run="v2")
+        study.sample(1)
+    study.push(sheet=(sheet := tmp_path / "sent.csv"))
+    pd.read_csv(sheet).assign(bad="no", annotator="ann").to_csv(sheet, index=False)
+    study.remove(**removed)
+    pulled = study.pull(sheet)
+    assert pulled.answers == left and pulled.counts["removed tasks"] == (12 if left == 1 else 1)

@@ -17,6 +17,7 @@ from trueup.study.state import queues
 from trueup.study.state.hand_picked import queue_hand_picked
 from trueup.study.state.images import fetch_images
 from trueup.study.state.record import QuestionRecord, read_records
+from trueup.study.state.removed_tasks import removed_tasks
 from trueup.study.workspace import StrPath, Workspace
 
 if TYPE_CHECKING:
@@ -128,7 +129,9 @@ def pull(
 
     if file is not None:
         every = [queues.incoming(project) for project in queues.projects(study)]
-        read = labeling.read_labels(Path(file), every, known, folder=study.path, encoding=encoding)
+        read = labeling.read_labels(
+            file, every, known, folder=study.path, encoding=encoding, removed=removed_tasks(study)
+        )
         wanted = {task.key for queue in incoming for task in queue.tasks}  # a sheet mixes runs
         keep(replace(read, labels=[label for label in read.labels if label.task in wanted]))
     else:
