@@ -5,25 +5,33 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-_ROOTS = ("trueup.toml", ".git")
-
 
 def ignore_folder(folder: Path) -> None:
     """Make the folder ignore itself, whatever the .gitignore files above it say."""
-    _add_rule(folder, "*", "Credentials, items and labels stay out of git. Back this folder up.")
+    why = "Credentials, items and labels stay out of git. Back this folder up."
+    _add_rule(folder / ".gitignore", "*", why)
 
 
 def ignore_page(page: Path) -> None:
-    """Name the page in the .gitignore beside it, if it lies in a study or a git repository."""
+    """Keep a page out of git, if it lies in a study or a git repository.
+
+    A clone's own list is used where there is one: lines that two clones add to a .gitignore
+    conflict when they merge.
+    """
     page = page.resolve()
-    if any((folder / name).exists() for folder in page.parents for name in _ROOTS):
-        rule = "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", page.name)
-        _add_rule(page.parent, rule, "A trueup page, which may quote items.")
+    root = next((folder for folder in page.parents if (folder / ".git").exists()), None)
+    if root and os.access(root / ".git" / "info", os.W_OK):
+        file, path = root / ".git" / "info" / "exclude", page.relative_to(root).as_posix()
+    elif root or any((folder / "trueup.toml").exists() for folder in page.parents):
+        file, path = page.with_name(".gitignore"), page.name
+    else:
+        return
+    rule = "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)
+    _add_rule(file, rule, "A trueup page, which may quote items.")
 
 
-def _add_rule(folder: Path, rule: str, why: str) -> None:
-    file, line = folder / ".gitignore", os.fsencode(rule)
-    held = b""
+def _add_rule(file: Path, rule: str, why: str) -> None:
+    line, held = os.fsencode(rule), b""
     with suppress(FileNotFoundError):
         held = file.read_bytes()
     if line not in held.splitlines():

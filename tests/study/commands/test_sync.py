@@ -18,6 +18,7 @@ from support.studies import (
 )
 
 from trueup import InputError, Study
+from trueup.study.outputs import write_page
 from trueup.study.state.leakage import leakage
 from trueup.study.state.record import QuestionRecord
 
@@ -328,3 +329,20 @@ def test_clones_that_sample_several_runs_draw_independently(ann):
     commit(ann)
     first, second = (set(each.sample(40, run="*").ids) for each in (ann, clone(ann, "bo")))
     assert len(first & second) < 20
+
+
+def test_pages_that_two_clones_write_cause_no_conflict(ann):
+    commit(ann)
+    bob = clone(ann, "bob")
+    for study, name in ((ann, "status [1].html"), (bob, "other.html")):
+        write_page(study.status(), study.path / name)
+    exchange(ann, bob)
+    assert ".html" not in git(ann.path, "ls-files")
+
+
+def test_push_in_a_clone_names_the_data_file(ann):
+    commit(ann)
+    bob = clone(ann, "bob")
+    bob.sample(5)
+    with pytest.raises(InputError, match="trueup add week1.csv --run week1"):
+        bob.push(sheet=bob.path / "sheet.csv")

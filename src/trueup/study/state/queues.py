@@ -22,6 +22,7 @@ from trueup.data.transcripts import turns
 from trueup.labeling import Queue, Task
 from trueup.study.state.record import QuestionRecord, RunRecord, read_records
 from trueup.study.state.required_columns import require_shown
+from trueup.study.state.without_text import require_text
 from trueup.study.workspace import Workspace, runs_in
 
 _TITLE = 50  # characters that Label Studio allows
@@ -236,6 +237,8 @@ def outgoing(study: Workspace, run: Run | None, question: str | None) -> list[Qu
     found = []
     for project in served:
         if wanted := [task for task in _mixed(project) if task.key in needed]:
+            for each in project:
+                require_text(study, each, (task.item for task in wanted))
             items = study.store.items.get(task.item for task in wanted)
             tasks = [Task(t.key, turns(items[t.item].record, show), t.annotators) for t in wanted]
             found.append(_as_queue(project, tasks))
