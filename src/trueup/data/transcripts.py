@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -21,8 +22,10 @@ _ROLES = (
     *("tool", "function", "human", "ai", "chatbot"),
 )
 _LANGCHAIN = {"human": "user", "ai": "assistant", "function": "tool"}
-_BODIES = ("content", "parts", "tool_calls", "function_call", "refusal")
+_BODIES = ("content", "parts", "tool_calls", "function_call", "refusal", "blocks")
 _OTHER_BODIES = ("message", "text", "tool_results", "toolCalls", "audio", "error")
+_CALLS = ("tool_calls", "toolCalls", "function_call", "function_calls", "tool_call")
+_ABOUT_MESSAGE = re.compile("meta|usage|kwargs|logprobs|filter", re.IGNORECASE)
 _CALL = re.compile(
     r"(\w+_)?tool_(use|call)|tool-call|function\.call|"
     r"(function|computer|\w+_search|code_interpreter|image_generation|(local_)?shell|apply_patch|mcp)_call"
@@ -32,7 +35,10 @@ _RESULT = re.compile(
 )
 _STEP = re.compile(r"reasoning|compaction|item_reference|mcp_\w+")
 _TEXT = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
-_BESIDE_TEXT = {"text", "content", "thought", "thoughtSignature", "thought_signature", "index"}
+_BESIDE_TEXT = {
+    *("text", "content", "thought", "thoughtSignature", "thought_signature"),
+    *("index", "block_type", "cache_control"),
+}
 _THINKING = ("thinking", "reasoning", "redacted_thinking")
 _BLOCK_TYPES = ("text", "tool_use", "tool_result", "thinking", "image", "image_url", "tool-call")
 _CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId")
@@ -188,18 +194,23 @@ def _message(entry: Any) -> Message | None:
         return None
     if isinstance(role, str) and entry.keys() - {"role", "name"} in ({"content"}, {"parts"}):
         return entry
-    if isinstance(entry.get("from"), str) and entry.keys() == {"from", "value"}:  # ShareGPT
+    if isinstance(entry.get("from"), str) and entry.keys() - {"weight"} == {
+        "from",
+        "value",
+    }:  # ShareGPT
         return {"role": entry["from"], "content": entry["value"]}
     kind = entry.get("type")
     if not isinstance(kind, str):
         return None
+    if kind in _ROLES and isinstance(entry.get("message"), dict):  # the Claude Agent SDK
+        return _message(entry["message"])
     body = entry.get("kwargs") or entry.get("data") or entry  # LangChain has three wrappings
     if kind == "constructor" and isinstance(entry.get("id"), list) and entry["id"]:
         kind = str(entry["id"][-1])
     name = kind.removesuffix("Chunk").removesuffix("Message").lower()
     if isinstance(body, dict) and body.keys() & {"content", "tool_calls"}:
         if name in ("human", "ai", "system", "tool") or (name in _ROLES and name != kind):
-            return {**body, "role": _LANGCHAIN.get(name, name)}
+            return {**body, "role": role or _LANGCHAIN.get(name, name)}
         if name == "function" and "content" in body:
             return {**body, "role": "tool"}
         if name == "chat" and isinstance(body.get("role"), str):
@@ -231,10 +242,11 @@ def _marked_turns(message: Message) -> list[Turn]:
         Turn(role, f"Error: {text(error)}" if error else ""),
     ]
     # LangChain repeats as `tool_calls` the calls that are already among the blocks.
-    called = {tool_name(turn) for turn in said if turn.role == CALL}
-    calls = _listed(message.get("tool_calls") or first(message, "toolCalls", "function_call"))
-    calls += _listed(message.get("invalid_tool_calls"))
-    said += [turn for turn in map(_call, calls) if tool_name(turn) not in called]
+    called = Counter(tool_name(turn) for turn in said if turn.role == CALL)
+    calls = _listed(next(filter(None, map(message.get, _CALLS)), None))
+    for turn in map(_call, calls + _listed(message.get("invalid_tool_calls"))):
+        called[tool_name(turn)] -= 1
+        said += [turn] if called[tool_name(turn)] < 0 else []
     said += map(_result, _listed(message.get("tool_results")))
     joined: list[Turn] = []
     for turn in said:
@@ -243,7 +255,16 @@ def _marked_turns(message: Message) -> list[Turn]:
         elif turn.content:
             joined.append(turn)
     answers = first(message, *_CALL_IDS, "name", "tool_name") if role == RESULT else None
-    return [_paired(turn, turn.call or answers) for turn in joined or [Turn(role, "")]]
+    return [
+        _paired(turn, turn.call or answers) for turn in joined or [Turn(role, _unread(message))]
+    ]
+
+
+def _unread(message: Message) -> str:
+    """What a message with no text holds under names that are not known."""
+    nested = {k: v for k, v in message.items() if v and isinstance(v, list | dict)}
+    rest = {k: v for k, v in nested.items() if k not in _BODIES and not _ABOUT_MESSAGE.search(k)}
+    return text(rest or None)
 
 
 def _sound(message: Message) -> str:
@@ -262,7 +283,8 @@ def _listed(value: Any) -> list[Any]:
 
 def _blocks(message: Message) -> list[Any]:
     """A message's content blocks, with those that some providers keep beside the content."""
-    content = message.get("parts") or message.get("content")  # where both are, parts hold more
+    # Where there are both, parts hold more.
+    content = message.get("parts") or message.get("content") or message.get("blocks")
     if message["role"] != "tool" and _are_blocks(inner := decoded(content)):
         content = inner  # from a log that can store only text
     blocks = content if isinstance(content, list) else [content]
@@ -315,11 +337,11 @@ def _block(role: str, block: Message) -> Turn:
     if kind in _THINKING:
         hidden = ("summary",) if block.get("redacted") else ()
         keys = hidden or ("thinking", "reasoning", "text", "content", "summary")
-        return Turn(REASONING, _flat(first(block, *keys)) or "[not shown]")
+        return Turn(REASONING, _flat(embedded(first(block, *keys))) or "[not shown]")
     if "reasoningContent" in filled:
         thought = field(block, "reasoningContent.reasoningText.text")
         return Turn(REASONING, text(thought) or "[not shown]")
-    is_text = kind in _TEXT or (not kind and filled - {"cache_control"} <= _BESIDE_TEXT)
+    is_text = kind in _TEXT or (not kind and filled <= _BESIDE_TEXT)
     if is_text and block.keys() & {"text", "content", "refusal"}:
         words = text(first(block, "text", "content", "refusal"))
         return Turn(REASONING if block.get("thought") is True else role, words)

@@ -21,6 +21,15 @@ RESPONSE = {"object": "response", "output": [{"type": "message", **YES}]}
         {"request": {"messages": [HI]}, "response": COMPLETION},
         {"request": {"messages": [HI]}, "response": MESSAGE},
         {"request": {"model": "m", "input": "Hi"}, "response": RESPONSE},
+        {"kwargs": {"messages": [HI]}, "response_obj": COMPLETION},
+        {"req": {"json": {"messages": [HI]}}, "rawResponse": {"status": 200, "data": COMPLETION}},
+        {
+            "recordId": 1,
+            "modelInput": {"inputText": "Hi"},
+            "modelOutput": {"results": [{"outputText": "Yes"}]},
+        },
+        {"request": {"inputs": "Hi", "parameters": {}}, "response": [{"generated_text": "Yes"}]},
+        {"messages": [{"type": "user", "message": HI}, {"type": "assistant", "message": MESSAGE}]},
     ],
 )
 def test_message_logs(items, entry):
@@ -138,17 +147,19 @@ def test_no_reply_is_dropped(items, more, rest):
         {"question": "Which?", "choices": [{"text": "A"}], "candidates": [{"name": "B"}]},
         {"key": "a", "response": "Yes"},
         {"id": 1, "messages": [HI, YES], "response": "Yes"},
-        {"id": 1, "messages": [HI], "output": "Yes"},
+        {"id": 1, "messages": [HI], "result": "pass", "judge_response": COMPLETION},
     ],
 )
 def test_a_tables_own_columns_stay_as_they_are(items, row):
     assert items(row, row) == [row, row]
 
 
-def test_a_reply_in_a_column_is_shown_once_whether_or_not_the_column_is_shown(items):
-    [item] = items({"messages": [HI], "response": "Yes", "id": 1, "scores": {}})
+@pytest.mark.parametrize("column", ["response", "output", "completion"])
+def test_a_reply_in_a_column_is_shown_once_whether_or_not_the_column_is_shown(items, column):
+    [item] = items({"messages": [HI], column: "Yes", "id": 1})
+    assert shown(items({"messages": [HI], "response": "Yes", "id": 1, "scores": {}})[0]) == SHOWN
     assert shown(item) == SHOWN
-    assert turns(item, ["messages", "response"]) == [("user", "Hi"), ("response", "Yes")]
+    assert turns(item, ["messages", column]) == [("user", "Hi"), (column, "Yes")]
 
 
 def test_lines_and_blocks_that_were_encoded_twice(items):
@@ -196,3 +207,14 @@ def test_a_batchs_results_are_paired_with_its_requests(items, name):
 def test_a_failed_batch_request_has_nothing_to_show(items, result, cause):
     [item] = items({"custom_id": "1", "body": {"messages": [HI]}}, {"custom_id": "1", **result})
     assert f"its request failed ({cause})" in nothing_to_show(item, ["messages"])
+
+
+def test_a_message_loses_no_call_and_nothing_that_it_holds_in_place_of_text():
+    used = {"type": "tool_use", "name": "f", "input": {"a": 1}}
+    calls = [{"name": "f", "args": {"a": a}} for a in (1, 2)]
+    chat = [YES | {"content": [used], "tool_calls": calls}, YES | {"content": "", "cards": ["A"]}]
+    assert shown({"messages": chat}) == [
+        ("tool call", 'f({"a": 1})'),
+        ("tool call", 'f({"a": 2})'),
+        ("assistant", '{"cards": ["A"]}'),
+    ]

@@ -75,3 +75,24 @@ def test_an_inspect_grader_that_gave_no_grade_leaves_the_item_unjudged(items):
 def test_an_output_that_no_message_holds_is_shown(items):
     [item] = items({"eval": HEADER, "samples": [sample(1) | {"output": {"completion": "42"}}]})
     assert turns(item, ["messages"])[1:] == [("assistant", "Yes"), ("assistant", "42")]
+
+
+def test_an_agent_that_ran_as_a_tool_is_shown_before_its_result(items):
+    asks = {"role": "assistant", "tool_calls": [{"id": "c", "function": "ask", "arguments": {}}]}
+    model = {"event": "model", "input": [], "input_refs": [[1, 2]]}
+    events = [
+        {"event": "tool", "id": "c", "function": "ask", "agent_span_id": "agent"},
+        {"event": "span_begin", "id": "step", "parent_id": "agent"},
+        model | {"span_id": "step", "output": {"choices": [{"message": YES}]}},
+        model | {"span_id": "scorer", "output": {"choices": [{"message": HI}]}},
+    ]
+    chat = [HI, asks, {"role": "tool", "tool_call_id": "c", "content": "Yes"}, YES]
+    stored = {"messages": [HI, HI | {"content": "Is it?"}]}
+    logged = {"id": 1, "messages": chat, "events": events, "events_data": stored}
+    [item] = items({"eval": HEADER, "samples": [logged]})
+    assert turns(item, ["messages"])[1:5] == [
+        ("tool call", "ask({})"),
+        ("sub-agent input", "Is it?"),
+        ("sub-agent reply", "Yes"),
+        ("tool result", "Yes"),
+    ]

@@ -5,6 +5,7 @@ import pytest
 
 from trueup.data.fields import field
 from trueup.data.files import read_rows
+from trueup.data.logs.openinference import chat
 from trueup.data.transcripts import turns
 
 SHOWN = [
@@ -137,3 +138,11 @@ def test_annotations(items):
     [item] = items(exported(dotted)[0] | {"annotations": notes})
     found = [field(item, f"{name}.value") for name in ("scores.a", "labels.a", "scores.b")]
     assert (found, field(item, "scores.b.score")) == (["bad", "good", None], None)
+
+
+def test_a_tool_call_that_is_also_a_content_block_is_shown_once():
+    call = {"tool_call.function.name": "f", "tool_call.function.arguments": "{}"}
+    known = {"contents.0.message_content.type": "tool_use"}
+    known |= {f"{at}.0.{key}": v for at in ("contents", "tool_calls") for key, v in call.items()}
+    said = chat({f"llm.output_messages.0.message.{key}": v for key, v in known.items()}, "output")
+    assert turns({"said": said}, ["said"]) == [("tool call", "f({})")]

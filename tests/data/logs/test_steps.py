@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
-from trueup.data.logs.steps import Step, moment, transcript
+from trueup.data.logs.steps import transcript
+from trueup.data.logs.tree import Step, moment
 from trueup.data.transcripts import turns
 
 
@@ -27,6 +30,7 @@ def shown(*steps, input=None, output=None):
         made.append(
             Step(str(at), str(parent[0]) if parent else None, kind, name, at, given, result)
         )
+        made[-1].untyped = name.endswith("span")
     chat = transcript(made[::-1], input, output)
     return " | ".join(f"{role}: {words}" for role, words in turns({"chat": chat}, ["chat"]))
 
@@ -139,3 +143,75 @@ def test_the_question_and_retrieved_text_are_shown_unless_a_prompt_holds_them():
 def test_times_sort_whatever_their_precision_or_zone():
     times = ["2026-01-01T02:00:00+03:00", "2026-01-01T00:00:00Z", "2026-01-01 00:00:00.5"]
     assert sorted(times, key=moment) == times
+
+
+BOOKED = ("model", [ASK], "Booked, José.\nEnjoy")
+
+
+@pytest.mark.parametrize("output", [None, BOOKED[2]])
+@pytest.mark.parametrize(
+    ("prompt", "grade"),
+    [
+        (f"Rate this reply: {BOOKED[2]}", '{"score": 2, "why": "Curt."}'),
+        (f"Is it correct? {json.dumps(BOOKED[2])}", "No"),
+        ([said("system", "You judge."), ASK, said("assistant", BOOKED[2])], "Curt. GRADE: I"),
+    ],
+)
+def test_a_grader_with_no_such_name_is_left_out(prompt, grade, output):
+    steps = [("other run", None, None), (*BOOKED, 0), ("other check", None, grade, 0)]
+    found = shown(*steps, ("model", prompt, grade, 2), output=output)
+    assert found == f"user: Q | assistant: {BOOKED[2]}"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "last", "output"),
+    [
+        (f"Assess and improve: {BOOKED[2]}", "Your trip is booked.", None),
+        (f"Which city? {BOOKED[2]}", "Paris", None),
+        ([ASK, said("assistant", BOOKED[2]), said("user", "Is that correct?")], "Yes", None),
+        (f"Grade the student against: {BOOKED[2]}", "Score: 4", "Score: 4"),
+    ],
+)
+def test_an_agents_own_last_call_is_no_grader(prompt, last, output):
+    steps = [("other run", None, output), (*BOOKED, 0), ("model", prompt, last, 0)]
+    assert shown(*steps).endswith(f"assistant: {last}")
+
+
+def test_a_langchain_message_keeps_the_role_that_it_is_given():
+    reply = {"type": "ai", "content": "S", "response_metadata": {}}
+    assert "sub-agent reply: S" in shown(FIRST, TOOL, ("model", "Sub", reply, 1), LAST)
+
+
+@pytest.mark.parametrize(
+    ("grader", "output"),
+    [
+        (("model eval_tone", f"Polite? {BOOKED[2]}", "It is curt, I think."), None),
+        (("model scoring", None, "Curt"), BOOKED[2]),
+        (("model", f"Grade: {BOOKED[2]}", calls("choose")), None),
+        (("tool llm_judge", BOOKED[2], "FAIL"), None),
+        (("other tone span", BOOKED[2], "FAIL"), None),
+    ],
+)
+def test_other_kinds_of_grader_are_left_out(grader, output):
+    assert shown(BOOKED, grader, output=output) == f"user: Q | assistant: {BOOKED[2]}"
+
+
+def test_calls_that_prepare_the_answer_come_after_the_question():
+    helper = ("model", [said("system", "Search"), said("user", "Times")], "Ten")
+    aside = "sub-agent instructions: Search | sub-agent input: Times | sub-agent reply: Ten"
+    assert shown(helper, ("model", [ASK], "A"), input="Q") == f"user: Q | {aside} | assistant: A"
+    last = ("model", [ASK, calls("f"), said("tool", "Ten")], "A")
+    assert shown(helper, last).startswith("user: Q | tool call")
+    assert shown(helper, ("model", "Polish: Ten", "A")).startswith("system: Search | user: Times")
+
+
+def test_a_step_of_no_kind_is_shown_if_nothing_else_holds_its_result():
+    lookup = ("other span", {"id": 1}, {"status": "late"})
+    assert 'tool result: {"status": "late"}' in shown(lookup, ("model", "Q", "Sorry"))
+    assert shown(lookup, ("model", "Q late", "Sorry")) == "user: Q late | assistant: Sorry"
+
+
+def test_a_missing_reply_is_named_and_a_structured_one_keeps_its_key():
+    assert shown(("model", "Q", None)) == "user: Q | assistant: Error: no reply was logged"
+    reply = '{"toxic": "no"}'
+    assert shown(("model", "Q", reply), output=reply) == f"user: Q | assistant: {reply}"

@@ -30,16 +30,22 @@ _SYSTEM = (
 )
 _HISTORIES = ("messages", "input", "inputs", "contents", "prompts", "prompt")
 _PROMPTS = ("prompt", "input", "inputs", "contents", "inputText", "message", "prompts.0")
-_SETTINGS = {"model", "modelId", "config", "chat_history", "textGenerationConfig", "max_tokens"}
+# Beside one of these, a prompt is a request to a model.
+_SETTINGS = {
+    *("model", "modelId", "config", "chat_history", "inputText", "prompts", "parameters"),
+    *("max_tokens", "max_tokens_to_sample", "max_gen_len", "temperature"),
+}
 _REPLIES = (
     *("choices.0.message", "candidates.0.content", "output.message", "message"),
     *("generations.0.0.message", "generations.0.message", "generations.0.0.kwargs.message"),
     *("response.messages", "messages", "output", "outputs", "content"),
 )
 ANSWERS = ("final_output", "answer", "reply", "response", "output", "content", "text", "result")
+QUESTIONS = ("input", "question", "query", "prompt", "message", "user_input")
+NO_REPLY = "no reply was logged"
 _COMPLETIONS = (
     *("choices.0.text", "generations.0.0.text", "generations.0.text"),
-    *("results.0.outputText", "outputs.0.text"),
+    *("results.0.outputText", "outputs.0.text", "generated_text"),
 )
 # Beside one of these, `text` and the like are a model's reply, and not a field of its own JSON.
 _REPLY_MARKS = {
@@ -125,7 +131,7 @@ def unpacked(value: Any) -> Any:
 
 def plain(speaker: str, value: Any) -> list[Message]:
     value = decoded(value)
-    if isinstance(value, dict) and len(value) == 1:
+    if isinstance(value, dict) and len(value) == 1 and value.keys() <= {*ANSWERS, *QUESTIONS}:
         [only] = value.values()
         value = only if isinstance(only, str) else value
     return [] if value in (None, "", {}, []) else [{"role": speaker, "content": text(value)}]
@@ -169,8 +175,10 @@ def reply_messages(reply: Any) -> list[Message]:
     if isinstance(reply, list) and reply and all(isinstance(one, dict) for one in reply):
         if all("toolName" in one and "type" not in one for one in reply):  # the Vercel AI SDK
             return [{"role": "assistant", "tool_calls": reply}]
-        if all(isinstance(one.get("message"), dict) for one in reply):
+        if all(isinstance(one.get("message"), dict) and "type" not in one for one in reply):
             reply = {"choices": reply}
+        elif len(reply) == 1 and "generated_text" in reply[0]:  # Hugging Face
+            reply = reply[0]
     if chat := _chat(reply, "assistant"):
         return chat
     if not isinstance(reply, dict):

@@ -5,15 +5,25 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from trueup.core.questions import digest
-from trueup.data.fields import field
+from trueup.data.fields import camel, field
 from trueup.data.logs import streams
-from trueup.data.logs.calls import call, compared, reply_messages, request_messages, role
+from trueup.data.logs.calls import NO_REPLY, call, compared, reply_messages, request_messages, role
 from trueup.data.logs.scores import numbered
 from trueup.data.transcripts import COLUMN, decoded, first, messages, text
 from trueup.data.values import Record, Row
 
-_REQUESTS = ("request", "body", "params", "modelInput", "request_body", "requestBody")
-_REPLIES = ("response", "result", "modelOutput", "response_body", "responseBody")
+
+def _spellings(*names: str) -> tuple[str, ...]:
+    """Names that programs give to one side of a call, such as `raw_response` or `requestBody`."""
+    starts = ("", "raw_", "api_", "llm_", "model_")
+    ends = ("", "_body", "_json", "_obj", "_data", "_payload")
+    snake = [start + name + end for name in names for start in starts for end in ends]
+    return tuple(camel(dict.fromkeys(snake)) | dict.fromkeys(snake))
+
+
+_REQUESTS = (*_spellings("request", "req"), "body", "params", "modelInput", "payload")
+_REPLIES = (*_spellings("response", "resp", "res"), "result", "modelOutput")
+_BODIES = ("body", "json", "data", "inputBodyJson", "outputBodyJson")  # of an HTTP message
 # These are common names of a table's own columns, so only a provider's own shape counts in them.
 _LOOSE_REQUESTS = ("input", "inputs", "kwargs")
 _LOOSE_REPLIES = ("output", "outputs", "completion", "reply")
@@ -139,30 +149,37 @@ def _request(entry: Record) -> Any:
     ):
         if isinstance(chat := entry.get(key), list) and (messages(chat[:1]) or messages(chat)):
             return entry
-    for key in _REQUESTS:
-        if key in entry and (request_messages(entry[key]) or _inside(entry[key], "prompt")):
-            return entry[key]
-    for key in _LOOSE_REQUESTS:
-        request = _inside(entry.get(key), "inputBodyJson") or entry.get(key)  # Bedrock's own log
+    for _, request in _candidates(entry, _REQUESTS):
+        if request_messages(request) or _inside(request, "prompt"):
+            return request
+    for key, request in _candidates(entry, _LOOSE_REQUESTS):
         shaped = isinstance(request, dict) and request.keys() & {"messages", "contents", "model"}
-        if shaped and request_messages(request):
+        logged = _inside(entry[key], "inputBodyJson")  # by Bedrock
+        if logged or (shaped and isinstance(entry[key], dict) and request_messages(request)):
             return request
     return None
 
 
-def _candidates(entry: Record, *keys: str) -> Iterator[tuple[str, Any]]:
-    """What each of these keys holds, without what a batch or a log has put around a reply."""
-    for key in keys:
-        if reply := decoded(entry.get(key)):
-            inner = _inside(reply, "message") if key == "result" else None
-            inner = inner or _inside(reply, "body") or _inside(reply, "outputBodyJson")
-            yield key, decoded(inner or reply)
+def _candidates(entry: Record, *groups: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+    """What each of these keys holds, without what a batch or a log has put around it."""
+    for key in (key for keys in groups for key in filter(entry.__contains__, keys)):
+        if value := decoded(entry[key]):
+            places = ("message", *_BODIES) if key == "result" else _BODIES
+            inner = (decoded(_inside(value, place)) for place in places)
+            yield key, next((one for one in inner if _is_body(one)), value)
+
+
+def _is_body(value: Any) -> bool:
+    """An agent's own reply may have a field named `body` or `data`, among others."""
+    return bool(
+        value and (streams.chunks(value) or reply_messages(value) or request_messages(value))
+    )
 
 
 def _providers_reply(entry: Record) -> Any:
     if _is_providers(entry):
         return entry
-    for key, reply in _candidates(entry, *_REPLIES, *_LOOSE_REPLIES, *_STREAMS):
+    for key, reply in _candidates(entry, _REPLIES, _LOOSE_REPLIES, _STREAMS):
         spoken = key in ("response", "result") and _inside(reply, "role") == "assistant"
         if spoken or _is_providers(reply) or streams.chunks(reply):
             return reply
@@ -171,18 +188,18 @@ def _providers_reply(entry: Record) -> Any:
 
 def _any_reply(entry: Record) -> Any:
     """Beside a request, what stands in a reply's place is the reply, whatever its shape."""
-    for _, reply in _candidates(entry, *_REPLIES, *_LOOSE_REPLIES):
+    for _, reply in _candidates(entry, _REPLIES, _LOOSE_REPLIES):
         return reply
     if not _is_batch_result(entry):
         return None
-    return {"role": "assistant", "error": first(entry, "error", "status") or "no reply was logged"}
+    return {"role": "assistant", "error": first(entry, "error", "status") or NO_REPLY}
 
 
 def _reply_column(entry: Record) -> list[Record]:
-    """The reply to a transcript that ends without one, from the column beside it."""
-    for key, reply in _candidates(entry, *_REPLIES, *_LOOSE_REPLIES):
+    """The reply that a transcript lacks, from the column beside it. A `result` may be a grade."""
+    for key, reply in _candidates(entry, _REPLIES, _LOOSE_REPLIES):
         sent, said = call(entry, reply)
-        if role(sent[-1]) != "assistant" and (key == "response" or reply_messages(reply)):
+        if role(sent[-1]) != "assistant" and (key != "result" or reply_messages(reply)):
             return [message | {COLUMN: key} for message in said]
     return []
 

@@ -9,7 +9,8 @@ from trueup.core.errors import InputError
 from trueup.data import limits
 from trueup.data.fields import field
 from trueup.data.logs.calls import call
-from trueup.data.transcripts import text, turns
+from trueup.data.logs.steps import as_aside
+from trueup.data.transcripts import Message, text, turns
 from trueup.data.values import Record, Row, decode
 
 _SAMPLE = re.compile(r"samples/(.*)_epoch_(\d+)\.json", re.DOTALL)
@@ -90,13 +91,42 @@ def _item(header: Record, sample: Record) -> Record:
         "choices": sample.get("choices"),
         "target": sample.get("target"),
         "output": output,
-        "messages": sample.get("messages") or None,
+        "messages": _with_sub_agents(sample.get("messages") or [], sample) or None,
         "scores": scores,
         "metadata": sample.get("metadata"),
         "error": field(sample, "error.message"),
     }
     item = {name: whole(value) for name, value in item.items()}
     return item | {"messages": _with_output(item)}
+
+
+def _with_sub_agents(chat: list[Message], sample: Record) -> list[Message]:
+    """An agent that ran as a tool has its turns only in the events. They go before its result."""
+    events = sample.get("events") or ()
+    agents = {one["id"]: one for one in events if one.get("agent_span_id")}
+    if not agents:
+        return chat
+    parents = {one["id"]: one.get("parent_id") for one in events if one["event"] == "span_begin"}
+    last: dict[str, Record] = {}  # each span's last call to a model, which holds the earlier ones
+    for event in events:
+        span = event.get("span_id") if event["event"] == "model" else None
+        while span and last.get(span) is not event:
+            last[span], span = event, parents.get(span)
+    stored = field(sample, "events_data.messages") or []
+
+    def expanded(chat: list[Message]) -> Iterator[Message]:
+        for message in chat:
+            tool = agents.pop(message.get("tool_call_id"), {})
+            handoff = text(tool.get("function")).startswith("transfer_to_")  # already in the chat
+            if not handoff and (event := last.get(tool.get("agent_span_id", ""))):
+                sent = [
+                    m for start, end in event.get("input_refs") or () for m in stored[start:end]
+                ]
+                sent, said = call(sent or event["input"], event.get("output"))
+                yield from as_aside("sub-agent", [*expanded(sent), *said])
+            yield message
+
+    return list(expanded(chat))
 
 
 def _with_output(item: Record) -> Any:

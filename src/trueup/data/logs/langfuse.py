@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueup.data.fields import camel
+from trueup.data.logs.graders import only_grades
 from trueup.data.logs.scores import agreed, majority
-from trueup.data.logs.steps import Step, kind_of, moment, only_grades, transcript
+from trueup.data.logs.steps import transcript
+from trueup.data.logs.tree import Step, kind_of, moment
 from trueup.data.transcripts import decoded
 from trueup.data.values import Record, Row
 
@@ -124,11 +126,12 @@ def _step(observation: Record) -> Step:
         id=observation["id"],
         parent=observation.get("parentObservationId"),
         kind=kind_of(observation["type"]),
-        name=observation.get("name") or "",
+        name=(observation.get("name") or "").removeprefix("execute_tool "),
         start=moment(observation["startTime"]),
         input=observation.get("input"),
         output=observation.get("output"),
         error=observation.get("statusMessage") if failed else None,
+        untyped=observation["type"] == "SPAN",
     )
 
 

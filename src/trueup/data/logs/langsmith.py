@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from trueup.data.fields import field
+from trueup.data.logs.graders import only_grades
 from trueup.data.logs.scores import agreed
-from trueup.data.logs.steps import Step, kind_of, moment, only_grades, transcript
+from trueup.data.logs.steps import transcript
+from trueup.data.logs.tree import Step, kind_of, moment
 from trueup.data.values import Record, Row, embedded
 
 

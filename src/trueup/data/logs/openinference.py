@@ -27,7 +27,7 @@ def _message(speaker: str, entry: Any) -> Message:
         return {"role": speaker, "content": entry}
     own = entry["message"] if isinstance(entry.get("message"), dict) else entry
     content = own.get("content")
-    blocks = [_inner(block, "message_content") for block in own.get("contents") or ()]
+    blocks = [_block(block) for block in own.get("contents") or ()]
     if blocks and content and all(field(block, "text") != content for block in blocks):
         blocks.insert(0, content)
     calls = [_inner(one, "tool_call") for one in own.get("tool_calls") or ()]
@@ -37,6 +37,14 @@ def _message(speaker: str, entry: Any) -> Message:
     message = {"role": role, "content": blocks or content}
     message |= {"tool_call_id": own["tool_call_id"]} if own.get("tool_call_id") else {}
     return message | ({"tool_calls": calls} if calls else {})
+
+
+def _block(block: Any) -> Any:
+    """A tool call stands beside the block that gives its place."""
+    call = nested(block, "tool_call") if isinstance(block, dict) else None
+    return (
+        call | {"type": "tool_call"} if isinstance(call, dict) else _inner(block, "message_content")
+    )
 
 
 def _inner(value: Any, name: str) -> Any:

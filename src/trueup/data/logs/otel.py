@@ -12,9 +12,11 @@ from trueup.data.fields import field
 from trueup.data.logs import openinference
 from trueup.data.logs.attributes import attributes, untyped
 from trueup.data.logs.calls import unpacked
+from trueup.data.logs.graders import agents_own, only_grades
 from trueup.data.logs.scores import Score, agreed, majority
 from trueup.data.logs.spans import Span
-from trueup.data.logs.steps import agents_own, moment, only_grades, transcript
+from trueup.data.logs.steps import transcript
+from trueup.data.logs.tree import moment
 from trueup.data.transcripts import first, text
 from trueup.data.values import Record, Row, embedded
 

@@ -13,11 +13,12 @@ from trueup.data.logs import openinference
 from trueup.data.logs.attributes import nested
 from trueup.data.logs.calls import Call, call, unpacked
 from trueup.data.logs.scores import Score
-from trueup.data.logs.steps import Kind, Step, kind_of
+from trueup.data.logs.tree import Kind, Step, kind_of
 from trueup.data.transcripts import Message, decoded, first, text
 from trueup.data.values import Record
 
 _MESSAGE = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
+_REPLY = re.compile(r"(^|[._])(output|response|completion|reply)s?([._](text|content|body))?$")
 _KINDS = (
     *("openinference.span.kind", "langfuse.observation.type", "langsmith.span.kind"),
     *("traceloop.span.kind", "gen_ai.operation.name", "mlflow.spanType"),
@@ -61,11 +62,11 @@ class Span:
         if kind == "tool" and (given is not None or made is not None):
             sent, said = [], []
         if sent and not said and kind == "model":
-            said = call(None, made).said
+            said = call(None, made or _unread_reply(known)).said
         name = name if kind == "tool" else self.name
-        return Step(
-            self.id, self.parent, kind, name, self.start, sent or given, said or made, self.error
-        )
+        untyped = kind == "other" and (first(known, *_KINDS) or self.kind or "span") == "span"
+        given, made = sent or given, said or made
+        return Step(self.id, self.parent, kind, name, self.start, given, made, self.error, untyped)
 
     def _kind(self, *, has_chat: bool) -> Kind:
         known = self.attributes
@@ -146,6 +147,15 @@ def _first_prompt(known: Record) -> Any:
     prompts = nested(known, "llm.prompts")
     prompt = prompts[0] if isinstance(prompts, list) and prompts else prompts
     return nested(prompt, "prompt") or prompt if isinstance(prompt, dict) else prompt
+
+
+def _unread_reply(known: Record) -> Record:
+    """What may be the reply, under a name of the program's own."""
+    return {
+        name: value
+        for name, value in known.items()
+        if _REPLY.search(name) and not isinstance(value, int | float)
+    }
 
 
 def _vercel_reply(known: Record) -> list[Message]:

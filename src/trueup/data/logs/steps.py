@@ -8,15 +8,14 @@ the last word goes to the trace's own output, which is what the user got.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import cached_property
 from itertools import groupby, pairwise
-from typing import Any, Literal
+from typing import Any
 
+from trueup.data.logs import graders
 from trueup.data.logs.calls import (
     ANSWERS,
-    Call,
+    NO_REPLY,
+    QUESTIONS,
     call,
     comparable,
     compared,
@@ -28,106 +27,32 @@ from trueup.data.logs.calls import (
     unpacked,
 )
 from trueup.data.logs.conversation import Conversation, of_role
+from trueup.data.logs.tree import Step, Tree, quotes
 from trueup.data.transcripts import CALL, RESULT, Message, Turn, first, text, tool_name
 
-Kind = Literal["model", "tool", "agent", "retriever", "embedding", "grader", "guardrail", "other"]
-
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("generation", "llm", "chat", "generate_content", "text_completion"), "model"),
-    **dict.fromkeys(("tool", "execute_tool"), "tool"),
-    **dict.fromkeys(("retriever", "retrieval"), "retriever"),
-    **dict.fromkeys(("embedding", "embeddings"), "embedding"),
-    **dict.fromkeys(("evaluator", "evaluation", "evaluate"), "grader"),
-    **dict.fromkeys(("agent", "invoke_agent"), "agent"),
-    "guardrail": "guardrail",
-}
-_GRADER = re.compile(r"(?<![a-z])(judge|grader|evaluator)(?![a-z])", re.IGNORECASE)
 _OBJECT = re.compile(r"[A-Z]\w+\(\w+=|<[\w.]+ object|\w+=['\"]")  # as Python prints one
-_QUESTIONS = ("input", "question", "query", "prompt", "message", "user_input")
 _ASIDE = {"system": "instructions", "user": "input", "assistant": "reply"}
-
-
-def kind_of(name: Any) -> Kind:
-    """The kind of step that a log calls by this name."""
-    return _KINDS.get(text(name).lower(), "other")
-
-
-def moment(start: Any) -> float:
-    """A start time that sorts, from a number or from ISO 8601 text."""
-    try:
-        return float(start or 0)
-    except ValueError:
-        at = datetime.fromisoformat(start)
-        return at.replace(tzinfo=at.tzinfo or UTC).timestamp()
-
-
-@dataclass(eq=False)
-class Step:
-    id: str
-    parent: str | None
-    kind: Kind
-    name: str
-    start: float
-    input: Any
-    output: Any
-    error: Any = None
-
-    @cached_property
-    def call(self) -> Call:
-        return call(self.input, self.output)
-
-    @cached_property
-    def request(self) -> list[list[Turn]]:
-        """The turns of each message that was sent."""
-        return [compared(message) for message in self.call.sent]
-
-    @cached_property
-    def sent(self) -> list[Turn]:
-        return [turn for turns in self.request for turn in turns]
-
-    @cached_property
-    def said(self) -> list[Turn]:
-        return [turn for message in self.call.said for turn in compared(message)]
-
-
-class _Tree:
-    def __init__(self, steps: Iterable[Step]) -> None:
-        self.by_id = {step.id: step for step in steps}
-
-    def above(self, step: Step) -> Iterator[Step]:
-        """Its parent, that one's parent, and so on."""
-        seen = {step.id}
-        while step.parent in self.by_id and step.parent not in seen:
-            step = self.by_id[step.parent]
-            seen.add(step.id)
-            yield step
-
-    def without(self, steps: list[Step], unwanted: set[Step]) -> list[Step]:
-        """The steps that are neither unwanted nor inside an unwanted one."""
-        if not unwanted:
-            return steps
-        return [step for step in steps if unwanted.isdisjoint([step, *self.above(step)])]
-
-
-def only_grades(steps: list[Step]) -> bool:
-    """Whether this is a grader's own trace, and so no output of the agent."""
-    graders = {step for step in steps if step.kind == "grader"}
-    return bool(graders) and not _Tree(steps).without(steps, graders)
 
 
 def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list[Message] | None:
     """The conversation in a trace, or None. `input` and `output` are the whole trace's own."""
     if steps and all(step.kind == "embedding" for step in steps):
         return None
-    tree = _Tree(steps)
+    tree = Tree(steps)
     steps = _in_order(steps)
     guards = [step for step in steps if step.kind == "guardrail"]
-    every, steps = steps, agents_own(steps)
+    every, steps = steps, graders.agents_own(steps)
     # A trace may take its output from any step, even a grader's.
-    grades = [unpacked(s.output) for s in {*every} - {*steps} if _is_grader(s) and s.output]
-    if only_grades(every) and (not output or unpacked(output) in grades):
+    grades = [unpacked(s.output) for s in {*every} - {*steps} if graders.is_marked(s) and s.output]
+    if graders.only_grades(every) and (not output or unpacked(output) in grades):
         return None
     models = _innermost(tree, [s for s in steps if s.kind == "model" and (s.sent or s.said)])
+    if len(models) > 1:
+        whole = [up for up in tree.above(models[-1]) if up in tree.above(models[0])][::-1]
+        stated = _reply(output or next((step.output for step in whole if step.output), None))
+        found = graders.unmarked(tree, models, _words(stated))
+        grades += [unpacked(step.output) for step in found]
+        steps, models = tree.without(steps, found), tree.without(models, found)
     around = [*tree.above(models[-1])][::-1] if models else steps
     around = [step for step in around if step.kind in ("agent", "other", "guardrail")]
     if input is None:
@@ -137,7 +62,7 @@ def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list
         (one for one in outputs if one not in (None, "", {}, []) and unpacked(one) not in grades),
         None,
     )
-    _find_tools(tree, steps, models)
+    _find_tools(tree, steps, models, [input, output])
     kept = {
         *models,
         *(s for s in steps if _is_tool(tree, s, models) or _is_sub_agent(tree, s, models)),
@@ -155,15 +80,20 @@ def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list
         again = pairwise(models)
         refused = {a for a, b in again if a.sent == b.sent and not of_role(a.said, CALL)}
         steps, end = [s for s in steps if s not in refused], end - len(refused & {*steps[:end]})
-    chat = _with_question(_merged(tree, steps[:end]), input)
-    chat += _aside("side call", _merged(tree, steps[end:]))
+    asked = request_messages(input) or plain("user", _named_text(input, QUESTIONS))
+    start = _start(tree, steps[:end], asked)
+    helpers = as_aside("sub-agent", _merged(tree, steps[:start]))
+    chat = _with_question(_merged(tree, steps[start:end], helpers), asked, input)
+    # A later call that is sent the reply reviews it in some way, and may give a verdict.
+    reviews = {step for step in steps[end:] if quotes(step.sent, _words(reply)[-1].content)}
+    chat += as_aside("side call", _merged(tree, tree.without(steps[end:], reviews)))
     if final is None:
         chat = _with_reply(chat, reply, output, guarded=bool(guards))
     if not output:  # only the guardrails' own output tells whether they replaced the reply
         later = (guard for guard in guards if guard.start >= models[-1].start)
         chat += [message for guard in later for message in plain("guardrail", guard.output)]
-        if models[-1].error and not models[-1].said:
-            chat.append({"role": "assistant", "error": models[-1].error})
+        if not models[-1].said:
+            chat.append({"role": "assistant", "error": models[-1].error or NO_REPLY})
     return chat or None
 
 
@@ -178,24 +108,7 @@ def _in_order(steps: list[Step]) -> list[Step]:
     return ordered
 
 
-def agents_own(steps: list[Step]) -> list[Step]:
-    """Without graders, and without the checks that guardrails make."""
-    tree = _Tree(steps)
-    steps = tree.without(steps, {step for step in steps if step.kind == "grader"})
-    # An agent may itself be named a grader, and a guardrail may wrap the agent's own call.
-    for suspect in [s for s in steps if _is_grader(s) or s.kind == "guardrail"][::-1]:
-        rest = tree.without(steps, {suspect})
-        if any(step.kind == "model" for step in rest):
-            steps = rest
-    return steps
-
-
-def _is_grader(step: Step) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", step.name)
-    return step.kind == "grader" or (step.kind != "tool" and bool(_GRADER.search(words)))
-
-
-def _innermost(tree: _Tree, models: list[Step]) -> list[Step]:
+def _innermost(tree: Tree, models: list[Step]) -> list[Step]:
     """A call that two layers of software both logged counts once."""
     inner: dict[Step, list[Step]] = {step: [] for step in models}
     for step in models:
@@ -212,16 +125,58 @@ def _innermost(tree: _Tree, models: list[Step]) -> list[Step]:
     return kept
 
 
-def _find_tools(tree: _Tree, steps: list[Step], models: list[Step]) -> None:
-    """A tool may be logged as a step of no special kind, under the name that a model asked for."""
+def _find_tools(tree: Tree, steps: list[Step], models: list[Step], ends: list[Any]) -> None:
+    """A tool may be logged as a step of no special kind.
+
+    It has the name that a model asked for, or else a result that is shown nowhere else.
+    """
+    parents = {step.parent for step in steps}
+    said = [turn for model in models for turn in model.said]
+    shown = [*said, *(turn for model in models for turn in model.sent)]
+    shown += [Turn("", words) for end in ends for words in _texts(unpacked(end))]
+    replies = [turn.content for turn in of_role(said, "assistant") + _words(_reply(ends[-1]))]
     askers = {tool_name(turn): model for model in models for turn in of_role(model.said, CALL)}
     for step in steps:
         asker = askers.get(step.name) if step.kind == "other" else None
         if asker and step not in tree.above(asker):
             step.kind = "tool"
+        elif step.untyped and step.id not in parents and step.input and step.output:
+            if any(up.kind == "tool" for up in tree.above(step)) or request_messages(step.input):
+                continue
+            given = [Turn("", text(step.input))]  # a step that is given a reply may grade it
+            result = max(_texts(unpacked(step.output)), key=len, default=text(step.output))
+            if not quotes(shown, result) and not any(quotes(given, one) for one in replies):
+                step.kind = "tool"
 
 
-def _is_sub_agent(tree: _Tree, step: Step, models: list[Step]) -> bool:
+def _start(tree: Tree, steps: list[Step], asked: list[Message]) -> int:
+    """Where the conversation with the user starts, after any calls that only prepare for it."""
+    models = [
+        s for s in steps if s.kind == "model" and not any(up in steps for up in tree.above(s))
+    ]
+    if len(models) < 2:
+        return 0
+    question = of_role((turn for message in asked for turn in compared(message)), "user")[-1:]
+    last = models[-1]
+    rules, users = of_role(last.sent, "system"), of_role(last.sent, "user")
+    results = of_role(last.sent, RESULT)
+    main = next(
+        model
+        for model in models
+        if model is last
+        or not {*model.said, *of_role(model.sent, "user")}.isdisjoint([*last.sent, *question])
+        or not of_role(model.sent, "user")
+        or (rules and of_role(model.sent, "system") == rules)
+    )
+    before = models[: models.index(main)]
+    used = any(quotes(results, turn.content) for model in before[-1:] for turn in model.said)
+    is_asked = question and any(
+        quotes(model.sent, question[0].content) for model in models[len(before) :]
+    )
+    return steps.index(main) if before and users and (is_asked or used) else 0
+
+
+def _is_sub_agent(tree: Tree, step: Step, models: list[Step]) -> bool:
     """Whether it works for the agent that replies, in a conversation of its own."""
     if step.kind != "agent" or not models:
         return False
@@ -233,7 +188,7 @@ def _is_sub_agent(tree: _Tree, step: Step, models: list[Step]) -> bool:
     return bool(inner) and all(said.isdisjoint(m.sent) for m in models if m not in inner)
 
 
-def _is_tool(tree: _Tree, step: Step, models: list[Step]) -> bool:
+def _is_tool(tree: Tree, step: Step, models: list[Step]) -> bool:
     if step.kind == "tool":
         return not any(up.kind == "tool" and up.name == step.name for up in tree.above(step))
     if step.kind != "retriever" or any(up.kind == "tool" for up in tree.above(step)):
@@ -255,11 +210,12 @@ def _mentions(turns: Iterable[Turn], words: str) -> bool:
     return any(wanted in turn.content for turn in turns)
 
 
-def _merged(tree: _Tree, steps: list[Step]) -> list[Message]:
-    """Calls to models and tools as one conversation."""
+def _merged(tree: Tree, steps: list[Step], helpers: Iterable[Message] = ()) -> list[Message]:
+    """Calls to models and tools as one conversation. `helpers` come after its question."""
     conversation = Conversation()
+    conversation.add_aside([*helpers])
     for step, inner in _nested(tree, steps):
-        aside = _aside("sub-agent", _merged(tree, inner)) if inner else []
+        aside = as_aside("sub-agent", _merged(tree, inner)) if inner else []
         if step is None or step.kind == "agent":
             conversation.add_aside(aside)
         elif step.kind == "model":
@@ -271,7 +227,7 @@ def _merged(tree: _Tree, steps: list[Step]) -> list[Message]:
     return conversation.finished()
 
 
-def _nested(tree: _Tree, steps: list[Step]) -> Iterator[tuple[Step | None, list[Step]]]:
+def _nested(tree: Tree, steps: list[Step]) -> Iterator[tuple[Step | None, list[Step]]]:
     """The agent's own steps, each with those inside it. A sub-agent in no tool comes with None."""
     inside: dict[Step, list[Step]] = {step: [] for step in steps}
     own: list[Step] = []
@@ -313,7 +269,7 @@ def _resumed(steps: list[Step], at: int) -> int:
     return at + 1
 
 
-def _aside(name: str, chat: list[Message]) -> list[Message]:
+def as_aside(name: str, chat: list[Message]) -> list[Message]:
     """With roles that cannot be taken for the user's or the agent's own."""
     return [m | {"role": f"{name} {_ASIDE[role(m)]}"} if role(m) in _ASIDE else m for m in chat]
 
@@ -334,15 +290,17 @@ def _reply(output: Any) -> list[Message]:
     return plain("assistant", _named_text(output, ANSWERS))
 
 
+def _words(reply: list[Message]) -> list[Turn]:
+    return [turn for message in reply for turn in of_role(compared(message), "assistant")]
+
+
 def _gives(said: list[Turn], reply: list[Message]) -> bool:
-    words = [turn for message in reply for turn in of_role(compared(message), "assistant")]
-    return bool(words) and words[-1] in said
+    return any(words in said for words in _words(reply)[-1:])
 
 
-def _with_question(chat: list[Message], input: Any) -> list[Message]:
+def _with_question(chat: list[Message], asked: list[Message], input: Any) -> list[Message]:
     """With what the user wrote, where no call to a model holds it."""
     shown = [turn for message in chat for turn in compared(message) if turn.role != CALL]
-    asked = request_messages(input) or plain("user", _named_text(input, _QUESTIONS))
     if not asked and not of_role(shown, "user"):
         asked = plain("user", input)
     missing = [m for m in asked if not all(_mentions(shown, t.content) for t in compared(m))]
