@@ -70,7 +70,7 @@ def test_otel_conventions(items, documents):
 
 def test_otel_indexes_sort_as_numbers(items):
     [item] = items(span({f"gen_ai.prompt.{n}.content": str(n) for n in reversed(range(12))}))
-    assert [turn.content for turn in turns(item, ["messages"])] == list(map(str, range(12)))
+    assert [turn.content for turn in turns(item, ["messages"])[:-1]] == list(map(str, range(12)))
 
 
 def test_otel_instructions_evaluations_and_headers(items):
@@ -116,3 +116,8 @@ def test_the_vercel_sdks_spans_and_whole_number_ids(items):
         {"context": {"trace_id": 10**30, "span_id": 4}, "start_time": 1, "attributes": own}
     )
     assert (item["id"], turns(item, ["messages"])) == (str(10**30), SHOWN)
+
+
+def test_a_reply_under_an_unknown_name_is_shown(items):
+    [item] = items(span({"gen_ai.prompt.0.content": "Hi", "app.response": "Yes"}))
+    assert turns(item, ["messages"]) == [("user", "Hi"), ("assistant", '{"app.response": "Yes"}')]

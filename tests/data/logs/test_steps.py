@@ -153,7 +153,7 @@ BOOKED = ("model", [ASK], "Booked, José.\nEnjoy")
     ("prompt", "grade"),
     [
         (f"Rate this reply: {BOOKED[2]}", '{"score": 2, "why": "Curt."}'),
-        (f"Is it correct? {json.dumps(BOOKED[2])}", "No"),
+        (f"Is the answer correct? {json.dumps(BOOKED[2])}", "No"),
         ([said("system", "You judge."), ASK, said("assistant", BOOKED[2])], "Curt. GRADE: I"),
     ],
 )
@@ -167,6 +167,7 @@ def test_a_grader_with_no_such_name_is_left_out(prompt, grade, output):
     ("prompt", "last", "output"),
     [
         (f"Assess and improve: {BOOKED[2]}", "Your trip is booked.", None),
+        (f"Score this lead: {BOOKED[2]}", '{"score": 8}', None),
         (f"Which city? {BOOKED[2]}", "Paris", None),
         ([ASK, said("assistant", BOOKED[2]), said("user", "Is that correct?")], "Yes", None),
         (f"Grade the student against: {BOOKED[2]}", "Score: 4", "Score: 4"),
@@ -187,7 +188,7 @@ def test_a_langchain_message_keeps_the_role_that_it_is_given():
     [
         (("model eval_tone", f"Polite? {BOOKED[2]}", "It is curt, I think."), None),
         (("model scoring", None, "Curt"), BOOKED[2]),
-        (("model", f"Grade: {BOOKED[2]}", calls("choose")), None),
+        (("model", f"Grade the reply: {BOOKED[2]}", calls("choose")), None),
         (("tool llm_judge", BOOKED[2], "FAIL"), None),
         (("other tone span", BOOKED[2], "FAIL"), None),
     ],

@@ -14,6 +14,11 @@ _ASKS_FOR_GRADE = re.compile(
     r"(in)?correct|faithful|hallucinat|grounded|relevan|toxic|helpfulness|pass\b)",
     re.IGNORECASE,
 )
+_OF_A_REPLY = re.compile(
+    r"\b(the|this|following|an|AI|model|assistant|agent)('s)?( \w+)? "
+    r"(answer|response|reply|output|submission)|\b(A|answer|response|reply|output)\W{0,2}[:>]",
+    re.IGNORECASE,
+)
 _GRADE = re.compile(
     r"\b(verdict|score|grade|rating|label|pass(ed)?|(is_)?correct|result)\W{0,3}:|\[\[\w+\]\]|"
     r"\A\W*[\w./-]+\W*\Z|\A\W*(pass|fail|yes|no|(in)?correct|\d+(/\d+)?)\s*[-.,:]|"
@@ -64,7 +69,8 @@ def _grades(tree: Tree, step: Step, earlier: Step, reply: list[Turn]) -> bool:
     if not set(earlier.said).isdisjoint(step.sent) and own in ([], earlier_rules):
         return False  # the conversation goes on
     apart = {step, *tree.above(step)} - {*tree.above(earlier)}
-    named = any(_MAY_GRADE.search(_words(one.name)) for one in apart)
+    names = " ".join(_words(one.name) for one in apart)
+    named = _MAY_GRADE.search(names)
     graded = [turn.content for turn in (*of_role(earlier.said, "assistant")[-1:], *reply[-1:])]
     if named and graded and not step.sent:
         return bool(reply)
@@ -74,7 +80,14 @@ def _grades(tree: Tree, step: Step, earlier: Step, reply: list[Turn]) -> bool:
         asked = asked.replace(words, "")
     gives = any(turn.role == CALL or _GRADE.search(turn.content) for turn in step.said)
     looks_it = named or (gives and _ASKS_FOR_GRADE.search(asked))
-    return bool(looks_it) and any(quotes(step.sent, words) for words in graded)
+    # With no known reply, this may be the agent's last step, which scores a lead or a claim.
+    of_reply = (
+        reply
+        or "eval" in names.lower()
+        or _OF_A_REPLY.search(asked)
+        or not known.isdisjoint(step.sent)
+    )
+    return bool(looks_it and of_reply) and any(quotes(step.sent, words) for words in graded)
 
 
 def _words(name: str) -> str:

@@ -132,8 +132,8 @@ def _find_tools(tree: Tree, steps: list[Step], models: list[Step], ends: list[An
     """
     parents = {step.parent for step in steps}
     said = [turn for model in models for turn in model.said]
-    shown = [*said, *(turn for model in models for turn in model.sent)]
-    shown += [Turn("", words) for end in ends for words in _texts(unpacked(end))]
+    shown = {*said, *(turn for model in models for turn in model.sent)}
+    shown |= {Turn("", words) for end in ends for words in _texts(unpacked(end))}
     replies = [turn.content for turn in of_role(said, "assistant") + _words(_reply(ends[-1]))]
     askers = {tool_name(turn): model for model in models for turn in of_role(model.said, CALL)}
     for step in steps:
