@@ -7,15 +7,14 @@ from trueup.validation.engine.model import encode
 from trueup.validation.engine.reuse import reused, reusing
 
 
-def test_a_result_is_kept_only_for_equal_inputs_and_within_the_block():
+def test_a_result_is_kept_only_for_the_same_source_and_key_and_within_the_block():
     zeros = np.zeros(4)
     with reusing():
-        first = reused("a", object, zeros)
-        assert reused("a", object, np.zeros(8)[::2]) is first
-        assert reused("b", object, zeros) is not first
-        for other in (zeros + 1, zeros.astype(np.int64), zeros.reshape(2, 2), np.zeros((4, 0))):
-            assert reused("a", object, other) is not first
-    assert reused("a", object, zeros) is not reused("a", object, zeros)
+        first = reused(zeros, "a", object)
+        assert reused(zeros, "a", object) is first
+        assert reused(zeros, "b", object) is not first
+        assert len({reused(zeros + n, "a", object) for n in range(5)} - {first}) == 5
+    assert reused(zeros, "a", object) is not reused(zeros, "a", object)
 
 
 def test_reuse_changes_no_feature():

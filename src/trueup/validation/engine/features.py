@@ -1,6 +1,6 @@
 """Columns as the model reads them: a small code for each row, and a few numbers for each code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from trueup.core.errors import InputError
 from trueup.core.numbers import number, numbers
 from trueup.core.questions import fold
 from trueup.validation.engine.reuse import reused
-from trueup.validation.table.columns import Floats, Ints, factorized
+from trueup.validation.table.columns import Floats, Ints, column, factorized
 
 BINS = 64  # a score is cut into this many equal parts
 CATEGORIES = 40  # rarer categories share one code
@@ -28,12 +28,16 @@ class Feature:
     basis: Floats  # codes x terms, centred, and scaled so that a slope of 1 is a large effect
 
 
-def read_feature(column: pd.Series) -> Feature:
+def read_features(frame: pd.DataFrame, names: Iterable[str]) -> tuple[Feature, ...]:
+    once = tuple(dict.fromkeys(names))
+    return reused(frame, once, lambda: tuple(read_feature(column(frame, name)) for name in once))
+
+
+def read_feature(values: pd.Series) -> Feature:
     """A scale if every cell is a number, however it was saved; else categories."""
-    if pd.api.types.is_numeric_dtype(column):
-        values = column.to_numpy(dtype=float, na_value=np.nan)
-        return reused("scale", lambda: _scale(values), values)
-    codes, spellings = factorized(column)
+    if pd.api.types.is_numeric_dtype(values):
+        return _scale(values.to_numpy(dtype=float, na_value=np.nan))
+    codes, spellings = factorized(values)
     if any(map(_is_number, spellings[:10])):  # avoids reading all of a column of words
         with suppress(InputError):
             return _scale(np.append(numbers(pd.Series(spellings)), np.nan)[codes])
@@ -65,8 +69,9 @@ def combine(features: Sequence[Feature], slopes: Floats) -> Floats:
     """Every row's terms times `slopes`, by look-up: the whole matrix is never built."""
     total = np.zeros(len(features[0].codes))
     for feature in features:
-        own, slopes = np.split(slopes, [feature.basis.shape[1]])
-        total += (feature.basis @ own)[feature.codes]
+        count = feature.basis.shape[1]
+        total += (feature.basis @ slopes[:count]).take(feature.codes)
+        slopes = slopes[count:]
     return total
 
 

@@ -17,10 +17,11 @@ from trueup.validation.engine.features import (
     Feature,
     categorical,
     combine,
-    read_feature,
+    read_features,
     survey,
     terms,
 )
+from trueup.validation.engine.folds import folds_of, leave_out, over_fold
 from trueup.validation.engine.reuse import reused
 from trueup.validation.table.columns import Floats, Ints, Mask, column
 
@@ -32,7 +33,6 @@ PRIORS = ((1.0, 0.2), (1.5, 1.2))
 EARLIER_RUNS, ADJUSTMENT = "earlier_runs", 0.2
 MOST_VERDICTS = 4_000  # enough to learn the consensus
 MOST_LABELS = 20_000  # enough to fit the model
-FOLDS = 50  # more clusters than this are left out in groups
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,7 @@ def encode(
 ) -> Features:
     """Read the evidence. `verdicts` are codes, negative if unjudged; `flagged` marks positives."""
     forecast = next((name for name in evidence if str(name).endswith(EARLIER_RUNS)), None)
-    names = [name for name in dict.fromkeys(evidence) if name != forecast]
-    columns = tuple(read_feature(column(frame, name)) for name in names)
+    columns = read_features(frame, (name for name in evidence if name != forecast))
     says = (2 * flagged.astype(np.int8) - 1) * (verdicts >= 0)
     # Each verdict gets a share of its own, with a wide prior that favours no answer: the labels
     # say whether the judge is good, useless or inverted.
@@ -64,8 +63,7 @@ def encode(
     sides = np.bincount(codes, says, minlength=1) / np.maximum(counts, 1)
     basis = np.column_stack([2.5 * np.eye(len(counts)), 1.5 * sides, np.full(len(counts), 1.5)])
     odds = None if forecast is None else _log_odds(frame, forecast)
-    inputs = (array for each in columns for array in (each.codes, each.basis))
-    consensus = reused("consensus", lambda: _consensus(columns, says), says, *inputs)
+    consensus = reused(columns, ("verdicts", says.tobytes()), lambda: _consensus(columns, says))
     return Features(Feature(codes, basis), says, columns, consensus, odds)
 
 
@@ -106,7 +104,7 @@ def predict(
     used = survey(len(rows), MOST_LABELS)
     columns = (features.verdict, *features.evidence)
     x, y = terms(columns, rows[used]), truths[used].astype(float)
-    folds = None if clusters is None else pd.factorize(clusters[used])[0] % FOLDS
+    folds = folds_of(clusters, used)
 
     fits = [_fit(x, y, precision) for precision in _precisions(features)]
     if (forecast := features.forecast) is not None:
@@ -155,7 +153,8 @@ def _fit(x: Floats, y: Floats, precision: Floats, offset: Floats | float = 0.0) 
     slopes = np.zeros(x.shape[1])
     for _ in range(50):
         p = expit(offset + x @ slopes)
-        curvature = (x.T * (p * (1 - p))) @ x + precision
+        scaled = x * np.sqrt(p * (1 - p))[:, None]  # times its own transpose takes half the work
+        curvature = scaled.T @ scaled + precision
         step = np.linalg.solve(curvature, x.T @ (y - p) - precision @ slopes)
         move = np.abs(x @ step).max(initial=0)
         slopes += step / max(1, move / 4)  # Newton's method can overshoot from far away
@@ -168,23 +167,12 @@ def _fit(x: Floats, y: Floats, precision: Floats, offset: Floats | float = 0.0) 
     return _Fit(slopes, curvature, float(posterior + volume / 2), offset)
 
 
-def _leave_out(fit: _Fit, x: Floats, y: Floats, folds: Ints | None) -> tuple[Floats, Floats]:
+def _leave_out(fit: _Fit, x: Floats, y: Floats, folds: Ints) -> tuple[Floats, Floats]:
     """Each label's log-odds, and the fit's support, one Newton step after dropping its fold."""
     odds = fit.offset + x @ fit.slopes
     p = expit(odds)
-    errors, spread, likelihood = y - p, p * (1 - p), log_expit((2 * y - 1) * odds)
-    if folds is None:
-        doubt = ((x @ np.linalg.inv(fit.curvature)) * x).sum(axis=1)
-        kept = 1 - spread * doubt
-        shift = errors * doubt / kept
-        return odds - shift, fit.support - likelihood + (errors * shift - np.log(kept)) / 2
-    support = np.empty(len(y))
-    volume = np.linalg.slogdet(fit.curvature)[1]
-    for fold in range(folds.max() + 1):
-        own = folds == fold
-        rest = fit.curvature - (x[own].T * spread[own]) @ x[own]
-        shift = x[own] @ np.linalg.solve(rest, x[own].T @ errors[own])
-        odds[own] -= shift
-        gain = errors[own] @ shift + volume - np.linalg.slogdet(rest)[1]
-        support[own] = fit.support - likelihood[own].sum() + gain / 2
-    return odds, support
+    errors, likelihood = y - p, log_expit((2 * y - 1) * odds)
+    shift, change = leave_out(x, errors, p * (1 - p), fit.curvature, folds)
+    return odds - shift, fit.support + over_fold(
+        errors * shift / 2 - likelihood, folds
+    ) - change / 2

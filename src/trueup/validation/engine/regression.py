@@ -10,9 +10,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from trueup.validation.engine.features import Feature, combine, read_feature, survey, terms
-from trueup.validation.engine.model import FOLDS, MOST_LABELS, MOST_VERDICTS
-from trueup.validation.table.columns import Floats, Ints, column
+from trueup.validation.engine.features import (
+    Feature,
+    combine,
+    read_feature,
+    read_features,
+    survey,
+    terms,
+)
+from trueup.validation.engine.folds import folds_of, leave_out, over_fold
+from trueup.validation.engine.model import MOST_LABELS, MOST_VERDICTS
+from trueup.validation.engine.reuse import reused
+from trueup.validation.table.columns import Floats, Ints
 
 # Prior spreads of the slopes, in standard deviations of the residual: on what the judge and the
 # evidence say together, and on each term apart. The fits are averaged by how well they explain
@@ -29,7 +38,7 @@ class Regression:
 
     def __init__(self, frame: pd.DataFrame, evidence: Sequence[str], said: Floats) -> None:
         self.said, self.judge = said, _judge(said)
-        self.evidence = tuple(read_feature(column(frame, name)) for name in dict.fromkeys(evidence))
+        self.evidence = read_features(frame, evidence)
         # The judge's ranks let the fit bend, as where it gives top marks too easily.
         self.columns = (self.judge, read_feature(pd.Series(said)), *self.evidence)
 
@@ -39,7 +48,7 @@ class Regression:
             return np.full(len(self.said), 0.5)
         used = survey(len(rows), MOST_LABELS)
         x, y = terms(self.columns, rows[used]), truths[used] - 0.5
-        folds = None if clusters is None else pd.factorize(clusters[used])[0] % FOLDS
+        folds = folds_of(clusters, used)
         fits = [_fit(x, y, precision, folds) for precision in self._precisions(x.shape[1])]
         slopes, support, held, held_support = map(np.array, zip(*fits, strict=True))
         expected = combine(self.columns, softmax(support) @ slopes)
@@ -48,7 +57,8 @@ class Regression:
 
     def _precisions(self, count: int) -> Iterator[Floats]:
         own, consensus = np.eye(count)[1], np.zeros(count)
-        if len(found := self._consensus()):
+        found = reused(self.evidence, ("scores", self.judge.codes.tobytes()), self._consensus)
+        if len(found):
             consensus[-len(found) :] = found
         shared = (own + consensus) / (1 + consensus.any())
         apart = np.eye(count) + 4 * (np.outer(own, own) + np.outer(consensus, consensus))
@@ -79,7 +89,7 @@ def _judge(said: Floats) -> Feature:
 
 
 def _fit(
-    x: Floats, y: Floats, precision: Floats, folds: Ints | None
+    x: Floats, y: Floats, precision: Floats, folds: Ints
 ) -> tuple[Floats, float, Floats, Floats]:
     """The slopes and their log marginal likelihood; then, for each label, its prediction and that
     likelihood without its fold. All are exact (Rasmussen and Williams 2006, section 5.4.2)."""
@@ -88,21 +98,9 @@ def _fit(
     errors = y - x @ slopes
     squares, prior = float(y @ errors), np.linalg.slogdet(precision)[1]
     volume = np.linalg.slogdet(curvature)[1]
-    if folds is None:
-        kept = 1 - ((x @ np.linalg.inv(curvature)) * x).sum(axis=1)
-        missed, volumes, counts = errors / kept, volume + np.log(kept), np.full(len(y), len(y) - 1)
-        left = squares - errors * missed
-    else:
-        missed, volumes, left = np.empty((3, len(y)))
-        counts = len(y) - np.bincount(folds)[folds]
-        for fold in range(folds.max() + 1):
-            own = folds == fold
-            rest = curvature - x[own].T @ x[own]
-            missed[own] = errors[own] + x[own] @ np.linalg.solve(rest, x[own].T @ errors[own])
-            volumes[own], left[own] = (
-                np.linalg.slogdet(rest)[1],
-                squares - errors[own] @ missed[own],
-            )
+    shift, change = leave_out(x, errors, np.ones(len(y)), curvature, folds)
+    missed, volumes, counts = errors + shift, volume + change, len(y) - np.bincount(folds)[folds]
+    left = squares - over_fold(errors * missed, folds)
     support = (prior - volume - len(y) * np.log(max(squares, 0) + _LEAST)) / 2
     held_support = (prior - volumes - counts * np.log(np.maximum(left, 0) + _LEAST)) / 2
     return np.asarray(slopes, float), float(support), y - missed, held_support

@@ -1,16 +1,12 @@
-"""Results that a simulation would compute many times from the same arrays."""
+"""Results that a simulation would compute many times from the same columns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from hashlib import sha256
 from typing import Any, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 _T = TypeVar("_T")
-_KEPT: ContextVar[dict[tuple[str, bytes], Any] | None] = ContextVar("kept", default=None)
+_KEPT: ContextVar[dict[Hashable, Any] | None] = ContextVar("kept", default=None)
 
 
 @contextmanager
@@ -23,15 +19,11 @@ def reusing() -> Iterator[None]:
         _KEPT.reset(token)
 
 
-def reused(name: str, compute: Callable[[], _T], *inputs: NDArray[Any]) -> _T:
-    """`compute()`, which depends only on these numeric arrays. Do not change what it gives."""
+def reused(source: object, key: Hashable, compute: Callable[[], _T]) -> _T:
+    """`compute()`, which depends only on `source` and `key`. Change neither source nor result."""
     if (kept := _KEPT.get()) is None:
         return compute()
-    digest = sha256()
-    for array in inputs:
-        digest.update(f"{array.dtype.str}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).data)
-    if (key := (name, digest.digest())) not in kept:
-        kept[key] = compute()
-    found: _T = kept[key]
+    if (id(source), key) not in kept:
+        kept[id(source), key] = source, compute()  # so that no other object gets its id
+    found: _T = kept[id(source), key][1]
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
+from functools import partial
 from math import inf, isfinite, isnan, nan, sqrt
 from numbers import Integral, Real
 
@@ -16,7 +17,6 @@ from trueup.validation.engine.reuse import reusing
 from trueup.validation.plan.curves import Curve, Key, figures, simulate, some_rows
 from trueup.validation.plan.score_simulation import CORRELATION, SPREAD, ScoreWorld, check_scores
 from trueup.validation.plan.simulation import KAPPA, Assumed, World
-from trueup.validation.sampling.aims import SampleAim
 from trueup.validation.table.columns import EMPTY, listed
 from trueup.validation.table.costs import CostsLike, parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
@@ -275,23 +275,24 @@ def plan_tables(
         kind = ScoreWorld if analysis.answers.scores else World
         worlds[name] = kind(name, analysis, assumed[name], places)
     judged = any((world.verdict != EMPTY).any() for world in worlds.values())
-    aims = [
-        SampleAim(replace(worlds[name].spec, costs=worlds[name].costs if priced else None))
-        for name, priced in aimed or [(name, True) for name in worlds]
-    ]
+    aims = [(worlds[name], priced) for name, priced in aimed or [(name, True) for name in worlds]]
+    groups = None if clusters is None else pd.factorize(clusters[rows])[0]
 
-    def drawn(random: bool) -> Plan:
-        given = [*worlds.values()], None if clusters is None else clusters[rows], first.items
-        own = [] if random else aims
-        curves = simulate(*given, aims=own, improved=0, seed=seed)
-        better = simulate(*given, aims=own, improved=0.5, seed=seed) if judged else {}
-        return _plan(analyses, curves, better, wish, random)
+    def needed(curves: Mapping[Key, Curve], random: bool) -> float:
+        labels = _plan(analyses, curves, {}, wish, random).labels_needed
+        return inf if labels is None else labels
 
+    run = partial(simulate, [*worlds.values()], groups, first.items, seed=seed)
     # Random labels can also be topped up at random, which is simpler if it takes no more.
-    ways = [True, False] if all(each.scheme == "random" for each in made) else [False]
+    random = all(each.scheme == "random" for each in made)
     with reusing():
-        plans = [drawn(random) for random in ways]
-    best = min(plans, key=lambda p: inf if p.labels_needed is None else p.labels_needed)
+        curves = run(aims=[] if random else aims, improved=0)
+        if random and (wish.margin or wish.cost_margin):
+            sampled = run(aims=aims, improved=0)
+            if needed(sampled, False) < needed(curves, True):
+                curves, random = sampled, False
+        better = run(aims=[] if random else aims, improved=0.5) if judged else {}
+    best = _plan(analyses, curves, better, wish, random)
     return replace(best, notes=tuple(dict.fromkeys(_notes(analyses, assumed, best))))
 
 
@@ -307,7 +308,7 @@ def _plan(
     useful = {name: len(a.design.rows) - carried_labels(a)[1] for name, a in analyses.items()}
     have = {name: useful[name] * (a.scheme in kept) for name, a in analyses.items()}
     found = []
-    for key, draws in figures(analyses):
+    for key, draws in figures(analyses, {name: a.rate() for name, a in analyses.items()}):
         name, figure = key
         own = [name] if name is not None else [k for k, a in analyses.items() if _unit(a)]
         curve = curves[key]

@@ -13,34 +13,38 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
-from trueup.validation.engine.analysis import Analysis, analyse_tables
+from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.bootstrap import bootstraps
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import noise, skip_room
 from trueup.validation.plan.simulation import World
-from trueup.validation.sampling.aims import SampleAim
-from trueup.validation.sampling.api import sample_for
-from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.sampling.aims import Needs, needs_of
+from trueup.validation.sampling.api import draw_spread
+from trueup.validation.sampling.systematic import compromise
+from trueup.validation.table.columns import EMPTY, Floats, Ints
+from trueup.validation.table.rounds import Rounds
 from trueup.validation.table.sample_columns import SampleColumns
-from trueup.validation.table.spec import LabelledTable
+from trueup.validation.table.weights import Design, read_design
 
 MOST_ITEMS = 10_000  # a larger run is simulated on a random part of it
 SIMULATIONS = 24
-DRAWS = 800
+DRAWS = 400  # their noise is small beside that between simulations
 POWERS = np.array([0, 0.5, 1])  # scarcity falls as 1/labels, and so much faster at first
 PILOT = 150  # with this many labels, their own noise counts for as much as the simulations'
 Key = tuple[str | None, str]  # a question, or None for all; and "rate", "mean" or "cost"
-_HUMAN, _CLUSTER = "\0truth", "\0cluster"
 _STREAM = 0x91A2  # the user's own data may have been drawn with the same seed
 
 
-def figures(analyses: Mapping[str, Analysis]) -> Iterator[tuple[Key, Draws]]:
+def figures(
+    analyses: Mapping[str, Analysis], rates: Mapping[str, Draws]
+) -> Iterator[tuple[Key, Draws]]:
     """Each rate, and the cost of an item at the high end, summed over questions of one unit."""
     costs: dict[str, dict[str, Draws]] = {}
     for name, analysis in analyses.items():
-        yield (name, "mean" if analysis.answers.scores else "rate"), analysis.rate()
+        yield (name, "mean" if analysis.answers.scores else "rate"), rates[name]
         if analysis.prices and analysis.prices.priced:
             # Labels chosen by truth cannot price single items.
-            cost = analysis.rate().unsupported() if analysis.apart else analysis.cost(1)
+            cost = rates[name].unsupported() if analysis.apart else analysis.cost(1)
             costs.setdefault(analysis.prices.costs.unit, {})[name] = cost * (1 / analysis.items)
     for own in costs.values():
         first, *rest = own.values()
@@ -131,43 +135,51 @@ def simulate(
     clusters: Ints | None,
     items: int,
     *,
-    aims: Sequence[SampleAim],
+    aims: Sequence[tuple[World, bool]],
     improved: float,
     seed: int,
 ) -> dict[Key, Curve]:
     """Sample, label and validate at many sizes, and smooth the margins that result.
 
-    With no `aims`, the samples are drawn at random.
+    `aims` are the questions that the samples serve, each with or without its costs. With none, the
+    samples are drawn at random.
     """
     size = len(worlds[0].verdict)
     # A part of a run cannot show what labelling most of the whole would do.
     most = max(min(0.6 * size * max(size / items, 0.3), 3000), 1)
     counts = np.geomspace(min(25, most / 3), most, SIMULATIONS).clip(1).round().astype(int)
-    cluster = {} if clusters is None else {_CLUSTER: clusters}
     seen: dict[Key, list[tuple[float, ...]]] = {}
+    needs = None
     for turn, count in enumerate(counts):
         rng = np.random.default_rng([seed, _STREAM, turn + 1])
-        drawn = [world.draw(rng, improved) for world in worlds]
-        columns = {name: values for frame, _ in drawn for name, values in frame.items()}
-        frame = pd.DataFrame(columns).assign(**cluster)
-        grouped = next(iter(cluster), None)
-        chosen = rng.permutation(size) < count
-        if aims:
-            frame = sample_for(frame, int(count), aims, cluster=grouped, seed=turn)
-            chosen = SampleColumns(frame).selected()
-        sampling = None if aims else "random"
-        labelled = [
-            LabelledTable(
-                frame.assign(**{_HUMAN: truth.where(chosen)}),
-                replace(world.spec, human=_HUMAN, sampling=sampling, cluster=grouped),
-            )
-            for world, (_, truth) in zip(worlds, drawn, strict=True)
-        ]
-        analyses = analyse_tables(labelled, pair=True, seed=turn, draws=DRAWS)
-        for key, draws in figures({w.name: a for w, a in zip(worlds, analyses, strict=True)}):
+        drawn = {world.name: world.draw(rng, improved) for world in worlds}
+        if aims and (improved or needs is None):  # they depend on the verdicts only
+            needs = needs_of(world.aim(drawn[world.name], priced) for world, priced in aims)
+        design = _sampled(needs, size, int(count), clusters, rng)
+        units = np.arange(size) if clusters is None else clusters
+        weights = bootstraps([units] * len(worlds), [design.rows] * len(worlds), turn, DRAWS)
+        analyses = {
+            world.name: Analysis(world.reading(drawn[world.name], design, clusters), own)
+            for world, own in zip(worlds, weights, strict=True)
+        }
+        for key, draws in figures(analyses, {w.name: w.rate(analyses[w.name]) for w in worlds}):
             found = [(count, skip_room(draws), *noise(draws))] if draws.supported else []
             seen.setdefault(key, []).extend(found)
     return {key: _smooth(points, size, items) for key, points in seen.items()}
+
+
+def _sampled(
+    needs: Needs | None, size: int, count: int, clusters: Ints | None, rng: np.random.Generator
+) -> Design:
+    """A first sample, as `sample` draws it or, with no `needs`, at random."""
+    frame = pd.DataFrame(index=range(size))
+    if needs is None:
+        return read_design(frame, np.where(rng.permutation(size) < count, 0, EMPTY), "random")
+    chances = compromise(needs.figures, count)
+    rows = draw_spread(needs, chances, np.arange(size), clusters, rng)
+    rounds = Rounds.none(size).add(chances, rows)
+    truth = np.where(rounds.number > 0, 0, EMPTY)
+    return read_design(SampleColumns(frame).with_rounds(rounds), truth, None)
 
 
 def _smooth(points: Sequence[tuple[float, ...]], size: int, items: int) -> Curve:

@@ -3,16 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from trueup.core.errors import InputError
-from trueup.core.records import SKIPPED
 from trueup.core.scales import not_for_scores
 from trueup.validation.engine.analysis import Analysis
-from trueup.validation.engine.scored import scores_of
+from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.scored import scores_of, true_mean
 from trueup.validation.plan.simulation import Assumed, World
-from trueup.validation.table.columns import EMPTY, Ints
-from trueup.validation.table.spec import TableSpec
+from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Ints, Scores
+from trueup.validation.table.scores import SCORED
 
 CORRELATION = 0.7  # of a judge that nothing is known about
 SPREAD = 0.25  # of true scores that nothing is known about, as a fraction of the scale
@@ -40,25 +39,27 @@ class ScoreWorld(World):
         known = ~np.isnan(errors)
         self.learnt, self.errors, self.weights = learnt[rows], errors[known], design.weights[known]
 
-    def draw(self, rng: np.random.Generator, improved: float) -> tuple[pd.DataFrame, pd.Series]:
-        """The items, with the judge's errors smaller by the share `improved`, and their labels."""
+    def draw(self, rng: np.random.Generator, improved: float) -> Answers:
+        """Every item's label and verdict, with the judge's errors less by the share `improved`."""
         size, labels = len(self.said), len(self.errors)
         truth = self.guess + rng.normal(0, self.noise, size)
         if labels:
             seen = self.learnt + rng.choice(self.errors, size, p=self.weights / self.weights.sum())
             truth = np.where(rng.random(size) < labels / (labels + PRIOR), seen, truth)
         truth = truth.clip(0, 1)
-        said, truth = self.scale.low + self.scale.span * np.array(
-            [self.said + improved * (truth - self.said), truth]
+        said = self.said + improved * (truth - self.said)
+        skipped = rng.random(size) < self.skips if self.skips else np.zeros(size, bool)
+        return replace(
+            self.answers,
+            names=self.answers.names[:2],  # the scale's ends: every item gets a score
+            positive=self.answers.positive[:2],
+            verdict=self.verdict,
+            truth=np.where(skipped, UNRESOLVED, SCORED),
+            scores=Scores(self.scale, said, np.where(skipped, np.nan, truth)),
         )
-        given = pd.Series(truth)
-        if self.skips:
-            given = given.astype(object).mask(rng.random(size) < self.skips, SKIPPED)
-        return self.frame.assign(**{str(self.spec.judge): said}), given
 
-    @property
-    def spec(self) -> TableSpec:
-        return replace(super().spec, positive=None, answers=None, scale=self.scale)
+    def rate(self, analysis: Analysis) -> Draws:
+        return true_mean(analysis, None)
 
 
 def check_scores(analyses: list[Analysis], assumed: list[Assumed], margin: float | None) -> None:

@@ -1,14 +1,16 @@
 """A simulated copy of a run, on which labelling can be simulated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from trueup.core.records import SKIPPED
 from trueup.validation.engine.analysis import Analysis
-from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints
-from trueup.validation.table.spec import TableSpec
+from trueup.validation.engine.draws import Draws, share
+from trueup.validation.engine.question import Reading
+from trueup.validation.sampling.aims import ReadAim
+from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Floats, Ints
+from trueup.validation.table.costs import read_prices
+from trueup.validation.table.weights import Design
 
 KAPPA = 0.7  # of a judge that nothing is known about
 PRIOR = 2  # labels that the assumptions count for; the fitted model is cautious already
@@ -33,15 +35,16 @@ class World:
         self.verdict = self.answers.verdict[rows]
         if reading.trial and reading.earlier is None:
             self.verdict = np.full(len(rows), EMPTY)
-        self.costs = reading.prices.costs if reading.prices else None
+        costs = reading.prices.costs if reading.prices else None
         self.evidence = reading.evidence
-        named = [*self.evidence, *(self.costs.columns if self.costs else ())]
-        frame = reading.frame[list(dict.fromkeys(named))]
-        if self.costs:  # a value that a cell names may be on none of these rows
-            kinds = [self.costs.decision, *(key for cell in self.costs.cell for key in cell.where)]
+        frame = reading.frame[
+            list(dict.fromkeys([*self.evidence, *(costs.columns if costs else ())]))
+        ]
+        if costs:  # a value that a cell names may be on none of these rows
+            kinds = [costs.decision, *(key for cell in costs.cell for key in cell.where)]
             frame = frame.astype(dict.fromkeys(filter(None, kinds), "category"))
-        # The copy joins the columns' blocks, of which pandas warns when they are over 100.
-        self.frame = frame.iloc[rows].reset_index(drop=True).copy()
+        self.frame = frame.iloc[rows]
+        self.prices = read_prices(self.frame, costs, self.answers) if costs else None
 
         if analysis.apart and analysis.tpr().supported and analysis.tnr().supported:
             assumed = Assumed(analysis.tpr().value, analysis.tnr().value, assumed.skips)
@@ -53,22 +56,48 @@ class World:
             unresolved = analysis.answers.truth[design.rows] < 0
             self.skips = float(design.weights @ unresolved / design.weights.sum())
 
-    def draw(self, rng: np.random.Generator, improved: float) -> tuple[pd.DataFrame, pd.Series]:
-        """The items, with a share `improved` of the judge's mistakes fixed, and their labels."""
+    def draw(self, rng: np.random.Generator, improved: float) -> Answers:
+        """Every item's label and verdict, with a share `improved` of the judge's mistakes fixed."""
         answer, fix, skip = rng.random((3, len(self.verdict)))
         ends = np.cumsum(self.chances, axis=0)
         truth = (answer * ends[-1] > ends).sum(axis=0)
         verdict = np.where((fix < improved) & (self.verdict != EMPTY), truth, self.verdict)
-        names = pd.Index([*self.answers.names, SKIPPED]).unique()
-        said = np.where(skip < self.skips, list(names).index(SKIPPED), truth)
-        judge = {str(self.spec.judge): pd.Categorical.from_codes(verdict, names)}
-        return self.frame.assign(**judge), pd.Series(pd.Categorical.from_codes(said, names))
+        said = np.where(skip < self.skips, UNRESOLVED, truth)
+        return replace(self.answers, verdict=verdict, truth=said)
 
-    @property
-    def spec(self) -> TableSpec:
-        """Of the simulated table, before it has labels."""
-        judge, answers = f"\0{self.name}.verdict", self.answers
-        return TableSpec(judge, None, self.evidence, self.costs, answers.positives, answers.names)
+    def aim(self, drawn: Answers, priced: bool) -> ReadAim:
+        agents = [self.prices] if priced and self.prices else []
+        return ReadAim(self.frame, self.evidence, drawn, agents, np.zeros(0, int))
+
+    def reading(self, drawn: Answers, design: Design, clusters: Ints | None) -> Reading:
+        """The run as the engine reads it, with only the design's rows labelled."""
+        chosen, scores = np.bincount(design.rows, minlength=len(drawn.truth)) > 0, drawn.scores
+        answers = replace(
+            drawn,
+            truth=np.where(chosen, drawn.truth, EMPTY),
+            scores=scores and replace(scores, truth=np.where(chosen, scores.truth, np.nan)),
+        )
+        return Reading(
+            self.frame,
+            "",
+            None,
+            answers,
+            None,
+            self.evidence,
+            self.prices,
+            design,
+            None,
+            clusters,
+            False,
+            None,
+        )
+
+    def rate(self, analysis: Analysis) -> Draws:
+        """As `analysis.rate()`, without the judge's accuracy, which takes most of the time."""
+        answers, total = analysis.answers, analysis.totals.total
+        if (answers.positive | answers.negative).all():
+            return total(answers.positive) * (1 / analysis.items)
+        return share(total(answers.positive), total(answers.negative))
 
 
 def _assume(answers: Answers, verdict: Ints, assumed: Assumed) -> Floats:
@@ -86,9 +115,9 @@ def _assume(answers: Answers, verdict: Ints, assumed: Assumed) -> Floats:
     positive = np.array(shares)[says + 1]
     own = np.arange(len(answers.names))[:, None] == verdict
     chances = np.zeros(own.shape)
-    for kind, sign, share in (
+    for kind, sign, chance in (
         (answers.positive, 1, positive),
         (answers.negative, -1, 1 - positive),
     ):
-        chances += share * np.where(says == sign, own, kind[:, None] / kind.sum())
+        chances += chance * np.where(says == sign, own, kind[:, None] / kind.sum())
     return chances

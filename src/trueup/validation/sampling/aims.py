@@ -1,7 +1,8 @@
 """What a sample is for, and so how much a label on each item is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -49,15 +50,31 @@ class Needs:
     evidence: list[Ints] = field(default_factory=list)
 
 
+class ReadAim(NamedTuple):
+    """An aim, read from a table."""
+
+    frame: pd.DataFrame  # holds the evidence
+    evidence: Sequence[str]
+    answers: Answers
+    agents: Sequence[ItemCosts]  # the costs of each decision column
+    pilot: Ints  # the labels that may aim the round
+
+
 def read_needs(frame: pd.DataFrame, aims: Sequence[SampleAim], selected: Mask) -> Needs:
-    """A total Σ d·y is best served by inclusions in proportion to |d|·√(p(1−p))."""
-    needs = Needs()
-    priced: dict[str, list[Floats]] = {}
-    for aim in aims:
+    def read(aim: SampleAim) -> ReadAim:
         answers = LabelledTable(frame, aim.spec).answers()
         agents = [read_prices(frame, each, answers) for each in _agents(aim)]
         evidence = [*aim.spec.evidence, *filter(None, (a.costs.decision for a in agents))]
-        pilot = _pilot(frame, answers, selected)
+        return ReadAim(frame, evidence, answers, agents, _pilot(frame, answers, selected))
+
+    return needs_of(map(read, aims))
+
+
+def needs_of(aims: Iterable[ReadAim]) -> Needs:
+    """A total Σ d·y is best served by inclusions in proportion to |d|·√(p(1−p))."""
+    needs = Needs()
+    priced: dict[str, list[Floats]] = {}
+    for frame, evidence, answers, agents, pilot in aims:
         features: model.Features | Regression
         if answers.scores:
             features = Regression(frame, evidence, answers.scores.verdict)

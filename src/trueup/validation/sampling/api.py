@@ -11,13 +11,14 @@ import pandas as pd
 from trueup.core.errors import InputError, suggest
 from trueup.core.records import SAMPLINGS
 from trueup.validation.sampling.against import sample_against
-from trueup.validation.sampling.aims import SampleAim, read_needs
+from trueup.validation.sampling.aims import Needs, SampleAim, read_needs
 from trueup.validation.sampling.clusters import draw_clusters
 from trueup.validation.sampling.judge_sample import chances_within, sample_to_draw_in
 from trueup.validation.sampling.several_runs import sample_by
 from trueup.validation.sampling.systematic import compromise, draw, line_up
 from trueup.validation.table.columns import (
     EMPTY,
+    Floats,
     Ints,
     categories,
     column_name,
@@ -156,14 +157,27 @@ def sample_for(
         marked = SampleColumns(given).with_clusters(frame[str(cluster)].to_numpy())
         return SampleColumns(marked).with_rounds(rounds.add(chances, left[rows]))
 
+    times = None if clocks is None else clocks.loc[frame.index].to_numpy()
+    drawn = draw_spread(needs, chances, left, clusters, rng, times)
+    return SampleColumns(given).with_rounds(rounds.add(inclusion, drawn))
+
+
+def draw_spread(
+    needs: Needs,
+    chances: Floats,
+    left: Ints,
+    clusters: Ints | None,
+    rng: np.random.Generator,
+    clocks: Floats | None = None,
+) -> Ints:
+    """Some of the rows `left`, shuffled. Each stratum gets its expected share of them."""
     sizes = np.log2(chances[left] / chances[left].min()).astype(np.int16)
     keys = [key[left] for key in (*needs.strata, *needs.guesses, *needs.evidence)] + [sizes]
     if clusters is not None:
         keys.append(rng.permutation(clusters.max() + 1)[clusters[left]])
     order = left[line_up(keys, len(left), rng)]
-    times = None if clocks is None else clocks.loc[frame.index].to_numpy()[order]
-    drawn = rng.permutation(order[draw(chances[order], rng, times)])
-    return SampleColumns(given).with_rounds(rounds.add(inclusion, drawn))
+    times = None if clocks is None else clocks[order]
+    return rng.permutation(order[draw(chances[order], rng, times)])
 
 
 def _rounds_so_far(
