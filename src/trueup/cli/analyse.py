@@ -119,7 +119,8 @@ def plan(
     """Say how many more labels you need for a margin of error."""
     from trueup.study.commands.plan import plan
     from trueup.study.sources import StudySource
-    from trueup.validation.plan.api import Wish, assume, plan_tables
+    from trueup.validation.plan.api import plan_tables
+    from trueup.validation.plan.wish import Wish, assume
 
     source = o.source(ctx, file, judge, human, study_only=["aim", "budget", "label_price"])
     if isinstance(source, StudySource):

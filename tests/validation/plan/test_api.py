@@ -10,8 +10,9 @@ from support.frames import counted, simulated, width
 import trueup
 from trueup import InputError
 from trueup.validation.engine.draws import Draws
-from trueup.validation.plan.api import Wish, _forecast
 from trueup.validation.plan.curves import Curve
+from trueup.validation.plan.forecasts import _forecast
+from trueup.validation.plan.wish import Wish
 
 COLUMNS = {"judge": "judge", "human": "human"}
 

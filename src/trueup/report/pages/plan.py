@@ -21,7 +21,7 @@ from trueup.report.blocks import (
 )
 from trueup.report.format import UNKNOWN, count, money, number
 from trueup.report.pages.about import wording_of
-from trueup.validation.plan.api import BETTER_JUDGE, MORE_LABELS, NO_SKIPS, MarginForecast, Plan
+from trueup.validation.plan.results import BETTER_JUDGE, MORE_LABELS, NO_SKIPS, MarginForecast, Plan
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,9 +15,11 @@ from trueup.study.state.question_table import QuestionTable, question_table, que
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.engine.analysis import analyse_table
-from trueup.validation.plan.api import Plan, VerdictPlan, Wish, assume, plan_tables
+from trueup.validation.plan.api import plan_tables
+from trueup.validation.plan.results import Plan, VerdictPlan
 from trueup.validation.plan.simulation import Assumed
 from trueup.validation.plan.verdicts import plan_verdicts, read_figures, split_budget
+from trueup.validation.plan.wish import Wish, assume
 from trueup.validation.table.columns import listed
 from trueup.validation.table.sample_columns import SampleColumns
 

@@ -14,8 +14,8 @@ from scipy.optimize import nnls
 
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.labels_needed import roughly
-from trueup.validation.plan.api import BudgetSplit, MarginForecast, Plan, VerdictPlan
 from trueup.validation.plan.curves import some_rows
+from trueup.validation.plan.results import BudgetSplit, MarginForecast, Plan, VerdictPlan
 from trueup.validation.plan.score_simulation import ScoreWorld
 from trueup.validation.plan.simulation import Assumed, World
 from trueup.validation.sampling.judge_sample import LEAST_SAMPLE
