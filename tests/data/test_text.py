@@ -12,6 +12,7 @@ PROSE = "The customer asked for a refund, and the agent said that it was on its 
     [
         ("Привет, как дела у вас сегодня", "cp1251"),
         ("こんにちは、お元気ですか", "cp932"),
+        ("Müşteri iade istedi ve temsilci yolda olduğunu söyledi", "cp1254"),
         ("你好，今天天气怎么样", "gb18030"),
         ("The fee for the licence was £20, and the buyer paid it", "cp1252"),
         ("\x1b[31mfailed\x1b[0m\x07", "utf-8"),
@@ -75,3 +76,15 @@ def test_a_sample_may_end_inside_a_character(save, monkeypatch, encoding, shift)
     monkeypatch.setattr(text, "_SAMPLE", 1024)
     content = "x" * shift + "こんにちは、お元気ですか\n" * 100
     assert read_text(save(content, encoding=encoding)) == content
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        *[("Dvořák", "cp1250"), ("Erdoğan İzmir", "cp1254")],
+        ("café’s", "mac_roman"),
+    ],
+)
+def test_english_prose_does_not_make_a_foreign_word_cp1252(save, word, encoding):
+    with pytest.raises(InputError, match="line 1 .*--encoding"):
+        read_text(save(f"{word}: {PROSE}", encoding=encoding))

@@ -17,10 +17,12 @@ StrPath = str | PathLike[str]
 
 _SAMPLE = 8 * limits.MB
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"]
-_WINDOWS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "cp950"]
+_WINDOWS = [*(f"cp{page}" for page in (*range(1250, 1258), 932, 949, 950)), "gb18030"]
+_MAC = "MacRoman"  # too like cp1252 to be told from it, so it is never chosen
 _SURE = 0.1  # chardet's confidence is under 0.04 on its wrong guesses, and over 0.12 on clear prose
+_LEAD = 1.3  # times the next code page's, which English with a few foreign words does not reach
 _CHUNK = limits.MB // 4
-_EXAMPLES = "For example: --encoding cp1252 (Western European Windows), cp932 or utf-16-le."
+_EXAMPLES = "For example: --encoding cp1252 (Western European Windows), mac_roman or cp932."
 _MARK = "\udcff"  # replaces bytes that cannot be decoded; no valid text holds it
 
 codecs.register_error("trueup.mark", lambda error: (_MARK, cast(UnicodeDecodeError, error).end))
@@ -92,16 +94,21 @@ def _detected(path: Path) -> str:
         sample, cut = file.read(_SAMPLE), file.read(1)
     if b"\0" not in sample:  # lines in plain ASCII would make chardet sure without any evidence
         sample = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
-    found = chardet.detect(
+    best, *others = chardet.detect_all(
         sample + cut,
+        ignore_threshold=True,
         max_bytes=len(sample) or 1,
-        include_encodings=_UNICODE + _WINDOWS,
+        include_encodings=[*_UNICODE, *_WINDOWS, _MAC],
         no_match_encoding=None,
     )
-    name = found["encoding"]
-    if name is None or name == "ascii" or found["confidence"] < _SURE:
+    name = best["encoding"]
+    if name is None or name in ("ascii", _MAC) or best["confidence"] < _SURE:
         return "utf-8"
-    return name if name.lower() in _UNICODE or not _holds_utf8(path) else "utf-8"
+    if name.lower() in _UNICODE:
+        return name
+    close = [one["encoding"] for one in others if _LEAD * one["confidence"] > best["confidence"]]
+    texts = {sample.decode(page, "replace") for page in (name, *close) if page and page != _MAC}
+    return name if len(texts) == 1 and not _holds_utf8(path) else "utf-8"
 
 
 def _holds_utf8(path: Path) -> bool:
