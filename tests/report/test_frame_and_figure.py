@@ -11,6 +11,8 @@ from trueup import Estimate
 from trueup.core.results import Rendered
 from trueup.report.blocks import Plot
 from trueup.report.pages import PAGES, describe
+from trueup.report.pages.check import Check
+from trueup.validation.gates.thresholds import Gate
 
 
 def estimates(value):
@@ -73,3 +75,14 @@ def test_a_figure_shows_in_a_notebook_and_keeps_users_text_as_text():
     figure = hostile_page(["$\\frac{1}{ and $5", "\x1b[2J"]).plot()
     assert figure._repr_png_().startswith(b"\x89PNG")
     assert sys.modules.get("matplotlib.pyplot") is pyplot
+
+
+def test_each_gate_is_plotted_against_its_threshold():
+    gates = [
+        Gate("q", "max_rate", 0.3, estimate=Estimate(0.2, 0.1, 0.25), status="pass"),
+        Gate(None, "max_cost", 9000, unit="USD"),
+    ]
+    figure = Check.of("w", gates, [], {"q": "main"}, {"q": 5}, {"q": ("yes",)}).plot()
+    rules = [axes.get_legend_handles_labels() for axes in figure.axes]
+    found = [(line.get_xdata()[0], label) for (line,), (label,) in rules]
+    assert found == [(0.3, "at most 30%"), (9000, "at most $9,000")]

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from math import isnan
+from math import isnan, nan
 
 from trueup.core.results import Estimate, Rendered
+from trueup.report import plots
 from trueup.report.blocks import Block, Code, Lead, Mark, Note, Table, Text, Title, Tone, describes
 from trueup.report.format import (
     UNKNOWN,
@@ -126,6 +127,21 @@ def _check(found: Check) -> Iterator[Block]:
         "wider than the report's."
     )
     yield Text(" ".join([*sources, bounds]), "muted")
+    yield from (_plot(gate, found) for gate in found.gates)
+
+
+def _plot(gate: Gate, found: Check) -> Block:
+    plain = gate.scale or gate.key == "max_broken"
+    ticks = plots.plain_ticks if plain else plots.percent_ticks
+    figure = gate.estimate or Estimate(nan, nan, nan)
+    priced = gate.unit is not None
+    bar = plots.Interval(gate.status, figure, _figure(gate), span=priced and isnan(figure.value))
+    return plots.intervals(
+        _name(gate, found),
+        [bar],
+        ticks if gate.unit is None else plots.money_ticks(gate.unit),
+        rules=[(gate.threshold, _threshold(gate))],
+    )
 
 
 def _counted(positive: Sequence[str]) -> str:

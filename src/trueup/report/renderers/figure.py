@@ -14,7 +14,7 @@ from trueup.report.renderers.drawing import WIDTH, draw, styled
 from trueup.report.renderers.frame import figures
 
 _MOST_ROWS = 30  # in the plot of a result whose page has none
-_TITLE_HEIGHT = 0.5  # inches
+_TITLE_HEIGHT, _LINE_HEIGHT = 0.5, 0.17  # inches
 
 
 class NotebookFigure(Figure):
@@ -32,17 +32,17 @@ def to_figure(result: object, blocks: Sequence[Block]) -> Figure:
     columns = min(len(plots), 2)
     rows = [plots[start : start + columns] for start in range(0, len(plots), columns)]
     heights = [max(plot.height for _, plot in row) + _TITLE_HEIGHT for row in rows]
+    top = next(((b.text, *b.about) for b in blocks if isinstance(b, Title)), ())
+    header = "\n".join(fill(visible(text), 55 * columns) for text in top)
+    height = sum(heights) + _LINE_HEIGHT * len(header.splitlines())
     with styled():
-        figure = NotebookFigure((WIDTH * columns, sum(heights)), layout="constrained")
+        figure = NotebookFigure((WIDTH * columns, height), layout="constrained")
         parts = figure.subfigures(len(rows), columns, squeeze=False, height_ratios=heights)
         for (heading, plot), part in zip(plots, parts.flat, strict=False):
             title = "\n".join(fill(visible(text), 48) for text in (heading, plot.title) if text)
             draw(plot, part).set_title(title, fontsize=10)
-        if titles := [block for block in blocks if isinstance(block, Title)]:
-            lines = (
-                fill(visible(text), 55 * columns) for text in (titles[0].text, *titles[0].about)
-            )
-            figure.suptitle("\n".join(lines), fontsize=10)
+        if header:
+            figure.suptitle(header, fontsize=10)
         figure.draw_without_rendering()  # ticks are made here, and take the style
     return figure
 
@@ -61,9 +61,10 @@ def _plots(blocks: Iterable[Block], heading: str = "") -> Iterator[tuple[str, Pl
 def _all_figures(result: object) -> Plot:
     found = figures(result)
     rows = [
-        Interval(" ".join([*map(str, each.keys.values()), each.name]), e, number(e))
+        Interval(" ".join([*map(str, each.keys.values()), each.name]), e, number(e, places))
         for each in found[:_MOST_ROWS]
         for e in [each.estimate]
+        for places in [0 if each.plain and e.value.is_integer() else 2]
     ]
     title = f"The first {len(rows)} of {len(found):,} figures" if found[_MOST_ROWS:] else "Figures"
     return intervals(title if rows else "This result has no figures", rows, lambda x: f"{x:,g}")
