@@ -95,6 +95,12 @@ def judge(
     ] = None,
     cheap: Annotated[bool, Option("--cheap", help="Use the slow, half-price tier.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate calls and cost.")] = False,
+    budget: Annotated[
+        float | None, Option(metavar="USD", help="With --dry-run: split it with labels.")
+    ] = None,
+    label_price: Annotated[
+        float | None, Option(metavar="USD", help="What one label costs, for --budget.")
+    ] = None,
     max_spend: Annotated[float | None, Option(metavar="USD", help="Spend no more.")] = None,
     concurrency: Annotated[int | None, Option(min=1, help="The most calls at one time.")] = None,
     workers: Annotated[int | None, Option(min=1, help="Processes; by default, as needed.")] = None,
@@ -113,6 +119,8 @@ def judge(
         sample=sample,
         cheap=cheap,
         dry_run=dry_run,
+        budget=budget,
+        label_price=label_price,
         max_spend=max_spend,
         concurrency=concurrency,
         workers=workers,

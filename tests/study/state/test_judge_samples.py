@@ -126,20 +126,91 @@ def test_after_more_items_are_added_the_old_sample_does_not_stand_for_them(tmp_p
     assert result(study).raw_rate.low > 0.26
 
 
+def width(estimate):
+    return estimate.high - estimate.low
+
+
 @pytest.mark.slow
-def test_commands_that_do_not_weigh_the_sample_use_the_labels_alone(tmp_path, frame):
+def test_pools_comparisons_and_history_use_the_sample(tmp_path, frame):
     study, truth = started(tmp_path, frame), (frame.truth == "yes").mean()
     again = frame.assign(id=frame.id + "b")
     add(study, again, name="week2")
     study.judge(run="*", sample=1000)
+    edit(study, "[questions.bad]", "[check]\nmax_rate = 0.35\n[questions.bad]")
     for run, own in (("week1", frame), ("week2", again)):
         label(study, own, study.sample(150, run=run).ids, run=run)
     pooled = result(study, run="*")
     assert holds(pooled.rate, truth) and holds(pooled.raw_rate, (frame.gpt == "yes").mean())
+    assert pooled.counts.judge_sample == 2000 and width(pooled.raw_rate) < 0.05
+    assert study.check(run="*").gates[0].status == "pass"
+    own, entry = result(study), study.history().questions["bad"].entries[-1]
+    side = study.compare().sides[-1]
+    assert (entry.rate, entry.raw_rate) == (side.rate, side.raw_rate) == (own.rate, own.raw_rate)
+    assert holds(study.compare().rate, 0)
     for command in ("compare", "history", "disagreements", "report", "sync"):
         assert invoke(tmp_path, command).returncode == 0, command
     edit(study, '"no"', "'no'  if item else 0", "grader.py")
     assert study.status().next == "trueup judge --sample 1000"
+
+
+def test_a_pool_weighs_a_sampled_run_and_a_whole_one_by_their_items(tmp_path, frame):
+    study = started(tmp_path, frame)
+    study.judge(sample=300)
+    add(study, items(2000, rate=1, tpr=1, first=N), name="week2")
+    study.judge()
+    pooled = result(study, run="*").raw_rate
+    assert pooled.value == pytest.approx(0.75 * result(study, run="week1").raw_rate.value + 0.25)
+
+
+def test_the_judges_alarm_is_on_the_whole_runs_rate(tmp_path, frame):
+    """The second run's sample holds far fewer flagged items, but only the third run has fewer."""
+    study = started(tmp_path, frame)
+    add(study, frame.assign(id=frame.id + "b", value=100), name="week2")
+    add(study, items(N, rate=0.05, tpr=0.8, tnr=0.95, first=N), name="week3")
+    study.judge(run="*", sample=1000)
+    (alarm,) = study.history().questions["bad"].alarms
+    assert (alarm.run, alarm.kind) == ("week3", "judge")
+    assert alarm.before == pytest.approx((frame.gpt == "yes").mean(), abs=0.03)
+
+
+@pytest.mark.slow
+def test_a_version_fixed_on_the_sampled_items_is_not_taken_to_be_fixed_on_all(tmp_path, frame):
+    study = started(tmp_path, frame)
+    study.judge(sample=300)
+    fixed = frame.id.isin(judged(study)) & (frame.truth == "yes")
+    label(study, frame, study.sample(100).ids)
+    study.disagreements(with_test=True)
+    new = frame.assign(text=frame.text.mask(fixed, "fixed"), truth=frame.truth.mask(fixed, "no"))
+    add(study, new, name="v2")
+    study.judge(sample=300)
+    assert holds(result(study).raw_rate, new.text.str.contains("FLAG").mean())
+    drawn = study.sample(80, against="week1")
+    label(study, new, drawn.ids)
+    label(study, frame, drawn.against_ids, run="week1")
+    study.judge(run="*", sample=300)
+    change = study.compare().rate
+    assert holds(change, -fixed.mean()) and width(change) < 0.02
+
+
+def test_runs_added_together_share_the_ids_of_their_samples(tmp_path):
+    study = started(tmp_path, frame := items(1000))
+    add(study, frame, name="other")
+    study.judge(run="*", sample=100)
+    table = study.table(run="*")
+    assert table["id"][table["bad.verdict"].notna()].value_counts().tolist() == [2] * 100
+
+
+def test_decide_prices_the_whole_run(tmp_path, frame):
+    study = started(tmp_path, frame)
+    study.judge(sample=1000)
+    label(study, frame, study.sample(200).ids)
+    policy = study.decide(costs={"pass": {"no": 0, "yes": 3}, "flag": {"no": 1, "yes": 0}})
+    bad, flagged = frame.truth == "yes", frame.gpt == "yes"
+    assert holds(policy.scores.policy.cost, (3 * (bad & ~flagged) + (~bad & flagged)).mean())
+    assert holds(policy.scores.rivals[-1].cost, 1 - bad.mean())  # always flag
+    assert width(policy.scores.rivals[-1].cost) < 0.11
+    assert (sum(policy.actions.values()), policy.basis.judge_sample) == (1000, 1000)
+    assert policy.expected_cost == pytest.approx(policy.scores.policy.cost.value, abs=0.02)
 
 
 @pytest.mark.slow
@@ -149,11 +220,16 @@ def test_a_second_judge_on_a_sample_is_evidence(tmp_path, frame):
     (tmp_path / "dear.py").write_text(GRADER.replace("FLAG", "BAD"))
     study = started(tmp_path, frame, dear)
     study.judge(judge="main")  # which flags nothing
-    study.judge(judge="dear", sample=2000)
+    study.judge(judge="dear", sample=1000)
     label(study, frame, study.sample(150).ids)
     found = result(study)
     assert holds(found.rate, (frame.truth == "yes").mean())
     assert found.effective_sample_size > 300
+    assert found.counts.judge_sample is None and found.raw_rate.high < 0.001  # of all the items
+    assert np.sum(found.confusion.corrected, axis=0)[0] == pytest.approx(N * found.rate.value, 0.01)
+    label(study, frame, study.sample(500).ids)  # too many for that sample, so drawn from the run
+    assert holds(result(study).rate, (frame.truth == "yes").mean())
+    assert study.status().next == "trueup judge --judge dear --sample 1000"
 
 
 @pytest.mark.slow
@@ -182,12 +258,30 @@ def test_plan_says_how_many_items_are_enough_and_splits_a_budget(tmp_path, frame
     assert cheap.split.labels > dear.split.labels
 
 
+@pytest.mark.slow
+def test_a_dry_run_says_how_many_items_are_enough_before_any_verdict(tmp_path, frame):
+    with Provider(flags) as provider:
+        study = make_study(tmp_path, judge_at(provider))
+        add(study, frame)
+        done = study.judge(dry_run=True, budget=5, label_price=0.1)
+        assert not provider.calls
+    own = done.verdicts
+    # The judge explains 0.7² of the variance: 0.49 (1/k − 1/N) = (1.05² − 1) (0.51/300 + 0.49/N).
+    assert own.enough == pytest.approx(1 / (0.1025 * (0.51 / 147 + 1 / N) + 1 / N), abs=100)
+    assert own.saving == pytest.approx(done.judges[0].spend * (1 - own.enough / N))
+    assert 4.9 < own.split.label_spend + own.split.verdict_spend <= 5 + 1e-9
+    assert f"--sample {own.split.sample}" in " ".join(str(done).split())
+    assert study.plan().verdicts.enough == own.enough
+    assert study.judge(dry_run=True, budget=0.01, label_price=1e-5).verdicts.split.sample == 0
+
+
 def test_what_cannot_work_is_refused(tmp_path):
     study = started(tmp_path, items(400))
     for options, message in [
         ({"sample": 5}, "100 or more"),
         ({"sample": 150.5}, "100 or more"),
         ({"sample": 200, "labelled": True}, "Drop --labelled"),
+        ({"budget": 5, "label_price": 1}, "add --dry-run"),
     ]:
         with pytest.raises(InputError, match=message):
             study.judge(**options)

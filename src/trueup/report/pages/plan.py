@@ -21,6 +21,7 @@ from trueup.report.blocks import (
 )
 from trueup.report.format import UNKNOWN, count, money, number
 from trueup.report.pages.about import wording_of
+from trueup.report.pages.judge_sample_plan import verdict_advice
 from trueup.validation.plan.results import BETTER_JUDGE, MORE_LABELS, NO_SKIPS, MarginForecast, Plan
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def _plan(plan: Plan) -> Iterator[Block]:
         yield Note("Draw the further labels at random, as the first were, not with `sample`.")
     yield from map(Note, plan.notes)
     yield _table(plan)
-    yield from map(Text, _verdicts(plan))
+    yield from map(Text, verdict_advice(plan.verdicts, plan.items))
     yield from (_plot(plan, each) for each in plan.forecasts if len(each.curve) > 1)
     yield Heading("What would help most", detail=True)
     yield from (Text(advice) for each in plan.forecasts if (advice := _advice(plan, each)))
@@ -53,32 +54,6 @@ def _plan(plan: Plan) -> Iterator[Block]:
         "muted",
         detail=True,
     )
-
-
-def _verdicts(plan: Plan) -> Iterator[str]:
-    if (own := plan.verdicts) is None:
-        return
-    labels = count(own.labels, "label")
-    if own.enough < plan.items / 2 or own.judged < own.enough < plan.items:
-        saves = count(plan.items - own.enough, "item")
-        saves += f" (about {money(own.saving)})" if own.saving else ""
-        step = f"The {own.judged:,} judged so far are enough."
-        if own.judged < own.enough:
-            step = f"Run `trueup judge --sample {own.enough}`."
-        elif own.judged == plan.items:
-            step = f"On a run like this one, use `trueup judge --sample {own.enough}`."
-        yield (
-            f"With {labels}, verdicts on a sample of {own.enough:,} items give margins within 5% "
-            f"of those from all items. That saves judging {saves}. {step}"
-        )
-    elif own.judged < own.enough:
-        yield f"With {labels}, judging the rest of the run would narrow the margins by over 5%."
-    if split := own.split:
-        more = f"{count(split.labels, 'more label')} ({money(split.label_spend)})"
-        verdicts = "no more verdicts"
-        if split.sample > own.judged:
-            verdicts = f"`trueup judge --sample {split.sample}` ({money(split.verdict_spend)})"
-        yield f"The best use of {money(split.budget)}: {verdicts}, then {more}."
 
 
 def _name(plan: Plan, each: MarginForecast) -> str:

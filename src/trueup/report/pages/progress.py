@@ -1,11 +1,18 @@
 """The short replies of `add`, `judge`, `sample`, `push`, `pull` and similar commands."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from trueup.core.results import Rendered
 from trueup.report.blocks import Block, Code, Note, Table, Text, describes
 from trueup.report.format import count, listed, money
+from trueup.report.pages.judge_sample_plan import verdict_advice
+
+if TYPE_CHECKING:
+    from trueup.validation.plan.results import VerdictPlan
 
 
 def causes(counts: Mapping[str, int]) -> str:
@@ -31,11 +38,11 @@ class Added(Rendered):
     items: int
     verdicts: int
     labels: int
-    runs: tuple["Added", ...] = ()
+    runs: tuple[Added, ...] = ()
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, runs: Sequence["Added"]) -> "Added":
+    def of(cls, runs: Sequence[Added]) -> Added:
         counts = [(r.added, r.present, r.items, r.verdicts, r.labels) for r in runs]
         added, present, items, verdicts, labels = map(sum, zip(*counts, strict=True))
         names = ", ".join(each.run for each in runs)
@@ -85,11 +92,18 @@ class Graded:
 
 @dataclass(frozen=True)
 class Judged(Rendered):
-    """The result of `judge`. `judges` has a `Graded` for each judge of each question."""
+    """The result of `judge`. `judges` has a `Graded` for each judge of each question.
+
+    Attributes:
+        items: in the run.
+        verdicts: in a dry run on one large run, or with a budget: how many items are enough.
+    """
 
     run: str
     dry_run: bool
     judges: tuple[Graded, ...]
+    items: int = 0
+    verdicts: VerdictPlan | None = None
 
 
 @describes
@@ -114,6 +128,7 @@ def _judged(done: Judged) -> Iterator[Block]:
                 "items. `trueup judge` tries them again."
             )
         yield from map(Note, each.notes)
+    yield from map(Text, verdict_advice(done.verdicts, done.items))
 
 
 @dataclass(frozen=True)
@@ -136,7 +151,7 @@ class Sampled(Rendered):
     ids: tuple[str, ...]
     sampled: int
     items: int
-    runs: tuple["Sampled", ...] = ()
+    runs: tuple[Sampled, ...] = ()
     carried: int = 0
     against: str | None = None
     against_ids: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -19,7 +19,6 @@ from trueup.data.store.items import Record, Run
 from trueup.data.store.verdicts import Version
 from trueup.judges.grader import Function
 from trueup.judges.request import is_local
-from trueup.report.format import money
 from trueup.report.pages.progress import Graded, Judged
 from trueup.study.state.few_shot import keep_examples
 from trueup.study.state.images import fetch_images
@@ -30,9 +29,7 @@ from trueup.study.state.record import QuestionRecord
 from trueup.study.state.required_columns import require_shown
 from trueup.study.state.without_text import require_text
 from trueup.study.workspace import Workspace, runs_in
-from trueup.validation.sampling.judge_sample import LEAST_SAMPLE
-
-USUAL_SAMPLE = 20_000  # see benchmarks/judge_sample.py
+from trueup.validation.sampling.judge_sample import LEAST_SAMPLE, WORTH_SAMPLING
 
 
 def judge(
@@ -46,6 +43,8 @@ def judge(
     sample: int | None = None,
     cheap: bool = False,
     dry_run: bool = False,
+    budget: float | None = None,
+    label_price: float | None = None,
     max_spend: float | None = None,
     concurrency: int | None = None,
     workers: int | None = None,
@@ -54,8 +53,9 @@ def judge(
     """Have each judge, or only the one named, grade the items that lack its verdict.
 
     `labelled` grades only items with a label, to try a judge cheaply. `max_spend` caps this call's
-    spend in USD, over all judges. `dry_run` only gives the count and the expected spend. `cheap`
-    uses the provider's half-price tier, where the model has one.
+    spend in USD, over all judges. `cheap` uses the provider's half-price tier, where the model has
+    one. `dry_run` only gives the count, the expected spend and how many items are enough. It splits
+    a `budget` in USD between verdicts and labels at `label_price`, as `plan` does.
 
     `sample` grades a random sample of that many of each run's items, favouring high stakes, and any
     that have a label. Labels are then drawn within it, and figures are for the whole run. A larger
@@ -65,6 +65,8 @@ def judge(
     name, or under `judge`.
     """
     _check_sample(sample, labelled)
+    if (budgeted := (budget, label_price) != (None, None)) and not dry_run:
+        raise InputError("--budget only plans: add --dry-run. To cap the spend, use --max-spend.")
     chosen = study.pool(run)
     for one in runs_in(chosen):
         require_shown(study, one)
@@ -97,8 +99,6 @@ def judge(
             priced, notes = _priced(each, cheap, max_spend)
             jobs = [JudgeJob(study, r, name, priced, labelled, sample) for r in runs_in(chosen)]
             graded = _sum([j.forecast() if dry_run else j.grade(meter, **options) for j in jobs])
-            if dry_run and len(jobs) == 1 and not (labelled or sample):
-                notes += _saving(graded)
             done.append(replace(graded, notes=(*notes, *graded.notes) if graded.items else ()))
             if function and not dry_run:
                 study.store.db.record("callable", judge=each.fingerprint)
@@ -106,7 +106,11 @@ def judge(
             done.append(_sum([vote(study, one, name, panel) for one in runs_in(chosen)]))
             for one in runs_in(chosen) if sample else ():
                 record_sample(study, one, panel.fingerprint, int(sample or 0))
-    return Judged(chosen.name, dry_run, tuple(done))
+    made = Judged(chosen.name, dry_run, tuple(done), chosen.items)
+    large = chosen.items >= WORTH_SAMPLING and any(each.items for each in done)
+    if budgeted or (dry_run and large and not (labelled or function or runs_in(chosen)[1:])):
+        return _with_plan(study, chosen, question, judge, made, budget, label_price)
+    return made
 
 
 def _check_sample(sample: int | None, labelled: bool) -> None:
@@ -118,18 +122,28 @@ def _check_sample(sample: int | None, labelled: bool) -> None:
         raise InputError(f"sample is {sample!r}. Give a number of items, {LEAST_SAMPLE} or more.")
 
 
-def _saving(graded: Graded) -> list[str]:
-    """What a sample would save, if the work is at least twice its size."""
-    calls = graded.items - graded.cached
-    if calls < 2 * USUAL_SAMPLE:
-        return []
-    share = 1 - USUAL_SAMPLE / calls
-    spend = f" (about {money(graded.spend * share)})" if graded.spend else ""
-    return [
-        f"With up to 300 labels, a sample of {USUAL_SAMPLE:,} items usually gives an interval "
-        f"within 5% of the one from all items. `trueup judge --sample {USUAL_SAMPLE}` saves "
-        f"{calls - USUAL_SAMPLE:,} calls{spend}. `trueup plan` then says whether it is enough."
-    ]
+def _with_plan(
+    study: Workspace,
+    run: Run,
+    question: str | None,
+    judge: str | None,
+    done: Judged,
+    budget: float | None,
+    label_price: float | None,
+) -> Judged:
+    """A dry run, with the number of items that are enough."""
+    from trueup.study.commands.plan import plan_run  # slow to import
+    from trueup.validation.plan.wish import Wish, assume
+
+    wish, price = Wish(budget=budget, label_price=label_price), None
+    called = [each for each in done.judges if each.items > each.cached]
+    if called and all(each.spend is not None for each in called):
+        price = sum((each.spend or 0) / (each.items - each.cached) for each in called)
+    # Judging needs neither the labels nor the costs, so a fault in them must not stop it.
+    with nullcontext() if budget else suppress(InputError):
+        made = plan_run(study, run, question, judge, wish, assume(None, None, 0), price=price)
+        return replace(done, verdicts=made.verdicts)
+    return done
 
 
 def _passed(

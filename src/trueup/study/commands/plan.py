@@ -1,27 +1,23 @@
 """`plan`: how many more labels a margin takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from trueup.core.errors import InputError
 from trueup.data.store.items import Run
+from trueup.study.commands.judge_sample_plan import verdict_plan
 from trueup.study.commands.sample import aims
 from trueup.study.state.about import with_about
-from trueup.study.state.judge_samples import item_sizes
-from trueup.study.state.judges import judges_on
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.plan.api import plan_tables
-from trueup.validation.plan.results import Plan, VerdictPlan
+from trueup.validation.plan.results import Plan
 from trueup.validation.plan.simulation import Assumed
-from trueup.validation.plan.verdicts import plan_verdicts, read_figures, split_budget
 from trueup.validation.plan.wish import Wish, assume
 from trueup.validation.table.columns import listed
-from trueup.validation.table.sample_columns import SampleColumns
 
 IDLE = 10  # a task that took over this many times the median was left open
 
@@ -54,61 +50,30 @@ def plan(
     chosen, given = study.pool(run), assume(tpr, tnr, skips)
     time = _seconds(study, chosen) if seconds is None else seconds
     wish = Wish(margin, cost_margin, listed(labels), time, budget, label_price)
-    records = read_records(study, chosen, study.questions(question))
+    return plan_run(study, chosen, question, judge, wish, given, aim, seed)
+
+
+def plan_run(
+    study: Workspace,
+    run: Run,
+    question: str | None,
+    judge: str | None,
+    wish: Wish,
+    given: Assumed,
+    aim: str = "both",
+    seed: int = 0,
+    price: float | None = None,
+) -> Plan:
+    """`price` is that of one item's verdicts, if the caller knows it."""
+    records = read_records(study, run, study.questions(question))
     found = question_tables(records, judge, weighted=True)
     assumed = {each.question.name: _assumed(each, given, seed) for each in found}
     tables = {each.question.name: each.table for each in found}
     names = {table.spec.human: name for name, table in tables.items()}
     aimed = [(names[each.spec.human], bool(each.spec.costs)) for each in aims(found, aim)]
     made = plan_tables(tables, wish, assumed, seed, aimed)
-    verdicts = _verdicts(made, found, assumed, wish, seed)
-    if budget is not None and verdicts is None:
-        raise InputError(
-            "--budget needs one run, and a judge in trueup.toml that has graded it or a sample of "
-            "it. Run `trueup judge --sample 1000` first."
-        )
+    verdicts = verdict_plan(made, found, assumed, wish, seed, price)
     return with_about(replace(made, verdicts=verdicts), records)
-
-
-def _verdicts(
-    made: Plan,
-    found: Sequence[QuestionTable],
-    assumed: Mapping[str, Assumed],
-    wish: Wish,
-    seed: int,
-) -> VerdictPlan | None:
-    record = found[0].record
-    if record.members or record.items.outsiders:
-        return None
-    if not all(t.judge.model and t.judge.tally.judged and not t.table.spec.trial for t in found):
-        return None
-    samples = [SampleColumns(each.table.frame).judge_sample() for each in found]
-    judged = min(s.size if s else t.judge.tally.tried for s, t in zip(samples, found, strict=True))
-    if judged < made.items and not all(samples):
-        return None
-    analyses = {each.question.name: analyse_table(each.table, seed=seed) for each in found}
-    sizes = item_sizes(record.study, record.run)[1]
-    if not (figures := read_figures(made, analyses, assumed, sizes, judged, seed)):
-        return None
-    price = _price([each.record for each in found])
-    verdicts = plan_verdicts(made, figures, judged, price)
-    if wish.budget is None or wish.label_price is None:
-        return verdicts
-    if price is None and judged < made.items:
-        raise InputError("The price of the judge's verdicts is not known. Drop --budget.")
-    split = split_budget(made, figures, judged, wish.budget, price or 0, wish.label_price)
-    return replace(verdicts, split=split)
-
-
-def _price(records: Sequence[QuestionRecord]) -> float | None:
-    """Of one more item, for all the models that `judge` would call."""
-    prices = [
-        record.store.verdicts.spend(each.version, record.run)[1]
-        for record in records
-        for each in judges_on(record).values()
-        if each.judge and each.version and each.tally.judged
-    ]
-    return sum(filter(None, prices)) if prices and None not in prices else None
 
 
 def _seconds(study: Workspace, run: Run) -> float | None:
@@ -135,5 +100,6 @@ def _assumed(own: QuestionTable, given: Assumed, seed: int) -> Assumed:
             tpr, tnr = analysis.tpr(), analysis.tnr()
             if tpr.supported and tnr.supported:
                 source = f", as on the run {run.name!r}"
-                return replace(given, tpr=tpr.value, tnr=tnr.value, source=source)
+                rate = analysis.rate().value
+                return replace(given, tpr=tpr.value, tnr=tnr.value, source=source, rate=rate)
     return given

@@ -96,7 +96,8 @@ def to_grade(record: QuestionRecord, size: int) -> list[int]:
 
 
 def _members(record: QuestionRecord, size: int) -> list[int]:
-    return list(record.items.keys[judge_sample(record.study, record.run, size).selected].tolist())
+    study, run = record.study, record.run
+    return list(item_sizes(study, run)[0].index[judge_sample(study, run, size).selected].tolist())
 
 
 def tried(record: QuestionRecord, version: Version | None) -> set[int]:

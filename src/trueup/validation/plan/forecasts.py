@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
 from math import nan, sqrt
 
+import numpy as np
+
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import roughly
@@ -67,10 +69,16 @@ def _thinned(analysis: Analysis, figure: str) -> float:
     """How many times the judge's sample multiplies the variance that no label removes."""
     if (weights := analysis.reading.expansion) is None:
         return 1.0
-    counted = weights
+    table = analysis.answers.positive[:, None].astype(float)
     if figure == "cost" and analysis.prices:
-        counted = weights * analysis.prices.table(1).max(axis=0) ** 2
-    return float(weights @ counted / counted.sum()) if counted.any() else 1.0
+        table = analysis.prices.table(1)
+    explained, rest = table.max(axis=0) ** 2, np.zeros(1)
+    if analysis.labels and figure != "mean":  # what verdicts do not explain is left to the labels
+        expected = (table * (belief := analysis.totals.belief)).sum(axis=0)
+        explained = (expected - np.average(expected, weights=weights)) ** 2
+        rest = (table**2 * belief).sum(axis=0) - expected**2
+    whole = (weights * (explained + rest)).sum()
+    return float(weights @ (weights * explained + rest) / whole) if whole > 0 else 1.0
 
 
 def _forecast(

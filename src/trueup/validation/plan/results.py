@@ -89,6 +89,7 @@ class VerdictPlan:
         price: of one item's verdicts, in USD; None if it is not known.
         saving: of that sample against the whole run, in USD.
         split: if a budget was given.
+        assumed: before there are verdicts, what the judge is taken to be like, in words.
     """
 
     judged: int
@@ -97,6 +98,7 @@ class VerdictPlan:
     price: float | None
     saving: float | None
     split: BudgetSplit | None = None
+    assumed: str | None = None
 
 
 @dataclass(frozen=True)

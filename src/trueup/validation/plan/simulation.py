@@ -24,6 +24,7 @@ class Assumed:
     tnr: float | None = None
     skips: float = 0.0
     source: str = ""  # where the TPR and TNR are from, if not from the user
+    rate: float | None = None  # on that run
 
 
 class World:

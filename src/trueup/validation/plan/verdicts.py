@@ -5,7 +5,7 @@ is that of what the verdicts predict for each item.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isnan
 
 import numpy as np
@@ -15,14 +15,17 @@ from scipy.optimize import nnls
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.labels_needed import roughly
 from trueup.validation.plan.curves import some_rows
+from trueup.validation.plan.notes import FEW
 from trueup.validation.plan.results import BudgetSplit, MarginForecast, Plan, VerdictPlan
 from trueup.validation.plan.score_simulation import ScoreWorld
-from trueup.validation.plan.simulation import Assumed, World
+from trueup.validation.plan.simulation import KAPPA, Assumed, World
 from trueup.validation.sampling.judge_sample import LEAST_SAMPLE
 from trueup.validation.table.columns import Floats
 
 WIDER = 1.05  # a sample is enough if no interval is wider than this many times the full one
 USUAL_LABELS = 300
+USUAL_RATE = 0.2
+PER_LABEL = 4  # labels are drawn within the sample, so it must hold several times as many items
 _Z2 = 1.959964**2
 
 
@@ -86,13 +89,60 @@ def read_figures(
     return [figure(each) for each in usable if each.curve and not isnan(each.floor)]
 
 
+def guess_figures(
+    analyses: Mapping[str, Analysis], assumed: Mapping[str, Assumed], sizes: Floats
+) -> tuple[list[Figure], str]:
+    """Before there are verdicts: for a judge whose mistakes do not depend on the stakes.
+
+    Also what was assumed, in words. A score counts as a rate that is judged as well.
+    """
+    figures, words = [], []
+    for name, analysis in analyses.items():
+        rate, tpr, tnr, source = _guess(analysis, assumed[name])
+        words.append(f"a rate of {rate:.0%}, TPR {tpr:.0%} and TNR {tnr:.0%}{source}")
+        joint = np.array(
+            [[(1 - rate) * tnr, rate * (1 - tpr)], [(1 - rate) * (1 - tnr), rate * tpr]]
+        )
+        figures.append(_guessed(np.zeros(len(sizes)), np.ones(len(sizes)), joint, sizes))
+        if analysis.prices and analysis.prices.priced:
+            table, answers = analysis.prices.table(1), analysis.answers
+            no, yes = (table[kind].mean(axis=0) for kind in (answers.negative, answers.positive))
+            figures += [_guessed(no, yes - no, joint, sizes)] if (yes != no).any() else []
+    return figures, "; ".join(dict.fromkeys(words))
+
+
+def _guess(analysis: Analysis, given: Assumed) -> tuple[float, float, float, str]:
+    """The rate, TPR and TNR, and where they are from."""
+    if analysis.labels >= FEW and not analysis.answers.scores:
+        rate, tpr, tnr = (each.value for each in (analysis.rate(), analysis.tpr(), analysis.tnr()))
+        given = replace(given, rate=rate)
+        if not isnan(tpr + tnr):
+            given = replace(given, tpr=tpr, tnr=tnr, source=", as on the labels")
+    rate = USUAL_RATE if given.rate is None or isnan(given.rate) else given.rate
+    rate = min(max(rate, 0.01), 0.99)
+    tpr = KAPPA + (1 - KAPPA) * rate if given.tpr is None else given.tpr
+    tnr = 1 - (1 - KAPPA) * rate if given.tnr is None else given.tnr
+    return rate, tpr, tnr, given.source
+
+
+def _guessed(base: Floats, stake: Floats, joint: Floats, sizes: Floats) -> Figure:
+    """The mean of base + stake × truth. `joint` holds the chances of verdicts x truths."""
+    shares, rate = joint.sum(axis=1), joint[:, 1].sum()
+    # No number of labels shows that a judge is perfect, so the intervals never treat it so.
+    chances = np.clip(joint[:, 1] / np.maximum(shares, 1e-9), 0.01, 0.99)
+    apart = (base + stake * chances[:, None] - (base + stake * rate).mean()) ** 2
+    doubt = float(shares @ (chances * (1 - chances)))
+    floor = float(shares @ apart.mean(axis=1)) / len(sizes)
+    spread = float(shares @ (apart / sizes).mean(axis=1))
+    return Figure(len(sizes), _Z2 * floor, _Z2 * doubt * np.abs(stake).mean() ** 2, _Z2 * spread)
+
+
 def plan_verdicts(
     plan: Plan, figures: Sequence[Figure], judged: int, price: float | None
 ) -> VerdictPlan:
     """`price` is that of one item's verdicts, in USD."""
     labels = min(max(plan.labels + (plan.labels_needed or 0), USUAL_LABELS), plan.items)
-    # Labels are drawn within the sample, so it must hold several times as many items.
-    least = max(LEAST_SAMPLE, 4 * labels, *(each.enough(labels) for each in figures))
+    least = max(LEAST_SAMPLE, PER_LABEL * labels, *(each.enough(labels) for each in figures))
     enough = min(roughly(round(least)), plan.items)
     saving = None if price is None else price * (plan.items - enough)
     return VerdictPlan(judged, labels, enough, price, saving)
@@ -112,9 +162,12 @@ def split_budget(
     left = np.maximum(budget - more * label_price, 0)
     sample = np.minimum(judged + left // max(verdict_price, 1e-12), plan.items)
     labels = np.maximum(plan.labels + more, 1)
-    squares = np.array([each.squared(labels, sample) for each in figures])
+    # A sample too small to draw the labels in is not bought. They are then worth what they would
+    # be if only the labelled items had verdicts.
+    fits = (sample >= np.maximum(PER_LABEL * labels, LEAST_SAMPLE)) | (sample == plan.items)
+    sample = np.where(fits, sample, judged)
+    squares = np.array([each.squared(labels, np.maximum(sample, labels)) for each in figures])
     loss = (squares / squares.min(axis=1, keepdims=True)).sum(axis=0)
-    fits = (sample >= 4 * labels) | (sample == plan.items) | (more == 0)
-    best = int(np.argmin(np.where(fits, loss, np.inf)))
+    best = int(np.argmin(np.where(fits | (more == 0) | (judged == 0), loss, np.inf)))
     count, size = int(more[best]), int(sample[best])
     return BudgetSplit(budget, count, count * label_price, size, (size - judged) * verdict_price)

@@ -19,6 +19,7 @@ from trueup.validation.table.spec import LabelledTable
 # would then have nothing left to stand for them.
 MOST = 0.5
 LEAST_SAMPLE = 100  # a smaller one is too small for the bootstrap
+WORTH_SAMPLING = 2400  # a sample with room for 300 labels saves under half of a smaller run
 
 
 def sizes_by_stakes(tables: Sequence[LabelledTable], count: int) -> Floats:
