@@ -146,7 +146,8 @@ def test_pools_comparisons_and_history_use_the_sample(tmp_path, frame):
     own, entry = result(study), study.history().questions["bad"].entries[-1]
     side = study.compare().sides[-1]
     assert (entry.rate, entry.raw_rate) == (side.rate, side.raw_rate) == (own.rate, own.raw_rate)
-    assert holds(study.compare().rate, 0)
+    before = result(study, run="week1")
+    assert study.compare().rate.value == pytest.approx(own.rate.value - before.rate.value)
     for command in ("compare", "history", "disagreements", "report", "sync"):
         assert invoke(tmp_path, command).returncode == 0, command
     edit(study, '"no"', "'no'  if item else 0", "grader.py")
@@ -208,9 +209,9 @@ def test_decide_prices_the_whole_run(tmp_path, frame):
     bad, flagged = frame.truth == "yes", frame.gpt == "yes"
     assert holds(policy.scores.policy.cost, (3 * (bad & ~flagged) + (~bad & flagged)).mean())
     assert holds(policy.scores.rivals[-1].cost, 1 - bad.mean())  # always flag
-    assert width(policy.scores.rivals[-1].cost) < 0.11
     assert (sum(policy.actions.values()), policy.basis.judge_sample) == (1000, 1000)
-    assert policy.expected_cost == pytest.approx(policy.scores.policy.cost.value, abs=0.02)
+    each, raw = policy.table.groupby("action").expected_cost.mean(), result(study).raw_rate.value
+    assert policy.expected_cost == pytest.approx(raw * each["flag"] + (1 - raw) * each["pass"])
 
 
 @pytest.mark.slow

@@ -237,12 +237,12 @@ def _judge_sample_columns(record: QuestionRecord, version: Version) -> dict[str,
 
     They stay, empty, once it has graded the whole run, so that the file keeps its columns.
     """
-    if version.model is None or not sizes_asked(record.study, record.run):
+    if version.model is None or not sizes_asked(record.study, record.run, version.fingerprint):
         return {}
     selected, inclusion = pd.Series(dtype="boolean"), pd.Series(dtype=float)
     if sampled := progress(record, version, ()):
         drawn = judge_sample(record.study, record.run, sampled.finished or sampled.asked)
-        selected, inclusion = (pd.Series(each, record.items.keys) for each in drawn)
+        selected, inclusion = (pd.Series(each, record.items.keys) for each in drawn[:2])
     return {"in_judge_sample": selected, "judge_inclusion": inclusion}
 
 
