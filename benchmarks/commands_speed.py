@@ -7,7 +7,8 @@ Each command is timed as a whole process. The items, verdicts and labels are sim
 
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -86,17 +87,21 @@ def cases(names: Sequence[str]) -> Iterator[tuple[dict[str, int], dict[str, str]
         yield from known[name]
 
 
+def in_own_process(build: Callable[..., None], *arguments: object) -> None:
+    """A child's peak memory starts from its parent's, so the parent must not build a study."""
+    builder = get_context("spawn").Process(target=build, args=arguments)
+    builder.start()
+    builder.join()
+    if builder.exitcode:
+        raise SystemExit("The study could not be built.")
+
+
 def main(names: Sequence[str]) -> None:
     for sizes, commands in cases(names):
         print(f"\n{sizes}\n\n| Command | Seconds | CPU seconds | Peak MB | Target |")
         print("|---|--:|--:|--:|---|", flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            # In a process of its own, since a child's peak memory starts from its parent's.
-            builder = get_context("spawn").Process(target=build, args=[Path(folder)], kwargs=sizes)
-            builder.start()
-            builder.join()
-            if builder.exitcode:
-                raise SystemExit("The study could not be built.")
+            in_own_process(partial(build, **sizes), Path(folder))
             for command, target in commands.items():
                 measure(folder, command, target)
 

@@ -1,7 +1,6 @@
 """`report`: every question's corrected figures for one run."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -72,17 +71,24 @@ def report(
     # The time is that of a whole task, so one annotator's answers to its questions share it.
     seconds = {(label.task, label.annotator): label.seconds for label in given}
     simulated = any(label.annotator == SIMULATED for label in given)
+    paged = html is not None and not (html == PAGE and study.read_only)
+    # Before any label is recorded as shown: after a write, all other runs would be read again.
+    others = other_runs(study, chosen, question, judge, seed) if paged else None
+    uncarried = [note for each in runs_in(chosen) for note in not_carried(study, each)]
     made = Report(
         study.path.name,
         chosen.name,
-        {name: _question(each, results.questions[name], seed) for name, each in tables.items()},
+        {
+            name: _question(t, results.questions[name], uncarried, seed)
+            for name, t in tables.items()
+        },
         total=results if len(tables) > 1 else None,
         labels_note="The labels are simulated: no person made them." if simulated else "",
         spend=Spend(_paid(records), sum(filter(None, seconds.values())) / 3600 or None),
+        other_runs=others,
     )
     made = with_about(made, [*records, *(each.record for each in lenders)])
-    if html is not None and not (html == PAGE and study.read_only):
-        made = replace(made, other_runs=other_runs(study, chosen, question, judge, seed))
+    if html is not None and paged:
         write_page(made, study.path / html)
     return made
 
@@ -106,10 +112,12 @@ def _paid(records: Sequence[QuestionRecord]) -> float | None:
     return sum(filter(None, paid)) if paid and None not in paid else None
 
 
-def _question(own: QuestionTable, result: Result, seed: int) -> QuestionReport:
+def _question(
+    own: QuestionTable, result: Result, uncarried: list[str], seed: int
+) -> QuestionReport:
     judge, (compared, wrong) = own.judge, mistakes(own)
     untried = own.record.run.items - judge.tally.tried
-    notes = [note for run in runs_in(own.record.run) for note in not_carried(own.record.study, run)]
+    notes = list(uncarried)
     if sampled := progress(own.record, judge.version, own.usable.batches):
         untried = 0
         if not sampled.finished:

@@ -15,7 +15,8 @@ from trueup.study.commands.sample_runs import sample_runs
 from trueup.study.state.carried_rounds import AGAINST
 from trueup.study.state.label_weights import columns_for_next_round
 from trueup.study.state.labels import deal
-from trueup.study.state.lineage import items_unchanged, twins_in
+from trueup.study.state.lineage import twins_in
+from trueup.study.state.memory import only_drawing
 from trueup.study.state.other_runs import with_decisions
 from trueup.study.state.question_table import QuestionTable
 from trueup.study.state.record import RunRecord, read_records
@@ -63,7 +64,7 @@ def sample(
             if compare:
                 raise InputError("--compare is for one run. Name it with --run.")
             draw = partial(draw_round, study, question=question, aim=aim, seed=seed)
-            with items_unchanged(study):
+            with only_drawing(study):
                 return sample_runs(study, n, runs, question, aim, seed, draw)
         chosen = study.run(run)
         if against is None:

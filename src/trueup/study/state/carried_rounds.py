@@ -9,6 +9,7 @@ from trueup.data.store.batches import Batch
 from trueup.data.store.items import Run
 from trueup.study.state import lineage
 from trueup.study.state.leakage import shown_batches
+from trueup.study.state.memory import remembered
 from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import Round, joined
@@ -39,7 +40,7 @@ class SharedRounds(NamedTuple):
     sources: list[OwnRound]  # one for each of `rounds`
 
 
-@lineage.remembered
+@remembered
 def drawn_against(study: Workspace) -> dict[int, list[str]]:
     """By batch, the two runs that it compares."""
     events = study.store.db.events(AGAINST)

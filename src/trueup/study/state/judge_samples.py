@@ -18,7 +18,8 @@ from trueup.data.store.verdicts import Version
 from trueup.study.state.judges import JudgeOnRun, judges_on
 from trueup.study.state.known_values import with_known_values
 from trueup.study.state.leakage import is_trial
-from trueup.study.state.lineage import added_at, remembered
+from trueup.study.state.lineage import added_at
+from trueup.study.state.memory import remembered
 from trueup.study.state.record import QuestionRecord, RunRecord
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.sampling.judge_sample import draw_judge_sample, sizes_by_stakes

@@ -22,8 +22,8 @@ from trueup.study.state import queues
 from trueup.study.state.carried_rounds import OwnRound, SharedRounds, drawn_against, shared_rounds
 from trueup.study.state.judges import find_judge
 from trueup.study.state.labels import declared
-from trueup.study.state.lineage import remembered
-from trueup.study.state.record import QuestionRecord, RunRecord, lender
+from trueup.study.state.memory import remembered
+from trueup.study.state.record import QuestionRecord, RunRecord, dealt, lender
 from trueup.study.state.repeats import INPUT
 from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import Round, apart, joined
@@ -161,7 +161,7 @@ def with_carried(
 
 @remembered
 def _own_rounds(study: Workspace, question: Question, run: Run, upcoming: bool) -> list[OwnRound]:
-    record = lender(study, question, run)
+    record, assigned = lender(study, question, run), dealt(study)
     items, (reached, finished), found = record.items, _progress(record), []
     origins = {s.item: s.batch for s in reversed(record.own_labels) if s.batch and not s.label.task}
     rounds, groups = _number(record, _groups(record, finished), upcoming=upcoming)
@@ -178,7 +178,7 @@ def _own_rounds(study: Workspace, question: Question, run: Run, upcoming: bool) 
         counted = {
             int(r): known[key] for r, key in zip(each.rows, keys, strict=True) if key in known
         }
-        parts = [items.parts[key] for key in keys]
+        parts = [assigned[key] for key in keys]
         done = kind == "imported" or batches[0].key in finished
         found.append(OwnRound(run, each, batches, counted, parts, kind == "imported", done))
     return found
@@ -204,7 +204,7 @@ def _progress(record: QuestionRecord) -> tuple[dict[int, int], set[int]]:
     unqueued = queues.unqueued(record)
     waiting = {task.item for task in queues.open_tasks(record)}
     for batch in record.items.rounds:
-        own = {each.item for each in record.labels if each.batch == batch.key}
+        own = {each.item for each in record.own_labels if each.batch == batch.key}
         end = max((place for place, item in enumerate(batch.members, 1) if item in own), default=0)
         if not unqueued.get(batch.key) and not waiting.intersection(batch.members) - own:
             finished.add(batch.key)

@@ -1,9 +1,8 @@
 """Which items of a run are also in other runs, with the same id and shown content."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache, partial, wraps
-from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,34 +10,11 @@ from numpy.typing import NDArray
 
 from trueup.data.contents import content_hash
 from trueup.data.fields import field
-from trueup.data.store.items import Run
+from trueup.data.store.items import Item, Run
+from trueup.study.state.memory import despite_draws, remembered
 from trueup.study.workspace import Workspace
-from trueup.validation.table.carried import Identities, identities, twins, unrelated, wear_of
+from trueup.validation.table.carried import Identities, identities, unrelated, wear_of
 from trueup.validation.table.columns import Ints
-
-P = ParamSpec("P")
-T = TypeVar("T")
-_STATE = """SELECT total_changes(), (SELECT max(id) FROM events), data_version
-    FROM pragma_data_version"""
-
-
-def remembered(
-    read: Callable[Concatenate[Workspace, P], T],
-) -> Callable[Concatenate[Workspace, P], T]:
-    """Keep a result until the store or the settings change. Every version needs every other."""
-
-    @wraps(read)
-    def cached(study: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        state = study.store.db.rows(_STATE), study.settings
-        if vars(study).get("_remembered", (None,))[0] != state:
-            vars(study)["_remembered"] = state, {}
-        found, key = vars(study)["_remembered"][1], (read, args, *kwargs.items())
-        if key not in found:
-            found[key] = read(study, *args, **kwargs)
-        result: T = found[key]
-        return result
-
-    return cached
 
 
 class Contents(NamedTuple):
@@ -47,27 +23,16 @@ class Contents(NamedTuple):
     state: Identities  # and also the decision and stakes
 
 
-@contextmanager
-def items_unchanged(study: Workspace) -> Iterator[None]:
-    """For a transaction that writes often, but no item: each run is then hashed only once."""
-    vars(study)["_contents"] = cache(partial(_read_contents, study))
-    try:
-        yield
-    finally:
-        del vars(study)["_contents"]
-
-
-@remembered
+@despite_draws
 def contents(study: Workspace, run: Run) -> Contents:
-    kept: Callable[[Run], Contents] | None = vars(study).get("_contents")
-    return kept(run) if kept else _read_contents(study, run)
+    return _contents_of(study, islice(study.store.items.stream(run), run.items))
 
 
-def _read_contents(study: Workspace, run: Run) -> Contents:
+def _contents_of(study: Workspace, items: Iterable[Item]) -> Contents:
     settings = study.settings
     priced = [name for q in settings.questions.values() if q.costs for name in q.costs.columns]
     keys, shown, stakes = [], [], []
-    for _, item in zip(range(run.items), study.store.items.stream(run), strict=False):
+    for item in items:
         keys.append(item.key)
         shown.append(content_hash(item.record, settings.items.show))
         shown[-1] += item.id if settings.items.id else ""
@@ -76,12 +41,22 @@ def _read_contents(study: Workspace, run: Run) -> Contents:
     return Contents(np.array(keys), identities(texts[0]), identities(*texts))
 
 
-@remembered
+@despite_draws
+def _places(study: Workspace, run: Run) -> pd.Index:
+    """Kept, since an index builds its table for look-ups only once."""
+    return pd.Index(contents(study, run).identity)
+
+
+def _twins(study: Workspace, run: Run, other: Run) -> Ints:
+    return _places(study, other).get_indexer(_places(study, run))
+
+
+@despite_draws
 def twins_in(study: Workspace, run: Run, other: Run) -> Ints:
     """For each of the run's items, its place in `other`, or -1 if it is not there unchanged."""
     if not study.settings.items.carry_labels or answers_differ(study, run, other):
         return np.full(run.items, -1)
-    return twins(contents(study, run).identity, contents(study, other).identity)
+    return _twins(study, run, other)
 
 
 def answers_differ(study: Workspace, run: Run, other: Run) -> bool:
@@ -94,15 +69,15 @@ def answers_differ(study: Workspace, run: Run, other: Run) -> bool:
     return _answers_differ(study, run, other)
 
 
-@remembered
+@despite_draws
 def _answers_differ(study: Workspace, run: Run, other: Run) -> bool:
-    twin = twins(contents(study, run).identity, contents(study, other).identity)
+    twin = _twins(study, run, other)
     own, theirs = _answers(study, run), _answers(study, other)
     pairs = ((own[name][twin >= 0], theirs[name][twin[twin >= 0]]) for name in own.keys() & theirs)
     return any(unrelated(*pair) for pair in pairs)
 
 
-@remembered
+@despite_draws
 def _answers(study: Workspace, run: Run) -> dict[str, NDArray[np.object_]]:
     """For each judge that came with a file, and each question's labels: every item's answer."""
     verdicts = study.store.verdicts
@@ -133,12 +108,7 @@ def not_carried(study: Workspace, run: Run) -> list[str]:
 @remembered
 def lenders(study: Workspace, run: Run) -> dict[Run, Ints]:
     """The other runs that chose one of this run's items for labelling, with `twins_in` for each."""
-    found = {}
-    for other in _candidates(study, run):
-        twin, chosen = twins_in(study, run, other), list(_chosen(study)[other])
-        if np.isin(contents(study, other).keys[twin[twin >= 0]], chosen).any():
-            found[other] = twin
-    return found
+    return {other: twins_in(study, run, other) for other in twin_keys(study, run)}
 
 
 def share_items(study: Workspace, run: Run, other: Run) -> bool:
@@ -150,44 +120,64 @@ def share_items(study: Workspace, run: Run, other: Run) -> bool:
     return bool((twins_in(study, run, other) >= 0).any())
 
 
-@remembered
+@despite_draws
 def _ids(study: Workspace, run: Run) -> set[str]:
     return set(study.store.items.ids(run).values())
 
 
+@remembered
 def _candidates(study: Workspace, run: Run) -> list[Run]:
-    """The runs that chose one of this run's ids. The others need not be read."""
-    others = [each for each in study.store.items.runs() if each.key != run.key]
-    if not others or not study.settings.items.carry_labels:
+    """The runs that chose an item like one of this run's. The others need not be read."""
+    settings = study.settings.items
+    if not settings.carry_labels:
         return []
-    ids, chosen = _ids(study, run), _chosen(study)
-    found = [each for each in others if each in chosen]
-    return [
-        r for r in found if not (study.settings.items.id and ids.isdisjoint(chosen[r].values()))
-    ]
+    chosen = [(other, keys) for other, keys in _chosen(study).items() if other.key != run.key]
+    if chosen and settings.id:
+        ids = _ids(study, run)
+        chosen = [each for each in chosen if not ids.isdisjoint(_chosen_ids(study, *each))]
+    if not chosen:
+        return []
+    theirs = [_chosen_identities(study, keys) for _, keys in chosen]
+    here = _places(study, run).get_indexer(pd.Index(np.concatenate(theirs))) >= 0
+    owners = np.repeat(np.arange(len(chosen)), [len(each) for each in theirs])
+    return [chosen[place][0] for place in np.unique(owners[here])]
 
 
 @remembered
 def twin_keys(study: Workspace, run: Run) -> dict[Run, dict[int, int]]:
     """For each lender: the key here of each item that it chose."""
-    found = {}
-    for other, twin in lenders(study, run).items():
-        own, theirs = contents(study, run).keys[twin >= 0], contents(study, other).keys
-        theirs = theirs[twin[twin >= 0]]
-        wanted = np.isin(theirs, list(_chosen(study)[other]))
-        found[other] = dict(zip(theirs[wanted].tolist(), own[wanted].tolist(), strict=True))
-    return found
+    chosen = _chosen(study) if (others := _candidates(study, run)) else {}
+    found = {other: _twin_keys(study, run, other, chosen[other]) for other in others}
+    return {other: keys for other, keys in found.items() if keys}
+
+
+@despite_draws
+def _twin_keys(study: Workspace, run: Run, other: Run, chosen: frozenset[int]) -> dict[int, int]:
+    twin = twins_in(study, run, other)
+    own, theirs = contents(study, run).keys[twin >= 0], contents(study, other).keys[twin[twin >= 0]]
+    wanted = np.isin(theirs, list(chosen))
+    return dict(zip(theirs[wanted].tolist(), own[wanted].tolist(), strict=True))
 
 
 @remembered
-def _chosen(study: Workspace) -> dict[Run, dict[int, str]]:
-    """The id of each item that is in a batch, by run and key."""
-    found = {}
-    for run in study.store.items.runs():
-        if members := {key for batch in study.store.batches.of(run) for key in batch.members}:
-            ids = study.store.items.ids(run)
-            found[run] = {key: ids[key] for key in members}
-    return found
+def _chosen(study: Workspace) -> dict[Run, frozenset[int]]:
+    """The keys of each run's items that are in a batch."""
+    found = {
+        run: frozenset(key for batch in study.store.batches.of(run) for key in batch.members)
+        for run in study.store.items.runs()
+    }
+    return {run: keys for run, keys in found.items() if keys}
+
+
+@despite_draws
+def _chosen_ids(study: Workspace, run: Run, keys: frozenset[int]) -> list[str]:
+    return [id for key, id in study.store.items.ids(run).items() if key in keys]
+
+
+@despite_draws
+def _chosen_identities(study: Workspace, keys: frozenset[int]) -> Identities:
+    """Repeats are numbered among these alone. A run that holds any of them holds the first."""
+    return _contents_of(study, study.store.items.get(keys).values()).identity
 
 
 @remembered

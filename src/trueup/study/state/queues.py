@@ -112,7 +112,7 @@ def _progress(record: QuestionRecord) -> list[tuple[StoredTask, int]]:
     A round is queued again after a rewording, so its items count whichever task was answered.
     """
     people: dict[object, set[str]] = {}
-    for each in record.labels:
+    for each in record.own_labels:
         key = each.label.task if each.batch is None else (each.batch, each.item)
         people.setdefault(key, set()).add(each.label.annotator)
     return [

@@ -24,7 +24,8 @@ from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Tally, Version
 from trueup.labeling import Truth, settle
 from trueup.study.state.labels import by_item, declared, labels, versions, wordings
-from trueup.study.state.lineage import remembered, twin_keys
+from trueup.study.state.lineage import twin_keys
+from trueup.study.state.memory import remembered
 from trueup.study.state.without_text import as_in_every_clone, inputs_as_in_every_clone
 from trueup.study.workspace import Pool, Workspace, runs_in
 
@@ -60,7 +61,7 @@ class RunRecord:
     @cached_property
     def parts(self) -> dict[int, str]:
         """An item whose label was carried has the part that it was given in the other run."""
-        assigned, runs = self.store.batches.parts(), runs_in(self.run)
+        assigned, runs = dealt(self.study), runs_in(self.run)
         twins = (keys for run in runs for keys in twin_keys(self.study, run).values())
         carried = [
             (own, assigned[key]) for keys in twins for key, own in keys.items() if key in assigned
@@ -219,6 +220,12 @@ class QuestionRecord:
             "probability": np.array([probability(row[2]) for row in rows], float),
         }
         return pd.DataFrame(columns, index=np.array([row[0] for row in rows], np.int64))
+
+
+@remembered
+def dealt(study: Workspace) -> dict[int, str]:
+    """The part of every item that was chosen in its own run, by key."""
+    return study.store.batches.parts()
 
 
 @remembered

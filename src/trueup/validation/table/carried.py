@@ -33,7 +33,9 @@ def identities(*columns: pd.Series) -> Identities:
     """Of the items with these values. Repeats within a run are told apart by their order."""
     values = pd.DataFrame({place: each.to_numpy() for place, each in enumerate(columns)})
     first = pd.util.hash_pandas_object(values, index=False, categorize=False)
-    return np.asarray(first + first.groupby(first).cumcount().astype(np.uint64), np.uint64)
+    if not first.is_unique:
+        first += first.groupby(first).cumcount().astype(np.uint64)
+    return np.asarray(first, np.uint64)
 
 
 def twins(own: Identities, other: Identities) -> Ints:

@@ -1,0 +1,80 @@
+"""Results that are kept for as long as the store and the settings stay as they are."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from trueup.study.workspace import Workspace
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_STATE = """SELECT total_changes(), (SELECT max(id) FROM events), data_version
+    FROM pragma_data_version"""
+
+
+@dataclass
+class _Memory:
+    state: object = None
+    found: dict[Hashable, Any] = field(default_factory=dict)
+    reading: bool = False  # within one remembered call, the state is checked once
+    pinned: dict[Hashable, Any] | None = None
+
+
+def _memory(study: Workspace) -> _Memory:
+    memory: _Memory = vars(study).get("_memory") or vars(study).setdefault("_memory", _Memory())
+    return memory
+
+
+def remembered(
+    read: Callable[Concatenate[Workspace, P], T],
+) -> Callable[Concatenate[Workspace, P], T]:
+    """Keep a result until the store or the settings change. Every version needs every other."""
+
+    @wraps(read)
+    def cached(study: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        memory = _memory(study)
+        if not (nested := memory.reading):
+            state = study.store.db.rows(_STATE), study.settings
+            if memory.state != state:
+                memory.state, memory.found = state, {}
+        found, key = memory.found, (read, args, *kwargs.items())
+        if key not in found:
+            memory.reading = True
+            try:
+                found[key] = read(study, *args, **kwargs)
+            finally:
+                memory.reading = nested
+        result: T = found[key]
+        return result
+
+    return cached
+
+
+def despite_draws(
+    read: Callable[Concatenate[Workspace, P], T],
+) -> Callable[Concatenate[Workspace, P], T]:
+    """As `remembered`, for a result that no new sample changes. See `only_drawing`."""
+    usual = remembered(read)
+
+    @wraps(read)
+    def cached(study: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if (pinned := _memory(study).pinned) is None:
+            return usual(study, *args, **kwargs)
+        if (key := (read, args, *kwargs.items())) not in pinned:
+            pinned[key] = read(study, *args, **kwargs)
+        result: T = pinned[key]
+        return result
+
+    return cached
+
+
+@contextmanager
+def only_drawing(study: Workspace) -> Iterator[None]:
+    """For a transaction that stores many samples, and no item, verdict or label."""
+    _memory(study).pinned = {}
+    try:
+        yield
+    finally:
+        _memory(study).pinned = None
