@@ -258,3 +258,9 @@ def test_parquet_types_become_json(tmp_path):
     pd.DataFrame(table, index=["x"]).to_parquet(path := tmp_path / "items.parquet")
     assert records(path) == [{"day": "2026-01-02 03:00:00", "value": 1.234, "meta": {"a": [1]}}]
     assert read_table(path, ["meta.a.0"]).to_dict("list") == {"meta.a.0": [1]}
+
+
+@pytest.mark.parametrize("cell", ["Hello, world", "ls | wc", "SELECT a FROM t WHERE b;c"])
+def test_a_single_column_may_have_a_name_like_a_title(save, cell):
+    path = save(f"Model output\n{cell}\n{cell}\n")
+    assert [record for _, record in read_rows(path)] == [{"Model output": cell}] * 2

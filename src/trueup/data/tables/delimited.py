@@ -25,6 +25,8 @@ _SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\0"  # for a file of one column; `text.lines` replaces every NUL
 _TITLE = re.compile(r"\A(?:(?:[^\t;,|\n]|, | \| ){0,200}\n){1,5}\n")  # prose, then a blank line
 _COLUMN_NAME = re.compile(r"[a-z][a-z0-9_.]*\n.")  # alone on the first line, with a row under it
+_SHORT_LINE = re.compile(r"[^\s\d:]+( [^\s\d:]+){0,2}\n.")  # a column's name, or a title
+_HEADER_CELL = re.compile(r"\S+( \S+){0,3}|")
 _QUOTE_FIX = 'Put that cell in quotes and write each quote inside it as "", or save as JSONL.'
 
 
@@ -78,6 +80,10 @@ def _separator(top: list[str]) -> tuple[str, bool]:
     if at:  # the lines above are a title only if a table follows
         fitting = sum(len(row) >= len(header) or "\n" in row[-1] for row in rows)  # or it goes on
         named = len([name for name in header if name.strip()]) > 1
+        if _SHORT_LINE.match(
+            start
+        ):  # the next line must then look like a header, and not like text
+            named = named and all(map(_HEADER_CELL.fullmatch, header))
         if _COLUMN_NAME.match(start) or not named or not fitting or 2 * fitting < len(rows):
             return _NO_SEPARATOR, False
     return dialect.delimiter, dialect.skipinitialspace
