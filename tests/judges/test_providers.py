@@ -5,11 +5,11 @@ import ssl
 from datetime import date
 
 import pytest
-from support.judging import judge_on, texts, verdicts
+from support.judging import BAD, judge_on, texts, verdicts
 from support.wires import VERDICT, Wires, openai
 
 from trueup import InputError, TrueupError
-from trueup.judges import Meter, failures, keys, retirement
+from trueup.judges import Judge, Meter, failures, keys, retirement
 from trueup.study.settings import JudgeSettings
 
 ARN = "bedrock/arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/ours"
@@ -138,6 +138,7 @@ PER_DAY = [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel
         ("gemini/gemini-2.5-flash", error(429, "Quota exceeded. Retry in 3s.", details=PER_DAY)),
         ("gemini/gemini-2.5-flash", error(429, "Your prepayment credits are depleted.")),
         (ARN, error(429, "Too many tokens per day, please wait before trying again.")),
+        ("openai/own", error(429, "Your project has exceeded its spending cap.")),
         ("groq/m", error(429, "Rate limit reached on tokens per day (TPD). Try again in 9m.")),
         ("anthropic/claude-haiku-4-5", error(400, "You have reached your API usage limits.")),
     ],
@@ -197,3 +198,10 @@ def test_a_fault_on_this_machine_is_not_blamed_on_the_server(wires, cause, fix):
     result = failures.explain(raised, judge_on(wires).request)
     assert result.kind == "setup"
     assert fix in result.verdict.cause
+
+
+def test_an_error_that_quotes_the_item_is_not_read_as_a_used_up_quota():
+    refusal = ValueError("[{'msg': 'not valid', 'input': 'What is my credit balance?'}]")
+    refusal.status_code = 400
+    request = Judge(BAD, "openai/own", "", ("text",)).request
+    assert failures.explain(refusal, request).kind == "invalid"

@@ -17,15 +17,19 @@ TIMED_OUT = "timed out"
 TOO_LONG = "too long for the model"
 _NO_KEY = re.compile(r"missing.{0,30}(key|credentials)|api.?key.{0,30}(must be set|not valid)")
 _NO_QUOTA = re.compile(
-    r"insufficient.(quota|credits|balance)|credit balance|spend(ing)? limit|budget.*exceeded"
-    r"|credits are depleted|(api|workspace) usage limit"
+    r"insufficient.(quota|credits|balance)|credit balance|spend(ing)? (limit|cap)|budget.*exceeded"
+    r"|credits are depleted|(api|workspace) usage limit|billing hard limit|account is not active|key limit exceeded"
     r"|exceeded your current quota(?!.*(perminute|retry in))"  # Gemini says this of its rate limit
 )
 _DAILY = re.compile(r"per.?day|daily|per.?month|monthly")
 _GONE = re.compile(r"model.{0,80}(decommissioned|been (deprecated|retired)|end of (its )?life)")
-_TOO_LONG = re.compile(r"context.(length|window|size)|prompt is too long|request too large")
+_TOO_LONG = re.compile(r"context.(length|window|size)|(prompt|input) is too long|request too large")
 _POLICY = re.compile(r"content.(policy|filter|management)|safety system|usage polic")
 _NO_CONNECTION = re.compile(r"connection error|cannot connect|connection (refused|attempts)")
+# An error may quote the item, whose words say nothing about the fault.
+_QUOTED_ITEM = re.compile(
+    r"""(?:input|failed_generation)['"]: ?(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+)
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 _NOISE = re.compile(r"litellm\.\w+: |\w+(Error|Exception): |\w+Exception - ")
 
@@ -40,7 +44,7 @@ def explain(error: Exception, request: Request) -> CallResult:
     whole = " ".join(str(error).split())
     said, lower, model = (
         _scrubbed(_NOISE.sub("", whole), request)[:300],
-        whole.lower(),
+        _QUOTED_ITEM.sub("", whole).lower(),
         request.model,
     )
 
