@@ -18,7 +18,8 @@ TOO_LONG = "too long for the model"
 _NO_KEY = re.compile(r"missing.{0,30}(key|credentials)|api.?key.{0,30}(must be set|not valid)")
 _NO_QUOTA = re.compile(
     r"insufficient.(quota|credits|balance)|credit balance|spend(ing)? (limit|cap)|budget.*exceeded"
-    r"|credits are depleted|(api|workspace) usage limit|billing hard limit|account is not active|key limit exceeded"
+    r"|credits are depleted|(api|workspace) usage limit|billing hard limit"
+    r"|account is not active|key limit exceeded"
     r"|exceeded your current quota(?!.*(perminute|retry in))"  # Gemini says this of its rate limit
 )
 _DAILY = re.compile(r"per.?day|daily|per.?month|monthly")

@@ -121,3 +121,8 @@ def test_the_vercel_sdks_spans_and_whole_number_ids(items):
 def test_a_reply_under_an_unknown_name_is_shown(items):
     [item] = items(span({"gen_ai.prompt.0.content": "Hi", "app.response": "Yes"}))
     assert turns(item, ["messages"]) == [("user", "Hi"), ("assistant", '{"app.response": "Yes"}')]
+
+
+def test_a_calls_id_and_model_are_no_reply(items):
+    noted = {"openinference.span.kind": "LLM", "output.value": '{"id": "m1", "model": "claude"}'}
+    assert items(span(noted))[0]["messages"] is None

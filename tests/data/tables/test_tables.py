@@ -264,3 +264,8 @@ def test_parquet_types_become_json(tmp_path):
 def test_a_single_column_may_have_a_name_like_a_title(save, cell):
     path = save(f"Model output\n{cell}\n{cell}\n")
     assert [record for _, record in read_rows(path)] == [{"Model output": cell}] * 2
+
+
+def test_an_index_that_repeats_a_column_is_no_second_column_of_that_name(save):
+    [(_, record)] = read_rows(save("id,text,id\n7,Hi,7\n"))
+    assert record == {"column 1": "7", "text": "Hi", "id": "7"}

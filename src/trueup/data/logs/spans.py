@@ -56,6 +56,8 @@ class Span:
         sent, said = self._chat()
         kind = self._kind(has_chat=bool(sent or said))
         given, made = first(known, *_INPUTS), first(known, *_OUTPUTS)
+        if isinstance(noted := decoded(made), dict) and noted.keys() == {"id", "model"}:
+            made = None  # Phoenix writes this for a call whose content was not logged
         name = text(first(known, *_TOOLS) or self.name.removeprefix("execute_tool "))
         if kind == "retriever":
             made = openinference.documents(known) or made

@@ -51,7 +51,12 @@ def grid(rows: Iterator[Cells], *, padded: bool = False) -> Grid:
     header, body = top[start], top[start + 1 :]
     end = _extent(header)
     margin = min(_margin(top[index]) for index in filled if index >= start)
-    names = _names(header[:end], start + 1)[margin:]
+    named = header[:end]
+    if header[0] in named[1:]:  # pandas writes an index that is also a column, as Phoenix's is
+        twin = named.index(header[0], 1)
+        if body and all(cells[:1] == cells[twin : twin + 1] for cells in body):
+            named[0] = ""
+    names = _names(named, start + 1)[margin:]
     layout = _Layout(header, margin, end, padded)
     batches = _without_total(layout.batches(itertools.chain(body, rows), start + 2))
     first = next(filter(_extent, body), [])[margin:]
