@@ -12,7 +12,7 @@ from trueup.study.workspace import Workspace
 
 def rename(study: Workspace, run: str, name: str) -> Renamed:
     """Give a run another name. It keeps its items, verdicts, labels and place among the runs."""
-    store = study.store
+    store, name = study.store, str(name)
     with renumbering(study, "rename"), store.db.writing():
         chosen = study.run(run)
         if not name.strip():
