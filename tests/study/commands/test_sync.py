@@ -70,7 +70,7 @@ def test_the_data_file_restores_the_text(tmp_path, settings):
     ann.sample(5)
     commit(ann)
     fresh = clone(ann, "fresh")
-    with pytest.raises(InputError, match="Add the run's data file"):
+    with pytest.raises(InputError, match="trueup add week1.csv --run first"):
         fresh.push(sheet=tmp_path / "sheet.csv")
     assert not (tmp_path / "sheet.csv").exists()
     if "id =" in settings:
@@ -338,11 +338,3 @@ def test_pages_that_two_clones_write_cause_no_conflict(ann):
         write_page(study.status(), study.path / name)
     exchange(ann, bob)
     assert ".html" not in git(ann.path, "ls-files")
-
-
-def test_push_in_a_clone_names_the_data_file(ann):
-    commit(ann)
-    bob = clone(ann, "bob")
-    bob.sample(5)
-    with pytest.raises(InputError, match="trueup add week1.csv --run week1"):
-        bob.push(sheet=bob.path / "sheet.csv")

@@ -65,11 +65,11 @@ def per_cluster(readings: Sequence[Reading], seed: int) -> AllAny | None:
 
 def _drawn_whole(design: Design, units: Ints) -> bool:
     """Whether some round, perhaps another run's, took all that it could of the clusters it drew."""
-    for rows, own in [(run.rows, run.design) for run in design.runs] or [(slice(None), design)]:
+    for unit, own in [(units[run.rows], run.design) for run in design.runs] or [(units, design)]:
         if (rounds := own.drawn) is None:
             continue
         for number, inclusion in enumerate(rounds.inclusion, 1):
-            drawn, unit = rounds.number == number, units[rows]
+            drawn = rounds.number == number
             left = unit[(inclusion > 0) & (rounds.number == 0)]
             if drawn.sum() > len(set(unit[drawn])) and not np.isin(left, unit[drawn]).any():
                 return True
