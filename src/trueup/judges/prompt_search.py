@@ -200,7 +200,8 @@ class PromptSearch:
             "Say why the judge went wrong. Then write new guidance that would prevent it.",
         ]
         task = _TASK + keep * bool(placeholders)
-        text, cause = self._writer.write(task, "\n\n".join(message), _KEY, {"type": "string"})
+        schema = {"type": "string"}
+        text, cause = self._writer.write(task, "\n\n".join(message), _KEY, schema, once=True)
         self.written += 1
         if cause := cause or self._fault(text, guidance):
             self.unusable[cause] += 1

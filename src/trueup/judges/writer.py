@@ -14,6 +14,7 @@ from trueup.core.questions import Question
 from trueup.data.transcripts import Turn
 from trueup.judges import models
 from trueup.judges.judge import Judge
+from trueup.judges.replay import grade_once
 from trueup.judges.replies import WRITTEN
 from trueup.judges.request import Request, is_local
 from trueup.judges.run.budget import Meter
@@ -71,13 +72,19 @@ class Writer:
                 "`input_cost_per_token` and `output_cost_per_token` in `options` under [writer]."
             )
 
-    def write(self, task: str, text: str, key: str, schema: Mapping[str, Any]) -> Written:
-        """The value of `key` in the reply. Check it: not every server keeps to `schema`."""
+    def write(
+        self, task: str, text: str, key: str, schema: Mapping[str, Any], *, once: bool = False
+    ) -> Written:
+        """The value of `key` in the reply. Check it: not every server keeps to `schema`.
+
+        With `once`, a paid reply that was refused or cut off is not asked for again.
+        """
         # The analysis comes first, so that what is written can follow from it.
         form = f"{_FORM}\n{json.dumps(key)}: what you were asked to write"
         fields = {"analysis": {"type": "string"}, key: schema}
         job = self._task("\n\n".join([task, _FENCE_RULE, form]), fields)
-        ((_, reply),) = grade(job, [(0, {"text": text})], cache=self.cache, max_spend=self.meter)
+        run = grade_once if once else grade
+        ((_, reply),) = run(job, [(0, {"text": text})], cache=self.cache, max_spend=self.meter)
         if reply.answer is None:
             return Written(None, str(reply.cause))
         try:

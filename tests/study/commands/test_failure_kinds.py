@@ -46,6 +46,7 @@ def test_notes_show_with_no_judge_and_a_later_judge_is_measured_without_them(tmp
     found = study.disagreements()
     assert {each.id for each in found.questions["bad"].notes} == outside_test(study)
     assert "People wrote notes on" in str(found)
+    assert found.questions["bad"].withheld == 50 - len(outside_test(study))
     page = " ".join(str(study.report(html=None)).split())
     assert "No judge has graded" in page and "not known" not in page.partition("Spend")[0]
     make_study(tmp_path, judge_at(provider)).judge(labelled=True)

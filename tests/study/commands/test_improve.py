@@ -2,13 +2,14 @@ import json
 import re
 import tomllib
 
+import numpy as np
 import pytest
 from improve_errors import attempts
 from support.provider import PRICE, Fault, Provider, Reply
-from support.rules import PROMPT, is_writer, labelled_study, obey, script, tickets, written
+from support.rules import PROMPT, is_writer, labelled_study, obey, rewrite, script, tickets, written
 from support.studies import COSTS, edit, invoke, judge_at, label, make_study
 
-from trueup import InputError, TrueupError
+from trueup import InputError, TrueupError, sample, validate
 from trueup.judges import Meter
 from trueup.study.commands import improve
 from trueup.study.state.question_table import question_table
@@ -90,6 +91,46 @@ def test_a_stopped_run_resumes_without_paying_twice(tmp_path, provider, no_examp
     assert stops >= 2 and "parcel" in result.new.diff
     assert len({call.whole for call in provider.calls}) == provider.count
     assert {path.suffix for path in (tmp_path / ".trueup").rglob("*")}.isdisjoint({".bin", ".pkl"})
+
+
+def test_paid_replies_without_an_answer_are_not_asked_for_again(tmp_path, no_examples):
+    refused, asked, failed = Reply(refusal="No."), [], []
+
+    def writer(call):
+        asked.append(call)
+        return refused if len(asked) == 1 else rewrite(call)
+
+    def judge(call):  # the rewritten prompt is refused on one item
+        if not failed and "parcel" in call.body["messages"][0]["content"]:
+            failed.append(call.whole)
+        return refused if call.whole in failed else obey(call)
+
+    with Provider(script(writer, judge)) as provider:
+        study = labelled_study(tmp_path, provider, tickets(), 60)
+        first, paid = study.improve(proposals=2), provider.count
+        again = study.improve(proposals=2)
+    assert first.unusable == {"refused": 1} and failed
+    assert (provider.count, again.unusable, again.spend) == (paid, first.unusable, 0)
+
+
+def test_the_labels_that_it_saves_leave_as_narrow_an_interval(tmp_path, provider, no_examples):
+    """The new judge makes no mistake, but a handful of labels cannot show that."""
+    frame = tickets(3000)
+    study = labelled_study(tmp_path, provider, frame)
+    study.judge(sample=200)
+    new = study.improve(proposals=1).new
+    assert new.command == "trueup judge --sample 200"
+
+    def width(labels, verdicts):
+        run = sample(frame.assign(judge=np.where(verdicts, "yes", "no")), labels, **named)
+        rate = validate(
+            run.assign(human=run.truth.where(run.selected)), human="human", **named
+        ).rate
+        return rate.high - rate.low
+
+    named = {"judge": "judge", "positive": "yes"}
+    after = width(round(new.labels - new.labels_saved.value), frame.truth == "yes")
+    assert after == pytest.approx(width(new.labels, frame.text.str.contains("refund")), rel=0.2)
 
 
 def test_examples_are_tried_and_the_printed_setting_gives_the_same_judge(tmp_path, provider):

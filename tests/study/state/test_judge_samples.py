@@ -1,5 +1,7 @@
 """`judge --sample`: a judge that grades a random part of the run."""
 
+import shutil
+
 import numpy as np
 import pytest
 from support.provider import Provider
@@ -16,7 +18,7 @@ from support.studies import (
     printed,
 )
 
-from trueup import InputError
+from trueup import InputError, Study
 
 GRADER = 'def grade(item):\n    return "yes" if "FLAG" in item["text"] else "no"\n'
 MAIN = 'function = "grader.py:grade"\n'
@@ -274,6 +276,21 @@ def test_a_dry_run_says_how_many_items_are_enough_before_any_verdict(tmp_path, f
     assert f"--sample {own.split.sample}" in " ".join(str(done).split())
     assert study.plan().verdicts.enough == own.enough
     assert study.judge(dry_run=True, budget=0.01, label_price=1e-5).verdicts.split.sample == 0
+
+
+@pytest.mark.slow
+def test_a_clone_has_the_same_sample_and_figures(tmp_path, frame):
+    study = started(tmp_path / "one", frame[:1000])
+    study.judge(sample=200)
+    add(study, frame := frame[:1000].assign(text=frame.text + "!"), name="v2")
+    study.judge(sample=200)
+    label(study, frame, study.sample(60).ids)
+    study.sync()
+    shutil.copytree(study.path, tmp_path / "two", ignore=shutil.ignore_patterns(".trueup"))
+    clone = Study(tmp_path / "two")
+    clone.sync()
+    assert (result(clone).rate, result(clone).cost) == (result(study).rate, result(study).cost)
+    assert clone.status().next == "trueup report"
 
 
 def test_what_cannot_work_is_refused(tmp_path):

@@ -118,6 +118,7 @@ class Disagreed:
         far: a score is a mistake if it is at least this far from the truth.
         notes: on items without a verdict or, with `notes`, on all.
         grouped: with `group`.
+        withheld: test items with a note, where notes are listed without mistakes.
     """
 
     judge: str
@@ -128,6 +129,7 @@ class Disagreed:
     far: float | None = None
     notes: tuple[ItemNotes, ...] = ()
     grouped: FailureKinds | None = None
+    withheld: int = 0
 
 
 @dataclass(frozen=True)
@@ -164,6 +166,12 @@ def _disagreements(found: Disagreements) -> Iterator[Block]:
             yield Lead(
                 f"No {among}label is on a judged item yet, and none has a note. "
                 "See `trueup status`."
+            )
+        if each.withheld:
+            yield Text(
+                f"Notes on {count(each.withheld, 'test item')} are kept back, so that those labels "
+                "can measure a judge. --with-test shows them, and then they cannot.",
+                "muted",
             )
         if each.grouped:
             yield from _grouped(each, each.grouped)

@@ -28,9 +28,10 @@ class NewJudge:
         before: the present judge, on the test labels.
         after: the new one.
         versus: the new one minus the present one.
-        labels: all of the run's.
+        labels: all of the run's that count.
         labels_saved: of that many, for an interval on the rate that is as narrow.
         unit: of the costs.
+        command: that has it grade the run, or the run's sample, once it is adopted.
     """
 
     fingerprint: str
@@ -46,6 +47,7 @@ class NewJudge:
     labels: int
     labels_saved: Estimate
     unit: str | None
+    command: str = "trueup judge"
 
 
 @dataclass(frozen=True)
@@ -122,8 +124,6 @@ def _saving(new: NewJudge) -> str:
     start = "In later samples, for as narrow an interval on the rate, it"
     if saved.low < 1:
         return f"{start} may save about {saved.value:,.0f} {of}, but it may also save none."
-    if saved.value >= new.labels:  # no mistake was seen, but no interval comes free
-        return f"{start} saves at least {saved.low:,.0f} {of}."
     return f"{start} saves about {saved.value:,.0f} ({saved.low:,.0f}-{saved.high:,.0f}) {of}."
 
 
@@ -147,7 +147,7 @@ def _figures(new: NewJudge) -> Iterator[Block]:
         ["TNR", *(percent(each.tnr) for each in both.values()), points(new.versus.tnr)],
         ["Labels saved", *(percent(each.labels_saved) for each in both.values()), ""],
     ]
-    caption = "Labels saved: how many fewer the rate needs with these verdicts than with no judge."
+    caption = "Labels saved: how many fewer a large sample needs than with no judge, for the rate."
     costs = [each.misjudged_per_1000 for each in both.values() if each.misjudged_per_1000]
     if costs and new.unit is not None:
         rows.append(["Misjudged per 1,000", *(money_or_span(c, new.unit) for c in costs), ""])
@@ -171,7 +171,7 @@ def _changes(new: NewJudge) -> Iterator[Block]:
         yield Text(f"It has your prompt, and {count(new.examples, 'example')} from train.")
     if new.versus.verdict not in (WORSE, SAME):
         how = "To adopt it" if new.versus.verdict == BETTER else "To adopt it without proof"
-        yield Text(f"{how}, set these keys in trueup.toml, and run `trueup judge`:")
+        yield Text(f"{how}, set these keys in trueup.toml, and run `{new.command}`:")
         yield Code(new.settings)
 
 

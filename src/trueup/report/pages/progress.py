@@ -77,6 +77,7 @@ class Graded:
         unjudged: by cause.
         retirement: a warning, if the model is past or near its retirement date.
         notes: on its price, and one error of a function.
+        function: it is a Python function, whose own calls are not in `spend`.
     """
 
     question: str
@@ -88,6 +89,7 @@ class Graded:
     unjudged: dict[str, int]
     retirement: str | None = None
     notes: tuple[str, ...] = ()
+    function: bool = False
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,9 @@ def _judged(done: Judged) -> Iterator[Block]:
         spend = "an unknown price" if each.spend is None else money(each.spend)
         if not each.items:
             yield Text(f"{who}: nothing left to grade.")
+        elif each.function:  # its own calls to a model are not seen
+            verb = "would grade" if done.dry_run else "graded"
+            yield Text(f"{who}: {verb} {count(each.items, 'item')}.")
         elif done.dry_run:
             yield Text(f"{who}: would grade {work}, for {'about ' * bool(each.spend)}{spend}.")
         else:
@@ -125,7 +130,7 @@ def _judged(done: Judged) -> Iterator[Block]:
         elif each.unjudged:
             yield Note(
                 f"Left unjudged: {causes(each.unjudged)}. The corrected figures still count these "
-                "items. `trueup judge` tries them again."
+                "items. The same command tries them again."
             )
         yield from map(Note, each.notes)
     yield from map(Text, verdict_advice(done.verdicts, done.items))

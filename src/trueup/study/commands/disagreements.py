@@ -12,7 +12,7 @@ from trueup.report.pages.disagreements import Disagreed, Disagreements, Mistake
 from trueup.study.commands.failure_kinds import failure_kinds
 from trueup.study.state.about import with_about
 from trueup.study.state.leakage import must_mark_shown
-from trueup.study.state.notes import item_notes, shown_id
+from trueup.study.state.notes import item_notes, shown_id, withheld_notes
 from trueup.study.state.question_table import QuestionTable, question_tables
 from trueup.study.state.record import read_records
 from trueup.study.state.without_text import require_text
@@ -61,6 +61,8 @@ def disagreements(
         own = Disagreed(
             each.judge.name, each.judge.fingerprint, unit, compared, tuple(wrong), far, tuple(noted)
         )
+        if not with_test and (notes or not compared):
+            own = replace(own, withheld=withheld_notes(record))
         if writer:
             with study.alone("disagreements --group"):
                 own = replace(own, grouped=failure_kinds(record, own, writer))

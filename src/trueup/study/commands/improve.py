@@ -15,6 +15,7 @@ from trueup.data.drafts import write_text
 from trueup.data.transcripts import turns
 from trueup.judges import Judge
 from trueup.judges.prompt_search import CHANCE, PromptSearch, WeightedLabel, score
+from trueup.judges.replay import grade_once
 from trueup.report.pages.improve import UNCHANGED, Improvement, NewJudge
 from trueup.study.commands.compare import ranked_judge
 from trueup.study.commands.judge import JudgeJob, progress
@@ -22,6 +23,7 @@ from trueup.study.settings import MAIN
 from trueup.study.state.about import with_about
 from trueup.study.state.few_shot import keep_examples, with_examples
 from trueup.study.state.images import fetch_images
+from trueup.study.state.judge_samples import sample_command, sample_size
 from trueup.study.state.judges import JudgeOnRun, find_judge
 from trueup.study.state.leakage import must_mark_shown, pasted
 from trueup.study.state.lineage import lenders
@@ -151,7 +153,7 @@ class _LabelledGrading:
         known, cache = self._known.setdefault(judge.fingerprint, {}), self._record.study.cache
         new = [(label.key, label.record) for label in labels if label.key not in known]
         known.update(
-            judges.grade(
+            grade_once(
                 judge, new, cache=cache, concurrency=self._concurrency, max_spend=self._meter
             )
         )
@@ -201,7 +203,8 @@ def _measure(record: QuestionRecord, name: str, best: Judge, dev: float, seed: i
         lines.append(f'prompt = "{file}"')
     if best.examples != old.judge.examples:
         lines.append(f"examples = {len(best.examples)}")
-    labels = sum(truth.answer is not None for truth in record.truths.values())
+    labels = int((pair[0].table.answers().truth >= 0).sum())
+    size = sample_size(record, name)
     return NewJudge(
         fingerprint=best.fingerprint,
         file=file,
@@ -216,6 +219,7 @@ def _measure(record: QuestionRecord, name: str, best: Judge, dev: float, seed: i
         labels=labels,
         labels_saved=after.versus.labels_saved.times(labels),
         unit=ranking.unit,
+        command=f"trueup {sample_command(record, name, size) if size else 'judge'}",
     )
 
 

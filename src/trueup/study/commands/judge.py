@@ -158,7 +158,8 @@ def _passed(
         raise InputError(f"trueup.toml has a judge {name!r}. Give `judge=` another name.")
     if not re.fullmatch(r"[\w-]{1,40}", name):
         raise InputError(f"Give `judge=` a name of up to 40 letters, digits, _ or -, not {name!r}.")
-    return name, judges.Grader.from_callable(asked, study.settings.items.show, name, function)
+    show = study.settings.items.show
+    return name, judges.Grader.from_callable(asked, show, name, function, given.options)
 
 
 def _priced(judge: judges.Judge, cheap: bool, cap: float | None) -> tuple[judges.Judge, list[str]]:
@@ -231,10 +232,12 @@ class JudgeJob:
 
     def _graded(self, items: int, cached: int, spend: float | None, **unjudged: int) -> Graded:
         question, model = self.judge.question.name, self.judge.model
+        made = Graded(question, self.name, model, items, cached, spend, unjudged)
+        if isinstance(self.judge, judges.Grader):
+            return replace(made, function=True)
         # Only where calls are made: a run from the cache does not load LiteLLM.
-        called = items > cached and not isinstance(self.judge, judges.Grader)
-        retirement = judges.retirement(self.judge.request) if called else None
-        return Graded(question, self.name, model, items, cached, spend, unjudged, retirement)
+        retirement = judges.retirement(self.judge.request) if items > cached else None
+        return replace(made, retirement=retirement)
 
     def forecast(self) -> Graded:
         cache = None if self.study.read_only else self.study.cache  # opening it writes to it

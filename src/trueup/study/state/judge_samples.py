@@ -112,7 +112,7 @@ def progress(
     asked = sizes_asked(record.study, record.run, version.fingerprint) if version else []
     if not (version and asked) or record.tally(version).tried >= record.run.items:
         return None
-    command = _command(record, version.name, asked[0])
+    command = sample_command(record, version.name, asked[0])
     if record.members:  # the least of its runs that are not graded whole
         partly = (m for m in record.members if m.tally(version).tried < m.run.items)
         each = [progress(m, version, m.items.keys.intersection(list(labelled))) for m in partly]
@@ -131,17 +131,20 @@ def next_command(records: Sequence[QuestionRecord]) -> str | None:
                 if sampled.finished != sampled.asked:
                     return sampled.command
             elif judge.tally.tried < record.run.items:
-                # An edited judge has no sample of its own yet, and takes that of its last version.
-                past = {v.fingerprint for v in record.versions if v.name == judge.name}
-                asked = [event.detail for event in _events(record.study, record.run)]
-                own = [each for each in asked if each["judge"] in past]
-                if size := max((each["size"] for each in own or asked), default=None):
-                    return _command(record, judge.name, size)
-                return "judge"
+                size = sample_size(record, judge.name)
+                return sample_command(record, judge.name, size) if size else "judge"
     return None
 
 
-def _command(record: QuestionRecord, name: str, size: int) -> str:
+def sample_size(record: QuestionRecord, name: str) -> int | None:
+    """For a new version of a judge: the sample of its earlier ones, or else of any other judge."""
+    past = {version.fingerprint for version in record.versions if version.name == name}
+    asked = [event.detail for event in _events(record.study, record.run)]
+    own = [each for each in asked if each["judge"] in past]
+    return max((each["size"] for each in own or asked), default=None)
+
+
+def sample_command(record: QuestionRecord, name: str, size: int) -> str:
     """It names one of several judges, since an expensive one may have a smaller sample."""
     several = len(record.settings.lineup) > 1 and name in judges_on(record)
     return f"judge{f' --judge {name}' * several} --sample {size}"

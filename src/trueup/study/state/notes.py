@@ -6,12 +6,19 @@ from trueup.data.store.items import Item
 from trueup.report.pages.disagreements import ItemNotes
 from trueup.study.state.labels import by_item
 from trueup.study.state.question_table import QuestionTable, cell
+from trueup.study.state.record import QuestionRecord
 
 
 def shown_id(own: QuestionTable, item: Item) -> str:
     """In a pool where ids recur, an item is known as run/id."""
     pooled = own.record.members and item.key in own.keys
     return str(own.table.frame.index[own.keys.get_loc(item.key)]) if pooled else item.id
+
+
+def withheld_notes(record: QuestionRecord) -> int:
+    """How many test items have a note."""
+    noted = {each.item for each in record.labels if each.label.reason not in ("", NO_REASON)}
+    return sum(record.items.parts[item] == "test" for item in noted)
 
 
 def item_notes(own: QuestionTable, *, test: bool, judged: bool) -> list[ItemNotes]:

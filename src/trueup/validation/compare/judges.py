@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf, isnan
 
 import numpy as np
@@ -25,6 +26,7 @@ from trueup.validation.table.spec import LabelledTable
 
 MATTERS = ("both", "missed", "false-alarms", "cost")
 _RIVAL = "\0rival"
+_UNSEEN = 3.0  # n labels that show no error leave a margin of 3/n: the rule of three
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Versus:
         verdict: better, worse, same or not yet known.
         labels_needed: further ones; None if settled, or if no number would do.
         difference: in the figure that the judges are ranked by (`matters`).
-        labels_saved: the share of the labels that the baseline needs for the rate.
+        labels_saved: the share of the run's labels that it would save, for the same margin on the
+            rate as with the baseline.
     """
 
     verdict: str
@@ -146,8 +149,8 @@ def rank(
         saved.append(_saved(shared))
         if each is not baseline:
             scores = _paired(baseline, each, any_on_trial([first, own]), seed)
-            further = combine(_further_saved, [saved[-1]], [saved[0]], least=-inf).estimate()
-            versus = _versus(scores, matters, standing, standings[0][1], further, tail)
+            further = combine(partial(_further_saved, first), saved[-1:], saved[:1], least=-inf)
+            versus = _versus(scores, matters, standing, standings[0][1], further.estimate(), tail)
             standing = replace(standing, versus=versus)
         standings.append((loss, standing))
     return Ranking(
@@ -238,9 +241,15 @@ def _saved(analysis: Analysis) -> Draws:
     return combine(explained, [analysis.tpr(), analysis.tnr()])
 
 
-def _further_saved(own: Floats, baseline: Floats) -> Floats:
-    """The labels that a rate needs are in proportion to 1 − φ²."""
-    return np.asarray(1 - (1 - own) / np.maximum(1 - baseline, 1e-9))
+def _further_saved(run: Analysis, own: Floats, baseline: Floats) -> Floats:
+    """Of the run's labels. With n, the rate's squared margin is z² p(1 − p)(1 − φ²)/n + (c/n)².
+
+    The last term is for an error not yet seen, so even a perfect judge needs labels.
+    """
+    n, p = max(run.labels, 1), run.rate().value
+    new, old = (1.96**2 * p * (1 - p) * (1 - each) for each in (own, baseline))
+    squared = old / n + (_UNSEEN / n) ** 2
+    return np.asarray(1 - (new + np.sqrt(new**2 + 4 * squared * _UNSEEN**2)) / (2 * squared * n))
 
 
 def _paired(baseline: RankedJudge, rival: RankedJudge, sparse: bool, seed: int) -> JudgeScores:
