@@ -250,7 +250,7 @@ def _marked_turns(message: Message) -> list[Turn]:
     said += map(_result, _listed(message.get("tool_results")))
     joined: list[Turn] = []
     for turn in said:
-        if turn.content and joined and joined[-1].role == turn.role == role:
+        if turn.content and joined and joined[-1].role == turn.role == role and not turn.call:
             joined[-1] = Turn(role, f"{joined[-1].content}\n{turn.content}")
         elif turn.content:
             joined.append(turn)

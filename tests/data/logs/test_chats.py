@@ -218,3 +218,9 @@ def test_a_message_loses_no_call_and_nothing_that_it_holds_in_place_of_text():
         ("tool call", 'f({"a": 2})'),
         ("assistant", '{"cards": ["A"]}'),
     ]
+
+
+def test_two_results_in_one_tool_message_stay_two():
+    results = [{"toolResult": {"toolUseId": id, "content": [{"text": id}]}} for id in "ab"]
+    chat = [{"role": "tool", "content": results}]
+    assert shown({"messages": chat}) == [("tool result", "a"), ("tool result", "b")]

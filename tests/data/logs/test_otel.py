@@ -126,3 +126,14 @@ def test_a_reply_under_an_unknown_name_is_shown(items):
 def test_a_calls_id_and_model_are_no_reply(items):
     noted = {"openinference.span.kind": "LLM", "output.value": '{"id": "m1", "model": "claude"}'}
     assert items(span(noted))[0]["messages"] is None
+
+
+def test_spans_that_only_set_up_a_call_are_no_turn_and_no_item(items):
+    created = span({"gen_ai.operation.name": "create_agent"}, trace="t2")
+    prepared = span(
+        {"openinference.span.kind": "LLM", "input.value": "x", "output.value": "y"}, id="s0"
+    )
+    prepared["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["name"] = "OpenAI._prepare_chat"
+    blocks = {"gen_ai.prompt.0.content": '[{"text": "Hi"}]', "gen_ai.completion.0.content": "Yes"}
+    [item] = items(created, prepared, span(blocks))
+    assert turns(item, ["messages"]) == [("user", "Hi"), ("assistant", "Yes")]

@@ -132,7 +132,9 @@ def _item(key: str, spans: list[Span]) -> Record | None:
     steps = [span.step() for span in spans]
     known = {name: value for span in spans for name, value in span.attributes.items()}
     chat = transcript(steps)
-    if only_grades(steps) or not (chat or any(name.startswith(_ABOUT_MODELS) for name in known)):
+    sets_up = all(span.attributes.get("gen_ai.operation.name") == "create_agent" for span in spans)
+    of_models = not sets_up and any(name.startswith(_ABOUT_MODELS) for name in known)
+    if only_grades(steps) or not (chat or of_models):
         return None  # a grader's own trace, or other traffic such as health checks
     # What a grader's steps hold would give its verdict away.
     agents = {step.id for step in agents_own(steps)}

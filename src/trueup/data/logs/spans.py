@@ -25,6 +25,7 @@ _KINDS = (
 )
 _WRAPPERS = ("invoke_workflow", "workflow", "chain", "task", "span", "prompt", "parser")
 _KEPT = ("tool_calls", "function_call", "refusal", "tool_call_id")
+_BLOCKS = {"text", "toolUse", "toolResult", "reasoningContent", "image"}  # Bedrock's
 _TOOLS = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
 # Where libraries keep what went into a step of any kind, and what came out.
 _INPUTS = (
@@ -61,7 +62,9 @@ class Span:
         name = text(first(known, *_TOOLS) or self.name.removeprefix("execute_tool "))
         if kind == "retriever":
             made = openinference.documents(known) or made
-        if kind == "tool" and (given is not None or made is not None):
+        if kind == "tool":  # Strands logs its arguments and result as messages
+            given = _content(sent) if given is None else given
+            made = _content(said) if made is None else made
             sent, said = [], []
         if sent and not said and kind == "model":
             said = call(None, made or _unread_reply(known)).said
@@ -73,6 +76,8 @@ class Span:
     def _kind(self, *, has_chat: bool) -> Kind:
         known = self.attributes
         named = text(decoded(first(known, *_KINDS)) or self.kind).strip().lower()
+        if "._prepare" in self.name:  # LlamaIndex marks it as a call, but it only builds one
+            return "other"
         if (kind := kind_of(named)) != "other":
             return kind
         if "gen_ai.evaluation.name" in known and not has_chat and self.parent:
@@ -129,10 +134,21 @@ class Span:
 
 
 def _message(role: str, body: Any) -> Message:
-    if not isinstance(body, dict):
-        return {"role": role, "content": body}
+    body = body if isinstance(body, dict) else {"content": body}
+    content = nested(body, "content")
+    blocks = decoded(content)
+    if (
+        type(blocks) is list
+        and blocks
+        and all(type(b) is dict and b.keys() <= _BLOCKS for b in blocks)
+    ):
+        content = blocks
     kept = {key: body[key] for key in _KEPT if body.get(key)}
-    return {"role": body.get("role", role), "content": nested(body, "content"), **kept}
+    return {"role": body.get("role", role), "content": content, **kept}
+
+
+def _content(chat: list[Message]) -> Any:
+    return chat[0].get("content") if len(chat) == 1 else chat or None
 
 
 def _indexed(known: Record, side: str) -> Any:
