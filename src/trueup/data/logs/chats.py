@@ -27,6 +27,7 @@ _BODIES = ("body", "json", "data", "inputBodyJson", "outputBodyJson")  # of an H
 # These are common names of a table's own columns, so only a provider's own shape counts in them.
 _LOOSE_REQUESTS = ("input", "inputs", "kwargs")
 _LOOSE_REPLIES = ("output", "outputs", "completion", "reply")
+_GRADES = ("result", "res")  # as text, these may be a grade and no reply
 _STREAMS = ("chunks", "stream", "events")
 _PROMPTS = ("prompt", "input", "question", "query")
 _SYSTEM = {"system", "systemInstruction", "system_instruction"}
@@ -196,10 +197,10 @@ def _any_reply(entry: Record) -> Any:
 
 
 def _reply_column(entry: Record) -> list[Record]:
-    """The reply that a transcript lacks, from the column beside it. A `result` may be a grade."""
+    """The reply that a transcript lacks, from the column beside it."""
     for key, reply in _candidates(entry, _REPLIES, _LOOSE_REPLIES):
         sent, said = call(entry, reply)
-        if role(sent[-1]) != "assistant" and (key != "result" or reply_messages(reply)):
+        if role(sent[-1]) != "assistant" and (key not in _GRADES or reply_messages(reply)):
             return [message | {COLUMN: key} for message in said]
     return []
 
