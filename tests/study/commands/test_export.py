@@ -53,18 +53,19 @@ def test_nor_does_a_nested_column_or_another_question(tmp_path, column, stored):
     assert shown.str.contains('"value": 3').all()
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_an_export_says_which_items_the_judge_sampled_and_their_chance(tmp_path, suffix):
-    study, path = make_study(tmp_path, 'function = "g.py:grade"\n' + COSTS), f"all.{suffix}"
+def test_an_export_says_which_items_each_judge_sampled_and_their_chance(tmp_path):
+    study, path = make_study(tmp_path, 'function = "g.py:grade"\n' + COSTS), tmp_path / "all.csv"
     (tmp_path / "g.py").write_text("def grade(item):\n    return 'yes'\n")
     add(study, items(400))
-    study.judge(sample=100)
-    study.export(tmp_path / path)
-    table = getattr(pd, f"read_{suffix}")(tmp_path / path)
-    drawn, chance = table["bad.in_judge_sample"], table["bad.judge_inclusion"]
-    assert drawn.sum() == 100 and drawn.equals(table["bad.verdict"].notna())
-    assert chance.sum() == pytest.approx(100, rel=0.3) and chance.corr(table.value) > 0.9
+    study.judge(sample=200)
+    study.judge(lambda item: "no", judge="dear", sample=100)
+    study.export(path)
+    table = pd.read_csv(path)
+    for prefix, verdict, size in [("", "bad.verdict", 200), ("bad.dear.", "bad.dear.verdict", 100)]:
+        drawn, chance = table[f"{prefix}sample_judged"], table[f"{prefix}sample_judged_inclusion"]
+        assert drawn.sum() == size and drawn.equals(table[verdict].notna())
+        assert chance.sum() == pytest.approx(size, rel=0.3)
+        assert chance.corr(table.value, "spearman") > 0.99
     study.judge()
-    study.export(tmp_path / path)
-    whole = getattr(pd, f"read_{suffix}")(tmp_path / path)
-    assert whole[[drawn.name, chance.name]].isna().all(axis=None)
+    study.export(path)
+    assert set(table) - set(pd.read_csv(path)) == {"sample_judged", "sample_judged_inclusion"}

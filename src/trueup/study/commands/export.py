@@ -17,7 +17,7 @@ from trueup.data.values import Record
 from trueup.data.withheld import ImportedVerdict
 from trueup.report.pages.progress import Exported
 from trueup.study.outputs import write_rows
-from trueup.study.state.judge_samples import judge_sample, progress, sizes_asked
+from trueup.study.state.judge_samples import judge_sample, progress
 from trueup.study.state.judges import find_judge, judges_on
 from trueup.study.state.label_weights import sample_columns
 from trueup.study.state.labels import by_item
@@ -120,6 +120,7 @@ class _Table:
         self.imported: list[tuple[Question, Version, set[int]]] = []
         self.names: list[str] = []  # of trueup's own columns, in order
         self.short: dict[str, pd.Series] = {}
+        self.sampled: dict[str, int] = {}  # by a judge's prefix, the size of its finished sample
         if pooled:
             self._add(_pool_columns(records[0].items))
         for record, default in zip(records, defaults, strict=True):
@@ -128,6 +129,7 @@ class _Table:
             if record in wanted:
                 self._add_verdicts(record, default, hidden)
                 self._add(_label_columns(record), f"{record.question.name}.")
+        self._add_judge_samples([f"{record.question.name}." for record in wanted if not pooled])
         self._add(dict(sample_columns(wanted)))
         self._add({PART: pd.Series(records[0].items.parts, dtype="str")})
 
@@ -146,10 +148,24 @@ class _Table:
             self._add(
                 {"verdict": verdict, "probability": found["probability"].mask(masked)}, prefix
             )
-            self._add(_judge_sample_columns(record, judge.version), prefix)
             self.judges.append(_Judge(prefix, judge.version, hidden, bool(question.reasons)))
             self.names += self._reasons(self.judges[-1], self.keys[:1].tolist())
             self.withheld |= hidden
+            if (sampled := progress(record, judge.version, record.truths)) and sampled.finished:
+                self.sampled[prefix] = sampled.finished
+
+    def _add_judge_samples(self, defaults: Sequence[str]) -> None:
+        """Which items `judge --sample` drew, and each item's chance of that.
+
+        A sample that all the default judges share has no prefix, so `trueup validate` weighs by it.
+        """
+        sizes, shared = self.sampled, {self.sampled.get(prefix) for prefix in defaults}
+        if len(shared) == 1 and (size := shared.pop()):
+            sizes = {"": size} | {prefix: own for prefix, own in sizes.items() if own != size}
+        empty = SampleColumns(pd.DataFrame(index=self.keys))
+        for prefix, size in sizes.items():
+            drawn = judge_sample(self.study, self.run, size)
+            self._add(dict(empty.with_judge_sample(drawn)), prefix)
 
     def _reasons(self, judge: _Judge, keys: Sequence[int]) -> dict[str, list[Any]]:
         """The judge's columns of text, for the items of a page."""
@@ -230,20 +246,6 @@ def _pool_columns(items: RunRecord) -> dict[str, pd.Series]:
     frame = SampleColumns(run.to_frame("run")).with_runs(pd.Categorical(run))
     frame = SampleColumns(frame).with_clusters(items.inputs.fillna(ids).to_numpy())
     return {str(name): values for name, values in frame.astype("str").items()}
-
-
-def _judge_sample_columns(record: QuestionRecord, version: Version) -> dict[str, pd.Series]:
-    """Which items `judge --sample` drew for the judge, and each item's chance of that.
-
-    They stay, empty, once it has graded the whole run, so that the file keeps its columns.
-    """
-    if version.model is None or not sizes_asked(record.study, record.run, version.fingerprint):
-        return {}
-    selected, inclusion = pd.Series(dtype="boolean"), pd.Series(dtype=float)
-    if sampled := progress(record, version, ()):
-        drawn = judge_sample(record.study, record.run, sampled.finished or sampled.asked)
-        selected, inclusion = (pd.Series(each, record.items.keys) for each in drawn[:2])
-    return {"in_judge_sample": selected, "judge_inclusion": inclusion}
 
 
 def _show(record: QuestionRecord, with_test: bool) -> set[int]:
