@@ -48,9 +48,11 @@ def write_items(path: Path, count: int) -> None:
 
 
 def measure(folder: str, command: str, target: str) -> str:
-    """Print the command's row of the table; gives what it wrote."""
+    """Print the row of a command, or of a call such as `Study().sync()`; gives what it wrote."""
     start = time.perf_counter()
     arguments = [sys.executable, "-m", "trueup", *command.split()]
+    if command.startswith("Study()"):
+        arguments[1:] = ["-c", f"from trueup import Study; print({command})"]
     with subprocess.Popen(arguments, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         said = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)

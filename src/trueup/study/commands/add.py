@@ -116,16 +116,18 @@ def add(
                 inputs = (_Input(source.name, *each) for each in runs.items())
                 done = Added.of([_add_run(study, own, columns(), named, True) for own in inputs])
         named.check()
-    return replace(done, notes=tuple(rows.notes))
+    of_runs = [f"{each.run}: {note}" for each in done.runs for note in each.notes]
+    return replace(done, notes=(*rows.notes, *done.notes, *of_runs))
 
 
 def _add_run(
     study: Workspace, source: _Input, columns: AddedColumns, named: Sought, may_pool: bool
 ) -> Added:
     run = study.store.items.open_run(source.run)
-    source = source._replace(rows=without_erased(study, run.name, source.rows))
+    rows = without_erased(study, run.name, source.rows)
     with study.store.sharing.adding(run, file_name(source.name, study.path)):
-        return _add_rows(study, run, source, columns, named, may_pool)
+        done = _add_rows(study, run, source._replace(rows=rows), columns, named, may_pool)
+    return replace(done, notes=rows.notes)
 
 
 def _add_rows(
