@@ -187,3 +187,12 @@ def test_an_encoding_can_be_named(study):
         study.add(path)
     study.add(path, encoding="cp1252")
     assert list(study.table()["text"]) == ["Smith", "£200"]
+
+
+def test_add_says_how_many_erased_rows_it_left_out(tmp_path):
+    study, frame = make_study(tmp_path), items(6).assign(week=["a", "b"] * 3)
+    study.add(frame, run="first")
+    study.remove(item="i1")
+    note = "Left out 1 row that `trueup remove --item` erased."
+    assert study.add(frame, run="second").notes == (note,)
+    assert study.add(frame, runs_by="week").notes == (f"b: {note}",)
