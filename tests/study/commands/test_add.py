@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support.studies import SETTINGS, add, items, make_study
+from support.studies import COSTS, SETTINGS, add, items, make_study
 
 from trueup import InputError
 
@@ -196,3 +196,15 @@ def test_add_says_how_many_erased_rows_it_left_out(tmp_path):
     note = "Left out 1 row that `trueup remove --item` erased."
     assert study.add(frame, run="second").notes == (note,)
     assert study.add(frame, runs_by="week").notes == (f"b: {note}",)
+
+
+@pytest.mark.parametrize("option", ["human", "judge"])
+def test_a_file_of_answers_may_have_notes_but_not_change_the_items(tmp_path, option):
+    study, frame = make_study(tmp_path, COSTS), items(6)
+    study.add(frame[["id", "text", "gpt"]], run="week")
+    answers = frame[["id", "truth"]].assign(notes="Checked twice")
+    for column in ("gpt", "value"):
+        with pytest.raises(InputError, match=f"other content in '{column}'"):
+            study.add(answers.assign(**{column: 5}), run="week", **{option: "truth"})
+    done = study.add(answers, run="week", **{option: "truth"})
+    assert done.labels + done.verdicts == 6

@@ -198,7 +198,7 @@ def _store(
                     "was made from, or give this one another --run."
                 )
             restored.append((item.key, as_text))
-        elif (column := _difference(item.record, record, added.ignored(record))) is not None:
+        elif (column := _difference(item.record, record, added)) is not None:
             raise InputError(
                 f"{source.name}, row {number}: the run {run.name!r} already has the id {id!r}, "
                 f"with other content in {column!r}. Give this row another id, or the file "
@@ -227,9 +227,10 @@ def _content(record: Record, imported: Collection[str]) -> Record:
     return content
 
 
-def _difference(stored: Record, given: Record, imported: list[str]) -> str | None:
+def _difference(stored: Record, given: Record, added: AddedColumns) -> str | None:
     if stored == given:
         return None
+    imported = added.ignored(stored, given)
     old, new = _content(stored, imported), _content(given, imported)
     # A file of verdicts or labels need not repeat the items' other columns.
     differing = (

@@ -86,14 +86,17 @@ class AddedColumns:
         # A column such as `reviewer` may hold that person's answers, not a name.
         return None if name and not name.isdigit() and self.question.match(name) else name
 
-    def ignored(self, record: Record) -> list[str]:
+    def ignored(self, stored: Record, record: Record) -> list[str]:
         """The columns in which a row may differ from its item as already stored.
 
-        A row that names its annotator may also hold that person's own notes and times.
+        A file of verdicts or labels may add columns that the study does not read, such as notes.
+        A row that names its annotator may also differ in them.
         """
-        if self._person(record) is None:
-            return self.columns
-        return [*self.columns, *(name for name in record if loose(name) not in self._used)]
+        if not self.columns:
+            return []
+        held = () if self._person(record) else map(loose, stored)
+        compared = {*self._used, *held}
+        return [*self.columns, *(name for name in record if loose(name) not in compared)]
 
     def _answer(self, number: int, column: str, value: object) -> str:
         if (answer := self.question.match(value)) is None:
