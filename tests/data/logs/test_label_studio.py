@@ -2,6 +2,7 @@ import pytest
 
 from trueup.data.fields import field
 from trueup.data.files import read_rows, read_table
+from trueup.data.logs.label_studio import authors
 
 
 def annotation(person, choice, at="1", **more):
@@ -60,3 +61,9 @@ def test_a_label_studio_csv_has_a_row_for_each_annotation_not_each_item(save):
     rows = ["id,annotation_id,annotator,lead_time,ok", "1,1,1,2,yes", "1,2,2,2,no", "2,3,1,2,no"]
     frame = read_table(save("\n".join([*rows, "3,,,,"])), ["id", "ok"]).fillna("")
     assert frame.to_numpy().tolist() == [["1", "unsettled"], ["2", "no"], ["3", ""]]
+
+
+def test_a_reviewer_who_accepts_equal_answers_leaves_each_vote():
+    result = [{"from_name": "ok", "value": {"choices": ["no"]}}]
+    accepted = [{"completed_by": user, "updated_by": 9, "result": result} for user in (1, 2)]
+    assert authors(accepted) == ["1", "2"]

@@ -61,6 +61,7 @@ def shown(*steps, input=None, output=None):
         [FIRST, LAST, ("model llmJudge", "Grade it", "FAIL")],
         [("guardrail", "Q", "safe"), ("model", "Is it safe?", "safe", 0), FIRST, LAST],
         [("embedding", "Q", [0.1]), FIRST, LAST],
+        [("model OpenAI-embedding", "Q", [0.1]), FIRST, LAST],
     ],
 )
 def test_one_conversation_however_it_was_traced(steps):
@@ -119,6 +120,7 @@ def test_instructions_that_change_do_not_repeat_the_conversation():
         ([], "Real", "draft: A | assistant: Real"),
         ([], {"count": 2, "ok": True}, 'assistant: A | output: {"count": 2, "ok": true}'),
         ([("guardrail", "A", "blocked")], {"output": "Real"}, "assistant: Real"),
+        ([("other output-guardrail", "A", "blocked")], "Real", "assistant: Real"),
         ([("guardrail", "A", "Real")], None, "assistant: A | guardrail: Real"),
         ([("guardrail", "A", "blocked"), ("model", [ASK], "B")], "B", "assistant: B"),
         (
@@ -190,7 +192,8 @@ def test_a_langchain_message_keeps_the_role_that_it_is_given():
         (("model scoring", None, "Curt"), BOOKED[2]),
         (("model", f"Grade the reply: {BOOKED[2]}", calls("choose")), None),
         (("tool llm_judge", BOOKED[2], "FAIL"), None),
-        (("other tone span", BOOKED[2], "FAIL"), None),
+        (("other tone span", BOOKED[2], "It is curt."), None),
+        (("other span", {"trace": 1}, {"verdict": "bad"}), None),
     ],
 )
 def test_other_kinds_of_grader_are_left_out(grader, output):

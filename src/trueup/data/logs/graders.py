@@ -4,7 +4,7 @@ import re
 
 from trueup.data.logs.conversation import of_role
 from trueup.data.logs.tree import Step, Tree, quotes
-from trueup.data.transcripts import CALL, Turn, tool_name
+from trueup.data.transcripts import CALL, Turn, text, tool_name
 
 _GRADER = re.compile(r"(?<![a-z])(judge|grader|evaluator)(?![a-z])", re.IGNORECASE)
 # An agent's own steps have these names too, so they count only after its reply.
@@ -49,6 +49,13 @@ def agents_own(steps: list[Step]) -> list[Step]:
 
 def is_marked(step: Step) -> bool:
     return step.kind == "grader" or bool(_GRADER.search(_words(step.name)))
+
+
+def may_grade(step: Step, replies: list[str]) -> bool:
+    """Whether a step that calls no model could be a check of one of these replies."""
+    given = [Turn("", text(step.input))]
+    named = _MAY_GRADE.search(_words(step.name)) or _GRADE.search(text(step.output))
+    return bool(named) or any(quotes(given, reply) for reply in replies)
 
 
 def unmarked(tree: Tree, models: list[Step], reply: list[Turn]) -> set[Step]:

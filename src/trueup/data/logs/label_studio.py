@@ -95,16 +95,19 @@ def user_id(user: object) -> str:
 def authors(annotations: Sequence[Record]) -> list[str]:
     """The user who gave each annotation's answers: its last editor, but never a reviewer.
 
-    Someone who saved several different answers on one task was reviewing them.
+    Someone who saved several different answers on one task, or several other people's, was
+    reviewing them.
     """
     editors = [user_id(each.get("updated_by")) for each in annotations]
-    saved = defaultdict(set)
+    saved, edited = defaultdict(set), defaultdict(set)
     for editor, annotation in zip(editors, annotations, strict=True):
         if not annotation.get("was_cancelled"):
             saved[editor].add(_choices(annotation))
+            edited[editor] |= {user_id(annotation.get("completed_by"))} - {editor}
+    reviewers = {editor for editor in editors if len(saved[editor]) > 1 or len(edited[editor]) > 1}
     return [
         editor
-        if editor and len(saved[editor]) < 2 and not is_reviewed(annotation)
+        if editor and editor not in reviewers and not is_reviewed(annotation)
         else user_id(annotation.get("completed_by")) or editor or f"#{place}"
         for place, (editor, annotation) in enumerate(zip(editors, annotations, strict=True))
     ]

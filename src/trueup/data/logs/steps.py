@@ -143,9 +143,10 @@ def _find_tools(tree: Tree, steps: list[Step], models: list[Step], ends: list[An
         elif step.untyped and step.id not in parents and step.input and step.output:
             if any(up.kind == "tool" for up in tree.above(step)) or request_messages(step.input):
                 continue
-            given = [Turn("", text(step.input))]  # a step that is given a reply may grade it
+            if (not models or step.start >= models[0].start) and graders.may_grade(step, replies):
+                continue
             result = max(_texts(unpacked(step.output)), key=len, default=text(step.output))
-            if not quotes(shown, result) and not any(quotes(given, one) for one in replies):
+            if not quotes(shown, result):
                 step.kind = "tool"
 
 

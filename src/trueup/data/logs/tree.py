@@ -50,6 +50,13 @@ class Step:
     error: Any = None
     untyped: bool = False  # the log gives it no kind, so it may be a tool
 
+    def __post_init__(self) -> None:
+        """Older logs have no kind for these two, and only the name tells."""
+        if self.kind == "other" and "guardrail" in self.name.lower():
+            self.kind = "guardrail"
+        elif self.kind == "model" and self.name.lower().endswith(("embedding", "embeddings")):
+            self.kind = "embedding"
+
     @cached_property
     def call(self) -> Call:
         return call(self.input, self.output)
