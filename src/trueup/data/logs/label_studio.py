@@ -99,7 +99,8 @@ def authors(annotations: Sequence[Record]) -> list[str]:
     reviewing them.
     """
     editors = [user_id(each.get("updated_by")) for each in annotations]
-    saved, edited = defaultdict(set), defaultdict(set)
+    saved = defaultdict(set)
+    edited: dict[str, set[str]] = defaultdict(set)
     for editor, annotation in zip(editors, annotations, strict=True):
         if not annotation.get("was_cancelled"):
             saved[editor].add(_choices(annotation))
