@@ -1,7 +1,8 @@
 """How fast `trueup judge` is, as a whole process, beside other judge runners.
 
-python benchmarks/judge_speed.py [cached one cores limit memory job] [--peers DIR] [--scale 1]
+python benchmarks/judge_speed.py [ROW ...] [--peers DIR] [--scale 1]
 
+The rows are cached, one, cores, limit, memory, long and job.
 The mock provider and the peers' drivers are in benchmarks/runners. DIR holds a virtual
 environment for each peer, as listed in run_peers.sh there. `job` needs only autoevals.
 """
@@ -33,6 +34,7 @@ model = "openai/gpt-4o-mini"
 api_base = "{url}"
 """
 STAKES = 'costs.cell = [{ truth = "fail", cost = 0.1, per = "value" }]\n'
+TRUEUP = [sys.executable, "-m", "trueup"]
 SLOW_PEERS = ("deepeval", "phoenix", "pydantic", "inspect")
 
 
@@ -95,8 +97,7 @@ def judge(made, *options, requests=None, **env):
 
     common.mock("/control", {})
     run = made.run()
-    command = [sys.executable, "-m", "trueup", "judge", *options]
-    done = timed(command, made.path, run.items, **env)
+    done = timed([*TRUEUP, "judge", *options], made.path, run.items, **env)
     (version,) = made.store.verdicts.versions()
     answers = [answer for _, answer in sorted(made.store.verdicts.columns(version, run, "answer"))]
     assert answers == ["pass" if n % 4 else "fail" for n in range(run.items)]
@@ -197,6 +198,31 @@ def memory(scale, peers):
     show("trueup, streaming", runs[1], f"{growth:.2f} times the memory, for flat", growth < 1.1)
 
 
+def long(scale, peers):
+    """A thousand items of 1 MB in one Parquet row group. A reader must hold a whole page."""
+    import common
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from trueup import Study
+
+    items, dice = round(1000 * scale), random.Random(0)
+    questions, answers = zip(*common.items(items), strict=True)
+    padded = [f"{dice.randbytes(450_000).hex(' ', 4)} {answer}" for answer in answers]
+    table = pa.table({"question": questions, "answer": padded})
+    for pages, rows in (("one page", items), ("small pages", 1)):
+        with tempfile.TemporaryDirectory() as name:
+            settings = SETTINGS.format(rubric=common.RUBRIC, url=common.BASE)
+            Path(name, "trueup.toml").write_text(settings)
+            pq.write_table(table, Path(name, "items.parquet"), write_batch_size=rows)
+            runs = {"add": timed([*TRUEUP, "add", "items.parquet"], name, items)}
+            if rows == 1:
+                runs["judge"] = judge(Study(name), requests=items)
+        for command, run in runs.items():
+            met = run.megabytes < 1024 if scale >= 1 else None
+            show(f"trueup, `{command}`, {pages}", run, "1 GB at full size", met)
+
+
 def job(scale, peers):
     """From a file of a million items to verdicts: `add`, then `judge --sample` on 2% by stakes."""
     import common
@@ -204,7 +230,7 @@ def job(scale, peers):
     from trueup import Study
 
     items, dice = round(1_000_000 * scale), random.Random(0)
-    calls, trueup = items // 50, [sys.executable, "-m", "trueup"]
+    calls = items // 50
     with tempfile.TemporaryDirectory() as name:
         settings = SETTINGS.format(rubric=common.RUBRIC, url=common.BASE) + STAKES
         Path(name, "trueup.toml").write_text(settings.replace("[items]", '[items]\nid = "id"'))
@@ -213,8 +239,8 @@ def job(scale, peers):
             for n, (question, answer) in enumerate(map(common.item, range(items))):
                 file.write(f"{n},{question},{answer},{dice.lognormvariate(5, 1):.2f}\n")
         common.mock("/control", {})
-        added = timed([*trueup, "add", "items.csv"], name, items)
-        judged = timed([*trueup, "judge", "--sample", calls], name, calls)
+        added = timed([*TRUEUP, "add", "items.csv"], name, items)
+        judged = timed([*TRUEUP, "judge", "--sample", calls], name, calls)
         store = Study(name).store
         (run,), (version,) = store.items.runs(), store.verdicts.versions()
         answers = dict(store.verdicts.columns(version, run, "answer"))
@@ -252,7 +278,7 @@ def mock():
 
 
 if __name__ == "__main__":
-    rows = {row.__name__: row for row in (cached, one, cores, limit, memory, job)}
+    rows = {row.__name__: row for row in (cached, one, cores, limit, memory, long, job)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", default=list(rows), help=", ".join(rows))
     parser.add_argument("--peers", type=Path)
