@@ -137,7 +137,7 @@ def _with_plan(
 
     wish, price = Wish(budget=budget, label_price=label_price), None
     called = [each for each in done.judges if each.items > each.cached]
-    if called and all(each.spend is not None for each in called):
+    if called and all(each.spend is not None and not each.function for each in called):
         price = sum((each.spend or 0) / (each.items - each.cached) for each in called)
     # Judging needs neither the labels nor the costs, so a fault in them must not stop it.
     with nullcontext() if budget else suppress(InputError):

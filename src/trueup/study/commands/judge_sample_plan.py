@@ -70,6 +70,8 @@ def _price(records: Sequence[QuestionRecord]) -> float | None:
 
 def _own_price(record: QuestionRecord, judge: JudgeOnRun) -> float | None:
     assert judge.judge
+    if isinstance(judge.judge, judges.Grader):  # its own calls to a model are not seen
+        return None
     if judge.version and judge.tally.judged:
         return record.store.verdicts.spend(judge.version, record.run)[1]
     first = islice(record.store.items.stream(record.run), _PRICED)
