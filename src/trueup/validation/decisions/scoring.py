@@ -150,7 +150,7 @@ def read_labels(
         unscored=int((~scored & (judged.selected if judged else True)).sum()),
         unresolved=int((truth[reached] < 0).sum()),
         shown=int(shown.sum()),
-        not_sampled=round(expansion @ (scored & ~shown & ~inside)),
+        not_sampled=round(float(expansion[scored & ~shown & ~inside].sum())),
         judge_sample=judged.size if judged else None,
     )
     if not usable.any():
@@ -175,8 +175,8 @@ def read_labels(
     if len(rows) == len(reached) or unscored > _FEW or not whole or (judged and shown.any()):
         return ScoredLabels(basis, usable, units, alone, alone)
     places = np.searchsorted(rows, reached)
-    within = (each[rows] / expansion[rows] for each in (design.typical, design.largest))
-    own = Design(design.scheme, places, weights[reached] / expansion[reached], *within)
+    typical, largest = (each[rows] / expansion[rows] for each in (design.typical, design.largest))
+    own = Design(design.scheme, places, weights[reached] / expansion[reached], typical, largest)
     return ScoredLabels(basis, usable, units, alone, scorer(rows, own, (stands * expansion)[rows]))
 
 
