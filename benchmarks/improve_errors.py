@@ -48,6 +48,10 @@ def rewrite(task, items, **_):
         yield name, Verdict(WRITTEN, json.dumps({"guidance": f"Rule {digest(record['text'])}."}))
 
 
+def answer(judge, items, **_):
+    return (rewrite if WRITTEN in judge.question.answers else guess)(judge, items)
+
+
 def attempts(seed: int, times: int) -> list:
     """The results of `improve` on one study."""
     ids = [f"s{seed}-{n}" for n in range(1000)]
@@ -55,7 +59,7 @@ def attempts(seed: int, times: int) -> list:
     with (
         TemporaryDirectory() as name,
         patch("trueup.judges.grade", guess),
-        patch("trueup.judges.writer.grade", rewrite),
+        patch("trueup.judges.replay.grade", answer),
         patch("trueup.judges.retirement", return_value=None),
     ):
         folder = Path(name)

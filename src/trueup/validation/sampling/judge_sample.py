@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError
-from trueup.validation.sampling.aims import squared_stakes
 from trueup.validation.sampling.systematic import compromise
 from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.costs import read_prices
@@ -24,6 +23,8 @@ WORTH_SAMPLING = 2400  # a sample with room for 300 labels saves under half of a
 
 def sizes_by_stakes(tables: Sequence[LabelledTable], count: int) -> Floats:
     """How much each item is favoured, with a mean of 1: half evenly, and half by its stakes."""
+    from trueup.validation.sampling.aims import squared_stakes  # it loads SciPy, which is slow
+
     shares = []
     for table in tables:
         if table.spec.costs:
