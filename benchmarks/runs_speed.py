@@ -19,7 +19,7 @@ from million import measure
 
 import trueup
 
-SIZES = {"usual": (2000, 8), "items": (20_000, 8), "runs": (2000, 80)}
+SIZES = {"usual": (2000, 5), "items": (20_000, 5), "runs": (2000, 50)}
 LABELS = 40  # for each run
 SETTINGS = """
 [items]
@@ -52,16 +52,17 @@ COMMANDS = {
 
 
 def simulated(part: str, items: int, runs: int) -> Iterator[pd.DataFrame]:
-    """A version changes a fifth of the outputs, and a week has new ids. Systems share their inputs,
-    and a tenth of each one's outputs are those of the one before."""
+    """A version changes a fifth of the outputs of the one before, and a week has new ids.
+    Each system has three tenths of its outputs in common with the first."""
     rng, ids = np.random.default_rng(0), pd.Series([f"item-{n}" for n in range(items)])
-    frame = pd.DataFrame({"id": ids, "value": rng.lognormal(5, 1, items).round(2)})
+    base = pd.DataFrame({"id": ids, "value": rng.lognormal(5, 1, items).round(2)})
     for number in range(1, runs + 1):
-        share = {"versions": 0.2, "weeks": 1, "systems": 0.9}[part] if number > 1 else 1
-        new, bad = rng.random(items) < share, rng.random(items) < rng.uniform(0.14, 0.16)
+        share = {"versions": 0.2, "weeks": 1, "systems": 0.7}[part] if number > 1 else 1
+        frame, new, bad = base.copy(), rng.random(items) < share, rng.random(items) < 0.15
         frame.loc[new, "text"] = (ids[new] + f" left in run {number}. ") * 20
         frame.loc[new, "truth"] = np.where(bad, "yes", "no")[new]
         frame.loc[new, "judge"] = np.where(bad ^ (rng.random(items) < 0.1), "yes", "no")[new]
+        base = frame if part == "versions" or number == 1 else base
         yield frame.assign(id=ids + f"-{number}" * (part == "weeks"), run=f"r{number}")
 
 
@@ -95,16 +96,23 @@ def build(folder: Path, part: str, items: int, runs: int) -> None:
     """Make the study, and time the calls on its frames."""
     frames = list(simulated(part, items, runs))
     gate = "max_rate_rise = 0.3" if part == "versions" else "max_rate = 0.9"
-    (folder / "trueup.toml").write_text(f"{SETTINGS}[check]\n{gate}")
+    # Labels carry only once the study is built, which keeps the building quick.
+    (folder / "trueup.toml").write_text(
+        SETTINGS.replace("[items]", "[items]\ncarry_labels = false")
+    )
     study = trueup.Study(folder)
+    every = pd.concat(frames).drop(columns="truth")
+    if part == "systems":
+        study.add(every, runs_by="run", judge="judge")
+        every.assign(copy="copy-" + every.run).to_csv(folder / "all.csv", index=False)
     for frame in frames:
-        study.add(frame.drop(columns="truth"), run=(run := frame.run[0]), judge="judge")
-        if frame is not frames[-1] or part == "systems":
+        run = frame.run[0]
+        if part != "systems":
+            study.add(frame.drop(columns="truth"), run=run, judge="judge")
+        if part == "systems" or frame is not frames[-1]:
             drawn = list(study.sample(LABELS, run=run).ids)
             study.label(frame.set_index("id").truth[drawn], annotator="simulated", run=run)
-    if part == "systems":
-        every = pd.concat(frames).drop(columns="truth")
-        every.assign(copy="copy-" + every.run).to_csv(folder / "all.csv", index=False)
+    (folder / "trueup.toml").write_text(f"{SETTINGS}[check]\n{gate}")
     for name, call in calls(part, frames).items():
         wall, cpu = time.perf_counter(), time.process_time()
         call()

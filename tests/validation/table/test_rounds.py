@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import trueup
+from trueup.validation.table.rounds import Rounds
+from trueup.validation.table.sample_columns import SampleColumns
 
 ASKED = {"judge": "judge", "human": "human"}
 
@@ -57,3 +59,15 @@ def test_the_rate_is_unbiased_and_covered_after_a_top_up(stated_in_sample):
     ]
     assert np.mean([rate.value for rate in rates]) == pytest.approx(0.2, abs=0.008)
     assert np.mean([rate.low <= 0.2 <= rate.high for rate in rates]) >= 0.9
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_rounds_are_written_without_a_warning():
+    frame, rounds = pd.DataFrame({"selected": False, "own": range(120)}), Rounds.none(120)
+    frame.attrs["source"] = "mine"
+    for row in range(110):
+        rounds = rounds.add((rounds.number == 0) / (120 - row), np.array([row]))
+    written = SampleColumns(frame).with_rounds(rounds)
+    assert list(written)[:3] == ["selected", "own", "inclusion"]
+    assert (written.selected.sum(), written.attrs) == (110, frame.attrs)
+    assert written.inclusion_110[109] == written.inclusion[109] == 1 / 11

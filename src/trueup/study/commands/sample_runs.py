@@ -44,10 +44,12 @@ def sample_runs(
     inputs = dict(zip((run.name for run in runs), _inputs(study, items), strict=True))
     clocks = shared_clocks(inputs, sampled, seed + (study.store.sharing.stream(runs[0]) << 32))
     made = study.store.db.record("batch", run=runs[0].name, sampling=SAMPLED)
-    drawn = []
+    drawn: list[Sampled] = []
     for place, run in enumerate(runs):
         # An earlier run may just have drawn this one's identical outputs. The later ones get more.
-        count = min(int(counts[place]), _left(study, run))
+        count = int(counts[place])
+        if count > left[place] - sum(len(each.ids) for each in drawn):
+            count = min(count, _left(study, run))
         if (spare := counts[place] - count) and runs[place + 1 :]:
             rest = slice(place + 1, None)
             even = np.ones(len(counts[rest]))

@@ -1,6 +1,7 @@
 """A run's rounds together with those of every run that holds the same items."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -63,8 +64,15 @@ def shared_rounds(
     runs, added = {r.name: r for r in study.store.items.runs()}, lineage.added_at(study)
     sources = list(_in_order([own(each) for each in (run, *lenders)]))
     rounds, special = [], False
+    shown = cache(partial(shown_batches, record))
+
+    def held_out(source: OwnRound, later: Run) -> tuple[Round, float]:
+        if later == source.run or added[later] <= source.made:
+            return source.round, 0.0
+        return _held_out(study, source, later, shown(added[later]))
+
     for place, source in enumerate(sources):
-        each, wear = _held_out(record, source, target)
+        each, wear = held_out(source, target)
         partners = [runs[name] for name in against.get(source.batches[0].key, ()) if name in runs]
         special |= bool(partners) or bool((each.unshown < 1).any())
         if source.run != run:
@@ -74,7 +82,7 @@ def shared_rounds(
         # labels, the two rounds are not independent, so they must not be averaged.
         latest = max([source.run, *partners], key=lambda r: r.key)
         if added[latest] > added[target] and not each.share.all():
-            earlier = (_held_out(record, before, latest)[0] for before in sources[:place])
+            earlier = (held_out(before, latest)[0] for before in sources[:place])
             if any((before.unshown < 1).any() for before in earlier):
                 each = each.last_resort()
         elif len(partners) == 1 and added[target] <= source.made:
@@ -104,13 +112,11 @@ def _in_order(runs: Sequence[Sequence[OwnRound]]) -> Iterator[OwnRound]:
     return (each for _, each in sorted(timed, key=lambda pair: (pair[0], pair[1].run.key)))
 
 
-def _held_out(record: QuestionRecord, source: OwnRound, target: Run) -> tuple[Round, float]:
-    """The round as it may serve `target`, and its wear."""
-    study, added = record.study, lineage.added_at(record.study)
-    if target == source.run or added[target] <= source.made:
-        return source.round, 0.0
+def _held_out(
+    study: Workspace, source: OwnRound, target: Run, shown: dict[int, bool]
+) -> tuple[Round, float]:
+    """The round as it may serve a later run, before which batches were `shown`; and its wear."""
     wear = lineage.wear(study, source.run, source.made, target)
-    shown = shown_batches(record, added[target])
     tests = [shown[batch.key] for batch in source.batches if batch.key in shown]
     seen = np.array([bool(tests) and (any(tests) or part != "test") for part in source.parts])
     changed = lineage.twins_in(study, source.run, target) < 0

@@ -18,11 +18,11 @@ from trueup.core.questions import Question
 from trueup.data.store.batches import SAMPLED, Batch
 from trueup.data.store.items import Run
 from trueup.labeling import Truth
-from trueup.study.state import queues
+from trueup.study.state import lineage, queues
 from trueup.study.state.carried_rounds import OwnRound, SharedRounds, drawn_against, shared_rounds
 from trueup.study.state.judges import find_judge
 from trueup.study.state.labels import declared
-from trueup.study.state.memory import remembered
+from trueup.study.state.memory import despite_draws
 from trueup.study.state.record import QuestionRecord, RunRecord, dealt, lender
 from trueup.study.state.repeats import INPUT
 from trueup.study.workspace import Workspace
@@ -156,11 +156,17 @@ def with_carried(
 ) -> SharedRounds | None:
     """The run's rounds with those of its other versions, if any apply."""
     study, question = record.study, record.question
-    return shared_rounds(record, lambda run: _own_rounds(study, question, run, upcoming), as_of)
+    counts = {run.key: len(own) for run, own in lineage.batches(study).items()}
+    return shared_rounds(
+        record, lambda run: _own_rounds(study, question, run, upcoming, counts[run.key]), as_of
+    )
 
 
-@remembered
-def _own_rounds(study: Workspace, question: Question, run: Run, upcoming: bool) -> list[OwnRound]:
+@despite_draws
+def _own_rounds(
+    study: Workspace, question: Question, run: Run, upcoming: bool, _batches: int
+) -> list[OwnRound]:
+    """The number of `_batches` is an argument so that a draw on this run renews the result."""
     record, assigned = lender(study, question, run), dealt(study)
     items, (reached, finished), found = record.items, _progress(record), []
     origins = {s.item: s.batch for s in reversed(record.own_labels) if s.batch and not s.label.task}

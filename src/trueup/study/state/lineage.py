@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from trueup.data.contents import content_hash
 from trueup.data.fields import field
+from trueup.data.store.batches import Batch
 from trueup.data.store.items import Item, Run
 from trueup.study.state.memory import despite_draws, remembered
 from trueup.study.workspace import Workspace
@@ -18,9 +19,15 @@ from trueup.validation.table.columns import Ints
 
 
 class Contents(NamedTuple):
+    """Each item's identities. As indexes they keep their tables for look-ups."""
+
     keys: Ints
-    identity: Identities  # the id, if the study has one, and what is shown
-    state: Identities  # and also the decision and stakes
+    places: pd.Index  # by the id, if the study has one, and what is shown
+    state: pd.Index  # and also by the decision and stakes
+
+    @property
+    def identity(self) -> Identities:
+        return self.places.to_numpy()
 
 
 @despite_draws
@@ -38,17 +45,11 @@ def _contents_of(study: Workspace, items: Iterable[Item]) -> Contents:
         shown[-1] += item.id if settings.items.id else ""
         stakes.append(str([field(item.record, name) for name in priced]))
     texts = pd.Series(shown, dtype=object), pd.Series(stakes, dtype=object)
-    return Contents(np.array(keys), identities(texts[0]), identities(*texts))
-
-
-@despite_draws
-def _places(study: Workspace, run: Run) -> pd.Index:
-    """Kept, since an index builds its table for look-ups only once."""
-    return pd.Index(contents(study, run).identity)
+    return Contents(np.array(keys), pd.Index(identities(texts[0])), pd.Index(identities(*texts)))
 
 
 def _twins(study: Workspace, run: Run, other: Run) -> Ints:
-    return _places(study, other).get_indexer(_places(study, run))
+    return contents(study, other).places.get_indexer(contents(study, run).places)
 
 
 @despite_draws
@@ -138,7 +139,7 @@ def _candidates(study: Workspace, run: Run) -> list[Run]:
     if not chosen:
         return []
     theirs = [_chosen_identities(study, keys) for _, keys in chosen]
-    here = _places(study, run).get_indexer(pd.Index(np.concatenate(theirs))) >= 0
+    here = contents(study, run).places.get_indexer(pd.Index(np.concatenate(theirs))) >= 0
     owners = np.repeat(np.arange(len(chosen)), [len(each) for each in theirs])
     return [chosen[place][0] for place in np.unique(owners[here])]
 
@@ -160,13 +161,16 @@ def _twin_keys(study: Workspace, run: Run, other: Run, chosen: frozenset[int]) -
 
 
 @remembered
+def batches(study: Workspace) -> dict[Run, list[Batch]]:
+    """Of every run, oldest first."""
+    return {run: study.store.batches.of(run) for run in study.store.items.runs()}
+
+
+@remembered
 def _chosen(study: Workspace) -> dict[Run, frozenset[int]]:
     """The keys of each run's items that are in a batch."""
-    found = {
-        run: frozenset(key for batch in study.store.batches.of(run) for key in batch.members)
-        for run in study.store.items.runs()
-    }
-    return {run: keys for run, keys in found.items() if keys}
+    found = ((run, own) for run, own in batches(study).items() if own)
+    return {run: frozenset(key for batch in own for key in batch.members) for run, own in found}
 
 
 @despite_draws
@@ -206,7 +210,13 @@ def wear(study: Workspace, run: Run, made: int, target: Run) -> float:
 @remembered
 def _wear_by(study: Workspace, run: Run) -> float:
     """How much the run wore the labels that it was judged on: by how far it is from any before."""
-    own, earlier = contents(study, run).state, (r for r in lenders(study, run) if r.key < run.key)
-    runs = {*earlier, *[r for r in study.store.items.runs() if r.key < run.key][-1:]}
-    alike = [np.isin(own, contents(study, other).state).mean() for other in runs]
-    return wear_of(1 - max(alike, default=0))
+    earlier = (r for r in lenders(study, run) if r.key < run.key)
+    runs = {*earlier, *[r for r in batches(study) if r.key < run.key][-1:]}
+    return wear_of(1 - max((_alike(study, run, other) for other in runs), default=0))
+
+
+@despite_draws
+def _alike(study: Workspace, run: Run, other: Run) -> float:
+    """The share of the run's items that `other` has too, with the same decision and stakes."""
+    own, theirs = contents(study, run).state, contents(study, other).state
+    return float(np.mean(theirs.get_indexer(own) >= 0))

@@ -25,7 +25,7 @@ from trueup.data.store.verdicts import Tally, Version
 from trueup.labeling import Truth, settle
 from trueup.study.state.labels import by_item, declared, labels, versions, wordings
 from trueup.study.state.lineage import twin_keys
-from trueup.study.state.memory import remembered
+from trueup.study.state.memory import despite_draws, remembered
 from trueup.study.state.without_text import as_in_every_clone, inputs_as_in_every_clone
 from trueup.study.workspace import Pool, Workspace, runs_in
 
@@ -149,7 +149,7 @@ class QuestionRecord:
         found, reviews = list(self.own_labels), []
         for run, keys in twin_keys(self.study, self.run).items():
             answered = {each.item for each in found if each.label.answer and each.batch}
-            for each in lender(self.study, self.question, run).own_labels:
+            for each in _lent(self.study, self.question, run):
                 if (own := keys.get(each.item)) is not None and each.batch is None:
                     reviews.append(each._replace(item=own))
                 elif own is not None and own not in answered:
@@ -232,6 +232,11 @@ def dealt(study: Workspace) -> dict[int, str]:
 def lender(study: Workspace, question: Question, run: Run) -> QuestionRecord:
     """The record of a run that lends its labels, which all its versions share."""
     return QuestionRecord(study, question, run)
+
+
+@despite_draws
+def _lent(study: Workspace, question: Question, run: Run) -> list[StoredLabel]:
+    return lender(study, question, run).own_labels
 
 
 def read_records(study: Workspace, run: Run, questions: Sequence[Question]) -> list[QuestionRecord]:

@@ -76,8 +76,8 @@ class Versions:
     @cached_property
     def changed(self) -> tuple[Ints, Ints]:
         """The old rows and the new rows that have no twin."""
-        gone = np.setdiff1d(np.arange(self.old.items), self.twin)
-        return gone, np.flatnonzero(self.twin < 0)
+        kept = np.isin(np.arange(self.old.items), self.twin, kind="table")
+        return np.flatnonzero(~kept), np.flatnonzero(self.twin < 0)
 
     def rate(self) -> list[Part]:
         old, new = self.old, self.new

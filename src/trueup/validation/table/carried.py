@@ -88,7 +88,9 @@ class Round:
 
     def carried(self, twin: Ints, wear: Floats | float) -> "Round":
         """The round as another run has it. `twin` gives each of that run's items a row here."""
-        places = pd.Index(self.rows).get_indexer(pd.Index(twin))
+        places = np.full(len(self.inclusion) + 1, -1)
+        places[self.rows] = np.arange(len(self.rows))
+        places = places[twin]
         rows = np.flatnonzero(places >= 0)
         inclusion, share = (np.append(each, 0)[twin] for each in (self.inclusion, self.share))
         drawn = self.order, self.unshown, np.broadcast_to(wear, len(self.rows))

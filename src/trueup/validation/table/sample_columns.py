@@ -259,13 +259,18 @@ class SampleColumns:
             by_round |= {f"{_SHARE}_{r}": each for r, each in enumerate(carried.share, 1)}
             by_round[_UNSHOWN] = np.where(number > 0, carried.unshown, np.nan)
             by_round[_WEAR] = carried.wear
-        return self.frame.assign(
-            selected=number > 0,
-            inclusion=latest,
-            sample_round=pd.arrays.IntegerArray(number, number == 0),
-            sample_order=pd.arrays.IntegerArray(order.astype(np.int32), number == 0),
+        columns: dict[str, Any] = {
+            _SELECTED: number > 0,
+            INCLUSION: latest,
+            _ROUND: pd.arrays.IntegerArray(number, number == 0),
+            _ORDER: pd.arrays.IntegerArray(order.astype(np.int32), number == 0),
             **by_round,
-        )
+        }
+        frame = self.frame.assign(**{n: columns.pop(n) for n in list(columns) if n in self.frame})
+        # Added together: pandas is slow to add over 100 columns one by one, and warns of it.
+        new = pd.DataFrame(columns, frame.index)
+        new.attrs, new.columns.name = frame.attrs, frame.columns.name
+        return pd.concat([frame, new], axis="columns")
 
     def with_runs(self, names: "pd.Categorical[str]") -> pd.DataFrame:
         return self.frame.assign(**{_RUN: names})
