@@ -138,8 +138,7 @@ def rank(
             "to rank judges by cost, give `costs` with a priced cell, and labels that were not "
             "chosen by truth. Or else rank them by missed or false-alarms."
         )
-    # A judge whose author saw every label is left unranked, so that the others keep theirs.
-    frames = [each.table.frame for each, own in zip(judges, owns, strict=True) if fair(own)]
+    frames = frames_with_seen(owns)
     trial = any_on_trial(owns)
     standings: list[tuple[float, Standing]] = []
     saved: list[Draws] = []
@@ -179,6 +178,19 @@ def unjudged(analysis: Analysis) -> int:
 def fair(analysis: Analysis) -> int:
     """How many labels can measure this judge."""
     return JudgeScores(analysis, [analysis.answers], analysis.reading.trial).labels
+
+
+def frames_with_seen(analyses: Sequence[Analysis]) -> list[pd.DataFrame]:
+    """Those of the judges whose authors saw some labels, which then measure no judge.
+
+    A judge whose author saw every label is left unranked, so that the others keep theirs.
+    """
+    found = []
+    for each in analyses:
+        tuned, _, seen = SampleColumns(each.reading.frame).parts(each.answers.truth != EMPTY)
+        if (tuned | seen).any() and fair(each):
+            found.append(each.reading.frame)
+    return found
 
 
 def on_common_labels(

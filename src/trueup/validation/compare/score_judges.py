@@ -14,6 +14,7 @@ from trueup.validation.compare.judges import (
     Ranking,
     any_on_trial,
     fair,
+    frames_with_seen,
     on_common_labels,
     rank,
     unjudged,
@@ -99,7 +100,7 @@ def rank_judges(
     if len({each.name for each in judges}) < max(len(judges), 2):
         raise InputError("a comparison needs two or more judges, each named once.")
     owns = [analyse_table(each.table, seed=seed) for each in judges]
-    frames = [each.table.frame for each, own in zip(judges, owns, strict=True) if fair(own)]
+    frames = frames_with_seen(owns)
     trial = any_on_trial(owns)
     standings = [
         _standing(
