@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from dataclasses import replace
 
 import openpyxl
@@ -227,3 +228,18 @@ def test_nor_is_any_other_file(tmp_path, name, content):
 def test_a_file_that_cannot_be_written_is_explained(tmp_path, name):
     with pytest.raises(InputError, match=name):
         write_sheet(tmp_path / name, [make_queue(1)])
+
+
+@pytest.mark.parametrize("header", ["Bob", "signer (Bob)", "reviewer", ""])
+def test_a_second_persons_own_column_of_answers_is_refused(tmp_path, header):
+    queue = make_queue(3)
+    a, b, c = (task.key for task in queue.tasks)
+    path = tmp_path / "labels.csv"
+    rows = f"{a},yes,ask Bob,No,ann\n{b},no,no,yse,\n{c},no,,yes,\n"
+    path.write_text(f"task,signer,notes,{header},annotator\n{rows}")
+    with pytest.raises(
+        InputError, match=rf"added column '{re.escape(header) or 'column 4'}' holds"
+    ):
+        read_labels(path, [queue])
+    path.write_text(f"task,signer,notes,annotator\n{a},yes,ask Bob,ann\n{b},no,no,\n{c},no,,\n")
+    assert said(read_labels(path, [queue])) == [("ann", "yes"), ("ann", "no"), ("ann", "no")]

@@ -150,6 +150,9 @@ def test_a_series_is_labels_by_id(study):
     assert [each.label.reason for each in stored(study)] == ["rude", "", ""]
     with pytest.raises(InputError, match="'i0' twice"):
         study.label(pd.Series(["yes", "no"], ["i0", "i0"]), annotator="a")
+    for notes in ("reasons", "categories"):
+        with pytest.raises(InputError, match="'i4' has a reason or category, but is not in"):
+            study.label({"i3": "no"}, annotator="a", **{notes: {"i3": None, "i4": "rude"}})
     with pytest.raises(InputError, match="Series indexed by id"):
         study.label(FRAME, annotator="a")
 

@@ -9,12 +9,12 @@ from typing import Any
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import Question, fold
 from trueup.core.records import Label
-from trueup.data.fields import MISSING, field
+from trueup.data.fields import MISSING, field, loose
 from trueup.data.files import read_rows
 from trueup.data.transcripts import text
 from trueup.labeling.annotators import file_name, named_in, overwrites
 from trueup.labeling.choices import choice_for, offered, pick
-from trueup.labeling.columns import ANNOTATOR, TASK, WANTED, columns
+from trueup.labeling.columns import ANNOTATOR, TASK, WANTED, columns, is_given
 from trueup.labeling.queues import Collected, Queue, questions_by_task
 
 Row = Mapping[str, Any]
@@ -26,7 +26,7 @@ _UNMARKED = (None, "no", "n", "0")
 
 def read_sheet(
     path: Path,
-    queues: Iterable[Queue],
+    queues: Sequence[Queue],
     known: Iterable[Label],
     folder: Path,
     encoding: str | None,
@@ -36,7 +36,8 @@ def read_sheet(
     asked = questions_by_task(queues)
     keys = {fold(key): key for key in asked}
     gone = set(map(fold, removed))
-    headers = {columns(question).answer for questions in asked.values() for question in questions}
+    questions = [question for queue in queues for question in queue.questions]
+    headers = {columns(question).answer for question in questions}
     earlier = {label.version: label for label in known}
     rows = list(read_rows(path, encoding=encoding))
     _require(rows[0][1], TASK, str(path))
@@ -73,6 +74,8 @@ def read_sheet(
                     f"{place}: row {first} labels the same task differently. Delete one of them, "
                     f"or give each person's name in the {ANNOTATOR!r} column."
                 )
+    tasks = [row for _, row in rows if fold(field(row, TASK)) in keys]
+    _refuse_added_answers(tasks, questions, path)
     partly = set()
     answered = Counter(source for source, _ in seen)
     for version, (number, label) in seen.items():
@@ -85,6 +88,23 @@ def read_sheet(
     found.counts.update("partly answered tasks" for _ in partly)
     found.labels.extend(_named_since(found.labels, earlier))
     return found
+
+
+def _refuse_added_answers(rows: Sequence[Row], questions: Sequence[Question], path: Path) -> None:
+    """A column of notes may be added to a sheet. One of answers is someone's work, with no name."""
+    own = {ANNOTATOR, *(loose(header) for question in questions for header in columns(question))}
+    for header in rows[0] if rows else ():
+        if loose(header) in own or is_given(header):
+            continue
+        cells = [cell for row in rows if (cell := _cell(row, header))]
+        given = (cell for cell in cells if not (cell.isdigit() and named_in({header: cell})))  # ids
+        answers = sum(any(choice_for(cell, question) for question in questions) for cell in given)
+        if 2 * answers > len(cells):
+            raise InputError(
+                f"{path}: the added column {header!r} holds answers, which would not be read. Put "
+                f"each person's answers in rows or a copy of their own, with their name in the "
+                f"{ANNOTATOR!r} column. Then delete {header!r}."
+            )
 
 
 def _source(task: str, name: str | None) -> str:

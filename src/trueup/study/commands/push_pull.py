@@ -187,6 +187,12 @@ def label(
     chosen, asked = study.run(run), study.question(question)
     by_id = _by_id("answers", answers)
     why, kinds = _by_id("reasons", reasons), _by_id("categories", categories)
+    for id, note in (*why.items(), *kinds.items()):
+        if note is not None and id not in by_id:
+            raise InputError(
+                f"The id {id!r} has a reason or category, but is not in `answers`. Give it an "
+                "answer, or None to skip it."
+            )
     queues.queue_sample(study, chosen, asked.name)
     if hand_picked:
         queue_hand_picked(study, chosen, asked.name, list(by_id))
