@@ -105,6 +105,11 @@ def test_words_for_nothing_are_text(save):
         ("Reply", ["Hello, world", "Fine", "a | b", "No"]),
         ("Reply", ["Fine", "Hello, world"]),
         ("text", ["a", "text", "b"]),
+        ("Reply 1", ["Yes, please", "No, thanks"]),
+        ("What the model said to them:", ["Hello, world", "Bye, now"]),
+        ("Price", ["1,200", "3,400", "5,600"]),
+        ("Call", ["f(a,b)", "g(c,d)"]),
+        ("Tags", ["red,blue", "green,red"]),
         ("text", ["'-1' is not valid", "'=1", "'@home'"]),
     ],
 )
@@ -269,3 +274,29 @@ def test_a_single_column_may_have_a_name_like_a_title(save, cell):
 def test_an_index_that_repeats_a_column_is_no_second_column_of_that_name(save):
     [(_, record)] = read_rows(save("id,text,id\n7,Hi,7\n"))
     assert record == {"column 1": "7", "text": "Hi", "id": "7"}
+
+
+@pytest.mark.parametrize("header", ["text", "Reply"])
+def test_a_blank_line_in_one_column_makes_no_title(save, header):
+    cells = ["Fine", "Yes, please", "No, thanks"]
+    path = save(f"{header}\n{cells[0]}\n\n{cells[1]}\n{cells[2]}\n")
+    assert records(path) == [{header: cell} for cell in cells]
+
+
+def test_a_note_beside_one_column_is_no_header(save):
+    assert "row 4 has a cell with no header" in refusal(save("text,\na,\nb,\nc,odd\nd,\ne,\n"))
+
+
+@pytest.mark.parametrize("separator", "\t,;")
+@pytest.mark.parametrize("ids", ["1 2 3 4", "8 10 15 99", "q7 q2 q9 q1", "3fa8 9bc1 07de 55aa"])
+@pytest.mark.parametrize("middle", ["~fine~extra", "~fine, thanks~x~y", ""])
+def test_ragged_rows_between_stray_quotes_do_not_vanish(save, separator, ids, middle):
+    a, b, c, d = ids.split()
+    content = f'id~text\n{a}~"he said\n{b}{middle}\n{c}~a nail of 6"\n'.replace("~", separator)
+    for end in ("", f"{d}{separator}ok\n"):
+        assert "row 2 has a quote that would join lines 2 to 4" in refusal(save(content + end))
+
+
+def test_a_quoted_cell_may_hold_a_numbered_table(save):
+    cell = "n,name\n2,Ann\n3,Bob"
+    assert records(save(f'id,text\n1,"{cell}"\n2,ok\n'))[0]["text"] == cell

@@ -1,10 +1,12 @@
 """CSV and TSV."""
 
 import csv
+import io
 import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from trueup.core.errors import InputError
 from trueup.data import limits, text
@@ -24,10 +26,18 @@ _OWN_FILES = (
 _SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\0"  # for a file of one column; `text.lines` replaces every NUL
 _TITLE = re.compile(r"\A(?:(?:[^\t;,|\n]|, | \| ){0,200}\n){1,5}\n")  # prose, then a blank line
-_COLUMN_NAME = re.compile(r"[a-z][a-z0-9_.]*\n.")  # alone on the first line, with a row under it
-_SHORT_LINE = re.compile(r"[^\s\d:]+( [^\s\d:]+){0,2}\n.")  # a column's name, or a title
-_HEADER_CELL = re.compile(r"\S+( \S+){0,3}|")
+_COLUMN_NAME = re.compile(r"\s*[a-z][a-z0-9_.]*\n")  # alone on the first line
+_NAME = re.compile(r"(?![\d\s])(?:[^()\[\]{}\"]|\([^()]*\)|\[[^\[\]]*\])*")  # whole brackets only
+_NUMBERED = re.compile(r"\S*\d\S*")
+_SERIAL = re.compile(r"[0-9a-f]{4,}|\d+")
 _QUOTE_FIX = 'Put that cell in quotes and write each quote inside it as "", or save as JSONL.'
+
+
+class _Doubt(NamedTuple):
+    """A cell's lines start with rising numbers. The next row tells whether they are rows."""
+
+    error: InputError
+    last: str
 
 
 def read(path: Path, encoding: str | None) -> Grid:
@@ -40,6 +50,7 @@ def _rows(path: Path, encoding: str | None) -> Iterator[Cells]:
     top = list(itertools.islice(lines, 20))
     number = line = 0
     own = False
+    doubt: _Doubt | None = None
     try:
         separator, spaced = _separator(top)
         lines = itertools.chain(top, lines)
@@ -49,13 +60,23 @@ def _rows(path: Path, encoding: str | None) -> Iterator[Cells]:
                 cells = list(map(_without_guard, cells))
             elif number <= len(top) and any(map(set(cells).issuperset, _OWN_FILES)):
                 own, cells = True, list(map(_without_guard, cells))
-            elif reader.line_num > line + 1 and _holds_rows(cells, separator, spaced):
-                raise InputError(
+            elif doubt and cells:  # a table inside a cell is not numbered between its neighbours
+                if _order(cells[0]) > _order(doubt.last):
+                    raise doubt.error
+                doubt = None
+            if reader.line_num > line + 1 and not own:
+                error = InputError(
                     f"row {number} has a quote that would join lines {line + 1} to "
                     f"{reader.line_num} into one row, though each looks like a row. {_QUOTE_FIX}"
                 )
+                ids = _line_ids(cells, separator)
+                if _holds_rows(cells, separator, spaced) or (ids and ids[0].lower().islower()):
+                    raise error
+                doubt = _Doubt(error, ids[-1]) if ids and ids == sorted(ids, key=_order) else None
             line = reader.line_num
             yield cells
+        if doubt:
+            raise doubt.error
     except csv.Error as error:
         if "limit" in str(error):
             limits.check_item(limits.ITEM + 1, f"a cell in row {number + 1}")
@@ -67,30 +88,63 @@ def _rows(path: Path, encoding: str | None) -> Iterator[Cells]:
 
 def _separator(top: list[str]) -> tuple[str, bool]:
     """The separator, and whether a space follows it."""
-    untitled = _TITLE.sub("", start := "".join(top)).splitlines(keepends=True)
-    filled = [line for line in untitled if line.strip()]
-    at = next((i for i, line in enumerate(filled) if set(line[:1000]) & set(_SEPARATORS)), None)
-    if at is None:
-        return _NO_SEPARATOR, False
-    # This is the sniffer of pandas' `sep=None`, which would show it a title in place of a header.
+    start = "".join(top)
+    filled = [line for line in top if line.strip()]
+    untitled = [line for line in io.StringIO(_TITLE.sub("", start)) if line.strip()]
+    below = list(itertools.dropwhile(_is_single, untitled))
+    if below and below != filled:
+        found = _sniffed(below[0])
+        if _is_table(list(csv.reader(below, delimiter=found[0])), bool(_COLUMN_NAME.match(start))):
+            return found
+    return (_NO_SEPARATOR, False) if not filled or _is_single(filled[0]) else _sniffed(filled[0])
+
+
+def _is_single(line: str) -> bool:
+    return set(line[:1000]).isdisjoint(_SEPARATORS)
+
+
+def _sniffed(header: str) -> tuple[str, bool]:
+    """This is the sniffer of pandas' `sep=None`, which would show it a title and not a header."""
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
-    dialect = sniffer.sniff(filled[at][:1000].rstrip("\n").replace("'", ""), _SEPARATORS)
-    header, *rows = csv.reader(filled[at:], delimiter=dialect.delimiter)
-    if at:  # the lines above are a title only if a table follows
-        fitting = sum(len(row) >= len(header) or "\n" in row[-1] for row in rows)  # or it goes on
-        named = len([name for name in header if name.strip()]) > 1
-        if _SHORT_LINE.match(
-            start
-        ):  # the next line must then look like a header, and not like text
-            named = named and all(map(_HEADER_CELL.fullmatch, header))
-        if _COLUMN_NAME.match(start) or not named or not fitting or 2 * fitting < len(rows):
-            return _NO_SEPARATOR, False
+    dialect = sniffer.sniff(header[:1000].rstrip("\n").replace("'", ""), _SEPARATORS)
     return dialect.delimiter, dialect.skipinitialspace
+
+
+def _is_table(lines: list[Cells], under_a_name: bool) -> bool:
+    """Whether the lines under a title are a table, or else more cells of a single column."""
+    header, *rows = lines
+    names = [name for name in header if name.strip()]
+    fitting = [row for row in rows if len(row) >= len(header) or "\n" in row[-1]]  # or it goes on
+    if len(names) < 2 or not fitting or 2 * len(fitting) < len(rows):
+        return False
+    rows = [row for row in fitting if len(row) >= len(header) and any(row)]
+    rows = rows[:1] + [row for row in rows[1:] if row != header]  # joined files repeat it
+    numbered = len(rows) > 1 and any(
+        not re.search(r"\d", name) and all(_NUMBERED.fullmatch(row[at].strip()) for row in rows)
+        for at, name in enumerate(header)
+    )
+    repeated = {*names} & {cell for row in rows for cell in row}
+    return numbered or (all(map(_NAME.fullmatch, names)) and not repeated and not under_a_name)
 
 
 def _without_guard(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
+
+
+def _line_ids(cells: Cells, separator: str) -> list[str]:
+    """The first cell of each of a row's lines, if those are different ids of one form."""
+    if len(cells) < 2 or "\n" in cells[0] or not _NUMBERED.fullmatch(cells[0]):
+        return []
+    lines = separator.join(cells).split("\n")
+    ids = [line.partition(separator)[0] for line in lines if line]
+    form = _SERIAL.sub("0", ids[0])
+    alike = separator in lines[-1] and all(_SERIAL.sub("0", id) == form for id in ids)
+    return ids if alike and len({*ids}) == len(ids) > 1 else []
+
+
+def _order(id: str) -> tuple[int, str]:
+    return len(id), id
 
 
 def _holds_rows(cells: Cells, separator: str, spaced: bool) -> bool:

@@ -47,7 +47,7 @@ def grid(rows: Iterator[Cells], *, padded: bool = False) -> Grid:
             break
     if not filled:
         return Grid([], iter(()), {})
-    start = filled[_header([top[index] for index in filled])]
+    start = filled[_header([top[index] for index in filled], filled)]
     header, body = top[start], top[start + 1 :]
     end = _extent(header)
     margin = min(_margin(top[index]) for index in filled if index >= start)
@@ -63,7 +63,7 @@ def grid(rows: Iterator[Cells], *, padded: bool = False) -> Grid:
     return Grid(names, batches, dict(zip(names, first, strict=False)))
 
 
-def _header(rows: list[Cells]) -> int:
+def _header(rows: list[Cells], numbers: list[int]) -> int:
     """The first row that fills over half the table's width, which titles and dates do not."""
     margin = min(map(_margin, rows))
     if statistics.median_high(map(len, rows)) - margin == 1:
@@ -73,7 +73,9 @@ def _header(rows: list[Cells]) -> int:
         count = sum(not _empty(cell) for cell in cells)
         unnamed = width == 2 and _extent(cells) == margin + 2  # as pandas leaves its index
         if count > max(width / 2, 1) or unnamed:
-            return place
+            # Above a note beside a single column are that column's rows, and not a long title.
+            apart = place < 2 or numbers[place] > numbers[place - 1] + 1
+            return place if width > 1 or apart else 0
     return 0
 
 
