@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trueup.data.fields import MISSING, field
+from trueup.data.files import read_rows
 from trueup.data.transcripts import turns
 
 CITY = {"city": "Oslo"}
@@ -200,3 +201,25 @@ def test_a_result_names_its_call_outside_the_turns_own_value():
     shown = turns({"chat": chat}, ["chat"])
     assert [turn.call for turn in shown] == ["1", "2", "2", "1", ""]
     assert json.dumps(shown[2]) == '["tool result", "Snow"]'
+
+
+def test_pydantic_ai_messages(save):
+    def part(kind, content=None, **more):
+        return {"part_kind": kind, "content": content, **more}
+
+    def request(*parts):
+        return {"kind": "request", "instructions": "Be brief.", "parts": parts}
+
+    tool = {"tool_name": "weather", "tool_call_id": "1"}
+    asks = [part("thinking", "Hm."), part("tool-call", args=json.dumps(CITY), **tool)]
+    chat = [
+        request(part("user-prompt", "Weather?")),
+        {"kind": "response", "parts": asks},
+        request(part("tool-return", "Snow", **tool), part("retry-prompt", "No city", **tool)),
+        {"kind": "response", "parts": [part("text", "It snows.")]},
+    ]
+    [(_, item)] = read_rows(save(json.dumps(chat), "chat.json"))
+    assert turns(item, ["messages"]) == [
+        *[("system", "Be brief."), SHOWN[0], ("reasoning", "Hm."), *SHOWN[1:3]],
+        *[("tool result", "Error: No city"), SHOWN[3]],
+    ]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from trueup.data import attachments, images
+from trueup.data import attachments, images, pydantic_ai
 from trueup.data.fields import field
 from trueup.data.images import Attachment
 from trueup.data.values import decode, embedded
@@ -164,7 +164,7 @@ def messages(value: Any) -> list[Message]:
     value = decoded(value)  # a table's cell holds a transcript as JSON text
     if not isinstance(value, list | dict):
         return []
-    entries = [decoded(entry) for entry in value] if isinstance(value, list) else [value]
+    entries = [*pydantic_ai.split(map(decoded, value) if isinstance(value, list) else [value])]
     found = [_message(entry) for entry in entries]
     if not all(found) and not any(m and m.keys() & {*_BODIES, *_OTHER_BODIES} for m in found):
         return []

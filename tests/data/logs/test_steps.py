@@ -19,6 +19,7 @@ ASK, REPLY = said("user", "Q"), said("assistant", "A")
 FIRST = ("model", [ASK], calls("f"))
 LAST = ("model", [ASK, calls("f"), said("tool", "R")], REPLY)
 TOOL = ("tool f", {}, "R")
+RESULT_BLOCK = {"type": "tool_result", "content": "R"}
 WHOLE = "user: Q | tool call: f({}) | tool result: R | assistant: A"
 
 
@@ -40,6 +41,7 @@ def shown(*steps, input=None, output=None):
     [
         [FIRST, LAST],
         [FIRST, TOOL, LAST],
+        [FIRST, TOOL, ("model", [ASK, calls("f"), said("user", [RESULT_BLOCK])], REPLY)],
         [FIRST, FIRST, TOOL, LAST, LAST],
         [("model", [ASK], None), FIRST, TOOL, LAST],
         [FIRST, ("tool f", {}, {"wrapped": "R"}), LAST],
@@ -219,3 +221,30 @@ def test_a_missing_reply_is_named_and_a_structured_one_keeps_its_key():
     assert shown(("model", "Q", None)) == "user: Q | assistant: Error: no reply was logged"
     reply = '{"toxic": "no"}'
     assert shown(("model", "Q", reply), output=reply) == f"user: Q | assistant: {reply}"
+
+
+PROMPT = "Use tools.\nQuestion: Q\nThought:"
+ONCE = f"{PROMPT} Action: f\nObservation: R\nThought: "
+TWICE = f"{ONCE}Action: g\nObservation: S\nThought: "
+
+
+def test_a_prompt_that_grows_is_shown_once():
+    first, second, last = (
+        ("model", [said("user", prompt)], reply)
+        for prompt, reply in [(PROMPT, " Action: f"), (ONCE, "Action: g"), (TWICE, "A")]
+    )
+    assert shown(first, TOOL, second, last, input="Q", output="A") == (
+        f"user: {PROMPT} | assistant:  Action: f | tool call: f({{}}) | tool result: R | "
+        "assistant: Action: g | user: Observation: S\nThought: | assistant: A"
+    )
+
+
+def test_steps_that_a_request_restates_as_text_are_shown_once():
+    told = [ASK, said("tool-call", "Calling tools: f"), said("tool-response", "Observation:\nR")]
+    assert shown(FIRST, TOOL, ("model", told, REPLY)) == WHOLE
+    more = ("model", [*told, REPLY, said("user", "Why?")], "B")
+    assert (
+        shown(FIRST, TOOL, ("model", told, REPLY), more) == f"{WHOLE} | user: Why? | assistant: B"
+    )
+    warned = [ASK, calls("f"), said("user", "Observation: R\nLast try.")]
+    assert "Last try." in shown(FIRST, TOOL, ("model", warned, REPLY))

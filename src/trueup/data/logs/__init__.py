@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from trueup.core.errors import InputError
+from trueup.data import pydantic_ai
 from trueup.data.fields import field
 from trueup.data.logs import (
     chats,
@@ -83,7 +84,7 @@ def _is_chat(value: Any) -> bool:
     """A bare list of messages is one transcript. With further columns, it is a table."""
     opening = value[0] if isinstance(value, list) and value else None
     bare = isinstance(opening, dict) and opening.keys() <= {"role", "content", "parts", "name"}
-    return bare and bool(messages(value))
+    return (bare or pydantic_ai.is_message(opening)) and bool(messages(value))
 
 
 def _is_history(name: str, value: list[Any]) -> bool:

@@ -1,12 +1,16 @@
 """A conversation, built from calls that each repeat some of what came before."""
 
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from trueup.data.logs.calls import Call, comparable, compared
-from trueup.data.transcripts import CALL, RESULT, Message, Turn, message_turns, tool_name
+from trueup.data.logs.calls import Call, comparable, compared, role
+from trueup.data.transcripts import CALL, REASONING, RESULT, Message, Turn, message_turns, tool_name
 from trueup.data.values import Record
+
+_LABEL = re.compile(r"\A\w+( \w+)?:\s*")  # such as "Observation:"
+_RESTATING = ("user", "tool-call", "tool-response")
 
 
 def of_role(turns: Iterable[Turn], role: str) -> list[Turn]:
@@ -14,7 +18,7 @@ def of_role(turns: Iterable[Turn], role: str) -> list[Turn]:
 
 
 class _Entry(NamedTuple):
-    message: Message
+    message: Message  # empty for one that only restates others
     turns: list[Turn]  # as they are compared; none for a message that no later call repeats
     said: bool = False  # by the model, in this trace
 
@@ -31,6 +35,7 @@ class Conversation:
         self._tools: list[_Tool] = []  # run since the last call, which may yet repeat their results
         self._unclaimed: Counter[Turn] = Counter()  # repeated results with no tool's step so far
         self._asked: Counter[str] = Counter()  # tools that the model asked for, by name
+        self._last = Call([], [])
 
     def add_tool(self, used: Record, aside: list[Message], result: list[Message]) -> None:
         self._tools.append(_Tool(used, aside, result))
@@ -43,6 +48,8 @@ class Conversation:
         """`request` holds the turns of each message sent, as they are compared."""
         started = bool(self._entries)
         new = self._insert_history(call.sent, request)
+        new = [entry._replace(message=self._new_part(entry)) for entry in new]
+        self._last = call
         turns = [turn for entry in new for turn in entry.turns]
         self._asked.update(map(tool_name, of_role(turns, CALL) if started else ()))
         before, after = self._tool_entries(of_role(turns, RESULT), by_count=started)
@@ -54,7 +61,22 @@ class Conversation:
 
     def finished(self) -> list[Message]:
         before, after = self._tool_entries([], by_count=False)
-        return [entry.message for entry in (*self._entries, *before, *after)]
+        return [entry.message for entry in (*self._entries, *before, *after) if entry.message]
+
+    def _new_part(self, entry: _Entry) -> Message:
+        """Some agents tell the model its earlier steps as text, and those are shown already."""
+        message = entry.message
+        if not self._last.said or any(turn.role not in _RESTATING for turn in entry.turns):
+            return message
+        if role(message) == "tool-call":  # smolagents' account of the last reply
+            return {}
+        whole = _text([message])
+        words = _after(whole, [_text(self._last.sent[-1:]), _text(self._last.said)])
+        results = [_text(tool.result) for tool in self._tools if tool.result]
+        rest = _after(whole if words is None else words, results) if results else words
+        if rest is not None and not _LABEL.sub("", rest):
+            return {}
+        return message if words is None else {"role": message["role"], "content": words}
 
     def _insert_history(self, sent: list[Message], request: list[list[Turn]]) -> list[_Entry]:
         """Insert what is new before a known message, and give what is new after the last one."""
@@ -143,3 +165,20 @@ class Conversation:
             (before if asked or is_held else after).extend(entries)
         self._tools = []
         return before, after
+
+
+def _text(chat: list[Message]) -> str:
+    """The words of these messages. None are given if they hold an image, which text would lose."""
+    turns = [turn for message in chat for turn in message_turns(message) if turn.role != REASONING]
+    attached = any(turn.attachments for turn in turns)
+    return "" if attached else "\n".join(turn.content for turn in turns).strip()
+
+
+def _after(words: str, parts: list[str]) -> str | None:
+    """What follows the parts, if the words start with them. A label may come before each."""
+    for part in parts:
+        words = words if words.startswith(part) else _LABEL.sub("", words)
+        if not part or not words.startswith(part):
+            return None
+        words = words[len(part) :].lstrip()
+    return words

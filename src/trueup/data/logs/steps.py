@@ -167,6 +167,7 @@ def _start(tree: Tree, steps: list[Step], asked: list[Message]) -> int:
         if model is last
         or not {*model.said, *of_role(model.sent, "user")}.isdisjoint([*last.sent, *question])
         or not of_role(model.sent, "user")
+        or any(t.content.startswith(model.sent[-1].content) for t in users)  # a prompt that grows
         or (rules and of_role(model.sent, "system") == rules)
     )
     before = models[: models.index(main)]
