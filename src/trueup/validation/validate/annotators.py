@@ -11,7 +11,7 @@ import pandas as pd
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
 from trueup.core.results import LEVEL, Estimate, Rendered
-from trueup.validation.validate.agreement import Agreement, pair_agreement
+from trueup.validation.validate.agreement import Agreement, Floats, coded, pair_agreement
 from trueup.validation.validate.replacement import EPSILON, Replacement, could_replace
 
 FEWEST_ITEMS = 10  # below this a figure says little, and could give away a single label
@@ -168,42 +168,75 @@ def _check(
 
     The clearest case is taken out first, so that nobody is blamed for disagreeing with that person.
     """
-    pairs = pairs.assign(weight=1.0)  # a test of a person needs no weights, which only add noise
     found: dict[str, tuple[bool, Estimate]] = {}
     critical = _NORMAL.inv_cdf(1 - error / max(pairs["annotator"].nunique(), 1))
-    while True:
-        names = pairs["annotator"].unique()
-        tests = {n: test for n in names if (test := _shortfall(pairs, n, order, seed))}
-        worst = max(tests, key=lambda name: tests[name][0], default=None)
-        if worst is None or tests[worst][0] <= critical:
+    while len(pairs):
+        team, tests = _Team(pairs, order, seed), {}
+        # Intervals are slow, so those of people who cannot be flagged wait for the last pass.
+        low = [name for name in team.names if team.is_low(name)]
+        for names in (low, team.names.drop(low)):
+            tests |= {name: test for name in names if (test := team.shortfall(name))}
+            worst = max(tests, key=lambda name: tests[name][0], default=None)
+            if worst is not None and tests[worst][0] > critical:
+                break
+        else:
             return found | {name: (False, kappa) for name, (_, kappa) in tests.items()}
         found[worst] = True, tests[worst][1]
         pairs = pairs[(pairs["annotator"] != worst) & (pairs["colleague"] != worst)]
+    return found
 
 
-def _shortfall(
-    pairs: pd.DataFrame, name: str, order: Sequence[object] | None, seed: int
-) -> tuple[float, Estimate] | None:
-    """By how many standard errors a person's kappa is under RATIO of their colleagues', and that.
+class _Team:
+    """Pairs of answers as arrays, to compare each person's kappa with their colleagues'."""
 
-    When two people disagree, only a third can show who is wrong. So each colleague counts as far
-    as they share items both with this person and with others, and equally in the two kappas.
-    """
-    own = _spread(pairs[pairs["annotator"] == name])
-    rest = _spread(pairs[(pairs["annotator"] != name) & (pairs["colleague"] != name)])
-    here, there = (
-        own.groupby("colleague")["weight"].sum(),
-        rest.groupby("annotator")["weight"].sum(),
-    )
-    counts = np.minimum(here, there.reindex(here.index, fill_value=0))
-    if round(counts.sum()) < FEWEST_TO_FLAG:
-        return None
-    own = own.assign(weight=own["weight"] * own["colleague"].map(counts / here))
-    rest = rest.assign(weight=rest["weight"] * rest["annotator"].map(counts / there))
-    first, second = (_agreement(each[each["weight"] > 0], order, seed) for each in (own, rest))
-    if not (first and second) or isnan(first.kappa.value + second.kappa.value):
-        return None
-    mine, theirs = first.kappa, second.kappa
-    margin = hypot(mine.high - mine.value, RATIO * (theirs.value - theirs.low))
-    gap = (RATIO * theirs.value - mine.value) * _NORMAL.inv_cdf((1 + LEVEL) / 2)
-    return (gap / margin if margin else 0.0), theirs
+    def __init__(self, pairs: pd.DataFrame, order: Sequence[object] | None, seed: int) -> None:
+        self._pairs, self._order, self._seed = pairs, order, seed
+        self._annotator, self.names = pd.factorize(pairs["annotator"])
+        self._colleague = self.names.get_indexer(pd.Index(pairs["colleague"]))
+        self._label = pairs.groupby(["item", "annotator"]).ngroup().to_numpy()
+        codes, self._distance = coded(pd.concat([pairs["answer"], pairs["other"]]), order)
+        self._cell = codes[: len(pairs)] * len(self._distance) + codes[len(pairs) :]
+
+    def is_low(self, name: str) -> bool:
+        """Whether their kappa is under RATIO of their colleagues', by however little."""
+        weights = self._weights(name)
+        return bool(weights and self._kappa(weights[0]) < RATIO * self._kappa(weights[1]))
+
+    def shortfall(self, name: str) -> tuple[float, Estimate] | None:
+        """By how many standard errors it is under that, and the colleagues' kappa."""
+        if not (weights := self._weights(name)):
+            return None
+        sides = (self._pairs.assign(weight=each)[each > 0] for each in weights)
+        first, second = (_agreement(side, self._order, self._seed) for side in sides)
+        if not (first and second) or isnan(first.kappa.value + second.kappa.value):
+            return None
+        mine, theirs = first.kappa, second.kappa
+        margin = hypot(mine.high - mine.value, RATIO * (theirs.value - theirs.low))
+        gap = (RATIO * theirs.value - mine.value) * _NORMAL.inv_cdf((1 + LEVEL) / 2)
+        return (gap / margin if margin else 0.0), theirs
+
+    def _weights(self, name: str) -> tuple[Floats, Floats] | None:
+        """Each pair's weight in the two kappas. Sampling weights would only add noise to a test.
+
+        When two people disagree, only a third can show who is wrong. So each colleague counts as
+        far as they share items both with this person and with others, and equally in the two.
+        """
+        person, people = self.names.get_loc(name), len(self.names)
+        mine = self._annotator == person
+        own, rest = (
+            kept / np.bincount(self._label, kept).clip(1)[self._label]
+            for kept in (mine, ~mine & (self._colleague != person))
+        )
+        here = np.bincount(self._colleague, own, people)
+        there = np.bincount(self._annotator, rest, people)
+        counts = np.minimum(here, there)
+        if round(counts.sum()) < FEWEST_TO_FLAG:
+            return None
+        own *= (counts / here.clip(1e-300))[self._colleague]
+        rest *= (counts / there.clip(1e-300))[self._annotator]
+        return own, rest
+
+    def _kappa(self, weights: Floats) -> float:
+        table = np.bincount(self._cell, weights, self._distance.size).reshape(self._distance.shape)
+        chance = table.sum(axis=1) @ self._distance @ table.sum(axis=0) / table.sum()
+        return float(1 - (table * self._distance).sum() / chance) if chance else np.nan
