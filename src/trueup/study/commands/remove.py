@@ -25,6 +25,9 @@ from trueup.study.state.removed_tasks import noting_removed_tasks
 from trueup.study.state.without_text import record_columns
 from trueup.study.workspace import StrPath, Workspace
 
+# The run, id and content of each item that shows the same as an erased one. None if none is erased.
+Twins = list[tuple[str, str, str]]
+
 
 def remove(
     study: Workspace,
@@ -62,18 +65,20 @@ def remove(
 
     if dry_run:
         with study.store.db.reading():
-            return _described(study, _completed(study, select()), bool(ids))
+            chosen = _completed(study, select())
+            return _described(study, chosen, _twins(study, chosen.items) if ids else None)
     with renumbering(study, "remove"):
         erasure.finish(study)  # in case the last one was interrupted
         with study.store.db.writing():
             chosen = _completed(study, select())
-            plan = _described(study, chosen, bool(ids))
+            twins = _twins(study, chosen.items) if ids else None
+            plan = _described(study, chosen, twins)
             if plan.labels and not yes:
                 raise InputError(
                     f"This would delete {count(plan.labels, 'label')}, so nothing was removed. "
                     "To delete them, give --yes (`yes=True` in Python)."
                 )
-            notes = _delete(study, chosen, erase=bool(ids))
+            notes = _delete(study, chosen, twins)
         erasure.finish(study)
     return replace(plan, dry_run=False, notes=(*plan.notes, *notes))
 
@@ -155,14 +160,14 @@ def _completed(study: Workspace, chosen: Selection) -> Selection:
     return chosen
 
 
-def _described(study: Workspace, chosen: Selection, erase: bool) -> Removed:
+def _described(study: Workspace, chosen: Selection, twins: Twins | None) -> Removed:
     store, removal = study.store, Removal(study.store.db)
     touched, notes = removal.runs_of(chosen), []
     runs = [run for run in store.items.runs() if run.key in touched]
     if not runs:
         raise InputError("All that it added has already been removed.")
-    if erase and (twins := [f"{id} in {run}" for run, id, _ in _twins(study, chosen.items)]):
-        notes.append(f"These items show the same text, and stay: {clipped(', '.join(twins), 200)}.")
+    if staying := ", ".join(f"{id} in {run}" for run, id, _ in twins or ()):
+        notes.append(f"These items show the same text, and stay: {clipped(staying, 200)}.")
     if losing := ", ".join(_losing_labels(study, chosen)):
         notes.append(
             f"Labels that go also count in these runs, whose intervals will widen: "
@@ -178,7 +183,7 @@ def _described(study: Workspace, chosen: Selection, erase: bool) -> Removed:
         len(chosen.items),
         len(removal.verdicts(chosen)),
         removal.count_labels(chosen),
-        erase,
+        twins is not None,
         bool(store.sharing.clone()),
         tuple(notes),
     )
@@ -194,8 +199,7 @@ def _losing_labels(study: Workspace, chosen: Selection) -> Iterator[str]:
                 yield run.name
 
 
-def _twins(study: Workspace, keys: set[int]) -> list[tuple[str, str, str]]:
-    """The run, id and content of each other item that shows the same."""
+def _twins(study: Workspace, keys: set[int]) -> Twins:
     items, show = study.store.items, study.settings.items.show
     contents = {content_hash(item.record, show) for item in items.get(keys).values()}
     return [
@@ -206,14 +210,14 @@ def _twins(study: Workspace, keys: set[int]) -> list[tuple[str, str, str]]:
     ]
 
 
-def _keep_out(study: Workspace, runs: list[Run], keys: set[int]) -> None:
+def _keep_out(study: Workspace, runs: list[Run], keys: set[int], twins: Twins) -> None:
     """Keep the items from being added again: to any run, unless the user left them in one."""
     store, settings = study.store, study.settings.items
 
     def known_by(id: str, content: str) -> dict[str, str | None]:
         return {"id": erased_id(id) if settings.id else None, "content": content}
 
-    staying = [known_by(id, content) for _, id, content in _twins(study, keys)]
+    staying = [known_by(id, content) for _, id, content in twins]
     for run in runs:
         for item in store.items.get(keys & store.items.ids(run).keys()).values():
             name = known_by(item.id, content_hash(item.record, settings.show))
@@ -221,7 +225,8 @@ def _keep_out(study: Workspace, runs: list[Run], keys: set[int]) -> None:
             store.db.record(ERASED, show=settings.show, **name, **where)
 
 
-def _delete(study: Workspace, chosen: Selection, *, erase: bool) -> list[str]:
+def _delete(study: Workspace, chosen: Selection, twins: Twins | None) -> list[str]:
+    erase = twins is not None
     store, removal = study.store, Removal(study.store.db)
     touched, export = removal.runs_of(chosen), Export(store, record_columns(study))
     texts = TextFiles(study.path / FOLDER)
@@ -230,8 +235,8 @@ def _delete(study: Workspace, chosen: Selection, *, erase: bool) -> list[str]:
     keep_names(store)
     for run in runs:
         export.identify(run)
-    if erase:
-        _keep_out(study, runs, chosen.items)
+    if twins is not None:
+        _keep_out(study, runs, chosen.items, twins)
     notes = erasure.begin(study, chosen.items, texts) if erase else []
     with noting_removed_tasks(study):
         removal.delete(chosen, erase=erase)
