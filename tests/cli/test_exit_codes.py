@@ -6,15 +6,15 @@ import sys
 import pytest
 
 from trueup import InputError, TrueupError, cli
-from trueup.core.errors import StorageError
+from trueup.core.errors import Unfinished
 
 
 @pytest.mark.parametrize(
     ("fault", "code"),
     [
-        (TrueupError("unfinished"), 1),
+        (Unfinished("capped"), 1),
         (InputError("bad"), 2),
-        (StorageError("full"), 4),
+        (TrueupError("locked"), 4),
         (PermissionError(13, "Permission denied"), 4),
         (sqlite3.OperationalError("odd"), 4),
         (KeyError("bug"), 4),
@@ -24,17 +24,27 @@ from trueup.core.errors import StorageError
     ],
 )
 def test_no_fault_looks_like_a_failed_gate(monkeypatch, capsys, fault, code):
+    assert ended_by(monkeypatch, fault) == code
+    assert capsys.readouterr().err.startswith("Error: ") == (code < 100)
+
+
+@pytest.mark.parametrize("fault", [EOFError(), SystemExit(1), SystemExit("a library gave up")])
+def test_nor_does_an_exit_that_no_command_chose(monkeypatch, capsys, fault):
+    assert ended_by(monkeypatch, fault) == 4
+    assert "Error: " in capsys.readouterr().err
+
+
+def ended_by(monkeypatch, fault):
     def fail(*_):
         raise fault
 
     monkeypatch.setattr("trueup.study.workspace.Workspace.__init__", fail)
-    monkeypatch.setattr(sys, "argv", ["trueup", "status"])
+    monkeypatch.setattr(sys, "argv", ["trueup", "check"])
     for name in ("stdout", "stderr"):  # Typer replaces them when a pipe closes
         monkeypatch.setattr(sys, name, getattr(sys, name))
     with pytest.raises(SystemExit) as ended:
         cli.main()
-    assert ended.value.code == code
-    assert capsys.readouterr().err.startswith("Error: ") == (code < 100)
+    return ended.value.code
 
 
 @pytest.mark.slow

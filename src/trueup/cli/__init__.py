@@ -7,9 +7,11 @@ import sys
 import traceback
 from contextlib import suppress
 
+from typer import Exit
+
 from trueup.cli.app import app
 from trueup.cli.output import fail
-from trueup.core.errors import FAULT, TrueupError
+from trueup.core.errors import TrueupError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
@@ -24,22 +26,28 @@ def main() -> None:
         finally:
             print(end="", flush=True)
     except SystemExit as ended:
-        if ended.code != 1 or not isinstance(ended.__context__, BrokenPipeError):
+        cause = ended.__context__
+        if isinstance(cause, Exit) or (isinstance(ended.code, int | None) and ended.code != 1):
             raise
-        code = _PIPE_CLOSED
-    except BrokenPipeError:
-        code = _PIPE_CLOSED
-    except KeyboardInterrupt:
-        code = _INTERRUPTED
-    except Exception as error:
-        code = error.exit_code if isinstance(error, TrueupError) else FAULT
-        with suppress(OSError):
-            fail(_message(error))
+        code = _reported(cause or ended)
+    except (Exception, KeyboardInterrupt) as error:
+        code = _reported(error)
     _drop_unwritten_output()
     sys.exit(code)
 
 
-def _message(error: Exception) -> str:
+def _reported(error: BaseException) -> int:
+    """Print the error, and give its exit code."""
+    if isinstance(error, BrokenPipeError):
+        return _PIPE_CLOSED
+    if isinstance(error, KeyboardInterrupt):
+        return _INTERRUPTED
+    with suppress(OSError):
+        fail(_message(error))
+    return error.exit_code if isinstance(error, TrueupError) else TrueupError.exit_code
+
+
+def _message(error: BaseException) -> str:
     if isinstance(error, TrueupError):
         return str(error)
     if isinstance(error, OSError):

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from trueup.cli.options import Json, here
 from trueup.cli.output import emit, say
-from trueup.core.errors import TrueupError
+from trueup.core.errors import Unfinished
 
 
 def sync(
@@ -54,7 +54,7 @@ def remove(
     if plan.labels and not yes and sys.stdin and sys.stdin.isatty():
         say("Deleted labels cannot be restored. Delete them? [y/N]")
         if not (yes := sys.stdin.readline().strip().lower() in ("y", "yes")):
-            raise TrueupError("Nothing was removed.")
+            raise Unfinished("Nothing was removed.")
     emit(chosen(item=item or (), yes=yes), json)
 
 

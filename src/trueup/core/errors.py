@@ -3,25 +3,23 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-FAULT = 4  # the exit code when the machine or trueup itself fails; 1 is a failed gate's
-
 
 class TrueupError(Exception):
-    """Work that could not be finished. The message gives the cause and the fix."""
+    """Work that failed. The message gives the cause and the fix."""
 
-    exit_code = 1
+    exit_code = 4
+
+
+class Unfinished(TrueupError):
+    """A model's calls stopped, or the user declined, with work left to do."""
+
+    exit_code = 1  # also a failed gate's, so nothing that `check` or `sync` runs may raise this
 
 
 class InputError(TrueupError, ValueError):
     """Bad input. The message names the file, the row, the cause and the fix."""
 
     exit_code = 2
-
-
-class StorageError(TrueupError):
-    """A file or the store cannot be used: a full disk, no permission, damage or a lock."""
-
-    exit_code = FAULT
 
 
 def suggest(name: object, choices: Iterable[object]) -> str:

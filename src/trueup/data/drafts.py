@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from trueup.core.errors import InputError, StorageError
+from trueup.core.errors import InputError, TrueupError
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def replacing(path: Path) -> Iterator[Path]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
-        raise StorageError(
+        raise TrueupError(
             f"{path}: cannot be written ({error.strerror or error}). Check that there is room, "
             "that you may write there and that no other program has it open."
         ) from None

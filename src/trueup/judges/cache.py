@@ -9,7 +9,7 @@ from typing import Any
 
 import diskcache
 
-from trueup.core.errors import StorageError
+from trueup.core.errors import TrueupError
 from trueup.core.records import Verdict
 
 
@@ -83,16 +83,16 @@ class Replies:
     def close(self) -> None:
         self._cache.close()
 
-    def _unusable(self, error: Exception) -> StorageError:
+    def _unusable(self, error: Exception) -> TrueupError:
         name = getattr(error, "sqlite_errorname", "")
         if isinstance(error, OSError) or any(
             word in name for word in ("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY")
         ):
-            return StorageError(
+            return TrueupError(
                 f"cannot use the reply cache {self._folder}: {error}. "
                 "Check that it can be written and that the disk has room, then judge again."
             )
-        return StorageError(
+        return TrueupError(
             f"the reply cache {self._folder} is damaged: {error}. Delete that folder and judge "
             "again. Verdicts already in the study are kept, and are not paid for again."
         )

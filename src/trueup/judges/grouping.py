@@ -8,7 +8,7 @@ import random
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from trueup.core.errors import TrueupError
+from trueup.core.errors import Unfinished
 from trueup.core.questions import Question, fold
 from trueup.core.records import RESERVED
 from trueup.data.transcripts import Turn
@@ -85,7 +85,7 @@ def _name_kinds(
             taken.add(fold(name))
             found[name] = _line(kind.get("description"), _DESCRIPTION)
     if not found:
-        raise TrueupError(
+        raise Unfinished(
             f"{writer.model} named no kind ({cause or 'nothing usable in its reply'}). "
             "Try a stronger model with --model."
         )

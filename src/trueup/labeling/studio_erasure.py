@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from trueup.core.errors import StorageError
+from trueup.core.errors import TrueupError
 from trueup.labeling.form import KEY
 from trueup.labeling.studio_files import StudioFiles
 
@@ -32,7 +32,7 @@ def erase_tasks(folder: Path, keys: Sequence[str]) -> None:
             if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise sqlite3.OperationalError("it is in use")
     except sqlite3.Error as error:
-        raise StorageError(
+        raise TrueupError(
             f"{path} still holds the removed text: {error}. Stop `trueup studio`, and run this "
             "command again."
         ) from None

@@ -6,7 +6,7 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
-from trueup.core.errors import InputError, StorageError, TrueupError, suggest
+from trueup.core.errors import InputError, TrueupError, suggest
 from trueup.core.questions import Question
 from trueup.core.run_names import range_name, select_runs
 from trueup.data import gitignore
@@ -141,7 +141,7 @@ class Workspace:
         from filelock import FileLock, Timeout
 
         if self.read_only:
-            raise StorageError(f"{self.path} is read-only. Run `trueup {step}` on a writable copy.")
+            raise TrueupError(f"{self.path} is read-only. Run `trueup {step}` on a writable copy.")
         lock = FileLock(self.private / f"{step}.lock")
         try:
             lock.acquire(timeout=0)

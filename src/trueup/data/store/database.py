@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trueup.core.errors import InputError, StorageError
+from trueup.core.errors import InputError, TrueupError
 from trueup.data import limits
 from trueup.data.store.migrations import MIGRATIONS, has_attachment
 
@@ -97,7 +97,7 @@ class Database:
             fix = _FIXES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
             if fix is None:
                 raise
-            raise StorageError(f"{self.path}: {error}. {fix}") from None
+            raise TrueupError(f"{self.path}: {error}. {fix}") from None
 
     @contextmanager
     def _transaction(self, mode: str) -> Iterator[None]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, compress
 from typing import Any
 
-from trueup.core.errors import StorageError
+from trueup.core.errors import TrueupError
 from trueup.data.record.references import Translate, translated
 from trueup.data.store.database import Database
 from trueup.data.store.items import Run
@@ -175,7 +175,7 @@ class Removal:
         """Rewrite the file, so that no deleted text stays in its free pages or its log."""
         self.db.run("VACUUM")
         if self.db.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            raise StorageError(
+            raise TrueupError(
                 f"{self.db.path} still holds deleted text, because another command is reading it. "
                 "Run `trueup sync` or `trueup remove` again when that ends."
             )

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from trueup.core.errors import InputError, TrueupError
+from trueup.core.errors import InputError, Unfinished
 from trueup.judges import models
 from trueup.judges.request import CallResult, Request, is_local
 
@@ -59,7 +59,7 @@ class Budget:
             if self._reserved:
                 return None
             fix = "Raise --max-spend." if most > self._cap else "Run this again to go on."
-            raise TrueupError(
+            raise Unfinished(
                 f"stopped at the spend cap of ${self._cap:.6g}: up to ${self._meter.most:.4g} "
                 f"is spent, and the next call could cost ${most:.2g}. {fix}"
             )

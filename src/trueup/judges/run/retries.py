@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_random_exponential
 
-from trueup.core.errors import InputError, TrueupError
+from trueup.core.errors import InputError, TrueupError, Unfinished
 from trueup.core.records import Verdict
 from trueup.judges import failures, models
 from trueup.judges.replies import TRUNCATED
@@ -188,7 +188,7 @@ class Retrier:
         wrong_settings = result.kind in ("setup", "invalid", "forbidden", "unfit")
         details = result.verdict.reason and f" Details: {result.verdict.reason}"
         advice = failures.advice(result, self._request)
-        return (InputError if wrong_settings else TrueupError)(advice + details)
+        return (InputError if wrong_settings else Unfinished)(advice + details)
 
     def _fail(self, result: CallResult) -> NoReturn:
         self._stop(self._explained(result))
