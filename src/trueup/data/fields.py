@@ -48,7 +48,8 @@ def field(record: Mapping[str, Any], name: str, default: Any = None) -> Any:
     """
     if name in record:
         return record[name]
-    for exact in (True, False):
+    possible = type(record) is not dict or _may_hold(tuple(record), name)
+    for exact in (True, False) if possible else ():
         if (value := _find(record, name, exact)) is not MISSING:
             return value
     if NO_TEXT in record:
@@ -58,6 +59,13 @@ def field(record: Mapping[str, Any], name: str, default: Any = None) -> Any:
             "evidence column, `trueup sync` in a clone that has the file adds it to record/."
         )
     return default
+
+
+@lru_cache(maxsize=1024)
+def _may_hold(keys: tuple[str, ...], name: str) -> bool:
+    """Readers of logs try many names on each message, and few are there."""
+    start = loose(name.partition(".")[0])
+    return any(loose(str(key)).startswith(start) for key in keys)
 
 
 def _find(value: Any, name: str, exact: bool) -> Any:

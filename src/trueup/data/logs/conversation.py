@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from trueup.data.logs.calls import Call, comparable, compared, role
+from trueup.data.logs.tree import Step
 from trueup.data.transcripts import CALL, REASONING, RESULT, Message, Turn, message_turns, tool_name
 from trueup.data.values import Record
 
@@ -44,10 +45,9 @@ class Conversation:
         if aside:
             self._tools.append(_Tool(None, aside, []))
 
-    def add_call(self, call: Call, request: list[list[Turn]]) -> None:
-        """`request` holds the turns of each message sent, as they are compared."""
-        started = bool(self._entries)
-        new = self._insert_history(call.sent, request)
+    def add_call(self, step: Step) -> None:
+        call, started = step.call, bool(self._entries)
+        new = self._insert_history(call.sent, step.request)
         new = [entry._replace(message=self._new_part(entry)) for entry in new]
         self._last = call
         turns = [turn for entry in new for turn in entry.turns]
@@ -55,7 +55,7 @@ class Conversation:
         before, after = self._tool_entries(of_role(turns, RESULT), by_count=started)
         if not started and new:  # nothing comes before the first question
             before, after = [], before + after
-        said = [_Entry(message, compared(message), said=True) for message in call.said]
+        said = [_Entry(message, step.turns(message), said=True) for message in call.said]
         self._entries += [*before, *new, *after, *said]
         self._asked.update(tool_name(t) for entry in said for t in of_role(entry.turns, CALL))
 

@@ -38,6 +38,9 @@ def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list
     """The conversation in a trace, or None. `input` and `output` are the whole trace's own."""
     if steps and all(step.kind == "embedding" for step in steps):
         return None
+    known: dict[str, list[Turn]] = {}
+    for step in steps:
+        step.known = known
     tree = Tree(steps)
     steps = _in_order(steps)
     guards = [step for step in steps if step.kind == "guardrail"]
@@ -221,7 +224,7 @@ def _merged(tree: Tree, steps: list[Step], helpers: Iterable[Message] = ()) -> l
         if step is None or step.kind == "agent":
             conversation.add_aside(aside)
         elif step.kind == "model":
-            conversation.add_call(step.call, step.request)
+            conversation.add_call(step)
         else:
             used = {"name": step.name, "arguments": unpacked(step.input)}
             result = [{"name": step.name} | m for m in tool_result(step.output, step.error)]
@@ -302,10 +305,13 @@ def _gives(said: list[Turn], reply: list[Message]) -> bool:
 
 def _with_question(chat: list[Message], asked: list[Message], input: Any) -> list[Message]:
     """With what the user wrote, where no call to a model holds it."""
-    shown = [turn for message in chat for turn in compared(message) if turn.role != CALL]
-    if not asked and not of_role(shown, "user"):
+
+    def shown() -> Iterator[Turn]:  # lazily, since the question is nearly always among the first
+        return (turn for message in chat for turn in compared(message) if turn.role != CALL)
+
+    if not asked and not any(turn.role == "user" for turn in shown()):
         asked = plain("user", input)
-    missing = [m for m in asked if not all(_mentions(shown, t.content) for t in compared(m))]
+    missing = [m for m in asked if not all(_mentions(shown(), t.content) for t in compared(m))]
     missing = [m for m in missing if all(t.role not in (CALL, RESULT) for t in compared(m))]
     at = next((n for n, message in enumerate(chat) if role(message) != "system"), len(chat))
     return [*chat[:at], *missing, *chat[at:]]

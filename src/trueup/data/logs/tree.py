@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Literal
 
 from trueup.data.logs.calls import Call, call, compared
-from trueup.data.transcripts import Turn, text
+from trueup.data.transcripts import Message, Turn, text
 
 Kind = Literal["model", "tool", "agent", "retriever", "embedding", "grader", "guardrail", "other"]
 
@@ -49,6 +49,8 @@ class Step:
     output: Any
     error: Any = None
     untyped: bool = False  # the log gives it no kind, so it may be a tool
+    # Each call repeats earlier messages, so a trace's steps share their turns, by `repr`.
+    known: dict[str, list[Turn]] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         """Older logs have no kind for these two, and only the name tells."""
@@ -64,7 +66,7 @@ class Step:
     @cached_property
     def request(self) -> list[list[Turn]]:
         """The turns of each message that was sent."""
-        return [compared(message) for message in self.call.sent]
+        return list(map(self.turns, self.call.sent))
 
     @cached_property
     def sent(self) -> list[Turn]:
@@ -72,7 +74,12 @@ class Step:
 
     @cached_property
     def said(self) -> list[Turn]:
-        return [turn for message in self.call.said for turn in compared(message)]
+        return [turn for message in self.call.said for turn in self.turns(message)]
+
+    def turns(self, message: Message) -> list[Turn]:
+        if (key := repr(message)) not in self.known:
+            self.known[key] = compared(message)
+        return self.known[key]
 
 
 class Tree:
