@@ -66,6 +66,7 @@ def test_encodings(save, encoding):
         SEMICOLONS.replace(";", "|"),
         "sep=;\n" + SEMICOLONS,
         "Contacts\n" + CLEAN,
+        "contacts\n\n" + CLEAN,
         "Contacts,,\n,,\n" + CLEAN,
         "Contacts, March 2026\n\n" + SEMICOLONS,
         "Acme | Contacts\nExported today\n\n" + CLEAN,

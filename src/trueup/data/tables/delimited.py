@@ -125,6 +125,7 @@ def _is_table(lines: list[Cells], under_a_name: bool) -> bool:
         for at, name in enumerate(header)
     )
     repeated = {*names} & {cell for row in rows for cell in row}
+    under_a_name &= "id" not in names
     return numbered or (all(map(_NAME.fullmatch, names)) and not repeated and not under_a_name)
 
 
