@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_1samp
 
+from trueup.validation.validate import annotators
 from trueup.validation.validate.annotators import assess
 from trueup.validation.validate.replacement import _t_test, could_replace
 
@@ -83,3 +84,24 @@ def test_on_a_scale_the_nearer_answer_scores():
     on_scale, apart = could_replace(votes, "01234"), could_replace(votes)
     leads = [each.contests[0].lead.value for each in (on_scale, apart)]
     assert leads == pytest.approx([-1, 1])
+
+
+def test_a_flag_does_not_repeat_everyones_intervals(monkeypatch):
+    dice, tested = np.random.default_rng(0), []
+    truth = dice.choice(["yes", "no"], 120)
+    answers = [dice.permutation(truth) if person < 2 else truth for person in range(6)]
+    labels = pd.concat(
+        pd.DataFrame({"item": range(120), "annotator": f"p{person}", "answer": own})
+        for person, own in enumerate(answers)
+    ).reset_index(drop=True)
+    labels = labels.assign(
+        cluster=labels["item"], seconds=None, verdict=None, weight=1.0, vote=True
+    )
+    shortfall = annotators._Team.shortfall
+    monkeypatch.setattr(
+        annotators._Team,
+        "shortfall",
+        lambda team, name: tested.append(name) or shortfall(team, name),
+    )
+    assert [each.name for each in assess(labels).annotators if each.flagged] == ["p0", "p1"]
+    assert [tested.count(f"p{person}") for person in range(2, 6)] == [1] * 4
