@@ -47,11 +47,11 @@ def remove(
     from trueup.study.commands.remove import remove
 
     chosen = partial(remove, here(), run=run, file=file, judge=judge, question=question)
+    if dry_run or yes:
+        return emit(chosen(item=item or (), yes=yes, dry_run=dry_run), json)
     plan = chosen(item=item or (), dry_run=True)
-    if dry_run:
-        return emit(plan, json)
     say(str(plan).rstrip())
-    if plan.labels and not yes and sys.stdin and sys.stdin.isatty():
+    if plan.labels and sys.stdin and sys.stdin.isatty():
         say("Deleted labels cannot be restored. Delete them? [y/N]")
         if not (yes := sys.stdin.readline().strip().lower() in ("y", "yes")):
             raise Unfinished("Nothing was removed.")

@@ -294,6 +294,16 @@ def test_a_sheet_loses_the_item_and_keeps_the_other_answers(personal, suffix):
     assert {each.reason for each in labels} == {"", "=fine, é"}
 
 
+def test_a_sheet_that_cannot_be_read_is_named_and_not_taken_for_erased(personal):
+    study, _ = personal
+    study.sample(12)
+    study.push(sheet=(sheet := study.path / "sheet.csv"))
+    sheet.write_bytes(sheet.read_bytes() + b'"cut short')
+    (study.path / "other.csv").write_text('a,b\n"cut short')
+    named = [note for note in study.remove(item="i7").notes if "still holds the item" in note]
+    assert [note.split()[0] for note in named] == [str(sheet)]
+
+
 @pytest.mark.parametrize(("removed", "left"), [({"item": "i7"}, 11), ({"run": "v1"}, 1)])
 def test_a_sheet_that_was_sent_before_a_removal_is_still_read(personal, tmp_path, removed, left):
     study, _ = personal

@@ -28,7 +28,7 @@ from trueup.labeling.annotators import file_name
 from trueup.report.pages.progress import Added
 from trueup.study.commands.add_columns import AddedColumns
 from trueup.study.commands.add_runs import rows_by_run
-from trueup.study.state.added_again import TextCheck, recorded_hash, run_awaiting, without_erased
+from trueup.study.state.added_again import TextCheck, WithoutErased, recorded_hash, run_awaiting
 from trueup.study.state.images import changed_image, with_new_images
 from trueup.study.state.required_columns import SHOW, Sought
 from trueup.study.workspace import StrPath, Workspace
@@ -124,7 +124,7 @@ def _add_run(
     study: Workspace, source: _Input, columns: AddedColumns, named: Sought, may_pool: bool
 ) -> Added:
     run = study.store.items.open_run(source.run)
-    rows = without_erased(study, run.name, source.rows)
+    rows = WithoutErased(study, run.name, source.rows)
     with study.store.sharing.adding(run, file_name(source.name, study.path)):
         done = _add_rows(study, run, source._replace(rows=rows), columns, named, may_pool)
     return replace(done, notes=rows.notes)

@@ -68,7 +68,7 @@ def remove(
             chosen = _completed(study, select())
             return _described(study, chosen, _twins(study, chosen.items) if ids else None)
     with renumbering(study, "remove"):
-        erasure.finish(study)  # in case the last one was interrupted
+        notes = erasure.finish(study)  # in case the last one was interrupted
         with study.store.db.writing():
             chosen = _completed(study, select())
             twins = _twins(study, chosen.items) if ids else None
@@ -78,8 +78,8 @@ def remove(
                     f"This would delete {count(plan.labels, 'label')}, so nothing was removed. "
                     "To delete them, give --yes (`yes=True` in Python)."
                 )
-            notes = _delete(study, chosen, twins)
-        erasure.finish(study)
+            notes += _delete(study, chosen, twins)
+        notes += erasure.finish(study)
     return replace(plan, dry_run=False, notes=(*plan.notes, *notes))
 
 

@@ -45,7 +45,7 @@ def sync(study: Workspace, *, with_text: bool = False, with_reasons: bool = Fals
         present = set(store.sharing.uids("items").values())
         texts.drop(lambda line: line["item"] not in present)
         private = texts.write(store, text=with_text, reasons=with_reasons)
-        erasure.finish(study)
+        exchange.notes += erasure.finish(study)
     lacking = [run for run in store.items.runs() if store.items.without_text(run)]
     return Synced(
         dict(exchange.written),

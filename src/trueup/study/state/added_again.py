@@ -54,10 +54,6 @@ class WithoutErased:
         return True
 
 
-def without_erased(study: Workspace, run: str, rows: Callable[[], Iterator[Row]]) -> WithoutErased:
-    return WithoutErased(study, run, rows)
-
-
 def recorded_hash(study: Workspace, run: Run) -> Callable[[Record], bytes] | None:
     """If the run lacks text, what matches rows that have no id to its items."""
     if not (lacking := study.store.items.without_text(run)):

@@ -76,20 +76,26 @@ def begin(study: Workspace, keys: Collection[int], shared: TextFiles) -> list[st
     return notes
 
 
-def finish(study: Workspace) -> None:
-    """Rewrite the files that may still hold the text. Call it outside a transaction."""
+def finish(study: Workspace) -> list[str]:
+    """Rewrite the files that may still hold the text. Call it outside a transaction.
+
+    Gives what is left for the user to do.
+    """
     store = study.store
     if not store.sharing.local(_PENDING):
-        return
+        return []
     if study.cache.exists():
         # A reply is cached under a hash, so its item is unknown. Probes and replays are there too.
         with closing(Replies(study.cache, ())) as replies:
             kept = {reason for *_, reason in store.sharing.verdict_reasons()}
             replies.keep_reasons(kept, text_only=WRITTEN)
     erase_tasks(study.private / "studio", _pending(study))
-    erase_rows(_files(study), _pending(study))
+    unread = erase_rows(_files(study), _pending(study))
     Removal(store.db).compact()
     store.sharing.set_local(_PENDING, "")
+    return [
+        f"{path} still holds the item, as it cannot be read. Edit it by hand." for path in unread
+    ]
 
 
 def _files(study: Workspace) -> Iterator[Path]:
