@@ -186,7 +186,9 @@ def test_judging_goes_on_after_a_full_disk(tmp_path):
     with Provider(flags) as provider:
         study = make_study(tmp_path, judge_at(provider))
         add(study, frame)
-        ended = cli(tmp_path, "judge", "--concurrency", 8, "--workers", 1, **no_room_past(600_000))
+        held = max(file.stat().st_size for file in study.private.glob("store.sqlite*"))
+        room = no_room_past(held + 200_000)
+        ended = cli(tmp_path, "judge", "--concurrency", 8, "--workers", 1, **room)
         assert ended.returncode == 4 and "disk" in ended.stderr, ended.stderr
         assert "Traceback" not in ended.stderr and 0 < provider.count < len(frame)
         study.judge()
