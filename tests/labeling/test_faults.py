@@ -204,13 +204,13 @@ def test_an_untrusted_certificate_is_named_and_can_be_trusted(relay, tmp_path, m
         (401, {"detail": f"Invalid token {TOKEN}."}, 2, "refused the token"),
         (401, {"detail": "legacy token authentication has been disabled"}, 2, "personal access"),
         (403, {"detail": "You do not have permission"}, 2, "You do not have permission"),
-        (400, {"validation_errors": {"title": ["Too short"]}}, 1, "Too short"),
+        (400, {"validation_errors": {"title": ["Too short"]}}, 4, "Too short"),
         (307, "", 2, "redirects elsewhere"),
         (404, "<html>Not found</html>", 2, "does not answer as Label Studio does"),
         (200, "<html>Sign in to the VPN</html>", 2, "does not answer as Label Studio does"),
         (200, {"hello": "world"}, 2, "does not answer as Label Studio does"),
         (200, [1, 2], 2, "does not answer as Label Studio does"),
-        (503, "<html>Down</html>", 1, r"did not answer \(HTTP 503\)"),
+        (503, "<html>Down</html>", 4, r"did not answer \(HTTP 503\)"),
     ],
 )
 def test_a_refusal_gives_the_cause_and_never_the_token(relay, status, body, code, message):

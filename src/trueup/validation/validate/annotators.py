@@ -171,7 +171,8 @@ def _check(
     found: dict[str, tuple[bool, Estimate]] = {}
     critical = _NORMAL.inv_cdf(1 - error / max(pairs["annotator"].nunique(), 1))
     while len(pairs):
-        team, tests = _Team(pairs, order, seed), {}
+        team = _Team(pairs, order, seed)
+        tests: dict[str, tuple[float, Estimate]] = {}
         # Intervals are slow, so those of people who cannot be flagged wait for the last pass.
         low = [name for name in team.names if team.is_low(name)]
         for names in (low, team.names.drop(low)):
