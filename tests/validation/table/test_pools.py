@@ -56,6 +56,14 @@ def test_a_pool_whose_ids_recur_is_paired_with_a_plain_run():
         assert found.difference.paired == paired
 
 
+def test_a_comparison_asks_first_for_labels_on_a_pools_unlabelled_run():
+    unlabelled = labelled(2, 1, first=1000)[["id", "judge"]]
+    pooled = trueup.pool([labelled(1, 60), unlabelled])
+    found = trueup.compare({"old": labelled(3, 60, first=2000), "new": pooled}, **COLUMNS)
+    assert [side.not_sampled for side in found.sides] == [0, 300]
+    assert "No sample covers 300 items of new." in found.to_markdown()
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -127,7 +127,7 @@ def _verdict(result: Comparison, each: Difference) -> str:
 
 def points_span(figure: Estimate) -> str:
     """A difference of which only the bounds are known."""
-    return f"{100 * figure.low:+.1f} to {100 * figure.high:+.1f} points".replace("-", "−")
+    return f"{100 * figure.low:+.1f} to {100 * figure.high:+.1f} points"
 
 
 def _size(result: Comparison, each: Difference) -> str:
@@ -189,10 +189,8 @@ def _next(result: Comparison, each: Difference) -> str:
         return (
             f"Label a sample of {listed(unlabelled) if result.of == 'runs' else 'the items'} first."
         )
-    if each.labels_needed:
-        left = {name: side.items - side.labels - side.unresolved for name, side in sides.items()}
-        if all(n >= left[name] for name, n in each.labels_needed.items()):
-            return "Labelling every remaining item may settle it. Fewer labels are unlikely to."
+    left = {name: side.items - side.labels - side.unresolved for name, side in sides.items()}
+    if each.labels_needed and any(n < left[name] for name, n in each.labels_needed.items()):
         parts = [
             count(roughly(n), "more label") + f" of {name}" * (result.of == "runs")
             for name, n in each.labels_needed.items()
@@ -203,6 +201,11 @@ def _next(result: Comparison, each: Difference) -> str:
         aim = " `sample --compare` picks the items where they differ, and may need fewer."
         aim *= result.of == "decisions" and result.on == "cost" and not ways
         return f"About {listed(parts)}{how} should settle it, if this estimate is right.{aim}"
+    if result.of == "runs" and (outside := [s for s in sides.values() if s.not_sampled]):
+        where = listed([f"{count(side.not_sampled, 'item')} of {side.name}" for side in outside])
+        return f"No sample covers {where}. Label a sample of those first."
+    if each.labels_needed:
+        return "Labelling every remaining item may settle it. Fewer labels are unlikely to."
     ends = each.cost_per_1000_ends if result.on == "cost" else [each.rate or each.mean]
     if any(end is None or isnan(end.value) for end in ends or ()):
         return "No labelled item is one on which they differ. Label some of those."
@@ -223,9 +226,9 @@ def _break_even(even: BreakEven, unit: str) -> str:
 
 
 def _cautions(result: Comparison) -> Iterator[str]:
-    if worn := [side.name for side in result.sides if side.worn_out]:
+    if worn := [f"{s.worn_out:,} of {s.carried:,} in {s.name}" for s in result.sides if s.worn_out]:
         yield (
-            f"Labels carried to {listed(worn)} are worn out: too many versions were judged on "
+            f"Some carried labels are worn out ({listed(worn)}): too many versions were judged on "
             "them. They now count only for their own items. Label a new sample."
         )
     skipped = {side.name: side.unresolved for side in result.sides if side.unresolved}

@@ -35,6 +35,7 @@ class Side:
         limits: each limit's rate and status.
         carried: of `labels`: drawn on another run, for an item that is unchanged.
         worn_out: of those: too many versions were judged on them.
+        not_sampled: items that no sample covers, such as a pool's run that has no labels.
         raw_mean, mean: the judge's own and the corrected, for a score or answers that are numbers.
         bias, mean_error, correlation: the judge's, for a score.
     """
@@ -53,6 +54,7 @@ class Side:
     limits: tuple[Limit, ...] = ()
     carried: int = 0
     worn_out: int = 0
+    not_sampled: int = 0
     raw_mean: Estimate | None = None
     mean: Estimate | None = None
     bias: Estimate | None = None
@@ -231,6 +233,7 @@ def own_figures(run: ComparedRun, rated: bool, decisions: bool) -> Side:
         limits=run.limits,
         carried=carried_labels(least)[0],
         worn_out=carried_labels(least)[2],
+        not_sampled=int((least.design.typical == 0).sum()),
     )
     if rated and run.as_score:
         side = replace(side, **mean_figures(least))  # type: ignore[arg-type]
