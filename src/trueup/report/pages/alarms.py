@@ -153,7 +153,8 @@ def _judge_moved(alarm: Alarm, found: QuestionHistory) -> str:
 
 def _amounts(alarm: Alarm, found: QuestionHistory) -> tuple[str, str]:
     if alarm.figure == "cost_per_1000":
-        return money(alarm.before, found.unit or ""), money(alarm.now, found.unit or "")
+        before, now = (float(f"{each:.3g}") for each in (alarm.before, alarm.now))  # estimates
+        return money(before, found.unit or ""), money(now, found.unit or "")
     if scale := found.scale:
         return score(alarm.before, scale, apart=[alarm.now]), score(
             alarm.now, scale, apart=[alarm.before]
