@@ -56,7 +56,10 @@ def test_the_tutorial(tmp_path):
 def test_the_week(tmp_path):
     said = follow("week.md", tmp_path)
     last = dict(said)
-    assert "not yet known" not in last["compare --judges --matters missed"].splitlines()[0]
+    assert "agent-1 is better" in last["compare"]
+    trial, whole = (text.splitlines()[0] for command, text in said if "--judges" in command)
+    assert "not yet known" in trial and "main comes first, and is better" in whole
+    assert re.search(r"Judge .* 13 +2 ", last["cases"])
     assert "agent-2 is better" in last["compare agent-1 agent-2"]
     before, after = (text for command, text in said if command == "history")
     assert "200 (200 carried)" in before and "400 (200 carried)" in after

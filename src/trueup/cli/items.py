@@ -24,7 +24,8 @@ def demo(
         return emit(demo.simulate_labels(here()), json)
     folder = folder or demo.free_folder()
     emit(demo.demo(folder, model=model), json)
-    say(f"Wrote {folder / 'report.html'}. Explore the study: cd {folder}, then trueup status")
+    say(f"Wrote {folder / 'report.html'}, which also compares agent-1 with its earlier version.")
+    say(f"Explore the study: cd {folder}, then trueup compare or trueup status")
 
 
 def init(

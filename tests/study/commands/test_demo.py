@@ -31,15 +31,22 @@ def test_the_demo_shows_the_known_truth_and_leaves_a_study(tmp_path):
     study = Study(tmp_path / "trueup-demo")
     assert study.status().next == "trueup report"
     truth = {id: answer == "yes" for id, (answer, _) in demo.truth().items()}
-    cost = sum(
-        0.2 * row["deal_value"] if truth[row["id"]] else 200
-        for row in demo.contacts()
-        if truth[row["id"]] != (row["agent_says"] == "yes")
+    before, cost = (
+        sum(
+            0.2 * row["deal_value"] if truth[row["id"]] else 200
+            for row in demo.contacts(agent)
+            if truth[row["id"]] != (row["agent_says"] == "yes")
+        )
+        for agent in (0, 1)
     )
     assert f"${cost:,.0f}" in ended.stdout
     result, rate = study.report().questions["signer"].result, sum(truth.values()) / len(truth)
-    assert result.raw_rate.high < rate and result.rate.low < rate < result.rate.high
+    assert result.rate.low < rate < result.rate.high < result.raw_rate.value
+    assert result.counts.labels == 200 and result.effective_sample_size >= 1.4 * 200
     assert result.cost.low < cost < result.cost.high
+    change = study.compare().cost_per_1000
+    assert change.low < (cost - before) / 2 < change.high < 0
+    assert "Comparison of agent-1 with agent-0" in (study.path / "report.html").read_text()
     with pytest.raises(InputError, match="already exists"):
         Study.demo(study.path)
 

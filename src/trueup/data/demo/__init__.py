@@ -10,7 +10,7 @@ from trueup.data.demo.generator import generate
 from trueup.data.values import Record
 
 FOLDER = Path(__file__).parent
-MODEL = "local/google/flan-t5-base"
+MODEL = "local/google/flan-t5-large"
 QUESTION = Question("signer", "Can this person sign the contract?", ("yes", "no"), ("yes",))
 SHOW = ("title", "notes")
 PROMPTS = {
@@ -21,8 +21,8 @@ _SIZE, _SEED = 2000, 0
 
 
 def contacts(agent: int = 1) -> list[Record]:
-    """The items, with the decisions of agent 1 or 2 as `agent_says`. They hold no truth."""
-    says = {1: "agent_says", 2: "second_agent_says"}[agent]
+    """The items, with the decisions of agent 0, 1 or 2 as `agent_says`. They hold no truth."""
+    says = {0: "earlier_agent_says", 1: "agent_says", 2: "second_agent_says"}[agent]
     columns = ("id", *SHOW, "region", "deal", "deal_value")
     return [{name: row[name] for name in columns} | {"agent_says": row[says]} for row in _rows()]
 

@@ -12,6 +12,7 @@ from trueup.data.values import Record
 T = TypeVar("T")
 
 _SENIOR = re.compile(r"\b(c[efo]o|chief|president|founder|owner|partner|s?vp|head|director)\b")
+_ACRONYMS = re.compile(r"\bc[efo]o\b", re.IGNORECASE)  # which agent 0 does not know
 _SIGNING = re.compile(r"\b(sign|signs|signing|signatory|signature|decision|budget|attorney)\b")
 _DENIAL = re.compile(r"\b(no|not|cannot|boss|left the)\b")
 
@@ -47,12 +48,14 @@ def generate(seed: int) -> Iterator[Record]:
         }
         for _ in range(dice.pick((1, 2, 2, 3, 3, 4, 5))):
             title, notes, signs, reason = _person(dice)
+            slips = dice.chance(0.03)
             yield {
                 "id": f"c{next(ids):04}",
                 "title": title,
                 "notes": notes,
                 **deal,
-                "agent_says": _word(_reads_titles(title) != dice.chance(0.03)),
+                "earlier_agent_says": _word(_reads_titles(_ACRONYMS.sub("", title)) != slips),
+                "agent_says": _word(_reads_titles(title) != slips),
                 "second_agent_says": _word(_reads_notes(title, notes) != dice.chance(0.03)),
                 "truth": _word(signs),
                 "reason": reason,

@@ -31,6 +31,7 @@ from trueup.study.workspace import StrPath, Workspace
 from trueup.validation.validate.api import validate_table
 
 LABELS = 200
+FOR_VERSIONS = 40  # of those, drawn where agent-1 and its earlier version differ
 
 
 def free_folder() -> Path:
@@ -45,15 +46,17 @@ def demo(path: StrPath, *, model: str | None = None) -> Report:
     prompts = {"signer.md": contacts.PROMPTS["first"], "edited.md": contacts.PROMPTS["edited"]}
     write_study(folder, "demo.toml", prompts, ask=question.ask, model=model or contacts.MODEL)
     study = Workspace(folder)
-    for agent in (1, 2):
+    for agent in (0, 1, 2):
         write_table(pd.DataFrame(contacts.contacts(agent)), folder / f"agent-{agent}.csv")
-    add(study, folder / "agent-1.csv")
     if model is None:
         _replay(study)
-    judge(study)
-    sample(study, LABELS)
+    for agent in (0, 1):
+        add(study, folder / f"agent-{agent}.csv")
+        judge(study)
+    sample(study, LABELS - FOR_VERSIONS)
+    sample(study, FOR_VERSIONS, against="agent-0")
     simulate_labels(study)
-    made = report(study, html=None)
+    made = report(study)
     known = _known(study, {id: answer for id, (answer, _) in contacts.truth().items()})
     made = replace(made, questions={k: replace(q, known=known) for k, q in made.questions.items()})
     write_page(made, folder / PAGE)
