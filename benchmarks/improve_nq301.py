@@ -55,6 +55,6 @@ if __name__ == "__main__":
     parser.add_argument("file", type=Path)
     parser.add_argument("url")
     parser.add_argument("folder", type=Path, nargs="?", default=Path("nq301-improve"))
-    parser.add_argument("--judge", default="local/google/flan-t5-base")
-    parser.add_argument("--proposals", type=int, default=2)
+    parser.add_argument("--judge", default="local/google/flan-t5-large")
+    parser.add_argument("--proposals", type=int, default=6)
     main(**vars(parser.parse_args()))

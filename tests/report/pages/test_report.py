@@ -116,3 +116,11 @@ def test_on_a_phone_nothing_is_cut_off():
         assert page.locator("svg").first.is_visible()
         too_wide = "parts => parts.filter(e => e.scrollWidth > e.clientWidth + 1).length"
         assert page.eval_on_selector_all("html, .scroll", too_wide) == 0
+
+
+def test_with_many_questions_only_the_summary_has_plots():
+    report = case("study")
+    page = replace(report, questions={f"q{n}": report.questions["signer"] for n in range(11)})
+    summary, sections = page.to_html().split("<h2", 1)
+    assert "<svg" in summary and "<svg" not in sections and "q10: " in sections
+    assert "trueup report --question NAME" in summary

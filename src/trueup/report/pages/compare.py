@@ -300,7 +300,7 @@ def _plots(result: Comparison) -> Iterator[Block]:
         for e in found
         if e.rate and not isnan(e.rate.value)
     ]
-    if rates:
+    if any(e.rate and (e.rate.low, e.rate.high) != (0, 0) for e in found) and rates:
         title = f"{_rate(result)}: difference, in points"
         yield plots.intervals(title, rates, lambda x: f"{round(100 * x, 6) + 0:g}", rules=zero)
     yield from _mean_plots(result)

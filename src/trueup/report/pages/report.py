@@ -10,6 +10,7 @@ from trueup.report.blocks import (
     Heading,
     Long,
     Note,
+    Plot,
     Table,
     Text,
     Title,
@@ -38,6 +39,8 @@ from trueup.validation.validate.results import Result, Results
 
 PAGE_MISTAKES = 500  # that the HTML page lists for a question
 _MOST_CHARACTERS = 5_000_000  # in those mistakes, so that the page can still be mailed
+_MOST_PLOTTED = 10  # questions with plots of their own; drawing is half of a long report's time
+_NO_PLOTS = "For one question's own plots, run `trueup report --question NAME`."
 _NO_ERROR_RATE = (
     "The settings do not say which answers mean that the agent was wrong. To see its error rate "
     "here, set `failing` for the question in trueup.toml."
@@ -138,9 +141,12 @@ def _report(report: Report) -> Iterator[Block]:
         lead, *rest = overview(results, report.total or Results({}), about)
         notes += [f"[{name}] {note}" for name, q in report.questions.items() for note in q.notes]
         yield from (lead, *map(Note, notes), *rest)
+        if many := len(results) > _MOST_PLOTTED:
+            yield Text(_NO_PLOTS, "muted", detail=True)
         for name, question in report.questions.items():
             blocks = nested(_question(question, wording_of(about, name), []))
-            yield from detail([Heading(f"{name}: {question.ask}"), *blocks])
+            kept = [block for block in blocks if not (many and isinstance(block, Plot))]
+            yield from detail([Heading(f"{name}: {question.ask}"), *kept])
     yield Text(_spent(report.spend), "muted")
     if report.other_runs:
         yield Long(list(other_runs(report.other_runs, report.run)), detail=True)
