@@ -316,3 +316,17 @@ def test_a_sheet_that_was_sent_before_a_removal_is_still_read(personal, tmp_path
     study.remove(**removed)
     pulled = study.pull(sheet)
     assert pulled.answers == left and pulled.counts["removed tasks"] == (12 if left == 1 else 1)
+
+
+def test_a_sheet_is_still_read_after_another_clone_removed_one_of_its_items(tmp_path):
+    ann = make_study(tmp_path / "ann")
+    add(ann, items(12), "file", run="v1", judge="gpt")
+    commit(ann)
+    bo = clone(ann, "bo")
+    ann.sample(12)
+    ann.push(sheet=(sheet := tmp_path / "sent.csv"))
+    pd.read_csv(sheet).assign(bad="no", annotator="ann").to_csv(sheet, index=False)
+    bo.remove(item="i7")
+    exchange(bo, ann)
+    assert ann.store.sharing.names() == bo.store.sharing.names()
+    assert ann.pull(sheet).answers == 11

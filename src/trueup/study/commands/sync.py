@@ -18,7 +18,6 @@ from trueup.study.state.leakage import in_prompt
 from trueup.study.state.locks import renumbering
 from trueup.study.state.record import QuestionRecord
 from trueup.study.state.recorded_leakage import PASTED, recorded_as_pasted
-from trueup.study.state.removed_tasks import noting_removed_tasks
 from trueup.study.state.without_text import record_columns, restoring_commands
 from trueup.study.workspace import Workspace
 
@@ -98,8 +97,7 @@ class _Exchange:
             self.notes += erasure.begin(study, keys, self.texts)
         private = Private.of(store, export.uids)
         private.add(self.texts.lines())
-        with noting_removed_tasks(study):
-            merge.write(store, private)
+        merge.write(store, private)
         for name, files in new.items():
             store.sharing.keep(name, files)
         self.notes += merge.notes if self._is_new(merge.notes) else ()

@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from trueup.data.record.changes import in_order
 from trueup.study.workspace import Workspace
 
 _EVENT = "tasks removed"
 
 
 def removed_tasks(study: Workspace) -> set[str]:
-    events = study.store.db.events(_EVENT)
-    return {key for event in events for key in event.detail["tasks"]} - _present(study)
+    """Those that `remove` noted, and those in the record that another clone's removal dropped."""
+    sharing = study.store.sharing
+    noted = {key for event in study.store.db.events(_EVENT) for key in event.detail["tasks"]}
+    changes = in_order({name: sharing.files(name) for name in sharing.names()})
+    recorded = {line["task"] for change in changes for line in change.lines("tasks")}
+    return (noted | recorded) - _present(study)
 
 
 @contextmanager
