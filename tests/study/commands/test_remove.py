@@ -330,3 +330,17 @@ def test_a_sheet_is_still_read_after_another_clone_removed_one_of_its_items(tmp_
     exchange(bo, ann)
     assert ann.store.sharing.names() == bo.store.sharing.names()
     assert ann.pull(sheet).answers == 11
+
+
+def test_a_run_goes_when_two_clones_remove_its_items_between_them(tmp_path):
+    ann = make_study(tmp_path / "ann")
+    add(ann, items(3, first=50), "other", run="v1")
+    add(ann, items(2), "file", run="v2")
+    commit(ann)
+    bo = clone(ann, "bo")
+    ann.remove(item="i0"), bo.remove(item="i1")
+    exchange(ann, bo)
+    assert [run.name for run in bo.store.items.runs()] == ["v1"]
+    add(ann, items(2, first=90), "again", run="v2")
+    exchange(ann, bo)
+    assert [(run.name, run.items) for run in bo.store.items.runs()] == [("v1", 3), ("v2", 2)]

@@ -76,6 +76,7 @@ class MergedRun:
     added: str
     time: str  # when it was added, but never before a run that its author had
     key: int = 0
+    clashes: int = 0  # items whose id another clone gave to a different item
     items: list["MergedItem"] = field(default_factory=list)
 
 
@@ -101,10 +102,18 @@ class MergedItems:
         self.items: dict[str, MergedItem] = {}
         self._listed: dict[tuple[Change, str], list[str]] = defaultdict(list)
         self._read_runs()
-        self._name_runs(events)
         ids: dict[tuple[str, str], tuple[str, str]] = {}
         for change in changes:
             self._read_items(change, ids)
+        # Between them, two clones may have removed all of a run's items.
+        self.runs = {uid: run for uid, run in self.runs.items() if run.items}
+        self._name_runs(events)
+        self.notes += [
+            f"Two clones added different items with the same id to the run {run.name!r}. Both are "
+            f"kept, and the later one's id has a suffix ({run.clashes:,} in all)."
+            for run in self.runs.values()
+            if run.clashes
+        ]
 
     def run(self, uid: str, change: Change) -> MergedRun | None:
         return None if self.removals.apply(uid, change) else self.runs.get(uid)
@@ -158,7 +167,6 @@ class MergedItems:
     def _read_items(self, change: Change, ids: dict[tuple[str, str], tuple[str, str]]) -> None:
         """`ids` gives the change and the uid that hold each run's id, also if since removed."""
         files: dict[tuple[str, int], int] = {}
-        clashes: dict[str, int] = defaultdict(int)
         for settings in change.lines("settings"):
             show, columns = tuple(settings["show"]), settings["columns"]
             for line in change.lines("items"):
@@ -176,14 +184,9 @@ class MergedItems:
                     continue
                 if clash:
                     id = _suffixed(id, uid)
-                    clashes[run.name] += 1
+                    run.clashes += 1
                 key, position = len(self.items) + 1, len(run.items)
                 file = files.setdefault((run.uid, line["file"]), position)
                 record = without_text(line, show)
                 self.items[uid] = MergedItem(uid, run, id, key, position, file, record, columns)
                 run.items.append(self.items[uid])
-        self.notes += [
-            f"Two clones added different items with the same id to the run {name!r}. Both are "
-            f"kept, and the later one's id has a suffix ({count:,} in all)."
-            for name, count in clashes.items()
-        ]
