@@ -194,10 +194,8 @@ def _message(entry: Any) -> Message | None:
         return None
     if isinstance(role, str) and entry.keys() - {"role", "name"} in ({"content"}, {"parts"}):
         return entry
-    if isinstance(entry.get("from"), str) and entry.keys() - {"weight"} == {
-        "from",
-        "value",
-    }:  # ShareGPT
+    is_sharegpt = entry.keys() - {"weight"} == {"from", "value"}
+    if is_sharegpt and isinstance(entry["from"], str):
         return {"role": entry["from"], "content": entry["value"]}
     kind = entry.get("type")
     if not isinstance(kind, str):

@@ -35,8 +35,10 @@ def write_rows(table: pd.DataFrame | Parts, file: StrPath, *, ids: Sequence[str]
 
     parts = table if isinstance(table, Parts) else Parts.of(table)
     if Path(file).is_file() and Path(file).stat().st_size:
+        from trueup.validation.table.sample_columns import JUDGED  # it loads pandas
+
         try:
-            held = {name for name in next(read_rows(file))[1] if "sample_judged" not in name}
+            held = {name for name in next(read_rows(file))[1] if JUDGED not in name}
         except InputError:
             held = set()
         if not {parts.names[-1]} <= held <= set(parts.names):

@@ -22,7 +22,7 @@ def removed_tasks(study: Workspace) -> set[str]:
 def noting_removed_tasks(study: Workspace) -> Iterator[None]:
     before = _present(study)
     yield
-    if gone := before - _present(study) - removed_tasks(study):
+    if gone := before - _present(study):
         study.store.db.record(_EVENT, tasks=sorted(gone))
 
 

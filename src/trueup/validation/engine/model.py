@@ -173,6 +173,5 @@ def _leave_out(fit: _Fit, x: Floats, y: Floats, folds: Ints) -> tuple[Floats, Fl
     p = expit(odds)
     errors, likelihood = y - p, log_expit((2 * y - 1) * odds)
     shift, change = leave_out(x, errors, p * (1 - p), fit.curvature, folds)
-    return odds - shift, fit.support + over_fold(
-        errors * shift / 2 - likelihood, folds
-    ) - change / 2
+    gain = over_fold(errors * shift / 2 - likelihood, folds)
+    return odds - shift, fit.support + gain - change / 2

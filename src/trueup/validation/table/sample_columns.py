@@ -30,7 +30,7 @@ _SELECTED, INCLUSION = "selected", "inclusion"
 _ROUND, _ORDER, PART, _TUNED = "sample_round", "sample_order", "sample_part", "sample_tuned"
 _RUN, CLUSTER = "sample_run", "sample_cluster"  # of a table that pools several runs
 _SHARE, _UNSHOWN, _WEAR = "sample_share", "sample_unshown", "sample_wear"
-_JUDGED, _JUDGED_INCLUSION = "sample_judged", "sample_judged_inclusion"
+JUDGED, _JUDGED_INCLUSION = "sample_judged", "sample_judged_inclusion"
 _SECOND, _SECOND_INCLUSION = "sample_evidence", "sample_evidence_inclusion"
 _RESTORE = "the row is in the sample, but this cell does not say how. Restore what `sample` wrote."
 
@@ -75,7 +75,7 @@ class SampleColumns:
 
     NAMES: ClassVar = (
         *(_SELECTED, INCLUSION, _ROUND, _ORDER, PART, _TUNED),
-        *(_RUN, CLUSTER, _UNSHOWN, _WEAR, _JUDGED, _JUDGED_INCLUSION, _SECOND, _SECOND_INCLUSION),
+        *(_RUN, CLUSTER, _UNSHOWN, _WEAR, JUDGED, _JUDGED_INCLUSION, _SECOND, _SECOND_INCLUSION),
     )
     PATTERN: ClassVar = re.compile("|".join([*NAMES, rf"(?:{INCLUSION}|{_SHARE})_\d+"]))
 
@@ -108,7 +108,7 @@ class SampleColumns:
     def judge_sample(self) -> JudgeSample | None:
         if _JUDGED_INCLUSION not in self.frame.columns:
             return None
-        selected, inclusion = self._flags(_JUDGED).copy(), self._chances(_JUDGED_INCLUSION)
+        selected, inclusion = self._flags(JUDGED).copy(), self._chances(_JUDGED_INCLUSION)
         runs = tuple(self.runs().values())
         if not inclusion.any():
             return None
@@ -117,7 +117,7 @@ class SampleColumns:
                 selected[rows] = inclusion[rows] = True
             elif not (selected[rows].any() and inclusion[rows].all()):
                 raise InputError(
-                    f"the columns {_JUDGED!r} and {_JUDGED_INCLUSION!r} do not describe a judge's "
+                    f"the columns {JUDGED!r} and {_JUDGED_INCLUSION!r} do not describe a judge's "
                     "sample. If they are your own, rename them; else keep them as exported."
                 )
         return JudgeSample(selected, inclusion, runs)
@@ -132,10 +132,10 @@ class SampleColumns:
         return self.frame.assign(**{_SECOND: sample.selected, _SECOND_INCLUSION: sample.inclusion})
 
     def with_judge_sample(self, sample: JudgeSample) -> pd.DataFrame:
-        return self.frame.assign(**{_JUDGED: sample.selected, _JUDGED_INCLUSION: sample.inclusion})
+        return self.frame.assign(**{JUDGED: sample.selected, _JUDGED_INCLUSION: sample.inclusion})
 
     def without_judge_sample(self) -> pd.DataFrame:
-        return self.frame.drop(columns=[_JUDGED, _JUDGED_INCLUSION])
+        return self.frame.drop(columns=[JUDGED, _JUDGED_INCLUSION])
 
     def in_part(self, name: str) -> Mask:
         if PART not in self.frame.columns:
