@@ -11,7 +11,7 @@ from trueup import Estimate
 from trueup.core.results import Rendered
 from trueup.report.blocks import Plot
 from trueup.report.pages import PAGES, describe
-from trueup.report.pages.check import Check
+from trueup.results.check import Check
 from trueup.validation.gates.thresholds import Gate
 
 

@@ -44,11 +44,11 @@ def exchange(first, second):
 
 def figures(study, run=None):
     """Every figure of the report, without showing a label."""
+    from trueup.study.state.question_data import read_question_data
     from trueup.study.state.question_table import question_tables
-    from trueup.study.state.record import read_records
     from trueup.validation.validate.api import validate_table
 
-    tables = question_tables(read_records(study, study.run(run), study.questions()))
+    tables = question_tables(read_question_data(study, study.run(run), study.questions()))
     return [json.loads(validate_table(each.table, seed=0).to_json()) for each in tables]
 
 

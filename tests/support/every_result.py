@@ -12,10 +12,10 @@ import trueup
 from support.results import FLAT, case, contacts
 from support.studies import COSTS, add, items, label, make_study
 from trueup.core.results import Rendered
-from trueup.report.pages import progress
-from trueup.report.pages.probe import Probed, Probing
-from trueup.report.pages.remove import Removed, Renamed
-from trueup.report.pages.sync import Synced
+from trueup.results import progress
+from trueup.results.probe import Probed, Probing
+from trueup.results.remove import Removed, Renamed
+from trueup.results.sync import Synced
 from trueup.validation.validate.reasons import Reason, Reasons
 
 SOURCE = Path(trueup.__file__).parent

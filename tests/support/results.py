@@ -8,9 +8,8 @@ import pandas as pd
 
 import trueup
 from trueup.data.transcripts import Turn
-from trueup.report.pages.disagreements import Mistake
-from trueup.report.pages.report import JudgeVersion, QuestionReport, Report, Spend
-from trueup.report.pages.validate.rates import Known
+from trueup.results.disagreements import Mistake
+from trueup.results.report import JudgeVersion, Known, QuestionReport, Report, Spend
 from trueup.validation.table.costs import parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.validate.agreement import agreement

@@ -1,6 +1,7 @@
 """The errors that users see, and their exit codes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -31,3 +32,17 @@ def suggest(name: object, choices: Iterable[object]) -> str:
         return "There are none yet."
     listed = ", ".join(map(repr, list(known.values())[:20]))
     return f"Choose from {listed}{', ...' if len(known) > 20 else '.'}"
+
+
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Put the file's name before whatever goes wrong in reading it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except UnicodeError as error:
+        raise InputError(f"{path}: it cannot be decoded ({error}). Save it as UTF-8.") from None
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"{path}: cannot be read ({cause}). Check the path.") from None

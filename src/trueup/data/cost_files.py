@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from trueup.core.costs import Cell, Costs
-from trueup.core.errors import InputError
+from trueup.core.errors import InputError, naming
 from trueup.core.numbers import numbers
 from trueup.core.questions import fold
 from trueup.data import formats, frames
 from trueup.data.documents import documents
 from trueup.data.fields import snake
-from trueup.data.text import naming, read_text
+from trueup.data.text import read_text
 from trueup.data.values import Record
 
 _AMOUNTS = ("cost", "cost_high", "caught", "caught_cost", "limit")

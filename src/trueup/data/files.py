@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from trueup.core.errors import naming
 from trueup.data import formats, logs
-from trueup.data.text import StrPath, naming, read_text
+from trueup.data.text import StrPath, read_text
 from trueup.data.values import Row
 
 if TYPE_CHECKING:

@@ -3,14 +3,13 @@
 import codecs
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import cast
 
 import chardet
 
-from trueup.core.errors import InputError
+from trueup.core.errors import InputError, naming
 from trueup.data import limits
 
 StrPath = str | PathLike[str]
@@ -26,20 +25,6 @@ _EXAMPLES = "For example: --encoding cp1252 (Western European Windows), mac_roma
 _MARK = "\udcff"  # replaces bytes that cannot be decoded; no valid text holds it
 
 codecs.register_error("trueup.mark", lambda error: (_MARK, cast(UnicodeDecodeError, error).end))
-
-
-@contextmanager
-def naming(path: StrPath) -> Iterator[None]:
-    """Put the file's name before whatever goes wrong in reading it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except UnicodeError as error:
-        raise InputError(f"{path}: it cannot be decoded ({error}). Save it as UTF-8.") from None
-    except OSError as error:
-        cause = error.strerror or error
-        raise InputError(f"{path}: cannot be read ({cause}). Check the path.") from None
 
 
 def read_text(path: StrPath, *, encoding: str | None = None) -> str:

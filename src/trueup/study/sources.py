@@ -10,16 +10,16 @@ from pathlib import Path
 import pandas as pd
 
 from trueup.core.costs import Costs
-from trueup.core.errors import InputError
+from trueup.core.errors import InputError, naming
 from trueup.core.questions import fold
 from trueup.core.scales import not_for_scores
 from trueup.data.files import read_costs, read_rows, read_table
 from trueup.data.logs.repeats import REPEAT_MARKS, repeated_input
 from trueup.data.meanings import Meanings, MeaningsLike
-from trueup.data.text import StrPath, naming
+from trueup.data.text import StrPath
 from trueup.study.outputs import write_rows
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import QuestionTable, question_tables
-from trueup.study.state.record import QuestionRecord
 from trueup.study.state.repeats import cluster_alike, cluster_repeats
 from trueup.study.workspace import Workspace
 from trueup.validation.decisions import matrix_from_costs
@@ -158,7 +158,7 @@ class StudySource:
         if isinstance(human, str) or "" in human:
             raise InputError("a study has its own labels. Drop `human` (--human), or name a FILE.")
         run = study.pool(self.run)
-        record = QuestionRecord(study, study.question(self.question), run)
+        record = QuestionData(study, study.question(self.question), run)
         if record.question.scale:
             raise not_for_scores("The chance of an answer", _NEEDS_ANSWERS)
         costs, matrix = _either_costs(self.costs, self.encoding)

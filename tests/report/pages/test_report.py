@@ -8,8 +8,9 @@ from support.results import case, contacts, question, validated
 
 from trueup.data.transcripts import Turn
 from trueup.report.format import money, number
-from trueup.report.pages.disagreements import MOST_MISTAKES, Mistake
-from trueup.report.pages.report import Report, Spend
+from trueup.report.pages.disagreements import MOST_MISTAKES
+from trueup.results.disagreements import Mistake
+from trueup.results.report import Report, Spend
 
 
 def changed(**changes):

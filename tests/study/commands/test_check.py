@@ -6,7 +6,7 @@ from support.studies import COSTS, add, edit, flags, invoke, items, judge_at, la
 
 from trueup import InputError
 from trueup.study.state.check_times import looks
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.question_data import QuestionData
 from trueup.validation.gates.repeated_checks import FIRST, MIDWAY, Looks
 
 FRAME = items(1500)  # rate 30%, TPR 70%, TNR 90%
@@ -29,7 +29,7 @@ def statuses(found):
 
 
 def tail(study):
-    return looks(QuestionRecord(study, study.question(), study.run())).tail
+    return looks(QuestionData(study, study.question(), study.run())).tail
 
 
 def test_each_gate_is_judged_on_its_bound(tmp_path):

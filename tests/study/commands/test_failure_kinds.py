@@ -11,7 +11,7 @@ from support.rules import is_writer, labelled_study, obey, tickets
 from support.studies import add, edit, invoke, judge_at, make_study, printed
 
 from trueup import InputError, TrueupError
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.question_data import QuestionData
 
 ODD = 'Says "sorry" \\ too\noften\x7f'
 KINDS = [{"name": n, "description": "{{ x }}", "count": 99} for n in ("Parcel", ODD, "Unused")]
@@ -36,7 +36,7 @@ def noted(folder, more=""):
 
 
 def outside_test(study):
-    record = QuestionRecord(study, study.question(), study.run())
+    record = QuestionData(study, study.question(), study.run())
     return {record.items.ids[i] for i in record.truths if record.items.parts[i] != "test"}
 
 

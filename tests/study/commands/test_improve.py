@@ -12,8 +12,8 @@ from support.studies import COSTS, edit, invoke, judge_at, label, make_study
 from trueup import InputError, TrueupError, sample, validate
 from trueup.judges import Meter
 from trueup.study.commands import improve
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import question_table
-from trueup.study.state.record import QuestionRecord
 from trueup.study.state.tuning_labels import tuning_labels
 from trueup.study.state.writer import find_writer
 
@@ -33,7 +33,7 @@ def no_examples(monkeypatch):
 
 
 def ids_in(study, part):
-    record = QuestionRecord(study, study.question(), study.run())
+    record = QuestionData(study, study.question(), study.run())
     return {record.items.ids[i] for i in record.truths if record.items.parts[i] == part}
 
 
@@ -165,7 +165,7 @@ def test_a_judge_that_always_says_one_answer_is_never_chosen(tmp_path, provider,
 
 def test_a_costly_or_rarely_sampled_label_weighs_more(tmp_path, provider):
     study = labelled_study(tmp_path, provider, tickets(), 60, COSTS)
-    own = question_table(QuestionRecord(study, study.question(), study.run()))
+    own = question_table(QuestionData(study, study.question(), study.run()))
     frame = own.table.frame.set_axis(own.keys)
     labels = tuning_labels(own, "dev")
     for answer in ("yes", "no"):

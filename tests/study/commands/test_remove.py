@@ -22,8 +22,8 @@ from trueup import InputError, Study
 from trueup.data.files import read_rows
 from trueup.data.spreadsheets import write_table
 from trueup.study.outputs import write_page
-from trueup.study.state.leakage import leakage
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.leakage.seen import leakage
+from trueup.study.state.question_data import QuestionData
 
 FRAME = items(200)
 SECRET = "Zebulon Quackenbush"
@@ -151,7 +151,7 @@ def test_imported_verdicts_can_be_replaced(study):
     exchange(study, bo)
     assert figures(study) == figures(bo)
     assert figures(bo)[0]["raw_rate"]["value"] == np.mean(FRAME["truth"] == "yes")
-    record = QuestionRecord(bo, bo.question(), bo.run())
+    record = QuestionData(bo, bo.question(), bo.run())
     assert leakage(record, record.versions[0]).items  # these verdicts came after labels were shown
 
 
@@ -169,7 +169,7 @@ def test_shown_labels_stay_shown_when_added_again(tmp_path):
     study.disagreements()
     study.remove(run="week1", yes=True)
     add(study, FRAME.assign(tuned=FRAME["truth"]), judge=["gpt", "tuned"], human="truth")
-    record = QuestionRecord(study, study.question(), study.run())
+    record = QuestionData(study, study.question(), study.run())
     shown = {item for item, part in record.items.parts.items() if part != "test"}
     assert [leakage(record, each).items for each in record.versions] == [set(), shown]
 

@@ -19,8 +19,8 @@ from support.studies import (
 
 from trueup import InputError, Study
 from trueup.study.outputs import write_page
-from trueup.study.state.leakage import leakage
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.leakage.seen import leakage
+from trueup.study.state.question_data import QuestionData
 
 FRAME = items(200)
 CHECK = "\n[check]\nmax_rate = 0.9\n"
@@ -196,7 +196,7 @@ def test_labels_shown_at_an_unknown_time_count_as_seen(ann):
     ann.disagreements()
     exchange(ann, bo)
     for study in (ann, bo):
-        record = QuestionRecord(study, study.question(), study.run())
+        record = QuestionData(study, study.question(), study.run())
         seen = {each.name: bool(leakage(record, each).items) for each in record.versions}
         assert seen == {"gpt": False, "second": True}
 

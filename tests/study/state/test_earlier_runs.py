@@ -4,8 +4,8 @@ import pytest
 from support.studies import add, items, label, make_study
 
 import trueup
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import question_table
-from trueup.study.state.record import QuestionRecord
 
 
 def week(study, name, labels, first=0):
@@ -17,7 +17,7 @@ def week(study, name, labels, first=0):
 
 
 def table(study, run):
-    return question_table(QuestionRecord(study, study.question(), study.pool(run))).table
+    return question_table(QuestionData(study, study.question(), study.pool(run))).table
 
 
 @pytest.mark.slow

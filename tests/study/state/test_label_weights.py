@@ -8,8 +8,8 @@ import pytest
 from support.studies import add, edit, items, label, make_study
 
 import trueup
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import question_table
-from trueup.study.state.record import QuestionRecord
 from trueup.validation.table.sample_columns import SampleColumns
 
 FRAME = items(3000, rate=0.2)
@@ -44,7 +44,7 @@ def holds(estimate, value=RATE):
 
 def weights(study, question="bad"):
     """Each counted label's weight by id, and how many items no label covers."""
-    table = question_table(QuestionRecord(study, study.question(question), study.run())).table
+    table = question_table(QuestionData(study, study.question(question), study.run())).table
     answered = table.frame[table.spec.human].notna().to_numpy()
     rounds = SampleColumns(table.frame).rounds(answered)
     reached = rounds.reached(answered)

@@ -6,7 +6,7 @@ from support.provider import Provider, Reply
 from support.studies import COSTS, add, edit, flags, items, judge_at, label, make_study
 
 from trueup.study.state.judges import configured
-from trueup.study.state.leakage import pasted
+from trueup.study.state.leakage.seen import pasted
 
 FRAME = items(500).assign(text=lambda f: f.text + " was said on the call about order " + f.id)
 TRUTH = FRAME.set_index("id").truth

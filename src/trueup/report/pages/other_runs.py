@@ -1,7 +1,6 @@
 """The sections of a report's page that cover the study's other runs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from shlex import quote
 
 from trueup.core.results import Rendered
@@ -13,40 +12,7 @@ from trueup.report.pages.validate.accuracy import accuracy_table
 from trueup.report.pages.validate.costs import limits
 from trueup.report.pages.validate.rates import rates_table
 from trueup.report.pages.validate.summary import summary
-from trueup.validation.validate.results import Results
-
-
-@dataclass(frozen=True)
-class OtherRun:
-    """Another run of the study, as the report's page shows it.
-
-    Attributes:
-        added: when.
-        results: None if left out to save time.
-        error: why it has no results, if it was tried.
-    """
-
-    name: str
-    added: str
-    items: int
-    results: Results | None = None
-    error: str = ""
-
-
-@dataclass(frozen=True)
-class OtherRuns:
-    """The study's runs, their history and a comparison, for the report's page.
-
-    Attributes:
-        runs: oldest first.
-        baseline: the run that the report's own is compared with.
-        comparison: with `baseline`, or why there is none.
-    """
-
-    runs: tuple[OtherRun, ...]
-    history: Rendered | None = None
-    baseline: str | None = None
-    comparison: Rendered | str = ""
+from trueup.results.other_runs import OtherRun, OtherRuns
 
 
 def other_runs(found: OtherRuns, run: str) -> Iterator[Block]:

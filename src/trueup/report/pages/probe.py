@@ -3,45 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from trueup.core.results import Estimate, Rendered
+from trueup.core.results import Estimate
 from trueup.report.blocks import Block, Heading, Lead, Mark, Note, Table, Text, Title, describes
 from trueup.report.format import UNKNOWN, count, listed, money, percent, points, quoted
 from trueup.report.pages.progress import causes
 from trueup.report.plots import Interval, intervals, percent_ticks
+from trueup.results.probe import Probed
 from trueup.validation.probes.measures import Length, Probes, ProbeShift
-
-
-@dataclass(frozen=True)
-class Probing:
-    """One question's probes. A dry run has only the expected work.
-
-    Attributes:
-        judged: of the run's items; the probes' items are drawn from these.
-        column: the one that the planted and buried probes altered.
-        verdicts, cached: the verdicts that the probes need, and those of them in the cache.
-        spend: USD; None where the model's price is not known.
-        unjudged: by cause.
-    """
-
-    judge: str
-    fingerprint: str
-    judged: int
-    column: str
-    verdicts: int
-    cached: int
-    spend: float | None
-    unjudged: dict[str, int]
-    probes: Probes | None
-
-
-@dataclass(frozen=True)
-class Probed(Rendered):
-    """The result of `probe` in a study. Each value of `questions` is a `Probing`."""
-
-    run: str
-    items: int
-    dry_run: bool
-    questions: dict[str, Probing]
 
 
 @dataclass(frozen=True)

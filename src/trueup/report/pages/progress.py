@@ -2,51 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
 
-from trueup.core.results import Rendered
 from trueup.report.blocks import Block, Code, Note, Table, Text, describes
 from trueup.report.format import count, listed, money
 from trueup.report.pages.judge_sample_plan import verdict_advice
-
-if TYPE_CHECKING:
-    from trueup.validation.plan.results import VerdictPlan
+from trueup.results.progress import (
+    Added,
+    Exported,
+    Judged,
+    KeptLabels,
+    Pulled,
+    Reviewed,
+    Sampled,
+    Sent,
+)
 
 
 def causes(counts: Mapping[str, int]) -> str:
     return "; ".join(f"{cause} ({n:,})" for cause, n in counts.items())
-
-
-@dataclass(frozen=True)
-class Added(Rendered):
-    """The result of `add`.
-
-    Attributes:
-        added: new items.
-        present: of the file's items, those that the run already had.
-        items: in the run now.
-        verdicts, labels: those that came with the file.
-        runs: with `runs_by`, an `Added` for each run. The counts here are then their sums.
-        notes: warnings, such as of image names that have no files.
-    """
-
-    run: str
-    added: int
-    present: int
-    items: int
-    verdicts: int
-    labels: int
-    runs: tuple[Added, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, runs: Sequence[Added]) -> Added:
-        counts = [(r.added, r.present, r.items, r.verdicts, r.labels) for r in runs]
-        added, present, items, verdicts, labels = map(sum, zip(*counts, strict=True))
-        names = ", ".join(each.run for each in runs)
-        return cls(names, added, present, items, verdicts, labels, tuple(runs))
 
 
 @describes
@@ -65,47 +39,6 @@ def _added(done: Added) -> Iterator[Block]:
         f"Added {listed([count(done.added, 'item'), *extras], 'and')} to the run {done.run}, "
         f"which has {count(done.items, 'item')}.{present}"
     )
-
-
-@dataclass(frozen=True)
-class Graded:
-    """What one judge graded or, in a dry run, would grade.
-
-    Attributes:
-        cached: of `items`, those whose replies were in the cache.
-        spend: USD; None where the model's price is not known.
-        unjudged: by cause.
-        retirement: a warning, if the model is past or near its retirement date.
-        notes: on its price, and one error of a function.
-        function: it is a Python function, whose own calls are not in `spend`.
-    """
-
-    question: str
-    judge: str
-    model: str
-    items: int
-    cached: int
-    spend: float | None
-    unjudged: dict[str, int]
-    retirement: str | None = None
-    notes: tuple[str, ...] = ()
-    function: bool = False
-
-
-@dataclass(frozen=True)
-class Judged(Rendered):
-    """The result of `judge`. `judges` has a `Graded` for each judge of each question.
-
-    Attributes:
-        items: in the run.
-        verdicts: in a dry run on one large run, or with a budget: how many items are enough.
-    """
-
-    run: str
-    dry_run: bool
-    judges: tuple[Graded, ...]
-    items: int = 0
-    verdicts: VerdictPlan | None = None
 
 
 @describes
@@ -136,33 +69,6 @@ def _judged(done: Judged) -> Iterator[Block]:
     yield from map(Text, verdict_advice(done.verdicts, done.items))
 
 
-@dataclass(frozen=True)
-class Sampled(Rendered):
-    """The result of `sample` in a study.
-
-    Attributes:
-        ids: this round's, in the shuffled order in which to label them.
-        sampled: items in all rounds.
-        items: in the run.
-        runs: with a shared budget, a `Sampled` for each run. `ids` has theirs in turn.
-        carried: labels that the run has from other runs.
-        against: the other version, if the round is for their difference.
-        against_ids: chosen in that run.
-        unchanged: items with the same id and shown content in both.
-    """
-
-    run: str
-    round: int
-    ids: tuple[str, ...]
-    sampled: int
-    items: int
-    runs: tuple[Sampled, ...] = ()
-    carried: int = 0
-    against: str | None = None
-    against_ids: tuple[str, ...] = ()
-    unchanged: int = 0
-
-
 @describes
 def _sampled(done: Sampled) -> Iterator[Block]:
     if done.carried:
@@ -189,37 +95,6 @@ def _sampled(done: Sampled) -> Iterator[Block]:
     )
 
 
-@dataclass(frozen=True)
-class Delivery:
-    """The tasks sent to one place.
-
-    Attributes:
-        place: a project's address, or the files written.
-        added, present: the new tasks, and those that were there already.
-        title: of the project.
-    """
-
-    place: str
-    added: int
-    present: int
-    title: str = ""
-
-
-@dataclass(frozen=True)
-class Sent(Rendered):
-    """The result of `push`.
-
-    Attributes:
-        sheet: the tasks went to a spreadsheet.
-        not_shown: tasks with an image, sound or file that annotators will not get.
-    """
-
-    run: str
-    deliveries: tuple[Delivery, ...]
-    sheet: bool = False
-    not_shown: int = 0
-
-
 @describes
 def _sent(done: Sent) -> Iterator[Block]:
     for each in done.deliveries:
@@ -243,29 +118,6 @@ def _sent(done: Sent) -> Iterator[Block]:
         yield Text("Every task has its labels. Choose more items with `trueup sample N`.")
 
 
-@dataclass(frozen=True)
-class Pulled(Rendered):
-    """The result of `pull`.
-
-    Attributes:
-        new: labels and skips.
-        edited: answers that were changed since the last pull.
-        waiting: tasks that nobody has answered or skipped.
-        counts: of drafts, double labels, missing tasks and the like.
-        absent: titles of unfinished queues that the server does not have.
-        answers: new ones; each question of a task counts.
-        skips: tasks that were newly skipped.
-    """
-
-    new: int
-    edited: int
-    waiting: int
-    counts: dict[str, int]
-    absent: tuple[str, ...]
-    answers: int = 0
-    skips: int = 0
-
-
 @describes
 def _pulled(done: Pulled) -> Iterator[Block]:
     labels = done.answers if done.answers or done.skips else done.new
@@ -276,23 +128,6 @@ def _pulled(done: Pulled) -> Iterator[Block]:
         yield Text(f"Also found: {causes(done.counts)}.", "muted")
     for title in done.absent:
         yield Note(f"The server has no project for {title!r}. `trueup push` makes it again.")
-
-
-@dataclass(frozen=True)
-class Reviewed(Rendered):
-    """The result of `review`: the items queued for a second look.
-
-    Attributes:
-        ties, skips: items on which annotators are split, and items that were skipped.
-        doubted: labels that were named by their ids.
-        agreements: labels that agree with the judge, mixed in at random with the doubted.
-    """
-
-    run: str
-    ties: int
-    skips: int
-    doubted: int
-    agreements: int
 
 
 @describes
@@ -309,37 +144,12 @@ def _reviewed(done: Reviewed) -> Iterator[Block]:
         yield Text("There is nothing new to review.")
 
 
-@dataclass(frozen=True)
-class KeptLabels(Rendered):
-    """The labels that still count after a question was reworded.
-
-    Attributes:
-        labels: by question.
-    """
-
-    labels: dict[str, int]
-
-
 @describes
 def _kept(done: KeptLabels) -> Iterator[Block]:
     for question, labels in done.labels.items():
         yield Text(f"Recorded that {question} means the same, and kept {count(labels, 'label')}.")
     if not done.labels:
         yield Text("No question has labels under an earlier wording.")
-
-
-@dataclass(frozen=True)
-class Exported(Rendered):
-    """The result of `export`.
-
-    Attributes:
-        withheld: test items whose verdicts were left out.
-    """
-
-    file: str
-    run: str
-    items: int
-    withheld: int
 
 
 @describes

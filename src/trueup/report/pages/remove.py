@@ -1,33 +1,10 @@
 """The replies of `remove` and `rename`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from trueup.core.results import Rendered
 from trueup.report.blocks import Block, Note, Text, describes
 from trueup.report.format import clipped, count, listed
-
-
-@dataclass(frozen=True)
-class Removed(Rendered):
-    """What went or, in a dry run, would go.
-
-    Attributes:
-        runs: those that lose something.
-        whole_runs: those of them that go.
-        erased: the items' text goes from the cache, pages, sheets and Label Studio too.
-        shared: the study has a record.
-    """
-
-    dry_run: bool
-    runs: tuple[str, ...]
-    whole_runs: tuple[str, ...]
-    items: int
-    verdicts: int
-    labels: int
-    erased: bool
-    shared: bool
-    notes: tuple[str, ...]
+from trueup.results.remove import Removed, Renamed
 
 
 def _runs(names: tuple[str, ...]) -> str:
@@ -54,20 +31,6 @@ def _removed(done: Removed) -> Iterator[Block]:
         )
     if done.shared and not done.dry_run:
         yield Text("Run `trueup sync` and commit record/, so that other clones remove it too.")
-
-
-@dataclass(frozen=True)
-class Renamed(Rendered):
-    """A run that was called `old`, and is now called `run`.
-
-    Attributes:
-        baseline: trueup.toml names the old name as the baseline.
-    """
-
-    old: str
-    run: str
-    items: int
-    baseline: bool
 
 
 @describes

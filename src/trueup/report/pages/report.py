@@ -1,10 +1,9 @@
 """A study's report on one run, with agreement between annotators and reason categories."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import accumulate
 
-from trueup.core.results import QuestionWording, Rendered
+from trueup.core.results import QuestionWording
 from trueup.report.blocks import (
     Block,
     Heading,
@@ -21,21 +20,16 @@ from trueup.report.blocks import (
 from trueup.report.format import UNKNOWN, count, far_off, money, number, percent, quoted
 from trueup.report.pages import section
 from trueup.report.pages.about import wording_of
-from trueup.report.pages.disagreements import (
-    MOST_MISTAKES,
-    Mistake,
-    full_mistakes,
-    short_mistakes,
-)
-from trueup.report.pages.other_runs import OtherRuns, other_runs
+from trueup.report.pages.disagreements import MOST_MISTAKES, full_mistakes, short_mistakes
+from trueup.report.pages.other_runs import other_runs
 from trueup.report.pages.validate import sections
 from trueup.report.pages.validate.method import method
 from trueup.report.pages.validate.questions import overview
-from trueup.report.pages.validate.rates import Known
 from trueup.report.pages.validate.summary import error_rate, summary
+from trueup.results.report import QuestionReport, Report, Spend
 from trueup.validation.validate.agreement import Agreement
 from trueup.validation.validate.reasons import Reasons
-from trueup.validation.validate.results import Result, Results
+from trueup.validation.validate.results import Results
 
 PAGE_MISTAKES = 500  # that the HTML page lists for a question
 _MOST_CHARACTERS = 5_000_000  # in those mistakes, so that the page can still be mailed
@@ -45,81 +39,6 @@ _NO_ERROR_RATE = (
     "The settings do not say which answers mean that the agent was wrong. To see its error rate "
     "here, set `failing` for the question in trueup.toml."
 )
-
-
-@dataclass(frozen=True)
-class JudgeVersion:
-    """The judge that the figures use. `fingerprint` changes with its prompt, model or settings.
-
-    Attributes:
-        model: empty where the verdicts came with the items.
-    """
-
-    name: str
-    model: str
-    fingerprint: str
-
-
-@dataclass(frozen=True)
-class Spend:
-    """What measuring this run took.
-
-    Attributes:
-        judging: USD; None if the model's price is not known.
-        labelling: hours; None if no label was timed.
-    """
-
-    judging: float | None = None
-    labelling: float | None = None
-
-
-@dataclass(frozen=True)
-class QuestionReport:
-    """One question of a `Report`.
-
-    Attributes:
-        ask: the question's text.
-        result: a `Result`, with the corrected figures.
-        unjudged: items, by cause.
-        mistakes: from train and dev, costliest first.
-        more_mistakes: in train and dev, beyond those.
-        agreement: among annotators.
-        sections: further results, by heading.
-        known: the real figures, for simulated data.
-        page_mistakes: those of `more_mistakes` that the page shows.
-    """
-
-    ask: str
-    judge: JudgeVersion
-    result: Result
-    unjudged: dict[str, int] = field(default_factory=dict)
-    mistakes: tuple[Mistake, ...] = ()
-    more_mistakes: int = 0
-    agreement: Agreement | None = None
-    sections: dict[str, Rendered] = field(default_factory=dict)
-    known: Known | None = None
-    notes: tuple[str, ...] = ()
-    page_mistakes: tuple[Mistake, ...] = field(default=(), repr=False)
-
-
-@dataclass(frozen=True)
-class Report(Rendered):
-    """Every question's result for one run, and what else the study knows about it.
-
-    Attributes:
-        questions: a `QuestionReport` for each; its `result` has the figures.
-        total: the sum and overlaps of several questions.
-        labels_note: where the labels came from, if the reader must know.
-        other_runs: only for the page.
-    """
-
-    study: str
-    run: str
-    questions: dict[str, QuestionReport]
-    total: Results | None = None
-    labels_note: str = ""
-    spend: Spend = field(default_factory=Spend)
-    other_runs: OtherRuns | None = field(default=None, repr=False)
 
 
 @describes

@@ -1,36 +1,13 @@
 """The reply of `sync`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
-from trueup.core.results import Rendered
 from trueup.report.blocks import Block, Code, Note, Text, describes
 from trueup.report.format import count, listed
+from trueup.results.sync import Synced
 
 _WORDS = {"runs": "run", "items": "item", "verdicts": "verdict"}
 _WORDS |= {"batches": "sample", "labels": "label"}
-
-
-@dataclass(frozen=True)
-class Synced(Rendered):
-    """The result of `sync`.
-
-    Attributes:
-        written: new lines in record/, by kind.
-        changes: from other clones.
-        merged: rows that those added to the store, by kind; negative if removed.
-        text_lines: new in record/text/.
-        rewritten: changes that the store had and record/ lacked.
-        to_add: commands that would give this clone the items' text.
-    """
-
-    written: dict[str, int]
-    changes: int
-    merged: dict[str, int]
-    text_lines: int
-    rewritten: int
-    to_add: tuple[str, ...]
-    notes: tuple[str, ...]
 
 
 def _counted(counts: Mapping[str, int], sign: int = 1) -> str:

@@ -25,7 +25,7 @@ from trueup.data.store.items import Item, Run, as_stored
 from trueup.data.transcripts import messages, text
 from trueup.data.values import Record, Row
 from trueup.labeling.annotators import file_name
-from trueup.report.pages.progress import Added
+from trueup.results.progress import Added
 from trueup.study.commands.add_columns import AddedColumns
 from trueup.study.commands.add_runs import rows_by_run
 from trueup.study.state.added_again import TextCheck, WithoutErased, recorded_hash, run_awaiting

@@ -219,9 +219,9 @@ class AddedColumns:
         """Record how the labels were chosen, unless that is already recorded."""
         # Both load pandas, which adding items and verdicts does not need.
         from trueup.study.state.judges import find_judge
-        from trueup.study.state.record import QuestionRecord
+        from trueup.study.state.question_data import QuestionData
 
-        record = QuestionRecord(self.study, self.question, run)
+        record = QuestionData(self.study, self.question, run)
         earlier = [record.declared.get(item) for item in members]
         if all(b and (b.sampling, b.items) == (sampling, run.items) for b in earlier):
             return max(batch.key for batch in earlier if batch)

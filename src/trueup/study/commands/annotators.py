@@ -12,8 +12,8 @@ from trueup.study.state import queues
 from trueup.study.state.about import with_about
 from trueup.study.state.annotators import RESTORED, SET_ASIDE, people_set_aside
 from trueup.study.state.labels import by_item, given_labels
+from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import question_table
-from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import Workspace
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import listed
@@ -49,7 +49,7 @@ def annotators(
     # A failure below undoes the change.
     with study.store.db.writing() if changing else study.store.db.reading():
         queued = _change(study, changes, seed) if changing else 0
-        records = [read_records(study, each, questions) for each in runs]
+        records = [read_question_data(study, each, questions) for each in runs]
         aside, found = sorted(people_set_aside(study)), {}
         for asked, own in zip(questions, zip(*records, strict=True), strict=True):
             if frames := [frame for record in own for frame in _labels(record, judge)]:
@@ -86,7 +86,9 @@ def _change(study: Workspace, changes: dict[str, list[str]], seed: int) -> int:
 
     def waiting() -> int:
         questions = study.questions()
-        return queues.count_waiting(r for run in runs for r in read_records(study, run, questions))
+        return queues.count_waiting(
+            r for run in runs for r in read_question_data(study, run, questions)
+        )
 
     before = waiting()
     # Their items are now skips or ties, unless someone else's label stands.
@@ -95,7 +97,7 @@ def _change(study: Workspace, changes: dict[str, list[str]], seed: int) -> int:
     return waiting() - before
 
 
-def _labels(record: QuestionRecord, judge: str | None) -> Iterator[pd.DataFrame]:
+def _labels(record: QuestionData, judge: str | None) -> Iterator[pd.DataFrame]:
     """The run's labels as `assess` takes them, if it has any."""
     if not (given := given_labels(record.study, record.question, record.run)):
         return

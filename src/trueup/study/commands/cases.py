@@ -7,11 +7,11 @@ from trueup.core.errors import InputError
 from trueup.core.questions import with_answers
 from trueup.data.contents import has_text
 from trueup.data.store.items import Run
-from trueup.report.pages.cases import Case, Cases
+from trueup.results.cases import Case, Cases
 from trueup.study.state.about import with_about
 from trueup.study.state.case_scores import Replay
 from trueup.study.state.cases import CaseBook, SavedCase, write
-from trueup.study.state.leakage import must_mark_shown
+from trueup.study.state.leakage.seen import must_mark_shown
 from trueup.study.state.without_text import no_text
 from trueup.study.workspace import StrPath, Workspace
 

@@ -10,7 +10,7 @@ from trueup.core.questions import Question
 from trueup.core.results import Estimate
 from trueup.data.store.items import Run
 from trueup.report.format import count
-from trueup.report.pages.check import Check
+from trueup.results.check import Check
 from trueup.study.commands.compare import analyse_runs
 from trueup.study.settings import FILE, MAIN
 from trueup.study.state.about import with_about
@@ -20,8 +20,8 @@ from trueup.study.state.check_times import looks
 from trueup.study.state.gate_keys import thresholds_for
 from trueup.study.state.judge_samples import progress
 from trueup.study.state.labels import set_aside
+from trueup.study.state.question_data import read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
-from trueup.study.state.record import read_records
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.compare.paired import FIRST_LABELS, ComparedRun, Contrast
 from trueup.validation.engine.analysis import Analysis, analyse_readings, analyse_table
@@ -147,7 +147,7 @@ class _Checker:
         self.lender, self.against = lender, False
         self.study, self.run, self.baseline, self.judge = study, run, baseline, judge
         self.records = {
-            each: {r.question.name: r for r in read_records(study, each, study.questions())}
+            each: {r.question.name: r for r in read_question_data(study, each, study.questions())}
             for each in filter(None, (run, baseline, lender))
         }
         own = [self.records[run][asked.name] for asked in questions]

@@ -9,8 +9,8 @@ from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
 from trueup.study.state.lineage import share_items
 from trueup.study.state.other_runs import with_decisions
+from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import question_table, question_tables
-from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.state.repeats import cluster_alike
 from trueup.study.workspace import Pool, Workspace, runs_in
 from trueup.validation.compare.api import check_options, compared_decisions
@@ -49,17 +49,19 @@ def compare(
     if rank:
         runs = list(dict.fromkeys(run for name in names or ["*"] for run in study.runs(name)))
         check_ranking(len(runs), decisions=decisions, judges=judges)
-        records = [read_records(study, each, study.questions(question)) for each in runs]
+        records = [read_question_data(study, each, study.questions(question)) for each in runs]
         ranked = rank_runs(analyse_runs(records, judge, seed), better, better_rate(records[0][0]))
         return with_about(ranked, (record for run in records for record in run))
     if not (decisions or judges):
-        records = [read_records(study, r, study.questions(question)) for r in _runs(study, names)]
+        records = [
+            read_question_data(study, r, study.questions(question)) for r in _runs(study, names)
+        ]
         found = _compare_runs(records, judge, better, seed)
         return with_about(found, (record for run in records for record in run))
     if len(names) > 1 or (decisions and judges):
         raise InputError("Compare one thing at a time: runs, or one run's decisions or judges.")
     run = study.pool(*names)
-    record = QuestionRecord(study, study.question(question), run)
+    record = QuestionData(study, study.question(question), run)
     if judges:
         wanted = [] if judges is True else listed(judges)
         return with_about(_rank(record, wanted, judge, matters, seed), [record])
@@ -70,7 +72,7 @@ def compare(
 
 
 def analyse_runs(
-    runs: Sequence[Sequence[QuestionRecord]], judge: str | None, seed: int = 0, draws: int = DRAWS
+    runs: Sequence[Sequence[QuestionData]], judge: str | None, seed: int = 0, draws: int = DRAWS
 ) -> list[ComparedRun]:
     """Runs, each with a record for every question, analysed together so that items are paired."""
     names = [records[0].run.name for records in runs]
@@ -91,7 +93,7 @@ def analyse_runs(
 
 
 def _tables(
-    records: Sequence[QuestionRecord], judge: str | None, version: bool, as_of: Run | None = None
+    records: Sequence[QuestionData], judge: str | None, version: bool, as_of: Run | None = None
 ) -> list[LabelledTable]:
     """A run's tables. Those of a `version` say which of its items another run has unchanged."""
     study, found = records[0].study, []
@@ -107,7 +109,7 @@ def _tables(
 
 
 def _compare_runs(
-    runs: Sequence[Sequence[QuestionRecord]], judge: str | None, better: str | None, seed: int
+    runs: Sequence[Sequence[QuestionData]], judge: str | None, better: str | None, seed: int
 ) -> Comparison:
     usual = {record.question.name: better_rate(record) for record in runs[0]}
     return weigh_questions(analyse_runs(runs, judge, seed), usual, better)
@@ -127,7 +129,7 @@ def _runs(study: Workspace, names: Sequence[str]) -> list[Run]:
 
 
 def _rank(
-    record: QuestionRecord,
+    record: QuestionData,
     wanted: Sequence[str],
     baseline: str | None,
     matters: str | None,
@@ -165,7 +167,7 @@ def _rank(
     return replace(ranking, notes=(*ranking.notes, *notes))
 
 
-def ranked_judge(record: QuestionRecord, judge: JudgeOnRun, name: str) -> RankedJudge:
+def ranked_judge(record: QuestionData, judge: JudgeOnRun, name: str) -> RankedJudge:
     assert judge.version is not None
     graded = [each for each in record.members or [record] if each.tally(judge.version).judged]
     price = record.store.verdicts.spend(judge.version, graded[-1].run)[1]

@@ -10,7 +10,7 @@ import pandas as pd
 from trueup.data.text import StrPath
 from trueup.study.sources import Source, StudySource, write_items
 from trueup.study.state.about import with_about
-from trueup.study.state.leakage import READ_ONLY, mark_shown
+from trueup.study.state.leakage.seen import READ_ONLY, mark_shown
 from trueup.study.state.question_table import QuestionTable
 from trueup.study.workspace import Workspace
 from trueup.validation.decisions.policy import Policy, score_policy_table

@@ -11,9 +11,8 @@ from trueup.core.errors import InputError
 from trueup.data import demo as contacts
 from trueup.data.spreadsheets import write_table
 from trueup.judges.cache import Replies
-from trueup.report.pages.progress import Pulled
-from trueup.report.pages.report import Report
-from trueup.report.pages.validate.rates import Known
+from trueup.results.progress import Pulled
+from trueup.results.report import Known, Report
 from trueup.study.commands.add import add
 from trueup.study.commands.init import write_study
 from trueup.study.commands.judge import judge
@@ -26,8 +25,8 @@ from trueup.study.settings import MAIN
 from trueup.study.state import queues
 from trueup.study.state.judges import configured
 from trueup.study.state.labels import SIMULATED
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import question_table
-from trueup.study.state.record import QuestionRecord
 from trueup.study.workspace import StrPath, Workspace
 from trueup.validation.validate.api import validate_table
 
@@ -71,7 +70,7 @@ def simulate_labels(study: Workspace) -> Pulled:
     generated = {record["id"]: record["notes"] for record in contacts.contacts()}
     with study.store.db.writing():
         queues.queue_sample(study, run, question.name)
-        tasks = queues.open_tasks(QuestionRecord(study, question, run))
+        tasks = queues.open_tasks(QuestionData(study, question, run))
         items = study.store.items.get(task.item for task in tasks)
         ids = [item.id for item in items.values()]
         if question.wording != contacts.QUESTION.wording or any(
@@ -93,7 +92,7 @@ def _replay(study: Workspace) -> None:
 
 
 def _known(study: Workspace, truth: dict[str, str]) -> Known:
-    table = question_table(QuestionRecord(study, study.question(), study.run())).table
+    table = question_table(QuestionData(study, study.question(), study.run())).table
     table = table.with_spec(human=None, evidence=())
     frame = table.frame[table.spec.columns()].assign(truth=pd.Series(truth))
     result = validate_table(table.with_frame(frame).with_spec(human="truth"))

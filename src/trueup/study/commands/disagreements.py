@@ -8,13 +8,13 @@ from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.data.contents import turns_or_note
 from trueup.judges import Meter
-from trueup.report.pages.disagreements import Disagreed, Disagreements, Mistake
+from trueup.results.disagreements import Disagreed, Disagreements, Mistake
 from trueup.study.commands.failure_kinds import failure_kinds
 from trueup.study.state.about import with_about
-from trueup.study.state.leakage import must_mark_shown
+from trueup.study.state.leakage.seen import must_mark_shown
 from trueup.study.state.notes import item_notes, shown_id, withheld_notes
+from trueup.study.state.question_data import read_question_data
 from trueup.study.state.question_table import QuestionTable, question_tables
-from trueup.study.state.record import read_records
 from trueup.study.state.without_text import require_text
 from trueup.study.state.writer import find_writer
 from trueup.study.workspace import Workspace, runs_in
@@ -45,7 +45,7 @@ def disagreements(
         raise InputError("--model and --max-spend are for --group: add it, or leave them out.")
     meter = Meter(max_spend)
     chosen = study.pool(run)
-    records, found = read_records(study, chosen, study.questions(question)), {}
+    records, found = read_question_data(study, chosen, study.questions(question)), {}
     for each_run in runs_in(chosen):
         require_text(study, each_run, (item for record in records for item in record.truths))
     for each in question_tables(records, judge):

@@ -15,15 +15,15 @@ from trueup.data.store.items import Page, Run
 from trueup.data.store.verdicts import Version
 from trueup.data.values import Record
 from trueup.data.withheld import ImportedVerdict
-from trueup.report.pages.progress import Exported
+from trueup.results.progress import Exported
 from trueup.study.outputs import write_rows
 from trueup.study.state.judge_samples import judge_sample, progress
 from trueup.study.state.judges import find_judge, judges_on
 from trueup.study.state.label_weights import sample_columns
 from trueup.study.state.labels import by_item
-from trueup.study.state.leakage import mark_shown, must_mark_shown
+from trueup.study.state.leakage.seen import mark_shown, must_mark_shown
+from trueup.study.state.question_data import QuestionData, RunRecord, read_question_data
 from trueup.study.state.question_table import cell
-from trueup.study.state.record import QuestionRecord, RunRecord, read_records
 from trueup.study.workspace import StrPath, Workspace
 from trueup.validation.table.sample_columns import PART, SampleColumns
 
@@ -62,7 +62,7 @@ def table(
 
 
 def _rows(study: Workspace, run: Run, question: str | None, with_test: bool) -> "_Table | _Tables":
-    records = read_records(study, run, study.questions())
+    records = read_question_data(study, run, study.questions())
     defaults = [find_judge(record).name for record in records]  # the same for all pooled runs
     if not records[0].members:
         return _Table(records, defaults, question, with_test)
@@ -105,7 +105,7 @@ class _Table:
 
     def __init__(
         self,
-        records: Sequence[QuestionRecord],
+        records: Sequence[QuestionData],
         defaults: Sequence[str],
         question: str | None,
         with_test: bool,
@@ -137,7 +137,7 @@ class _Table:
         self.names += [prefix + name for name in columns]
         self.short |= {prefix + name: each.reindex(self.keys) for name, each in columns.items()}
 
-    def _add_verdicts(self, record: QuestionRecord, default: str, hidden: set[int]) -> None:
+    def _add_verdicts(self, record: QuestionData, default: str, hidden: set[int]) -> None:
         question, masked = record.question, self.keys.isin(hidden)
         for judge in judges_on(record).values():
             if judge.version is None:
@@ -248,7 +248,7 @@ def _pool_columns(items: RunRecord) -> dict[str, pd.Series]:
     return {str(name): values for name, values in frame.astype("str").items()}
 
 
-def _show(record: QuestionRecord, with_test: bool) -> set[int]:
+def _show(record: QuestionData, with_test: bool) -> set[int]:
     """Record that verdicts are shown beside labels; gives the items for which they are not."""
     if any(judge.version for judge in judges_on(record).values()):
         if with_test:
@@ -258,11 +258,11 @@ def _show(record: QuestionRecord, with_test: bool) -> set[int]:
     return set() if with_test else _test_items(record)
 
 
-def _test_items(record: QuestionRecord) -> set[int]:
+def _test_items(record: QuestionData) -> set[int]:
     return {item for item in record.truths if record.items.parts[item] == "test"}
 
 
-def _imported(record: QuestionRecord) -> list[Version]:
+def _imported(record: QuestionData) -> list[Version]:
     """The question's judges whose verdicts came in a column of the items, under any wording."""
     verdicts, question = record.store.verdicts, record.question
     return [
@@ -273,7 +273,7 @@ def _imported(record: QuestionRecord) -> list[Version]:
     ]
 
 
-def _label_columns(record: QuestionRecord) -> dict[str, pd.Series]:
+def _label_columns(record: QuestionData) -> dict[str, pd.Series]:
     settled, given = record.truths, by_item(record.labels)
     sampling = dict.fromkeys(settled.keys() - record.own_truths, "carried")
     sampling |= {item: batch.sampling for item, batch in record.declared.items()}

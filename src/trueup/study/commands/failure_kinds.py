@@ -5,8 +5,8 @@ import json
 from trueup.data.transcripts import Turn
 from trueup.judges.grouping import OTHER, group
 from trueup.judges.writer import Writer
-from trueup.report.pages.disagreements import Disagreed, FailureKind, FailureKinds
-from trueup.study.state.record import QuestionRecord
+from trueup.results.disagreements import Disagreed, FailureKind, FailureKinds
+from trueup.study.state.question_data import QuestionData
 
 _WHAT = {
     "notes": "people's notes on an agent's outputs",
@@ -14,7 +14,7 @@ _WHAT = {
 }
 
 
-def failure_kinds(record: QuestionRecord, found: Disagreed, writer: Writer) -> FailureKinds | None:
+def failure_kinds(record: QuestionData, found: Disagreed, writer: Writer) -> FailureKinds | None:
     """Of the judge's mistakes or, if none is listed, of the notes. None if there are neither."""
     of, cases = ("mistakes", _mistakes(found)) if found.mistakes else ("notes", _notes(found))
     if not cases:

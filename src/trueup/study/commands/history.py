@@ -13,8 +13,8 @@ from trueup.core.run_names import range_name
 from trueup.data.store.items import Run
 from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, version_on
+from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, stacked
-from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import Workspace
 from trueup.validation.history.results import Entry, History, QuestionHistory, Window
 from trueup.validation.history.timeline import Timeline, check_window
@@ -55,14 +55,14 @@ def history_of(
     with study.store.db.reading():
         questions = study.questions(question)
         found = {q.name: _question(study, q, runs, judge, window, seed) for q in questions}
-        used = (record for run in runs for record in read_records(study, run, questions))
+        used = (record for run in runs for record in read_question_data(study, run, questions))
         return with_about(History(found, window), used)
 
 
 class _RunTables:
     """A run's table under each judge. It is kept for as long as a window holds the run."""
 
-    def __init__(self, record: QuestionRecord) -> None:
+    def __init__(self, record: QuestionData) -> None:
         self.record = record
         self._tables: dict[str, QuestionTable] = {}
 
@@ -82,13 +82,13 @@ def _question(
     window: int | None,
     seed: int,
 ) -> QuestionHistory:
-    latest = QuestionRecord(study, asked, runs[-1])
+    latest = QuestionData(study, asked, runs[-1])
     if judge is not None and all(v.name != judge for v in latest.versions):
         find_judge(latest, judge)  # refuses a name that it does not know
     timeline, consistency = Timeline(seed, asked.scale), _consistency(study)
     recent: deque[_RunTables] = deque(maxlen=min(window or 1, len(runs)))
     for run in runs:
-        recent.append(own := _RunTables(QuestionRecord(study, asked, run)))
+        recent.append(own := _RunTables(QuestionData(study, asked, run)))
         default = find_judge(own.record).fingerprint
         for each in _judges(own.record, judge):
             who = each.name, each.fingerprint, each.tally.judged, each.fingerprint == default
@@ -117,7 +117,7 @@ def _pooled(runs: Sequence[_RunTables], fingerprint: str) -> LabelledTable:
     return stacked(parts) if len(parts) > 1 else parts[0].table
 
 
-def _judges(record: QuestionRecord, name: str | None) -> list[JudgeOnRun]:
+def _judges(record: QuestionData, name: str | None) -> list[JudgeOnRun]:
     """The versions that graded the run, oldest first. A run that none has graded shows too."""
     found = [
         version_on(record, each)

@@ -16,7 +16,8 @@ from trueup.data.transcripts import turns
 from trueup.judges import Judge
 from trueup.judges.prompt_search import CHANCE, PromptSearch, WeightedLabel, score
 from trueup.judges.replay import grade_once
-from trueup.report.pages.improve import UNCHANGED, Improvement, NewJudge
+from trueup.report.pages.improve import UNCHANGED
+from trueup.results.improve import Improvement, NewJudge
 from trueup.study.commands.compare import ranked_judge
 from trueup.study.commands.judge import JudgeJob, progress
 from trueup.study.settings import MAIN
@@ -25,10 +26,10 @@ from trueup.study.state.few_shot import keep_examples, with_examples
 from trueup.study.state.images import fetch_images
 from trueup.study.state.judge_samples import sample_command, sample_size
 from trueup.study.state.judges import JudgeOnRun, find_judge
-from trueup.study.state.leakage import must_mark_shown, pasted
+from trueup.study.state.leakage.seen import must_mark_shown, pasted
 from trueup.study.state.lineage import lenders
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import question_table
-from trueup.study.state.record import QuestionRecord
 from trueup.study.state.required_columns import require_shown
 from trueup.study.state.tuning_labels import require_both_sides, tuning_labels
 from trueup.study.state.without_text import require_text
@@ -64,7 +65,7 @@ def improve(
     chosen, asked = study.run(run), study.question(question)
     with_answers([asked], "improve")
     require_shown(study, chosen)
-    record = QuestionRecord(study, asked, chosen)
+    record = QuestionData(study, asked, chosen)
     require_text(study, chosen, record.truths)
     name, current = _current(record, judge)
     require_both_sides(record)
@@ -74,7 +75,7 @@ def improve(
         fetch_images(study, chosen)
         grader = _LabelledGrading(record, name, meter, concurrency)
         grader.store(current)
-        record = QuestionRecord(study, asked, chosen)
+        record = QuestionData(study, asked, chosen)
         own = question_table(record, name)
         train, dev = tuning_labels(own, "train"), tuning_labels(own, "dev")
         must_mark_shown(record)
@@ -92,7 +93,7 @@ def improve(
         best, new = found[scores.index(max(scores))], None
         if max(scores) > max(scores[0], CHANCE):
             grader.store(best)
-            new = _measure(QuestionRecord(study, asked, chosen), name, best, max(scores), seed)
+            new = _measure(QuestionData(study, asked, chosen), name, best, max(scores), seed)
     made = Improvement(
         run=chosen.name,
         question=asked.name,
@@ -111,7 +112,7 @@ def improve(
     return with_about(made, [record])
 
 
-def _current(record: QuestionRecord, name: str | None) -> tuple[str, Judge]:
+def _current(record: QuestionData, name: str | None) -> tuple[str, Judge]:
     lineup = record.settings.lineup
     if not lineup:
         raise InputError("No judge is set up. Give the question a `model` in trueup.toml.")
@@ -142,7 +143,7 @@ class _LabelledGrading:
     """Grades labelled items. Only the present judge and the chosen one go in the store."""
 
     def __init__(
-        self, record: QuestionRecord, name: str, meter: judges.Meter, concurrency: int
+        self, record: QuestionData, name: str, meter: judges.Meter, concurrency: int
     ) -> None:
         self._record, self._name, self._meter = record, name, meter
         self._concurrency = concurrency
@@ -177,7 +178,7 @@ class _LabelledGrading:
         return None if None in paid else sum(filter(None, paid), 0.0)
 
 
-def _measure(record: QuestionRecord, name: str, best: Judge, dev: float, seed: int) -> NewJudge:
+def _measure(record: QuestionData, name: str, best: Judge, dev: float, seed: int) -> NewJudge:
     """The new judge beside the present one, on the labels that are fair to both."""
     # The store may know this judge from before some labels were shown, but it was chosen just now.
     record.versions = [
@@ -223,7 +224,7 @@ def _measure(record: QuestionRecord, name: str, best: Judge, dev: float, seed: i
     )
 
 
-def _count_attempt(record: QuestionRecord, old: JudgeOnRun, new: JudgeOnRun) -> int:
+def _count_attempt(record: QuestionData, old: JudgeOnRun, new: JudgeOnRun) -> int:
     """Record this use of the run's test labels, and give its number. A repeat keeps its number."""
     db, parts = record.store.db, record.items.parts
     if not (labels := sum(parts[item] == "test" for item in record.truths)):
@@ -241,7 +242,7 @@ def _count_attempt(record: QuestionRecord, old: JudgeOnRun, new: JudgeOnRun) -> 
     return [*earlier, detail].index(detail) + 1
 
 
-def _write_prompt(record: QuestionRecord, text: str) -> str:
+def _write_prompt(record: QuestionData, text: str) -> str:
     """The new file's path in the study. An existing file is used only if it holds this text."""
     study = record.study
     (study.path / "prompts").mkdir(exist_ok=True)

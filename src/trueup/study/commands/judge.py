@@ -19,13 +19,13 @@ from trueup.data.store.items import Record, Run
 from trueup.data.store.verdicts import Version
 from trueup.judges.grader import Function
 from trueup.judges.request import is_local
-from trueup.report.pages.progress import Graded, Judged
+from trueup.results.progress import Graded, Judged
 from trueup.study.state.few_shot import keep_examples
 from trueup.study.state.images import fetch_images
 from trueup.study.state.judge_samples import record_sample, to_grade
 from trueup.study.state.judges import configured, panels, vote
-from trueup.study.state.leakage import record_trial
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.leakage.seen import record_trial
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.required_columns import require_shown
 from trueup.study.state.without_text import require_text
 from trueup.study.workspace import Workspace, runs_in
@@ -210,7 +210,7 @@ class JudgeJob:
         partly = tally.tried < run.items
         self.sample = int(sample) if sample and sample < run.items and partly else None
         if self.sample or (labelled and partly):
-            record = QuestionRecord(study, judge.question, run)
+            record = QuestionData(study, judge.question, run)
             wanted = to_grade(record, self.sample) if self.sample else list(record.truths)
             if not wanted:
                 raise InputError(f"The run has no labels for {judge.question.name!r} to try it on.")

@@ -8,8 +8,8 @@ from trueup import judges
 from trueup.core.errors import InputError
 from trueup.study.state.judge_samples import item_sizes
 from trueup.study.state.judges import JudgeOnRun, judges_on
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import QuestionTable
-from trueup.study.state.record import QuestionRecord
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.plan import verdicts
 from trueup.validation.plan.results import Plan, VerdictPlan
@@ -62,13 +62,13 @@ def _judged(own: QuestionTable) -> int:
     return items if own.judge.tally.judged and own.judge.tally.tried >= items else 0
 
 
-def _price(records: Sequence[QuestionRecord]) -> float | None:
+def _price(records: Sequence[QuestionData]) -> float | None:
     """Of one more item, for all the models that `judge` would call."""
     prices = [_own_price(r, each) for r in records for each in judges_on(r).values() if each.judge]
     return sum(filter(None, prices), 0.0) if prices and None not in prices else None
 
 
-def _own_price(record: QuestionRecord, judge: JudgeOnRun) -> float | None:
+def _own_price(record: QuestionData, judge: JudgeOnRun) -> float | None:
     assert judge.judge
     if isinstance(judge.judge, judges.Grader):  # its own calls to a model are not seen
         return None

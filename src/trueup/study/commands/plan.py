@@ -9,8 +9,8 @@ from trueup.data.store.items import Run
 from trueup.study.commands.judge_sample_plan import verdict_plan
 from trueup.study.commands.sample import aims
 from trueup.study.state.about import with_about
+from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
-from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.plan.api import plan_tables
@@ -65,7 +65,7 @@ def plan_run(
     price: float | None = None,
 ) -> Plan:
     """`price` is that of one item's verdicts, if the caller knows it."""
-    records = read_records(study, run, study.questions(question))
+    records = read_question_data(study, run, study.questions(question))
     found = question_tables(records, judge, weighted=True)
     assumed = {each.question.name: _assumed(each, given, seed) for each in found}
     tables = {each.question.name: each.table for each in found}
@@ -94,7 +94,7 @@ def _assumed(own: QuestionTable, given: Assumed, seed: int) -> Assumed:
     if own.question.scale or own.usable.truths or version is None or given.tpr or given.tnr:
         return given
     for run in reversed(study.store.items.runs()):
-        record = QuestionRecord(study, own.question, run)
+        record = QuestionData(study, own.question, run)
         if run not in runs_in(own.record.run) and record.tally(version).judged:
             analysis = analyse_table(question_table(record, version.fingerprint).table, seed=seed)
             tpr, tnr = analysis.tpr(), analysis.tnr()

@@ -15,12 +15,12 @@ from trueup.core.questions import fold, with_answers
 from trueup.data.fields import field
 from trueup.judges.pairs import UNDECIDED
 from trueup.prompts import alterations
-from trueup.report.pages.probe import Probed, Probing
+from trueup.results.probe import Probed, Probing
 from trueup.study.commands.judge import progress
 from trueup.study.state.about import with_about
 from trueup.study.state.judges import find_judge
+from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import question_table
-from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.state.required_columns import require_shown
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.engine.analysis import analyse_table
@@ -64,7 +64,7 @@ def probe(
     if min(items, repeats, routine) < 1 or seed < 0:
         raise InputError("`items`, `repeats` and `routine` must be 1 or more, `seed` 0 or more.")
     plan = _Plan(set(listed(only) or PROBES), items, repeats, routine, column or show[-1], seed)
-    records = read_records(study, chosen, with_answers(study.questions(question), "probe"))
+    records = read_question_data(study, chosen, with_answers(study.questions(question), "probe"))
     jobs = [_QuestionProbes(record, judge, plan) for record in records]
     with study.alone("probe"):
         done = {
@@ -98,7 +98,7 @@ _Name = tuple[str, int]  # what a verdict is for, and its item
 class _QuestionProbes:
     """One question's probes."""
 
-    def __init__(self, record: QuestionRecord, name: str | None, plan: _Plan) -> None:
+    def __init__(self, record: QuestionData, name: str | None, plan: _Plan) -> None:
         study, run, question = record.study, record.run, record.question
         self.study, self.run, self.question, self.plan = study, run, question, plan
         self.record, self.judge = record, find_judge(record, name)

@@ -12,11 +12,11 @@ from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.records import Label
 from trueup.data.store.labels import Changes
 from trueup.data.transcripts import text
-from trueup.report.pages.progress import Delivery, Pulled, Sent
+from trueup.results.progress import Delivery, Pulled, Sent
 from trueup.study.state import queues
 from trueup.study.state.hand_picked import queue_hand_picked
 from trueup.study.state.images import fetch_images
-from trueup.study.state.record import QuestionRecord, read_records
+from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.removed_tasks import removed_tasks
 from trueup.study.workspace import StrPath, Workspace
 
@@ -146,7 +146,9 @@ def pull(
     now = [label.label for each in shared for label in store.labels.current(each)]
     counts["double labels"] = len(_doubled(now) - _doubled(known))
     runs = store.items.runs() if run is None else shared
-    records = [record for each in runs for record in read_records(study, each, study.questions())]
+    records = [
+        record for each in runs for record in read_question_data(study, each, study.questions())
+    ]
     counts["tasks passed over"] = queues.passed_over(records)
     return _pulled(changes, queues.count_waiting(records), dict(+counts), tuple(absent))
 
@@ -196,7 +198,7 @@ def label(
     queues.queue_sample(study, chosen, asked.name)
     if hand_picked:
         queue_hand_picked(study, chosen, asked.name, list(by_id))
-    record = QuestionRecord(study, asked, chosen)
+    record = QuestionData(study, asked, chosen)
     stored = queues.asking(record)
     tasks = {
         task.item: (task.key, then.name)
@@ -227,7 +229,7 @@ def label(
         source = f"direct:{task}:{annotator}"
         given.append(Label(task, name, annotator, answer, source, reason, category))
     changes = queues.receive(study, stored, given)
-    return _pulled(changes, queues.count_waiting([QuestionRecord(study, asked, chosen)]), {}, ())
+    return _pulled(changes, queues.count_waiting([QuestionData(study, asked, chosen)]), {}, ())
 
 
 def _by_id(name: str, given: Any) -> dict[str, object]:

@@ -15,10 +15,10 @@ from trueup.data.store.items import Run
 from trueup.data.store.removal import Removal, Selection
 from trueup.labeling.annotators import file_name
 from trueup.report.format import clipped, count
-from trueup.report.pages.remove import Removed
+from trueup.results.remove import Removed
 from trueup.study.state import erasure
-from trueup.study.state.kept_leakage import keep_leakage
 from trueup.study.state.labels import versions
+from trueup.study.state.leakage.kept import keep_leakage
 from trueup.study.state.lineage import twin_keys
 from trueup.study.state.locks import renumbering
 from trueup.study.state.removed_tasks import noting_removed_tasks

@@ -4,7 +4,7 @@ from trueup.core.errors import InputError
 from trueup.data.record.export import Export
 from trueup.data.record.merged_items import RENAMED, keep_names
 from trueup.data.store.removal import Removal
-from trueup.report.pages.remove import Renamed
+from trueup.results.remove import Renamed
 from trueup.study.state.locks import renumbering
 from trueup.study.state.without_text import record_columns
 from trueup.study.workspace import Workspace

@@ -11,17 +11,18 @@ from trueup.judges.grader import is_function
 from trueup.labeling import votes
 from trueup.report.format import clipped, count
 from trueup.report.pages.disagreements import MOST_MISTAKES
-from trueup.report.pages.report import PAGE_MISTAKES, JudgeVersion, QuestionReport, Report, Spend
+from trueup.report.pages.report import PAGE_MISTAKES
+from trueup.results.report import JudgeVersion, QuestionReport, Report, Spend
 from trueup.study.commands.disagreements import mistakes
 from trueup.study.commands.report_runs import other_runs
 from trueup.study.outputs import write_page
 from trueup.study.state.about import with_about
 from trueup.study.state.judge_samples import progress
 from trueup.study.state.labels import SIMULATED, by_item, set_aside
-from trueup.study.state.leakage import READ_ONLY, mark_shown
+from trueup.study.state.leakage.seen import READ_ONLY, mark_shown
 from trueup.study.state.lineage import not_carried
+from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
-from trueup.study.state.record import QuestionRecord, read_records
 from trueup.study.workspace import StrPath, Workspace, runs_in
 from trueup.validation.table.sample_columns import INCLUSION
 from trueup.validation.validate.agreement import SCORE_STEPS, Agreement, agreement, in_steps
@@ -56,7 +57,7 @@ def report(
     if not isinstance(by, str | None):
         raise InputError("`by` takes the name of one column.")
     chosen = study.pool(run)
-    records = read_records(study, chosen, study.questions(question))
+    records = read_question_data(study, chosen, study.questions(question))
     found = question_tables(records, judge, [by] if by else [], weighted=True)
     tables = {each.question.name: each for each in found}
     lenders = [] if borrow is None else [_lender(t, study.pool(borrow)) for t in tables.values()]
@@ -96,11 +97,11 @@ def report(
 def _lender(borrower: QuestionTable, run: Run) -> QuestionTable:
     if borrower.judge.version is None:
         raise InputError("The run has no verdicts to correct. Run `trueup judge` first.")
-    record = QuestionRecord(borrower.record.study, borrower.question, run)
+    record = QuestionData(borrower.record.study, borrower.question, run)
     return question_table(record, borrower.judge.fingerprint, weighted=True)
 
 
-def _paid(records: Sequence[QuestionRecord]) -> float | None:
+def _paid(records: Sequence[QuestionData]) -> float | None:
     """For every verdict on the run, those of earlier judges too. Functions are left out."""
     paid = [
         record.store.verdicts.spend(version, record.run)[0]

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from trueup.core.errors import InputError
 from trueup.core.results import Rendered
 from trueup.data.store.items import Run
-from trueup.report.pages.other_runs import OtherRun, OtherRuns
+from trueup.results.other_runs import OtherRun, OtherRuns
 from trueup.study.commands.compare import compare
 from trueup.study.commands.history import history_of
 from trueup.study.state.about import with_about
+from trueup.study.state.question_data import read_question_data
 from trueup.study.state.question_table import question_tables
-from trueup.study.state.record import read_records
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.validate.api import validate_tables
 
@@ -61,7 +61,7 @@ def _within_limits(runs: Sequence[Run]) -> list[Run]:
 def _analysed(
     study: Workspace, run: Run, question: str | None, judge: str | None, seed: int
 ) -> OtherRun:
-    records = read_records(study, run, study.questions(question))
+    records = read_question_data(study, run, study.questions(question))
     try:
         found = question_tables(records, judge, weighted=True)
         tables = {each.question.name: each.table for each in found}

@@ -8,10 +8,10 @@ from trueup.core.errors import InputError
 from trueup.core.questions import Question
 from trueup.data.store.items import Run
 from trueup.labeling import Truth
-from trueup.report.pages.progress import Reviewed
+from trueup.results.progress import Reviewed
 from trueup.study.state import queues
 from trueup.study.state.judges import find_judge
-from trueup.study.state.record import QuestionRecord, read_records
+from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.workspace import Workspace, runs_in
 
 
@@ -55,7 +55,7 @@ def queue_review(
             projects: dict[tuple[Question, ...], dict[Run, list[int]]] = defaultdict(dict)
             for each in group if run is None else [r for r in group if r in runs_in(chosen)]:
                 open_: dict[int, list[Question]] = defaultdict(list)
-                for record in read_records(study, each, questions):
+                for record in read_question_data(study, each, questions):
                     own = _to_review(record, ids if each == chosen else [], draw)
                     for item, kind in own.items():
                         if among is None or item in among:
@@ -71,7 +71,7 @@ def queue_review(
     return Reviewed(", ".join(reviewed) or chosen.name, *counts)
 
 
-def _to_review(record: QuestionRecord, ids: list[str], draw: random.Random) -> dict[int, str]:
+def _to_review(record: QuestionData, ids: list[str], draw: random.Random) -> dict[int, str]:
     """The items to ask this question of again, each with the cause."""
     named = _labelled(record, ids)
     pending = {task.item for task in queues.open_tasks(record)}
@@ -86,7 +86,7 @@ def _to_review(record: QuestionRecord, ids: list[str], draw: random.Random) -> d
     return found
 
 
-def _labelled(record: QuestionRecord, ids: list[str]) -> list[int]:
+def _labelled(record: QuestionData, ids: list[str]) -> list[int]:
     found = record.store.items.find(record.run, ids)
     for id in ids:
         if id not in found or found[id].key not in record.truths:
@@ -97,7 +97,7 @@ def _labelled(record: QuestionRecord, ids: list[str]) -> list[int]:
     return [item.key for item in found.values()]
 
 
-def _agreed(record: QuestionRecord, settled: dict[int, Truth]) -> list[int]:
+def _agreed(record: QuestionData, settled: dict[int, Truth]) -> list[int]:
     """Train and dev items on which judge and truth agree."""
     judge, parts = find_judge(record).version, record.items.parts
     verdicts = record.store.verdicts.get(judge, record.run, settled) if judge else {}

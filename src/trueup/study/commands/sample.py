@@ -10,7 +10,7 @@ import pandas as pd
 from trueup.core.errors import InputError, suggest
 from trueup.data.store.batches import SAMPLED
 from trueup.data.store.items import Run
-from trueup.report.pages.progress import Sampled
+from trueup.results.progress import Sampled
 from trueup.study.commands.sample_runs import sample_runs
 from trueup.study.state.carried_rounds import AGAINST
 from trueup.study.state.label_weights import columns_for_next_round
@@ -18,8 +18,8 @@ from trueup.study.state.labels import deal
 from trueup.study.state.lineage import twins_in
 from trueup.study.state.memory import only_drawing
 from trueup.study.state.other_runs import with_decisions
+from trueup.study.state.question_data import RunRecord, read_question_data
 from trueup.study.state.question_table import QuestionTable
-from trueup.study.state.record import RunRecord, read_records
 from trueup.study.workspace import Workspace
 from trueup.validation.sampling.against import draw_against
 from trueup.validation.sampling.aims import SampleAim
@@ -158,7 +158,7 @@ class _Candidates:
     ) -> "_Candidates":
         aimed = study.questions(question)
         others = [each for each in study.questions() if each not in aimed]
-        records = read_records(study, run, [*aimed, *others])
+        records = read_question_data(study, run, [*aimed, *others])
         tables = with_decisions(records[: len(aimed)], compare)
         items = records[0].items
         keys = items.keys[~items.keys.isin(items.outsiders)]

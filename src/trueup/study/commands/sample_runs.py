@@ -8,11 +8,11 @@ import pandas as pd
 
 from trueup.data.store.batches import SAMPLED
 from trueup.data.store.items import Run
-from trueup.report.pages.progress import Sampled
+from trueup.results.progress import Sampled
 from trueup.study.commands.compare import analyse_runs
 from trueup.study.state.label_weights import columns_for_next_round
 from trueup.study.state.lineage import contents
-from trueup.study.state.record import RunRecord, read_records
+from trueup.study.state.question_data import RunRecord, read_question_data
 from trueup.study.workspace import Workspace
 from trueup.validation.sampling.aims import SampleAim
 from trueup.validation.sampling.api import check_sample
@@ -31,7 +31,7 @@ def sample_runs(
     draw: Callable[..., Sampled],
 ) -> Sampled:
     """Each run gets a round of its own from `draw(run, n, made=, clocks=)`, all in one event."""
-    records = [read_records(study, run, study.questions(question)) for run in runs]
+    records = [read_question_data(study, run, study.questions(question)) for run in runs]
     items = [own[0].items for own in records]
     check_sample(items[0].ids.to_frame(), n, [SampleAim(TableSpec())], seed)
     sizes = [each.run.items - len(each.outsiders) for each in items]
@@ -72,7 +72,7 @@ def sample_runs(
 
 def _left(study: Workspace, run: Run) -> int:
     """The items that a round could still draw."""
-    records = read_records(study, run, study.questions())
+    records = read_question_data(study, run, study.questions())
     items, taken = records[0].items, SampleColumns(columns_for_next_round(records)).selected()
     return int(np.count_nonzero(~taken & ~items.keys.isin(items.outsiders)))
 

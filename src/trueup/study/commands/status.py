@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from trueup.data.record import changes
-from trueup.report.pages.status import JudgeStatus, QuestionStatus, Status
+from trueup.results.status import JudgeStatus, QuestionStatus, Status
 from trueup.study.state import queues
 from trueup.study.state.judge_samples import next_command, progress
 from trueup.study.state.judges import JudgeOnRun, judges_on
 from trueup.study.state.label_weights import with_carried
 from trueup.study.state.labels import set_aside
 from trueup.study.state.lineage import twins_in
-from trueup.study.state.record import QuestionRecord, read_records
+from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import WORN_OUT
 from trueup.validation.table.columns import Mask
@@ -29,7 +29,7 @@ def status(study: Workspace, *, run: str | None = None, question: str | None = N
             command = "sync" if unmerged else "add FILE"
             return Status(None, runs, 0, (), f"trueup {command}", 0, *behind)
         chosen = study.pool(run)
-        records = read_records(study, chosen, study.questions(question))
+        records = read_question_data(study, chosen, study.questions(question))
         standing = tuple(map(_standing, records))
         sampled = sum(len(batch.members) for batch in records[0].items.rounds)
         command = _next(records, standing) or _next_with_carried(records, standing)
@@ -38,7 +38,7 @@ def status(study: Workspace, *, run: str | None = None, question: str | None = N
     return Status(chosen.name, runs, sampled, standing, f"trueup {command}", chosen.items, *behind)
 
 
-def _standing(record: QuestionRecord) -> QuestionStatus:
+def _standing(record: QuestionData) -> QuestionStatus:
     study, question, settled = record.study, record.question, record.truths
     states = [truth.state for truth in settled.values()]
     runs = record.members or [record]
@@ -66,12 +66,12 @@ def _standing(record: QuestionRecord) -> QuestionStatus:
     )
 
 
-def _sample(record: QuestionRecord, judge: JudgeOnRun) -> int | None:
+def _sample(record: QuestionData, judge: JudgeOnRun) -> int | None:
     sampled = progress(record, judge.version, record.truths)
     return sampled.finished if sampled else None
 
 
-def _coverage(record: QuestionRecord) -> tuple[int, Mask]:
+def _coverage(record: QuestionData) -> tuple[int, Mask]:
     """Of a run that shares rounds with others: its worn labels, and the items that none covers."""
     if (shared := with_carried(record)) is None or shared.rounds.carried is None:
         return 0, np.zeros(record.run.items, bool)
@@ -80,9 +80,7 @@ def _coverage(record: QuestionRecord) -> tuple[int, Mask]:
     return int(worn.sum()), (shared.rounds.weigh(reached)[1] == 0) & ~reached
 
 
-def _next_with_carried(
-    records: Sequence[QuestionRecord], standing: Sequence[QuestionStatus]
-) -> str:
+def _next_with_carried(records: Sequence[QuestionData], standing: Sequence[QuestionStatus]) -> str:
     """Label against an earlier version if just the items that changed since lack labels."""
     count = max(each.uncovered for each in standing)
     if not count:
@@ -98,7 +96,7 @@ def _next_with_carried(
     return command
 
 
-def _next(records: Sequence[QuestionRecord], standing: tuple[QuestionStatus, ...]) -> str | None:
+def _next(records: Sequence[QuestionData], standing: tuple[QuestionStatus, ...]) -> str | None:
     def any_of(*counts: str) -> bool:
         return any(getattr(each, name) for each in standing for name in counts)
 

@@ -10,14 +10,14 @@ from trueup.data.record.export import Export
 from trueup.data.record.merge import Merge
 from trueup.data.record.private import Private, TextFiles
 from trueup.data.store.sharing import Files
-from trueup.report.pages.sync import Synced
+from trueup.results.sync import Synced
 from trueup.study.state import erasure
 from trueup.study.state.few_shot import record_fingerprint
 from trueup.study.state.judges import configured
-from trueup.study.state.leakage import in_prompt
+from trueup.study.state.leakage.recorded import PASTED, recorded_as_pasted
+from trueup.study.state.leakage.seen import in_prompt
 from trueup.study.state.locks import renumbering
-from trueup.study.state.record import QuestionRecord
-from trueup.study.state.recorded_leakage import PASTED, recorded_as_pasted
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.without_text import record_columns, restoring_commands
 from trueup.study.workspace import Workspace
 
@@ -122,7 +122,7 @@ def _record_what_needs_text(study: Workspace) -> None:
                 record_fingerprint(study, judge)
                 if "prompt" not in verdicts.definition(version):
                     verdicts.define(version, judge.definition)
-        for record in (QuestionRecord(study, question, run) for run in runs):
+        for record in (QuestionData(study, question, run) for run in runs):
             for version in record.versions:
                 found = in_prompt(study, version, set(record.truths)).keys()
                 if new := sorted(found - recorded_as_pasted(study, version)):

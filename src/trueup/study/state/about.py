@@ -8,12 +8,12 @@ from typing import TypeVar
 from trueup.core.questions import fold
 from trueup.core.results import About, QuestionWording, Rendered
 from trueup.study.state.labels import SIMULATED
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.question_data import QuestionData
 
 R = TypeVar("R", bound=Rendered)
 
 
-def better_rate(record: QuestionRecord) -> str | None:
+def better_rate(record: QuestionData) -> str | None:
     """Which rate is better, where the settings say which answers mean that the agent failed."""
     if record.question.scale:
         return record.settings.better
@@ -24,7 +24,7 @@ def better_rate(record: QuestionRecord) -> str | None:
     return "higher" if failing == set(map(fold, question.answers)) - positive else None
 
 
-def with_about(result: R, records: Iterable[QuestionRecord]) -> R:
+def with_about(result: R, records: Iterable[QuestionData]) -> R:
     """The same result, with the heading for the records that it was computed from."""
     used = list({(each.run, each.question.name): each for each in records}.values())
     # A carried label is in several records.

@@ -9,9 +9,9 @@ import numpy as np
 from trueup.data.store.batches import Batch
 from trueup.data.store.items import Run
 from trueup.study.state import lineage
-from trueup.study.state.leakage import shown_batches
+from trueup.study.state.leakage.seen import shown_batches
 from trueup.study.state.memory import remembered
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.question_data import QuestionData
 from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import Round, joined
 from trueup.validation.table.rounds import Rounds
@@ -49,7 +49,7 @@ def drawn_against(study: Workspace) -> dict[int, list[str]]:
 
 
 def shared_rounds(
-    record: QuestionRecord, own: Callable[[Run], list[OwnRound]], as_of: Run | None = None
+    record: QuestionData, own: Callable[[Run], list[OwnRound]], as_of: Run | None = None
 ) -> SharedRounds | None:
     """None if the run's own rounds say it all.
 

@@ -8,12 +8,12 @@ from trueup.core.errors import InputError
 from trueup.core.questions import fold
 from trueup.core.records import Verdict
 from trueup.data.store.items import Run
-from trueup.report.pages.cases import Case, CaseOutcome, CaseScore, QuestionCases
+from trueup.results.cases import Case, CaseOutcome, CaseScore, QuestionCases
 from trueup.study.state.cases import CaseBook, SavedCase
 from trueup.study.state.few_shot import keep_examples
 from trueup.study.state.judges import JudgeOnRun, configured, find_judge, majority, panels
-from trueup.study.state.leakage import pasted
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.leakage.seen import pasted
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.required_columns import SHOW, Sought
 
 _NO_RUN = Run(0, "", 0, "")  # for a study that has only a file of cases
@@ -28,9 +28,7 @@ class Replay:
     ) -> None:
         self.book, self.cases, self.run, self.file = book, cases, run, file
         self.study, self.question = book.study, book.question
-        self.record = (
-            book.records[run] if run else QuestionRecord(self.study, self.question, _NO_RUN)
-        )
+        self.record = book.records[run] if run else QuestionData(self.study, self.question, _NO_RUN)
         self.contents = [book.content(case.item) for case in cases]
         self.items = {each: book.with_same_id(each, cases) for each in book.runs}
         self.same = {

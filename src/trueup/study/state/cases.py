@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from trueup.core.errors import InputError, suggest
+from trueup.core.errors import InputError, naming, suggest
 from trueup.core.questions import NOT_APPLICABLE, Question, fold
 from trueup.core.records import Verdict
 from trueup.core.shapes import Many, Shape, Text
@@ -18,13 +18,13 @@ from trueup.data.documents import documents
 from trueup.data.fields import field
 from trueup.data.store.items import Item, Record, Run
 from trueup.data.store.verdicts import Version
-from trueup.data.text import StrPath, naming
+from trueup.data.text import StrPath
 from trueup.data.transcripts import Turn
 from trueup.labeling import Truth
 from trueup.study.outputs import write_rows
 from trueup.study.state.judges import find_judge
 from trueup.study.state.labels import wordings
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.question_data import QuestionData
 from trueup.study.workspace import Workspace
 from trueup.validation.table.agent_errors import agent_errors
 
@@ -58,7 +58,7 @@ class CaseBook:
         self.study, self.question, self.test = study, question, test
         self.settings = study.settings.questions[question.name]
         self.show, self.runs = study.settings.items.show, study.store.items.runs()
-        self.records = {run: QuestionRecord(study, question, run) for run in self.runs}
+        self.records = {run: QuestionData(study, question, run) for run in self.runs}
         self.parts = study.store.batches.parts()
 
     def turns(self, record: Record) -> list[Turn]:

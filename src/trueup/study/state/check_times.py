@@ -6,14 +6,14 @@ from trueup.data.store.batches import SAMPLED
 from trueup.study.state.carried_rounds import SharedRounds
 from trueup.study.state.label_weights import AT_RANDOM, with_carried
 from trueup.study.state.lineage import added_at
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.question_data import QuestionData
 from trueup.validation.gates.repeated_checks import Looks
 
 # Labels of the second design replace those of the first.
 _DESIGNS = (("by-truth",), (*AT_RANDOM, SAMPLED))
 
 
-def looks(record: QuestionRecord, carried: bool = True) -> Looks:
+def looks(record: QuestionData, carried: bool = True) -> Looks:
     """Each finished batch is a time at which a gate could have been checked.
 
     Without `carried`, the figure does not rest on labels from other runs.
@@ -51,7 +51,7 @@ def looks(record: QuestionRecord, carried: bool = True) -> Looks:
     return replace(found, past=past, waiting=waiting, since=since)
 
 
-def _with_other_runs(record: QuestionRecord, shared: SharedRounds) -> Looks:
+def _with_other_runs(record: QuestionData, shared: SharedRounds) -> Looks:
     """All the labels that the run had when it was added are its first look."""
     added, keys = added_at(record.study)[record.run], record.items.keys
     labelled = keys.isin(shared.counted.keys() & record.truths.keys())

@@ -13,7 +13,7 @@ from trueup.core.errors import InputError
 from trueup.data.store.batches import SAMPLED
 from trueup.data.store.verdicts import Version
 from trueup.study.state.label_weights import AT_RANDOM
-from trueup.study.state.record import QuestionRecord, lender
+from trueup.study.state.question_data import QuestionData, lender
 from trueup.validation.engine.earlier_runs import FEWEST, forecast, predictors
 from trueup.validation.engine.model import EARLIER_RUNS
 from trueup.validation.table.spec import LabelledTable
@@ -23,7 +23,7 @@ MOST_RUNS, MOST_ITEMS = 8, 200_000  # the latest earlier runs that are read, and
 
 
 def assisted(
-    table: LabelledTable, record: QuestionRecord, judges: Mapping[str, Version | None]
+    table: LabelledTable, record: QuestionData, judges: Mapping[str, Version | None]
 ) -> LabelledTable:
     """`judges` gives, by the prefix of its columns, each judge whose verdicts the table holds."""
     earlier = list(_labelled(table, record, judges))
@@ -41,7 +41,7 @@ def assisted(
 
 
 def _labelled(
-    table: LabelledTable, record: QuestionRecord, judges: Mapping[str, Version | None]
+    table: LabelledTable, record: QuestionData, judges: Mapping[str, Version | None]
 ) -> Iterator[pd.DataFrame]:
     """Each earlier run's randomly chosen, labelled items by id, the latest run first."""
     drawn = min((batch.made for batch in record.items.rounds), default=inf)

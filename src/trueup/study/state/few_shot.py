@@ -11,8 +11,8 @@ from trueup.data.contents import content_hash, has_text
 from trueup.judges import Example, Judge
 from trueup.judges.request import Request
 from trueup.labeling import Truth
-from trueup.study.state.leakage import must_mark_shown
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.leakage.seen import must_mark_shown
+from trueup.study.state.question_data import QuestionData
 from trueup.study.workspace import Workspace
 
 _PARTS = 4  # of a scale, from which examples are taken in turn
@@ -105,11 +105,11 @@ def _kept(study: Workspace, judge: Judge) -> list[int]:
     return next((event.detail["items"] for event in events if event.detail["judge"] == bare), [])
 
 
-def _records(study: Workspace, question: Question) -> list[QuestionRecord]:
-    return [QuestionRecord(study, question, run) for run in study.store.items.runs()]
+def _records(study: Workspace, question: Question) -> list[QuestionData]:
+    return [QuestionData(study, question, run) for run in study.store.items.runs()]
 
 
-def _settled(records: list[QuestionRecord]) -> dict[int, Truth]:
+def _settled(records: list[QuestionData]) -> dict[int, Truth]:
     return {
         item: truth
         for record in records
@@ -119,7 +119,7 @@ def _settled(records: list[QuestionRecord]) -> dict[int, Truth]:
 
 
 def _ranked(
-    question: Question, records: list[QuestionRecord], settled: dict[int, Truth]
+    question: Question, records: list[QuestionData], settled: dict[int, Truth]
 ) -> list[int]:
     """Earlier judges' mistakes first, then those with a reason; the answers alternate."""
     wrong = {

@@ -8,7 +8,7 @@ from trueup.core.questions import Question
 from trueup.data.store.items import Run
 from trueup.study.state import queues
 from trueup.study.state.labels import deal
-from trueup.study.state.record import read_records
+from trueup.study.state.question_data import read_question_data
 from trueup.study.workspace import Workspace
 
 
@@ -22,7 +22,7 @@ def queue_hand_picked(study: Workspace, run: Run, question: str | None, ids: Seq
                 "If it is in another run, give --run."
             )
     with study.store.db.writing():
-        records = read_records(study, run, study.questions(question))
+        records = read_question_data(study, run, study.questions(question))
         sampled = {item for batch in records[0].items.rounds for item in batch.members}
         asked = {
             r: {task.item for queue in queues.asking(r) for task in queue.tasks} for r in records

@@ -17,10 +17,10 @@ from trueup.data.store.sharing import REMOVED
 from trueup.data.store.verdicts import Version
 from trueup.study.state.judges import JudgeOnRun, judges_on
 from trueup.study.state.known_values import with_known_values
-from trueup.study.state.leakage import is_trial
+from trueup.study.state.leakage.seen import is_trial
 from trueup.study.state.lineage import added_at
 from trueup.study.state.memory import remembered
-from trueup.study.state.record import QuestionRecord, RunRecord
+from trueup.study.state.question_data import QuestionData, RunRecord
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.sampling.judge_sample import draw_judge_sample, sizes_by_stakes
 from trueup.validation.table.columns import Floats
@@ -90,23 +90,23 @@ def judge_sample(study: Workspace, run: Run, size: int) -> JudgeSample:
     return draw_judge_sample(*item_sizes(study, run), size, _salt(study, run))
 
 
-def to_grade(record: QuestionRecord, size: int) -> list[int]:
+def to_grade(record: QuestionData, size: int) -> list[int]:
     """The sample, and the items that have a label or are to get one, wherever they were drawn."""
     drawn = [item for batch in record.items.rounds for item in batch.members]
     return sorted({*_members(record, size), *record.truths, *drawn})
 
 
-def _members(record: QuestionRecord, size: int) -> list[int]:
+def _members(record: QuestionData, size: int) -> list[int]:
     study, run = record.study, record.run
     return list(item_sizes(study, run)[0].index[judge_sample(study, run, size).selected].tolist())
 
 
-def tried(record: QuestionRecord, version: Version | None) -> set[int]:
+def tried(record: QuestionData, version: Version | None) -> set[int]:
     return {row[0] for row in record.verdict_columns(version, "cause")}
 
 
 def progress(
-    record: QuestionRecord, version: Version | None, labelled: Collection[int]
+    record: QuestionData, version: Version | None, labelled: Collection[int]
 ) -> Progress | None:
     """None unless the judge was asked for a sample, and has not graded all of the run."""
     asked = sizes_asked(record.study, record.run, version.fingerprint) if version else []
@@ -122,7 +122,7 @@ def progress(
     return Progress(asked[0], next(finished, None), command)
 
 
-def next_command(records: Sequence[QuestionRecord]) -> str | None:
+def next_command(records: Sequence[QuestionData]) -> str | None:
     """For the first judge with unfinished work. What lies outside a sample is none."""
     for record in (each for whole in records for each in whole.members or [whole]):
         judges = [judge for judge in judges_on(record).values() if judge.model]
@@ -136,7 +136,7 @@ def next_command(records: Sequence[QuestionRecord]) -> str | None:
     return None
 
 
-def sample_size(record: QuestionRecord, name: str) -> int | None:
+def sample_size(record: QuestionData, name: str) -> int | None:
     """For a new version of a judge: the sample of its earlier ones, or else of any other judge."""
     past = {version.fingerprint for version in record.versions if version.name == name}
     asked = [event.detail for event in _events(record.study, record.run)]
@@ -144,7 +144,7 @@ def sample_size(record: QuestionRecord, name: str) -> int | None:
     return max((each["size"] for each in own or asked), default=None)
 
 
-def sample_command(record: QuestionRecord, name: str, size: int) -> str:
+def sample_command(record: QuestionData, name: str, size: int) -> str:
     """It names one of several judges, since an expensive one may have a smaller sample."""
     several = len(record.settings.lineup) > 1 and name in judges_on(record)
     return f"judge{f' --judge {name}' * several} --sample {size}"
@@ -154,7 +154,7 @@ class SamplesInUse:
     """The samples that one analysis rests on, and which judges' verdicts it can therefore use."""
 
     def __init__(
-        self, record: QuestionRecord, judge: JudgeOnRun, labelled: Collection[int], weighted: bool
+        self, record: QuestionData, judge: JudgeOnRun, labelled: Collection[int], weighted: bool
     ) -> None:
         self.record, self.labelled = record, labelled
         self.progress = cache(lambda version: progress(record, version, labelled))

@@ -14,11 +14,11 @@ from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Tally, Version
 from trueup.judges import Grader, Judge
 from trueup.judges.grader import PASSED
-from trueup.report.pages.progress import Graded
+from trueup.results.progress import Graded
 from trueup.study.settings import MAIN
 from trueup.study.state.few_shot import with_examples
-from trueup.study.state.leakage import is_trial, record_trial
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.leakage.seen import is_trial, record_trial
+from trueup.study.state.question_data import QuestionData
 from trueup.study.workspace import Workspace
 
 _PAGE = 5000  # items whose verdicts a panel reads at a time
@@ -81,7 +81,7 @@ def panels(study: Workspace, question: Question) -> dict[str, Panel]:
     return {name: Panel({m: judges[m] for m in members}) for name, members in given.items()}
 
 
-def judges_on(record: QuestionRecord) -> dict[str, JudgeOnRun]:
+def judges_on(record: QuestionData) -> dict[str, JudgeOnRun]:
     """The configured judges, then those whose verdicts came from Python or with the run's files."""
     study, question = record.study, record.question
     known = {version.fingerprint: version for version in record.versions}
@@ -99,7 +99,7 @@ def judges_on(record: QuestionRecord) -> dict[str, JudgeOnRun]:
     return found
 
 
-def _passed(record: QuestionRecord) -> list[Version]:
+def _passed(record: QuestionData) -> list[Version]:
     """The callables that have graded the run. The one that was last passed comes first."""
     passed = [each for each in record.versions if (each.model or "").startswith(PASSED)]
     events = record.study.store.db.events("callable") if passed else []
@@ -108,12 +108,12 @@ def _passed(record: QuestionRecord) -> list[Version]:
     return sorted(tried, key=lambda each: -last.get(each.fingerprint, each.made))
 
 
-def version_on(record: QuestionRecord, version: Version) -> JudgeOnRun:
+def version_on(record: QuestionData, version: Version) -> JudgeOnRun:
     tally = record.tally(version)
     return JudgeOnRun(version.name, version.model, version.fingerprint, version, tally)
 
 
-def find_judge(record: QuestionRecord, name: str | None = None) -> JudgeOnRun:
+def find_judge(record: QuestionData, name: str | None = None) -> JudgeOnRun:
     """The judge of that name, or an earlier version by the start of its fingerprint.
 
     Without a name it is the main judge, unless that has never graded the run and another has.

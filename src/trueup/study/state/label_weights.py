@@ -23,7 +23,7 @@ from trueup.study.state.carried_rounds import OwnRound, SharedRounds, drawn_agai
 from trueup.study.state.judges import find_judge
 from trueup.study.state.labels import declared
 from trueup.study.state.memory import despite_draws
-from trueup.study.state.record import QuestionRecord, RunRecord, dealt, lender
+from trueup.study.state.question_data import QuestionData, RunRecord, dealt, lender
 from trueup.study.state.repeats import INPUT
 from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import Round, apart, joined
@@ -61,7 +61,7 @@ class _Group(NamedTuple):
     members: list[int]
 
 
-def usable_labels(record: QuestionRecord, judge: str, as_of: Run | None = None) -> UsableLabels:
+def usable_labels(record: QuestionData, judge: str, as_of: Run | None = None) -> UsableLabels:
     """The drawn and imported rounds or, without any, a set that was chosen by truth.
 
     `judge` is the fingerprint of the judge whose verdicts the labels will correct.
@@ -110,7 +110,7 @@ def usable_labels(record: QuestionRecord, judge: str, as_of: Run | None = None) 
     return usable(None, sample_columns([record]), {})
 
 
-def sample_columns(records: Sequence[QuestionRecord]) -> pd.DataFrame:
+def sample_columns(records: Sequence[QuestionData]) -> pd.DataFrame:
     """The rounds as `trueup.sample` writes them: only the drawn ones, if the questions' differ."""
     items = records[0].items
     shared = [] if items.members else [with_carried(each) for each in records]
@@ -129,7 +129,7 @@ def sample_columns(records: Sequence[QuestionRecord]) -> pd.DataFrame:
     return _columns(items, first)
 
 
-def columns_for_next_round(records: Sequence[QuestionRecord]) -> pd.DataFrame:
+def columns_for_next_round(records: Sequence[QuestionData]) -> pd.DataFrame:
     """The first question's rounds, less the items that any question still needs a chance at."""
     found = [
         shared.rounds
@@ -152,7 +152,7 @@ def columns_for_next_round(records: Sequence[QuestionRecord]) -> pd.DataFrame:
 
 
 def with_carried(
-    record: QuestionRecord, as_of: Run | None = None, *, upcoming: bool = False
+    record: QuestionData, as_of: Run | None = None, *, upcoming: bool = False
 ) -> SharedRounds | None:
     """The run's rounds with those of its other versions, if any apply."""
     study, question = record.study, record.question
@@ -198,7 +198,7 @@ def _same(a: Rounds, b: Rounds) -> bool:
     return np.array_equal(a.number, b.number) and np.array_equal(a.inclusion, b.inclusion)
 
 
-def _progress(record: QuestionRecord) -> tuple[dict[int, int], set[int]]:
+def _progress(record: QuestionData) -> tuple[dict[int, int], set[int]]:
     """The batch of each drawn item that annotators have reached, and the finished batches.
 
     A label that an item had before it was drawn counts only once annotators reach its place.
@@ -219,7 +219,7 @@ def _progress(record: QuestionRecord) -> tuple[dict[int, int], set[int]]:
     return reached, finished
 
 
-def _groups(record: QuestionRecord, finished: set[int]) -> list[_Group]:
+def _groups(record: QuestionData, finished: set[int]) -> list[_Group]:
     """The question's rounds in order. Imports with no draw between them form one round.
 
     An import does not depend on the draws, so it may go before any round that still lacks labels.
@@ -252,7 +252,7 @@ def _groups(record: QuestionRecord, finished: set[int]) -> list[_Group]:
 
 
 def _number(
-    record: QuestionRecord, groups: Sequence[_Group], *, upcoming: bool = False
+    record: QuestionData, groups: Sequence[_Group], *, upcoming: bool = False
 ) -> tuple[Rounds, list[_Group]]:
     """The rounds that hold an item, and their groups. `upcoming`: a draw will follow them.
 
@@ -324,7 +324,7 @@ def _shares(
     return np.asarray(groups.transform("mean").to_numpy(float) * among)
 
 
-def _is_random(record: QuestionRecord, batches: Sequence[Batch], chosen: Mask, among: Mask) -> bool:
+def _is_random(record: QuestionData, batches: Sequence[Batch], chosen: Mask, among: Mask) -> bool:
     """False for labels that were declared random and clearly are not. A drawn sample omits them."""
     settings, costs = record.study.settings.items, record.settings.costs
     known = [*settings.evidence, *(costs.columns if costs else ())]

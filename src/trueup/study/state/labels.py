@@ -15,7 +15,7 @@ from trueup.data.store.batches import SAMPLED, Batch
 from trueup.data.store.items import Item, Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
-from trueup.report.pages.progress import KeptLabels
+from trueup.results.progress import KeptLabels
 from trueup.study.state.annotators import as_skip, people_set_aside
 from trueup.study.workspace import Workspace
 

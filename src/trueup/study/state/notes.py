@@ -3,10 +3,10 @@
 from trueup.core.records import NO_REASON
 from trueup.data.contents import turns_or_note
 from trueup.data.store.items import Item
-from trueup.report.pages.disagreements import ItemNotes
+from trueup.results.disagreements import ItemNotes
 from trueup.study.state.labels import by_item
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import QuestionTable, cell
-from trueup.study.state.record import QuestionRecord
 
 
 def shown_id(own: QuestionTable, item: Item) -> str:
@@ -15,7 +15,7 @@ def shown_id(own: QuestionTable, item: Item) -> str:
     return str(own.table.frame.index[own.keys.get_loc(item.key)]) if pooled else item.id
 
 
-def withheld_notes(record: QuestionRecord) -> int:
+def withheld_notes(record: QuestionData) -> int:
     """How many test items have a note."""
     noted = {each.item for each in record.labels if each.label.reason not in ("", NO_REASON)}
     return sum(record.items.parts[item] == "test" for item in noted)

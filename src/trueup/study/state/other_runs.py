@@ -15,14 +15,14 @@ from trueup.core.questions import Question
 from trueup.data.contents import content_hash
 from trueup.data.fields import NO_TEXT, field
 from trueup.data.store.items import Record, Run
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import QuestionTable, question_tables
-from trueup.study.state.record import QuestionRecord
 from trueup.study.state.without_text import record_columns
 from trueup.study.workspace import Workspace, runs_in
 
 
 def with_decisions(
-    records: Sequence[QuestionRecord], names: Sequence[str], judge: str | None = None
+    records: Sequence[QuestionData], names: Sequence[str], judge: str | None = None
 ) -> list[QuestionTable]:
     """The questions' tables, with a column for each name: a decision column, or else a run."""
     study, run = records[0].study, records[0].run

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from trueup.data.text import naming
+from trueup.core.errors import naming
 from trueup.study.state.earlier_runs import SAME_ID
 from trueup.study.state.repeats import INPUT, cluster_repeats
 from trueup.validation.engine.model import EARLIER_RUNS
@@ -69,7 +69,7 @@ def _with_rounds(run: str, table: LabelledTable) -> pd.DataFrame:
         return table.frame
     with naming(f"run {run!r}"):
         reading = read(table)  # refuses labels that are declared random, and clearly are not
-    answers = reading.earlier or reading.answers
+    answers = reading.untuned_judge or reading.answers
     strata = answers.strata if sampling == "by-verdict" else None
     rounds = Rounds.none(len(table.frame)).add_imported(answers.truth != EMPTY, strata)
     return SampleColumns(table.frame).with_rounds(rounds)

@@ -19,10 +19,10 @@ from trueup.study.state.judge_samples import SamplesInUse, sampled_before
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
 from trueup.study.state.known_values import with_known_values
 from trueup.study.state.label_weights import UsableLabels, usable_labels
-from trueup.study.state.leakage import Leakage, leakage
+from trueup.study.state.leakage.seen import Leakage, leakage
 from trueup.study.state.lineage import contents
 from trueup.study.state.pools import pooled_table
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.repeats import cluster_repeats
 from trueup.validation.table.carried import Identities
 from trueup.validation.table.sample_columns import SampleColumns
@@ -35,7 +35,7 @@ MOST_OTHER_JUDGES = 5
 
 @dataclass(frozen=True)
 class QuestionTable:
-    record: QuestionRecord
+    record: QuestionData
     judge: JudgeOnRun
     usable: UsableLabels
     leakage: Leakage
@@ -60,7 +60,7 @@ def cell(truth: Truth) -> str:
 
 
 def question_tables(
-    records: Sequence[QuestionRecord],
+    records: Sequence[QuestionData],
     judge: str | None = None,
     columns: Iterable[str] = (),
     *,
@@ -84,13 +84,13 @@ def question_tables(
 
 
 def question_table(
-    record: QuestionRecord, judge: str | None = None, *, weighted: bool = False
+    record: QuestionData, judge: str | None = None, *, weighted: bool = False
 ) -> QuestionTable:
     return question_tables([record], judge, weighted=weighted)[0]
 
 
 def pooled(
-    record: QuestionRecord, judge: JudgeOnRun, parts: Sequence[QuestionTable]
+    record: QuestionData, judge: JudgeOnRun, parts: Sequence[QuestionTable]
 ) -> QuestionTable:
     """A pool's table, from those of its runs."""
     usable = UsableLabels(
@@ -132,7 +132,7 @@ def stacked(parts: Sequence[QuestionTable]) -> LabelledTable:
 
 
 def _table(
-    record: QuestionRecord,
+    record: QuestionData,
     judge: JudgeOnRun,
     wanted: Sequence[str],
     as_of: Run | None = None,
@@ -220,7 +220,7 @@ def _table(
 
 
 def _with_parts(
-    frame: pd.DataFrame, record: QuestionRecord, usable: UsableLabels, leaked: Leakage
+    frame: pd.DataFrame, record: QuestionData, usable: UsableLabels, leaked: Leakage
 ) -> pd.DataFrame:
     assigned = record.items.parts
     parts = {item: SEEN if item in leaked.items else assigned[item] for item in usable.batches}

@@ -20,7 +20,7 @@ from trueup.data.store.items import Run
 from trueup.data.store.labels import Changes, StoredLabel
 from trueup.data.transcripts import turns
 from trueup.labeling import Queue, Task
-from trueup.study.state.record import QuestionRecord, RunRecord, read_records
+from trueup.study.state.question_data import QuestionData, RunRecord, read_question_data
 from trueup.study.state.required_columns import require_shown
 from trueup.study.state.without_text import require_text
 from trueup.study.workspace import Workspace, runs_in
@@ -96,17 +96,17 @@ def sampled_together(study: Workspace) -> list[list[Run]]:
     return sorted(map(sorted, groups))
 
 
-def asking(record: QuestionRecord) -> list[StoredQueue]:
+def asking(record: QuestionData) -> list[StoredQueue]:
     """The run's queues that ask this question, or one that was declared to mean the same."""
     return record.store.batches.queues(record.run, record.wordings)
 
 
-def open_tasks(record: QuestionRecord) -> list[StoredTask]:
+def open_tasks(record: QuestionData) -> list[StoredTask]:
     """The question's tasks that nobody has answered or skipped yet."""
     return [task for task, people in _progress(record) if not people]
 
 
-def _progress(record: QuestionRecord) -> list[tuple[StoredTask, int]]:
+def _progress(record: QuestionData) -> list[tuple[StoredTask, int]]:
     """Each of the question's tasks, and how many people have answered or skipped it.
 
     A round is queued again after a rewording, so its items count whichever task was answered.
@@ -122,7 +122,7 @@ def _progress(record: QuestionRecord) -> list[tuple[StoredTask, int]]:
     ]
 
 
-def unqueued(record: QuestionRecord) -> dict[int, list[int]]:
+def unqueued(record: QuestionData) -> dict[int, list[int]]:
     """By batch, the sampled items that have neither a label nor a task for the question."""
     queued = {queue.batch for queue in asking(record)}
     return {
@@ -134,7 +134,7 @@ def unqueued(record: QuestionRecord) -> dict[int, list[int]]:
     }
 
 
-def count_waiting(records: Iterable[QuestionRecord]) -> int:
+def count_waiting(records: Iterable[QuestionData]) -> int:
     """How many sampled or reviewed items still need a label, whether or not they were pushed."""
     items: set[int] = set()
     for record in records:
@@ -150,7 +150,7 @@ def queue_sample(study: Workspace, run: Run | None, question: str | None) -> Non
         served = [draw for draw in draws if _serves(draw, run)]
         needs: dict[int, dict[Question, list[int]]] = defaultdict(dict)
         for each in {each for draw in served for each in draw}:
-            for record in read_records(study, each, questions):
+            for record in read_question_data(study, each, questions):
                 for key, items in unqueued(record).items():
                     needs[key][record.question] = items
         for draw in served:
@@ -203,7 +203,7 @@ def set_overlap(study: Workspace, run: Run | None, question: str | None, share: 
     served = projects(study, run)
     runs = {each for project in served for each in project}
     for asked in study.questions(question):
-        records = [QuestionRecord(study, asked, each) for each in runs]
+        records = [QuestionData(study, asked, each) for each in runs]
         batches = {q.key: q.batch for record in records for q in asking(record) if q.batch}
         drawn = [project for project in served if any(q.key in batches for q in project.values())]
         drawn.sort(key=lambda project: max(batches[queue.key] for queue in project.values()))
@@ -214,7 +214,7 @@ def set_overlap(study: Workspace, run: Run | None, question: str | None, share: 
             study.store.batches.want_annotators((task.key for task in first), 2)
 
 
-def passed_over(records: Sequence[QuestionRecord]) -> int:
+def passed_over(records: Sequence[QuestionData]) -> int:
     """How many of the rounds' open tasks come before one that is done."""
     undone = {task for record in records for task in open_tasks(record)}
     rounds = {batch.key for record in records for batch in record.items.rounds}
@@ -228,7 +228,7 @@ def outgoing(study: Workspace, run: Run | None, question: str | None) -> list[Qu
     served = projects(study, run)
     needed: set[str] = set()
     for each in sorted({each for project in served for each in project}):
-        records = read_records(study, each, study.questions(question))
+        records = read_question_data(study, each, study.questions(question))
         progress = (each_task for record in records for each_task in _progress(record))
         if own := {task.key for task, people in progress if people < task.annotators}:
             require_shown(study, each)

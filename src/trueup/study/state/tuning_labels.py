@@ -8,13 +8,13 @@ from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE
 from trueup.judges.prompt_search import WeightedLabel, balanced
 from trueup.report.format import count, quoted
+from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import QuestionTable
-from trueup.study.state.record import QuestionRecord
 from trueup.validation.table.costs import read_prices
 from trueup.validation.table.weights import read_design
 
 
-def _settled(record: QuestionRecord, part: str) -> list[int]:
+def _settled(record: QuestionData, part: str) -> list[int]:
     return [
         item
         for item, truth in sorted(record.truths.items())
@@ -22,7 +22,7 @@ def _settled(record: QuestionRecord, part: str) -> list[int]:
     ]
 
 
-def require_both_sides(record: QuestionRecord) -> None:
+def require_both_sides(record: QuestionData) -> None:
     """With one side only, a judge that always gives that answer would look perfect."""
     positive = record.question.positive
     for part in ("train", "dev"):

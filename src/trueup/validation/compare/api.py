@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.costs import Costs
-from trueup.core.errors import InputError
+from trueup.core.errors import InputError, naming
 from trueup.core.scales import not_for_scores
-from trueup.data.text import naming
 from trueup.validation.compare.judges import RankedJudge, Ranking
 from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.ranks import RankedRuns, check_ranking, rank_runs

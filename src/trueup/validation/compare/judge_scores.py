@@ -83,7 +83,7 @@ class JudgeScores:
         outside = 0.0 if self.analysis.apart else float(stakes[design.typical == 0].sum())
         engine = replace(self.engine, expansion=None)  # the weights are for the whole run
         down, up = (engine.known(end, rows, unseen, each=False).high for end in (-low, high))
-        stands = 1 if self.engine.stands is None else self.engine.stands[rows]
+        stands = 1 if self.engine.holdout_weight is None else self.engine.holdout_weight[rows]
         paths = np.array(
             np.broadcast_arrays(-down, up, *(stands * np.array([low, high])).sum(axis=1))
         )

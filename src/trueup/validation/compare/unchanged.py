@@ -120,7 +120,9 @@ def _best_for(run: Analysis, rows: Ints) -> Analysis:
     judged = SampleColumns(reading.frame).judge_sample()
     if judged and np.count_nonzero(judged.selected[rows]) < least:
         evidence = judged.known_outside(reading.frame, reading.evidence)
-        reading = replace(reading, evidence=evidence, earlier=None, trial=True, expansion=None)
+        reading = replace(
+            reading, evidence=evidence, untuned_judge=None, trial=True, expansion=None
+        )
     if reading is run.reading:
         return run
     return Analysis(reading, run.bootstrap.expanded(np.ones(len(reading.frame))))

@@ -141,7 +141,7 @@ def read_labels(
     unscored = max(expansion @ ~scored / len(frame), weights[~scored].sum() / max(weights.sum(), 1))
     weights *= inside
     reached, states = np.flatnonzero(weights), len(problem.level(problem.focus))
-    stands = np.ones(len(frame)) if design.stands is None else design.stands
+    stands = np.ones(len(frame)) if design.holdout_weight is None else design.holdout_weight
     usable = np.where((truth >= 0) & (truth < states), weights * stands, 0)
     basis = Basis(
         items=len(frame),

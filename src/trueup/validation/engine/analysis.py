@@ -73,9 +73,10 @@ class Analysis:
             return self
         if self.apart or (answers := as_score(self.answers)) is None:  # TPR and TNR give no mean
             return None
-        earlier = self.reading.earlier and as_score(self.reading.earlier)
+        earlier = self.reading.untuned_judge and as_score(self.reading.untuned_judge)
         return Analysis(
-            replace(self.reading, answers=answers, earlier=earlier, prices=None), self.bootstrap
+            replace(self.reading, answers=answers, untuned_judge=earlier, prices=None),
+            self.bootstrap,
         )
 
     def tpr(self) -> Draws:
@@ -214,11 +215,15 @@ class Analysis:
     def totals(self) -> Totals:
         """The engine for the rate and costs."""
         reading, held_out = self.reading, self.design.held_out
-        if reading.earlier and (held_out or reading.trial):
-            return self._engine(self.design, reading.earlier)
+        if reading.untuned_judge and (held_out or reading.trial):
+            return self._engine(self.design, reading.untuned_judge)
         if reading.trial or (held_out and (self.scheme == "all" or not held_out.whole)):
             return self._engine(self.design, None)
-        return self.judged if self.judged.stands is None else replace(self.judged, stands=None)
+        return (
+            self.judged
+            if self.judged.holdout_weight is None
+            else replace(self.judged, holdout_weight=None)
+        )
 
     @cached_property
     def judged(self) -> Totals:
@@ -245,7 +250,7 @@ class Analysis:
             self._beliefs[key] = self._with_sampled(design, judge, side)
         (belief, shift), scores = self._beliefs[key], self.answers.scores
         fraction = np.nan_to_num(scores.truth) if scores else None
-        weights = design.stands, fraction, self.reading.expansion, shift
+        weights = design.holdout_weight, fraction, self.reading.expansion, shift
         return Totals(design, self.bootstrap, truth, belief, side, clusters, *weights)
 
     def _with_sampled(self, design: Design, judge: Answers | None, side: Ints) -> _Beliefs:

@@ -46,7 +46,7 @@ class Reading:
     judge: str
     human: str | None
     answers: Answers
-    earlier: Answers | None  # the same, with the verdicts of a judge that saw no label
+    untuned_judge: Answers | None  # the same, with the verdicts of a judge that saw no label
     evidence: list[str]
     prices: ItemCosts | None
     design: Design

@@ -47,7 +47,9 @@ def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask)
     truth = answers.truth[design.rows]
     used = _with_score_or_skip(totals, scores, among)
     rows, settled = design.rows[used], truth[used] >= 0
-    weights = design.weights[used] * (1 if totals.stands is None else totals.stands[rows])
+    weights = design.weights[used] * (
+        1 if totals.holdout_weight is None else totals.holdout_weight[rows]
+    )
     span, count = high - low, len(boot.scale)
     reach = ((low, high), (-span, span), (0.0, span), (-1.0, 1.0))
     if not settled.any():
@@ -113,7 +115,9 @@ def error_difference(
     design, boot, span = totals.design, totals.bootstrap, scores.scale.span
     used = _with_score_or_skip(totals, scores, among)
     rows = design.rows[used]
-    weights = design.weights[used] * (1 if totals.stands is None else totals.stands[rows])
+    weights = design.weights[used] * (
+        1 if totals.holdout_weight is None else totals.holdout_weight[rows]
+    )
     truth, gaps = scores.truth[rows], np.abs(other - scores.verdict)
     if not (settled := ~np.isnan(truth)).any():
         return Draws(nan, np.full((4, len(boot.scale)), nan), -span, span)

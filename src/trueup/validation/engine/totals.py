@@ -62,7 +62,7 @@ class Totals:
     belief: Floats  # answers x items: the model's chances, which add up to 1 for each item
     side: Ints  # for each item, 0 to SIDES − 1
     clusters: Ints | None = None
-    stands: Floats | None = None  # how many items each one counts as, if not 1
+    holdout_weight: Floats | None = None  # how many items each one counts as, if not 1
     # Of a score: how far each item's truth lies from the first answer toward the second.
     fraction: Floats | None = None
     # If the judge graded a random sample: how many items each one stands for, 0 outside it. The sum
@@ -85,7 +85,7 @@ class Totals:
     ) -> tuple[Draws, list[Draws]]:
         """The total, and its part on each side."""
         table = np.asarray(table, float).reshape(len(self.belief), -1)
-        table = table if self.stands is None else table * self.stands
+        table = table if self.holdout_weight is None else table * self.holdout_weight
         if self.expansion is None:
             sums = self._sums(table, rows, grows)
         else:
@@ -136,7 +136,7 @@ class Totals:
         """
         boot = self.bootstrap
         pool = boot.pool if rows is None else boot.pool[rows]
-        for weights in (self.stands, self.expansion):
+        for weights in (self.holdout_weight, self.expansion):
             if weights is not None:
                 own = weights if rows is None else weights[rows]
                 values = own if values is None else own * values
@@ -153,7 +153,11 @@ class Totals:
         The arguments are masks over `design.rows`; `maybe` marks unresolved ones that might hit.
         """
         design, boot = self.design, self.bootstrap
-        weights = design.weights * among * (1 if self.stands is None else self.stands[design.rows])
+        weights = (
+            design.weights
+            * among
+            * (1 if self.holdout_weight is None else self.holdout_weight[design.rows])
+        )
         size, covered = len(self.side), np.count_nonzero(design.typical)
         pool = boot.pool[design.rows]
         terms = np.array([weights * hit, weights * np.logical_or(hit, maybe), weights])
@@ -175,8 +179,8 @@ class Totals:
         used = inside[self.design.rows] & (self.truth[self.design.rows] >= 0)
         at, weights = self.design.rows[used], self.design.weights[used]
         answers = len(self.belief)
-        if self.stands is not None:
-            inside, weights = inside * self.stands, weights * self.stands[at]
+        if self.holdout_weight is not None:
+            inside, weights = inside * self.holdout_weight, weights * self.holdout_weight[at]
         if self.expansion is not None:
             inside = inside * self.expansion
         cells = codes[at] * answers + self.truth[at]

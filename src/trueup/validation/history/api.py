@@ -7,9 +7,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from trueup.core.errors import InputError, suggest
+from trueup.core.errors import InputError, naming, suggest
 from trueup.core.run_names import range_name
-from trueup.data.text import naming
 from trueup.validation.compare.runs import DIRECTIONS
 from trueup.validation.history.results import Entry, History, Window
 from trueup.validation.history.timeline import Timeline, check_window

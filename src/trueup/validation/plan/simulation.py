@@ -32,9 +32,9 @@ class World:
 
     def __init__(self, name: str, analysis: Analysis, assumed: Assumed, rows: Ints) -> None:
         reading, design = analysis.reading, analysis.design
-        self.name, self.answers = name, reading.earlier or reading.answers
+        self.name, self.answers = name, reading.untuned_judge or reading.answers
         self.verdict = self.answers.verdict[rows]
-        if reading.trial and reading.earlier is None:
+        if reading.trial and reading.untuned_judge is None:
             self.verdict = np.full(len(rows), EMPTY)
         costs = reading.prices.costs if reading.prices else None
         self.evidence = reading.evidence

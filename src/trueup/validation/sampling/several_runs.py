@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from trueup.data.text import naming
+from trueup.core.errors import naming
 from trueup.validation.engine.analysis import analyse_tables
 from trueup.validation.sampling.shares import share_budget, shared_clocks
 from trueup.validation.table.columns import EMPTY, column

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from trueup.core.errors import InputError, suggest
+from trueup.core.errors import InputError, naming, suggest
 from trueup.core.records import SAMPLINGS, UNSTATED
-from trueup.data.text import naming
 from trueup.validation.table.columns import EMPTY, Floats, Ints, Mask
 from trueup.validation.table.rounds import Rounds
 from trueup.validation.table.sample_columns import SampleColumns
@@ -32,7 +31,8 @@ class Design:
     # The design to use with a judge that was tuned. Labels shown since their draw weigh 1.
     held_out: "Design | None" = None
     whole: bool = True  # of a held-out design: every batch kept a test label
-    stands: Floats | None = None  # of a held-out design: how many items each unshown one stands for
+    # Of a held-out design: how many items each unshown one counts as.
+    holdout_weight: Floats | None = None
     runs: tuple["PooledRun", ...] = ()  # of a table that pools several
     drawn: Rounds | None = None  # the rounds that the weights come from
 
@@ -125,7 +125,9 @@ def read_design(
         largest=base.largest * stretch.max(),
         shown=shown | seen,
         whole=not spent.any(),
-        stands=_stands(design, drawn if scheme in ("inclusion", "all") else None, shown),
+        holdout_weight=_holdout_weight(
+            design, drawn if scheme in ("inclusion", "all") else None, shown
+        ),
     )
     return replace(design, held_out=held_out)
 
@@ -187,7 +189,7 @@ def _joined(parts: Sequence[PooledRun]) -> Design:
         rounds=sum(design.rounds for design in designs),
         shown=by_item("shown", False),
         whole=all(design.whole for design in designs),
-        stands=by_item("stands", 1.0),
+        holdout_weight=by_item("holdout_weight", 1.0),
         runs=tuple(parts),
     )
 
@@ -198,7 +200,7 @@ def _strata(sampling: str | None, verdict: Ints | None) -> Ints | None:
     return verdict if sampling == "by-verdict" else None
 
 
-def _stands(design: Design, rounds: Rounds | None, shown: Mask) -> Floats | None:
+def _holdout_weight(design: Design, rounds: Rounds | None, shown: Mask) -> Floats | None:
     """One over each item's chance of staying unshown, with a mean of 1 over those that did.
 
     A sample favours some kinds of item, so what is left without its shown part has too few of them.

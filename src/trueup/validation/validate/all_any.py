@@ -172,9 +172,9 @@ def _untuned(reading: Reading) -> Ints:
     if reading.expansion is not None:
         return np.full(len(answers.verdict), _UNKNOWN)
     if reading.trial or reading.design.held_out:
-        if reading.earlier is None:
+        if reading.untuned_judge is None:
             return np.full(len(answers.verdict), _UNKNOWN)
-        answers = reading.earlier
+        answers = reading.untuned_judge
     return _kinds(answers, answers.verdict)
 
 

@@ -6,9 +6,8 @@ from typing import overload
 
 import pandas as pd
 
-from trueup.core.errors import InputError
+from trueup.core.errors import InputError, naming
 from trueup.core.scales import not_for_scores
-from trueup.data.text import naming
 from trueup.validation.engine.analysis import (
     Analysis,
     analyse_readings,

@@ -81,9 +81,9 @@ def reason_figures(
         base.judge: _finer(frame[base.judge], answers.verdict, said, fine),
         str(base.human): _finer(frame[str(base.human)], answers.truth, given, fine),
     }
-    if earlier and base.earlier:
+    if earlier and base.untuned_judge:
         none = np.full(len(frame), len(names) - 1)
-        columns[earlier] = _finer(frame[earlier], base.earlier.verdict, none, fine)
+        columns[earlier] = _finer(frame[earlier], base.untuned_judge.verdict, none, fine)
     frame = frame.assign(**columns)
     if base.design.scheme == "by-verdict":  # the strata are the answers, not the finer ones
         weights = np.where(base.design.typical > 0, base.design.typical, np.nan)

@@ -169,7 +169,9 @@ def _confusion(analysis: Analysis) -> ConfusionMatrix:
         if analysis.shown is not None:
             used &= ~analysis.shown[design.rows]
         rows, weights = design.rows[used], design.weights[used]
-        weights = weights if totals.stands is None else weights * totals.stands[rows]
+        weights = (
+            weights if totals.holdout_weight is None else weights * totals.holdout_weight[rows]
+        )
         sums = np.bincount(codes[rows] * count + answers.truth[rows], weights, items.size)
         items = sums.reshape(items.shape) * (analysis.items / weights.sum() if len(rows) else nan)
         given = labels.sum(axis=1) > 0

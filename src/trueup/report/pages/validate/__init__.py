@@ -11,9 +11,10 @@ from trueup.report.pages.validate.accuracy import agent, judge, recap
 from trueup.report.pages.validate.costs import costs, limits
 from trueup.report.pages.validate.method import method
 from trueup.report.pages.validate.questions import overview
-from trueup.report.pages.validate.rates import Known, rates
+from trueup.report.pages.validate.rates import rates
 from trueup.report.pages.validate.segments import segments, what_if
 from trueup.report.pages.validate.summary import summary
+from trueup.results.report import Known
 from trueup.validation.validate.results import Result, Results
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import isnan
 
 from trueup.core.results import QuestionWording
@@ -15,6 +15,7 @@ from trueup.report.pages.validate.costs import cost, has_cost, raw_cost
 from trueup.report.pages.validate.distribution import distribution
 from trueup.report.pages.validate.summary import error_rate
 from trueup.report.plots import BLUE, GREEN, GREY, ORANGE, RED, Interval, intervals, percent_ticks
+from trueup.results.report import Known
 from trueup.validation.validate.results import Result
 
 _HEIGHT = 2.5  # inches, so that plots side by side are level
@@ -22,18 +23,6 @@ _ROWS = (
     "Judge alone: the verdicts, taken as true. Labels alone: the labelled sample, without the "
     "judge. Corrected: both together; this is the figure to use."
 )
-
-
-@dataclass(frozen=True)
-class Known:
-    """The real figures, where a generated set has them.
-
-    Attributes:
-        cost: over all the items: one amount, or one at each end of a range.
-    """
-
-    rate: float
-    cost: tuple[float, ...] = ()
 
 
 def rates(result: Result, wording: QuestionWording, known: Known | None) -> Iterator[Block]:

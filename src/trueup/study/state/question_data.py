@@ -118,7 +118,7 @@ class RunRecord:
             yield from (last, *self.store.items.get([self.keys[end]]).values())
 
 
-class QuestionRecord:
+class QuestionData:
     """One question's verdicts and labels on a run."""
 
     def __init__(self, study: Workspace, question: Question, run: Run | RunRecord) -> None:
@@ -127,7 +127,7 @@ class QuestionRecord:
         self.question, self.settings = question, study.settings.questions[question.name]
         self._tallies: dict[Version | None, Tally] = {}
         self._verdicts: dict[Version | None, pd.DataFrame] = {}
-        self.members = [QuestionRecord(study, question, each) for each in self.items.members]
+        self.members = [QuestionData(study, question, each) for each in self.items.members]
 
     @cached_property
     def wordings(self) -> set[str]:
@@ -229,9 +229,9 @@ def dealt(study: Workspace) -> dict[int, str]:
 
 
 @remembered
-def lender(study: Workspace, question: Question, run: Run) -> QuestionRecord:
+def lender(study: Workspace, question: Question, run: Run) -> QuestionData:
     """The record of a run that lends its labels, which all its versions share."""
-    return QuestionRecord(study, question, run)
+    return QuestionData(study, question, run)
 
 
 @despite_draws
@@ -239,7 +239,9 @@ def _lent(study: Workspace, question: Question, run: Run) -> list[StoredLabel]:
     return lender(study, question, run).own_labels
 
 
-def read_records(study: Workspace, run: Run, questions: Sequence[Question]) -> list[QuestionRecord]:
+def read_question_data(
+    study: Workspace, run: Run, questions: Sequence[Question]
+) -> list[QuestionData]:
     """A record for each question. They share one read of the run's items."""
     items = RunRecord(study, run)
-    return [QuestionRecord(study, question, items) for question in questions]
+    return [QuestionData(study, question, items) for question in questions]

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from trueup.data.contents import content_hash
 from trueup.data.store.items import Run
 from trueup.data.store.removal import Removal, Selection
-from trueup.study.state.leakage import in_prompt, leakage
-from trueup.study.state.record import QuestionRecord, read_records
-from trueup.study.state.recorded_leakage import LEAKED, PASTED, recorded_as_pasted
+from trueup.study.state.leakage.recorded import LEAKED, PASTED, recorded_as_pasted
+from trueup.study.state.leakage.seen import in_prompt, leakage
+from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.workspace import Workspace
 
 
@@ -16,7 +16,9 @@ def keep_leakage(study: Workspace, runs: Sequence[Run], chosen: Selection) -> No
     removal = Removal(study.store.db)
     losing = set(removal.labelled(chosen).values())
     replaced = {judge for judge, _ in (*chosen.verdicts, *chosen.judged)}
-    for record in (each for run in runs for each in read_records(study, run, study.questions())):
+    for record in (
+        each for run in runs for each in read_question_data(study, run, study.questions())
+    ):
         shown = _shown(record)
         seen = {
             each.item
@@ -36,7 +38,7 @@ def keep_leakage(study: Workspace, runs: Sequence[Run], chosen: Selection) -> No
                 study.store.db.record(PASTED, judge=judge.fingerprint, items=new)
 
 
-def _shown(record: QuestionRecord) -> dict[int, bool]:
+def _shown(record: QuestionData) -> dict[int, bool]:
     """The batches whose labels were shown; true if their test labels were too."""
     batches: dict[int, bool] = {}
     for event in record.store.db.events("shown"):
@@ -46,7 +48,7 @@ def _shown(record: QuestionRecord) -> dict[int, bool]:
 
 
 def _record(
-    record: QuestionRecord, judge: str | None, batches: Mapping[int, bool], items: Collection[int]
+    record: QuestionData, judge: str | None, batches: Mapping[int, bool], items: Collection[int]
 ) -> None:
     store, show = record.store, record.study.settings.items.show
     contents = sorted({content_hash(item.record, show) for item in store.items.get(items).values()})

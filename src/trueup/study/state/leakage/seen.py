@@ -12,9 +12,9 @@ from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
 from trueup.data.transcripts import turns
 from trueup.study.state.labels import labels
+from trueup.study.state.leakage.recorded import leaked_before_removal, recorded_as_pasted
 from trueup.study.state.lineage import lenders
-from trueup.study.state.record import QuestionRecord
-from trueup.study.state.recorded_leakage import leaked_before_removal, recorded_as_pasted
+from trueup.study.state.question_data import QuestionData
 from trueup.study.workspace import Workspace
 
 READ_ONLY = "the study is read-only, and trueup must record which labels it shows"
@@ -31,7 +31,7 @@ class Leakage:
     pasted: tuple[str, ...]  # ids of labelled items whose text is in the prompt
 
 
-def mark_shown(record: QuestionRecord, *, test: bool = False) -> bool:
+def mark_shown(record: QuestionData, *, test: bool = False) -> bool:
     """Record that the user is shown the run's train and dev labels or, with `test`, all of them.
 
     Call it before showing any: the mistakes also reveal the other labels. False means that this
@@ -46,7 +46,7 @@ def mark_shown(record: QuestionRecord, *, test: bool = False) -> bool:
     return True
 
 
-def must_mark_shown(record: QuestionRecord, *, test: bool = False) -> None:
+def must_mark_shown(record: QuestionData, *, test: bool = False) -> None:
     """For a command whose whole purpose is to show labels."""
     if not mark_shown(record, test=test):
         raise InputError(
@@ -54,7 +54,7 @@ def must_mark_shown(record: QuestionRecord, *, test: bool = False) -> None:
         )
 
 
-def shown_batches(record: QuestionRecord, clock: int) -> dict[int, bool]:
+def shown_batches(record: QuestionData, clock: int) -> dict[int, bool]:
     """The batches whose train and dev labels were shown before then; true if test ones too."""
     batches: dict[int, bool] = {}
     for event in record.store.sharing.shown_before(clock):
@@ -64,7 +64,7 @@ def shown_batches(record: QuestionRecord, clock: int) -> dict[int, bool]:
     return batches
 
 
-def leakage(record: QuestionRecord, judge: Version | None) -> Leakage:
+def leakage(record: QuestionData, judge: Version | None) -> Leakage:
     """The run's labels that were shown before `judge` was made, or that are in its prompt."""
     if judge is None:
         return Leakage({}, set(), ())

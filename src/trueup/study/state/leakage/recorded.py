@@ -2,7 +2,7 @@
 
 from trueup.data.contents import content_hash
 from trueup.data.store.verdicts import Version
-from trueup.study.state.record import QuestionRecord
+from trueup.study.state.question_data import QuestionData
 from trueup.study.workspace import Workspace
 
 PASTED, LEAKED = "pasted", "leaked"  # kinds of event
@@ -14,9 +14,7 @@ def recorded_as_pasted(study: Workspace, judge: Version) -> set[int]:
     return {item for each in events if each["judge"] == judge.fingerprint for item in each["items"]}
 
 
-def leaked_before_removal(
-    record: QuestionRecord, judge: Version
-) -> tuple[dict[int, bool], set[int]]:
+def leaked_before_removal(record: QuestionData, judge: Version) -> tuple[dict[int, bool], set[int]]:
     """The batches and the labelled items that the judge's author saw, by what `remove` noted.
 
     A batch is true if its test labels were seen too. An event with no judge is for all later ones.

@@ -1,0 +1,1 @@
+"""What a study's commands return. `report` describes each result as a page."""
