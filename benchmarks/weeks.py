@@ -75,7 +75,7 @@ def pooling(repeats):
 
 def observed(rng, state):
     analysis = analysed(labelled(week(rng, *state), rng), costs=COSTS)
-    accuracy = {"tpr": analysis.tpr().estimate(), "tnr": analysis.tnr().estimate()}
+    accuracy = {"tpr": analysis.draws("tpr").estimate(), "tnr": analysis.draws("tnr").estimate()}
     entry = Entry("", "", ITEMS, "judge", "", ITEMS, True, LABELS, **accuracy)
     return Observed.of(entry, analysis, analysis.costs().per_1000(ITEMS), True, pd.Index([]))
 

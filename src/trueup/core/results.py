@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from trueup.core.scales import Scale
+
 LEVEL = 0.95
+Unit = Literal["share", "score", "money", "number"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,20 @@ class Estimate:
     def times(self, factor: float) -> Estimate:
         low, high = sorted((self.low * factor, self.high * factor))
         return Estimate(self.value * factor, low, high)
+
+
+@dataclass(frozen=True)
+class FigureEstimate(Estimate):
+    """An estimate that says what it is of. A result's `figures` holds those that have no field.
+
+    Attributes:
+        label: its name in a sentence.
+        scale: of a score.
+    """
+
+    label: str
+    unit: Unit
+    scale: Scale | None = None
 
 
 # A figure that has no meaning for a question, such as a score's TPR. It is null in JSON, and

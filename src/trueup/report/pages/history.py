@@ -37,7 +37,7 @@ from trueup.report.pages.alarms import alarms_table, opening
 from trueup.report.pages.validate.costs import SPAN
 from trueup.report.pages.validate.scores import JUDGE_HEADER, judge_cells, mean_heading, mean_name
 from trueup.validation.compare.drift import Shift
-from trueup.validation.engine.scored import JUDGE_FIGURES
+from trueup.validation.engine.score_accuracy import FIGURES as JUDGE_FIGURES
 from trueup.validation.history.results import Entry, History, QuestionHistory
 from trueup.validation.validate.results import UNKNOWN
 

@@ -24,7 +24,7 @@ from trueup.study.state.question_data import read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.compare.paired import FIRST_LABELS, ComparedRun, Contrast
-from trueup.validation.engine.analysis import Analysis, analyse_readings, analyse_table
+from trueup.validation.engine.analysis import Analysis, analyse, analyse_readings, analyse_table
 from trueup.validation.engine.question import read
 from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.gates.repeated_checks import Looks
@@ -227,12 +227,12 @@ class _Checker:
         record = self.records[self.lender][own.question.name]
         table = question_table(record, own.judge.fingerprint, weighted=True)
         found = analyse_table(table.table, draws=DRAWS)
-        if not (found.tpr().supported and found.tnr().supported):
+        if not (found.draws("tpr").supported and found.draws("tnr").supported):
             raise InputError(
                 f"The run {self.lender.name!r} has no TPR and TNR of this judge to lend. Name a "
                 "run that the judge has graded, and that has labels of both kinds."
             )
-        return Borrowed(found.answers.positives, found.tpr(), found.tnr())
+        return Borrowed(found.answers.positives, found.draws("tpr"), found.draws("tnr"))
 
     def next(self, gates: Sequence[Gate]) -> list[str]:
         """What to do about the gates that labels would settle."""
@@ -279,7 +279,7 @@ class _Checker:
         base, own = analyse_runs(runs, self.judge, draws=DRAWS)
         if self.lender:
             analyses = [
-                Analysis(self.analyses[name].reading, each.bootstrap)
+                analyse(self.analyses[name].reading, each.bootstrap)
                 if name in self.analyses
                 else each
                 for name, each in zip(names, own.analyses, strict=True)

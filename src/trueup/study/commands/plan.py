@@ -97,7 +97,7 @@ def _assumed(own: QuestionTable, given: Assumed, seed: int) -> Assumed:
         record = QuestionData(study, own.question, run)
         if run not in runs_in(own.record.run) and record.tally(version).judged:
             analysis = analyse_table(question_table(record, version.fingerprint).table, seed=seed)
-            tpr, tnr = analysis.tpr(), analysis.tnr()
+            tpr, tnr = analysis.draws("tpr"), analysis.draws("tnr")
             if tpr.supported and tnr.supported:
                 source = f", as on the run {run.name!r}"
                 rate = analysis.rate().value

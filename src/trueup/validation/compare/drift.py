@@ -49,7 +49,7 @@ class Behaviour:
     def of(cls, run: str, analysis: Analysis, whole: bool) -> "Behaviour":
         answers, mix = analysis.answers, {}
         names = ("bias", "mean_error") if answers.scale else ("tpr", "tnr")
-        figures = {name: analysis.overall.accuracy[name] for name in names}
+        figures = {name: analysis.draws(name) for name in names}
         verdicts = ["unjudged", *(() if answers.scale else answers.names)]
         for code, name in enumerate(verdicts, -1) if whole else ():
             rows = analysis.within(np.flatnonzero(answers.verdict == code))

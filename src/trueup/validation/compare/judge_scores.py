@@ -22,7 +22,7 @@ class JudgeScores:
     def __init__(self, analysis: Analysis, judges: Sequence[Answers], sparse: bool) -> None:
         """`judges` are the judge and any baseline. `sparse`: one graded only labelled items."""
         self.analysis, self.judges = analysis, judges
-        self.sparse = sparse or analysis.apart
+        self.sparse = sparse or analysis.known_accuracy
         self.engine, answers = analysis.judged, analysis.answers
         self.inside: Mask = np.all([judge.side < 2 for judge in judges], axis=0)
         if analysis.shown is not None:
@@ -80,7 +80,7 @@ class JudgeScores:
         low, high = (weights * np.where(settled, actual, end) for end in (own.min(0), own.max(0)))
         weight = design.typical + self.engine.companions
         unseen = float(weight @ stakes**2 / max(stakes.sum(), 1e-300))
-        outside = 0.0 if self.analysis.apart else float(stakes[design.typical == 0].sum())
+        outside = 0.0 if self.analysis.known_accuracy else float(stakes[design.typical == 0].sum())
         engine = replace(self.engine, expansion=None)  # the weights are for the whole run
         down, up = (engine.known(end, rows, unseen, each=False).high for end in (-low, high))
         stands = 1 if self.engine.holdout_weight is None else self.engine.holdout_weight[rows]

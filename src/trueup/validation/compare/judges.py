@@ -132,7 +132,7 @@ def rank(
     owns = [analyse_table(each.table, seed=seed) for each in judges]
     baseline, first = judges[0], owns[0]
     unit = first.prices.costs.unit if first.prices and first.prices.priced else None
-    unit = None if first.apart else unit
+    unit = None if first.known_accuracy else unit
     if matters == "cost" and unit is None:
         raise InputError(
             "to rank judges by cost, give `costs` with a priced cell, and labels that were not "
@@ -198,7 +198,7 @@ def on_common_labels(
 ) -> Analysis:
     """The judge on the labels that no author saw. If one is on trial, all are measured like it."""
     table, spec = unseen(judge.table, frames), judge.table.spec
-    if trial and not (own.reading.trial or own.apart):
+    if trial and not (own.reading.trial or own.known_accuracy):
         table = table.with_spec(trial=True, earlier=spec.earlier or spec.judge)
     elif table is judge.table:
         return own
@@ -212,7 +212,7 @@ def _standing(
     answers, trial, rows = own.answers, own.reading.trial, own.design.rows
     scores = JudgeScores(common, [common.answers], common.reading.trial)
     costs = scores.costs() if unit is not None else None
-    tpr, tnr = common.tpr(), common.tnr()
+    tpr, tnr = common.draws("tpr"), common.draws("tnr")
     loss = costs.high.value if costs and matters == "cost" else -_gain(tpr, tnr, matters).value
     return inf if isnan(loss) else loss, Standing(
         name=judge.name,
@@ -228,8 +228,8 @@ def _standing(
         spend_per_1000=judge.spend_per_1000,
         shown=0 if own.shown is None else int(own.shown[rows[answers.truth[rows] >= 0]].sum()),
         own_labels=fair(own),
-        own_tpr=own.tpr().estimate(),
-        own_tnr=own.tnr().estimate(),
+        own_tpr=own.draws("tpr").estimate(),
+        own_tnr=own.draws("tnr").estimate(),
     )
 
 
@@ -250,7 +250,7 @@ def _saved(analysis: Analysis) -> Draws:
         spread = np.maximum(flagged * (1 - flagged), 1e-300)
         return np.asarray(np.maximum(tpr + tnr - 1, 0) ** 2 * p * (1 - p) / spread)
 
-    return combine(explained, [analysis.tpr(), analysis.tnr()])
+    return combine(explained, [analysis.draws("tpr"), analysis.draws("tnr")])
 
 
 def _further_saved(run: Analysis, own: Floats, baseline: Floats) -> Floats:
@@ -304,7 +304,7 @@ def _versus(
     found = verdict(ends, DIRECTIONS[better])
     if found in (BETTER, WORSE) and not all(_excludes_0(end, tail) for end in ends):
         found = OPEN
-    items = inf if scores.analysis.apart else scores.analysis.items
+    items = inf if scores.analysis.known_accuracy else scores.analysis.items
     sources = [LabelSource(scores.labels, items)]
     counts = [labels_by_source(end, sources) or labels_left(end, sources) for end in ends]
     needed = (max(count[0] for count in counts if count) or None) if all(counts) else None

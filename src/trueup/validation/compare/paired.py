@@ -9,7 +9,7 @@ import numpy as np
 
 from trueup.core.errors import InputError
 from trueup.validation.compare.unchanged import Part, Versions, added
-from trueup.validation.engine.analysis import Analysis, analyse_tables, redrawn
+from trueup.validation.engine.analysis import Analysis, analyse, analyse_tables, redrawn
 from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.engine.draws import CostDraws, Draws
 from trueup.validation.engine.labels_needed import (
@@ -125,7 +125,7 @@ class ComparedRun:
         for analysis, prices in zip(self.analyses, self.prices, strict=True):
             if prices and prices.limits:
                 reading = replace(analysis.reading, prices=prices)
-                found += Analysis(reading, analysis.bootstrap).limits()
+                found += analyse(reading, analysis.bootstrap).limits()
         return tuple(found)
 
 

@@ -13,7 +13,6 @@ from trueup.validation.compare.paired import ComparedRun, Contrast, Corner
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import TAIL, side_of
 from trueup.validation.engine.limits import Limit
-from trueup.validation.validate.means import mean_figures
 from trueup.validation.validate.notes import carried_labels
 
 OPEN, DEPENDS, SAME, NEITHER = "not yet known", "depends on the cost", "same", "neither"
@@ -236,9 +235,13 @@ def own_figures(run: ComparedRun, rated: bool, decisions: bool) -> Side:
         not_sampled=int((least.design.typical == 0).sum()),
     )
     if rated and run.as_score:
-        side = replace(side, **mean_figures(least))  # type: ignore[arg-type]
+        side = replace(
+            side, **least.estimates(("raw_mean", "mean", "bias", "mean_error", "correlation"))
+        )
     if rated and not (decisions or scored):
-        raw, tpr, tnr = (d.estimate() for d in (least.overall.raw_rate, least.tpr(), least.tnr()))
+        raw, tpr, tnr = (
+            d.estimate() for d in (least.draws("raw_rate"), least.draws("tpr"), least.draws("tnr"))
+        )
         side = replace(side, raw_rate=raw, tpr=tpr, tnr=tnr)
     if run.unit is None:
         return side

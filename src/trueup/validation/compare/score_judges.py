@@ -21,7 +21,6 @@ from trueup.validation.compare.judges import (
     unseen,
 )
 from trueup.validation.compare.runs import DIRECTIONS, OPEN, verdict
-from trueup.validation.engine import scored
 from trueup.validation.engine.analysis import Analysis, analyse_table
 from trueup.validation.engine.draws import combine
 from trueup.validation.engine.labels_needed import LabelSource, labels_by_source, labels_left
@@ -119,7 +118,7 @@ def _standing(
     judge: RankedJudge, own: Analysis, shared: Analysis, versus: ScoreVersus | None
 ) -> ScoreStanding:
     answers, trial, rows = own.answers, own.reading.trial, own.design.rows
-    figures = shared.overall.accuracy
+    figures = shared.judge_figures(None)
     return ScoreStanding(
         name=judge.name,
         model=judge.model,
@@ -139,8 +138,9 @@ def _standing(
 
 def _versus(baseline: RankedJudge, rival: RankedJudge, own: Analysis, seed: int) -> ScoreVersus:
     base = analyse_table(unseen(baseline.table, [rival.table.frame]), seed=seed)
-    scores, theirs = scored.scores_of(base.answers), scored.scores_of(own.answers).verdict
-    among = scored.measuring(base, None) & ~np.isnan(theirs)
+    assert base.answers.scores and own.answers.scores
+    scores, theirs = base.answers.scores, own.answers.scores.verdict
+    among = base.measuring(None) & ~np.isnan(theirs)
     sparse = any_on_trial([base, own])
     difference = error_difference(base.judged, scores, theirs, among, sparse)
     labels = int(np.count_nonzero((among & ~np.isnan(scores.truth))[base.judged.design.rows]))

@@ -10,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
-from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.analysis import Analysis, analyse
 from trueup.validation.engine.draws import Draws
 from trueup.validation.table.carried import IDENTITY, twins
-from trueup.validation.table.columns import Answers, Floats, Ints
+from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.sample_columns import SampleColumns
 
 FEWEST = 50  # judged items among the changed ones; fewer are too few for the bootstrap
@@ -68,7 +68,7 @@ class Versions:
         """None unless some item is known to be unchanged."""
         found = [each.reading.frame.get(IDENTITY) for each in (new, old)]
         known = [each.to_numpy() for each in found if each is not None and each.is_unique]
-        if old.apart or new.apart or len(known) < 2:
+        if old.known_accuracy or new.known_accuracy or len(known) < 2:
             return None
         twin = twins(*known)
         return cls(old, new, twin) if (twin >= 0).any() else None
@@ -81,8 +81,10 @@ class Versions:
 
     def rate(self) -> list[Part]:
         old, new = self.old, self.new
-        before, after = _rate(old, old.answers), _rate(new, new.answers)
-        return self._parts(before, _rate(old, new.answers), after)
+        table = new.figures[new.outcome.main].table
+        assert table
+        before, after = table(old, old.answers), table(new, new.answers)
+        return self._parts(before, table(old, new.answers), after)
 
     def mean(self, before: Floats, after: Floats) -> list[Part]:
         """Of costs: answers x items, for the old run and the new."""
@@ -125,18 +127,4 @@ def _best_for(run: Analysis, rows: Ints) -> Analysis:
         )
     if reading is run.reading:
         return run
-    return Analysis(reading, run.bootstrap.expanded(np.ones(len(reading.frame))))
-
-
-def _rate(run: Analysis, answers: Answers) -> Floats:
-    """Answers x items, whose mean is the run's rate. With "not applicable", to first order."""
-    given, applies = answers.positive.astype(float), answers.positive | answers.negative
-    if scale := answers.scale:
-        given = scale.low + scale.span * given
-    values = given
-    if not applies.all() and run.rate().supported:
-        rate, own = run.rate().value, run.answers.positive | run.answers.negative
-        values = rate + (values - rate) * applies * run.items / run.total(own).value
-        if own.all():  # the same numbers, without the rounding that would keep them from cancelling
-            values = np.where(applies, given, rate)
-    return np.broadcast_to(values[:, None], (len(values), run.items))
+    return analyse(reading, run.bootstrap.expanded(np.ones(len(reading.frame))))

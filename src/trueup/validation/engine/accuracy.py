@@ -59,14 +59,14 @@ class Confusion:
 def count_labels(answers: Answers, said: Ints, rows: Ints) -> Ints:
     """`Confusion.labels` for these labelled rows; `said` is each item's side."""
     truth = answers.truth[rows]
-    rows = rows[(truth >= 0) & (answers.positive | answers.negative)[truth] & (said[rows] < 2)]
+    rows = rows[(truth >= 0) & answers.applies[truth] & (said[rows] < 2)]
     cells = 2 * said[rows] + answers.positive[answers.truth[rows]]
     return np.bincount(cells, minlength=4).reshape(2, 2)
 
 
 def weighted_kappa(totals: Totals, answers: Answers, rows: Ints) -> Draws:
     """Cohen's kappa with quadratic weights, over the judged items in `rows`."""
-    applicable = answers.positive | answers.negative
+    applicable = answers.applies
     steps = np.arange(len(applicable), dtype=float)
     apart = (steps[:, None] - steps) ** 2 * applicable[:, None]  # truth x verdict
     weights = None if totals.expansion is None else totals.expansion[rows]

@@ -1,14 +1,17 @@
 """How well a judge's scores match the true ones."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from math import nan
 
 import numpy as np
 
-from trueup.validation.engine.draws import Draws, ratio
+from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.totals import Totals
-from trueup.validation.table.columns import Answers, Floats, Ints, Mask, Scores
+from trueup.validation.table.columns import Answers, Floats, Mask, Scores
 
+FIGURES = ("bias", "mean_error", "correlation")
 _FLAT = 1e-10  # a variance under this is rounding
 
 
@@ -16,24 +19,45 @@ _FLAT = 1e-10  # a variance under this is rounding
 class LabelFigures:
     """Figures from the weighted labels alone, on the scale's own units."""
 
-    raw_mean: Draws
+    raw_fraction: Draws  # the judge's mean, from 0 to 1
     bias: Draws
     mean_error: Draws
     correlation: Draws
 
 
-def bias(totals: Totals, answers: Answers, scores: Scores, rows: Ints) -> Draws:
-    """The judge's score minus the true one, on average over the judged `rows`."""
-    span, applies = scores.scale.span, (answers.positive | answers.negative)[:, None]
-    table = (np.nan_to_num(scores.verdict) - answers.positive[:, None]) * span
-    total = totals.total(table * applies, rows)
-    count = totals.known(None, rows, 0) if applies.all() else totals.total(applies, rows)
-    if not (total.supported and count.value > 0):
-        return Draws(nan, total.paths, -span, span)
-    value = float(np.clip(total.value / count.value, -span, span))
-    # Centred first, so that an unseen error moves the top and the bottom together.
-    drift = ratio(totals.total((table - value) * applies, rows), count, -np.inf, np.inf)
-    return Draws(value, np.clip(value + drift.paths, -span, span), -span, span)
+@dataclass(frozen=True)
+class Errors(Mapping[str, Draws]):
+    """FIGURES over the judged items `among`, each worked out when first asked for."""
+
+    totals: Totals
+    answers: Answers
+    scores: Scores
+    among: Mask
+    assisted: bool  # every item's verdict is known, so the bias is a total like any other
+
+    def __getitem__(self, name: str) -> Draws:
+        if name not in FIGURES:
+            raise KeyError(name)
+        return self._bias if name == "bias" and self.assisted else getattr(self._by_labels, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(FIGURES)
+
+    def __len__(self) -> int:
+        return len(FIGURES)
+
+    @cached_property
+    def _by_labels(self) -> LabelFigures:
+        return label_figures(self.totals, self.answers, self.scores, self.among)
+
+    @cached_property
+    def _bias(self) -> Draws:
+        """The judge's score minus the true one, on average."""
+        totals, rows = self.totals, np.flatnonzero(self.among)
+        span, applies = self.scores.scale.span, self.answers.applies[:, None]
+        table = (np.nan_to_num(self.scores.verdict) - self.answers.positive[:, None]) * span
+        count = totals.known(None, rows, 0) if applies.all() else totals.total(applies, rows)
+        return totals.ratio(table, applies, count, (-span, span), rows)
 
 
 def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask) -> LabelFigures:
@@ -43,15 +67,13 @@ def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask)
     moments. A skip, and in half the draws one label not yet seen, takes the score that moves the
     figure furthest toward each bound: either end of the scale, or the judge's own.
     """
-    design, boot, (low, high) = totals.design, totals.bootstrap, scores.scale
+    design, boot = totals.design, totals.bootstrap
     truth = answers.truth[design.rows]
     used = _with_score_or_skip(totals, scores, among)
     rows, settled = design.rows[used], truth[used] >= 0
-    weights = design.weights[used] * (
-        1 if totals.holdout_weight is None else totals.holdout_weight[rows]
-    )
-    span, count = high - low, len(boot.scale)
-    reach = ((low, high), (-span, span), (0.0, span), (-1.0, 1.0))
+    weights = totals.label_weights[used]
+    span, count = scores.scale.span, len(boot.scale)
+    reach = ((0.0, 1.0), (-span, span), (0.0, span), (-1.0, 1.0))
     if not settled.any():
         return LabelFigures(*(Draws(nan, np.full((4, count), nan), *ends) for ends in reach))
     said, given, pool = scores.verdict[rows], scores.truth[rows], boot.pool[rows]
@@ -66,7 +88,7 @@ def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask)
         a, b, aa, bb, ab, error = sums[1:] / sums[0]
         spreads = np.array([aa - a * a, bb - b * b])
         spread = np.sqrt(np.where(spreads > _FLAT, spreads, nan).prod(axis=0))
-        raw, gap = low + span * (a + centre[0]), span * (a - b + centre[0] - centre[1])
+        raw, gap = a + centre[0], span * (a - b + centre[0] - centre[1])
         return np.array([raw, gap, span * error, (ab - a * b) / spread])
 
     def drawn(given: Floats, own: Mask) -> Floats:
@@ -89,7 +111,7 @@ def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask)
     unseen = [weight * moments(hidden, each) for each in worst(hidden)]
     # Items that no label covers may hold anything too.
     if len(outside := scores.verdict[uncovered := among & (design.typical == 0)]):
-        ends = [moments(outside, x) @ _stands(totals)[uncovered, None] for x in worst(outside)]
+        ends = [moments(outside, x) @ _expansion(totals)[uncovered, None] for x in worst(outside)]
         skips = skips + np.array(ends)
     whole = (weights[settled] * moments(said[settled], given[settled])).sum(axis=1, keepdims=True)
     found = np.array([figures(seen + skip + one) for skip in skips for one in unseen])
@@ -115,9 +137,7 @@ def error_difference(
     design, boot, span = totals.design, totals.bootstrap, scores.scale.span
     used = _with_score_or_skip(totals, scores, among)
     rows = design.rows[used]
-    weights = design.weights[used] * (
-        1 if totals.holdout_weight is None else totals.holdout_weight[rows]
-    )
+    weights = totals.label_weights[used]
     truth, gaps = scores.truth[rows], np.abs(other - scores.verdict)
     if not (settled := ~np.isnan(truth)).any():
         return Draws(nan, np.full((4, len(boot.scale)), nan), -span, span)
@@ -125,8 +145,8 @@ def error_difference(
     terms = weights * np.array([worse, gaps[rows] * ~settled, np.ones(len(rows))])
     sums = np.array([np.bincount(boot.pool[rows], term, boot.labelled) for term in terms], float)
     outside = among & (design.typical == 0)
-    stands = _stands(totals)[outside]
-    fixed = np.array([[0], [gaps[outside] @ stands], [stands.sum()]])
+    weight = _expansion(totals)[outside]
+    fixed = np.array([[0], [gaps[outside] @ weight], [weight.sum()]])
     unseen = _unseen_weight(totals, among)
     gap = 1.0 if sparse else gaps[among] @ gaps[among] / max(gaps[among].sum(), 1e-300)
     drawn, whole = boot.draw(sums) + fixed, sums.sum(axis=1, keepdims=True) + fixed
@@ -145,7 +165,7 @@ def _with_score_or_skip(totals: Totals, scores: Scores, among: Mask) -> Mask:
     return np.asarray(among[rows] & ((totals.truth[rows] < 0) | ~np.isnan(scores.truth[rows])))
 
 
-def _stands(totals: Totals) -> Floats:
+def _expansion(totals: Totals) -> Floats:
     """How many items each judged one stands for."""
     return np.ones(len(totals.side)) if totals.expansion is None else totals.expansion
 

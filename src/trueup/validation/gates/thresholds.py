@@ -140,12 +140,12 @@ def on_limits(question: str, run: ComparedRun, looks: Looks) -> Iterator[Gate]:
 
 def _accuracy(analysis: Analysis, figure: str) -> Draws:
     """TPR or TNR, with each unjudged item wrong in the lower bound and right in the upper."""
-    found, answers = analysis.overall.accuracy[figure], analysis.answers
+    found, answers = analysis.draws(figure), analysis.answers
     rows = np.flatnonzero(answers.verdict < 0)
     if analysis.reading.trial or not len(rows):
         return found
     kind = answers.positive if figure == "tpr" else answers.negative
-    if analysis.apart:  # such labels do not tell which kind the unjudged items are
+    if analysis.known_accuracy:  # such labels do not tell which kind the unjudged items are
         whole = analysis.total(kind)
         unjudged = combine(lambda total: len(rows) / total, [], [whole])
     else:

@@ -42,7 +42,7 @@ class Observed:
     def of(
         cls, entry: Entry, analysis: Analysis, cost: CostDraws | None, whole: bool, ids: pd.Index
     ) -> "Observed":
-        raw, figures = analysis.overall.raw_rate, {(RATE, 0): analysis.rate()}
+        raw, figures = analysis.draws(analysis.outcome.raw), {(RATE, 0): analysis.rate()}
         if cost and analysis.prices:
             figures |= {(COST, end): (cost.low, cost.high)[end] for end in analysis.prices.ends}
         labels = analysis.labels

@@ -17,7 +17,6 @@ from trueup.validation.engine.draws import CostDraws
 from trueup.validation.history.alarms import Observed, alarms
 from trueup.validation.history.results import Entry, QuestionHistory, Window
 from trueup.validation.table.spec import LabelledTable
-from trueup.validation.validate.means import mean_figures
 from trueup.validation.validate.notes import carried_labels
 
 _Row = TypeVar("_Row", Entry, Window)
@@ -79,16 +78,20 @@ class Timeline:
 
 def _measured(row: _Row, analysis: Analysis) -> tuple[_Row, CostDraws | None]:
     """The row with its figures, and the cost per 1,000 items if the labels support one."""
-    row = replace(row, labels=analysis.labels, **mean_figures(analysis))  # type: ignore[arg-type]
+    row = replace(
+        row,
+        labels=analysis.labels,
+        **analysis.estimates(("raw_mean", "mean", "bias", "mean_error", "correlation")),
+    )
     row = replace(row, carried=carried_labels(analysis)[0])
     if analysis.answers.scale:
         return replace(row, raw_rate=ABSENT, rate=ABSENT, tpr=ABSENT, tnr=ABSENT), None
     row = replace(
         row,
-        raw_rate=analysis.overall.raw_rate.estimate(),
+        raw_rate=analysis.draws(analysis.outcome.raw).estimate(),
         rate=analysis.rate().estimate(),
-        tpr=analysis.tpr().estimate(),
-        tnr=analysis.tnr().estimate(),
+        tpr=analysis.draws("tpr").estimate(),
+        tnr=analysis.draws("tnr").estimate(),
     )
     try:
         cost = analysis.costs()

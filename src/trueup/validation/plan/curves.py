@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
-from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.analysis import Analysis, analyse
 from trueup.validation.engine.bootstrap import bootstraps
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import noise, skip_room
@@ -44,7 +44,7 @@ def figures(
         yield (name, "mean" if analysis.answers.scores else "rate"), rates[name]
         if analysis.prices and analysis.prices.priced:
             # Labels chosen by truth cannot price single items.
-            cost = rates[name].unsupported() if analysis.apart else analysis.cost(1)
+            cost = rates[name].unsupported() if analysis.known_accuracy else analysis.cost(1)
             costs.setdefault(analysis.prices.costs.unit, {})[name] = cost * (1 / analysis.items)
     for own in costs.values():
         first, *rest = own.values()
@@ -159,7 +159,7 @@ def simulate(
         units = np.arange(size) if clusters is None else clusters
         weights = bootstraps([units] * len(worlds), [design.rows] * len(worlds), turn, DRAWS)
         analyses = {
-            world.name: Analysis(world.reading(drawn[world.name], design, clusters), own)
+            world.name: analyse(world.reading(drawn[world.name], design, clusters), own)
             for world, own in zip(worlds, weights, strict=True)
         }
         for key, draws in figures(analyses, {w.name: w.rate(analyses[w.name]) for w in worlds}):

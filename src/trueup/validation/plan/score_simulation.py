@@ -8,7 +8,6 @@ from trueup.core.errors import InputError
 from trueup.core.scales import not_for_scores
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws
-from trueup.validation.engine.scored import scores_of, true_mean
 from trueup.validation.plan.simulation import Assumed, World
 from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Ints, Scores
 from trueup.validation.table.scores import SCORED
@@ -23,7 +22,8 @@ class ScoreWorld(World):
 
     def __init__(self, name: str, analysis: Analysis, assumed: Assumed, rows: Ints) -> None:
         super().__init__(name, analysis, assumed, rows)
-        scores, design = scores_of(self.answers), analysis.design
+        assert self.answers.scores
+        scores, design = self.answers.scores, analysis.design
         judged = self.verdict != EMPTY
         self.scale, self.said = scores.scale, np.where(judged, scores.verdict[rows], np.nan)
         usual, spread = (
@@ -59,7 +59,7 @@ class ScoreWorld(World):
         )
 
     def rate(self, analysis: Analysis) -> Draws:
-        return true_mean(analysis, None)
+        return analysis.rate()
 
 
 def check_scores(analyses: list[Analysis], assumed: list[Assumed], margin: float | None) -> None:

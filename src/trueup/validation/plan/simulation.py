@@ -47,11 +47,17 @@ class World:
         self.frame = frame.iloc[rows]
         self.prices = read_prices(self.frame, costs, self.answers) if costs else None
 
-        if analysis.apart and analysis.tpr().supported and analysis.tnr().supported:
-            assumed = Assumed(analysis.tpr().value, analysis.tnr().value, assumed.skips)
+        if (
+            analysis.known_accuracy
+            and analysis.draws("tpr").supported
+            and analysis.draws("tnr").supported
+        ):
+            assumed = Assumed(
+                analysis.draws("tpr").value, analysis.draws("tnr").value, assumed.skips
+            )
         self.chances = _assume(self.answers, self.verdict, assumed)
         self.skips = assumed.skips
-        if analysis.labels and not analysis.apart:
+        if analysis.labels and not analysis.known_accuracy:
             learnt = np.clip(analysis.totals.belief[:, rows], 0, 1)
             self.chances += (learnt - self.chances) * analysis.labels / (analysis.labels + PRIOR)
             unresolved = analysis.answers.truth[design.rows] < 0

@@ -114,7 +114,9 @@ def guess_figures(
 def _guess(analysis: Analysis, given: Assumed) -> tuple[float, float, float, str]:
     """The rate, TPR and TNR, and where they are from."""
     if analysis.labels >= FEW and not analysis.answers.scores:
-        rate, tpr, tnr = (each.value for each in (analysis.rate(), analysis.tpr(), analysis.tnr()))
+        rate, tpr, tnr = (
+            each.value for each in (analysis.rate(), analysis.draws("tpr"), analysis.draws("tnr"))
+        )
         given = replace(given, rate=rate)
         if not isnan(tpr + tnr):
             given = replace(given, tpr=tpr, tnr=tnr, source=", as on the labels")

@@ -208,7 +208,7 @@ def by_length(analysis: Analysis, sizes: Floats, pair: tuple[int, int] | None) -
     bands, errors = [], []
     for number in range(len(edges) + 1):
         rows = np.flatnonzero(band == number)
-        right = analysis.figures(rows).accuracy["accuracy"]
+        right = analysis.draws("accuracy", rows)
         errors.append(combine(lambda share: 1 - share, [], [right]))
         ends = float(total[rows].min()), float(total[rows].max())
         labels = int(np.sum(band[labelled] == number))
@@ -218,7 +218,7 @@ def by_length(analysis: Analysis, sizes: Floats, pair: tuple[int, int] | None) -
 
 
 def _longer(analysis: Analysis, sizes: Floats, pair: tuple[int, int]) -> Estimate | None:
-    if analysis.apart or analysis.reading.trial:
+    if analysis.known_accuracy or analysis.reading.trial:
         return None  # the labels or the verdicts are not a sample of the run's items
     verdict, side = analysis.answers.verdict, np.zeros(len(analysis.answers.names))
     side[list(pair)] = 0.5, -0.5

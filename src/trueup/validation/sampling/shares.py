@@ -94,7 +94,10 @@ def _figures(runs: Sequence[Sequence[Analysis]], aim: str) -> Iterator[list[Draw
             priced.setdefault(first.prices.costs.unit, []).append(place)
     for places in priced.values():
         for end in (0, 1):
-            costs = ([run[place].cost_per_1000(end) for place in places] for run in runs)
+            costs = (
+                [run[place].cost(end) * (1000 / max(run[place].items, 1)) for place in places]
+                for run in runs
+            )
             yield [sum(others, one) for one, *others in costs]
 
 

@@ -218,6 +218,11 @@ class Answers:
         return np.where(self.positive, False, [name != NOT_APPLICABLE for name in self.places])
 
     @property
+    def applies(self) -> Mask:
+        """For each answer: it is positive or negative."""
+        return self.positive | self.negative
+
+    @property
     def positives(self) -> tuple[str, ...]:
         return tuple(compress(self.names, self.positive))
 

@@ -41,7 +41,7 @@ def cell_cost(analysis: Analysis, prices: ItemCosts, placed: Placed, whole: Cost
 
 def agent_figures(analysis: Analysis) -> tuple[Agent | None, Accuracy | None]:
     prices, answers = analysis.prices, analysis.answers
-    if prices is None or prices.decision is None or analysis.apart:
+    if prices is None or prices.decision is None or analysis.known_accuracy:
         return None, None
     decision, name = prices.decision, str(prices.costs.decision)
     # Decisions that are answers come first and in the same order, so that a diagonal shows.
@@ -93,7 +93,7 @@ def what_if(
     """The figures at other prevalences, with everything within each true answer held fixed."""
     if not mixes:
         return ()
-    answers, judge = analysis.answers, analysis.overall.accuracy
+    answers, judge = analysis.answers, analysis.judge_figures(None)
     kinds = answers.positive, answers.negative
     means = [[_mean(analysis, table, kind) for kind in kinds] for table in tables]
 
@@ -120,6 +120,6 @@ def what_if(
 def _mean(analysis: Analysis, table: Floats, kind: Mask) -> Draws:
     """The mean cost of an item whose true answer is of this kind."""
     least, most = float(table[kind].min()), float(table[kind].max())
-    if least == most or analysis.apart:
+    if least == most or analysis.known_accuracy:
         return Draws(most, np.full_like(analysis.rate().paths, most), least, most)
     return analysis.totals.mean(table, kind)

@@ -70,7 +70,7 @@ def notes(analysis: Analysis) -> Iterator[str]:
             f"No label counts in {', '.join(bare)}, and a judge's accuracy on other runs may not "
             "hold there. Label a sample there, or pool only the runs that have labels."
         )
-    if analysis.apart:
+    if analysis.known_accuracy:
         if not analysis.items:
             yield "Every row is in the label set, so there is no rate. Add the run's own items."
         elif not analysis.rate().supported:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from trueup.core.results import Estimate, Rendered
+from trueup.core.results import Estimate, FigureEstimate, Rendered
 from trueup.core.scales import Scale
 from trueup.validation.engine.draws import CostDraws, Draws
 from trueup.validation.engine.limits import Limit
@@ -136,6 +136,7 @@ class Segment:
     bias: Estimate | None = None
     mean_error: Estimate | None = None
     correlation: Estimate | None = None
+    figures: dict[str, FigureEstimate] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -222,6 +223,7 @@ class Result(Rendered):
         what_if: with `prevalence`, the precision and cost at another mix of cases.
         per_cluster: the share of clusters in which all, or any, items are positive; None unless
             clusters were sampled whole.
+        figures: by name, the corrected figures that have no field of their own.
         notes: what qualifies the figures.
         draws: the bootstrap draws of raw_rate, rate, the judge's figures and, as totals, cost_low
             and cost_high.
@@ -270,6 +272,7 @@ class Result(Rendered):
     segments: tuple[Segment, ...] = ()
     what_if: tuple[WhatIf, ...] = ()
     per_cluster: AllAny | None = None
+    figures: dict[str, FigureEstimate] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     draws: dict[str, Draws] = field(default_factory=dict, repr=False, compare=False)
 

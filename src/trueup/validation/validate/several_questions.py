@@ -61,7 +61,7 @@ def gather(results: dict[str, Result], analyses: dict[str, Analysis]) -> Results
 
 def _overlap(one: Analysis, other: Analysis) -> Estimate:
     """From the weighted labels of the question that has fewer, with the other's answers to them."""
-    if one.apart or other.apart:
+    if one.known_accuracy or other.known_accuracy:
         return UNKNOWN
     one, other = sorted((one, other), key=lambda analysis: len(analysis.design.rows))
     rows, index = one.totals.design.rows, other.reading.frame.index

@@ -1,26 +1,25 @@
 """An analysis as the result that users see."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import MISSING, fields, replace
 from math import nan, sqrt
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from trueup.core.errors import InputError
 from trueup.core.results import ABSENT, Estimate
 from trueup.core.scales import not_for_scores
-from trueup.validation.engine import scored
-from trueup.validation.engine.accuracy import FORMULAS, weighted_kappa
+from trueup.validation.engine.accuracy import weighted_kappa
 from trueup.validation.engine.analysis import (
     Analysis,
-    Figures,
 )
-from trueup.validation.engine.draws import CostDraws, share
-from trueup.validation.table.columns import EMPTY, Floats, categories, listed
+from trueup.validation.engine.draws import CostDraws
+from trueup.validation.engine.figures import RATES
+from trueup.validation.table.columns import EMPTY, Floats, Ints, categories, listed
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.validate.agent import agent_figures, cell_cost, matrix, what_if
-from trueup.validation.validate.means import with_means, with_segment_means
 from trueup.validation.validate.notes import carried_labels, method, notes
 from trueup.validation.validate.results import (
     UNKNOWN,
@@ -41,44 +40,40 @@ def summarise(
     for mix in mixes:
         if not (isinstance(mix, Real) and 0 < float(mix) < 1):
             raise InputError(f"prevalence {mix!r} is not between 0 and 1. Write 2% as 0.02.")
-    answers, prices, figures = analysis.answers, analysis.prices, analysis.overall
-    if answers.scores and mixes:
+    answers, prices, outcome = analysis.answers, analysis.prices, analysis.outcome
+    if mixes and "rate" not in analysis.figures:
         raise not_for_scores("`prevalence` (--prevalence)")
     tables = [prices.table(end) for end in prices.ends] if prices else []
     agent, agent_accuracy = agent_figures(analysis)
-    counts, rates = _counts(analysis), _rates(analysis, figures)
     result = Result(
         judge=analysis.reading.judge,
         human=analysis.reading.human,
-        positive=() if answers.scores else answers.positives,
-        answers=() if answers.scores else answers.names,
+        positive=() if outcome.scale else answers.positives,
+        answers=() if outcome.scale else answers.names,
         sampling=analysis.scheme,
         method=method(analysis),
-        counts=counts,
+        counts=_counts(analysis),
         effective_sample_size=_effective_size(analysis),
-        raw_rate=rates["raw_rate"],
-        labels_rate=_labels_rate(analysis),
-        rate=rates["rate"],
-        tpr=rates["tpr"],
-        tnr=rates["tnr"],
-        precision=rates["precision"],
-        f1=rates["f1"],
-        accuracy=rates["accuracy"],
-        kappa=rates["kappa"],
+        labels_rate=ABSENT if outcome.scale else _labels_alone(analysis),
+        labels_mean=_labels_alone(analysis.as_score) if analysis.as_score else None,
         confusion=_confusion(analysis),
         weighted_kappa=_weighted_kappa(analysis),
+        scale=outcome.scale,
+        pairs=_pairs(analysis),
         limits=analysis.limits(),
         agent=agent,
         by=by,
         segments=tuple(_segments(analysis, by, tables)) if by is not None else (),
         what_if=what_if(analysis, [float(mix) for mix in mixes], agent_accuracy, tables),
         notes=tuple(notes(analysis)),
-        draws={"raw_rate": figures.raw_rate, "rate": figures.rate, **figures.accuracy},
+        draws={
+            n: analysis.draws(n) for n, each in analysis.figures.items() if each.unit != "money"
+        },
+        **filled(Result, analysis),
     )
-    result = with_means(result, analysis)
     if prices is None or not tables:
         return result
-    cost = CostDraws.of([analysis.total(table) for table in tables])
+    cost = CostDraws.of([analysis.cost(end) for end in prices.ends])
     raw = CostDraws.of([analysis.raw_total(table) for table in tables])
     return replace(
         with_cost(result, cost, analysis.items),
@@ -120,63 +115,53 @@ def _counts(analysis: Analysis) -> Counts:
     )
 
 
-def _rates(analysis: Analysis, figures: Figures) -> dict[str, Estimate]:
-    if analysis.answers.scores:
-        return dict.fromkeys(["raw_rate", "rate", *FORMULAS], ABSENT)
-    found = {"raw_rate": figures.raw_rate, "rate": figures.rate, **figures.accuracy}
-    return {name: draws.estimate() for name, draws in found.items()}
+def filled(result: type, analysis: Analysis, rows: Ints | None = None) -> dict[str, Any]:
+    """The figures' part of a class of result: its fields that are named after one, and in
+    `figures` the corrected ones that have no field. A required field without a figure is ABSENT."""
+    own = {field.name: field for field in fields(result)}
+    absent = {f.name: ABSENT for f in RATES if f.name in own and own[f.name].default is MISSING}
+    further = {
+        name: figure.described(figure.estimate(analysis, rows), analysis)
+        for name, figure in analysis.figures.items()
+        if name not in own and figure.of != "judge"
+    }
+    return absent | analysis.estimates(own, rows) | {"figures": further}
 
 
 def _effective_size(analysis: Analysis) -> float:
     """The number of random labels whose Wilson interval would be this narrow."""
-    rate, scale = analysis.rate().estimate(), analysis.answers.scale
+    rate, outcome = analysis.rate().estimate(), analysis.outcome
     if analysis.scheme == "all":
         return analysis.labels
     if np.isnan(rate.value):
         return 0.0
-    z2, spread = 1.959964**2, scored.variance(analysis) if scale else rate.value * (1 - rate.value)
-    width2 = max((rate.high - rate.low) / (scale.span if scale else 1), 1e-12) ** 2
+    z2, spread = 1.959964**2, outcome.variance(analysis)
+    width2 = max((rate.high - rate.low) / outcome.span, 1e-12) ** 2
     return z2 * ((2 * spread + sqrt(4 * spread**2 + width2 * (1 - 4 * spread))) / width2 - 1)
 
 
-def _labels_rate(analysis: Analysis) -> Estimate:
-    if analysis.answers.scores:
-        return ABSENT
-    if analysis.apart:
+def _labels_alone(analysis: Analysis) -> Estimate:
+    if analysis.known_accuracy:
         return UNKNOWN
-    if analysis.scheme == "all":
-        return analysis.rate().estimate()
-    answers, totals = analysis.answers, analysis.totals
-    truth = answers.truth[totals.design.rows]
-    kinds = answers.positive, answers.negative
-    return share(
-        *(totals.alone((truth >= 0) & kind[truth], truth < 0) for kind in kinds)
-    ).estimate()
+    every = analysis.scheme == "all"
+    return (analysis.rate() if every else analysis.outcome.labels_alone(analysis)).estimate()
+
+
+def _pairs(analysis: Analysis) -> tuple[tuple[float, float], ...]:
+    if (scores := analysis.answers.scores) is None:
+        return ()
+    rows = analysis.judged.design.rows
+    rows = rows[analysis.measuring(None)[rows] & ~np.isnan(scores.truth[rows])]
+    both = np.array([scores.verdict[rows], scores.truth[rows]]) * scores.scale.span
+    return tuple(zip(*(both + scores.scale.low).tolist(), strict=True))
 
 
 def _confusion(analysis: Analysis) -> ConfusionMatrix:
-    answers, totals = analysis.answers, analysis.judged
+    answers, count = analysis.answers, len(analysis.answers.names)
     if answers.scores:
         return ConfusionMatrix((), (), (), ())
-    count = len(answers.names)
     codes = np.where(answers.verdict == EMPTY, count, answers.verdict)
-    labels, items = totals.matrix(codes, count + 1, analysis.unshown(None))
-    given = np.bincount(codes, totals.expansion, count + 1) > 0
-    items[~given] = 0
-    if analysis.reading.trial:
-        design = totals.design
-        used = np.asarray(answers.truth[design.rows] >= 0)
-        if analysis.shown is not None:
-            used &= ~analysis.shown[design.rows]
-        rows, weights = design.rows[used], design.weights[used]
-        weights = (
-            weights if totals.holdout_weight is None else weights * totals.holdout_weight[rows]
-        )
-        sums = np.bincount(codes[rows] * count + answers.truth[rows], weights, items.size)
-        items = sums.reshape(items.shape) * (analysis.items / weights.sum() if len(rows) else nan)
-        given = labels.sum(axis=1) > 0
-    elif analysis.apart:
-        items[:] = nan
+    labels, items, given = analysis.verdict_matrix(codes, count + 1)
     names = [*answers.names, "unjudged"]
     keep = np.flatnonzero(np.append(answers.positive | answers.negative, False) | given)
     return matrix([names[row] for row in keep], answers.names, labels[keep], items[keep])
@@ -187,7 +172,7 @@ def _weighted_kappa(analysis: Analysis) -> Estimate | None:
     if not answers.ordered or np.count_nonzero(answers.positive | answers.negative) < 3:
         return None
     rows = analysis.unshown(np.flatnonzero(answers.side < 2))
-    if analysis.apart or analysis.reading.trial or rows is None:
+    if analysis.known_accuracy or analysis.labels_alone or rows is None:
         return Estimate(nan, -1.0, 1.0)
     return weighted_kappa(analysis.judged, answers, rows).estimate()
 
@@ -202,20 +187,12 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
     labels = np.bincount(codes[labelled], minlength=len(names))
     for place in sorted(np.flatnonzero(sizes), key=lambda place: (-sizes[place], names[place])):
         rows = members[place]
-        figures, ours = analysis.figures(rows), analysis.within(rows)
-        items = 0 if ours is None else len(ours)
-        each = CostDraws.of([analysis.mean(table, rows) for table in tables]) if tables else None
-        whole = CostDraws.of([analysis.total(table, rows) for table in tables]) if tables else None
-        rates = _rates(analysis, figures)
-        segment = Segment(
+        ours = analysis.within(rows)
+        cost = CostDraws.of([analysis.total(table, rows) for table in tables]) if tables else None
+        yield Segment(
             name=names[place],
-            items=items,
+            items=0 if ours is None else len(ours),
             labels=int(labels[place]),
-            raw_rate=rates["raw_rate"],
-            rate=rates["rate"],
-            tpr=rates["tpr"],
-            tnr=rates["tnr"],
-            cost=whole.span() if whole else None,
-            cost_per_1000=(each * 1000).span() if each else None,
+            cost=cost.span() if cost else None,
+            **filled(Segment, analysis, rows),
         )
-        yield with_segment_means(segment, analysis, rows)

@@ -1,0 +1,128 @@
+"""The table of figures. Results, segments, comparisons, ranks, history and gates loop over it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from trueup.core.results import Estimate, FigureEstimate, Unit
+from trueup.validation.engine.accuracy import FORMULAS
+from trueup.validation.engine.draws import CostDraws, Draws
+from trueup.validation.table.columns import Answers, Floats, Ints, Mask
+
+if TYPE_CHECKING:
+    from trueup.validation.engine.analysis import Analysis
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str  # a result's field or, if it has no such field, a key of its `figures`
+    of: Literal["truth", "judge", "agent"]
+    unit: Unit
+    draws: Callable[[Analysis, Ints | None], Draws]  # over these rows, or all
+    label: str  # for a sentence, such as "mean score"
+    # Answers x items, whose mean is the figure: with it, unchanged items cancel between versions.
+    # It has a row for each of the given answers, which may be another run's.
+    table: Callable[[Analysis, Answers], Floats] | None = None
+    # The analysis that `table` takes. Answers that are numbers are read again, as a score.
+    basis: Callable[[Analysis], Analysis] = lambda analysis: analysis
+    at_high_prices: Figure | None = None  # where a price is a range; `draws` is at the low prices
+
+    def estimate(self, analysis: Analysis, rows: Ints | None = None) -> Estimate:
+        found = analysis.draws(self.name, rows)
+        if self.at_high_prices is None:
+            return found.estimate()
+        return CostDraws(found, self.at_high_prices.draws(analysis, rows)).span()
+
+    def described(self, estimate: Estimate, analysis: Analysis) -> FigureEstimate:
+        """With what a page needs to show it."""
+        scale = self.basis(analysis).outcome.scale if self.unit == "score" else None
+        return FigureEstimate(
+            estimate.value, estimate.low, estimate.high, self.label, self.unit, scale
+        )
+
+
+def _item_values(run: Analysis, answers: Answers, given: Floats | Mask, whole: Draws) -> Floats:
+    """`Figure.table` for the mean of one value an answer. With "not applicable", to first order."""
+    applies, values = answers.applies, given.astype(float)
+    if not applies.all() and whole.supported:
+        own = run.answers.applies
+        values = whole.value + (values - whole.value) * applies * run.items / run.total(own).value
+        if own.all():  # the same numbers, without the rounding that would keep them from cancelling
+            values = np.where(applies, given, whole.value)
+    return np.broadcast_to(values[:, None], (len(values), run.items))
+
+
+def share_of(name: str, label: str, counted: Callable[[Answers], Mask]) -> Figure:
+    """The share of items whose truth is `counted`, among those that the question applies to."""
+    return Figure(
+        name,
+        "truth",
+        "share",
+        lambda run, rows: run.share(counted(run.answers), rows),
+        label,
+        lambda run, answers: _item_values(run, answers, counted(answers), run.draws(name)),
+    )
+
+
+def _of_judge(name: str, unit: Unit, label: str) -> Figure:
+    return Figure(name, "judge", unit, lambda run, rows: run.judge_figures(rows)[name], label)
+
+
+def _raw_mean(run: Analysis, rows: Ints | None) -> Draws:
+    return run.outcome.on_scale(run.raw_rate(rows))
+
+
+def _mean(run: Analysis, rows: Ints | None) -> Draws:
+    return run.outcome.on_scale(run.share(run.answers.positive, rows))
+
+
+def _scores(run: Analysis, answers: Answers) -> Floats:
+    assert answers.scale
+    ends = answers.scale.low + answers.scale.span * answers.positive
+    return _item_values(run, answers, ends, run.draws("mean"))
+
+
+def _as_score(run: Analysis) -> Analysis:
+    assert run.as_score
+    return run.as_score
+
+
+def _of_scores(figure: Figure) -> Figure:
+    return replace(
+        figure, draws=lambda run, rows: figure.draws(_as_score(run), rows), basis=_as_score
+    )
+
+
+def cost_per_1000(ranged: bool, end: int = 0) -> Figure:
+    def draws(run: Analysis, rows: Ints | None) -> Draws:
+        if rows is None:
+            return run.cost(end) * (1000 / max(run.items, 1))
+        return run.mean(run.cost_table(end), rows) * 1000
+
+    high = cost_per_1000(False, 1) if ranged else None
+    label = "cost per 1,000 items"
+    return Figure("cost_per_1000", "agent", "money", draws, label, at_high_prices=high)
+
+
+_JUDGE_LABELS = {"tpr": "TPR", "tnr": "TNR", "f1": "F1"}
+RATES = (
+    Figure("raw_rate", "judge", "share", lambda run, rows: run.raw_rate(rows), "judge's own rate"),
+    share_of("rate", "rate", lambda answers: answers.positive),
+    *(
+        _of_judge(name, "number" if name == "kappa" else "share", _JUDGE_LABELS.get(name, name))
+        for name in FORMULAS
+    ),
+)
+MEANS = (
+    _of_scores(Figure("raw_mean", "judge", "score", _raw_mean, "judge's own mean")),
+    _of_scores(Figure("mean", "truth", "score", _mean, "mean", _scores)),
+)
+SCORE_ERRORS = (
+    _of_judge("bias", "score", "bias"),
+    _of_judge("mean_error", "score", "mean error"),
+    _of_judge("correlation", "number", "correlation"),
+)

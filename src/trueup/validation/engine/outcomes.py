@@ -1,0 +1,174 @@
+"""The kinds of question, and all that the engine does differently for each.
+
+The engine sees a score as a question with two answers, the ends of its scale, and a truth that lies
+some way between them. The share of the upper end is then the mean, as a fraction of the scale.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import nan
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.core.scales import Scale
+from trueup.validation.engine import figures, model, score_accuracy
+from trueup.validation.engine.draws import Draws, share
+from trueup.validation.engine.figures import Figure
+from trueup.validation.engine.question import Reading
+from trueup.validation.engine.regression import Regression
+from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints, Scores
+from trueup.validation.table.scores import as_score
+
+if TYPE_CHECKING:
+    from trueup.validation.engine.analysis import Analysis
+
+
+class Outcome:
+    """One question's kind, with its verdicts and labels."""
+
+    main: str  # the figure that sums the question up
+    raw: str  # the same by the judge's word alone
+    judge: tuple[str, ...]  # the figures that say most about the judge
+    scale: Scale | None = None
+    span = 1.0  # of the main figure's possible values
+    fraction: Floats | None = None  # as in `Totals`
+
+    def __init__(self, answers: Answers) -> None:
+        self.answers = answers
+
+    @staticmethod
+    def of(answers: Answers) -> Outcome:
+        return Score(answers, answers.scores) if answers.scores else Categorical(answers)
+
+    def figures(self, analysis: Analysis) -> list[Figure]:
+        raise NotImplementedError
+
+    def predict(self, reading: Reading, judge: Answers | None, rows: Ints) -> Floats:
+        """Answers x items: the chance of each true answer, learnt from the labels of `rows`."""
+        raise NotImplementedError
+
+    def raw_rate(self, analysis: Analysis, rows: Ints | None) -> Draws:
+        """The share of positive verdicts, among the judged items."""
+        raise NotImplementedError
+
+    def judge_figures(self, analysis: Analysis, rows: Ints | None) -> Mapping[str, Draws]:
+        """The judge against truth."""
+        raise NotImplementedError
+
+    def labels_alone(self, analysis: Analysis) -> Draws:
+        """The main figure by the weighted labels, without the judge."""
+        raise NotImplementedError
+
+    def variance(self, analysis: Analysis) -> float:
+        """Of one item's truth, on a scale from 0 to 1."""
+        raise NotImplementedError
+
+    def on_scale(self, fraction: Draws) -> Draws:
+        """The share of positives, in the main figure's own unit."""
+        return fraction
+
+
+class Categorical(Outcome):
+    main, raw, judge = "rate", "raw_rate", ("tpr", "tnr")
+
+    def figures(self, analysis: Analysis) -> list[Figure]:
+        found = [*figures.RATES, *(figures.MEANS if analysis.as_score else ())]
+        if (prices := analysis.prices) and prices.priced:
+            found.append(figures.cost_per_1000(len(prices.ends) > 1))
+        return found
+
+    def predict(self, reading: Reading, judge: Answers | None, rows: Ints) -> Floats:
+        answers, count = self.answers, len(self.answers.names)
+        verdicts = judge.verdict if judge else np.full(len(answers.truth), EMPTY)
+        positive = judge.side == 1 if judge else np.zeros(len(verdicts), bool)
+        features = model.encode(reading.frame, reading.evidence, verdicts, positive)
+        # With two answers, one chance gives the other.
+        targets = np.flatnonzero(answers.positive) if count == 2 else np.arange(count)
+        groups = None if reading.clusters is None else reading.clusters[rows]
+        truths = answers.truth[rows, None] == targets
+        belief = model.predict(features, rows, truths, clusters=groups).T
+        if count == 2:
+            return np.concatenate([belief if yes else 1 - belief for yes in answers.positive])
+        return np.ascontiguousarray(belief + (1 - belief.sum(axis=0)) / count)
+
+    def raw_rate(self, analysis: Analysis, rows: Ints | None) -> Draws:
+        return share(*reversed(analysis.verdict_counts(rows)))
+
+    def judge_figures(self, analysis: Analysis, rows: Ints | None) -> Mapping[str, Draws]:
+        return analysis.accuracy(rows)
+
+    def labels_alone(self, analysis: Analysis) -> Draws:
+        totals, answers = analysis.totals, self.answers
+        truth = answers.truth[totals.design.rows]
+        kinds = answers.positive, answers.negative
+        return share(*(totals.alone((truth >= 0) & kind[truth], truth < 0) for kind in kinds))
+
+    def variance(self, analysis: Analysis) -> float:
+        rate = analysis.rate().value
+        return rate * (1 - rate)
+
+
+class Score(Outcome):
+    main, raw, judge = "mean", "raw_mean", score_accuracy.FIGURES
+    scale: Scale
+
+    def __init__(self, answers: Answers, scores: Scores) -> None:
+        self.answers, self.scores, self.scale = answers, scores, scores.scale
+        self.span, self.fraction = scores.scale.span, np.nan_to_num(scores.truth)
+
+    def figures(self, analysis: Analysis) -> list[Figure]:
+        return [*figures.MEANS, *figures.SCORE_ERRORS]
+
+    def predict(self, reading: Reading, judge: Answers | None, rows: Ints) -> Floats:
+        frame, truth = reading.frame, self.scores.truth
+        said = judge.scores.verdict if judge and judge.scores else np.full(len(frame), nan)
+        applies = ~np.isnan(truth[rows])
+        groups = None if reading.clusters is None else reading.clusters[rows]
+        upper = Regression(frame, reading.evidence, said).predict(
+            rows[applies], truth[rows[applies]], None if groups is None else groups[applies]
+        )
+        if self.answers.applies.all():
+            return np.array([1 - upper, upper])
+        judged = np.where(np.isnan(said), EMPTY, 0)
+        features = model.encode(frame, reading.evidence, judged, said > 0.5)
+        chance = model.predict(features, rows, applies, clusters=groups)
+        return np.array([(1 - upper) * chance, upper * chance, 1 - chance])
+
+    def raw_rate(self, analysis: Analysis, rows: Ints | None) -> Draws:
+        totals, scores = analysis.totals, self.scores
+        judged = ~np.isnan(scores.verdict) & analysis.mask(rows)
+        if analysis.labels_alone:
+            return score_accuracy.label_figures(totals, self.answers, scores, judged).raw_fraction
+        said, at = scores.verdict[judged], np.flatnonzero(judged)
+        return share(*(totals.known(x, at) for x in (said, 1 - said)))
+
+    def judge_figures(self, analysis: Analysis, rows: Ints | None) -> Mapping[str, Draws]:
+        among, assisted = analysis.measuring(rows), not analysis.labels_alone
+        return score_accuracy.Errors(analysis.judged, self.answers, self.scores, among, assisted)
+
+    def labels_alone(self, analysis: Analysis) -> Draws:
+        totals, answers = analysis.totals, self.answers
+        belief = np.broadcast_to(totals.belief.mean(axis=1, keepdims=True), totals.belief.shape)
+        alone = replace(totals, belief=belief, shift=None, side=0 * totals.side)
+        mean = share(alone.total(answers.positive), alone.total(answers.negative))
+        return self.on_scale(mean if analysis.rate().supported else mean.unsupported())
+
+    def variance(self, analysis: Analysis) -> float:
+        design = analysis.design
+        used = ~np.isnan(truth := self.scores.truth[design.rows])
+        return float(np.cov(truth[used], aweights=design.weights[used], ddof=0))
+
+    def on_scale(self, fraction: Draws) -> Draws:
+        low, span = self.scale.low, self.span
+        return Draws(low + span * fraction.value, low + span * fraction.paths, *self.scale)
+
+
+def read_as_score(reading: Reading) -> Reading | None:
+    """A question whose answers are numbers, as a score."""
+    if (answers := as_score(reading.answers)) is None:
+        return None
+    untuned = reading.untuned_judge and as_score(reading.untuned_judge)
+    return replace(reading, answers=answers, untuned_judge=untuned, prices=None)
