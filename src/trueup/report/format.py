@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations, takewhile
 from typing import Self
 
-from trueup.core.results import Estimate
+from trueup.core.results import Estimate, FigureEstimate
 from trueup.core.scales import Scale
 from trueup.report.renderers.controls import visible
 
@@ -141,6 +141,23 @@ def score(
     """
     places = max(_places(scale.span * 0.999, 3), 0)
     return number(figure, places, signed=signed, apart=[*apart, *(() if signed else scale)])
+
+
+def formatted(figure: FigureEstimate, *, signed: bool = False) -> Formatted:
+    """Any figure but a cost, by its unit. `signed` is for a difference.
+
+    >>> formatted(FigureEstimate(0.171, 0.138, 0.212, "rate", "share"))
+    '17% (14-21%)'
+    """
+    if figure.scale:
+        return score(figure, figure.scale, signed=signed)
+    if figure.unit == "share":
+        return points(figure) if signed else percent(figure)
+    return number(figure, signed=signed)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def score_span(difference: Estimate, scale: Scale) -> str:

@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 from support.results import case, contacts, priced, validated
 
+import trueup
 from trueup import Estimate
 from trueup.core.results import About, QuestionWording
 from trueup.report.blocks import Lead
 from trueup.report.format import percent
 from trueup.report.pages import describe
+from trueup.report.pages.validate.questions import overview
 from trueup.report.pages.validate.summary import error_rate
 from trueup.report.pages.validate.trust import trust
 
@@ -98,3 +100,32 @@ def test_a_judge_that_was_not_measured_is_not_trusted():
     assert trust(case("no labels")) == ""
     assert "not measured on this run" in trust(case("borrowed"))
     assert trust(case("no positives")).startswith(("It is not yet known", "The judge cannot"))
+
+
+def test_a_headline_does_not_give_one_question_as_the_correction_of_another():
+    about = About(
+        "crm",
+        {"rude": QuestionWording(failing=("yes",)), "long": QuestionWording()},
+        ("w1",),
+        "2027-01-02",
+        9,
+        0,
+    )
+    frame = contacts().assign(rude=lambda f: f["human"], long=lambda f: f["human"])
+    options = {"positive": "yes", "sampling": "random"}
+    both = trueup.validate(frame, judge=["judge", "agent"], human=["rude", "long"], **options)
+    rude, long = (percent(both.questions[name].rate) for name in ("rude", "long"))
+    (text,) = [b.text for b in overview(both.questions, both, about) if isinstance(b, Lead)]
+    assert text == (
+        f'Corrected, the agent is wrong on {rude} of items for rude; long is "yes" for {long}.'
+    )
+
+
+def test_the_first_screen_names_values_that_no_cell_prices():
+    frame = contacts(size=400).assign(tier=["gold", "glod", "basic", "basic"] * 100)
+    costs = {"cell": [{"truth": "yes", "where": {"tier": "gold"}, "cost": 100}]}
+    options = {"judge": "judge", "human": "human", "positive": "yes", "sampling": "random"}
+    shown = " ".join(str(trueup.validate(frame, costs=costs, **options)).split())
+    assert 'the 300 items whose tier is "glod" (100), "basic" (200).' in shown
+    costs["cell"].append({"truth": "yes", "where": {"tier": ["glod", "basic"]}, "cost": 0})
+    assert not trueup.validate(frame, costs=costs, **options).notes

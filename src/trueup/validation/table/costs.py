@@ -29,6 +29,7 @@ from trueup.validation.table.columns import (
 )
 
 CostsLike = Costs | Mapping[str, Any]
+_MOST_NAMED = 8
 _RARE = 0.1  # a value that is at most this common, beside another, may be a typo
 _DIGITS, _SEPARATORS = re.compile(r"\d+"), re.compile(r"[\s_.-]")
 
@@ -65,6 +66,7 @@ class ItemCosts:
     decision: Categories | None
     priced: tuple[Placed, ...]
     limits: tuple[Placed, ...]
+    unpriced: tuple[str, ...] = ()  # a sentence for each `where` column with values in no cell
 
     @property
     def contested(self) -> bool:
@@ -105,7 +107,34 @@ def read_prices(frame: pd.DataFrame, costs: Costs, answers: Answers) -> ItemCost
                 "Narrow one with `decision`, `truth` or `where`."
             )
     priced = tuple(placed for placed in cells if placed.cell.cost)
-    return ItemCosts(costs, decision, priced, tuple(p for p in cells if not p.cell.cost))
+    unpriced = (_unpriced(name, found, costs) for name, found in conditions.items())
+    limits = tuple(placed for placed in cells if not placed.cell.cost)
+    return ItemCosts(costs, decision, priced, limits, tuple(filter(None, unpriced)))
+
+
+def _unpriced(name: str, found: Categories, costs: Costs) -> str:
+    """A value that no cell names is free, and so would a misspelling be."""
+    named = spellings(value for cell in costs.cell for value in cell.where.get(name, ()))
+    counts = np.bincount(found.codes + 1, minlength=len(found.names) + 1)[1:].tolist()
+    others = [
+        (count, text)
+        for (key, text), count in zip(found.names.items(), counts, strict=True)
+        if count and key not in named and not _opposite(key, named)
+    ]
+    if not others:
+        return ""
+
+    def likeness(other: tuple[int, str]) -> tuple[bool, int]:
+        return not get_close_matches(other[1].casefold(), named, cutoff=0.7), -other[0]
+
+    first = sorted(sorted(others, reverse=True)[:1000], key=likeness)[:_MOST_NAMED]
+    shown = ", ".join(f'"{text}" ({count:,})' for count, text in first)
+    rest = f" and {len(others) - len(first):,} more values" if others[len(first) :] else ""
+    return (
+        f"No cell with `where` prices the {sum(count for count, _ in others):,} items whose "
+        f"{name} is {shown}{rest}. Fix any misspelt value. To say that one is free, give it a cell "
+        "with a cost of 0."
+    )
 
 
 def read_decisions(

@@ -91,5 +91,7 @@ def notes(analysis: Analysis) -> Iterator[str]:
             "Only sampled items were judged, so the judge's figures come from the weighted labels "
             "alone, and the corrected figures do not use its verdicts."
         )
+    if analysis.prices:
+        yield from analysis.prices.unpriced
     if len(others := answers.negatives) > 1:
         yield f"Counted as negative: {', '.join(others)}."

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from trueup.core.results import QuestionWording
-from trueup.report.blocks import Block, Heading, Title, describes, detail, nested
-from trueup.report.format import count, quoted
+from trueup.report.blocks import Block, Heading, Table, Title, describes, detail, nested
+from trueup.report.format import capitalised, count, formatted, quoted
 from trueup.report.pages.about import rate_name
 from trueup.report.pages.validate import all_any, scores
 from trueup.report.pages.validate.accuracy import agent, judge, recap
@@ -23,17 +23,29 @@ def sections(
 ) -> Iterator[Block]:
     """Everything between the summary and the method. The judge's section comes last."""
     if result.scale:
-        yield from scores.sections(result, wording)
+        name = scores.mean_heading(wording)
+        yield from scores.means(result, name)
+        yield from _further(result)
+        if result.pairs:
+            yield scores.scatter(result)
+        yield from segments(result, name, name)
+        yield from scores.judge(result)
         return
     yield from rates(result, wording, known)
     yield from detail(scores.means(result, "Mean answer"))  # the summary has given the mean
+    yield from _further(result)
     yield from all_any.of_question(result)
     for section in (limits, recap, costs, agent):
         yield from section(result)
     yield from segments(result, rate_name(result.positive, wording))
-    yield from scores.segments(result, "Mean answer")
     yield from what_if(result)
     yield from judge(result)
+
+
+def _further(result: Result) -> Iterator[Block]:
+    rows = [[capitalised(each.label), formatted(each)] for each in result.figures.values()]
+    if rows and result.counts.labels:
+        yield Table(["Further figures", "Corrected"], rows)
 
 
 @describes

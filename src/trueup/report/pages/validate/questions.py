@@ -6,7 +6,7 @@ from math import isnan
 
 from trueup.core.results import About
 from trueup.report.blocks import Block, Lead, Mark, Note, Table, Text, detail
-from trueup.report.format import count, listed, percent, quoted, score
+from trueup.report.format import capitalised, count, listed, percent, quoted, score
 from trueup.report.pages.about import rate_name, wording_of
 from trueup.report.pages.validate import all_any, scores
 from trueup.report.pages.validate.costs import (
@@ -53,8 +53,11 @@ def _means(results: Mapping[str, Result], about: About | None) -> Iterator[Block
     yield Table(["Question", "Scale", "Judge says", "Corrected mean"], means, caption=_BRACKETS)
     yield Table(["Judge against truth", "Labels", *scores.JUDGE_HEADER], judges)
     for name, result in results.items():
-        tables = (block for block in scores.segments(result, "Mean") if isinstance(block, Table))
-        yield from (replace(table, title=name, recap=True) for table in tables)
+        # Tables that the user asked for.
+        rate = rate_name(result.positive, wording_of(about, name))
+        for block in (*segments(result, rate, "Mean"), *what_if(result)):
+            if isinstance(block, Table):
+                yield replace(block, title=name, recap=True)
 
 
 def _rates(results: Mapping[str, Result], total: Results, about: About | None) -> Iterator[Block]:
@@ -72,13 +75,6 @@ def _rates(results: Mapping[str, Result], total: Results, about: About | None) -
         for name, r in results.items()
     ]
     yield Table(["Judge against truth", "Labels", "TPR", "TNR", "Precision"], rows, detail=True)
-    for name, result in results.items():  # tables that the user asked for
-        for block in (
-            *segments(result, rate_name(result.positive, wording_of(about, name))),
-            *what_if(result),
-        ):
-            if isinstance(block, Table):
-                yield replace(block, title=name, recap=True)
     yield Table(
         ["Questions", "Both positive"],
         [[listed(overlap.questions), percent(overlap.rate)] for overlap in total.overlaps],
@@ -105,8 +101,12 @@ def _sentence(results: Mapping[str, Result], total: Results, about: About | None
             rates.append(f"{name} is {quoted(result.positive)} for {percent(result.rate)}")
     if not (errors or rates):
         return "The true figures are not known: label a sample first."
-    sentences = [f"The agent is wrong on {listed(errors)}."] * bool(errors)
-    sentences += [f"Corrected, {listed(rates)}."] * bool(rates)
+    # One sentence, or a rate would read as the correction of another question's errors.
+    wrong_on = [f"the agent is wrong on {listed(errors)}"] if errors else []
+    if rates:
+        sentences = [f"Corrected, {'; '.join([*wrong_on, listed(rates)])}."]
+    else:
+        sentences = [f"{capitalised(wrong_on[0])}."]
     priced = [name for name, result in results.items() if result.cost]
     if clause := cost_clause(total):
         over = f"Over {count(len(priced), 'question')}" if priced[1:] else f"On {priced[0]}"

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from math import isnan
 from typing import TYPE_CHECKING
 
 from trueup.core.results import ABSENT, Estimate, QuestionWording
 from trueup.core.scales import Scale
-from trueup.report.blocks import Block, Fold, Heading, Lead, Mark, Note, Plot, Table, Text
-from trueup.report.format import count, number, score
+from trueup.report.blocks import Block, Heading, Lead, Mark, Note, Plot, Table, Text
+from trueup.report.format import capitalised, count, number, score
 from trueup.report.plots import BLUE, GREY, INK, ORANGE, Interval, intervals, plain_ticks
-from trueup.validation.validate.results import Result, Segment
+from trueup.validation.validate.results import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_SEGMENTS = 20  # that are shown; the rest are folded
 _HEIGHT = 2.5
 
 
@@ -27,8 +26,7 @@ def mean_name(wording: QuestionWording) -> str:
 
 
 def mean_heading(wording: QuestionWording) -> str:
-    name = mean_name(wording)
-    return name[0].upper() + name[1:]
+    return capitalised(mean_name(wording))
 
 
 def summary(result: Result, wording: QuestionWording, notes: Iterable[str]) -> Iterator[Block]:
@@ -44,15 +42,6 @@ def summary(result: Result, wording: QuestionWording, notes: Iterable[str]) -> I
         if size >= 1 and result.sampling != "all":
             text += f" The mean is as precise as with {count(size, 'random label')} alone."
         yield Text(text)
-
-
-def sections(result: Result, wording: QuestionWording) -> Iterator[Block]:
-    name = mean_heading(wording)
-    yield from means(result, name)
-    if result.pairs:
-        yield _scatter(result)
-    yield from segments(result, name)
-    yield from _judge(result)
 
 
 def means(result: Result, name: str) -> Iterator[Block]:
@@ -97,40 +86,6 @@ def judge_sentence(result: Result) -> str:
     return f"{leans}. On one item it is off by {score(error, scale)} on average{follows}."
 
 
-def segments(result: Result, name: str) -> Iterator[Block]:
-    if not (result.segments and result.mean):
-        return
-    scale, by = range_of(result), result.by or ""
-    first, rest = result.segments[:MOST_SEGMENTS], result.segments[MOST_SEGMENTS:]
-
-    def table(found: Sequence[Segment]) -> Table:
-        rows = [
-            [
-                s.name,
-                f"{s.items:,}",
-                f"{s.labels:,}",
-                score(s.raw_mean.value, scale),
-                score(s.mean, scale),
-            ]
-            for s in found
-            if s.raw_mean and s.mean
-        ]
-        return Table([by, "Items", "Labels", "Judge's mean", "Corrected mean"], rows)
-
-    yield Heading(f"{name}, by {by}", detail=True)
-    if rows := [Interval(s.name, s.mean) for s in first if s.mean and not isnan(s.mean.value)]:
-        caption, rules = "The dashed line is the figure for all items.", [(result.mean.value, "")]
-        yield intervals(f"{name}, corrected", rows, plain_ticks, rules=rules, caption=caption)
-    more = f"The {len(first)} largest of {len(result.segments):,} segments." if rest else ""
-    yield replace(table(first), caption=more)
-    if rest:
-        yield Fold(count(len(rest), "more segment"), [table(rest)], detail=True)
-    if result.scale:
-        cells = [[s.name, f"{s.labels:,}", *judge_cells(s, scale)] for s in result.segments]
-        judge = Table([by, "Labels", *JUDGE_HEADER], cells)
-        yield Fold("The judge against truth in each segment", [judge], detail=True)
-
-
 JUDGE_HEADER = ("Bias", "Mean error", "Correlation")
 _MEANINGS = (
     "Its score minus the true one, on average. The corrected mean removes it",
@@ -159,7 +114,7 @@ def _finding(result: Result, name: str) -> str:
     return f"Corrected, the {name} is {score(mean, scale)}, on a scale of {scale}.{says}"
 
 
-def _judge(result: Result) -> Iterator[Block]:
+def judge(result: Result) -> Iterator[Block]:
     if not result.pairs:
         return
     cells = judge_cells(result, range_of(result))
@@ -181,7 +136,7 @@ def _judge(result: Result) -> Iterator[Block]:
         )
 
 
-def _scatter(result: Result) -> Plot:
+def scatter(result: Result) -> Plot:
     scale = range_of(result)
 
     def draw(axes: Axes) -> None:

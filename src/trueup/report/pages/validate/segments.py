@@ -1,33 +1,58 @@
 """The figures for each segment, and for other rates."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from math import isnan
 
-from trueup.report.blocks import Block, Fold, Heading, Table
-from trueup.report.format import count, percent
+from trueup.core.results import ABSENT, Estimate
+from trueup.report.blocks import Block, Fold, Heading, Plot, Table
+from trueup.report.format import capitalised, count, formatted, percent, score
 from trueup.report.pages.validate.costs import SPAN, amount, has_cost
-from trueup.report.plots import Interval, intervals, money_ticks, percent_ticks
+from trueup.report.pages.validate.scores import JUDGE_HEADER, judge_cells, range_of
+from trueup.report.plots import Interval, Ticks, intervals, money_ticks, percent_ticks, plain_ticks
 from trueup.validation.validate.results import Result, Segment
 
 _MOST_SEGMENTS = 20  # that are shown; the rest are folded
+_Columns = dict[str, Callable[[Segment], str]]
 
 
-def segments(result: Result, rate_name: str) -> Iterator[Block]:
+def segments(result: Result, name: str, mean_name: str = "Mean answer") -> Iterator[Block]:
+    """`name` is that of the rate, if there is one."""
     if not result.segments:
         return
-    ranked = sorted(result.segments, key=lambda segment: -segment.items)
-    first, rest = ranked[:_MOST_SEGMENTS], ranked[_MOST_SEGMENTS:]
-    yield Heading(f"By {result.by}", detail=True)
-    yield from _plots(result, first, rate_name)
-    table = _table(result, first)
-    more = f"The {len(first)} largest of {len(ranked):,} segments." if rest else ""
-    yield replace(table, caption=f"{more} {table.caption}".strip())
-    if rest:
-        yield Fold(count(len(rest), "more segment"), [_table(result, rest)], detail=True)
-    rows = [[s.name, f"{s.labels:,}", percent(s.tpr), percent(s.tnr)] for s in ranked]
-    accuracy = Table([result.by or "", "Labels", "Judge's TPR", "Judge's TNR"], rows)
-    yield Fold("The judge against truth in each segment", [accuracy], detail=True)
+    judge: _Columns
+    if result.rate is not ABSENT:
+        yield Heading(f"By {result.by}", detail=True)
+        if not isnan(result.rate.value):
+            yield _plot(result, "rate", f"{name}, corrected", percent_ticks)
+            if has_cost(result):
+                ticks = money_ticks(result.unit or "")
+                yield _plot(result, "cost_per_1000", "Cost per 1,000 items", ticks)
+        columns: _Columns = {
+            "Judge says": lambda s: percent(s.raw_rate.value),
+            "Corrected": lambda s: percent(s.rate),
+        }
+        if result.cost:
+            columns["Cost per 1,000"] = lambda s: amount(s.cost_per_1000, result)
+        yield from _tables(result, columns, SPAN if result.contested else "")
+        judge = {"Judge's TPR": lambda s: percent(s.tpr), "Judge's TNR": lambda s: percent(s.tnr)}
+        yield _judge(result, [*judge], lambda s: [cell(s) for cell in judge.values()])
+    if result.mean:
+        scale = range_of(result)
+        yield Heading(f"{mean_name}, by {result.by}", detail=True)
+        if any(s.mean and not isnan(s.mean.value) for s in result.segments):
+            yield _plot(result, "mean", f"{mean_name}, corrected", plain_ticks, known=True)
+        columns = {
+            "Judge's mean": lambda s: score((s.raw_mean or ABSENT).value, scale),
+            "Corrected mean": lambda s: score(s.mean or ABSENT, scale),
+        }
+        yield from _tables(result, columns)
+        if result.bias:
+            yield _judge(result, JUDGE_HEADER, lambda s: judge_cells(s, scale))
+    if result.figures:
+        yield Heading(f"Further figures, by {result.by}", detail=True)
+        yield from _tables(
+            result, {capitalised(f.label): _further(key) for key, f in result.figures.items()}
+        )
 
 
 def what_if(result: Result) -> Iterator[Block]:
@@ -48,33 +73,40 @@ def what_if(result: Result) -> Iterator[Block]:
     yield Table(list(columns), list(zip(*columns.values(), strict=True)), caption=caption)
 
 
-def _table(result: Result, found: Sequence[Segment]) -> Table:
-    header = [result.by or "", "Items", "Labels", "Judge says", "Corrected"]
+def _further(name: str) -> Callable[[Segment], str]:
+    return lambda segment: formatted(segment.figures[name])
+
+
+def _tables(result: Result, columns: _Columns, caption: str = "") -> Iterator[Block]:
+    def table(found: Sequence[Segment], caption: str) -> Table:
+        rows = [
+            [s.name, f"{s.items:,}", f"{s.labels:,}", *(cell(s) for cell in columns.values())]
+            for s in found
+        ]
+        return Table([result.by or "", "Items", "Labels", *columns], rows, caption=caption)
+
+    first, rest = result.segments[:_MOST_SEGMENTS], result.segments[_MOST_SEGMENTS:]
+    more = f"The {len(first)} largest of {len(result.segments):,} segments." if rest else ""
+    yield table(first, f"{more} {caption}".strip())
+    if rest:
+        yield Fold(count(len(rest), "more segment"), [table(rest, caption)], detail=True)
+
+
+def _judge(result: Result, header: Sequence[str], cells: Callable[[Segment], list[str]]) -> Fold:
+    rows = [[s.name, f"{s.labels:,}", *cells(s)] for s in result.segments]
+    table = Table([result.by or "", "Labels", *header], rows)
+    return Fold("The judge against truth in each segment", [table], detail=True)
+
+
+def _plot(result: Result, figure: str, title: str, ticks: Ticks, *, known: bool = False) -> Plot:
+    """`known`: only the segments that have a value."""
+    whole: Estimate = getattr(result, figure)
+    span = result.contested and isnan(whole.value)
     rows = [
-        [s.name, f"{s.items:,}", f"{s.labels:,}", percent(s.raw_rate.value), percent(s.rate)]
-        for s in found
+        Interval(segment.name, own, span=span)
+        for segment in result.segments[:_MOST_SEGMENTS]
+        if not isnan((own := getattr(segment, figure)).value) or not known
     ]
-    if result.cost:
-        header.append("Cost per 1,000")
-        for row, segment in zip(rows, found, strict=True):
-            row.append(amount(segment.cost_per_1000, result))
-    return Table(header, rows, caption=SPAN if result.contested else "")
-
-
-def _plots(result: Result, found: Sequence[Segment], rate_name: str) -> Iterator[Block]:
-    if isnan(result.rate.value):
-        return
-    yield intervals(
-        f"{rate_name}, corrected",
-        [Interval(segment.name, segment.rate) for segment in found],
-        percent_ticks,
-        rules=[(result.rate.value, "")],
-        caption="The dashed line is the figure for all items.",
-    )
-    if (whole := result.cost_per_1000) and has_cost(result):
-        yield intervals(
-            "Cost per 1,000 items",
-            [Interval(s.name, e, span=result.contested) for s in found if (e := s.cost_per_1000)],
-            money_ticks(result.unit or ""),
-            rules=[] if isnan(whole.value) else [(whole.value, "")],
-        )
+    rules = [] if isnan(whole.value) else [(whole.value, "")]
+    caption = "" if figure == "cost_per_1000" else "The dashed line is the figure for all items."
+    return intervals(title, rows, ticks, rules=rules, caption=caption)
