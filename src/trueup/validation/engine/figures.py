@@ -68,6 +68,15 @@ def share_of(name: str, label: str, counted: Callable[[Answers], Mask]) -> Figur
     )
 
 
+def answer_share(key: str, answer: str) -> Figure:
+    """`key` is the answer's folded spelling, by which another run knows it too."""
+
+    def counted(answers: Answers) -> Mask:
+        return np.array([place == key for place in answers.places])
+
+    return share_of(f"share:{answer}", f'share of "{answer}"', counted)
+
+
 def _of_judge(name: str, unit: Unit, label: str) -> Figure:
     return Figure(name, "judge", unit, lambda run, rows: run.judge_figures(rows)[name], label)
 

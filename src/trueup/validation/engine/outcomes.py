@@ -76,6 +76,10 @@ class Categorical(Outcome):
 
     def figures(self, analysis: Analysis) -> list[Figure]:
         found = [*figures.RATES, *(figures.MEANS if analysis.as_score else ())]
+        answers = self.answers
+        if answers.applies.sum() > 2 and not analysis.known_accuracy:
+            named = zip(answers.places, answers.names, answers.applies, strict=True)
+            found += [figures.answer_share(key, name) for key, name, applies in named if applies]
         if (prices := analysis.prices) and prices.priced:
             found.append(figures.cost_per_1000(len(prices.ends) > 1))
         return found
