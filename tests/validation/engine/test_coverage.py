@@ -1,10 +1,10 @@
-"""The quick form of benchmarks/messy.py."""
+"""The quick form of benchmarks/messy.py: few labels, for which theory gives no answer."""
 
 import pytest
 from messy import CASES, REAL, TARGET, simulate
 from scipy.stats import binom
 
-REPEATS = 40
+REPEATS = 100
 
 
 @pytest.mark.slow
@@ -13,6 +13,7 @@ def test_intervals_hold(name, request):
     if name in REAL:
         request.getfixturevalue("shared")
     table = simulate(name, REPEATS)
-    # So few repeats can only catch a figure whose coverage is clearly short of the target.
-    assert table.coverage.min() >= binom.ppf(0.01, REPEATS, TARGET) / REPEATS, table
+    assert table.coverage.mean() >= TARGET, table
+    # One figure alone is noisier. This is 89%, which a 95% interval misses under once in 100.
+    assert table.coverage.min() >= binom.ppf(0.01, REPEATS, 0.95) / REPEATS, table
     assert table.stated.iloc[0] == 1 or "near chance" in name
