@@ -5,6 +5,7 @@ import pytest
 from support.studies import COSTS, add, edit, items, label, make_study
 
 from trueup import InputError
+from trueup.data.store.events import SameMeaning
 
 FRAME = items(200)
 SECOND = '[questions.rude]\nask = "Is it rude?"\nanswers = ["yes", "no"]\npositive = "yes"\n'
@@ -74,7 +75,7 @@ def test_rewording_sets_labels_aside_until_they_are_kept(study):
     assert study.report(html=None).questions["bad"].result.counts.labels == 0
     assert study.keep_labels().labels == {"bad": 20}
     assert study.report(html=None).questions["bad"].result.rate == before
-    assert len(study.store.db.events("same meaning")) == 1
+    assert len(study.store.db.events(SameMeaning)) == 1
 
 
 def test_labels_pulled_after_a_rewording_belong_to_the_wording_asked(study):

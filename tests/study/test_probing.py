@@ -8,6 +8,7 @@ from support.provider import PRICE, Fault
 from support.studies import add, flags, items, judge_at, label, make_study
 
 from trueup import InputError, TrueupError
+from trueup.data.store.events import FlipsMeasured, Shown
 
 PAIR = """
 [items]
@@ -37,7 +38,7 @@ def probes(study, **options):
 def test_a_sound_judge_shows_nothing_and_a_dry_run_foretells_the_calls(study, provider):
     expected = study.probe(items=12, dry_run=True).questions["bad"]
     assert provider.count == 40 and expected.spend > 0
-    assert not study.store.db.events("probe")
+    assert not study.store.db.events(FlipsMeasured)
     result = study.probe(items=12)
     done, calls = result.questions["bad"], provider.count - 40
     assert calls == expected.verdicts - expected.cached == done.verdicts - done.cached
@@ -58,7 +59,7 @@ def test_each_repeat_is_a_call_of_its_own_and_history_gets_the_flips(study, prov
     flips = probes(study, only="repeat").repeat.flips
     assert flips.value == pytest.approx(2 / 3)
     assert provider.count == 120
-    (event,), (version,) = study.store.db.events("probe"), study.store.verdicts.versions()
+    (event,), (version,) = study.store.db.events(FlipsMeasured), study.store.verdicts.versions()
     figures = [flips.value, flips.low, flips.high]
     assert event.detail == {"judge": version.fingerprint, "run": "week1", "flips": figures}
 
@@ -109,7 +110,7 @@ def test_errors_that_grow_with_length_are_found_for_recorded_verdicts(tmp_path):
     found = probes(study)
     assert 0 < found.length.growth.low < 0.5 < found.length.growth.high
     assert set(found.skipped) == {"repeat", "position", "planted", "buried"}
-    assert not study.store.db.events("shown")
+    assert not study.store.db.events(Shown)
 
 
 @pytest.mark.slow
@@ -130,7 +131,7 @@ def test_the_cap_holds_over_all_the_probes(study, provider):
     with pytest.raises(TrueupError, match="spend cap"):
         study.probe(items=5, max_spend=0.0013 + 15 * PRICE)
     assert 10 < provider.count - 40 <= 16
-    assert not study.store.db.events("probe")
+    assert not study.store.db.events(FlipsMeasured)
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ from support.studies import add, items, make_study
 
 from trueup import InputError, Study, TrueupError
 from trueup.data.store import Store
+from trueup.data.store.events import Migration
 from trueup.data.store.items import as_stored, encode
 from trueup.data.store.migrations import MIGRATIONS
 
@@ -20,7 +21,7 @@ def study(tmp_path):
 def test_a_later_migration_runs_once_and_keeps_the_study(study, monkeypatch):
     monkeypatch.setitem(MIGRATIONS, "notes", ("ALTER TABLE runs ADD COLUMN note TEXT",))
     assert [Study(study.path).run().items for _ in range(2)] == [5, 5]
-    assert [event.detail["name"] for event in study.store.db.events("migration")] == [*MIGRATIONS]
+    assert [event.name for event in study.store.db.events(Migration)] == [*MIGRATIONS]
 
 
 def test_a_failed_migration_changes_nothing(study, monkeypatch):

@@ -10,6 +10,7 @@ import pytest
 from support.clones import clone, commit, figures
 
 from trueup import Study
+from trueup.data.store.events import Migration
 
 FIXTURE = Path(__file__).parent / "format1"
 EXPECTED = json.loads((FIXTURE / "expected.json").read_text())
@@ -40,7 +41,7 @@ def has_the_released_figures(study):
 def test_format_1_opens_whole(old):
     has_the_released_figures(old)
     assert old.store.db.value("PRAGMA user_version") == 2
-    assert [e.detail["name"] for e in old.store.db.events("migration")][1:] == ["sharing"]
+    assert [e.name for e in old.store.db.events(Migration)][1:] == ["sharing"]
     with pytest.raises(sqlite3.IntegrityError, match="never deleted"):
         old.store.db.run("DELETE FROM labels")
 

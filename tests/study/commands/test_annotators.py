@@ -6,6 +6,7 @@ import pytest
 from support.studies import add, invoke, items, label, make_study, printed
 
 from trueup import InputError
+from trueup.data.store.events import Shown
 
 
 @pytest.fixture
@@ -67,7 +68,7 @@ def test_the_command_lists_people_and_shows_no_item(team):
     result = study.annotators()
     assert "too few double labels" in str(result)
     assert "FLAG" not in result.to_json() + result.to_markdown()
-    assert not study.store.db.events("shown")
+    assert not study.store.db.events(Shown)
 
 
 def test_bad_requests_change_nothing(team):

@@ -6,6 +6,7 @@ from support.provider import Provider, Reply
 from support.studies import add, edit, flags, items, judge_at, label, make_study, printed
 
 from trueup import InputError, TrueupError
+from trueup.data.store.events import Shown
 
 FRAME = items(200)
 TRUTH = FRAME.set_index("id").truth
@@ -51,7 +52,7 @@ def ids(study, **options):
 
 
 def shown(study):
-    return [event.detail["test"] for event in study.store.db.events("shown")]
+    return [event.test for event in study.store.db.events(Shown)]
 
 
 def gate(study, check):

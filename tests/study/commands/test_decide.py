@@ -17,6 +17,7 @@ from support.studies import (
 
 from trueup import InputError
 from trueup.core.records import Verdict
+from trueup.data.store.events import Shown
 from trueup.study.commands.calibrate import calibrate_source
 from trueup.study.commands.decide import decide_source
 from trueup.study.sources import FileSource
@@ -52,7 +53,7 @@ def test_the_judges_and_the_agents_probabilities(study, frame):
         assert (result.basis.sampling, result.basis.labels) == ("inclusion", 150)
     assert result.ece.low > 0.1 and "one error" in result.notes[0]
     assert study.calibrate(review_cost=20).unit == "USD"
-    assert not study.store.db.events("shown")
+    assert not study.store.db.events(Shown)
 
 
 def test_items_worth_a_review(study, frame):
@@ -63,7 +64,7 @@ def test_items_worth_a_review(study, frame):
     true = np.where(worth, 20, 0.5 * frame.value * (frame.truth == "yes")).mean()
     assert result.scores.policy.cost.low < true < result.scores.policy.cost.high
 
-    assert [event.detail["test"] for event in study.store.db.events("shown")] == [False]
+    assert [event.test for event in study.store.db.events(Shown)] == [False]
     table = study.table().set_index("id")
     assert result.misses and "test" not in set(table.sample_part[[m.item for m in result.misses]])
     assert table["bad.truth"][[review.item for review in result.reviews]].isna().all()

@@ -11,6 +11,7 @@ from support.rules import is_writer, labelled_study, obey, tickets
 from support.studies import add, edit, invoke, judge_at, make_study, printed
 
 from trueup import InputError, TrueupError
+from trueup.data.store.events import Shown
 from trueup.study.state.question_data import QuestionData
 
 ODD = 'Says "sorry" \\ too\noften\x7f'
@@ -52,7 +53,7 @@ def test_notes_show_with_no_judge_and_a_later_judge_is_measured_without_them(tmp
     make_study(tmp_path, judge_at(provider)).judge(labelled=True)
     assert not study.disagreements().questions["bad"].notes
     assert study.disagreements(notes=True).questions["bad"].notes == found.questions["bad"].notes
-    assert set(study.store.db.events("shown")[0].detail["batches"]) == {1}
+    assert set(study.store.db.events(Shown)[0].batches) == {1}
 
 
 @pytest.mark.slow
@@ -138,4 +139,4 @@ def test_grouping_refuses_test_items_and_needs_a_model(tmp_path):
     ]:
         with pytest.raises(InputError, match=words):
             study.disagreements(**options)
-    assert not study.store.db.events("shown")
+    assert not study.store.db.events(Shown)

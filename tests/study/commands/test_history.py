@@ -6,6 +6,7 @@ from support.frames import simulated
 from support.studies import COSTS, add, edit, items, label, make_study, printed
 
 from trueup import InputError
+from trueup.data.store.events import FlipsMeasured
 from trueup.validation.compare.drift import Behaviour, accuracy_shifts, mix_shift
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.table.spec import LabelledTable, TableSpec
@@ -82,7 +83,7 @@ def test_labels_do_not_confirm_a_move_that_is_only_the_judge_s(study):
 def test_consistency_comes_from_the_latest_probe(study):
     judge = entries(study)["first"].fingerprint
     for flips in ([0.5, 0.4, 0.6], [0.25, 0.125, 0.5]):
-        study.store.db.record("probe", judge=judge, run="first", flips=flips)
+        study.store.db.record(FlipsMeasured(judge, "first", flips))
     found = entries(study)
     assert vars(found["first"].consistency) == {"value": 0.75, "low": 0.5, "high": 0.875}
     assert found["steady"].consistency is None

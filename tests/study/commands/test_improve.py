@@ -10,6 +10,7 @@ from support.rules import PROMPT, is_writer, labelled_study, obey, rewrite, scri
 from support.studies import COSTS, edit, invoke, judge_at, label, make_study
 
 from trueup import InputError, TrueupError, sample, validate
+from trueup.data.store.events import Improved
 from trueup.judges import Meter
 from trueup.study.commands import improve
 from trueup.study.state.question_data import QuestionData
@@ -160,7 +161,7 @@ def test_a_judge_that_always_says_one_answer_is_never_chosen(tmp_path, provider,
     result = study.improve(proposals=2)
     assert result.dev_score == 0
     assert (result.verdict, result.new) == ("unchanged", None)
-    assert not (tmp_path / "prompts").exists() and not study.store.db.events("improved")
+    assert not (tmp_path / "prompts").exists() and not study.store.db.events(Improved)
 
 
 def test_a_costly_or_rarely_sampled_label_weighs_more(tmp_path, provider):
@@ -210,9 +211,8 @@ def test_a_fault_of_the_writer_stops_the_run(tmp_path, provider):
 
 def test_later_attempts_on_the_same_test_labels_need_more(tmp_path, provider, no_examples):
     study = labelled_study(tmp_path, provider, tickets(), 100)
-    detail = {"run": "week1", "wording": study.question().wording}
     for judge in "abcdefg":
-        study.store.db.record("improved", judge=judge, **detail)
+        study.store.db.record(Improved("week1", study.question().wording, 40, "", judge))
     (tmp_path / "prompts").mkdir()
     (tmp_path / "prompts/bad.improved.md").write_text("Edited by hand.")
     result = study.improve(proposals=1)

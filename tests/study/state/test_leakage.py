@@ -5,6 +5,7 @@ import pytest
 from support.provider import Provider, Reply
 from support.studies import COSTS, add, edit, flags, items, judge_at, label, make_study
 
+from trueup.data.store.events import Shown
 from trueup.study.state.judges import configured
 from trueup.study.state.leakage.seen import pasted
 
@@ -139,9 +140,9 @@ def test_disagreements_show_the_test_part_only_on_request(study):
         }
 
     assert shown() == {"train", "dev"}
-    assert [event.detail["test"] for event in study.store.db.events("shown")] == [False]
+    assert [event.test for event in study.store.db.events(Shown)] == [False]
     assert "test" in shown(with_test=True)
-    assert [event.detail["test"] for event in study.store.db.events("shown")] == [False, True]
+    assert [event.test for event in study.store.db.events(Shown)] == [False, True]
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ A row's uid is a hash of its content, so two clones that did the same thing give
 """
 
 import json
+import re
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -16,16 +17,16 @@ from trueup.core.records import NO_REASON
 from trueup.data.contents import has_text
 from trueup.data.record.columns import Columns
 from trueup.data.record.lines import Line
-from trueup.data.record.references import translated, with_item
 from trueup.data.store import Store
+from trueup.data.store.events import KINDS, LAST_LABEL, translated, without_reasons
 from trueup.data.store.items import Run, encode
-from trueup.data.store.sharing import UNORDERED, Row
+from trueup.data.store.sharing import Row
 
-LOCAL_EVENTS = ("migration", UNORDERED)
 # A prompt may quote items, and an address or an option may hold a secret.
 _DEFINITION = ("column", "show", "examples")
 _LABEL = ("wording", "question", "annotator", "answer", "category", "ambiguous", "review")
 _LABEL_ORIGIN = ("task", "seconds", "at")
+_FILE_SOURCE = re.compile(r"(?<=^file:)\w+(?=:)")  # the item, in an imported label's source
 
 
 class Export:
@@ -189,25 +190,30 @@ class Export:
             before[version] = uids[key]
 
     def _events(self, runs: Collection[Run]) -> Iterator[Line]:
-        uids = self.uids | {"runs": {run.name: self.uids["runs"][run.key] for run in runs}}
+        names = {run.name: self.uids["runs"][run.key] for run in runs}
+        uids: dict[str, dict[Any, str]] = {**self.uids, "runs": names}
+
+        def uid(table: str, key: Any) -> str | None:
+            if table == LAST_LABEL:
+                earlier = (label for label in uids["labels"] if label <= (key or 0))
+                return uids["labels"].get(max(earlier, default=0))
+            return uids[table].get(key)
+
         for row in self._unrecorded("events", "id"):
-            kind, stored = row["kind"], json.loads(row["detail"])
-            detail = translated(kind, stored, lambda table, key: uids[table].get(key))
-            if kind in LOCAL_EVENTS or detail is None:
+            own = translated(kind := row["kind"], json.loads(row["detail"]), uid)
+            if KINDS[kind].local or own is None:
                 continue
-            line = {"kind": kind, "at": row["at"], "detail": self._public(kind, detail)}
+            line = {"kind": kind, "at": row["at"], "detail": without_reasons(kind, own, NO_REASON)}
             yield {"event": self._new("events", row["id"], digest(line)), **line}
 
-    def _public(self, kind: str, detail: dict[str, Any]) -> dict[str, Any]:
-        """Two kinds of event hold a reason or a key in a place of their own."""
-        if kind == "replay":
-            said = detail["verdicts"].items()
-            detail["verdicts"] = {key: [answer, NO_REASON] for key, (answer, _) in said}
-        elif kind == "annotator renamed":
-            labels = self.uids["labels"]
-            last = max((key for key in labels if key <= (detail["last_label"] or 0)), default=0)
-            detail["last_label"] = labels.get(last)
-        return detail
+
+def with_item(source: str, item: object) -> str:
+    """A label's source, with another name for its item.
+
+    >>> with_item("file:7:ann", "9c1e"), with_item("direct:tx7:ann", "9c1e")
+    ('file:9c1e:ann', 'direct:tx7:ann')
+    """
+    return _FILE_SOURCE.sub(str(item), source)
 
 
 def reason_hash(item: str, reason: str) -> str:

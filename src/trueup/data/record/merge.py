@@ -8,18 +8,26 @@ from typing import Any
 
 from trueup.core.records import NO_REASON, PART_SHARES
 from trueup.data.record.changes import Change
-from trueup.data.record.lines import Line
+from trueup.data.record.export import with_item
 from trueup.data.record.merged_batches import MergedBatches
 from trueup.data.record.merged_items import MergedItems, Removals
 from trueup.data.record.merged_labels import MergedLabels
 from trueup.data.record.private import Private
-from trueup.data.record.references import translated, with_item
 from trueup.data.store import Store
+from trueup.data.store.events import (
+    LAST_LABEL,
+    BatchMade,
+    FileAdded,
+    JudgeMade,
+    Shown,
+    Unordered,
+    translated,
+)
 from trueup.data.store.items import encode
-from trueup.data.store.sharing import TABLES, UNORDERED
+from trueup.data.store.sharing import TABLES
 
 # Labels that another clone showed at an unknown time count as shown before these events.
-_AFFECTED = ("judge", "added", "batch")
+_AFFECTED = (JudgeMade.kind, FileAdded.kind, BatchMade.kind)
 
 
 class Merge:
@@ -65,6 +73,8 @@ class Merge:
         self.rows["uids"].append((table, row[0], uid, recorded))
 
     def _reference(self, change: Change, table: str, uid: str) -> int | str | None:
+        if table == LAST_LABEL:
+            return self.labels.clock.get(uid, 0)
         if table == "runs":
             return run.name if (run := self.items.run(uid, change)) else None
         if table == "items":
@@ -74,36 +84,31 @@ class Merge:
 
     def _events(self) -> None:
         rows = self.rows["events"]
-        rows += [(clock, *row) for clock, row in enumerate(self.private.migrations, 1)]
+        for clock, event in enumerate(self.private.migrations, 1):
+            rows.append((clock, event.kind, json.dumps(event.detail), event.at))
         # For each event: the changes that hold it, and its place in each.
         places: dict[int, list[tuple[Change, int]]] = defaultdict(list)
         judges: dict[str, int] = {}
         for place, (change, line) in enumerate(self.events):
             uid, kind = line["event"], line["kind"]
-            if kind == "judge" and line["detail"]["fingerprint"] in judges:
+            if kind == JudgeMade.kind and line["detail"]["fingerprint"] in judges:
                 self.clock[uid] = judges[line["detail"]["fingerprint"]]
-            if (detail := self._detail(line, change)) is None:
+            detail = translated(kind, line["detail"], partial(self._reference, change))
+            if detail is None:
                 continue
+            detail |= self.private.events.get(uid, {})
             if uid not in self.clock:
                 self.clock[uid] = len(rows) + 1
                 self._add("events", uid, (len(rows) + 1, kind, json.dumps(detail), line["at"]))
-            if kind == "judge":
+            if kind == JudgeMade.kind:
                 judges[detail["fingerprint"]] = self.clock[uid]
             places[self.clock[uid]].append((change, place))
-        shown = [row[0] for row in rows if row[1] == "shown"]
+        shown = [row[0] for row in rows if row[1] == Shown.kind]
         for clock, _, _, at in [row for row in rows if row[1] in _AFFECTED]:
             later = (each for each in shown if each > clock)
             if unordered := [e for e in later if not _follows(places[e], places[clock])]:
-                said = json.dumps({"event": clock, "shown": unordered})
-                rows.append((len(rows) + 1, UNORDERED, said, at))
-
-    def _detail(self, line: Line, change: Change) -> dict[str, Any] | None:
-        if line["kind"] == "replay":
-            return self.private.replays.get(line["event"]) or dict(line["detail"])
-        detail = translated(line["kind"], line["detail"], partial(self._reference, change))
-        if detail and line["kind"] == "annotator renamed":
-            detail["last_label"] = self.labels.clock.get(detail["last_label"], 0)
-        return detail
+                said = json.dumps(Unordered(clock, unordered).detail)
+                rows.append((len(rows) + 1, Unordered.kind, said, at))
 
     def _items(self) -> None:
         for run in self.items.runs.values():

@@ -10,10 +10,7 @@ from trueup.data.record.changes import Change
 from trueup.data.record.columns import without_text
 from trueup.data.record.lines import Line
 from trueup.data.store import Store
-from trueup.data.store.sharing import REMOVED
-
-RENAMED = "run renamed"  # a kind of event
-ERASED = "erased"  # the kind that keeps a removed item out of its "run" or, with none, of all
+from trueup.data.store.events import ItemErased, RowsRemoved, RunRenamed
 
 
 def erased_id(id: str) -> str:
@@ -30,7 +27,7 @@ def keep_names(store: Store) -> None:
     uids = store.sharing.uids("runs")
     for run in store.items.runs():
         if run.key in uids and run.name.endswith(_suffixed("", uids[run.key])):
-            store.db.record(RENAMED, run=run.name, new=run.name)
+            store.db.record(RunRenamed(run.name, run.name))
 
 
 class Removals:
@@ -45,10 +42,10 @@ class Removals:
         self._contents: dict[str, list[tuple[str | None, set[str]]]] = defaultdict(list)
         holders: dict[str, set[str]] = defaultdict(set)
         for change, event in events:
-            if event["kind"] == ERASED and "run" not in (detail := event["detail"]):
+            if event["kind"] == ItemErased.kind and "run" not in (detail := event["detail"]):
                 holders[event["event"]].add(change.name)
                 self._contents[detail["content"]].append((detail["id"], holders[event["event"]]))
-            if event["kind"] == REMOVED:
+            if event["kind"] == RowsRemoved.kind:
                 for uid in () if event["event"] in holders else event["detail"]["uids"]:
                     self.by[uid].append(holders[event["event"]])
                 holders[event["event"]].add(change.name)
@@ -152,7 +149,9 @@ class MergedItems:
 
     def _name_runs(self, events: Sequence[tuple[Change, Line]]) -> None:
         for change, event in events:
-            if event["kind"] == RENAMED and (run := self.run(event["detail"]["run"], change)):
+            if event["kind"] == RunRenamed.kind and (
+                run := self.run(event["detail"]["run"], change)
+            ):
                 run.name = event["detail"]["new"]
         names: set[str] = set()
         for run in self.runs.values():

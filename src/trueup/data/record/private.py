@@ -17,6 +17,7 @@ from trueup.data.record import lines
 from trueup.data.record.export import reason_hash
 from trueup.data.record.lines import Line
 from trueup.data.store import Store
+from trueup.data.store.events import Detail, Migration, private_fields
 
 _TEXT = "text"
 # Two clones may delete neighbouring lines. Git then keeps both, and the next sync deletes both.
@@ -31,24 +32,25 @@ class Private:
     label_reasons: dict[str, str]  # by their hash
     verdict_reasons: dict[tuple[str, str, str | None], str]  # by judge, item and answer
     definitions: dict[str, str]
-    replays: dict[str, dict[str, Any]]
-    migrations: list[tuple[str, str, str]]
+    events: dict[str, Detail]  # their private fields
+    migrations: list[Migration]
     records: dict[str, dict[str, Any]] = field(default_factory=dict)  # from record/text/
 
     @classmethod
     def of(cls, store: Store, uids: dict[str, dict[Any, str]]) -> "Private":
-        sharing, items, events = store.sharing, uids["items"], store.sharing.rows("events")
+        sharing, items = store.sharing, uids["items"]
         return cls(
             {items[key]: key for key in sharing.with_text()},
             {line["hash"]: line["reason"] for line in _label_reasons(store, items)},
             {(judge, items[i], said): why for judge, i, said, why in sharing.verdict_reasons()},
             {row["fingerprint"]: row["definition"] for row in sharing.rows("judges")},
             {
-                uids["events"][row["id"]]: json.loads(row["detail"])
-                for row in events
-                if row["kind"] == "replay"
+                uids["events"][row["id"]]: own
+                for row in sharing.rows("events")
+                if row["id"] in uids["events"]
+                and (own := private_fields(row["kind"], json.loads(row["detail"])))
             },
-            [(e["kind"], e["detail"], e["at"]) for e in events if e["kind"] == "migration"],
+            store.db.events(Migration),
         )
 
     def add(self, shared: list[Line]) -> None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from trueup.core.questions import Question
 from trueup.core.scales import Scale
 from trueup.data.store.database import Database
+from trueup.data.store.events import BatchMade
 from trueup.data.store.items import Run
 
 SAMPLED = "sample"  # the sampling of a batch that trueup drew itself
@@ -57,7 +58,7 @@ class Batches:
         """
         packed = zlib.compress(array("d", inclusions).tobytes(), 1)
         with self.db.writing():
-            made = made or self.db.record("batch", run=run.name, sampling=sampling)
+            made = made or self.db.record(BatchMade(run.name, sampling))
             key = self.db.run(
                 "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?, ?)",
                 *(run.key, sampling, run.items, json.dumps(dict(judges)), made, packed),

@@ -7,10 +7,11 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 from trueup.core.errors import InputError, TrueupError
 from trueup.data import limits
+from trueup.data.store.events import KINDS, Event, Migration
 from trueup.data.store.migrations import MIGRATIONS, has_attachment
 
 PATIENCE = 120  # seconds to wait for another command's write; adding a million items takes fewer
@@ -24,11 +25,7 @@ _FIXES = {
     sqlite3.SQLITE_NOTADB: "The file is damaged; restore it from a backup.",
 }
 
-
-class Event(NamedTuple):
-    clock: int
-    at: str
-    detail: dict[str, Any]
+E = TypeVar("E", bound=Event)
 
 
 def is_read_only(path: Path) -> bool:
@@ -86,7 +83,7 @@ class Database:
             for name in list(MIGRATIONS)[self._version() :]:
                 for statement in MIGRATIONS[name]:
                     self.run(statement)
-                self.record("migration", name=name)
+                self.record(Migration(name))
             self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     @contextmanager
@@ -147,10 +144,17 @@ class Database:
         rows = self.rows(sql, *values)
         return rows[0][0] if rows else None
 
-    def record(self, kind: str, **detail: object) -> int:
+    def record(self, event: Event) -> int:
         """Record a step permanently; gives its time on the study's clock."""
-        return self.run("INSERT INTO events (kind, detail) VALUES (?, ?)", kind, json.dumps(detail))
+        sql = "INSERT INTO events (kind, detail) VALUES (?, ?)"
+        return self.run(sql, event.kind, json.dumps(event.detail))
 
-    def events(self, kind: str) -> list[Event]:
-        found = self.rows("SELECT id, at, detail FROM events WHERE kind = ? ORDER BY id", kind)
-        return [Event(clock, at, json.loads(detail)) for clock, at, detail in found]
+    def events(self, *kinds: type[E]) -> list[E]:
+        """Oldest first."""
+        sql = "SELECT id, at, detail FROM events WHERE kind = ?"
+        found = (
+            kind(**json.loads(detail), clock=clock, at=at)
+            for kind in (KINDS.get(each, each) for each in kinds)
+            for clock, at, detail in self.rows(sql, kind.kind)
+        )
+        return sorted(found, key=lambda event: event.clock)

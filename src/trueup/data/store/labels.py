@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from trueup.core.records import Label
 from trueup.data.store.database import Database
+from trueup.data.store.events import AnnotatorRenamed
 from trueup.data.store.items import Run
 
 _FIELDS = (
@@ -17,8 +18,6 @@ _FIELDS = (
 _COLUMNS = f"item, wording, batch, review, {', '.join(_FIELDS)}"
 _values = attrgetter(*_FIELDS)
 _REVIEW, _GROUND_TRUTH = 1, 2  # the bits of the `review` column
-
-Renames = list[dict[str, Any]]
 
 
 class StoredLabel(NamedTuple):
@@ -44,7 +43,7 @@ class Labels:
         insert = f"INSERT INTO labels ({_COLUMNS}) VALUES (?, ?, ?, ?{', ?' * len(_FIELDS)})"
         changes = Changes([], [])
         with self.db.writing():
-            renames = self._renames()
+            renames = self.db.events(AnnotatorRenamed)
             for item, wording, batch, label in labels:
                 rows = self.db.rows(latest, label.source, wording)
                 before = _stored(rows[0], renames).label if rows else None
@@ -62,7 +61,7 @@ class Labels:
         """Credit the labels stored so far to their annotators' new names."""
         for old, new in names.items():
             last = self.db.value("SELECT max(key) FROM labels")
-            self.db.record("annotator renamed", old=old, new=new, last_label=last)
+            self.db.record(AnnotatorRenamed(old, new, last))
 
     def history(self, run: Run, wordings: Collection[str] | None = None) -> list[StoredLabel]:
         """Every version of the run's labels, in the order stored."""
@@ -70,7 +69,7 @@ class Labels:
             WHERE run = ?1 AND (?2 IS NULL OR wording IN (SELECT value FROM json_each(?2)))
             ORDER BY labels.key"""
         wanted = None if wordings is None else json.dumps(list(wordings))
-        renames = self._renames()
+        renames = self.db.events(AnnotatorRenamed)
         return [_stored(row, renames) for row in self.db.rows(sql, run.key, wanted)]
 
     def current(self, run: Run, wordings: Collection[str] | None = None) -> list[StoredLabel]:
@@ -81,17 +80,14 @@ class Labels:
             latest[stored.label.source, stored.wording] = stored
         return list(latest.values())
 
-    def _renames(self) -> Renames:
-        return [event.detail for event in self.db.events("annotator renamed")]
 
-
-def _stored(row: tuple[Any, ...], renames: Renames) -> StoredLabel:
+def _stored(row: tuple[Any, ...], renames: list[AnnotatorRenamed]) -> StoredLabel:
     key, item, wording, batch, marks, *values = row
     label = Label(*values)
     name = label.annotator
     for rename in renames:
-        if name == rename["old"] and key <= rename["last_label"]:
-            name = rename["new"]
+        if name == rename.old and key <= (rename.last_label or 0):
+            name = rename.new
     label = replace(
         label,
         annotator=name,

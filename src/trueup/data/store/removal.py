@@ -3,16 +3,17 @@
 import json
 import zlib
 from array import array
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate, compress
 from typing import Any
 
 from trueup.core.errors import TrueupError
-from trueup.data.record.references import Translate, translated
 from trueup.data.store.database import Database
+from trueup.data.store.events import LAST_LABEL, Detail, RowsRemoved, translated, without_reasons
 from trueup.data.store.items import Run
-from trueup.data.store.sharing import REMOVED, Sharing
+from trueup.data.store.sharing import Sharing
 
 _IN = "IN (SELECT value FROM json_each(?))"
 
@@ -71,7 +72,7 @@ class Removal:
         """Delete the rows, and record an event that makes every clone do the same."""
         db, items = self.db, _json(chosen.items)
         with self.sharing.deleting():
-            db.record(REMOVED, uids=self._uids(chosen, erase), erase=erase)
+            db.record(RowsRemoved(self._uids(chosen, erase), erase))
             labels, names = set(self.labelled(chosen)), self._run_names(chosen.runs)
             self._delete("labels", labels)
             db.run_many(
@@ -89,11 +90,20 @@ class Removal:
             self._delete("runs", chosen.runs)
             gone: dict[str, Collection[Any]] = {"runs": names, "items": chosen.items}
             gone |= {"batches": batches, "labels": labels}
-            self._translate_events(lambda table, key: None if key in gone[table] else key)
+            last = db.value("SELECT coalesce(max(key), 0) FROM labels")
+
+            def staying(table: str, key: Any) -> Any:
+                if table == LAST_LABEL:
+                    return min(key or 0, last)
+                return None if key in gone[table] else key
+
+            self._rewrite_events(partial(translated, translate=staying))
 
     def rename(self, run: Run, name: str) -> None:
         self.db.run("UPDATE runs SET name = ? WHERE key = ?", name, run.key)
-        self._translate_events(lambda _, key: name if key == run.name else key)
+        self._rewrite_events(
+            partial(translated, translate=lambda _, key: name if key == run.name else key)
+        )
 
     def _run_names(self, keys: Iterable[int]) -> set[str]:
         return self._keys(f"SELECT name FROM runs WHERE key {_IN}", _json(keys))
@@ -148,28 +158,21 @@ class Removal:
             sql = "UPDATE batches SET items = ?, inclusions = ? WHERE key = ?"
             db.run(sql, before[size], zlib.compress(kept.tobytes(), 1), key)
 
-    def _translate_events(self, translate: Translate) -> None:
-        last = self.db.value("SELECT coalesce(max(key), 0) FROM labels")
+    def _rewrite_events(self, rewrite: Callable[[str, Detail], Detail | None]) -> None:
+        """From a kind and a detail, `rewrite` gives the new detail, or None to delete the event."""
         for key, kind, stored in self.db.rows("SELECT id, kind, detail FROM events"):
-            detail = translated(kind, old := json.loads(stored), translate)
-            if detail is None:
+            if (detail := rewrite(kind, old := json.loads(stored))) is None:
                 self._delete("events", [key], "id")
-                continue
-            if kind == "annotator renamed":
-                detail["last_label"] = min(detail["last_label"] or 0, last)
-            if detail != old:
+            elif detail != old:
                 self.db.run("UPDATE events SET detail = ? WHERE id = ?", json.dumps(detail), key)
 
     def clear_reasons(self, judge: int, items: Iterable[int]) -> None:
         sql = f"UPDATE verdicts SET reason = '' WHERE judge = ? AND item {_IN}"
         self.db.run(sql, judge, _json(items))
 
-    def clear_replays(self, contents: Collection[str]) -> None:
-        for event in self.db.events("replay"):
-            said = event.detail["verdicts"]
-            said |= {content: (said[content][0], "") for content in said.keys() & contents}
-            sql = "UPDATE events SET detail = ? WHERE id = ?"
-            self.db.run(sql, json.dumps(event.detail), event.clock)
+    def clear_events(self, contents: Collection[str]) -> None:
+        """Take out the reasons that events hold for items with these contents."""
+        self._rewrite_events(partial(without_reasons, blank="", contents=contents))
 
     def compact(self) -> None:
         """Rewrite the file, so that no deleted text stays in its free pages or its log."""

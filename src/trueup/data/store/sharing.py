@@ -10,14 +10,13 @@ from typing import Any
 
 from trueup.core.questions import digest
 from trueup.core.records import NO_REASON
-from trueup.data.store.database import Database, Event
+from trueup.data.store.database import Database
+from trueup.data.store.events import FileAdded, RowsRemoved, Shown, Unordered, VerdictsAdded
 from trueup.data.store.items import Run
 
 Row = dict[str, Any]
 Files = dict[str, bytes]  # one change's files, by name
 
-REMOVED = "removed"  # the kind of event that makes every clone drop something
-UNORDERED = "unordered"  # the kind of event that lists labels shown at an unknown time
 # Each table comes after those that it refers to. `records` is rewritten apart from them.
 TABLES = (
     *("events", "runs", "items", "judges", "verdicts", "batches", "members", "parts"),
@@ -51,16 +50,15 @@ class Sharing:
         Clones draw independently, so that their rounds can be combined. So do the times before and
         after a removal, which frees keys and the numbers of rounds.
         """
-        removals = self.db.value("SELECT count(*) FROM events WHERE kind = ?", REMOVED)
+        removals = self.db.value("SELECT count(*) FROM events WHERE kind = ?", RowsRemoved.kind)
         if not (removals or self.clone()):
             return run.key - 1
         return int(digest(self.clone(), removals, self.uid("runs", run.key) or run.name), 16)
 
-    def shown_before(self, clock: int) -> list[Event]:
-        """The "shown" events before that time, and those of other clones that may have been."""
-        unordered = (e.detail for e in self.db.events(UNORDERED) if e.detail["event"] == clock)
-        maybe = {shown for detail in unordered for shown in detail["shown"]}
-        return [e for e in self.db.events("shown") if e.clock < clock or e.clock in maybe]
+    def shown_before(self, clock: float) -> list[Shown]:
+        """The events before that time, and those of other clones that may have been."""
+        maybe = {shown for e in self.db.events(Unordered) if e.event == clock for shown in e.shown}
+        return [e for e in self.db.events(Shown) if e.clock < clock or e.clock in maybe]
 
     def lacks_text(self) -> bool:
         return bool(self.db.value("SELECT 1 FROM items_without_text LIMIT 1"))
@@ -176,7 +174,7 @@ class Sharing:
             for table, last in (("items", items), ("labels", labels), ("batches", batches))
         }
         if any(added.values()):
-            db.record("added", run=run.name, file=file, **added)
+            db.record(FileAdded(run.name, file, added["items"], added["labels"], added["batches"]))
         # A new item's verdicts go with it.
         sql = """SELECT fingerprint, item FROM verdicts v JOIN judges ON key = judge
             WHERE item <= ? AND (v.rowid > ? OR (answer IS NOT NULL
@@ -185,7 +183,7 @@ class Sharing:
         for judge, item in db.rows(sql, items, verdicts, json.dumps(_first(empty))):
             judged[judge].append(item)
         for judge, keys in judged.items():
-            db.record("added verdicts", run=run.name, file=file, judge=judge, items=keys)
+            db.record(VerdictsAdded(run.name, file, judge, keys))
 
 
 def _first(rows: Iterable[Sequence[Any]]) -> list[Any]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from trueup.core.questions import Question
 from trueup.core.records import Verdict
 from trueup.data.store.database import Database
+from trueup.data.store.events import JudgeMade
 from trueup.data.store.items import Run
 
 _NULL = float("nan")  # SQLite stores it as NULL, and Python binds it much sooner than None
@@ -56,7 +57,7 @@ class Verdicts:
         with self.db.writing():
             if known := self.version(fingerprint):
                 return known
-            made = self.db.record("judge", fingerprint=fingerprint)
+            made = self.db.record(JudgeMade(fingerprint))
             row = (fingerprint, question.name, question.wording, name, model)
             sql = "INSERT INTO judges VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
             return Version(self.db.run(sql, *row, json.dumps(definition), made), *row, made)

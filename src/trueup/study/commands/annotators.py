@@ -6,11 +6,12 @@ import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import LEVEL
+from trueup.data.store.events import AnnotatorRestored, AnnotatorSetAside
 from trueup.labeling.truth import votes
 from trueup.study.commands.review import queue_review
 from trueup.study.state import queues
 from trueup.study.state.about import with_about
-from trueup.study.state.annotators import RESTORED, SET_ASIDE, people_set_aside
+from trueup.study.state.annotators import people_set_aside
 from trueup.study.state.labels import by_item, given_labels
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import question_table
@@ -43,12 +44,12 @@ def annotators(
     """
     check_epsilon(epsilon)
     runs, questions = study.runs("*" if run is None else run), study.questions(question)
-    changes = {SET_ASIDE: listed(set_aside), RESTORED: listed(restore)}
-    if (changing := any(changes.values())) and (run or question):
+    changes = listed(set_aside), listed(restore)
+    if (changing := any(changes)) and (run or question):
         raise InputError("A person is set aside in the whole study: drop --run and --question.")
     # A failure below undoes the change.
     with study.store.db.writing() if changing else study.store.db.reading():
-        queued = _change(study, changes, seed) if changing else 0
+        queued = _change(study, *changes, seed) if changing else 0
         records = [read_question_data(study, each, questions) for each in runs]
         aside, found = sorted(people_set_aside(study)), {}
         for asked, own in zip(questions, zip(*records, strict=True), strict=True):
@@ -68,20 +69,21 @@ def annotators(
         return with_about(Annotators(found, queued), (each for own in records for each in own))
 
 
-def _change(study: Workspace, changes: dict[str, list[str]], seed: int) -> int:
+def _change(study: Workspace, set_aside: list[str], restore: list[str], seed: int) -> int:
     """Record who is set aside or restored; gives the number of items that were queued again."""
     runs, aside = study.store.items.runs(), people_set_aside(study)
     stored = [each for run in runs for each in study.store.labels.current(run)]
     known = {each.label.annotator for each in stored}
-    if both := set(changes[SET_ASIDE]).intersection(changes[RESTORED]):
+    if both := set(set_aside).intersection(restore):
         raise InputError(f"{both.pop()!r} cannot be both set aside and restored. Choose one.")
-    for kind, names in changes.items():
-        for name in dict.fromkeys(names):
-            if name not in known | aside:
-                raise InputError(f"There is no annotator {name!r}. {suggest(name, known)}")
-            if (name in aside) != (kind == SET_ASIDE):
-                study.store.db.record(kind, annotator=name)
-    if not changes[SET_ASIDE]:
+    for name in dict.fromkeys([*set_aside, *restore]):
+        if name not in known | aside:
+            raise InputError(f"There is no annotator {name!r}. {suggest(name, known)}")
+        if name in set_aside and name not in aside:
+            study.store.db.record(AnnotatorSetAside(name))
+        elif name in restore and name in aside:
+            study.store.db.record(AnnotatorRestored(name))
+    if not set_aside:
         return 0
 
     def waiting() -> int:
@@ -92,7 +94,7 @@ def _change(study: Workspace, changes: dict[str, list[str]], seed: int) -> int:
 
     before = waiting()
     # Their items are now skips or ties, unless someone else's label stands.
-    theirs = {each.item for each in stored if each.label.annotator in changes[SET_ASIDE]}
+    theirs = {each.item for each in stored if each.label.annotator in set_aside}
     queue_review(study, [], None, None, seed, theirs)
     return waiting() - before
 

@@ -10,6 +10,7 @@ from trueup.core.errors import InputError
 from trueup.core.questions import Question
 from trueup.core.results import Estimate
 from trueup.core.run_names import range_name
+from trueup.data.store.events import FlipsMeasured
 from trueup.data.store.items import Run
 from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, version_on
@@ -130,9 +131,5 @@ def _judges(record: QuestionData, name: str | None) -> list[JudgeOnRun]:
 
 def _consistency(study: Workspace) -> dict[tuple[str, str], Estimate]:
     """By judge and run, from the latest probe."""
-    probes = (event.detail for event in study.store.db.events("probe"))
-    return {
-        (each["judge"], each["run"]): Estimate(*each["flips"]).complement()
-        for each in probes
-        if each.get("flips")
-    }
+    probes = study.store.db.events(FlipsMeasured)
+    return {(e.judge, e.run): Estimate(*e.flips).complement() for e in probes if e.flips}

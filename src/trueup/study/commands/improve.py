@@ -12,6 +12,7 @@ from trueup.core.errors import InputError
 from trueup.core.questions import with_answers
 from trueup.core.records import Verdict
 from trueup.data.drafts import write_text
+from trueup.data.store.events import Improved
 from trueup.data.transcripts import turns
 from trueup.judges import Judge
 from trueup.judges.prompt_search import CHANCE, PromptSearch, WeightedLabel, score
@@ -229,17 +230,14 @@ def _count_attempt(record: QuestionData, old: JudgeOnRun, new: JudgeOnRun) -> in
     db, parts = record.store.db, record.items.parts
     if not (labels := sum(parts[item] == "test" for item in record.truths)):
         return 1
-    detail = {"run": record.run.name, "wording": record.question.wording, "test_labels": labels}
-    detail |= {"baseline": old.fingerprint, "judge": new.fingerprint}
+    use = Improved(
+        record.run.name, record.question.wording, labels, old.fingerprint, new.fingerprint
+    )
     sharing = {each.name for each in (record.run, *lenders(record.study, record.run))}
-    earlier = [
-        event.detail
-        for event in db.events("improved")
-        if event.detail["run"] in sharing and event.detail["wording"] in record.wordings
-    ]
-    if detail not in earlier:
-        db.record("improved", **detail)
-    return [*earlier, detail].index(detail) + 1
+    earlier = [e for e in db.events(Improved) if e.run in sharing and e.wording in record.wordings]
+    if use not in earlier:
+        db.record(use)
+    return [*earlier, use].index(use) + 1
 
 
 def _write_prompt(record: QuestionData, text: str) -> str:

@@ -15,6 +15,7 @@ from rich.progress import MofNCompleteColumn, Progress, TextColumn
 from trueup import judges
 from trueup.core.errors import InputError, suggest
 from trueup.core.records import Verdict
+from trueup.data.store.events import CallablePassed
 from trueup.data.store.items import Record, Run
 from trueup.data.store.verdicts import Version
 from trueup.judges.grader import Function
@@ -101,7 +102,7 @@ def judge(
             graded = _sum([j.forecast() if dry_run else j.grade(meter, **options) for j in jobs])
             done.append(replace(graded, notes=(*notes, *graded.notes) if graded.items else ()))
             if function and not dry_run:
-                study.store.db.record("callable", judge=each.fingerprint)
+                study.store.db.record(CallablePassed(each.fingerprint))
         for name, panel in () if dry_run else voting:
             done.append(_sum([vote(study, one, name, panel) for one in runs_in(chosen)]))
             for one in runs_in(chosen) if sample else ():

@@ -13,6 +13,7 @@ from trueup import judges
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import fold, with_answers
 from trueup.data.fields import field
+from trueup.data.store.events import FlipsMeasured
 from trueup.judges.pairs import UNDECIDED
 from trueup.prompts import alterations
 from trueup.results.probe import Probed, Probing
@@ -150,7 +151,7 @@ class _QuestionProbes:
         found = self._measure(said, length)
         if found.repeat and not np.isnan(found.repeat.flips.value):
             db, flips = self.study.store.db, list(astuple(found.repeat.flips))
-            db.record("probe", judge=self.judge.fingerprint, run=self.run.name, flips=flips)
+            db.record(FlipsMeasured(self.judge.fingerprint, self.run.name, flips))
         return self._result(cached, meter.read(), dict(unjudged), found)
 
     @property

@@ -9,8 +9,9 @@ from trueup.core.errors import InputError, suggest
 from trueup.data.contents import content_hash
 from trueup.data.record.changes import FOLDER
 from trueup.data.record.export import Export
-from trueup.data.record.merged_items import ERASED, erased_id, keep_names
+from trueup.data.record.merged_items import erased_id, keep_names
 from trueup.data.record.private import TextFiles
+from trueup.data.store.events import FileAdded, ItemErased, VerdictsAdded
 from trueup.data.store.items import Run
 from trueup.data.store.removal import Removal, Selection
 from trueup.labeling.annotators import file_name
@@ -95,9 +96,9 @@ def _items(study: Workspace, runs: list[Run], ids: list[str]) -> Selection:
 def _file(study: Workspace, runs: list[Run], file: Path, *, several: bool) -> Selection:
     """A file is known by its path from the study's folder or, if that is enough, by its name."""
     db, names = study.store.db, {run.name for run in runs}
-    events = [e.detail for kind in ("added", "added verdicts") for e in db.events(kind)]
-    events = [each for each in events if each["run"] in names]
-    paths, path = {each["file"] for each in events}, file_name(file, study.path)
+    added: list[FileAdded | VerdictsAdded] = [*db.events(FileAdded), *db.events(VerdictsAdded)]
+    events = [each for each in added if each.run in names]
+    paths, path = {each.file for each in events}, file_name(file, study.path)
     if path not in paths:
         alike = [each for each in sorted(paths) if Path(each).name == file.name]
         if len(alike) != 1:
@@ -106,20 +107,20 @@ def _file(study: Workspace, runs: list[Run], file: Path, *, several: bool) -> Se
                 "was added before format 2 is not known by name: remove its --run or --item."
             )
         (path,) = alike
-    events = [each for each in events if each["file"] == path]
-    if len(holding := list(dict.fromkeys(each["run"] for each in events))) > 1 and not several:
+    events = [each for each in events if each.file == path]
+    if len(holding := list(dict.fromkeys(each.run for each in events))) > 1 and not several:
         raise InputError(
             f"{path} was added to several runs ({clipped(', '.join(holding), 80)}). "
             "Name one with --run, or all with --run '*'."
         )
     chosen, judges = Selection(), {v.fingerprint: v.key for v in study.store.verdicts.versions()}
     for each in events:
-        if "judge" in each:
-            chosen.verdicts.update((judges[each["judge"]], item) for item in each["items"])
+        if isinstance(each, VerdictsAdded):
+            chosen.verdicts.update((judges[each.judge], item) for item in each.items)
         else:
-            chosen.items.update(each["items"])
-            chosen.labels.update(each["labels"])
-            chosen.batches.update(each["batches"])
+            chosen.items.update(each.items)
+            chosen.labels.update(each.labels)
+            chosen.batches.update(each.batches)
     return chosen
 
 
@@ -214,15 +215,15 @@ def _keep_out(study: Workspace, runs: list[Run], keys: set[int], twins: Twins) -
     """Keep the items from being added again: to any run, unless the user left them in one."""
     store, settings = study.store, study.settings.items
 
-    def known_by(id: str, content: str) -> dict[str, str | None]:
-        return {"id": erased_id(id) if settings.id else None, "content": content}
+    def known_by(id: str, content: str) -> tuple[str | None, str]:
+        return erased_id(id) if settings.id else None, content
 
     staying = [known_by(id, content) for _, id, content in twins]
     for run in runs:
         for item in store.items.get(keys & store.items.ids(run).keys()).values():
             name = known_by(item.id, content_hash(item.record, settings.show))
-            where = {"run": run.name} if name in staying else {}
-            store.db.record(ERASED, show=settings.show, **name, **where)
+            where = run.name if name in staying else None
+            store.db.record(ItemErased(settings.show, *name, where))
 
 
 def _delete(study: Workspace, chosen: Selection, twins: Twins | None) -> list[str]:

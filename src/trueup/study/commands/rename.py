@@ -2,7 +2,8 @@
 
 from trueup.core.errors import InputError
 from trueup.data.record.export import Export
-from trueup.data.record.merged_items import RENAMED, keep_names
+from trueup.data.record.merged_items import keep_names
+from trueup.data.store.events import RunRenamed
 from trueup.data.store.removal import Removal
 from trueup.results.remove import Renamed
 from trueup.study.state.locks import renumbering
@@ -22,5 +23,5 @@ def rename(study: Workspace, run: str, name: str) -> Renamed:
         Export(store, record_columns(study)).identify(chosen)
         keep_names(store)
         Removal(store.db).rename(chosen, name)
-        store.db.record(RENAMED, run=name, new=name)
+        store.db.record(RunRenamed(name, name))
     return Renamed(chosen.name, name, chosen.items, study.settings.check.baseline == chosen.name)

@@ -9,10 +9,10 @@ import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.data.store.batches import SAMPLED
+from trueup.data.store.events import BatchMade, SampledAgainst
 from trueup.data.store.items import Run
 from trueup.results.progress import Sampled
 from trueup.study.commands.sample_runs import sample_runs
-from trueup.study.state.carried_rounds import AGAINST
 from trueup.study.state.label_weights import columns_for_next_round
 from trueup.study.state.labels import deal
 from trueup.study.state.lineage import twins_in
@@ -131,11 +131,11 @@ def _draw_against(
         int(n),
         np.random.default_rng([seed, study.store.sharing.stream(runs[1]), *map(sum, taken)]),
     )
-    made, batches = study.store.db.record("batch", run=runs[1].name, sampling=SAMPLED), []
+    made, batches = study.store.db.record(BatchMade(runs[1].name, SAMPLED)), []
     for pick, drawn in zip(picks, rounds, strict=True):
         if len(drawn.rows):
             batches.append(pick.store(drawn.rows, drawn.inclusion, made))
-    study.store.db.record(AGAINST, runs=[run.name for run in runs], batches=batches)
+    study.store.db.record(SampledAgainst([run.name for run in runs], batches))
     own, other = (
         picks[place].sampled(rounds[place].rows) for place in (runs.index(new), runs.index(old))
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from trueup.data.store.batches import SAMPLED
+from trueup.data.store.events import BatchMade
 from trueup.data.store.items import Run
 from trueup.results.progress import Sampled
 from trueup.study.commands.compare import analyse_runs
@@ -43,7 +44,7 @@ def sample_runs(
 
     inputs = dict(zip((run.name for run in runs), _inputs(study, items), strict=True))
     clocks = shared_clocks(inputs, sampled, seed + (study.store.sharing.stream(runs[0]) << 32))
-    made = study.store.db.record("batch", run=runs[0].name, sampling=SAMPLED)
+    made = study.store.db.record(BatchMade(runs[0].name, SAMPLED))
     drawn: list[Sampled] = []
     for place, run in enumerate(runs):
         # An earlier run may just have drawn this one's identical outputs. The later ones get more.

@@ -9,12 +9,13 @@ from trueup.data.record import changes
 from trueup.data.record.export import Export
 from trueup.data.record.merge import Merge
 from trueup.data.record.private import Private, TextFiles
+from trueup.data.store.events import Pasted
 from trueup.data.store.sharing import Files
 from trueup.results.sync import Synced
 from trueup.study.state import erasure
 from trueup.study.state.few_shot import record_fingerprint
 from trueup.study.state.judges import configured
-from trueup.study.state.leakage.recorded import PASTED, recorded_as_pasted
+from trueup.study.state.leakage.recorded import recorded_as_pasted
 from trueup.study.state.leakage.seen import in_prompt
 from trueup.study.state.locks import renumbering
 from trueup.study.state.question_data import QuestionData
@@ -126,4 +127,4 @@ def _record_what_needs_text(study: Workspace) -> None:
             for version in record.versions:
                 found = in_prompt(study, version, set(record.truths)).keys()
                 if new := sorted(found - recorded_as_pasted(study, version)):
-                    study.store.db.record(PASTED, judge=version.fingerprint, items=new)
+                    study.store.db.record(Pasted(version.fingerprint, new))

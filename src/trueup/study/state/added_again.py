@@ -8,7 +8,8 @@ from pathlib import Path
 from trueup.data.contents import content_hash, has_text
 from trueup.data.fields import MISSING, NO_TEXT, field
 from trueup.data.record.columns import hashed
-from trueup.data.record.merged_items import ERASED, erased_id
+from trueup.data.record.merged_items import erased_id
+from trueup.data.store.events import ItemErased
 from trueup.data.store.items import Run
 from trueup.data.transcripts import text
 from trueup.data.values import Record, Row
@@ -29,10 +30,10 @@ class WithoutErased:
 
     def __init__(self, study: Workspace, run: str, rows: Callable[[], Iterator[Row]]) -> None:
         self.rows, self.settings, self.left_out = rows, study.settings.items, set[int]()
-        self.erased: dict[str | None, list[Record]] = defaultdict(list)
-        for event in study.store.db.events(ERASED):
-            if event.detail.get("run", run) == run:
-                self.erased[event.detail["id"]].append(event.detail)
+        self.erased: dict[str | None, list[ItemErased]] = defaultdict(list)
+        for event in study.store.db.events(ItemErased):
+            if event.run in (None, run):
+                self.erased[event.id].append(event)
 
     def __call__(self) -> Iterator[Row]:
         return filter(self._stays, self.rows()) if self.erased else self.rows()
@@ -47,8 +48,8 @@ class WithoutErased:
         id = erased_id(text(field(record, column)).strip()) if column else None
         for each in self.erased.get(id, ()):
             # A file of verdicts or labels may hold just the ids.
-            bare = id and all(field(record, name, MISSING) is MISSING for name in each["show"])
-            if bare or content_hash(record, each["show"]) == each["content"]:
+            bare = id and all(field(record, name, MISSING) is MISSING for name in each.show)
+            if bare or content_hash(record, each.show) == each.content:
                 self.left_out.add(number)
                 return False
         return True

@@ -3,24 +3,20 @@
 from dataclasses import replace
 
 from trueup.core.records import Label
+from trueup.data.store.events import AnnotatorRenamed, AnnotatorRestored, AnnotatorSetAside
 from trueup.study.workspace import Workspace
-
-SET_ASIDE, RESTORED, _RENAMED = "annotator set aside", "annotator restored", "annotator renamed"
 
 
 def people_set_aside(study: Workspace) -> set[str]:
     """By their present names."""
-    db, names = study.store.db, set[str]()
-    events = [
-        (event, kind) for kind in (SET_ASIDE, RESTORED, _RENAMED) for event in db.events(kind)
-    ]
-    for event, kind in sorted(events, key=lambda each: each[0].clock):
-        if kind == SET_ASIDE:
-            names.add(event.detail["annotator"])
-        elif kind == RESTORED:
-            names.discard(event.detail["annotator"])
-        elif event.detail["old"] in names:
-            names = names - {event.detail["old"]} | {event.detail["new"]}
+    names = set[str]()
+    for event in study.store.db.events(AnnotatorSetAside, AnnotatorRestored, AnnotatorRenamed):
+        if isinstance(event, AnnotatorSetAside):
+            names.add(event.annotator)
+        elif isinstance(event, AnnotatorRestored):
+            names.discard(event.annotator)
+        elif isinstance(event, AnnotatorRenamed) and event.old in names:
+            names = names - {event.old} | {event.new}
     return names
 
 

@@ -7,6 +7,7 @@ from trueup import judges
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
 from trueup.core.records import Verdict
+from trueup.data.store.events import Replayed
 from trueup.data.store.items import Run
 from trueup.results.cases import Case, CaseOutcome, CaseScore, QuestionCases
 from trueup.study.state.cases import CaseBook, SavedCase
@@ -47,9 +48,9 @@ class Replay:
         store = self.study.store
         replayed = {
             content: Verdict(*said)
-            for event in store.db.events("replay")
-            if event.detail["judge"] == fingerprint
-            for content, said in event.detail["verdicts"].items()
+            for event in store.db.events(Replayed)
+            if event.judge == fingerprint
+            for content, said in event.verdicts.items()
         }
         found = [replayed.get(content, Verdict(None)) for content in self.contents]
         if version := store.verdicts.version(fingerprint):
@@ -85,7 +86,7 @@ class Replay:
                     votes[place].append(verdict)
         said = {self.contents[place]: majority(cast) for place, cast in votes.items() if cast}
         if kept := {content: (v.answer, v.reason) for content, v in said.items() if v.answer}:
-            self.study.store.db.record("replay", judge=judge.fingerprint, verdicts=kept)
+            self.study.store.db.record(Replayed(judge.fingerprint, kept))
 
     def scored(self, judge: JudgeOnRun, against: str | None, baseline: Run | None) -> QuestionCases:
         now, taught = self.verdicts(judge.fingerprint), self._taught(judge)

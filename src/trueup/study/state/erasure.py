@@ -10,6 +10,7 @@ from pathlib import Path
 
 from trueup.data.contents import content_hash, has_text
 from trueup.data.record.private import TextFiles
+from trueup.data.store.events import ExamplesChosen
 from trueup.data.store.removal import Removal
 from trueup.data.transcripts import turns
 from trueup.judges.cache import Replies
@@ -65,7 +66,7 @@ def begin(study: Workspace, keys: Collection[int], shared: TextFiles) -> list[st
     reasons += [row["reason"] for row in store.sharing.rows("labels") if row["item"] in keys]
     tasks = [row["key"] for row in store.sharing.rows("tasks") if row["item"] in keys]
     store.sharing.set_local(_PENDING, json.dumps([*_pending(study), *tasks]))
-    Removal(store.db).clear_replays({content_hash(item.record, show) for item in items})
+    Removal(store.db).clear_events({content_hash(item.record, show) for item in items})
     notes = _clear_judges(study, keys, _Passages(texts), shared)
     _delete_pages(study, _Passages([*texts, *reasons]), [item.id for item in items])
     if tasks:
@@ -114,7 +115,7 @@ def _clear_judges(
 ) -> list[str]:
     """A judge that was shown the items, in its prompt or as examples, may quote them."""
     store, notes = study.store, []
-    if example := any(set(keys) & {*e.detail["items"]} for e in store.db.events("examples")):
+    if example := any(set(keys) & {*e.items} for e in store.db.events(ExamplesChosen)):
         notes.append("It was one of a judge's `examples`, so that judge must grade again.")
     shown = {}
     for version in store.verdicts.versions():

@@ -8,6 +8,7 @@ from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE, Question, digest
 from trueup.core.records import NO_REASON
 from trueup.data.contents import content_hash, has_text
+from trueup.data.store.events import ExamplesChosen, FingerprintFound
 from trueup.judges import Example, Judge
 from trueup.judges.request import Request
 from trueup.labeling import Truth
@@ -70,7 +71,7 @@ def record_fingerprint(study: Workspace, judge: Judge) -> None:
     """For clones that lack the examples' text, and so cannot work the fingerprint out."""
     known = judge.examples and not isinstance(judge, _FromRecord)
     if known and _recorded(study, judge) != judge.fingerprint:
-        study.store.db.record("fingerprint", outline=_outline(judge), judge=judge.fingerprint)
+        study.store.db.record(FingerprintFound(_outline(judge), judge.fingerprint))
 
 
 def _outline(judge: Judge) -> str:
@@ -80,8 +81,8 @@ def _outline(judge: Judge) -> str:
 
 
 def _recorded(study: Workspace, judge: Judge) -> str | None:
-    outline, events = _outline(judge), reversed(study.store.db.events("fingerprint"))
-    return next((e.detail["judge"] for e in events if e.detail["outline"] == outline), None)
+    outline, events = _outline(judge), reversed(study.store.db.events(FingerprintFound))
+    return next((e.judge for e in events if e.outline == outline), None)
 
 
 def keep_examples(study: Workspace, judge: Judge) -> None:
@@ -90,7 +91,7 @@ def keep_examples(study: Workspace, judge: Judge) -> None:
         judge.request  # noqa: B018 (it says what is missing, before anything is recorded)
     keys = [example.key for example in judge.examples if isinstance(example, _Stored)]
     if keys and keys != _kept(study, judge)[: len(keys)]:
-        study.store.db.record("examples", judge=_bare(judge), items=keys)
+        study.store.db.record(ExamplesChosen(_bare(judge), keys))
     for record in _records(study, judge.question) if keys else ():
         if record.truths.keys() & keys:
             must_mark_shown(record)
@@ -101,8 +102,8 @@ def _bare(judge: Judge) -> str:
 
 
 def _kept(study: Workspace, judge: Judge) -> list[int]:
-    bare, events = _bare(judge), reversed(study.store.db.events("examples"))
-    return next((event.detail["items"] for event in events if event.detail["judge"] == bare), [])
+    bare, events = _bare(judge), reversed(study.store.db.events(ExamplesChosen))
+    return next((event.items for event in events if event.judge == bare), [])
 
 
 def _records(study: Workspace, question: Question) -> list[QuestionData]:

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from trueup.data.store.database import Event
+from trueup.data.store.events import JudgeSampleAsked, RowsRemoved
 from trueup.data.store.items import Run
-from trueup.data.store.sharing import REMOVED
 from trueup.data.store.verdicts import Version
 from trueup.study.state.judges import JudgeOnRun, judges_on
 from trueup.study.state.known_values import with_known_values
@@ -27,8 +26,6 @@ from trueup.validation.table.columns import Floats
 from trueup.validation.table.sample_columns import JudgeSample
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
-EVENT = "judge-sample"
-
 
 class Progress(NamedTuple):
     """How far a judge is with the samples that it was asked to grade."""
@@ -41,12 +38,12 @@ class Progress(NamedTuple):
 def record_sample(study: Workspace, run: Run, fingerprint: str, size: int) -> None:
     if size not in sizes_asked(study, run, fingerprint):
         salt = _salt(study, run)
-        study.store.db.record(EVENT, run=run.name, judge=fingerprint, size=size, salt=salt)
+        study.store.db.record(JudgeSampleAsked(run.name, fingerprint, size, salt))
 
 
-def _events(study: Workspace, run: Run) -> list[Event]:
+def _events(study: Workspace, run: Run) -> list[JudgeSampleAsked]:
     names = {each.name for each in runs_in(run)}
-    return [event for event in study.store.db.events(EVENT) if event.detail["run"] in names]
+    return [event for event in study.store.db.events(JudgeSampleAsked) if event.run in names]
 
 
 def _salt(study: Workspace, run: Run) -> str:
@@ -55,11 +52,11 @@ def _salt(study: Workspace, run: Run) -> str:
     An agent may have been fixed on the items of that sample, which then do not stand for the rest.
     """
     if own := _events(study, run):
-        return str(own[0].detail["salt"])
+        return own[0].salt
     events, added = study.store.db.events, added_at(study)
-    last = max((event.clock for event in events(EVENT) if event.clock < added[run]), default=0)
+    last = max((e.clock for e in events(JudgeSampleAsked) if e.clock < added[run]), default=0)
     first = min((each for each in added if added[each] > last), key=added.__getitem__)
-    return f"{first.name} {len(events(REMOVED))}"  # a removed run's name may be used again
+    return f"{first.name} {len(events(RowsRemoved))}"  # a removed run's name may be used again
 
 
 def sampled_before(study: Workspace, run: Run, later: Run) -> bool:
@@ -69,8 +66,7 @@ def sampled_before(study: Workspace, run: Run, later: Run) -> bool:
 
 def sizes_asked(study: Workspace, run: Run, fingerprint: str) -> list[int]:
     """The largest comes first."""
-    details = (event.detail for event in _events(study, run))
-    return sorted({d["size"] for d in details if d["judge"] == fingerprint}, reverse=True)
+    return sorted({e.size for e in _events(study, run) if e.judge == fingerprint}, reverse=True)
 
 
 @remembered
@@ -139,9 +135,9 @@ def next_command(records: Sequence[QuestionData]) -> str | None:
 def sample_size(record: QuestionData, name: str) -> int | None:
     """For a new version of a judge: the sample of its earlier ones, or else of any other judge."""
     past = {version.fingerprint for version in record.versions if version.name == name}
-    asked = [event.detail for event in _events(record.study, record.run)]
-    own = [each for each in asked if each["judge"] in past]
-    return max((each["size"] for each in own or asked), default=None)
+    asked = _events(record.study, record.run)
+    own = [each for each in asked if each.judge in past]
+    return max((each.size for each in own or asked), default=None)
 
 
 def sample_command(record: QuestionData, name: str, size: int) -> str:

@@ -10,6 +10,7 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.questions import Question, digest
 from trueup.core.records import Verdict
 from trueup.core.scales import spell
+from trueup.data.store.events import CallablePassed
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Tally, Version
 from trueup.judges import Grader, Judge
@@ -102,8 +103,8 @@ def judges_on(record: QuestionData) -> dict[str, JudgeOnRun]:
 def _passed(record: QuestionData) -> list[Version]:
     """The callables that have graded the run. The one that was last passed comes first."""
     passed = [each for each in record.versions if (each.model or "").startswith(PASSED)]
-    events = record.study.store.db.events("callable") if passed else []
-    last = {event.detail["judge"]: event.clock for event in events}
+    events = record.study.store.db.events(CallablePassed) if passed else []
+    last = {event.judge: event.clock for event in events}
     tried = (each for each in passed if record.tally(each).tried)
     return sorted(tried, key=lambda each: -last.get(each.fingerprint, each.made))
 

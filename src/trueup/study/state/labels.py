@@ -12,6 +12,7 @@ from trueup.data.fields import field
 from trueup.data.logs.repeats import repeated_input
 from trueup.data.record.columns import hashed
 from trueup.data.store.batches import SAMPLED, Batch
+from trueup.data.store.events import SameMeaning
 from trueup.data.store.items import Item, Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
@@ -24,7 +25,7 @@ SIMULATED = "simulated"  # the annotator of generated labels
 
 def wordings(study: Workspace, question: Question) -> set[str]:
     """The question's wording, and all those that were declared to mean the same."""
-    pairs = [set(event.detail["wordings"]) for event in study.store.db.events("same meaning")]
+    pairs = [set(event.wordings) for event in study.store.db.events(SameMeaning)]
     same = {question.wording}
     while more := [pair for pair in pairs if pair & same and pair - same]:
         same = same.union(*more)
@@ -115,5 +116,5 @@ def keep_labels(study: Workspace, *, question: str | None = None) -> KeptLabels:
                     "an allowed answer. Put it back, or label again with `trueup push`."
                 )
         pair = [stored[0].wording, asked.wording]
-        study.store.db.record("same meaning", question=asked.name, wordings=pair)
+        study.store.db.record(SameMeaning(asked.name, pair))
     return KeptLabels({asked.name: len(stored) for asked, stored in reworded.items()})

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from trueup.data.contents import content_hash
 from trueup.data.fields import field
 from trueup.data.store.batches import Batch
+from trueup.data.store.events import BatchMade, FileAdded, Shown
 from trueup.data.store.items import Item, Run
 from trueup.study.state.memory import despite_draws, remembered
 from trueup.study.workspace import Workspace
@@ -188,8 +189,8 @@ def _chosen_identities(study: Workspace, keys: frozenset[int]) -> Identities:
 def added_at(study: Workspace) -> dict[Run, int]:
     """For each run, the clock when it last got items."""
     events, found = study.store.db.events, {}
-    files = {e.detail["run"]: e.clock for e in events("added") if e.detail["items"]}
-    steps = sorted([*events("shown"), *events("batch")])
+    files = {e.run: e.clock for e in events(FileAdded) if e.items}
+    steps = events(Shown, BatchMade)
     for run in study.store.items.runs():
         if run.name not in files:  # stored by an earlier release, which kept only the second
             own = [batch.made for batch in study.store.batches.of(run)]

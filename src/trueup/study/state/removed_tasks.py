@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from trueup.data.record.changes import in_order
+from trueup.data.store.events import TasksRemoved
 from trueup.study.workspace import Workspace
-
-_EVENT = "tasks removed"
 
 
 def removed_tasks(study: Workspace) -> set[str]:
     """Those that `remove` noted, and those in the record that another clone's removal dropped."""
     sharing = study.store.sharing
-    noted = {key for event in study.store.db.events(_EVENT) for key in event.detail["tasks"]}
+    noted = {key for event in study.store.db.events(TasksRemoved) for key in event.tasks}
     changes = in_order({name: sharing.files(name) for name in sharing.names()})
     recorded = {line["task"] for change in changes for line in change.lines("tasks")}
     return (noted | recorded) - _present(study)
@@ -23,7 +22,7 @@ def noting_removed_tasks(study: Workspace) -> Iterator[None]:
     before = _present(study)
     yield
     if gone := before - _present(study):
-        study.store.db.record(_EVENT, tasks=sorted(gone))
+        study.store.db.record(TasksRemoved(sorted(gone)))
 
 
 def _present(study: Workspace) -> set[str]:

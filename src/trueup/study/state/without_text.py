@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
 from trueup.data.record.columns import Columns, input_name
+from trueup.data.store.events import FileAdded
 from trueup.data.store.items import Run
 from trueup.study.workspace import Workspace
 
@@ -50,8 +51,8 @@ def inputs_as_in_every_clone(study: Workspace, inputs: pd.Series) -> pd.Series:
 def data_files(study: Workspace, run: Run) -> list[str]:
     """The files with the text that the run lacks, where their names are known."""
     lacking = study.store.items.without_text(run)
-    added = (event.detail for event in study.store.db.events("added")) if lacking else ()
-    return list(dict.fromkeys(e["file"] for e in added if not lacking.isdisjoint(e["items"])))
+    added = study.store.db.events(FileAdded) if lacking else []
+    return list(dict.fromkeys(e.file for e in added if not lacking.isdisjoint(e.items)))
 
 
 def restoring_commands(study: Workspace, run: Run) -> list[str]:

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from trueup.data.contents import content_hash
+from trueup.data.store.events import Leaked, Pasted
 from trueup.data.store.items import Run
 from trueup.data.store.removal import Removal, Selection
-from trueup.study.state.leakage.recorded import LEAKED, PASTED, recorded_as_pasted
-from trueup.study.state.leakage.seen import in_prompt, leakage
+from trueup.study.state.leakage.recorded import recorded_as_pasted
+from trueup.study.state.leakage.seen import in_prompt, leakage, shown_batches
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.workspace import Workspace
 
@@ -19,7 +20,7 @@ def keep_leakage(study: Workspace, runs: Sequence[Run], chosen: Selection) -> No
     for record in (
         each for run in runs for each in read_question_data(study, run, study.questions())
     ):
-        shown = _shown(record)
+        shown = shown_batches(record)
         seen = {
             each.item
             for each in record.labels
@@ -35,16 +36,7 @@ def keep_leakage(study: Workspace, runs: Sequence[Run], chosen: Selection) -> No
             _record(record, judge.fingerprint, batches, leaked.items & losing)
             # Erasing an item also takes lines out of the stored prompts.
             if new := sorted(pasted.keys() - recorded_as_pasted(study, judge)):
-                study.store.db.record(PASTED, judge=judge.fingerprint, items=new)
-
-
-def _shown(record: QuestionData) -> dict[int, bool]:
-    """The batches whose labels were shown; true if their test labels were too."""
-    batches: dict[int, bool] = {}
-    for event in record.store.db.events("shown"):
-        for batch in event.detail["batches"] if event.detail["wording"] in record.wordings else ():
-            batches[batch] = batches.get(batch, False) or event.detail["test"]
-    return batches
+                study.store.db.record(Pasted(judge.fingerprint, new))
 
 
 def _record(
@@ -54,7 +46,4 @@ def _record(
     contents = sorted({content_hash(item.record, show) for item in store.items.get(items).values()})
     for test, seen in ((False, contents), (True, [])):
         if (own := sorted(key for key in batches if batches[key] == test)) or seen:
-            wording = record.question.wording
-            store.db.record(
-                LEAKED, judge=judge, wording=wording, batches=own, test=test, contents=seen
-            )
+            store.db.record(Leaked(judge, record.question.wording, own, test, seen))

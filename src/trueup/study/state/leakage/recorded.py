@@ -1,17 +1,16 @@
 """Leakage that cannot be worked out here: the text is in another clone, or it was removed."""
 
 from trueup.data.contents import content_hash
+from trueup.data.store.events import Leaked, Pasted
 from trueup.data.store.verdicts import Version
 from trueup.study.state.question_data import QuestionData
 from trueup.study.workspace import Workspace
 
-PASTED, LEAKED = "pasted", "leaked"  # kinds of event
-
 
 def recorded_as_pasted(study: Workspace, judge: Version) -> set[int]:
     """The items that `sync` found in the judge's prompt, in any clone."""
-    events = (event.detail for event in study.store.db.events(PASTED))
-    return {item for each in events if each["judge"] == judge.fingerprint for item in each["items"]}
+    events = study.store.db.events(Pasted)
+    return {item for each in events if each.judge == judge.fingerprint for item in each.items}
 
 
 def leaked_before_removal(record: QuestionData, judge: Version) -> tuple[dict[int, bool], set[int]]:
@@ -21,13 +20,12 @@ def leaked_before_removal(record: QuestionData, judge: Version) -> tuple[dict[in
     """
     batches: dict[int, bool] = {}
     contents: set[str] = set()
-    for event in record.store.db.events(LEAKED):
-        seen = event.detail
-        applies = seen["judge"] == judge.fingerprint if seen["judge"] else event.clock < judge.made
-        if applies and seen["wording"] in record.wordings:
-            batches |= {batch: False for batch in seen["batches"] if batch not in batches}
-            batches |= dict.fromkeys(seen["batches"] if seen["test"] else (), True)
-            contents.update(seen["contents"])
+    for seen in record.store.db.events(Leaked):
+        applies = seen.judge == judge.fingerprint if seen.judge else seen.clock < judge.made
+        if applies and seen.wording in record.wordings:
+            batches |= {batch: False for batch in seen.batches if batch not in batches}
+            batches |= dict.fromkeys(seen.batches if seen.test else (), True)
+            contents.update(seen.contents)
     labelled = record.store.items.get(record.truths if contents else ())
     show = record.study.settings.items.show
     items = {k for k, item in labelled.items() if content_hash(item.record, show) in contents}

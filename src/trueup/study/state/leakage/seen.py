@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from trueup.core.errors import InputError
 from trueup.data.contents import content_hash, has_text
+from trueup.data.store.events import JudgeTried, Shown
 from trueup.data.store.items import Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
@@ -38,11 +40,11 @@ def mark_shown(record: QuestionData, *, test: bool = False) -> bool:
     cannot be recorded, so none may be shown.
     """
     db, batches = record.store.db, sorted({each.batch for each in record.labels if each.batch})
-    detail = {"wording": record.question.wording, "batches": batches, "test": test}
-    if batches and all(event.detail != detail for event in db.events("shown")):
+    shown = Shown(record.question.wording, batches, test)
+    if batches and shown not in db.events(Shown):
         if record.study.read_only:
             return False
-        db.record("shown", **detail)
+        db.record(shown)
     return True
 
 
@@ -54,13 +56,13 @@ def must_mark_shown(record: QuestionData, *, test: bool = False) -> None:
         )
 
 
-def shown_batches(record: QuestionData, clock: int) -> dict[int, bool]:
+def shown_batches(record: QuestionData, clock: float = inf) -> dict[int, bool]:
     """The batches whose train and dev labels were shown before then; true if test ones too."""
     batches: dict[int, bool] = {}
     for event in record.store.sharing.shown_before(clock):
-        if event.detail["wording"] in record.wordings:
-            for batch in event.detail["batches"]:
-                batches[batch] = batches.get(batch, False) or event.detail["test"]
+        if event.wording in record.wordings:
+            for batch in event.batches:
+                batches[batch] = batches.get(batch, False) or event.test
     return batches
 
 
@@ -159,11 +161,10 @@ def pasted(prompt: str, items: Mapping[int, Sequence[str]]) -> list[int]:
 
 
 def record_trial(study: Workspace, judge: Version, run: Run) -> None:
-    study.store.db.record("trial", judge=judge.fingerprint, run=run.name)
+    study.store.db.record(JudgeTried(judge.fingerprint, run.name))
 
 
 def is_trial(study: Workspace, judge: Version, run: Run) -> bool:
     """Whether the judge graded the labelled items first, and not yet all the rest."""
-    asked = {"judge": judge.fingerprint, "run": run.name}
-    tried = any(event.detail == asked for event in study.store.db.events("trial"))
+    tried = JudgeTried(judge.fingerprint, run.name) in study.store.db.events(JudgeTried)
     return tried and study.store.verdicts.tally(judge, run).tried < run.items
