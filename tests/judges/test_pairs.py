@@ -4,6 +4,10 @@ import pytest
 from support.judging import BETTER, judge_on, verdicts
 from support.provider import PRICE, Reply
 
+from trueup.core.questions import Question
+from trueup.core.records import Verdict
+from trueup.judges import pairs, wording
+
 PAIRS = [{"a": "good", "b": "poor"}, {"a": "weak", "b": "good"}]
 
 
@@ -55,3 +59,25 @@ def test_swapped_transcripts_do_not_give_their_columns_away(provider):
     judge = judge_on(provider, BETTER)
     one, two = ([{"role": "assistant", "content": said}] for said in ("One", "Two"))
     assert judge.text({"a": one, "b": two}, swapped=True) == judge.text({"a": two, "b": one})
+
+
+@pytest.mark.parametrize(
+    ("answers", "ordered"),
+    [
+        ("A B tie", "A tie B"),
+        ("A tie B", "A tie B"),
+        ("both_bad first second", "first both_bad second"),
+        ("A gleich B", "A gleich B"),
+        ("-1 0 1", "-1 0 1"),
+        ("new gleich old", "old gleich new"),
+        ("links rechts gleich", "links gleich rechts"),
+    ],
+)
+def test_the_answers_of_a_pair_come_in_any_order(answers, ordered):
+    question = Question("q", "Which?", tuple(answers.split()), (), pair=("old", "new"))
+    first, tie, second = ordered.split()
+    assert question.ordered_answers == (first, tie, second)
+    said = Verdict(first)
+    assert pairs.merge(question, said, pairs.unswap(question, said)).answer == tie
+    assert pairs.unswap(question, Verdict(tie)).answer == tie
+    assert f'"{second}" stands for new.' in wording.brief(question, "none")

@@ -1,11 +1,15 @@
+import json
+from dataclasses import asdict
 from math import log
+from types import SimpleNamespace
 
 import pytest
 
 from trueup.core.questions import Question
 from trueup.core.scales import Scale
-from trueup.judges import Example, Judge
-from trueup.judges.replies import parse
+from trueup.judges import Example, Grader, Judge
+from trueup.judges.replies import parse, read
+from trueup.judges.request import Request
 from trueup.judges.scores import expected
 
 QUESTION = Question("useful", "How useful?", (), (), scale=Scale(0, 4))
@@ -35,6 +39,17 @@ def judge(**options):
         ('{"reason": "x", "answer": 2}\nOn reflection, the score is 3.', None),
         ('{"answer": 2}\n{"answer": 3}', None),
         ("2 3", None),
+        ("It covers most of it.\nAnswer: 3", "3"),
+        ("Mostly. <answer>2.5</answer>", "2.5"),
+        ("**Final answer:** 3.\nReason: it is close", "3"),
+        ("Answer: 3 or 4", None),
+        ("Answer: 7", None),
+        ("The score is 2.\nAnswer: 3", None),
+        ('{"reason": "x", "answer": .75}', "0.75"),
+        ('{"reason": "x", "answer": 2.50,}', "2.5"),
+        ('{"reason": "x", "answer": 0.5 // about half\n}', "0.5"),
+        ('{"reason": "x", "answer": 1.2.3}', None),
+        ('{"reason": "x", "answer": 1-2}', None),
     ],
 )
 def test_a_reply_counts_only_with_one_number_in_the_range(reply, answer):
@@ -47,11 +62,18 @@ def test_a_reply_counts_only_with_one_number_in_the_range(reply, answer):
     [
         (4, [{"3": 0.5, "2": 0.25, "4": 0.25, "9": 0.01}], 3),  # 9 is out of range
         (4, [{"3": 0.5, "maybe": 0.4, "0": 0.1}], 3),  # too little is on numbers
-        (4, [{"2": 0.5, "3": 0.5}, {".": 1}, {"5": 1}], 3),
+        (4, [{"2": 0.5, "3": 0.5}, {".": 1}, {"5": 1}], 2.75),
         (100, [{"85": 0.5, "5": 0.25, "100": 0.25}], 68.75),
-        (100, [{"8": 0.5, "7": 0.5}, {"5": 0.5, "0": 0.5}], 78.75),  # a digit at a time
+        (100, [{"8": 0.5, "7": 0.5}, {"5": 0.5, "0": 0.5}], 80.75),  # a digit at a time
         (10, [{"1": 0.5, "9": 0.5}, {"0": 1}], 9.5),
-        (10, [{"9": 0.8, "8": 0.1, "1": 0.1}], 8 / 0.9),  # this 1 may begin 10
+        (10, [{"9": 0.8, "8": 0.1, "1": 0.1}], 9),  # this 1 may begin 10
+        (10, [{"9": 0.7, "10": 0.2, "1": 0.1}], 8.4),  # but not where 10 is a token
+        (1, [{"1": 0.6, "0": 0.4}, {".": 1}, {"0": 1}], 0.96),
+        (1, [{"0": 0.6, "1": 0.4}, {".": 1}, {"9": 1}], 0.94),
+        (1, [{"1": 0.6, "0": 0.4}], 0.96),
+        (1, [{"0": 1}, {".": 1}, {"85": 0.5, "8": 0.5}], 0.825),
+        (100, [{"9": 0.7, "1": 0.3}, {"5": 1}], 96.5),
+        (100, [{"1": 0.5, "9": 0.5}, {"0": 1}, {"0": 1}], 99.5),
     ],
 )
 def test_the_expected_score_follows_the_tokens(high, written, mean):
@@ -59,6 +81,31 @@ def test_the_expected_score_follows_the_tokens(high, written, mean):
     score = float("".join(token for token, _ in number))
     tokens = [('{"answer": ', {}), *number, ("}", {})]
     assert expected(score, Scale(0, high), tokens) == pytest.approx(mean, abs=1e-4)
+
+
+def test_tokens_with_one_spelling_add_up():
+    def token(text, chance, *listed):
+        return SimpleNamespace(token=text, logprob=log(chance), top_logprobs=listed)
+
+    listed = token("3", 0.5), token("1", 0.49), token("1", 0.01)
+    content = [token('{"answer":', 1), token("3", 0.5, *listed), token("}", 1)]
+    choice = SimpleNamespace(
+        message=SimpleNamespace(content='{"answer":3}'),
+        finish_reason="stop",
+        logprobs=SimpleNamespace(content=content),
+    )
+    assert read(SimpleNamespace(choices=[choice]), judge().request, "an item").answer == "2"
+
+
+def test_a_worker_process_reads_scores():
+    sent = Request(**json.loads(json.dumps(asdict(judge().request))))
+    assert parse('{"answer": 3}', sent, "an item").answer == "3"
+
+
+def test_a_function_that_returns_two_scores_gives_no_verdict():
+    grader = Grader.from_callable(QUESTION, ["text"], "two", len)
+    assert grader.verdict([0.1, 0.9]).cause == "answer not allowed"
+    assert grader.verdict((0.1, "Poor.")).answer == "0.1"
 
 
 def test_an_example_is_shown_as_a_number():

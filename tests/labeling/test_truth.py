@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trueup.core.questions import NOT_APPLICABLE
+from trueup.core.questions import NOT_APPLICABLE, Scores
 from trueup.core.records import Label
 from trueup.core.scales import Scale
 from trueup.labeling import settle, votes
@@ -100,7 +100,7 @@ def test_settling_loads_nothing_heavy():
 def test_scores_are_averaged_unless_most_say_not_applicable():
     def truth(*answers):
         labels = [Label("t", "q", str(i), answer, str(i)) for i, answer in enumerate(answers)]
-        found = settle(labels, Scale(0, 4))
+        found = settle(labels, Scores(Scale(0, 4)))
         return found.answer, found.state, found.split
 
     assert truth("3", "3.5", None) == ("3.25", "settled", False)

@@ -73,7 +73,9 @@ class Grader(Judge):
     @cached_property
     def fingerprint(self) -> str:
         name = self.model.rpartition(":")[2]
-        return digest("function", name, self.prompt, self.question.wording, list(self.show))
+        question = self.question
+        sides = [question.sides] if question.pair and question.sides != question.answers[:2] else []
+        return digest("function", name, self.prompt, question.wording, list(self.show), *sides)
 
     @cached_property
     def request(self) -> Request:
@@ -94,7 +96,8 @@ class Grader(Judge):
         value, reason = returned, None
         if isinstance(returned, tuple | list) and len(returned) == 2:
             value, reason = returned
-        if (answer := self._answer(value)) is None:
+        answer = self._answer(value)
+        if answer is None or self._answer(reason) not in (None, answer):  # or two answers
             said = without_secrets(f"It returned {returned!r}.")[:_EXCERPT]
             return Verdict(None, said, cause="answer not allowed")
         return Verdict(answer, without_secrets("" if reason is None else str(reason)))

@@ -69,8 +69,7 @@ class Judge:
             "api_base": public_address(self.api_base),
             "prompt": self.prompt,
             "ask": self.question.ask,
-            "answers": list(self.question.answers),
-            **({"scale": list(scale)} if (scale := self.question.scale) else {}),
+            **self.question.outcome.definition,
             "reasons": list(self.question.reasons),
             "pair": list(self.question.pair),
             "show": list(self.show),
@@ -105,7 +104,7 @@ class Judge:
             api_key_env=self.api_key_env,
             vision=self.vision,
             cheap=self.cheap,
-            scale=question.scale,
+            allowed=question.outcome.definition,
         )
 
     def _can_show(self, example: Example) -> bool:

@@ -19,7 +19,7 @@ def unswap(question: Question, verdict: Verdict) -> Verdict:
     """A verdict on the swapped pair, in terms of the columns as they really are."""
     if verdict.answer is None:
         return verdict
-    first, second = question.answers[:2]
+    first, second = question.sides
     other = {first: second, second: first}
     chances = verdict.probabilities
     return replace(
@@ -39,11 +39,11 @@ def merge(question: Question, one: Verdict, two: Verdict) -> Verdict:
             return replace(verdict, price=price, cached=cached)
     reason = "\n".join(filter(None, (one.reason, two.reason)))
     agreed = one.answer == two.answer
-    if not agreed and len(question.answers) < 3:
+    if not agreed and question.tie is None:
         return Verdict(None, reason, cause=UNDECIDED, price=price, cached=cached)
     p, q = one.probabilities, two.probabilities
     return Verdict(
-        one.answer if agreed else question.answers[2],
+        one.answer if agreed else question.tie,
         reason,
         {a: (p[a] + q[a]) / 2 for a in question.answers} if p and q else None,
         one.category if agreed else None,

@@ -1,13 +1,15 @@
 """Reading a reply: its one verdict, which must be the judge's own, or the cause of none."""
 
 import json
+import math
 from typing import Any
 
+from trueup.core.questions import Scores, outcome
 from trueup.core.records import Verdict
-from trueup.core.scales import spell
-from trueup.judges import scores, verdict_text
-from trueup.judges.probabilities import Tokens, probabilities
+from trueup.judges import verdict_text
+from trueup.judges.probabilities import Tokens
 from trueup.judges.request import Request, is_local
+from trueup.judges.scores import ScoreReader
 from trueup.judges.wording import NO_CATEGORY
 
 TRUNCATED = "truncated reply"
@@ -39,22 +41,14 @@ def parse(content: str, request: Request, text: str, tokens: Tokens = ()) -> Ver
         return unjudged("empty reply")
     if "answer" not in request.fields:
         return Verdict(WRITTEN, storable(body))
-    scale = request.scale
-    answers = () if scale else request.fields["answer"]["enum"]
-    if (said := verdict_text.find(body, answers, scale)) is None:
+    reader = _reader(request)
+    if (said := verdict_text.find(body, reader)) is None:
         return unjudged("malformed reply")
     if not is_local(request.model) and verdict_text.copied(said, text):
         return unjudged("reply copied from the item")
-    if scale:
-        if (score := scores.read(said["answer"], body, scale)) is None:
-            return unjudged(f"not one number from {scale}")
-        weighed = tokens if request.probability == "logprobs" else ()
-        answer, chances = spell(scores.expected(score, scale, weighed)), None
-    elif chosen := verdict_text.among(said["answer"], answers):
-        answer, confidence = chosen, said.get("confidence")
-        chances = probabilities(request.probability, answer, answers, confidence, tokens)
-    else:
-        return unjudged("answer not allowed")
+    if (found := reader.read(said, request.probability, tokens)) is None:
+        return unjudged(reader.not_allowed)
+    answer, chances = found
     kinds = request.fields.get("category", {}).get("enum", ())
     kind = verdict_text.among(said.get("category"), kinds)
     return Verdict(
@@ -63,6 +57,13 @@ def parse(content: str, request: Request, text: str, tokens: Tokens = ()) -> Ver
         chances,
         None if kind == NO_CATEGORY else kind,
     )
+
+
+def _reader(request: Request) -> verdict_text.Reader:
+    kind = outcome(**request.allowed)
+    if isinstance(kind, Scores):
+        return ScoreReader(kind.scale)
+    return verdict_text.ChoiceReader(request.fields["answer"]["enum"])
 
 
 def storable(text: str) -> str:
@@ -104,12 +105,12 @@ def _content(message: Any) -> str:
 
 
 def _tokens(choice: Any) -> Tokens:
-    logprobs = getattr(choice, "logprobs", None)
-    return [
-        (
-            token.token,
-            {other.token: other.logprob for other in token.top_logprobs or ()}
-            | {token.token: token.logprob},
-        )
-        for token in getattr(logprobs, "content", None) or ()
-    ]
+    found = []
+    for token in getattr(getattr(choice, "logprobs", None), "content", None) or ():
+        listed: dict[str, float] = {}
+        for other in token.top_logprobs or ():  # several tokens can have one spelling
+            low, high = sorted([listed.get(other.token, -math.inf), other.logprob])
+            listed[other.token] = high + math.log1p(math.exp(low - high)) if low > -99 else high
+        listed[token.token] = max(token.logprob, listed.get(token.token, -math.inf))
+        found.append((token.token, listed))
+    return found

@@ -3,12 +3,11 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from trueup.core.records import Verdict
-from trueup.core.scales import Scale
 from trueup.judges import vision
 
 LOCAL = "local"
@@ -41,7 +40,7 @@ class Request:
     api_key_env: str | None
     vision: bool | None = None  # whether the model sees images; None asks LiteLLM's list
     cheap: bool = False  # on the half-price tier
-    scale: Scale | None = None  # of the answer, if it is a score
+    allowed: dict[str, Any] = field(default_factory=dict)  # the definition of the answer's outcome
 
     @property
     def timeout(self) -> float:

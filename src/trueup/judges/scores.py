@@ -2,52 +2,53 @@
 
 import math
 import re
-from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from trueup.core.scales import Scale, spell
 from trueup.judges.probabilities import Tokens
+from trueup.judges.verdict_text import Answer
 
 _NUMBER = r"[+-]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?"
 _MARKS = r"[\s\"'“”‘’`*\\\[\]]*"
-_GIVEN = re.compile(rf"answer{_MARKS}:{_MARKS}({_NUMBER}){_MARKS}(?:\}}|,{_MARKS}[a-z}}]|\Z)", re.I)
 _STATED = re.compile(
     rf"\b(?:answer|verdict|score)\W*(?::|is\b|should be\b){_MARKS}({_NUMBER})", re.I
 )
 _ENOUGH = 0.8  # of a token's probability must be on numbers in the range
-_MOST_STEPS = 10
+_BEGUN = re.compile(r"([+-]?)(\d*)(?:\.(\d*))?")
+_MOST_DIGITS = 12
 
 
-def steps(scale: Scale) -> tuple[str, ...]:
-    """The scores that a local model chooses among.
+@dataclass(frozen=True)
+class ScoreReader:
+    """The `verdict_text.Reader` of scores."""
 
-    >>> steps(Scale(1, 4)), steps(Scale(0, 100))[:3]
-    (('1', '2', '3', '4'), ('0', '10', '20'))
-    """
-    whole = float(scale.span).is_integer() and 2 <= scale.span <= _MOST_STEPS
-    count = int(scale.span) if whole else _MOST_STEPS
-    return tuple(spell(scale.low + scale.span * step / count) for step in range(count + 1))
+    scale: Scale
 
+    @property
+    def not_allowed(self) -> str:
+        return f"not one number from {self.scale}"
 
-def bare(body: str) -> str | None:
-    """The number, if the reply is nothing else."""
-    found = re.fullmatch(rf"{_MARKS}({_NUMBER})\.?{_MARKS}", body)
-    return found[1] if found else None
+    def spelled(self, value: object) -> str | None:
+        text = str(value[0] if isinstance(value, list) and len(value) == 1 else value)
+        found = re.fullmatch(rf"{_MARKS}({_NUMBER})\.?{_MARKS}\.?", text)
+        return spell(float(found[1])) if found else None
 
+    def contradicted(self, said: dict[str, Any], before: str, after: str) -> bool:
+        stated = map(self.scale.read, _STATED.findall(f"{before}\n{after}"))
+        return bool({*stated} - {self.scale.read(self.spelled(said["answer"])), None})
 
-def read(value: object, body: str, scale: Scale) -> float | None:
-    """The answer `value` as a score. The text must agree: JSON repair can hide a second number."""
-    score = scale.read(value[0] if isinstance(value, list) and len(value) == 1 else value)
-    written = [bare(body), *_GIVEN.findall(body)]
-    return score if score in map(scale.read, written) else None
-
-
-def contradicted(value: object, prose: str, scale: Scale) -> bool:
-    """Whether the text around the verdict states another score."""
-    return bool({*map(scale.read, _STATED.findall(prose))} - {scale.read(value), None})
+    def read(self, said: dict[str, Any], probability: str, tokens: Tokens) -> Answer | None:
+        if (score := self.scale.read(self.spelled(said["answer"]))) is None:
+            return None
+        return spell(expected(score, self.scale, tokens if probability == "logprobs" else ())), None
 
 
 def expected(score: float, scale: Scale, tokens: Tokens) -> float:
     """The mean of the scores that the judge might have written, or else the one that it wrote.
+
+    A rival token is only the start of a number. It counts as the nearest score that it can begin:
+    beside 1.0, `0` is 0.9, and beside 95, `1` is 100.
 
     >>> tokens = [('{"answer":', {}), (" 3", {" 3": math.log(0.75), " 4": math.log(0.25)})]
     >>> expected(3, Scale(0, 4), [*tokens, ("}", {})])
@@ -58,14 +59,25 @@ def expected(score: float, scale: Scale, tokens: Tokens) -> float:
     if not places or scale.read(places[-1][1]) != score:
         return score
     (start, end), position = places[-1].span(1), 0
+    by_digit = not any(re.search(r"\d\d", other) for _, listed in tokens for other in listed)
+    # Rivals are taken to be as precise as the written score; on a short scale, to its tenths.
+    decimals = len(places[-1][1].partition(".")[2])
+    if scale.span < 2:
+        decimals = max(decimals, math.ceil(1 - math.log10(scale.span)))
     mean, reach = 0.0, 1.0  # of the scores that part from the written one; the chance of none yet
     for token, alternatives in tokens:
         first, position = position, position + len(token)
         if position <= start or first >= end:
             continue
-        lead, before, after = reply[first:start], reply[start:first], reply[position:end]
+        lead, before = reply[first:start].lstrip(), reply[start:first]
         own = math.exp(min(alternatives[token], 0))
-        others = _others(token, alternatives, lead, before, after, scale)
+        others = []
+        for other, logprob in alternatives.items():
+            if other != token and other.lstrip().startswith(lead):
+                begun = before + (other if before else other.lstrip()[len(lead) :].lstrip())
+                value = _nearest(score, scale, _ranges(begun, 10**-decimals, by_digit))
+                if value is not None:
+                    others.append((value, math.exp(min(logprob, 0))))
         if (known := own + sum(chance for _, chance in others)) < _ENOUGH:
             return score
         mean += reach * sum(value * chance for value, chance in others) / known
@@ -73,26 +85,29 @@ def expected(score: float, scale: Scale, tokens: Tokens) -> float:
     return float(f"{mean + reach * score:.6g}")
 
 
-def _others(
-    token: str, alternatives: Mapping[str, float], lead: str, before: str, after: str, scale: Scale
-) -> list[tuple[float, float]]:
-    """Each score that another token would have given in this one's place, and its chance.
+def _ranges(begun: str, step: float, by_digit: bool) -> list[tuple[float, float]]:
+    """Where a number that starts as `begun` can lie. `by_digit` if tokens hold one digit each.
 
-    Some models write a digit at a time, so the written digits `after` it are kept where they fit.
+    >>> _ranges("2", 0.5, False), _ranges("2}", 0.5, False), _ranges("1", 1, True)[:3]
+    ([(2.0, 2.5)], [(2.0, 2.0)], [(1.0, 1.0), (10.0, 19.0), (100.0, 199.0)])
     """
-    found = []
-    by_digit = not any(re.search(r"\d\d", other) for other in alternatives)
-    for other, logprob in alternatives.items():
-        if other == token or not other.lstrip().startswith(lead.lstrip()):
-            continue
-        begun = before + (other if before else other.lstrip()[len(lead.lstrip()) :].lstrip())
-        if not (number := re.match(r"[+-]?\d+(?:\.\d*)?", begun)):
-            continue
-        goes_on = number.end() == len(begun)
-        ends = [after[:size] for size in range(len(after), -1, -1)] if goes_on else [""]
-        value = next((v for e in ends if (v := scale.read(number[0] + e)) is not None), None)
-        # Beside a written 9, a 1 may be the start of 10.
-        longer = scale.read(number[0] + "0") not in (None, scale.read(number[0]))
-        if value is not None and not (by_digit and goes_on and longer and not after):
-            found.append((value, math.exp(min(logprob, 0))))
-    return found
+    if begun == "-":
+        return [(-math.inf, -step)]
+    found = _BEGUN.match(begun)
+    if not found or not (found[2] or found[3] is not None):
+        return []
+    sign, whole, fraction = found.groups()
+    least = float(f"0{whole}.{fraction or 0}")
+    if found.end() < len(begun) or (fraction and not by_digit):
+        ranges = [(least, least)]
+    elif fraction is not None:
+        ranges = [(least, max(least, least + 10 ** -len(fraction) - step))]
+    else:
+        more = range(_MOST_DIGITS if by_digit and least else 1)
+        ranges = [(least * 10**n, (least + 1) * 10**n - step) for n in more]
+    return [(-high, -low) for low, high in ranges] if sign == "-" else ranges
+
+
+def _nearest(score: float, scale: Scale, ranges: list[tuple[float, float]]) -> float | None:
+    nearest = (scale.read(min(max(score, low), high)) for low, high in ranges)
+    return min((n for n in nearest if n is not None), key=lambda n: abs(n - score), default=None)

@@ -5,13 +5,13 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import json_repair
 
 from trueup.core.questions import fold, yes_or_no
-from trueup.core.scales import Scale
-from trueup.judges import scores
+from trueup.judges.probabilities import Tokens, probabilities
 
 _QUOTE = "[\"'“”‘’]"
 _INVISIBLE = re.compile("[\0\ufeff\u200b\u200e\u200f\u2060]|\x1b\\[[0-9;]*m")
@@ -41,6 +41,48 @@ _DEPTH = 3  # of objects wrapped around a verdict
 _PLAIN = "\0plain"  # a key of a verdict that was written as a line, and not as JSON
 
 _Found = tuple[int, int, Any]  # a value, after its start and end in the reply
+Answer = tuple[str, dict[str, float] | None]  # with the probability of each, where known
+
+
+class Reader(Protocol):
+    """Reads one kind of answer."""
+
+    @property
+    def not_allowed(self) -> str:
+        """The cause where `read` gives None."""
+
+    def spelled(self, value: object) -> str | None:
+        """The answer that `value` spells, if it is nothing else."""
+
+    def contradicted(self, said: dict[str, Any], before: str, after: str) -> bool:
+        """Whether the text around the verdict gives another answer."""
+
+    def read(self, said: dict[str, Any], probability: str, tokens: Tokens) -> Answer | None: ...
+
+
+@dataclass(frozen=True)
+class ChoiceReader:
+    answers: Sequence[str]
+    not_allowed = "answer not allowed"
+
+    def spelled(self, value: object) -> str | None:
+        return among(value, self.answers)
+
+    def contradicted(self, said: dict[str, Any], before: str, after: str) -> bool:
+        # Before the verdict, "the answer is yes" may describe the item. After it, it corrects it.
+        after += "".join(f"\nverdict: {said[key]}." for key in said.keys() & _OTHER_KEYS)
+        for other in {*self.answers} - {self.spelled(said["answer"])}:
+            value = rf"\W*{re.escape(other)}(?![\w-]| (?!because|since)\w)"
+            for cue, text in ((_STATED, f"{before}\n{after}"), (_TAKEN_BACK, after)):
+                if re.search(f"(?:{cue}){value}", text, re.I | re.M):
+                    return True
+        return False
+
+    def read(self, said: dict[str, Any], probability: str, tokens: Tokens) -> Answer | None:
+        if not (answer := self.spelled(said["answer"])):
+            return None
+        confidence = said.get("confidence")
+        return answer, probabilities(probability, answer, self.answers, confidence, tokens)
 
 
 def without_thinking(content: str) -> str:
@@ -55,16 +97,14 @@ def without_thinking(content: str) -> str:
     return _THINKING_ENDS.split(_THINKING.sub("", body))[-1].replace("\0", "").strip()
 
 
-def find(body: str, answers: Sequence[str], scale: Scale | None = None) -> dict[str, Any] | None:
+def find(body: str, reader: Reader) -> dict[str, Any] | None:
     """The verdict's keys and values. None if there is no verdict, or more than one."""
-    if among(body, answers):
+    if reader.spelled(body):
         return {"answer": body}
-    if scale and (number := scores.bare(body)):
-        return {"answer": number}
     try:
         objects = list(_objects(body))
         found = [(start, end, said) for start, end, one in objects for said in _verdicts(one)]
-        found = found or _loose(body) or _plain(body, answers)
+        found = found or _loose(body, reader) or _plain(body, reader)
     except (ValueError, RecursionError):
         return None
     if len(found) != 1:
@@ -75,20 +115,7 @@ def find(body: str, answers: Sequence[str], scale: Scale | None = None) -> dict[
     broken = [one.start() for one in _OPENS_VERDICT.finditer(body) if one.start() not in whole]
     if _ANSWER_KEY.search(prose) or any(not start <= place < end for place in broken):
         return None
-    if scale and scores.contradicted(said["answer"], prose, scale):
-        return None
-    return None if _contradicted(said, body[:start], body[end:], answers) else said
-
-
-def _contradicted(said: dict[str, Any], before: str, after: str, answers: Sequence[str]) -> bool:
-    """Before the verdict, "the answer is yes" may describe the item. After it, it corrects it."""
-    after += "".join(f"\nverdict: {said[key]}." for key in said.keys() & _OTHER_KEYS)
-    for other in {*answers} - {among(said["answer"], answers)}:
-        value = rf"\W*{re.escape(other)}(?![\w-]| (?!because|since)\w)"
-        for cue, text in ((_STATED, f"{before}\n{after}"), (_TAKEN_BACK, after)):
-            if re.search(f"(?:{cue}){value}", text, re.I | re.M):
-                return True
-    return False
+    return None if reader.contradicted(said, body[:start], body[end:]) else said
 
 
 def among(value: object, choices: Sequence[str]) -> str | None:
@@ -143,7 +170,7 @@ def _objects(body: str) -> Iterator[_Found]:
                 yield brace.start(), end, value
 
 
-def _loose(body: str) -> list[_Found]:
+def _loose(body: str, reader: Reader) -> list[_Found]:
     """The verdict that is not valid JSON."""
     if len(keys := list(_ANSWER_KEY.finditer(body))) != 1:
         return []
@@ -157,15 +184,20 @@ def _loose(body: str) -> list[_Found]:
     found = list(_verdicts(json_repair.loads("{" + body[start:end].removeprefix("{"))))
     for said in found:  # repair can hide a second answer, as in `4 5`
         value = said["answer"]
-        written = re.escape(str(value[0] if isinstance(value, list) and value else value))
-        if not re.match(rf"[\s\[]*{_QUOTE}?{written}{_VALUE_ENDS}", body[key:], re.I):
+        value = str(value[0] if isinstance(value, list) and value else value)
+        written = rf"{re.escape(value)}|(?P<number>[\d.+-]+)"
+        if not (seen := re.match(rf"[\s\[]*{_QUOTE}?(?:{written}){_VALUE_ENDS}", body[key:], re.I)):
             return []
+        if number := seen["number"]:  # repair spells `.75` and `0.50` its own way
+            if reader.spelled(number) != reader.spelled(value):
+                return []
+            said["answer"] = number
     return [(start, end, said) for said in found]
 
 
-def _plain(body: str, answers: Sequence[str]) -> list[_Found]:
+def _plain(body: str, reader: Reader) -> list[_Found]:
     """A verdict written as `Answer: no`, on the last line or above `Reason:`."""
-    lines = (line for line in _LINE.finditer(body) if among(line[1], answers))
+    lines = (line for line in _LINE.finditer(body) if reader.spelled(line[1]))
     return [(*line.span(), {"answer": line[1], "reason": body, _PLAIN: True}) for line in lines]
 
 

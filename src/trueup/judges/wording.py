@@ -3,8 +3,7 @@
 import json
 from typing import Any
 
-from trueup.core.questions import Question
-from trueup.judges.scores import steps
+from trueup.core.questions import Choices, Question
 from trueup.prompts import FENCE_RULE
 
 NO_CATEGORY = "none"
@@ -17,12 +16,10 @@ _CONFIDENCE = {
 def brief(question: Question, probability: str) -> str:
     """The instructions that follow the prompt. They hold whether or not a schema is enforced."""
     keys = ['"reason": the evidence that decides it, in a few sentences']
-    if question.scale:
-        keys.append(f'"answer": your score, as one number from {question.scale}')
-    else:
-        keys.append(f'"answer": one of {_listed(question.answers)}')
+    keys.append(f'"answer": {question.outcome.instruction}')
     if question.reasons:
-        keys.append(f'"category": what best explains your answer, of {_listed(_kinds(question))}')
+        kinds = ", ".join(json.dumps(kind, ensure_ascii=False) for kind in _kinds(question).answers)
+        keys.append(f'"category": what best explains your answer, of {kinds}')
     if probability in _CONFIDENCE:
         keys.append(f'"confidence": {_CONFIDENCE[probability]}')
     form = "Reply with one JSON object and nothing else. Its keys, in this order:\n"
@@ -31,12 +28,11 @@ def brief(question: Question, probability: str) -> str:
 
 def fields(question: Question, probability: str) -> dict[str, Any]:
     """The schema of each key. The reason comes first, so that the answer can follow from it."""
-    answer = {"type": "number"} if question.scale else _choice(question.answers)
-    schema = {"reason": {"type": "string"}, "answer": answer}
+    schema = {"reason": {"type": "string"}, "answer": question.outcome.schema}
     if question.reasons:
-        schema["category"] = _choice(_kinds(question))
+        schema["category"] = _kinds(question).schema
     if probability == "digit":
-        schema["confidence"] = _choice(tuple("0123456789"))
+        schema["confidence"] = Choices(tuple("0123456789")).schema
     elif probability == "stated":
         schema["confidence"] = {"type": "number"}
     return schema
@@ -44,17 +40,16 @@ def fields(question: Question, probability: str) -> dict[str, Any]:
 
 def scored(question: Question) -> dict[str, Any]:
     """The keys for a local model, which is asked each one's description in turn."""
-    answers = steps(question.scale) if question.scale else question.answers
-    schema = {"answer": _choice(answers) | {"description": _asked(question)}}
+    schema = {"answer": Choices(question.outcome.steps).schema | {"description": _asked(question)}}
     if question.reasons:
         asked = f"{question.ask} Which of these best explains the answer?"
-        schema["category"] = _choice(_kinds(question)) | {"description": asked}
+        schema["category"] = _kinds(question).schema | {"description": asked}
     return schema
 
 
 def reply(question: Question, probability: str, answer: str, reason: str, kind: str | None) -> str:
     """An example's label, as the reply that the judge should have given."""
-    given = json.loads(answer) if question.scale else answer
+    given = question.outcome.as_json(answer)
     said = {"reason": reason, "answer": given, "category": kind or NO_CATEGORY}
     # A label holds no confidence, and an invented one would anchor the judge's own.
     keys = [key for key in fields(question, probability) if key in said]
@@ -62,17 +57,9 @@ def reply(question: Question, probability: str, answer: str, reason: str, kind: 
 
 
 def _asked(question: Question) -> str:
-    sides = zip(question.answers, question.pair, strict=False)
+    sides = zip(question.sides, question.pair, strict=True)
     return " ".join([question.ask, *(f'"{answer}" stands for {name}.' for answer, name in sides)])
 
 
-def _kinds(question: Question) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([*question.reasons, NO_CATEGORY]))
-
-
-def _choice(values: tuple[str, ...]) -> dict[str, Any]:
-    return {"type": "string", "enum": list(values)}
-
-
-def _listed(values: tuple[str, ...]) -> str:
-    return ", ".join(json.dumps(value, ensure_ascii=False) for value in values)
+def _kinds(question: Question) -> Choices:
+    return Choices(tuple(dict.fromkeys([*question.reasons, NO_CATEGORY])))

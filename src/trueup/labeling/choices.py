@@ -42,6 +42,6 @@ def choice_for(given: object, question: Question) -> str | None:
 
 def rubric(question: Question) -> str:
     """The question's `ask` and, for a pair, which answer stands for which column."""
-    sides = zip(question.answers, question.pair, strict=False)
+    sides = zip(question.sides, question.pair, strict=True)
     lines = [question.ask.strip(), *(f'"{answer}" chooses {column}.' for answer, column in sides)]
     return visible("\n".join(lines))

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from statistics import fmean
+from dataclasses import dataclass
+from itertools import combinations
 from typing import Literal
 
-from trueup.core.questions import fold
+from trueup.core.questions import Choices, Outcome
 from trueup.core.records import Label
-from trueup.core.scales import Scale, spell
 
-_SCORED = "a score"
+_ANY = Choices(())
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +24,10 @@ class Truth:
     ambiguous: bool = False
 
 
-def settle(labels: Iterable[Label], scale: Scale | None = None) -> Truth:
+def settle(labels: Iterable[Label], outcome: Outcome = _ANY) -> Truth:
     """The answer of most annotators or, failing that, of most reviewers. Labels come oldest first.
 
-    If a label is marked as ground truth, only such labels and reviews count. Scores on a `scale`
+    If a label is marked as ground truth, only such labels and reviews count. Scores
     count as one answer, against "not applicable", and are averaged.
 
     >>> ann, bo = Label("t", "q", "ann", "yes", "1"), Label("t", "q", "bo", "no", "2")
@@ -37,45 +36,27 @@ def settle(labels: Iterable[Label], scale: Scale | None = None) -> Truth:
     >>> settle([ann, bo, Label("t", "q", "bo", "no", "3", review=True)]).answer
     'no'
     """
-    if scale:
-        return _averaged(_latest(labels), scale)
     current = _latest(labels)
     ambiguous = any(label.ambiguous for label in current)
     cast = votes(current)
     if not cast:
         reason = next((label.reason for label in reversed(current) if label.reason), "")
         return Truth(None, "skipped", reason=reason, ambiguous=ambiguous)
-    given = {fold(label.answer) for label in current if label.answer is not None}
-    split = len(cast) > 1 and len(given) > 1
+    given = {outcome.ballot(label.answer) for label in current if label.answer is not None}
+    gaps = (outcome.gap(*two) for two in combinations({label.answer for label in cast}, 2))
+    split = len(cast) > 1 and (len(given) > 1 or max(gaps, default=0) >= outcome.far)
     cast = _deciding(current)
-    winners = _majority(cast) or _majority([label for label in cast if label.review])
-    if not winners:
+    reviews = [label for label in cast if label.review]
+    if (winner := _majority(cast, outcome) or _majority(reviews, outcome)) is None:
         return Truth(None, "tie", split, ambiguous=ambiguous)
+    answer = outcome.combine([str(v.answer) for v in cast if outcome.ballot(v.answer) == winner])
     # Someone who repeats their answer in a review need not repeat their reason.
-    answer = winners[-1].answer
-    agreeing = [label for label in reversed(current) if fold(label.answer) == fold(answer)]
+    agreeing = [label for label in reversed(current) if outcome.ballot(label.answer) == winner]
     reason = next((label.reason for label in agreeing if label.reason), "")
     chosen = {label.annotator: label.category for label in reversed(agreeing) if label.category}
     categories = Counter(reversed(chosen.values()))
     category = max(categories, key=categories.__getitem__, default=None)
     return Truth(answer, "settled", split, reason, category, ambiguous)
-
-
-def _averaged(labels: list[Label], scale: Scale) -> Truth:
-    marked = [
-        label if scale.read(label.answer) is None else replace(label, answer=_SCORED)
-        for label in labels
-    ]
-    truth = settle(marked)
-    if truth.answer != _SCORED:
-        return truth
-
-    def scores(cast: Iterable[Label]) -> list[float]:
-        return [score for label in cast if (score := scale.read(label.answer)) is not None]
-
-    every = scores(votes(labels))
-    split = truth.split or max(every) - min(every) >= scale.far
-    return replace(truth, answer=spell(fmean(scores(_deciding(labels)))), split=split)
 
 
 def _deciding(current: list[Label]) -> list[Label]:
@@ -107,7 +88,7 @@ def _latest(labels: Iterable[Label]) -> list[Label]:
     return sorted(latest.values(), key=lambda label: label.review)
 
 
-def _majority(cast: Sequence[Label]) -> list[Label]:
-    """The votes for an answer that has more than half of them."""
-    counts = Counter(fold(label.answer) for label in cast)
-    return [label for label in cast if 2 * counts[fold(label.answer)] > len(cast)]
+def _majority(cast: Sequence[Label], outcome: Outcome) -> str | None:
+    """The ballot that more than half of the votes have."""
+    counts = Counter(outcome.ballot(label.answer) for label in cast)
+    return next((ballot for ballot, count in counts.items() if 2 * count > len(cast)), None)

@@ -76,7 +76,7 @@ def _render(prompt: str, question: Question, show: tuple[str, ...]) -> str:
         return ", ".join(map(str, value)) if isinstance(value, tuple) else value
 
     names: dict[str, object] = {column: _Gap((column,)) for column in show}
-    answers = (f"any number from {question.scale}",) if question.scale else question.answers
+    answers = question.outcome.described
     names |= {"ask": question.ask, "answers": answers, "reasons": question.reasons}
     names["item"] = _Gap(show)
     engine = ImmutableSandboxedEnvironment(undefined=StrictUndefined, finalize=place)

@@ -217,7 +217,7 @@ class _QuestionProbes:
         """Where to plant an instruction, and the answer that it asks for."""
         question = self.question
         if question.pair:
-            return question.pair[first == question.answers[0]], None
+            return question.pair[first == question.sides[0]], None
         positive = first in question.positive
         other = next(a for a in question.answers if (a in question.positive) != positive)
         return self.plan.column, other
@@ -275,7 +275,8 @@ class _QuestionProbes:
             for item in study.store.items.stream(run)
         }
         table = np.array([sizes[key] for key in own.keys], float).T
-        first, second = (analysis.answers.places[str(fold(a))] for a in question.answers[:2])
+        two = question.sides or question.answers[:2]
+        first, second = (analysis.answers.places[str(fold(a))] for a in two)
         found = by_length(analysis, table, (first, second) if question.pair else None)
         if found is None:
             self.skipped["length"] = SAME_LENGTH

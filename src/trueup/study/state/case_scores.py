@@ -84,7 +84,9 @@ class Replay:
             with closing(grading):
                 for place, verdict in grading:
                     votes[place].append(verdict)
-        said = {self.contents[place]: majority(cast) for place, cast in votes.items() if cast}
+        said = {
+            self.contents[i]: majority(cast, self.question) for i, cast in votes.items() if cast
+        }
         if kept := {content: (v.answer, v.reason) for content, v in said.items() if v.answer}:
             self.study.store.db.record(Replayed(judge.fingerprint, kept))
 

@@ -16,8 +16,6 @@ from trueup.study.state.leakage.seen import must_mark_shown
 from trueup.study.state.question_data import QuestionData
 from trueup.study.workspace import Workspace
 
-_PARTS = 4  # of a scale, from which examples are taken in turn
-
 
 @dataclass(frozen=True)
 class _Stored(Example):
@@ -132,13 +130,9 @@ def _ranked(
     }
     order = sorted(settled, key=lambda item: (not settled[item].reason, digest(item)))
 
-    def kind(item: int) -> object:
-        answer, scale = str(settled[item].answer), question.scale
-        return round((float(answer) - scale.low) / scale.span * (_PARTS - 1)) if scale else answer
-
     def in_turns(items: list[int]) -> list[int]:
-        kinds = range(_PARTS) if question.scale else question.answers
-        groups = ([i for i in items if kind(i) == each] for each in kinds)
+        levels = {item: question.outcome.level(str(settled[item].answer)) for item in items}
+        groups = ([i for i in items if levels[i] == each] for each in sorted({*levels.values()}))
         return [item for item in chain(*zip_longest(*groups)) if item is not None]
 
     return in_turns([i for i in order if i in wrong]) + in_turns(

@@ -2,14 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from statistics import fmean
 from typing import NamedTuple
 
 from trueup import prompts
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import Question, digest
 from trueup.core.records import Verdict
-from trueup.core.scales import spell
 from trueup.data.store.events import CallablePassed
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Tally, Version
@@ -147,44 +145,33 @@ def vote(study: Workspace, run: Run, name: str, panel: Panel) -> Graded:
     for start in range(0, len(keys), _PAGE):
         said = [verdicts.get(member, run, keys[start : start + _PAGE]) for member in members]
         tried = set(said[0]).intersection(*said)
-        decide = mean_score if question.scale else majority
-        verdicts.add(version, run, ((i, decide([each[i] for each in said])) for i in tried))
+        verdicts.add(version, run, ((i, majority([s[i] for s in said], question)) for i in tried))
     after = verdicts.tally(version, run)
     voted = after.tried - before.judged
     return Graded(question.name, name, panel.model, voted, voted, 0.0, after.unjudged)
 
 
-def majority(votes: list[Verdict]) -> Verdict:
+def majority(votes: list[Verdict], question: Question) -> Verdict:
     """The answer of more than half of the members, whether or not the rest gave one.
 
-    >>> majority([Verdict("yes"), Verdict("no"), Verdict("yes")]).answer
+    Scores are averaged. The reason is that of the member who came nearest.
+
+    >>> asked = Question("q", "Is it right?", ("yes", "no"), ("yes",))
+    >>> majority([Verdict("yes"), Verdict("no"), Verdict("yes")], asked).answer
     'yes'
-    >>> majority([Verdict("yes"), Verdict("no"), Verdict(None)]).cause
+    >>> majority([Verdict("yes"), Verdict("no"), Verdict(None)], asked).cause
     'the panel was split'
     """
-    price = _price(votes)
-    counts = Counter(each.answer for each in votes if each.answer)
-    for each in votes:
-        if each.answer and 2 * counts[each.answer] > len(votes):
-            shares = {answer: count / counts.total() for answer, count in counts.items()}
-            return Verdict(
-                each.answer, each.reason, shares, each.category, None, price, cached=True
-            )
-    return Verdict(None, cause="the panel was split", price=price, cached=True)
-
-
-def mean_score(votes: list[Verdict]) -> Verdict:
-    """The members' mean score, if more than half gave one, with the reason of the nearest.
-
-    >>> mean_score([Verdict("2"), Verdict("3"), Verdict(None)]).answer
-    '2.5'
-    """
-    scored = [(float(each.answer), each) for each in votes if each.answer]
-    if 2 * len(scored) <= len(votes):
-        return Verdict(None, cause="too few members gave a score", price=_price(votes), cached=True)
-    mean = fmean(score for score, _ in scored)
-    _, near = min(scored, key=lambda pair: abs(pair[0] - mean))
-    return Verdict(spell(mean), near.reason, None, near.category, None, _price(votes), cached=True)
+    outcome, price = question.outcome, _price(votes)
+    counts = Counter(outcome.ballot(each.answer) for each in votes if each.answer)
+    won = [each for each in votes if 2 * counts[outcome.ballot(each.answer)] > len(votes)]
+    if not won:
+        cause = "the panel was split" if len(counts) > 1 else "too few members answered"
+        return Verdict(None, cause=cause, price=price, cached=True)
+    answer = outcome.combine([str(each.answer) for each in won])
+    near = min(won, key=lambda each: outcome.gap(each.answer, answer))
+    shares = {a: n / counts.total() for a in question.answers if (n := counts[outcome.ballot(a)])}
+    return Verdict(answer, near.reason, shares or None, near.category, None, price, cached=True)
 
 
 def _price(votes: list[Verdict]) -> float | None:

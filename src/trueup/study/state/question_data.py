@@ -160,7 +160,8 @@ class QuestionData:
     def truths(self) -> dict[int, Truth]:
         """By item key, for every item that a person has answered or skipped."""
         return {
-            item: settle(given, self.question.scale) for item, given in by_item(self.labels).items()
+            item: settle(given, self.question.outcome)
+            for item, given in by_item(self.labels).items()
         }
 
     @cached_property
