@@ -24,34 +24,21 @@ def test_text_comes_back_as_written(save, notes, encoding):
     assert read_text(save(f"id;notes\n1;{notes}\n", encoding=encoding)) == f"id;notes\n1;{notes}\n"
 
 
-@pytest.mark.parametrize(
-    ("notes", "encoding"), [("£200", "cp1252"), ("Müller’s café", "cp1252"), ("Zażółć", "cp1250")]
-)
-@pytest.mark.parametrize("form", ["notes\n{}\n", '\n{{"notes": "{}"}}'])
-def test_an_unsure_file_needs_its_encoding_named(save, notes, encoding, form):
-    path = save(form.format(notes), "items.txt", encoding)
+@pytest.mark.parametrize("notes", ["It costs £200", "José said “no” – it’s late", "Müller’s café"])
+def test_english_with_a_few_windows_characters_is_read(save, notes):
+    content = f"notes\n{notes}\n{PROSE * 30}"
+    assert read_text(save(content, encoding="cp1252")) == content
+
+
+@pytest.mark.parametrize("name", ["items.txt", "items.jsonl"])
+def test_json_is_unicode_unless_an_encoding_is_named(save, name):
+    content, rows = '\n{"notes": "£200"}', [(1, {"notes": "£200"})]
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"):
+        assert list(read_rows(save(content, name, encoding))) == rows
+    path = save(content, name, "cp1252")
     with pytest.raises(InputError, match="line 2 is not valid UTF-8.*--encoding"):
         list(read_rows(path))
-    assert [record for _, record in read_rows(path, encoding=encoding)] == [{"notes": notes}]
-
-
-@pytest.mark.parametrize(
-    ("plain", "notes", "encoding"),
-    [(PROSE, "Łódź Wałęsa", "cp1250"), ("Nie wiem, czy to jest dobry plan.\n", "£200", "cp1252")],
-)
-def test_plain_lines_do_not_settle_the_encoding(save, plain, notes, encoding):
-    with pytest.raises(InputError, match="line 31 "):
-        read_text(save(plain * 30 + notes, encoding=encoding))
-
-
-@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
-@pytest.mark.parametrize(("stray", "accent"), [(0, 1), (1, 0), (5, 3999), (3999, 5), (3999, 3998)])
-def test_a_stray_byte_never_garbles_utf8(save, monkeypatch, mark, stray, accent):
-    monkeypatch.setattr(text, "_SAMPLE", 2048)
-    lines = [PROSE.encode()] * 4000
-    lines[stray], lines[accent] = b"caf\xe9 " + lines[0], f"José {PROSE}".encode()
-    with pytest.raises(InputError, match=f"line {stray + 1} is not valid UTF-8"):
-        read_text(save(mark + b"".join(lines)))
+    assert list(read_rows(path, encoding="cp1252")) == rows
 
 
 def test_a_named_encoding_is_checked(save):
@@ -64,27 +51,15 @@ def test_a_named_encoding_is_checked(save):
             read_text(save("a"), encoding=name)
 
 
-def test_the_first_accent_may_come_after_the_sample(save, monkeypatch):
-    monkeypatch.setattr(text, "_SAMPLE", 1024)
-    content = "a,b\n" * 1000 + "café,£20\n"
-    assert read_text(save(content)) == content
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(save, encoding):
+    content = PROSE * 4000 + "The café took £20\n"
+    assert read_text(save(content, encoding=encoding)) == content
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp932"])
 @pytest.mark.parametrize("shift", range(3))
 def test_a_sample_may_end_inside_a_character(save, monkeypatch, encoding, shift):
-    monkeypatch.setattr(text, "_SAMPLE", 1024)
+    monkeypatch.setattr(text, "_BLOCK", 512)
     content = "x" * shift + "こんにちは、お元気ですか\n" * 100
     assert read_text(save(content, encoding=encoding)) == content
-
-
-@pytest.mark.parametrize(
-    ("word", "encoding"),
-    [
-        *[("Dvořák", "cp1250"), ("Erdoğan İzmir", "cp1254")],
-        ("café’s", "mac_roman"),
-    ],
-)
-def test_english_prose_does_not_make_a_foreign_word_cp1252(save, word, encoding):
-    with pytest.raises(InputError, match="line 1 .*--encoding"):
-        read_text(save(f"{word}: {PROSE}", encoding=encoding))

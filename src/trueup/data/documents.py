@@ -20,7 +20,7 @@ def documents(path: Path, encoding: str | None = None) -> Iterator[tuple[int, An
 
     JSONL is streamed. So is a long list of items, which comes as several shorter lists.
     """
-    reader = _Reader(text.chunks(path, encoding))
+    reader = _Reader(text.chunks(path, encoding or text.json_encoding(path)))
     while reader.peek():
         line = reader.line
         if (value := reader.value(partly=True)) is not _LONG_LIST:

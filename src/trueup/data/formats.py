@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from trueup.core.errors import InputError
-from trueup.data import limits, logs
+from trueup.data import limits, logs, text
 from trueup.data.documents import documents
 from trueup.data.tables import delimited
 from trueup.data.tables.grid import Grid
@@ -33,11 +33,17 @@ def recognise(path: Path) -> Format:
         return "parquet"
     if start.startswith(b"PK\x03\x04"):
         return _archive(path)
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+    if path.suffix.lower() in text.JSON_SUFFIXES:
         return "json"
     # Whatever the encoding, the first visible ASCII character tells JSON from a header.
     bracket = next((chr(byte) in "[{" for byte in start if 32 < byte < 127), False)
     return "json" if bracket and path.suffix.lower() not in (".csv", ".tsv") else "delimited"
+
+
+def code_page(path: Path) -> str | None:
+    """The encoding that a table is taken to have, unless it is Unicode."""
+    name = text.detected(path) if recognise(path) == "delimited" else "utf-8"
+    return None if name.lower().startswith("utf") else name
 
 
 def _archive(path: Path) -> Format:

@@ -2,7 +2,9 @@
 
 import codecs
 import io
+import json
 from collections.abc import Iterator
+from itertools import dropwhile, islice
 from os import PathLike
 from pathlib import Path
 from typing import cast
@@ -14,12 +16,9 @@ from trueup.data import limits
 
 StrPath = str | PathLike[str]
 
-_SAMPLE = 8 * limits.MB
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"]
-_WINDOWS = [*(f"cp{page}" for page in (*range(1250, 1258), 932, 949, 950)), "gb18030"]
-_MAC = "MacRoman"  # too like cp1252 to be told from it, so it is never chosen
-_SURE = 0.1  # chardet's confidence is under 0.04 on its wrong guesses, and over 0.12 on clear prose
-_LEAD = 1.3  # times the next code page's, which English with a few foreign words does not reach
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+_BLOCK = 100_000  # chardet looks at twice this
 _CHUNK = limits.MB // 4
 _EXAMPLES = "For example: --encoding cp1252 (Western European Windows), mac_roman or cp932."
 _MARK = "\udcff"  # replaces bytes that cannot be decoded; no valid text holds it
@@ -53,7 +52,7 @@ def lines(path: Path, encoding: str | None = None) -> Iterator[str]:
 
 def chunks(path: Path, encoding: str | None = None) -> Iterator[str]:
     """A file's text in pieces. Bytes that the encoding lacks are an error that names the line."""
-    encoding = encoding or _detected(path)
+    encoding = encoding or detected(path)
     try:
         file = path.open(encoding=encoding, errors="trueup.mark")
     except LookupError:
@@ -73,37 +72,19 @@ def chunks(path: Path, encoding: str | None = None) -> Iterator[str]:
             chunk = file.read(_CHUNK)
 
 
-def _detected(path: Path) -> str:
-    """chardet's answer where it is sure. Any other file must be valid UTF-8."""
+def json_encoding(path: Path) -> str:
+    """JSON is Unicode by its standard, and its first bytes say which form."""
     with path.open("rb") as file:
-        sample, cut = file.read(_SAMPLE), file.read(1)
-    if b"\0" not in sample:  # lines in plain ASCII would make chardet sure without any evidence
-        sample = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
-    best, *others = chardet.detect_all(
-        sample + cut,
-        ignore_threshold=True,
-        max_bytes=len(sample) or 1,
-        include_encodings=[*_UNICODE, *_WINDOWS, _MAC],
-        no_match_encoding=None,
-    )
-    name = best["encoding"]
-    if name is None or name in ("ascii", _MAC) or best["confidence"] < _SURE:
-        return "utf-8"
-    if name.lower() in _UNICODE:
-        return name
-    close = [one["encoding"] for one in others if _LEAD * one["confidence"] > best["confidence"]]
-    texts = {sample.decode(page, "replace") for page in (name, *close) if page and page != _MAC}
-    return name if len(texts) == 1 and not _holds_utf8(path) else "utf-8"
+        return json.detect_encoding(file.read(4))
 
 
-def _holds_utf8(path: Path) -> bool:
-    """One stray byte rules UTF-8 out for chardet, and English prose then makes it sure of cp1252.
-
-    By chance, under a third of a code page's characters outside ASCII are valid UTF-8.
-    """
-    outside = invalid = 0
-    with path.open(encoding="utf-8", errors="replace") as file:
-        while chunk := file.read(_CHUNK):
-            outside += len(chunk) - len(chunk.encode("ascii", "ignore"))
-            invalid += chunk.count("\ufffd")
-    return outside - invalid >= outside / 3
+def detected(path: Path) -> str:
+    """A text file's encoding. Plain ASCII tells nothing, so chardet gets what follows it."""
+    if path.suffix.lower() in JSON_SUFFIXES:
+        return json_encoding(path)
+    with path.open("rb") as file:
+        blocks = iter(lambda: file.read(_BLOCK), b"")
+        rest = dropwhile(lambda block: block.isascii() and b"\0" not in block, blocks)
+        data = b"".join(islice(rest, 2))
+    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+    return found["encoding"] or "utf-8"

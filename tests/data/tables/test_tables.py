@@ -181,7 +181,6 @@ def test_columns_come_as_asked(save):
         ("id,value\na,1\nb,2\nTotal,3\n\n", "row 4 is a total"),
         ("a,b\n", "holds no items"),
         ("", "holds no items"),
-        ("a,b\n1,2\n".encode("utf-16-le"), "Save it as UTF-8"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "Save it as .xlsx"),
         (b"\x1f\x8b\x08", "gunzip"),
         (b"PK\x03\x04cut", "cut short"),

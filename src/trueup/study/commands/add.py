@@ -17,6 +17,7 @@ from trueup.data import images, limits
 from trueup.data.contents import content_hash, has_text
 from trueup.data.fields import field, loose
 from trueup.data.files import FRAME, frame_rows, read_rows
+from trueup.data.formats import code_page
 from trueup.data.image_sources import ImageRows
 from trueup.data.logs.empty import nothing_to_show
 from trueup.data.meanings import MeaningsLike
@@ -117,7 +118,13 @@ def add(
                 done = Added.of([_add_run(study, own, columns(), named, True) for own in inputs])
         named.check()
     of_runs = [f"{each.run}: {note}" for each in done.runs for note in each.notes]
-    return replace(done, notes=(*rows.notes, *done.notes, *of_runs))
+    notes = list(rows.notes)
+    if isinstance(file, str | PathLike) and not encoding and (page := code_page(Path(file))):
+        notes.append(
+            f"{source.name} is not UTF-8, and was read as {page}. If its accents or symbols look "
+            "wrong, remove the run and add the file again with --encoding."
+        )
+    return replace(done, notes=(*notes, *done.notes, *of_runs))
 
 
 def _add_run(
