@@ -181,12 +181,15 @@ def test_frames_that_are_refused(study, given, options, cause):
         study.add(given, **options)
 
 
-def test_an_encoding_can_be_named(study):
-    (path := study.path / "week.csv").write_bytes("id,text\n1,Smith\n2,£200\n".encode("cp1252"))
-    with pytest.raises(InputError, match="line 3 .*--encoding"):
-        study.add(path)
-    study.add(path, encoding="cp1252")
-    assert list(study.table()["text"]) == ["Smith", "£200"]
+def test_add_names_a_code_page_that_it_chose(study):
+    content = "id,text\n1,Smith\n2,It costs £200\n"
+    (path := study.path / "week.csv").write_bytes(content.encode("cp1252"))
+    assert "read as Windows-1252" in study.add(path).notes[0]
+    assert list(study.table()["text"]) == ["Smith", "It costs £200"]
+    assert not study.add(path, run="named", encoding="cp1251").notes
+    assert study.table(run="named")["text"].iloc[1] == "It costs Ј200"
+    path.write_text(content, encoding="utf-8")
+    assert not study.add(path, run="unicode").notes
 
 
 def test_add_says_how_many_erased_rows_it_left_out(tmp_path):
@@ -208,3 +211,22 @@ def test_a_file_of_answers_may_have_notes_but_not_change_the_items(tmp_path, opt
             study.add(answers.assign(**{column: 5}), run="week", **{option: "truth"})
     done = study.add(answers, run="week", **{option: "truth"})
     assert done.labels + done.verdicts == 6
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        *[("2026-03-02", "2026-03-09"), ("9", "10"), ("0.25", "0.30", "0.35"), ("0.25", "0.5")],
+        *[("week 9", "week 10"), ("1.9", "1.10"), ("2.9.10", "10.1.10"), ("Q4 2025", "Q1 2026")],
+        *[("12/29/2025", "1/5/2026"), ("29.12.2025", "05.01.2026"), ("Dec 2025", "Jan 2026")],
+    ],
+)
+def test_dates_and_numbers_order_runs(study, names):
+    frame = items(len(names)).assign(week=names[::-1])
+    assert tuple(each.run for each in study.add(frame, runs_by="week").runs) == names
+
+
+def test_other_runs_keep_their_order_and_unclear_dates_are_refused(study):
+    assert study.add(items(2).assign(week=["old", "new"]), runs_by="week").run == "old, new"
+    with pytest.raises(InputError, match="if the day comes first"):
+        study.add(items(2).assign(week=["01/02/2026", "02/01/2026"]), runs_by="week")

@@ -1,27 +1,39 @@
 """`add --runs-by`: the rows of one file, split into a run for each value of a column."""
 
 import pickle
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from trueup.core.errors import InputError, suggest
 from trueup.data.fields import field, loose, names
+from trueup.data.logs.tree import moment
 from trueup.data.transcripts import text
 from trueup.data.values import Record, Row
 from trueup.study.workspace import Workspace
 
 MOST_RUNS = 1000
+_DATES = [  # with a space for each mark
+    form.replace("M", month).replace("Y", year) + time
+    for form in ("%d M Y", "M %d Y", "M Y")
+    for month in ("%m", "%b", "%B")
+    for year in ("%Y", "%y")
+    for time in ("", " %H %M", " %H %M %S")
+]
+# 1.2.10 is no date, and 1.10 follows 1.9.
+_VERSION = re.compile(r"\d+(\.\d+)+\.\d\d?|[1-9]\d*\.[1-9]0")
 
 
 @contextmanager
 def rows_by_run(
     study: Workspace, file: Path, rows: Iterable[Row], column: str
 ) -> Iterator[dict[str, Callable[[], Iterator[Row]]]]:
-    """Each run's rows, in the order of first appearance. They wait on disk, not in memory."""
+    """Each run's rows, earliest run first. They wait on disk, not in memory."""
     if loose(column) in map(loose, study.settings.items.show):
         raise InputError(
             f"{column!r} would tell judges and annotators which run an item is from: "
@@ -43,7 +55,35 @@ def rows_by_run(
                 waiting.seek(place)
                 yield pickle.load(waiting)
 
-        yield {name: partial(read, own) for name, own in places.items()}
+        yield {name: partial(read, places[name]) for name in _in_order(file, column, [*places])}
+
+
+def _in_order(file: Path, column: str, names: list[str]) -> list[str]:
+    """By date or number. Other names stay in the order of first appearance."""
+    versions = any(map(_VERSION.fullmatch, names))
+    if not versions:
+        with suppress(ValueError):
+            return sorted(names, key=moment)  # numbers, and dates in ISO 8601
+    orders = set()
+    spaced = {name: re.sub(r"\W+", " ", name) for name in names}
+    for form in () if versions else _DATES:
+        with suppress(ValueError):
+            dates = {name: datetime.strptime(spaced[name], form) for name in names}
+            orders.add(tuple(sorted(names, key=dates.__getitem__)))
+    if len(orders) > 1:
+        raise InputError(
+            f"{file}: the dates in {column!r}, such as {names[0]!r}, have one order if the day "
+            "comes first and another if the month does. Write them as 2026-03-16."
+        )
+    if orders:
+        return list(orders.pop())
+    if len({re.sub(r"\d+(\.\d+)*", "0", name).casefold() for name in names}) > 1:
+        return names
+    # Such as "week 9" and "v1.10". A year counts first, as in "Q4 2025".
+    return sorted(
+        names,
+        key=lambda name: [*map(int, re.findall(r"\b20\d\d$", name) + re.findall(r"\d+", name))],
+    )
 
 
 def _run_name(file: Path, number: int, record: Record, column: str) -> str:
