@@ -1,4 +1,7 @@
-from trueup.data.logs.repeats import repeated_input
+import pytest
+
+from trueup.data.fields import snake
+from trueup.data.logs.repeats import REPEAT_MARKS, repeated_input
 
 
 def groups(records):
@@ -29,3 +32,21 @@ def test_langsmith_repetitions(items):
 def test_numbered_trials_of_a_task():
     trials = [{"task_id": 0, "trial": 0}, {"task_id": "0", "trial": 1}, {"task_id": 1, "trial": 0}]
     assert groups([*trials, {"task_id": 0}, {"trial": True}]) == [1, 1, 3, None, None]
+
+
+@pytest.mark.parametrize(
+    ("task", "counter"),
+    [
+        *[("Task ID", "Trial"), ("taskId", "trialIndex"), ("problem-id", "Attempt #")],
+        *[("task", "rep"), ("Question", "seed"), ("task_id", "sample_idx"), ("Test case", "Try")],
+    ],
+)
+def test_repeats_under_other_names(task, counter):
+    rows = [{task: name, counter: n} for n in range(2) for name in "ab"]
+    assert groups(rows) == [1, 2, 1, 2]
+    assert REPEAT_MARKS.fullmatch(snake(counter))
+
+
+def test_a_category_is_no_input():
+    assert groups([{"task": "math", "seed": 1}] * 2) == [None, None]
+    assert groups([{"task": "math", "question": q, "trial": 1} for q in "aba"]) == [1, 2, 1]

@@ -2,26 +2,35 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from trueup.core.questions import digest
-from trueup.data.fields import NO_TEXT
+from trueup.data.fields import NO_TEXT, snake
 from trueup.data.transcripts import text
 
-_COUNTERS = ("trial", "epoch", "repeat", "repetition", "rollout")
-_NUMBERED = frozenset(
-    name + end for name in _COUNTERS for end in ("", "_id", "_idx", "_index", "_number", "_num")
+# These match a column's name in snake case, with any or no mark between its words.
+_NUMBER = r"[\W_]*(id|idx|index|number|num|no|nr|n|#)\W*"
+_COUNTER = re.compile(
+    rf"(trial|epoch|repeat|repetition|replicate|rep|rollout|attempt|try)({_NUMBER})?"
+)
+# These have other uses too, so they count only beside a column that is surely the input.
+_LOOSE_COUNTER = re.compile(
+    rf"(run|seed|iteration|round|sample)({_NUMBER})?|(generation|completion|response){_NUMBER}"
 )
 _INPUTS = (
-    *("sample", "sample_id", "task_id", "example_id", "instance_id"),
-    *("problem_id", "question_id", "prompt_id", "test_id", "case_id"),
+    *("sample", "task", "example", "instance", "problem", "question", "prompt", "test", "case"),
+    *(r"test[\W_]*case", "scenario", "input", "query", "item", "doc"),
 )
+_INPUT_IDS = [re.compile(rf"{name}({_NUMBER}|[\W_]*(key|uuid))") for name in _INPUTS]
+_INPUT = re.compile(rf"({'|'.join(_INPUTS)})([\W_]*(name|text))?")
+_INPUT_TEXT = re.compile(r"(problem|question|input|query)([\W_]*text)?")
 _INSPECT = frozenset(("sample", "epoch", "task", "scores"))
 _PROMPTFOO = frozenset(("test", "provider", "vars", "success", "scores"))
 _LANGSMITH = frozenset(("example", "timestamp", "messages", "scores"))
 _DEEPEVAL = frozenset(("input", "actualOutput", "messages", "scores"))
 # Every record with a repeated input has a column of one of these names, in snake case.
-REPEAT_MARKS = re.compile("|".join(sorted({*_NUMBERED, "vars", "example", "actualoutput"})))
+REPEAT_MARKS = re.compile(f"{_COUNTER.pattern}|{_LOOSE_COUNTER.pattern}|vars|example|actualoutput")
 
 
 def repeated_input(record: Mapping[str, Any]) -> str | None:
@@ -47,6 +56,25 @@ def repeated_input(record: Mapping[str, Any]) -> str | None:
         return text(record["example"]) or None
     if columns >= _DEEPEVAL and record["input"] is not None:
         return digest(record["input"], record.get("context"), record.get("retrievalContext"))
-    if _NUMBERED.isdisjoint(columns):
-        return None
-    return next((text(record[name]) for name in _INPUTS if record.get(name) is not None), None)
+    ids, others = _input_columns(tuple(columns))
+    for column in ids:
+        if record[column] is not None:
+            return text(record[column])
+    given = [text(record[column]) for column in others]  # together, since `task` may be a category
+    return digest(given) if any(given) else None
+
+
+@lru_cache(maxsize=256)
+def _input_columns(columns: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """If a column counts repeats: those with the input's id, best first, and the others."""
+    names = {snake(column): column for column in columns}
+
+    def like(pattern: re.Pattern[str]) -> list[str]:
+        return [column for name, column in sorted(names.items()) if pattern.fullmatch(name)]
+
+    ids = [column for pattern in _INPUT_IDS for column in like(pattern)]
+    if like(_COUNTER):
+        return [*([names["sample"]] if "sample" in names else []), *ids], like(_INPUT)
+    if counters := like(_LOOSE_COUNTER):
+        return [column for column in ids if column not in counters], like(_INPUT_TEXT)
+    return [], []
