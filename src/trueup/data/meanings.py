@@ -12,6 +12,7 @@ MeaningsLike = Mapping[object, object] | Iterable[str]
 
 HINT = "Or say what it means, as in --means C=yes, or --means 0.5..1=yes for a range of scores."
 
+_ROUNDING = 1e-6  # of a range: a computed score can pass an end by this much
 _RANGE = re.compile(r"(-?\d*\.?\d+)\.\.(-?\d*\.?\d+)")
 
 
@@ -23,7 +24,8 @@ class Meanings:
     ('yes', 'yes', 'no', 'I', None)
     """
 
-    def __init__(self, given: MeaningsLike = ()) -> None:
+    def __init__(self, given: MeaningsLike = (), *, scored: bool = False) -> None:
+        self._scored = scored  # the answers are numbers on a scale
         self._values: dict[str | None, str] = {}
         self._ranges: list[tuple[float, float, str]] = []
         given = [given] if isinstance(given, str) else given
@@ -42,17 +44,26 @@ class Meanings:
 
     def __call__(self, value: object) -> object:
         """The answer that `value` means, or else `value` itself."""
-        if isinstance(value, dict) and "value" in value:  # a log's `scores.NAME`, with its reason
-            value = value["value"]
+        if isinstance(value, dict) and "value" in value:
+            value = self._logged(value["value"], value.get("score"))
         if not self or (folded := fold(value)) is None:
             return value
         if folded in self._values:
             return self._values[folded]
         if self._ranges:
             with suppress(InputError):
-                score = value if isinstance(value, float) else number(folded)
-                return next((a for low, high, a in self._ranges if low <= score <= high), value)
+                score = round(value if isinstance(value, float) else number(folded), 12)
+                for room in (0, _ROUNDING):
+                    for low, high, answer in self._ranges:
+                        if low - room * (high - low) <= score <= high + room * (high - low):
+                            return answer
         return value
+
+    def _logged(self, value: object, score: object) -> object:
+        """A log's `scores.NAME` may have a pass flag or a word, and the score behind it."""
+        if value is None or score is None or not (self._ranges or self._scored):
+            return value
+        return value if isinstance(value, str) and fold(value) in self._values else score
 
 
 def _pair(rule: str) -> tuple[str, str]:

@@ -96,3 +96,17 @@ def test_an_agent_that_ran_as_a_tool_is_shown_before_its_result(items):
         ("sub-agent reply", "Yes"),
         ("tool result", "Yes"),
     ]
+
+
+def test_a_score_that_a_person_edited_keeps_the_graders_verdict(items):
+    graded, person = {"value": "I", "explanation": "Wrong."}, {"provenance": {"author": "ann"}}
+    scores = {
+        "overruled": {"value": "C", "history": [graded, person | {"value": "C"}]},
+        "reworded": {"value": "I", "history": [graded, person | {"value": "UNCHANGED"}]},
+        "given": {"value": "C", "history": [{"value": "C"}]},
+    }
+    sample = {"id": 1, "input": "Hi", "scores": scores}
+    [item] = items({"eval": {"task": "t", "model": "m"}, "samples": [sample]})
+    verdicts = [(one["value"], one["reason"]) for one in item["scores"].values()]
+    assert verdicts == [("I", "Wrong."), ("I", "Wrong."), (None, None)]
+    assert item["labels"] == {"overruled": {"value": "C"}, "given": {"value": "C"}}

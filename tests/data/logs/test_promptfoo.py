@@ -26,7 +26,8 @@ def test_promptfoo_assertions_are_told_apart(items):
     [item] = items({"results": {"version": 3, "results": [row]}})
     assert {name: score["value"] for name, score in item["scores"].items()} == {
         "latency": False,
-        "llm-rubric": True,
+        "llm-rubric": False,
+        "llm-rubric-1": True,
         "llm-rubric-2": False,
         "Tone": True,
     }
@@ -71,3 +72,14 @@ def test_a_scripts_result_is_named_by_its_place(items):
     script = {"pass": False, "reason": "Curt"}
     named, unnamed = items(result(0, part(True), script, testCase=declared), result(1, script))
     assert field(named, "scores.Tone.value") is field(unnamed, "scores.assertion.value") is False
+
+
+def test_assertions_that_share_a_metric_pass_if_all_do(items):
+    assertion = {"type": "llm-rubric", "metric": "style"}
+    parts = [{"pass": bool(n), "score": n, "assertion": assertion} for n in (1, 0)]
+    [item] = items({"success": False, "prompt": {}, "gradingResult": {"componentResults": parts}})
+    assert {name: (one["value"], one["score"]) for name, one in item["scores"].items()} == {
+        "style": (False, 0.5),
+        "style-1": (True, 1),
+        "style-2": (False, 0),
+    }

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from trueup.data.fields import camel
 from trueup.data.logs.calls import tool_result
-from trueup.data.logs.scores import numbered
+from trueup.data.logs.scores import by_name, numbered
 from trueup.data.transcripts import Message, first, text
 from trueup.data.values import Record, Row
 
@@ -45,11 +45,8 @@ def read(entries: Iterator[Row]) -> Iterator[Row]:
 
 
 def _item(case: Record) -> Record:
-    seen: Counter[str] = Counter()
     metrics = map(camel, first(case, *_METRICS) or ())
-    scores = {
-        numbered(first(one, "name", "metric") or "metric", seen): _verdict(one) for one in metrics
-    }
+    scores = by_name((first(one, "name", "metric") or "metric", _verdict(one)) for one in metrics)
     graded = all(score["value"] is not None for score in scores.values())
     turns = map(camel, first(case, "turns", "testCases", "messages") or [case])
     return {

@@ -58,12 +58,20 @@ def archive_logs(path: Path) -> Iterator[Row]:
 
 
 def _verdict(score: Record) -> Record:
+    if history := score.get("history"):  # a person edited it, or with one entry gave it
+        score = history[0] if len(history) > 1 and not history[0].get("provenance") else {}
     reason = score.get("explanation") or score.get("reason")
     # Older versions record a grade that could not be read as incorrect.
     unread = text(reason).startswith(_NO_GRADE) or field(score, "metadata.unscored_reason")
     unread = unread or score.get("reason") in ("grader_failed", "scoring_failed")
     value = None if unread else score.get("value")
     return {"value": value, "reason": reason, "answer": score.get("answer")}
+
+
+def _edited(score: Record) -> bool:
+    """Whether a person set its value, and not only its explanation or metadata."""
+    edits = score.get("history") or []
+    return any(edit.get("value", "UNCHANGED") != "UNCHANGED" for edit in edits[1:] or edits)
 
 
 def _item(header: Record, sample: Record) -> Record:
@@ -79,7 +87,8 @@ def _item(header: Record, sample: Record) -> Record:
         return attachments.get(reference[1], value) if reference else value
 
     epoch = int(sample.get("epoch", 1))
-    scores = {name: _verdict(score) for name, score in (sample.get("scores") or {}).items()}
+    scores = sample.get("scores") or {}
+    labels = {name: {"value": one.get("value")} for name, one in scores.items() if _edited(one)}
     output = field(sample, "output.completion") or field(sample, "output.choices.0.message.content")
     item = {
         "id": sample["id"] if epoch == 1 else f"{text(sample['id'])}_epoch_{epoch}",
@@ -92,7 +101,8 @@ def _item(header: Record, sample: Record) -> Record:
         "target": sample.get("target"),
         "output": output,
         "messages": _with_sub_agents(sample.get("messages") or [], sample) or None,
-        "scores": scores,
+        "scores": {name: _verdict(score) for name, score in scores.items()},
+        **({"labels": labels} if labels else {}),
         "metadata": sample.get("metadata"),
         "error": field(sample, "error.message"),
     }

@@ -1,12 +1,11 @@
 """promptfoo results, as JSON or JSONL. An item is one test under one prompt and provider."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from trueup.data.fields import field
 from trueup.data.logs.calls import call
-from trueup.data.logs.scores import numbered
+from trueup.data.logs.scores import by_name
 from trueup.data.transcripts import text
 from trueup.data.values import Record, Row
 
@@ -66,18 +65,20 @@ def read(results: Iterator[Row]) -> Iterator[Row]:
 
 def _scores(grading: Record, declared: list[Record]) -> Record:
     """Each assertion by its metric, or else its type. `success` blends them all."""
-    scores = {}
-    seen: Counter[str] = Counter()
-    for part in _assertions(grading, declared):
-        name = part["assertion"].get("metric") or part["assertion"]["type"]
-        broken = _grader_failed(part)
-        scores[numbered(name, seen)] = {
-            "value": None if broken else part.get("pass"),
-            "score": None if broken else part.get("score"),
-            "reason": part.get("reason"),
-            "rubric": part["assertion"].get("value"),
-        }
-    return scores
+    return by_name(
+        (part["assertion"].get("metric") or part["assertion"]["type"], _verdict(part))
+        for part in _assertions(grading, declared)
+    )
+
+
+def _verdict(part: Record) -> Record:
+    broken = _grader_failed(part)
+    return {
+        "value": None if broken else part.get("pass"),
+        "score": None if broken else part.get("score"),
+        "reason": part.get("reason"),
+        "rubric": part["assertion"].get("value"),
+    }
 
 
 def _grader_failed(part: Record) -> bool:

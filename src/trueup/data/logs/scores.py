@@ -1,7 +1,8 @@
 """One value from the several that a log may hold for an item. None is ever picked at random."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from trueup.core.records import UNSETTLED
@@ -40,3 +41,22 @@ def numbered(name: str, seen: Counter[str]) -> str:
     """The name, or `name-2` and so on when it is given again."""
     seen[name] += 1
     return name if seen[name] == 1 else f"{name}-{seen[name]}"
+
+
+def by_name(checks: Iterable[tuple[str, Record]]) -> Record:
+    """Checks that share a name pass if all do, with their mean score. Each is also `NAME-1`, …"""
+    named = defaultdict(list)
+    for name, check in checks:
+        named[name].append(check)
+    scores = {}
+    for name, found in named.items():
+        scores[name] = found[0]
+        if len(found) > 1:
+            flags, numbers = ([one[key] for one in found] for key in ("value", "score"))
+            scores[name] = {
+                "value": None if None in flags else all(flags),
+                "score": None if None in numbers else fmean(numbers),
+                "reason": agreed([], (one["reason"] for one in found))["reason"],
+            }
+            scores |= {f"{name}-{n}": one for n, one in enumerate(found, 1)}
+    return scores

@@ -35,7 +35,6 @@ class AddedColumns:
         sampling: str | None,
         means: MeaningsLike,
     ) -> None:
-        self.means = Meanings(means)
         self.study, self.path, self.reason, self.sampling = study, path, reason, sampling
         self.judges = [judges] if isinstance(judges, str) else list(judges)
         self.humans = [humans] if isinstance(humans, str) else list(humans)
@@ -54,6 +53,7 @@ class AddedColumns:
             raise InputError("--reason gives the reasons of one judge: name it with --judge COL.")
         if self.columns:
             self.question: Question = study.question(question)
+            self.means = Meanings(means, scored=self.question.scale is not None)
             self._check_columns()
             self._used = self._used_columns()
 
