@@ -8,6 +8,7 @@ mean width of the interval. Where a case has "alone", that is the same labels wi
 
 import argparse
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from trueup.validation.engine.bootstrap import bootstraps
 from trueup.validation.engine.draws import share
 from trueup.validation.engine.totals import Totals
 from trueup.validation.sampling.aims import SampleAim
-from trueup.validation.sampling.api import sample_for
+from trueup.validation.sampling.api import next_round
 from trueup.validation.table.costs import parse_costs
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
@@ -49,7 +50,7 @@ def sampled(rng, seed, size=SAMPLE):
 
 
 def alone(frame):
-    return SampleColumns(frame).without_judge_sample()
+    return frame.drop(columns=["sample_judged", "sample_judged_inclusion"])
 
 
 def figures(result, prefix=""):
@@ -121,12 +122,15 @@ def second_judge(rng, seed):
     whole, truth = run(ITEMS, *USUAL, rng)
     whole["dear"] = np.where(rng.random(ITEMS) < 0.98, truth, 1 - truth)
     spec, found = TableSpec("judge", "human", costs=parse_costs(COSTS)), {}
-    part = SampleColumns(judged(whole, whole, 400, seed)).judge_sample()
+    none = np.zeros(ITEMS, bool)
+    part = SampleColumns(judged(whole, whole, 400, seed)).read(none).judged
     for name, frame in (("all", whole), ("2,000", judged(whole, whole, 2000, seed))):
         frame = frame.assign(dear=frame.dear.where(part.selected), human=np.nan)
-        frame = SampleColumns(frame).with_evidence_sample(part)
-        frame = sample_for(frame, LABELS, [SampleAim(spec)], seed=seed)
-        table = LabelledTable(frame.assign(human=np.where(frame.selected, truth, np.nan)), spec)
+        sample = replace(SampleColumns(frame).read(none), evidence=part)
+        added = next_round(frame, sample, LABELS, [SampleAim(spec)], seed=seed)
+        sample = replace(sample, rounds=sample.drawn.add(*added))
+        frame = frame.assign(human=np.where(sample.selected, truth, np.nan))
+        table = LabelledTable(frame, spec, sample)
         for way, names in (("", ["dear"]), (", without it", [])):
             own = analyse_table(table.with_spec(sampled_evidence=names), seed=seed)
             for figure in ("rate", "cost_per_1000", "tpr"):

@@ -19,7 +19,7 @@ import trueup
 from trueup.validation.table import carried
 from trueup.validation.table.costs import parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
-from trueup.validation.table.versions import carry
+from trueup.validation.table.versions import carry, with_round
 from trueup.validation.validate import notes
 
 COLUMNS = {"judge": "judge", "human": "human"}
@@ -225,7 +225,7 @@ def chain(seed: int, content: bool) -> list[float]:
                 LabelledTable(each, TableSpec(**COLUMNS, costs=parse_costs(COSTS)))
                 for each in (kept, new)
             )
-            new = carry(*tables, SHOW, None, False).new.frame.drop(columns=carried.IDENTITY)
+            new = with_round(carry(*tables, SHOW, None, False).new)
         new = labelled(new)
         labels += 30 if content else 1
         tried = trueup.validate(new, **options)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from trueup.core.costs import Costs
@@ -165,8 +166,8 @@ class StudySource:
         beliefs = replace(beliefs, matrix=matrix, truths=human)
         wanted = _belief_columns(TableSpec(costs=costs, answers=record.question.answers), beliefs)
         named = filter(None, [*wanted, *columns])
-        (own,) = question_tables([record], self.judge, named, weighted=True)
-        frame, spec = own.table.frame, own.table.spec
+        (own,) = question_tables([record], self.judge, named)
+        frame, spec, sample = own.table.frame, own.table.spec, own.table.sample
         beliefs = replace(beliefs, truths={**human, "": str(spec.human)})
         if judged := not (beliefs.score or beliefs.belief):
             if not own.judge.tally.judged:
@@ -177,11 +178,13 @@ class StudySource:
             if frame[probability := f"{own.question.name}.probability"].notna().any():
                 beliefs = replace(beliefs, score=probability)
         else:  # tuning a judge does not affect the agent's beliefs
-            frame = SampleColumns(frame).without_tuned()
+            sample = replace(
+                sample, tuning=sample.tuning._replace(tuned=np.zeros(sample.size, bool))
+            )
         # The verdicts of a tuned judge, or of one on trial, depend on the labels.
         evidence = [*spec.evidence, *listed(spec.judge if own.independent else spec.earlier)]
         spec = replace(spec, human=None, evidence=evidence, costs=costs, earlier=None, trial=False)
-        return BeliefTable(LabelledTable(frame, spec), beliefs, own, judged)
+        return BeliefTable(LabelledTable(frame, spec, sample), beliefs, own, judged)
 
     def naming(self) -> AbstractContextManager[object]:
         return nullcontext()

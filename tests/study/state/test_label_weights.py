@@ -10,7 +10,6 @@ from support.studies import add, edit, items, label, make_study
 import trueup
 from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import question_table
-from trueup.validation.table.sample_columns import SampleColumns
 
 FRAME = items(3000, rate=0.2)
 RATE = FRAME.truth.eq("yes").mean()
@@ -46,7 +45,7 @@ def weights(study, question="bad"):
     """Each counted label's weight by id, and how many items no label covers."""
     table = question_table(QuestionData(study, study.question(question), study.run())).table
     answered = table.frame[table.spec.human].notna().to_numpy()
-    rounds = SampleColumns(table.frame).rounds(answered)
+    rounds = table.sample.rounds
     reached = rounds.reached(answered)
     weight, typical, _ = rounds.weigh(reached)
     return pd.Series(weight, table.frame.index)[reached], int((typical == 0).sum())

@@ -10,7 +10,7 @@ from support.frames import counted, simulated, unknown, width
 from trueup import InputError, sample, validate
 from trueup.validation.calibration.api import calibrate
 from trueup.validation.table.rounds import Rounds
-from trueup.validation.table.weights import read_design
+from trueup.validation.table.sample_columns import SampleColumns
 
 COLUMNS = {"judge": "judge", "human": "human"}
 
@@ -147,15 +147,20 @@ def test_with_every_label_shown_there_is_a_rate_but_no_accuracy():
     assert width(result.rate) == approx(width(result.labels_rate), rel=0.15)
 
 
+def design_of(frame):
+    labelled = frame.selected.to_numpy()
+    return SampleColumns(frame).read(labelled).design(np.where(labelled, 0, -1), None)
+
+
 @pytest.mark.parametrize("marked", [False, True])
 def test_a_seen_item_keeps_its_weight_but_is_no_part_of_accuracy(marked):
     frame = tuned(["test"])[0].assign(sample_tuned=False)
     seen = frame.index.isin(frame.index[frame.selected][::3])
-    plain = read_design(frame, np.where(frame.selected, 0, -1), None)
+    plain = design_of(frame)
     frame = frame.assign(
         sample_part=frame.sample_part.mask(seen, "seen"), sample_tuned=seen & marked
     )
-    held_out = read_design(frame, np.where(frame.selected, 0, -1), None).held_out
+    held_out = design_of(frame).held_out
     assert held_out.whole and np.array_equal(held_out.weights, plain.weights)
     result = validate(frame, **COLUMNS)
     flipped = validate(frame.assign(human=frame.human.mask(seen, 1 - frame.truth)), **COLUMNS)

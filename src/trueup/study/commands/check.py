@@ -151,7 +151,7 @@ class _Checker:
             for each in filter(None, (run, baseline, lender))
         }
         own = [self.records[run][asked.name] for asked in questions]
-        self.tables = {t.question.name: t for t in question_tables(own, judge, weighted=True)}
+        self.tables = {t.question.name: t for t in question_tables(own, judge)}
         readings = [read(each.table, borrow=self._borrowed(each)) for each in self.tables.values()]
         found = analyse_readings(readings, pair=True, draws=DRAWS)
         self.analyses = dict(zip(self.tables, found, strict=True))
@@ -225,7 +225,7 @@ class _Checker:
         if own.judge.version is None:
             raise InputError("The run has no verdicts to correct. Run `trueup judge` first.")
         record = self.records[self.lender][own.question.name]
-        table = question_table(record, own.judge.fingerprint, weighted=True)
+        table = question_table(record, own.judge.fingerprint)
         found = analyse_table(table.table, draws=DRAWS)
         if not (found.draws("tpr").supported and found.draws("tnr").supported):
             raise InputError(

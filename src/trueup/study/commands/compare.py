@@ -20,7 +20,6 @@ from trueup.validation.compare.ranks import RankedRuns, check_ranking, rank_runs
 from trueup.validation.compare.runs import Comparison, weigh, weigh_questions
 from trueup.validation.compare.score_judges import ScoreRanking, rank_judges
 from trueup.validation.engine.bootstrap import DRAWS
-from trueup.validation.table.carried import IDENTITY
 from trueup.validation.table.columns import listed
 from trueup.validation.table.spec import LabelledTable
 
@@ -97,14 +96,11 @@ def _tables(
 ) -> list[LabelledTable]:
     """A run's tables. Those of a `version` say which of its items another run has unchanged."""
     study, found = records[0].study, []
-    for each in question_tables(records, judge, as_of=as_of, weighted=True):
-        frame = each.table.frame
-        if version:
-            frame = frame.assign(**{IDENTITY: each.identity})
-        # Ids that trueup made up pair nothing.
-        found.append(
-            each.table.with_frame(frame if study.settings.items.id else frame.set_axis(each.keys))
-        )
+    for each in question_tables(records, judge, as_of=as_of):
+        table = each.table.with_sample(identity=each.identity) if version else each.table
+        if not study.settings.items.id:  # ids that trueup made up pair nothing
+            table = table.with_frame(table.frame.set_axis(each.keys))
+        found.append(table)
     return found
 
 
@@ -171,6 +167,6 @@ def ranked_judge(record: QuestionData, judge: JudgeOnRun, name: str) -> RankedJu
     assert judge.version is not None
     graded = [each for each in record.members or [record] if each.tally(judge.version).judged]
     price = record.store.verdicts.spend(judge.version, graded[-1].run)[1]
-    table = question_table(record, judge.fingerprint, weighted=True).table
+    table = question_table(record, judge.fingerprint).table
     spend = None if price is None else 1000 * price
     return RankedJudge(name, table, judge.model, judge.fingerprint, spend)

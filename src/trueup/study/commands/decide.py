@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from trueup.data.text import StrPath
@@ -86,7 +87,7 @@ def decide_source(
         table = table.with_frame(table.frame.join(_by_answer(own, pattern)))
         beliefs = replace(beliefs, score=None, belief=pattern)
     if own and table.spec.sampling == "by-truth":
-        table = table.with_frame(table.frame[table.frame[own.table.spec.human].isna()])
+        table = table.take(np.flatnonzero(table.frame[str(own.table.spec.human)].isna()))
         notes.append("Labels chosen by truth do not have the real mix of cases, so none is scored.")
     with source.naming():
         result = score_policy_table(

@@ -28,6 +28,7 @@ from trueup.study.state.labels import SIMULATED
 from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import question_table
 from trueup.study.workspace import StrPath, Workspace
+from trueup.validation.table.spec import LabelledTable
 from trueup.validation.validate.api import validate_table
 
 LABELS = 200
@@ -95,5 +96,5 @@ def _known(study: Workspace, truth: dict[str, str]) -> Known:
     table = question_table(QuestionData(study, study.question(), study.run())).table
     table = table.with_spec(human=None, evidence=())
     frame = table.frame[table.spec.columns()].assign(truth=pd.Series(truth))
-    result = validate_table(table.with_frame(frame).with_spec(human="truth"))
+    result = validate_table(LabelledTable(frame, table.spec).with_spec(human="truth"))
     return Known(result.rate.value, (result.cost.value,) if result.cost else ())

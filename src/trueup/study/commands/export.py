@@ -19,7 +19,7 @@ from trueup.results.progress import Exported
 from trueup.study.outputs import write_rows
 from trueup.study.state.judge_samples import judge_sample, progress
 from trueup.study.state.judges import find_judge, judges_on
-from trueup.study.state.label_weights import sample_columns
+from trueup.study.state.label_weights import common_rounds
 from trueup.study.state.labels import by_item
 from trueup.study.state.leakage.seen import mark_shown, must_mark_shown
 from trueup.study.state.question_data import QuestionData, RunRecord, read_question_data
@@ -130,7 +130,8 @@ class _Table:
                 self._add_verdicts(record, default, hidden)
                 self._add(_label_columns(record), f"{record.question.name}.")
         self._add_judge_samples([f"{record.question.name}." for record in wanted if not pooled])
-        self._add(dict(sample_columns(wanted)))
+        if rounds := common_rounds(wanted):
+            self._add(dict(SampleColumns(pd.DataFrame(index=self.keys)).with_rounds(rounds)))
         self._add({PART: pd.Series(records[0].items.parts, dtype="str")})
 
     def _add(self, columns: Mapping[Any, pd.Series], prefix: str = "") -> None:

@@ -16,7 +16,6 @@ from trueup.validation.plan.results import Plan, VerdictPlan
 from trueup.validation.plan.simulation import Assumed
 from trueup.validation.plan.wish import Wish
 from trueup.validation.sampling.judge_sample import WORTH_SAMPLING
-from trueup.validation.table.sample_columns import SampleColumns
 
 _PRICED = 200  # items whose length gives the price of a judge that has graded none
 
@@ -56,7 +55,7 @@ def verdict_plan(
 
 def _judged(own: QuestionTable) -> int:
     """The items whose verdicts the figures use: all, a finished sample, or none."""
-    if sample := SampleColumns(own.table.frame).judge_sample():
+    if sample := own.table.sample.judged:
         return sample.size
     items = own.record.run.items
     return items if own.judge.tally.judged and own.judge.tally.tried >= items else 0

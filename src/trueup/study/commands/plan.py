@@ -66,7 +66,7 @@ def plan_run(
 ) -> Plan:
     """`price` is that of one item's verdicts, if the caller knows it."""
     records = read_question_data(study, run, study.questions(question))
-    found = question_tables(records, judge, weighted=True)
+    found = question_tables(records, judge)
     assumed = {each.question.name: _assumed(each, given, seed) for each in found}
     tables = {each.question.name: each.table for each in found}
     names = {table.spec.human: name for name, table in tables.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError
@@ -24,7 +25,6 @@ from trueup.study.state.lineage import not_carried
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.workspace import StrPath, Workspace, runs_in
-from trueup.validation.table.sample_columns import INCLUSION
 from trueup.validation.validate.agreement import SCORE_STEPS, Agreement, agreement, in_steps
 from trueup.validation.validate.api import validate_table, validate_tables
 from trueup.validation.validate.reasons import reason_figures
@@ -58,7 +58,7 @@ def report(
         raise InputError("`by` takes the name of one column.")
     chosen = study.pool(run)
     records = read_question_data(study, chosen, study.questions(question))
-    found = question_tables(records, judge, [by] if by else [], weighted=True)
+    found = question_tables(records, judge, [by] if by else [])
     tables = {each.question.name: each for each in found}
     lenders = [] if borrow is None else [_lender(t, study.pool(borrow)) for t in tables.values()]
     results = validate_tables(
@@ -98,7 +98,7 @@ def _lender(borrower: QuestionTable, run: Run) -> QuestionTable:
     if borrower.judge.version is None:
         raise InputError("The run has no verdicts to correct. Run `trueup judge` first.")
     record = QuestionData(borrower.record.study, borrower.question, run)
-    return question_table(record, borrower.judge.fingerprint, weighted=True)
+    return question_table(record, borrower.judge.fingerprint)
 
 
 def _paid(records: Sequence[QuestionData]) -> float | None:
@@ -185,9 +185,10 @@ def _agreement(own: QuestionTable, result: Result, seed: int) -> Agreement | Non
     if not long["item"].duplicated().any():
         return None
     places, frame = own.keys.get_indexer(pd.Index(long["item"])), own.table.frame
-    for name, column in (("inclusion", INCLUSION), ("cluster", own.table.spec.cluster)):
-        if column in frame:
-            long[name] = frame[column].to_numpy()[places]
+    if not np.isnan(inclusion := own.table.sample.inclusion).all():
+        long["inclusion"] = inclusion[places]
+    if cluster := own.table.spec.cluster:
+        long["cluster"] = frame[cluster].to_numpy()[places]
     # The judge's kappa on the same items, without the labels that it was tuned on.
     seen = long["item"].isin(own.leakage.items).to_numpy()
     long["verdict"] = frame[own.table.spec.judge].astype("str").iloc[places].mask(seen).to_numpy()

@@ -63,7 +63,7 @@ def _analysed(
 ) -> OtherRun:
     records = read_question_data(study, run, study.questions(question))
     try:
-        found = question_tables(records, judge, weighted=True)
+        found = question_tables(records, judge)
         tables = {each.question.name: each.table for each in found}
         results = validate_tables(tables, seed=seed)
     except InputError as error:

@@ -13,7 +13,7 @@ from trueup.data.store.events import BatchMade, SampledAgainst
 from trueup.data.store.items import Run
 from trueup.results.progress import Sampled
 from trueup.study.commands.sample_runs import sample_runs
-from trueup.study.state.label_weights import columns_for_next_round
+from trueup.study.state.label_weights import rounds_to_extend
 from trueup.study.state.labels import deal
 from trueup.study.state.lineage import twins_in
 from trueup.study.state.memory import only_drawing
@@ -23,9 +23,9 @@ from trueup.study.state.question_table import QuestionTable
 from trueup.study.workspace import Workspace
 from trueup.validation.sampling.against import draw_against
 from trueup.validation.sampling.aims import SampleAim
-from trueup.validation.sampling.api import check_sample, sample_for
-from trueup.validation.table.columns import Floats, Ints
-from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.sampling.api import check_sample, next_round
+from trueup.validation.table.columns import Floats, Ints, read_clusters
+from trueup.validation.table.sample import Sample
 
 AIMS = ("both", "rate", "cost")
 
@@ -90,17 +90,19 @@ def draw_round(
 ) -> Sampled:
     """Draw and store one run's round. `made` is the event of a round that it is drawn with."""
     pick = _Candidates.of(study, run, question, compare)
-    drawn = sample_for(
-        pick.frame,
+    frame, wanted = pick.frame, aims(pick.tables, aim, compare)
+    check_sample(frame, n, wanted, seed)
+    chances, rows = next_round(
+        frame,
+        pick.sample,
         n,
-        aims(pick.tables, aim, compare),
-        cluster=pick.tables[0].table.spec.cluster,
-        whole_clusters=whole_clusters,
+        wanted,
+        read_clusters(frame, pick.tables[0].table.spec.cluster),
+        whole_clusters,
         # Runs that shared their draws would again sample the ids that a judge was tuned on.
-        seed=seed + (study.store.sharing.stream(run) << 32),
-        clocks=clocks,
+        seed + (study.store.sharing.stream(run) << 32),
+        None if clocks is None else clocks.loc[frame.index].to_numpy(),
     )
-    rows, chances = SampleColumns(drawn).last_round()
     pick.store(rows, chances, made)
     return pick.sampled(rows)
 
@@ -121,11 +123,11 @@ def _draw_against(
     check_sample(after.frame, n, wanted[1], seed)
     twin = np.append(before.rows_of_items, -1)[twins_in(study, runs[1], runs[0])]
     partner = before.frame.index.get_indexer(after.frame.index)
-    taken = [SampleColumns(pick.frame).selected() for pick in picks]
+    taken = [pick.sample.selected for pick in picks]
     rounds = draw_against(
         [pick.frame for pick in picks],
         wanted,
-        taken,
+        [pick.sample for pick in picks],
         twin[after.rows_of_items >= 0],
         partner if study.settings.items.id else np.full(len(partner), -1),
         int(n),
@@ -151,6 +153,7 @@ class _Candidates:
     tables: list[QuestionTable]  # of the questions that it is aimed at
     keys: pd.Index
     frame: pd.DataFrame  # a row for each key, indexed by id
+    sample: Sample
 
     @classmethod
     def of(
@@ -161,12 +164,17 @@ class _Candidates:
         records = read_question_data(study, run, [*aimed, *others])
         tables = with_decisions(records[: len(aimed)], compare)
         items = records[0].items
-        keys = items.keys[~items.keys.isin(items.outsiders)]
-        columns = dict(columns_for_next_round(records).loc[keys].items())
-        for each in tables:
-            own = each.table.frame.set_axis(each.keys).drop(columns=each.usable.columns.columns)
-            columns = {**own.reindex(keys), **columns}
-        return cls(items, tables, keys, pd.DataFrame(columns).set_axis(items.ids[keys].to_numpy()))
+        rows = np.flatnonzero(~items.keys.isin(items.outsiders))
+        keys = items.keys[rows]
+        own = [each.table.take(each.keys.get_indexer(keys)) for each in tables]
+        columns = {name: values for each in reversed(own) for name, values in each.frame.items()}
+        sample = Sample(
+            own[0].sample.tuning,
+            rounds_to_extend(records).take(rows),
+            next(filter(None, (each.sample.judged for each in own)), None),
+            next(filter(None, (each.sample.evidence for each in own)), None),
+        )
+        return cls(items, tables, keys, pd.DataFrame(columns), sample)
 
     @property
     def rows_of_items(self) -> Ints:

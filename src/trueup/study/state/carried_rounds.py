@@ -13,7 +13,7 @@ from trueup.study.state.leakage.seen import shown_batches
 from trueup.study.state.memory import remembered
 from trueup.study.state.question_data import QuestionData
 from trueup.study.workspace import Workspace
-from trueup.validation.table.carried import Round, joined
+from trueup.validation.table.carried import History, Round, joined
 from trueup.validation.table.rounds import Rounds
 
 AGAINST = "sampled against"  # the event that marks the batches of `sample --against`
@@ -66,24 +66,24 @@ def shared_rounds(
     rounds, special = [], False
     shown = cache(partial(shown_batches, record))
 
-    def held_out(source: OwnRound, later: Run) -> tuple[Round, float]:
+    def history(source: OwnRound, later: Run) -> History | None:
         if later == source.run or added[later] <= source.made:
-            return source.round, 0.0
-        return _held_out(study, source, later, shown(added[later]))
+            return None
+        return _history(study, source, later, shown(added[later]))
+
+    def was_seen(source: OwnRound, later: Run) -> bool:
+        return bool((source.round.carried_to(None, history(source, later)).unshown < 1).any())
 
     for place, source in enumerate(sources):
-        each, wear = held_out(source, target)
+        each = source.round.carried_to(lenders.get(source.run), history(source, target))
         partners = [runs[name] for name in against.get(source.batches[0].key, ()) if name in runs]
-        special |= bool(partners) or bool((each.unshown < 1).any())
-        if source.run != run:
-            each = each.carried(lenders[source.run], wear)
-            special |= bool(len(each.rows))
+        brought = source.run != run and len(each.rows)
+        special = special or bool(partners or brought) or was_seen(source, target)
         # A later version chose this round's items. If it was made from this run's earlier
         # labels, the two rounds are not independent, so they must not be averaged.
         latest = max([source.run, *partners], key=lambda r: r.key)
         if added[latest] > added[target] and not each.share.all():
-            earlier = (held_out(before, latest)[0] for before in sources[:place])
-            if any((before.unshown < 1).any() for before in earlier):
+            if any(was_seen(before, latest) for before in sources[:place]):
                 each = each.last_resort()
         elif len(partners) == 1 and added[target] <= source.made:
             each = each.last_resort()  # the other run was removed, and may have been such a version
@@ -112,12 +112,10 @@ def _in_order(runs: Sequence[Sequence[OwnRound]]) -> Iterator[OwnRound]:
     return (each for _, each in sorted(timed, key=lambda pair: (pair[0], pair[1].run.key)))
 
 
-def _held_out(
-    study: Workspace, source: OwnRound, target: Run, shown: dict[int, bool]
-) -> tuple[Round, float]:
-    """The round as it may serve a later run, before which batches were `shown`; and its wear."""
+def _history(study: Workspace, source: OwnRound, target: Run, shown: dict[int, bool]) -> History:
+    """From the round's draw to a later run, before which batches were `shown`."""
     wear = lineage.wear(study, source.run, source.made, target)
     tests = [shown[batch.key] for batch in source.batches if batch.key in shown]
     seen = np.array([bool(tests) and (any(tests) or part != "test") for part in source.parts])
     changed = lineage.twins_in(study, source.run, target) < 0
-    return source.round.held_out(seen, changed, wear), wear
+    return History(seen, changed, wear)

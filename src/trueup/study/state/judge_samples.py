@@ -23,7 +23,7 @@ from trueup.study.state.question_data import QuestionData, RunRecord
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.sampling.judge_sample import draw_judge_sample, sizes_by_stakes
 from trueup.validation.table.columns import Floats
-from trueup.validation.table.sample_columns import JudgeSample
+from trueup.validation.table.sample import JudgeSample
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
 

@@ -30,7 +30,6 @@ from trueup.validation.table.carried import Round, apart, joined
 from trueup.validation.table.columns import Floats, Ints, Mask, read_clusters
 from trueup.validation.table.random_check import check_random
 from trueup.validation.table.rounds import Rounds
-from trueup.validation.table.sample_columns import SampleColumns
 
 AT_RANDOM = ("random", "by-verdict")
 # The engine lets similar items stand in for those of an unlabelled round below this inclusion.
@@ -39,18 +38,13 @@ _REPLACEABLE = 0.5
 
 @dataclass(frozen=True)
 class UsableLabels:
-    sampling: str | None  # None where `columns` say it, or where there are no labels
-    columns: pd.DataFrame  # the sample columns, by item key
+    sampling: str | None  # None where `rounds` say it, or where there are no labels
+    rounds: Rounds | None  # over the run's items
     truths: dict[int, Truth]  # those that count
     batches: dict[int, int]  # the batch that each chosen item's label came in
     outsiders: set[int]  # items to leave out of the population
     unused: int  # labelled items that do not count
-
-    @property
-    def carried(self) -> set[int]:
-        """The items whose label counts, and was drawn on another run."""
-        drawn = self.columns.index[~np.isnan(SampleColumns(self.columns).wear())]
-        return self.truths.keys() & set(drawn)
+    carried: set[int]  # the items whose label counts, and was drawn on another run
 
 
 class _Group(NamedTuple):
@@ -67,16 +61,18 @@ def usable_labels(record: QuestionData, judge: str, as_of: Run | None = None) ->
     `judge` is the fingerprint of the judge whose verdicts the labels will correct.
     `as_of` is a later version that the run is compared with.
     """
-    items, none = record.items, pd.DataFrame(index=record.items.keys)
+    items = record.items
     origins = {s.item: s.batch for s in reversed(record.labels) if s.batch and not s.label.task}
 
     def usable(
-        sampling: str | None, columns: pd.DataFrame, batches: dict[int, int]
+        sampling: str | None, rounds: Rounds | None, batches: dict[int, int]
     ) -> UsableLabels:
         truths = {item: record.truths[item] for item in batches if item in record.truths}
         left_out = items.outsiders - truths.keys() if sampling == "by-truth" else items.outsiders
         unused = len(record.truths) - len(truths)
-        return UsableLabels(sampling, columns, truths, batches, left_out, unused)
+        rounds = rounds if rounds and rounds.inclusion else None
+        carried = truths.keys() & set(items.keys[~np.isnan(rounds.wear)] if rounds else ())
+        return UsableLabels(sampling, rounds, truths, batches, left_out, unused, carried)
 
     def imported(*samplings: str) -> dict[int, int]:
         chosen = {item: b for item, b in record.declared.items() if b.sampling in samplings}
@@ -86,50 +82,48 @@ def usable_labels(record: QuestionData, judge: str, as_of: Run | None = None) ->
     random = imported(*AT_RANDOM)
     shared = with_carried(record, as_of)
     if shared and shared.counted and (reached or random or not imported("by-truth")):
-        return usable(None, _columns(items, shared.rounds), shared.counted)
+        return usable(None, shared.rounds, shared.counted)
     if reached:
         rounds, groups = _number(record, _groups(record, finished))
         kind = np.array(["", *(group.kind for group in groups)])[rounds.number]
         drawn = {i: reached[i] for i in items.keys[kind == "drawn"].tolist() if i in reached}
         if drawn:
             counted = {item: random[item] for item in items.keys[kind == "imported"].tolist()}
-            return usable(None, _columns(items, rounds), drawn | counted)
+            return usable(None, rounds, drawn | counted)
     if random:
         latest = list(
             {record.declared[item].key: record.declared[item] for item in random}.values()
         )
         judges = _chosen_by(latest)
         if {batch.items for batch in latest} == {record.run.items} and judges <= {judge}:
-            return usable("by-verdict" if judges else "random", none, random)
+            return usable("by-verdict" if judges else "random", None, random)
         selected = items.keys.isin(random)
         inclusion = _shares(items, latest, judges, selected, ~items.keys.isin(items.outsiders))
         rounds = Rounds(selected.astype(np.intp), selected.astype(float), [inclusion])
-        return usable(None, _columns(items, rounds), random)
+        return usable(None, rounds, random)
     if balanced := imported("by-truth"):
-        return usable("by-truth", none, balanced)
-    return usable(None, sample_columns([record]), {})
+        return usable("by-truth", None, balanced)
+    return usable(None, common_rounds([record]), {})
 
 
-def sample_columns(records: Sequence[QuestionData]) -> pd.DataFrame:
-    """The rounds as `trueup.sample` writes them: only the drawn ones, if the questions' differ."""
+def common_rounds(records: Sequence[QuestionData]) -> Rounds | None:
+    """The rounds that serve all these questions: only the drawn ones, if theirs differ."""
     items = records[0].items
     shared = [] if items.members else [with_carried(each) for each in records]
     if found := [each.rounds for each in shared if each]:
         if len(found) < len(records) or not all(_same(found[0], other) for other in found):
-            return pd.DataFrame(index=items.keys)  # no one set of columns is right for all
+            return None
         # The question whose labels were shown most is safe for the others too.
-        return _columns(
-            items, min(found, key=lambda r: r.carried.unshown.sum() if r.carried else 0)
-        )
+        return min(found, key=lambda r: r.carried.unshown.sum() if r.carried else 0)
     if not items.rounds:
-        return pd.DataFrame(index=items.keys)
+        return None
     first, *others = (_number(each, _groups(each, _progress(each)[1]))[0] for each in records)
     if not all(_same(first, other) for other in others):
         first, _ = _number(records[0], [_Group("drawn", [b], b.members) for b in items.rounds])
-    return _columns(items, first)
+    return first
 
 
-def columns_for_next_round(records: Sequence[QuestionData]) -> pd.DataFrame:
+def rounds_to_extend(records: Sequence[QuestionData]) -> Rounds:
     """The first question's rounds, less the items that any question still needs a chance at."""
     found = [
         shared.rounds
@@ -140,7 +134,7 @@ def columns_for_next_round(records: Sequence[QuestionData]) -> pd.DataFrame:
     taken = np.all([each.number > 0 for each in found], axis=0)
     if found[0].carried:
         kept = (each.only(taken) for each in apart(found[0]))
-        return _columns(records[0].items, joined(len(taken), kept))
+        return joined(len(taken), kept)
     rounds = Rounds.none(len(taken))
     assert found[0].order is not None
     for number, inclusion in enumerate(found[0].inclusion, 1):
@@ -148,7 +142,7 @@ def columns_for_next_round(records: Sequence[QuestionData]) -> pd.DataFrame:
         if len(rows := np.flatnonzero(own & taken)):
             in_order = rows[np.argsort(found[0].order[rows], kind="stable")]
             rounds = rounds.add(inclusion * (len(rows) / own.sum()), in_order)
-    return _columns(records[0].items, rounds)
+    return rounds
 
 
 def with_carried(
@@ -188,10 +182,6 @@ def _own_rounds(
         done = kind == "imported" or batches[0].key in finished
         found.append(OwnRound(run, each, batches, counted, parts, kind == "imported", done))
     return found
-
-
-def _columns(items: RunRecord, rounds: Rounds) -> pd.DataFrame:
-    return SampleColumns(pd.DataFrame(index=items.keys)).with_rounds(rounds)
 
 
 def _same(a: Rounds, b: Rounds) -> bool:

@@ -32,7 +32,7 @@ def with_decisions(
     others = {name: runs[name] for name in names if name in runs and field(first, name) is None}
     made = []
     columns = [name for name in names if name not in others]
-    for each in question_tables(records, judge, columns, weighted=True):
+    for each in question_tables(records, judge, columns):
         added = {name: decisions_of(study, each.question, run, o) for name, o in others.items()}
         made.append(replace(each, table=each.table.with_frame(each.table.frame.assign(**added))))
     return made

@@ -11,8 +11,7 @@ from trueup.validation.engine.model import EARLIER_RUNS
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import EMPTY
 from trueup.validation.table.pools import stack
-from trueup.validation.table.rounds import Rounds
-from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.sample import Sample
 from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.weights import IMPORTED, refuse_by_truth
 
@@ -32,9 +31,9 @@ def pooled_table(
     # A column that is evidence in only some runs may depend on the labels in the others.
     partial = [name for name in evidence if any(name not in spec.evidence for spec in specs)]
     earlier = f"{first.judge} that saw no label" if dependent else None
-    frames, inputs = {}, []
+    frames, samples, inputs = {}, {}, []
     for run, table in tables.items():
-        frame, spec = _with_rounds(run, table), table.spec
+        frame, spec, samples[run] = table.frame, table.spec, _as_rounds(run, table)
         added = {f"{name} as evidence": frame[name] for name in partial if name in spec.evidence}
         if earlier and (source := spec.earlier if run in dependent else spec.judge):
             added[earlier] = frame[source]
@@ -45,9 +44,9 @@ def pooled_table(
         inputs.append(ids if repeats is None else _named(repeats, table.frame.index, ids))
         frames[run] = frame.assign(**added)
     frame = stack(frames)
-    pooled = LabelledTable(frame, first).with_spec(
+    pooled = LabelledTable(frame, first, Sample.stack(samples)).with_spec(
         evidence=[f"{name} as evidence" if name in partial else name for name in evidence],
-        sampled_evidence=(),
+        sampled_evidence=list(dict.fromkeys(name for s in specs for name in s.sampled_evidence)),
         sampling=None,
         cluster=None if first.cluster == INPUT else first.cluster,
         earlier=earlier if earlier in frame else None,
@@ -61,15 +60,14 @@ def _named(inputs: pd.Series, old_ids: pd.Index, ids: pd.Series) -> pd.Series:
     return ids.where(inputs.to_numpy() == old_ids, inputs.to_numpy())
 
 
-def _with_rounds(run: str, table: LabelledTable) -> pd.DataFrame:
-    """The frame, with imported labels recorded as a round, since runs may differ in `sampling`."""
+def _as_rounds(run: str, table: LabelledTable) -> Sample:
+    """The sample, with imported labels recorded as a round, since runs may differ in `sampling`."""
     sampling = table.spec.sampling
     refuse_by_truth(run, sampling)
     if sampling not in IMPORTED:
-        return table.frame
+        return table.sample
     with naming(f"run {run!r}"):
         reading = read(table)  # refuses labels that are declared random, and clearly are not
     answers = reading.untuned_judge or reading.answers
     strata = answers.strata if sampling == "by-verdict" else None
-    rounds = Rounds.none(len(table.frame)).add_imported(answers.truth != EMPTY, strata)
-    return SampleColumns(table.frame).with_rounds(rounds)
+    return table.sample.with_imported(answers.truth != EMPTY, strata)

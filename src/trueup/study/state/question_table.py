@@ -10,7 +10,7 @@ import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.core.questions import Question
-from trueup.core.records import SEEN, SKIPPED, UNSETTLED
+from trueup.core.records import SKIPPED, UNSETTLED
 from trueup.data.store.items import Run
 from trueup.data.store.verdicts import Version
 from trueup.labeling import Truth
@@ -25,8 +25,10 @@ from trueup.study.state.pools import pooled_table
 from trueup.study.state.question_data import QuestionData
 from trueup.study.state.repeats import cluster_repeats
 from trueup.validation.table.carried import Identities
+from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.table.weights import Tuning
 
 # The default judge has all the others as evidence. Each other judge has only this many, so that
 # comparing all of them takes time in proportion to their number.
@@ -65,28 +67,25 @@ def question_tables(
     columns: Iterable[str] = (),
     *,
     as_of: Run | None = None,
-    weighted: bool = False,
 ) -> list[QuestionTable]:
     """A table for each question of one run. `columns` are further columns of the items.
 
     `as_of` is a later version: labels that were shown before it was added then weigh 1, and a
     judge's sample from before then is not used, since its items are the likeliest to have changed.
-    `weighted` says that the caller weighs verdicts by the judge's sample, if it graded only one.
-    Otherwise such a judge counts as on trial: only labelled items have a verdict.
     """
     run, settings = records[0].items, records[0].study.settings.items
     wanted = [*settings.evidence, *columns, *filter(None, [settings.cluster])]
     wanted += [name for r in records if r.settings.costs for name in r.settings.costs.columns]
-    if taken := set(wanted).intersection(SampleColumns.NAMES):
+    if taken := set(wanted).intersection(SampleColumns.NAMES):  # an export would replace it
         raise InputError(f"trueup uses the column name {taken.pop()!r} itself: rename that column.")
     with run.store.db.reading():
-        return [_table(r, find_judge(r, judge), wanted, as_of, weighted) for r in records]
+        return [_table(r, find_judge(r, judge), wanted, as_of) for r in records]
 
 
 def question_table(
-    record: QuestionData, judge: str | None = None, *, weighted: bool = False
+    record: QuestionData, judge: str | None = None, *, weighted: bool = True
 ) -> QuestionTable:
-    return question_tables([record], judge, weighted=weighted)[0]
+    return question_tables([record], judge)[0]
 
 
 def pooled(
@@ -95,11 +94,12 @@ def pooled(
     """A pool's table, from those of its runs."""
     usable = UsableLabels(
         None,
-        pd.concat([part.usable.columns for part in parts]),
+        None,
         {item: truth for part in parts for item, truth in part.usable.truths.items()},
         {item: batch for part in parts for item, batch in part.usable.batches.items()},
         {item for part in parts for item in part.usable.outsiders},
         sum(part.usable.unused for part in parts),
+        {item for part in parts for item in part.usable.carried},
     )
     leaked = Leakage(
         {batch: test for part in parts for batch, test in part.leakage.batches.items()},
@@ -136,21 +136,20 @@ def _table(
     judge: JudgeOnRun,
     wanted: Sequence[str],
     as_of: Run | None = None,
-    weighted: bool = False,
 ) -> QuestionTable:
     if members := record.members:
         judges = ((m, judge._replace(tally=m.tally(judge.version))) for m in members)
-        return pooled(record, judge, [_table(*each, wanted, None, weighted) for each in judges])
+        return pooled(record, judge, [_table(*each, wanted) for each in judges])
     study, question, run = record.study, record.question, record.run
     items = record.items.columns(wanted)
     settings, costs = study.settings.items, record.settings.costs
     usable = usable_labels(record, judge.fingerprint, as_of)
-    frame = (with_known_values(study, run, items, costs) if costs else items).join(usable.columns)
+    frame = with_known_values(study, run, items, costs) if costs else items.copy()
     human = f"{question.name}.truth"
     answered = {item: cell(truth) for item, truth in usable.truths.items()}
     frame[human] = pd.Series(answered, dtype="str").reindex(frame.index)
     leaked = cache(partial(leakage, record))
-    weighted &= usable.sampling not in ("by-truth", "by-verdict")
+    weighted = usable.sampling not in ("by-truth", "by-verdict")
     weighted &= not (as_of and sampled_before(study, run, as_of))
     samples = SamplesInUse(record, judge, usable.batches, weighted)
 
@@ -203,14 +202,14 @@ def _table(
         scale=question.scale,
         sampled_evidence=sampled,
     )
-    frame = _with_parts(frame, record, usable, leaked(judge.version))
-    if samples.used:
-        frame = SampleColumns(frame).with_judge_sample(samples.used)
-    if second:
-        frame = SampleColumns(frame).with_evidence_sample(second)
-    frame = frame.drop(index=list(usable.outsiders))
-    keys = frame.index
-    table = LabelledTable(frame.set_axis(pd.Index(record.items.ids[keys], name="id")), spec)
+    sample = Sample(
+        _tuning(record, usable, leaked(judge.version)), usable.rounds, samples.used, second
+    )
+    table = LabelledTable(frame.set_axis(pd.Index(record.items.ids, name="id")), spec, sample)
+    keys = record.items.keys
+    if usable.outsiders:
+        rows = np.flatnonzero(~keys.isin(usable.outsiders))
+        table, keys = table.take(rows), keys[rows]
     # Imported and carried labels were not drawn independently of the earlier runs' labels.
     if not (dependent or question.scale or usable.carried or record.declared or samples.used):
         table = assisted(table, record, attached)
@@ -219,20 +218,13 @@ def _table(
     return QuestionTable(record, judge, usable, leaked(judge.version), table, keys, not dependent)
 
 
-def _with_parts(
-    frame: pd.DataFrame, record: QuestionData, usable: UsableLabels, leaked: Leakage
-) -> pd.DataFrame:
-    assigned = record.items.parts
-    parts = {item: SEEN if item in leaked.items else assigned[item] for item in usable.batches}
-    tuned = {item: batch for item, batch in usable.batches.items() if batch in leaked.batches}
-    for item, batch in tuned.items():
-        # A test label that was shown is no longer a test label.
-        shown = assigned[item] == "test" and (leaked.batches[batch] or item in leaked.items)
-        parts[item] = "dev" if shown else assigned[item]
+def _tuning(record: QuestionData, usable: UsableLabels, leaked: Leakage) -> Tuning:
+    keys, parts, batches = record.items.keys, record.items.parts, usable.batches
+    tuned = keys.isin([item for item, batch in batches.items() if batch in leaked.batches])
+    seen = keys.isin(leaked.items & batches.keys())
+    # A test label that was shown is no longer a test label.
+    unshown = (item for item, batch in batches.items() if not leaked.batches.get(batch))
+    test = keys.isin([item for item in unshown if parts[item] == "test"]) & ~seen
     # These already weigh 1, and the rest of their round more, since they were shown before the run.
-    for item in frame.index[SampleColumns(frame).seen_before_run()].intersection(list(tuned)):
-        if parts[item] != "test":
-            parts[item] = SEEN
-            del tuned[item]
-    part = pd.Series(parts, dtype="str").reindex(frame.index)
-    return SampleColumns(frame).with_parts(part, np.asarray(frame.index.isin(tuned)))
+    before = tuned & ~test & (usable.rounds.unshown == 0 if usable.rounds else False)
+    return Tuning(tuned & ~before, test, seen & ~tuned | before)

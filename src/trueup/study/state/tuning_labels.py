@@ -11,7 +11,6 @@ from trueup.report.format import count, quoted
 from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import QuestionTable
 from trueup.validation.table.costs import read_prices
-from trueup.validation.table.weights import read_design
 
 
 def _settled(record: QuestionData, part: str) -> list[int]:
@@ -39,7 +38,7 @@ def tuning_labels(own: QuestionTable, part: str) -> list[WeightedLabel]:
     """A hand-picked label has no inclusion, so it weighs as much as the median label."""
     record, keys = own.record, _settled(own.record, part)
     answers = own.table.answers()
-    design = read_design(own.table.frame, answers.truth, own.table.spec.sampling, answers.verdict)
+    design = own.table.sample.design(answers.truth, own.table.spec.sampling, answers.verdict)
     weights = dict(zip(own.keys[design.rows], design.weights.tolist(), strict=True))
     usual = median(weights.values()) if weights else 1.0
     stakes, items = _stakes(own), record.store.items.get(keys)

@@ -6,7 +6,6 @@ from functools import partial
 from math import inf, isnan
 
 import numpy as np
-import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import Estimate, Rendered
@@ -21,7 +20,7 @@ from trueup.validation.engine.labels_needed import (
     labels_left,
 )
 from trueup.validation.table.columns import EMPTY, Floats
-from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.sample import Sample
 from trueup.validation.table.spec import LabelledTable
 
 MATTERS = ("both", "missed", "false-alarms", "cost")
@@ -138,7 +137,7 @@ def rank(
             "to rank judges by cost, give `costs` with a priced cell, and labels that were not "
             "chosen by truth. Or else rank them by missed or false-alarms."
         )
-    frames = frames_with_seen(owns)
+    frames = samples_with_seen(owns)
     trial = any_on_trial(owns)
     standings: list[tuple[float, Standing]] = []
     saved: list[Draws] = []
@@ -163,16 +162,16 @@ def rank(
 
 def any_on_trial(analyses: Sequence[Analysis]) -> bool:
     """Whether only the labelled items have every judge's verdict, as when their samples differ."""
-    samples = (SampleColumns(each.reading.frame).judge_sample() for each in analyses)
+    samples = (each.reading.sample.judged for each in analyses)
     return any(a.reading.trial for a in analyses) or len({s and s.size for s in samples}) > 1
 
 
 def unjudged(analysis: Analysis) -> int:
     """Of the items that the judge was to grade."""
-    empty, sample = analysis.answers.verdict == EMPTY, SampleColumns(analysis.reading.frame)
+    empty, sample = analysis.answers.verdict == EMPTY, analysis.reading.sample
     if analysis.reading.trial:
         return int(empty[analysis.design.rows].sum())
-    return int((empty[own.selected] if (own := sample.judge_sample()) else empty).sum())
+    return int((empty[own.selected] if (own := sample.judged) else empty).sum())
 
 
 def fair(analysis: Analysis) -> int:
@@ -180,24 +179,24 @@ def fair(analysis: Analysis) -> int:
     return JudgeScores(analysis, [analysis.answers], analysis.reading.trial).labels
 
 
-def frames_with_seen(analyses: Sequence[Analysis]) -> list[pd.DataFrame]:
+def samples_with_seen(analyses: Sequence[Analysis]) -> list[Sample]:
     """Those of the judges whose authors saw some labels, which then measure no judge.
 
     A judge whose author saw every label is left unranked, so that the others keep theirs.
     """
     found = []
     for each in analyses:
-        tuned, _, seen = SampleColumns(each.reading.frame).parts(each.answers.truth != EMPTY)
-        if (tuned | seen).any() and fair(each):
-            found.append(each.reading.frame)
+        tuned, _, seen = each.reading.sample.tuning
+        if (tuned & (each.answers.truth != EMPTY) | seen).any() and fair(each):
+            found.append(each.reading.sample)
     return found
 
 
 def on_common_labels(
-    judge: RankedJudge, own: Analysis, frames: Sequence[pd.DataFrame], trial: bool, seed: int
+    judge: RankedJudge, own: Analysis, samples: Sequence[Sample], trial: bool, seed: int
 ) -> Analysis:
     """The judge on the labels that no author saw. If one is on trial, all are measured like it."""
-    table, spec = unseen(judge.table, frames), judge.table.spec
+    table, spec = unseen(judge.table, samples), judge.table.spec
     if trial and not (own.reading.trial or own.known_accuracy):
         table = table.with_spec(trial=True, earlier=spec.earlier or spec.judge)
     elif table is judge.table:
@@ -265,7 +264,7 @@ def _further_saved(run: Analysis, own: Floats, baseline: Floats) -> Floats:
 
 
 def _paired(baseline: RankedJudge, rival: RankedJudge, sparse: bool, seed: int) -> JudgeScores:
-    table, spec = unseen(baseline.table, [rival.table.frame]), baseline.table.spec
+    table, spec = unseen(baseline.table, [rival.table.sample]), baseline.table.spec
     frame = table.frame.assign(**{_RIVAL: rival.table.frame[rival.table.spec.judge]})
     # Either judge may give an answer that the other never does.
     both = (name for each in (baseline, rival) for name in each.table.answers().names)
@@ -279,10 +278,10 @@ def _paired(baseline: RankedJudge, rival: RankedJudge, sparse: bool, seed: int) 
     )
 
 
-def unseen(table: LabelledTable, others: Sequence[pd.DataFrame]) -> LabelledTable:
+def unseen(table: LabelledTable, others: Sequence[Sample]) -> LabelledTable:
     """`table`, with the labels that any of these judges' authors saw marked as seen."""
-    for other in [other for other in others if other is not table.frame]:
-        table = table.with_frame(SampleColumns(table.frame).with_seen_in(SampleColumns(other)))
+    for other in others:
+        table = table.with_sample(tuning=table.sample.tuning.union(other.tuning))
     return table
 
 

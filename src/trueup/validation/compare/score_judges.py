@@ -14,9 +14,9 @@ from trueup.validation.compare.judges import (
     Ranking,
     any_on_trial,
     fair,
-    frames_with_seen,
     on_common_labels,
     rank,
+    samples_with_seen,
     unjudged,
     unseen,
 )
@@ -99,7 +99,7 @@ def rank_judges(
     if len({each.name for each in judges}) < max(len(judges), 2):
         raise InputError("a comparison needs two or more judges, each named once.")
     owns = [analyse_table(each.table, seed=seed) for each in judges]
-    frames = frames_with_seen(owns)
+    frames = samples_with_seen(owns)
     trial = any_on_trial(owns)
     standings = [
         _standing(
@@ -137,7 +137,7 @@ def _standing(
 
 
 def _versus(baseline: RankedJudge, rival: RankedJudge, own: Analysis, seed: int) -> ScoreVersus:
-    base = analyse_table(unseen(baseline.table, [rival.table.frame]), seed=seed)
+    base = analyse_table(unseen(baseline.table, [rival.table.sample]), seed=seed)
     assert base.answers.scores and own.answers.scores
     scores, theirs = base.answers.scores, own.answers.scores.verdict
     among = base.measuring(None) & ~np.isnan(theirs)

@@ -12,9 +12,8 @@ import numpy as np
 
 from trueup.validation.engine.analysis import Analysis, analyse
 from trueup.validation.engine.draws import Draws
-from trueup.validation.table.carried import IDENTITY, twins
+from trueup.validation.table.carried import twins
 from trueup.validation.table.columns import Floats, Ints
-from trueup.validation.table.sample_columns import SampleColumns
 
 FEWEST = 50  # judged items among the changed ones; fewer are too few for the bootstrap
 
@@ -66,8 +65,8 @@ class Versions:
     @classmethod
     def of(cls, old: Analysis, new: Analysis) -> "Versions | None":
         """None unless some item is known to be unchanged."""
-        found = [each.reading.frame.get(IDENTITY) for each in (new, old)]
-        known = [each.to_numpy() for each in found if each is not None and each.is_unique]
+        found = [each.reading.sample.identity for each in (new, old)]
+        known = [each for each in found if each is not None]
         if old.known_accuracy or new.known_accuracy or len(known) < 2:
             return None
         twin = twins(*known)
@@ -119,7 +118,7 @@ def _best_for(run: Analysis, rows: Ints) -> Analysis:
     least = max(FEWEST, 1.5 * np.isin(run.design.rows, rows).sum())
     if reading.sampled and np.count_nonzero(reading.sampled.expansion[rows]) < least:
         reading = replace(reading, sampled=None)
-    judged = SampleColumns(reading.frame).judge_sample()
+    judged = reading.sample.judged
     if judged and np.count_nonzero(judged.selected[rows]) < least:
         evidence = judged.known_outside(reading.frame, reading.evidence)
         reading = replace(

@@ -31,7 +31,6 @@ from trueup.validation.decisions.rule import cheapest
 from trueup.validation.decisions.scoring import Basis, read_labels
 from trueup.validation.decisions.thresholds import Threshold, Unreachable, thresholds, unreachable
 from trueup.validation.table.columns import EMPTY, Mask, column, listed
-from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable
 
 MOST_REVIEWS = 20
@@ -243,7 +242,7 @@ def score_policy_table(
         what_if.append(compare(*rivals, reweighted, name))
     paid = matrix.paid(next(iter(chosen.values())))[scorer.rows]
     expected = (paid * problem.joint()[scorer.rows]).sum(axis=1, keepdims=True)
-    test = SampleColumns(frame).in_part("test")
+    test = problem.sample.tuning.test
     settled = (problem.truth >= 0) & (problem.truth < len(matrix.states)) & problem.scored
     misses, missed = trace(problem, matrix, escalating, np.flatnonzero(settled & ~test), ids)
     return replace(
@@ -307,7 +306,7 @@ def _chosen(
     waiting = np.flatnonzero(sent & (problem.truth == EMPTY))
     first = waiting[np.argsort(-saving[waiting], kind="stable")][:MOST_REVIEWS].tolist()
     counts = np.bincount(chosen[scored], minlength=len(names))
-    judged = SampleColumns(problem.frame).judge_sample()
+    judged = problem.sample.judged
     weights = judged.weights() if judged and not scored.all() else np.ones(len(scored))
     return Policy(
         items=len(scored),

@@ -29,6 +29,7 @@ from trueup.validation.table.columns import (
     spelling,
 )
 from trueup.validation.table.costs import truths
+from trueup.validation.table.sample import Sample
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
 # One column, or one for each factor. The key "" stands for the factor that is not named.
@@ -89,6 +90,7 @@ def split_specs(
 @dataclass(frozen=True)
 class Problem:
     frame: pd.DataFrame
+    sample: Sample
     matrices: dict[str | None, CostMatrix]  # for each end of a cost range, else one under None
     unit: str
     beliefs: dict[str, Floats]  # by factor: items x levels; NaN for an item that has none
@@ -186,14 +188,17 @@ def read_problem(table: LabelledTable, given: BeliefSpec) -> Problem:
         used += listed(costs.decision)
     if unit is None:
         unit = costs.unit if isinstance(costs, Costs) else "" if costs else matrix_from_costs.ERRORS
+    truth = _states(found, codes, [belief.shape[1] for belief in beliefs.values()])
     problem = Problem(
         frame=frame,
+        # Labels with an `inclusion` column of their own need not fit the recorded rounds.
+        sample=table.read_sample((truth != EMPTY) & (given.inclusion is None)),
         matrices=matrices,
         unit=unit,
         beliefs=beliefs,
         focus=focus,
         positive=sides if stated else None,
-        truth=_states(found, codes, [belief.shape[1] for belief in beliefs.values()]),
+        truth=truth,
         verdict=main.verdict if judge else None,
         evidence=used,
     )

@@ -25,7 +25,7 @@ from trueup.validation.table.columns import (
 )
 from trueup.validation.table.random_check import check_random_among
 from trueup.validation.table.sample_columns import SampleColumns
-from trueup.validation.table.weights import Design, read_design
+from trueup.validation.table.weights import Design
 
 _FEW = 0.01  # past this share of items with no belief, having one may depend on being sampled
 
@@ -136,13 +136,13 @@ def read_labels(
     inside = scored & ~shown & (design.typical > 0)
     weights = np.zeros(len(frame))
     weights[design.rows] = design.weights
-    judged = SampleColumns(frame).judge_sample()
+    judged = problem.sample.judged
     expansion = judged.weights(design.rows) if judged else np.ones(len(frame))
     unscored = max(expansion @ ~scored / len(frame), weights[~scored].sum() / max(weights.sum(), 1))
     weights *= inside
     reached, states = np.flatnonzero(weights), len(problem.level(problem.focus))
-    stands = np.ones(len(frame)) if design.holdout_weight is None else design.holdout_weight
-    usable = np.where((truth >= 0) & (truth < states), weights * stands, 0)
+    holdout_weight = np.ones(len(frame)) if design.holdout_weight is None else design.holdout_weight
+    usable = np.where((truth >= 0) & (truth < states), weights * holdout_weight, 0)
     basis = Basis(
         items=len(frame),
         labels=int((truth[reached] >= 0).sum()),
@@ -160,16 +160,16 @@ def read_labels(
     truth = np.where(weights > 0, np.where(truth >= 0, truth, UNRESOLVED), EMPTY)
     belief, side = _predicted(problem, truth, inside, states + (truth == states).any(), clusters)
 
-    def scorer(rows: Ints, own: Design, stands_for: Floats) -> StateScorer:
+    def scorer(rows: Ints, own: Design, mass: Floats) -> StateScorer:
         groups = np.unique(units[rows], return_inverse=True)[1]
         (drawn,) = bootstraps([groups], [own.rows], seed)
         shared = None if clusters is None else groups
         totals = Totals(own, drawn, truth[rows], belief[:, rows], side[rows], shared)
-        return StateScorer(rows, stands_for, states, totals)
+        return StateScorer(rows, mass, states, totals)
 
     ones = np.ones(len(reached))
     census = Design("all", np.arange(len(ones)), ones, ones, ones)
-    alone = scorer(reached, census, (weights * stands)[reached])
+    alone = scorer(reached, census, (weights * holdout_weight)[reached])
     rows = np.flatnonzero(inside & (expansion > 0))
     # A judge's sample lacks more of its items to tuning than the run does.
     if len(rows) == len(reached) or unscored > _FEW or not whole or (judged and shown.any()):
@@ -177,7 +177,9 @@ def read_labels(
     places = np.searchsorted(rows, reached)
     typical, largest = (each[rows] / expansion[rows] for each in (design.typical, design.largest))
     own = Design(design.scheme, places, weights[reached] / expansion[reached], typical, largest)
-    return ScoredLabels(basis, usable, units, alone, scorer(rows, own, (stands * expansion)[rows]))
+    return ScoredLabels(
+        basis, usable, units, alone, scorer(rows, own, (holdout_weight * expansion)[rows])
+    )
 
 
 def _design(
@@ -190,8 +192,8 @@ def _design(
             f"{sampling} labels do not have the real mix of cases, on which calibration and "
             "cost depend. Use labels drawn at random, by verdict or by `trueup sample`."
         )
-    sample = SampleColumns(frame)
-    test = sample.in_part("test") & answered
+    sample = problem.sample
+    test = sample.tuning.test & answered
     if test.any() and not scored[test].any() and scored[answered].any():
         raise InputError("the test items' scores are withheld. Export again with --with-test.")
     if inclusion is not None:
@@ -199,7 +201,7 @@ def _design(
         if (bad := answered & ~((chances > 0) & (chances <= 1))).any():
             raise InputError(f"{at(frame, inclusion, bad)}: give an inclusion above 0, up to 1.")
         if np.isnan(chances[~answered]).all():
-            if sample.several_rounds:
+            if SampleColumns(frame).several_rounds:
                 raise InputError(
                     "the sample was drawn in several rounds, which one inclusion cannot describe. "
                     "Pass the whole table as `sample` wrote it, and drop `inclusion`."
@@ -207,10 +209,10 @@ def _design(
             weights = np.where(answered, 1 / chances, 1)
             rows = np.flatnonzero(answered)
             return Design("inclusion", rows, weights[rows], weights, weights), False
-        frame = sample.with_inclusion(chances)
-    design = read_design(frame, problem.truth, sampling, problem.verdict)
+        sample = SampleColumns(SampleColumns(frame).with_inclusion(chances)).read(answered)
+    design = sample.design(problem.truth, sampling, problem.verdict)
     if (among := design.random_among) is not None:
-        judged = sample.judge_sample()
+        judged = sample.judged
         known = judged.known_outside(frame, problem.evidence) if judged else problem.evidence
         check_random_among(frame, answered, among if judged else among & scored, known, clusters)
     return design.held_out or design, True

@@ -66,7 +66,7 @@ def forecast(table: LabelledTable, labelled: pd.DataFrame) -> Floats | None:
         ],
         ignore_index=True,
     )
-    answers = table.with_frame(both).answers()
+    answers = LabelledTable(both, spec).answers()
     rows = np.flatnonzero(answers.truth >= 0)
     positive = answers.positive[answers.truth[rows]]
     if len(rows) < FEWEST or positive.all() or not positive.any():

@@ -27,10 +27,11 @@ from trueup.validation.table.columns import (
 )
 from trueup.validation.table.costs import ItemCosts, read_prices
 from trueup.validation.table.random_check import check_random_among
-from trueup.validation.table.sample_columns import CLUSTER, SampleColumns
+from trueup.validation.table.sample import Sample
+from trueup.validation.table.sample_columns import CLUSTER
 from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.versions import without_carried
-from trueup.validation.table.weights import Design, read_design
+from trueup.validation.table.weights import Design
 
 
 class SampledEvidence(NamedTuple):
@@ -57,19 +58,20 @@ class Reading:
     # If the judge graded a random sample: how many of the run's items each one stands for.
     expansion: Floats | None = None
     sampled: SampledEvidence | None = None
+    known_sample: Sample | None = None
+
+    @property
+    def sample(self) -> Sample:
+        """That of the table. A reading that was made without one has only its design."""
+        return self.known_sample or Sample.of(len(self.frame))
 
 
 def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None = None) -> Reading:
     """`by` is a column of segments, on which random labels must look random too."""
     table = table if borrow is None else without_carried(table)
     frame, spec = table.frame, table.spec
-    judge, human, matrix, sampling, trial = (
-        spec.judge,
-        spec.human,
-        spec.costs,
-        spec.sampling,
-        spec.trial,
-    )
+    judge, human, matrix = spec.judge, spec.human, spec.costs
+    sampling, trial = spec.sampling, spec.trial
     if judge is None:
         raise InputError("name the column of verdicts, with `judge` (--judge).")
     found, before = table.answers(), None
@@ -89,10 +91,11 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
     if borrow is not None:
         _check_borrowed(borrow, found)
         sampling = "hand-picked"  # the run's own labels play no part
-    design = read_design(frame, found.truth, sampling, (before or found).strata)
+    sample = table.sample
+    design = sample.design(found.truth, sampling, (before or found).strata)
     if borrow is not None and len(design.rows):
         raise InputError("this run has sampled labels of its own, so drop `borrow` (--borrow).")
-    judged = SampleColumns(frame).judge_sample()
+    judged = sample.judged
     expansion = judged.weights(design.rows) if judged else None
     inside, within = np.ones(len(frame), bool), design
     if judged:  # a column need be known only in the judge's sample
@@ -109,7 +112,7 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
         check_random_among(frame, found.truth != EMPTY, among, known, clusters)
     # The model would learn from such a column, and then find it empty on the items to predict.
     names = [n for n in names if not _known_if_sampled(empty_cells(frame, n) & inside, within)]
-    second = SampleColumns(frame).evidence_sample() if spec.sampled_evidence else None
+    second = sample.evidence if spec.sampled_evidence else None
     return Reading(
         frame,
         judge,
@@ -125,6 +128,7 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
         borrow,
         expansion,
         second and SampledEvidence(spec.sampled_evidence, second.weights()),
+        sample,
     )
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from math import nan
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
@@ -23,8 +22,8 @@ from trueup.validation.sampling.api import draw_spread
 from trueup.validation.sampling.systematic import compromise
 from trueup.validation.table.columns import EMPTY, Floats, Ints
 from trueup.validation.table.rounds import Rounds
-from trueup.validation.table.sample_columns import SampleColumns
-from trueup.validation.table.weights import Design, read_design
+from trueup.validation.table.sample import Sample
+from trueup.validation.table.weights import Design
 
 MOST_ITEMS = 10_000  # a larger run is simulated on a random part of it
 SIMULATIONS = 24
@@ -172,14 +171,13 @@ def _sampled(
     needs: Needs | None, size: int, count: int, clusters: Ints | None, rng: np.random.Generator
 ) -> Design:
     """A first sample, as `sample` draws it or, with no `needs`, at random."""
-    frame = pd.DataFrame(index=range(size))
     if needs is None:
-        return read_design(frame, np.where(rng.permutation(size) < count, 0, EMPTY), "random")
+        return Sample.of(size).design(np.where(rng.permutation(size) < count, 0, EMPTY), "random")
     chances = compromise(needs.figures, count)
     rows = draw_spread(needs, chances, np.arange(size), clusters, rng)
     rounds = Rounds.none(size).add(chances, rows)
     truth = np.where(rounds.number > 0, 0, EMPTY)
-    return read_design(SampleColumns(frame).with_rounds(rounds), truth, None)
+    return Sample.of(size, rounds).design(truth, None)
 
 
 def _smooth(points: Sequence[tuple[float, ...]], size: int, items: int) -> Curve:

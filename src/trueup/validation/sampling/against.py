@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError
-from trueup.validation.sampling.aims import Doubts, SampleAim, read_doubts
+from trueup.validation.sampling.aims import ExpectedErrors, SampleAim, expected_errors
 from trueup.validation.sampling.systematic import compromise, draw, inclusions, line_up
 from trueup.validation.table import versions
-from trueup.validation.table.carried import IDENTITY, Round, twins
-from trueup.validation.table.columns import Floats, Ints, Mask
+from trueup.validation.table.carried import Round
+from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.runs import alike
-from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.sample import Sample
 from trueup.validation.table.spec import LabelledTable
 
 
@@ -37,15 +37,15 @@ def sample_against(
     found = versions.carry(old, new, show, pair, seen)
     tables = found.old, found.new
     frames = list(alike({"old": tables[0].frame, "new": tables[1].frame}, new.spec.costs).values())
-    taken = [SampleColumns(frame).selected() for frame in frames]
+    samples = [table.sample for table in tables]
     before, after = draw_against(
         frames,
         [[SampleAim(t.spec), SampleAim(replace(t.spec, costs=None))] for t in tables],
-        taken,
-        twins(*(frame[IDENTITY].to_numpy() for frame in reversed(frames))),
+        samples,
+        versions.twin_rows(*tables),
         versions.partners(old.frame, new.frame, pair),
         n,
-        np.random.default_rng([seed, 0xA6A1, *(int(each.sum()) for each in taken)]),
+        np.random.default_rng([seed, 0xA6A1, *(int(each.selected.sum()) for each in samples)]),
     )
     if found.held is not found.old and not before.share.all():
         before = before.last_resort()  # the items that changed depend on the old run's labels
@@ -57,7 +57,7 @@ def sample_against(
 def draw_against(
     frames: Sequence[pd.DataFrame],
     aims: Sequence[Sequence[SampleAim]],
-    taken: Sequence[Mask],
+    samples: Sequence[Sample],
     twin: Ints,
     partner: Ints,
     n: int,
@@ -65,7 +65,7 @@ def draw_against(
 ) -> list[Round]:
     """A round for the old run and one for the new, with `n` items in all.
 
-    `frames`, `aims` and `taken` (sampled before) are of the old run, then the new. For each new
+    `frames`, `aims` and `samples` are of the old run, then the new. For each new
     item, `twin` is its old row if it is unchanged, and `partner` the old row with its id.
     An input is drawn as a whole: both its versions, less any that was sampled before.
     """
@@ -75,11 +75,12 @@ def draw_against(
     old = np.append(np.where(twin >= 0, -1, partner), dropped)
     new = np.append(np.arange(len(twin)), np.full(len(dropped), -1))
     rows, twin = (old, new), np.append(twin, np.full(len(dropped), -1))
-    doubts = [
-        [read_doubts(frame, aim, sampled) for aim in own]
-        for frame, own, sampled in zip(frames, aims, taken, strict=True)
+    taken = [sample.selected for sample in samples]
+    errors = [
+        [expected_errors(frame, aim, sample) for aim in own]
+        for frame, own, sample in zip(frames, aims, samples, strict=True)
     ]
-    figures = [f for a, b in zip(*doubts, strict=True) for f in _figures(a, b, old, new, twin)]
+    figures = [f for a, b in zip(*errors, strict=True) for f in _figures(a, b, old, new, twin)]
     figures = [need for need in figures if need.any()]
     if not figures:
         raise InputError(
@@ -98,7 +99,7 @@ def draw_against(
     inputs = max(round(n / price[price > 0].mean()), 1) + int((matters & (price == 0)).sum())
     need = compromise(((1, need) for need in figures), inputs) / np.sqrt(np.maximum(price, 1))
 
-    keys = [np.append(own[0].verdicts, 0)[at] for own, at in zip(doubts, rows, strict=True)]
+    keys = [np.append(own[0].verdicts, 0)[at] for own, at in zip(errors, rows, strict=True)]
     keys.append(np.log2(np.maximum(need / need[matters].min(), 1)).astype(np.int16))
     chances, drawn = np.zeros(len(old)), []
     for cost, count in enumerate(_counts(need, price, n), 1):
@@ -124,7 +125,9 @@ def draw_against(
     return rounds
 
 
-def _figures(before: Doubts, after: Doubts, old: Ints, new: Ints, twin: Ints) -> list[Floats]:
+def _figures(
+    before: ExpectedErrors, after: ExpectedErrors, old: Ints, new: Ints, twin: Ints
+) -> list[Floats]:
     """For the difference and for each limit, how much a label on each input is worth."""
     same, found = twin >= 0, []
     if after.stakes:

@@ -14,7 +14,7 @@ from trueup.validation.engine import model
 from trueup.validation.engine.regression import Regression
 from trueup.validation.table.columns import Answers, Floats, Ints, Mask, Scores, column_name, listed
 from trueup.validation.table.costs import ItemCosts, read_prices
-from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.sample import Sample
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
 TRUST = 0.7  # the kappa that a judge is assumed to have until labels say otherwise
@@ -60,12 +60,12 @@ class ReadAim(NamedTuple):
     pilot: Ints  # the labels that may aim the round
 
 
-def read_needs(frame: pd.DataFrame, aims: Sequence[SampleAim], selected: Mask) -> Needs:
+def read_needs(frame: pd.DataFrame, aims: Sequence[SampleAim], sample: Sample) -> Needs:
     def read(aim: SampleAim) -> ReadAim:
         answers = LabelledTable(frame, aim.spec).answers()
         agents = [read_prices(frame, each, answers) for each in _agents(aim)]
         evidence = [*aim.spec.evidence, *filter(None, (a.costs.decision for a in agents))]
-        return ReadAim(frame, evidence, answers, agents, _pilot(frame, answers, selected))
+        return ReadAim(frame, evidence, answers, agents, _pilot(answers, sample))
 
     return needs_of(map(read, aims))
 
@@ -109,7 +109,7 @@ def needs_of(aims: Iterable[ReadAim]) -> Needs:
 
 
 @dataclass(frozen=True)
-class Doubts:
+class ExpectedErrors:
     """What is not known about each item of one run, for one aim."""
 
     verdicts: Ints
@@ -118,16 +118,18 @@ class Doubts:
     limits: list[Mask]
 
 
-def read_doubts(frame: pd.DataFrame, aim: SampleAim, selected: Mask) -> Doubts:
+def expected_errors(frame: pd.DataFrame, aim: SampleAim, sample: Sample) -> ExpectedErrors:
     """For a comparison of versions. The variance allows for a version that fools the judge."""
     answers = LabelledTable(frame, aim.spec).answers()
-    pilot, stakes = _pilot(frame, answers, selected), [np.ones(len(frame))]
+    pilot, stakes = _pilot(answers, sample), [np.ones(len(frame))]
     limits: list[Mask] = []
     if scores := answers.scores:
         guess, variance = _guess_score(
             Regression(frame, aim.spec.evidence, scores.verdict), scores, pilot
         )
-        return Doubts((guess * 10).astype(np.uint8), variance + variance.mean(), stakes, limits)
+        return ExpectedErrors(
+            (guess * 10).astype(np.uint8), variance + variance.mean(), stakes, limits
+        )
     features = model.encode(frame, aim.spec.evidence, answers.verdict, answers.side == 1)
     variance = _guess(features, answers, pilot)[1]
     if aim.spec.costs:
@@ -138,7 +140,7 @@ def read_doubts(frame: pd.DataFrame, aim: SampleAim, selected: Mask) -> Doubts:
         tables = [np.array([*prices.table(end)[named], *free]) for end in prices.ends]
         stakes = [row - table[0] for table in tables for row in table[1:]]
         limits = [limit.rows for limit in prices.limits]
-    return Doubts(features.verdict.codes, variance + variance.mean(), stakes, limits)
+    return ExpectedErrors(features.verdict.codes, variance + variance.mean(), stakes, limits)
 
 
 def _agents(aim: SampleAim) -> list[Costs]:
@@ -162,11 +164,10 @@ def squared_stakes(answers: Answers, agent: ItemCosts, other: ItemCosts | None =
     return squares
 
 
-def _pilot(frame: pd.DataFrame, answers: Answers, selected: Mask) -> Ints:
+def _pilot(answers: Answers, sample: Sample) -> Ints:
     """The labels that may aim this round: not those that the judge was tuned on."""
-    usable = selected & (answers.truth >= 0)
-    tuned, test, seen = SampleColumns(frame).parts(usable)
-    return np.flatnonzero(usable & (test | ~tuned) & ~seen)
+    fresh = ~sample.tuning.shown & ~sample.tuning.seen
+    return np.flatnonzero(sample.selected & (answers.truth >= 0) & fresh)
 
 
 def _guess(features: model.Features, answers: Answers, pilot: Ints) -> tuple[Floats, Floats]:

@@ -27,7 +27,7 @@ from trueup.validation.table.columns import (
 )
 from trueup.validation.table.costs import CostsLike, parse_costs
 from trueup.validation.table.random_check import check_random_among
-from trueup.validation.table.rounds import Rounds
+from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.table.weights import IMPORTED
@@ -126,18 +126,37 @@ def sample_for(
     given, frame = frame, with_named_columns(frame)
     check_sample(frame, n, aims, seed)
     clusters = read_clusters(frame, cluster)
-    rounds = _rounds_so_far(frame, [aim.spec for aim in aims], clusters)
+    so_far = _sample_so_far(frame, [aim.spec for aim in aims], clusters)
+    times = None if clocks is None else clocks.loc[frame.index].to_numpy()
+    added = next_round(frame, so_far, n, aims, clusters, whole_clusters, seed, times)
+    if whole_clusters:  # recorded, since the interval is too narrow if `cluster` is forgotten
+        given = SampleColumns(given).with_clusters(frame[str(cluster)].to_numpy())
+    return SampleColumns(given).with_rounds(so_far.drawn.add(*added))
+
+
+def next_round(
+    frame: pd.DataFrame,
+    so_far: Sample,
+    n: int,
+    aims: Sequence[SampleAim],
+    clusters: Ints | None = None,
+    whole_clusters: bool = False,
+    seed: int = 0,
+    clocks: Floats | None = None,
+) -> tuple[Floats, Ints]:
+    """Each row's inclusion (NaN if it is not eligible), and the drawn rows in labelling order."""
+    rounds = so_far.drawn
     left: Ints = np.flatnonzero(rounds.number == 0)
     if not len(left):
         raise InputError("every item is in the sample already. Label those, or add more items.")
     n = min(int(n), len(left))
     rng = np.random.default_rng([seed, len(rounds.inclusion) + 1])
 
-    needs = read_needs(frame, aims, rounds.number > 0)
+    needs = read_needs(frame, aims, so_far)
     share = rounds.reliance(n)
     chances = inclusion = np.full(len(frame), np.nan)
     # A whole cluster reaches outside the judge's sample, so those are drawn from all the run.
-    if not whole_clusters and (judged := sample_to_draw_in(frame, rounds, n)):
+    if not whole_clusters and (judged := sample_to_draw_in(so_far, n)):
         wanted = [(w, need * share) for w, need in needs.figures]
         left, within, inclusion = chances_within(judged, rounds, wanted, n)
         chances[left] = within
@@ -153,13 +172,8 @@ def sample_for(
         chances[left], rows = draw_clusters(
             clusters[left], chances[left], needs.guesses[0][left], rng
         )
-        # Recorded, since these labels give too narrow an interval if `cluster` is forgotten.
-        marked = SampleColumns(given).with_clusters(frame[str(cluster)].to_numpy())
-        return SampleColumns(marked).with_rounds(rounds.add(chances, left[rows]))
-
-    times = None if clocks is None else clocks.loc[frame.index].to_numpy()
-    drawn = draw_spread(needs, chances, left, clusters, rng, times)
-    return SampleColumns(given).with_rounds(rounds.add(inclusion, drawn))
+        return chances, left[rows]
+    return inclusion, draw_spread(needs, chances, left, clusters, rng, clocks)
 
 
 def draw_spread(
@@ -180,13 +194,13 @@ def draw_spread(
     return rng.permutation(order[draw(chances[order], rng, times)])
 
 
-def _rounds_so_far(
+def _sample_so_far(
     frame: pd.DataFrame, specs: Sequence[TableSpec], clusters: Ints | None
-) -> Rounds:
+) -> Sample:
     answered = np.zeros(len(frame), bool)
     for name in filter(None, (spec.human for spec in specs)):
         answered |= categories(frame, name).codes >= 0
-    rounds = SampleColumns(frame).rounds_to_extend(answered)
+    so_far = SampleColumns(frame).to_extend(answered)
     for spec in specs:
         if spec.sampling not in (None, *SAMPLINGS):
             raise InputError(
@@ -199,9 +213,9 @@ def _rounds_so_far(
                 strata = found.strata
             else:
                 names = filter(None, [spec.judge, *spec.evidence])
-                check_random_among(frame, labelled, rounds.number == 0, names, clusters)
-            rounds = rounds.add_imported(labelled, strata)
-    return rounds
+                check_random_among(frame, labelled, ~so_far.selected, names, clusters)
+            so_far = so_far.with_imported(labelled, strata)
+    return so_far
 
 
 def check_sample(frame: pd.DataFrame, n: int, aims: Sequence[SampleAim], seed: int) -> None:

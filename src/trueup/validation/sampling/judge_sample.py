@@ -11,7 +11,7 @@ from trueup.validation.sampling.systematic import compromise
 from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.costs import read_prices
 from trueup.validation.table.rounds import Rounds
-from trueup.validation.table.sample_columns import JudgeSample, SampleColumns
+from trueup.validation.table.sample import JudgeSample, Sample
 from trueup.validation.table.spec import LabelledTable
 
 # An item that stands for unjudged ones may not be near certain to get a label: a later round
@@ -50,12 +50,12 @@ def draw_judge_sample(ids: pd.Series, sizes: Floats, n: int, salt: str = "") -> 
     return JudgeSample(priority < threshold, np.minimum(sizes * threshold, 1))
 
 
-def sample_to_draw_in(frame: pd.DataFrame, rounds: Rounds, n: int) -> JudgeSample | None:
+def sample_to_draw_in(sample: Sample, n: int) -> JudgeSample | None:
     """The further judges' sample, while it has room for `n` labels, or else the judge's own."""
-    second = SampleColumns(frame).evidence_sample()
-    if second and MOST * np.count_nonzero(second.selected & (rounds.number == 0)) > n:
+    second = sample.evidence
+    if second and MOST * np.count_nonzero(second.selected & ~sample.selected) > n:
         return second
-    return SampleColumns(frame).judge_sample()
+    return sample.judged
 
 
 def chances_within(

@@ -7,7 +7,7 @@ also a round of the other, for which only the unchanged items were eligible.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import nan, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,6 @@ from trueup.validation.table.columns import Floats, Ints, Mask
 from trueup.validation.table.rounds import Carried, Rounds, even_share, odds
 
 Identities = NDArray[np.uint64]  # for each item; equal in two runs if the item is unchanged
-IDENTITY = "item identity"  # the column that holds them
 
 # A version that differs in a share q of the items moves an estimate by about √q of its standard
 # error. Keeping only versions that look better adds 0.4 of that as bias each time. So labels are
@@ -71,6 +70,14 @@ def wear_of(differing: float) -> float:
     return sqrt(differing)
 
 
+class History(NamedTuple):
+    """What happened between the draw of a round and a later version."""
+
+    seen: Mask | bool  # for each of its labels: someone was shown it
+    changed: Mask  # for each item of its run
+    wear: Floats | float  # for each of its labels
+
+
 @dataclass(frozen=True)
 class Round:
     inclusion: Floats  # for each item
@@ -86,8 +93,15 @@ class Round:
         places, each = np.arange(1.0, len(rows) + 1), np.ones(len(rows))
         return cls(inclusion, odds(inclusion), rows, places, each, each * nan)
 
-    def carried(self, twin: Ints, wear: Floats | float) -> "Round":
-        """The round as another run has it. `twin` gives each of that run's items a row here."""
+    def carried_to(self, twin: Ints | None, history: History | None) -> "Round":
+        """The round as a run has it: its own, or one whose items `twin` gives a row here.
+
+        Without a `history`, the version that it is to serve was made before the draw.
+        """
+        held = self._held_out(*history) if history else self
+        return held if twin is None else held._moved(twin, history.wear if history else 0.0)
+
+    def _moved(self, twin: Ints, wear: Floats | float) -> "Round":
         places = np.full(len(self.inclusion) + 1, -1)
         places[self.rows] = np.arange(len(self.rows))
         places = places[twin]
@@ -96,7 +110,7 @@ class Round:
         drawn = self.order, self.unshown, np.broadcast_to(wear, len(self.rows))
         return Round(inclusion, share, rows, *(each[places[rows]] for each in drawn))
 
-    def held_out(self, seen: Mask | bool, changed: Mask, wear: float = 0.0) -> "Round":
+    def _held_out(self, seen: Mask | bool, changed: Mask, wear: Floats | float) -> "Round":
         """The round for a version that `changed` these items, after these labels were `seen`.
 
         All count as seen if they are worn out, or if clearly too many of the others changed: then
@@ -107,7 +121,7 @@ class Round:
         hit = np.count_nonzero(changed[self.rows] & unseen)
         chance = scipy.special.bdtrc(hit - 1, int(unseen.sum()), min(expected, 1))
         chosen = hit and chance < _BY_CHANCE
-        if wear > WORN_OUT or (chosen and self.inclusion[self.rows].min() < 1):
+        if np.max(wear, initial=0) > WORN_OUT or (chosen and self.inclusion[self.rows].min() < 1):
             unseen[:] = False
         part = unseen.sum() / max(np.count_nonzero(self.unshown), 1)
         return replace(self, unshown=self.unshown * unseen * part)
@@ -125,12 +139,10 @@ class Round:
 def apart(rounds: Rounds) -> list[Round]:
     size, found = len(rounds.number), []
     order = np.ones(size) if rounds.order is None else rounds.order
-    carried = rounds.carried or Carried(
-        [even_share(each) for each in rounds.inclusion], np.ones(size), np.full(size, nan)
-    )
-    for number, each in enumerate(zip(rounds.inclusion, carried.share, strict=True), 1):
+    shares = rounds.carried.share if rounds.carried else map(even_share, rounds.inclusion)
+    for number, each in enumerate(zip(rounds.inclusion, shares, strict=True), 1):
         rows = np.flatnonzero(rounds.number == number)
-        found.append(Round(*each, rows, order[rows], carried.unshown[rows], carried.wear[rows]))
+        found.append(Round(*each, rows, order[rows], rounds.unshown[rows], rounds.wear[rows]))
     return found
 
 

@@ -49,7 +49,7 @@ def id_column(runs: Mapping[str, pd.DataFrame], id: str | None) -> str | None:
     if all("id" in frame.columns for frame in runs.values()):
         return "id"
     for name, frame in runs.items():
-        if len(runs) > 1 and not np.isnan(SampleColumns(frame).wear()).all():
+        if len(runs) > 1 and SampleColumns(frame).has_carried:
             raise InputError(
                 f"the run {name!r} has carried labels, which must not count twice. Name the column "
                 "of ids with `id`. If the items have none, name one that identifies their input."

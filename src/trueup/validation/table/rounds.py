@@ -54,19 +54,41 @@ class Rounds:
             carried = replace(carried, share=[*carried.share, share])
         return Rounds(number, order, [*self.inclusion, inclusion], carried)
 
-    def add_imported(
-        self, labelled: Mask, strata: Ints | None = None, eligible: Mask | None = None
-    ) -> "Rounds":
+    def add_imported(self, labelled: Mask, strata: Ints | None = None) -> "Rounds":
         """With a round for labels that were drawn elsewhere, at random within `strata`.
 
-        Those outside the rounds so far are a random sample of the `eligible` items outside them.
+        Those outside the rounds so far are a random sample of the items outside them.
         """
-        left = self.number == 0 if eligible is None else (self.number == 0) & eligible
+        left = self.number == 0
         if not len(drawn := np.flatnonzero(labelled & left)):
             return self
         codes = np.zeros(len(left), np.intp) if strata is None else strata - strata.min()
         shares = np.bincount(codes, labelled & left) / np.maximum(np.bincount(codes, left), 1)
         return self.add(shares[codes] * left, drawn)
+
+    def take(self, rows: Ints) -> "Rounds":
+        """Without the other items."""
+        if carried := self.carried:
+            shares = [each[rows] for each in carried.share]
+            carried = Carried(shares, carried.unshown[rows], carried.wear[rows])
+        order = None if self.order is None else self.order[rows]
+        return Rounds(self.number[rows], order, [each[rows] for each in self.inclusion], carried)
+
+    @property
+    def latest_inclusion(self) -> Floats:
+        """Each item's, in the round that drew it or else in the last. NaN if it had none."""
+        latest = self.inclusion[-1].copy()
+        for number, each in enumerate(self.inclusion, 1):
+            np.copyto(latest, each, where=self.number == number)
+        return np.where(latest > 0, latest, np.nan)
+
+    @property
+    def wear(self) -> Floats:
+        return self.carried.wear if self.carried else np.full(len(self.number), np.nan)
+
+    @property
+    def unshown(self) -> Floats:
+        return self.carried.unshown if self.carried else np.ones(len(self.number))
 
     @property
     def queued(self) -> Mask:
@@ -148,5 +170,5 @@ class Rounds:
     def _unshown(self, among: Mask) -> Floats:
         """For each round, the part that nobody saw; 0 if all its labels `among` these were seen."""
         kept = np.zeros(len(self.inclusion) + 1)
-        np.maximum.at(kept, self.number[among], self.carried.unshown[among] if self.carried else 1)
+        np.maximum.at(kept, self.number[among], self.unshown[among])
         return kept[1:]

@@ -2,20 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import pandas as pd
 
 from trueup.core.costs import Costs
 from trueup.core.scales import Scale, not_for_scores
 from trueup.validation.table.columns import (
+    EMPTY,
     Answers,
+    Ints,
+    Mask,
     column_name,
     listed,
     read_answers,
     with_named_columns,
 )
 from trueup.validation.table.costs import truths
+from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.scores import read_scores
 
@@ -35,7 +40,7 @@ class TableSpec:
     earlier: str | None = None
     trial: bool = False
     scale: Sequence[float] | None = None
-    # Not a keyword: evidence that is known only on `SampleColumns.evidence_sample` and the labels.
+    # Not a keyword: evidence that is known only on `Sample.evidence` and the labels.
     sampled_evidence: Sequence[str] = ()
 
     def __post_init__(self) -> None:
@@ -63,20 +68,49 @@ class LabelledTable:
 
     frame: pd.DataFrame
     spec: TableSpec
+    known_sample: Sample | None = None  # None for a user's frame, whose columns record it
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "frame", with_named_columns(self.frame))
         if self.spec.cluster is None and (cluster := SampleColumns(self.frame).recurring()):
             object.__setattr__(self, "spec", replace(self.spec, cluster=cluster))
 
+    @cached_property
+    def sample(self) -> Sample:
+        """Which items were chosen, and with what chance."""
+        return self.known_sample or self.read_sample(self.answers().truth != EMPTY)
+
+    def read_sample(self, answered: Mask) -> Sample:
+        """For a caller that reads the labels itself. `answered` marks the rows with one."""
+        return self.known_sample or SampleColumns(self.frame).read(answered)
+
+    def with_sample(self, **changes: Any) -> Self:
+        return replace(self, known_sample=replace(self.sample, **changes))
+
     def with_frame(self, frame: pd.DataFrame) -> Self:
+        """With other columns for the same rows."""
         return replace(self, frame=frame)
+
+    def take(self, rows: Ints) -> Self:
+        sample = self.known_sample and self.known_sample.take(rows)
+        return replace(self, frame=self.frame.iloc[rows], known_sample=sample)
+
+    def by_labels_alone(self) -> Self:
+        """Without the judge's sample, if it has one: only the labelled items' verdicts count."""
+        if (judged := self.sample.judged) is None:
+            return self
+        evidence = judged.known_outside(self.frame, self.spec.evidence)
+        return self.with_sample(judged=None).with_spec(evidence=evidence, earlier=None, trial=True)
 
     def with_spec(self, **changes: object) -> Self:
         return replace(self, spec=replace(self.spec, **changes))  # type: ignore[arg-type]
 
     def answers(self) -> Answers:
         """The verdicts and labels. Without a judge, every item is unjudged."""
+        return self._answers
+
+    @cached_property
+    def _answers(self) -> Answers:
         spec = self.spec
         if spec.scale is not None:
             scale = Scale.of(spec.scale)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.validation.table.carried import (
-    IDENTITY,
+    History,
     Round,
     apart,
     identities,
@@ -19,10 +19,10 @@ from trueup.validation.table.carried import (
 )
 from trueup.validation.table.columns import EMPTY, Ints, at, column, factorized, listed
 from trueup.validation.table.random_check import check_random_among
-from trueup.validation.table.rounds import Rounds
+from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable
-from trueup.validation.table.weights import IMPORTED, read_design
+from trueup.validation.table.weights import IMPORTED
 
 Pair = str | bool | None
 
@@ -36,54 +36,52 @@ class Carry(NamedTuple):
 
 
 def carry(
-    old: LabelledTable, new: LabelledTable, show: Sequence[str], pair: Pair, seen: bool
+    old: LabelledTable,
+    new: LabelledTable,
+    show: Sequence[str],
+    pair: Pair,
+    seen: bool,
+    tried: int = 2,
 ) -> Carry:
-    """`show` are the columns that annotators see, and `pair` the id, as for `compare`."""
+    """`show` are the columns that annotators see, and `pair` the id, as for `compare`.
+
+    Each of the versions that were `tried` for the one that was kept wears the labels. A study
+    holds them all. Frames show only those that were kept, so as many are taken to be rejected.
+    """
     pair = _id(old.frame, new.frame, pair)
-    old, new = (_identified(table, listed(show), pair) for table in (old, new))
-    twin = twins(new.frame[IDENTITY].to_numpy(), old.frame[IDENTITY].to_numpy())
+    old, new = (_version(table, listed(show), pair) for table in (old, new))
+    twin = twin_rows(old, new)
     changed = ~np.isin(np.arange(len(old.frame)), twin)
-    before, own = _rounds(old), _rounds(new)
-    marked = np.isin(np.arange(len(changed)), twin[SampleColumns(new.frame).seen_before_run()])
-    # Frames show only the versions that were kept. Allow for as many that were rejected.
-    step = 2 * wear_of(_differing(old, new, twin))
-
-    held, brought = [], []
-    for each in apart(before):
-        if not each.share[~changed].any():  # drawn where the two differ, so after both were made
-            held.append(each)
-            continue
-        wear = np.nan_to_num(each.wear + step)  # none the first time that a label is carried
-        held.append(each.held_out(seen or marked[each.rows], changed, wear.max(initial=0)))
-        brought.append(held[-1].carried(twin, wear))
-    rounds = (
-        joined(len(twin), [*apart(own), *brought]) if any(len(r.rows) for r in brought) else own
-    )
-    new = _with_labels(_with_rounds(new, rounds), old, np.where(rounds.number > 0, twin, -1))
-    old = _with_rounds(old, before)
-    same = all(
-        np.array_equal(a.unshown, b.unshown) for a, b in zip(apart(before), held, strict=True)
-    )
-    kept = old if same else _with_rounds(old, joined(len(changed), held))
-    return Carry(old, _by_labels_alone(kept) if seen else kept, new)
+    marked = np.isin(np.arange(len(changed)), twin[new.sample.seen_before_run])
+    step = tried * wear_of(_differing(old, new, twin))
+    # A label has no wear the first time that it is carried. A round with no share in the unchanged
+    # items was drawn where the two differ, so after both were made.
+    history = [
+        History(seen or marked[each.rows], changed, np.nan_to_num(each.wear + step))
+        if each.share[~changed].any()
+        else None
+        for each in apart(old.sample.drawn)
+    ]
+    sample = old.sample.carried_to(new.sample, twin, history)
+    new = _with_labels(_with_sample(new, sample), old, np.where(sample.selected, twin, -1))
+    kept = old.sample.held_out(history)
+    held = old if kept is old.sample else _with_sample(old, kept)
+    # Items that were seen lie in the judge's sample, and are likelier to change.
+    return Carry(old, held.by_labels_alone() if seen else held, new)
 
 
-def _by_labels_alone(table: LabelledTable) -> LabelledTable:
-    """Without the judge's sample: items that were seen lie in it, and are likelier to change."""
-    columns = SampleColumns(table.frame)
-    if (judged := columns.judge_sample()) is None:
-        return table
-    evidence = judged.known_outside(table.frame, table.spec.evidence)
-    table = table.with_frame(columns.without_judge_sample())
-    return table.with_spec(evidence=evidence, earlier=None, trial=True)
+def twin_rows(old: LabelledTable, new: LabelledTable) -> Ints:
+    """For each new item, its old row, or -1. Both tables are from `carry`."""
+    assert old.sample.identity is not None and new.sample.identity is not None
+    return twins(new.sample.identity, old.sample.identity)
 
 
-def with_round(table: LabelledTable, added: Round) -> pd.DataFrame:
+def with_round(table: LabelledTable, added: Round | None = None) -> pd.DataFrame:
     """The table's frame as the user gets it back."""
-    if len(added.rows):
-        rounds = SampleColumns(table.frame).rounds_to_extend(np.zeros(len(table.frame), bool))
-        table = _with_rounds(table, joined(len(table.frame), [*apart(rounds), added]))
-    return table.frame.drop(columns=IDENTITY)
+    frame = SampleColumns(table.frame).with_rounds(table.sample.drawn)
+    if not (added and len(added.rows)):
+        return frame
+    return SampleColumns(frame).with_rounds(joined(len(frame), [*apart(table.sample.drawn), added]))
 
 
 def partners(old: pd.DataFrame, new: pd.DataFrame, pair: Pair) -> Ints:
@@ -95,14 +93,11 @@ def partners(old: pd.DataFrame, new: pd.DataFrame, pair: Pair) -> Ints:
 
 def without_carried(table: LabelledTable) -> LabelledTable:
     """The table with no labels, if all its labels were carried from other runs."""
-    frame, human = table.frame, table.spec.human
-    carried = ~np.isnan(SampleColumns(frame).wear())
+    carried, human = ~np.isnan(table.sample.wear), table.spec.human
     if human is None or not carried.any() or (table.answers().truth[~carried] != EMPTY).any():
         return table
-    drawn = [name for name in frame.columns if SampleColumns.PATTERN.fullmatch(name)]
-    bare = SampleColumns(frame.drop(columns=drawn).assign(**{human: None}))
-    judged = SampleColumns(frame).judge_sample()
-    return table.with_frame(bare.with_judge_sample(judged) if judged else bare.frame)
+    bare = replace(Sample.of(len(carried)), judged=table.sample.judged)
+    return LabelledTable(table.frame.assign(**{human: None}), table.spec, bare)
 
 
 def _id(old: pd.DataFrame, new: pd.DataFrame, pair: Pair) -> str | bool:
@@ -122,7 +117,8 @@ def _texts(values: pd.Series) -> pd.Series:
     return pd.Series(texts, dtype=object)
 
 
-def _identified(table: LabelledTable, show: Sequence[str], pair: str | bool) -> LabelledTable:
+def _version(table: LabelledTable, show: Sequence[str], pair: str | bool) -> LabelledTable:
+    """With each item's identity, and with its labels as rounds."""
     frame, spec = table.frame, table.spec
     if not show:
         raise InputError(
@@ -135,32 +131,31 @@ def _identified(table: LabelledTable, show: Sequence[str], pair: str | bool) -> 
         )
     texts = [_texts(column(frame, name)) for name in show]
     texts += [] if pair is False else [_ids(frame, pair)]
-    frame = frame.assign(**{IDENTITY: identities(*texts)})
     if spec.human is not None and spec.human not in frame:
-        frame[spec.human] = None
-    return table.with_frame(frame)
+        table = table.with_frame(frame.assign(**{spec.human: None}))
+    return _with_sample(table, replace(_as_rounds(table), identity=identities(*texts)))
 
 
-def _rounds(table: LabelledTable) -> Rounds:
+def _as_rounds(table: LabelledTable) -> Sample:
     """The labels that are a random sample, however they were drawn."""
     frame, spec, answers = table.frame, table.spec, table.answers()
     answered = answers.truth != EMPTY
-    design = read_design(frame, answers.truth, spec.sampling, answers.strata)
+    design = table.sample.design(answers.truth, spec.sampling, answers.strata)
     if design.scheme == "by-truth":
         raise InputError("labels chosen by truth cannot be carried. Draw labels with `sample`.")
     if design.random_among is not None:
         known = filter(None, [spec.judge, *spec.evidence])
         check_random_among(frame, answered, design.random_among, known, None)
-    rounds = SampleColumns(frame).rounds_to_extend(answered)
+    sample = SampleColumns(frame).to_extend(answered)
     if design.scheme == "all" or spec.sampling in IMPORTED:
         by_verdict = spec.sampling == "by-verdict"
-        return rounds.add_imported(answered, answers.strata if by_verdict else None)
-    return rounds
+        return sample.with_imported(answered, answers.strata if by_verdict else None)
+    return sample
 
 
-def _with_rounds(table: LabelledTable, rounds: Rounds) -> LabelledTable:
-    spec = replace(table.spec, sampling=None) if rounds.inclusion else table.spec
-    return LabelledTable(SampleColumns(table.frame).with_rounds(rounds), spec)
+def _with_sample(table: LabelledTable, sample: Sample) -> LabelledTable:
+    spec = replace(table.spec, sampling=None) if sample.rounds else table.spec
+    return LabelledTable(table.frame, spec, sample)
 
 
 def _with_labels(new: LabelledTable, old: LabelledTable, twin: Ints) -> LabelledTable:

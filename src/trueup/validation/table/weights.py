@@ -1,19 +1,41 @@
 """How the labels were chosen, and so how many items each one represents."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from trueup.core.errors import InputError, naming, suggest
-from trueup.core.records import SAMPLINGS, UNSTATED
+from trueup.core.errors import InputError
+from trueup.core.records import UNSTATED
 from trueup.validation.table.columns import EMPTY, Floats, Ints, Mask
 from trueup.validation.table.rounds import Rounds
-from trueup.validation.table.sample_columns import SampleColumns
 
 IMPORTED = ("random", "by-verdict")  # labels chosen in these ways are a round like any other
+
+
+class Tuning(NamedTuple):
+    """What the judge's author saw of the labels. Each mask has a value for every item."""
+
+    tuned: Mask  # in a batch whose train and dev labels were shown
+    test: Mask
+    # Seen before its batch was drawn. The judge may do too well on it, but that verdict does not
+    # depend on the draw. So the item is left out of the judge's accuracy, and keeps its weight.
+    seen: Mask
+
+    @property
+    def shown(self) -> Mask:
+        """The labels that the judge was tuned on."""
+        return self.tuned & ~self.test & ~self.seen
+
+    def take(self, rows: Ints) -> "Tuning":
+        return Tuning(*(each[rows] for each in self))
+
+    def union(self, other: "Tuning") -> "Tuning":
+        """With what the author of another judge saw."""
+        shown = self.shown | other.shown
+        seen = (self.seen | other.seen) & ~shown
+        return Tuning(self.tuned | other.tuned, self.test & ~seen & ~shown, seen)
 
 
 @dataclass(frozen=True)
@@ -59,16 +81,11 @@ class PooledRun(NamedTuple):
     design: Design  # over those rows
 
 
-def read_design(
-    frame: pd.DataFrame, truth: Ints, sampling: str | None, verdict: Ints | None = None
+def run_design(
+    rounds: Rounds | None, tuning: Tuning, truth: Ints, sampling: str | None, verdict: Ints | None
 ) -> Design:
-    """`truth` and `verdict` are codes for every row; `verdict` is needed only for by-verdict."""
-    if sampling is not None and sampling not in SAMPLINGS:
-        raise InputError(f"unknown sampling {sampling!r}. {suggest(sampling, SAMPLINGS)}")
-    if len(runs := SampleColumns(frame).runs()) > 1:
-        return _read_pool(frame, runs, truth, sampling, verdict)
-    answered = truth != EMPTY
-    rounds = drawn = SampleColumns(frame).rounds(answered)
+    """Of one run. See `Sample.design`."""
+    answered, drawn = truth != EMPTY, rounds
     reached = rounds.reached(answered) if rounds else answered
     random_among = None
     if rounds and reached.any() and sampling in IMPORTED and not answered.all():
@@ -94,7 +111,7 @@ def read_design(
     else:
         scheme, rounds, reached = sampling, None, answered & (sampling != "hand-picked")
     if scheme == "random":
-        random_among = np.ones(len(frame), bool)
+        random_among = np.ones(len(truth), bool)
     design = replace(
         _weigh(scheme, reached, rounds, _strata(scheme, verdict)),
         random_among=random_among,
@@ -102,11 +119,11 @@ def read_design(
         unused=int(((truth >= 0) & ~reached).sum()),
         rounds=len(rounds.inclusion) if rounds else 0,
     )
-    tuned, test, seen = SampleColumns(frame).parts(answered)
-    shown = tuned & ~test
+    _, test, seen = tuning
+    tuned, shown = tuning.tuned & answered & ~seen, tuning.shown & answered
     if not shown.any():
         return replace(design, held_out=replace(design, shown=seen)) if seen.any() else design
-    batch = rounds.number if rounds else np.zeros(len(frame), np.intp)
+    batch = rounds.number if rounds else np.zeros(len(truth), np.intp)
     count = batch.max() + 1
     kept = np.bincount(batch[reached & tuned & test], minlength=count)
     asked = np.bincount(batch[reached & tuned], minlength=count)
@@ -140,21 +157,8 @@ def refuse_by_truth(run: str, sampling: str | None) -> None:
         )
 
 
-def _read_pool(
-    frame: pd.DataFrame,
-    runs: Mapping[str, Ints],
-    truth: Ints,
-    sampling: str | None,
-    verdict: Ints | None,
-) -> Design:
-    """Each run is a stratum with its own design. One without labels is outside the sample."""
-    parts = []
-    for name, rows in runs.items():
-        with naming(f"run {name!r}"):
-            own = SampleColumns(frame).of_run(rows)
-            verdicts = None if verdict is None else verdict[rows]
-            parts.append(PooledRun(name, rows, read_design(own, truth[rows], sampling, verdicts)))
-        refuse_by_truth(name, parts[-1].design.scheme)
+def pooled_design(parts: Sequence[PooledRun]) -> Design:
+    """A run without labels is outside the sample."""
     design = _joined(parts)
     if any(part.design.held_out for part in parts):
         held_out = [part._replace(design=part.design.held_out or part.design) for part in parts]
@@ -214,8 +218,8 @@ def _holdout_weight(design: Design, rounds: Rounds | None, shown: Mask) -> Float
         stays -= shown[design.rows].mean() * (design.typical > 0) / np.maximum(design.typical, 1)
     else:
         return None
-    stands = np.divide(1, stays, out=np.ones(len(shown)), where=~shown & (stays > 0))
-    return None if shown.all() else stands / stands[~shown].mean()
+    weight = np.divide(1, stays, out=np.ones(len(shown)), where=~shown & (stays > 0))
+    return None if shown.all() else weight / weight[~shown].mean()
 
 
 def _weigh(scheme: str, reached: Mask, rounds: Rounds | None, verdict: Ints | None) -> Design:

@@ -16,7 +16,7 @@ from trueup.core.results import Estimate
 from trueup.validation.engine.analysis import analyse_readings
 from trueup.validation.engine.question import Reading
 from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Ints
-from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.sample import JudgeSample
 from trueup.validation.table.weights import Design
 from trueup.validation.table.whole_clusters import cluster_design, units_of
 from trueup.validation.validate.results import AllAny
@@ -84,7 +84,7 @@ def _base(readings: Sequence[Reading]) -> Reading:
     """
 
     def rank(reading: Reading) -> tuple[int, int]:
-        return -int(SampleColumns(reading.frame).seen_before_run().sum()), len(reading.design.rows)
+        return -int(reading.sample.seen_before_run.sum()), len(reading.design.rows)
 
     return min(readings, key=rank)
 
@@ -112,7 +112,9 @@ def _estimate(
         return np.bincount((parts * size + units).ravel(), minlength=4 * size).reshape(4, size)
 
     truths = np.array([_kinds(each.answers, each.answers.truth) for each in readings])
-    guesses = np.array([_untuned(each) for each in readings])
+    judged = _judge_sample(readings, size, design)
+    expansion = judged.weights(design.rows) if judged else None
+    guesses = np.array([_untuned(each, judged) for each in readings])
     truth, guess = tally(truths), tally(guesses)
     said = tally(np.array([_kinds(each.answers, each.answers.verdict) for each in readings]))
     frame = pd.DataFrame({"negative": guess[_NO], "positive": guess[_YES]})
@@ -141,6 +143,7 @@ def _estimate(
             clusters,
             False,
             None,
+            expansion,
         )
         return analyse_readings([reading], seed=seed)[0].rate().estimate()
 
@@ -152,10 +155,11 @@ def _estimate(
             # The bounds allow for any answer. For the value, verdicts fill in the missing parts.
             filled = corrected(tally(np.where(truths == _UNKNOWN, guesses, truths)), decisive)
             found = replace(found, value=float(np.clip(filled.value, found.low, found.high)))
-        raw = _combined(said, decisive, EMPTY)[said[_UNKNOWN] == 0]
-        raw = raw[raw != _NEITHER]
-        on_trial = any(each.trial or each.expansion is not None for each in readings)
-        return found, float(raw.mean()) if len(raw) and not on_trial else nan, unresolved
+        raw = _combined(said, decisive, EMPTY)
+        weights = ((said[_UNKNOWN] == 0) & (raw != _NEITHER)) * (judged.weights() if judged else 1)
+        if not weights.any() or any(e.trial or (e.sample.judged and not judged) for e in readings):
+            return found, nan, unresolved
+        return found, float(np.average(raw, weights=weights)), unresolved
 
     (every, raw_all, open_all), (some, raw_any, open_any) = figure(_NO), figure(_YES)
     return AllAny(None, size, len(design.rows), every, some, raw_all, raw_any, open_all, open_any)
@@ -166,10 +170,24 @@ def _kinds(answers: Answers, codes: Ints) -> Ints:
     return np.where(codes >= 0, kinds[np.maximum(codes, 0)], _UNKNOWN)
 
 
-def _untuned(reading: Reading) -> Ints:
+def _judge_sample(readings: Sequence[Reading], units: int, design: Design) -> JudgeSample | None:
+    """The smallest of the questions', if every judge graded it and the labelled items.
+
+    It was drawn item by item, so it holds few clusters whole.
+    """
+    own = [(each.sample.judged, each.design.rows) for each in readings if each.sample.judged]
+    if not own or units < len(readings[0].frame):
+        return None
+    smallest = min((sample for sample, _ in own), key=lambda sample: sample.size)
+    needed = np.append(np.flatnonzero(smallest.selected), design.rows)
+    graded = all((s.selected[needed] | np.isin(needed, rows)).all() for s, rows in own)
+    return smallest if graded else None
+
+
+def _untuned(reading: Reading, judged: JudgeSample | None) -> Ints:
     """The verdicts that may predict the truth: none that depend on the labels or the sample."""
     answers = reading.answers
-    if reading.expansion is not None:
+    if reading.sample.judged and not judged:
         return np.full(len(answers.verdict), _UNKNOWN)
     if reading.trial or reading.design.held_out:
         if reading.untuned_judge is None:

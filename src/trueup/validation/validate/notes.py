@@ -6,7 +6,6 @@ import numpy as np
 
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.table.carried import WORN_OUT
-from trueup.validation.table.sample_columns import SampleColumns
 
 _ASSISTED = (
     "Each item's truth is predicted from its verdict and evidence, and the prediction is corrected "
@@ -49,9 +48,9 @@ def method(analysis: Analysis) -> str:
 
 def carried_labels(analysis: Analysis) -> tuple[int, int, int]:
     """How many labels came from another run, were seen before this one, and are worn out."""
-    rows, columns = analysis.design.rows, SampleColumns(analysis.reading.frame)
+    rows, sample = analysis.design.rows, analysis.reading.sample
     rows = rows[analysis.answers.truth[rows] >= 0]
-    wear, seen = columns.wear()[rows], columns.seen_before_run()[rows]
+    wear, seen = sample.wear[rows], sample.seen_before_run[rows]
     return int((~np.isnan(wear)).sum()), int(seen.sum()), int((wear > WORN_OUT).sum())
 
 
@@ -78,7 +77,7 @@ def notes(analysis: Analysis) -> Iterator[str]:
                 "The rate cannot be corrected: the judge is not clearly better or worse than "
                 "chance, or its raw rate does not fit its TPR and TNR. Draw labels with `sample`."
             )
-    if judged := SampleColumns(reading.frame).judge_sample():
+    if judged := reading.sample.judged:
         yield (
             f"The figures use the verdicts on a random sample of {judged.size:,} items. They are "
             f"for all {analysis.items:,} items, and the intervals allow for that sample."

@@ -13,7 +13,7 @@ from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.engine.draws import CostDraws, share
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import Answers, Ints, Mask, categories
-from trueup.validation.table.sample_columns import SampleColumns
+from trueup.validation.table.rounds import Rounds
 from trueup.validation.table.spec import LabelledTable
 
 NO_REASON = "no reason given"
@@ -87,7 +87,7 @@ def reason_figures(
     frame = frame.assign(**columns)
     if base.design.scheme == "by-verdict":  # the strata are the answers, not the finer ones
         weights = np.where(base.design.typical > 0, base.design.typical, np.nan)
-        frame = SampleColumns(frame).with_inclusion(1 / weights)
+        table = table.with_sample(rounds=Rounds.none(len(frame)).add(1 / weights, base.design.rows))
     finer = table.with_frame(frame).with_spec(
         answers=list(fine.values()),
         positive=[name for (answer, _), name in fine.items() if answers.positive[answer]],

@@ -18,7 +18,6 @@ from trueup.validation.engine.analysis import (
 from trueup.validation.engine.draws import CostDraws
 from trueup.validation.engine.figures import RATES
 from trueup.validation.table.columns import EMPTY, Floats, Ints, categories, listed
-from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.validate.agent import agent_figures, cell_cost, matrix, what_if
 from trueup.validation.validate.notes import carried_labels, method, notes
 from trueup.validation.validate.results import (
@@ -93,7 +92,7 @@ def _counts(analysis: Analysis) -> Counts:
     verdicts = (
         answers.verdict if analysis.population is None else answers.verdict[analysis.population]
     )
-    if judged := SampleColumns(analysis.reading.frame).judge_sample():
+    if judged := analysis.reading.sample.judged:
         verdicts = answers.verdict[judged.selected]
     carried, seen, worn = carried_labels(analysis)
     return Counts(
