@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trueup.data.store.batches import Batch
+from trueup.data.store.events import SampledAgainst
 from trueup.data.store.items import Run
 from trueup.study.state import lineage
 from trueup.study.state.leakage.seen import shown_batches
@@ -15,8 +16,6 @@ from trueup.study.state.question_data import QuestionData
 from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import History, Round, joined
 from trueup.validation.table.rounds import Rounds
-
-AGAINST = "sampled against"  # the event that marks the batches of `sample --against`
 
 
 class OwnRound(NamedTuple):
@@ -44,8 +43,8 @@ class SharedRounds(NamedTuple):
 @remembered
 def drawn_against(study: Workspace) -> dict[int, list[str]]:
     """By batch, the two runs that it compares."""
-    events = study.store.db.events(AGAINST)
-    return {batch: event.detail["runs"] for event in events for batch in event.detail["batches"]}
+    events = study.store.db.events(SampledAgainst)
+    return {batch: event.runs for event in events for batch in event.batches}
 
 
 def shared_rounds(
