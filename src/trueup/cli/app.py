@@ -23,7 +23,7 @@ GROUPS: dict[str, list[Any]] = {
     ],
     "Look around": [items.demo, results.status, results.export],
     "Manage labels": [analyse.plan, labels.review, labels.annotators, labels.keep_labels],
-    "Improve the judge": [results.disagreements, improve.improve, probe.probe, checks.cases],
+    "Improve the judge": [improve.disagreements, improve.improve, probe.probe, checks.cases],
     "Compare and monitor runs": [analyse.compare, checks.check, checks.history],
     "Share and correct a study": [sharing.sync, sharing.remove, sharing.rename],
     "Act on probabilities": [decide.calibrate, decide.decide],

@@ -3,133 +3,76 @@
 import sys
 from os.path import relpath
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Exit, Option
+from typer import Exit
 
 from trueup.cli import options as o
+from trueup.cli.command import command, flag, option
 from trueup.cli.output import emit, say
+from trueup.core.results import Rendered
 
-Baseline = Annotated[str | None, Option(metavar="RUN", help="The earlier run to compare with.")]
 
-
-def cases(
-    run: o.Run = None,
-    question: o.Question = None,
-    judge: o.Judge = None,
-    against: Annotated[
-        str | None,
-        Option(metavar="JUDGE", help="The judge to compare with: a name or a fingerprint."),
-    ] = None,
-    baseline: Baseline = None,
-    replay: Annotated[
-        bool,
-        Option(
-            "--replay",
-            help="Grade the cases that have no verdict yet. No other option calls a judge.",
-        ),
-    ] = False,
-    max_spend: Annotated[
-        float | None, Option(metavar="USD", help="The most that the replay may cost.")
-    ] = None,
-    file: Annotated[
-        Path | None, Option("--file", metavar="FILE", help="Take the cases from an exported file.")
-    ] = None,
-    export: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the cases and their results to JSONL.")
-    ] = None,
-    with_test: Annotated[
-        bool,
-        Option(
-            "--with-test",
-            help="Include the test part too. It then cannot measure any judge made afterwards.",
-        ),
-    ] = False,
-    html: o.Html = None,
-    json: o.Json = False,
-) -> None:
+@command(
+    **o.STUDY,
+    judge=o.JUDGE,
+    against=option(str, "JUDGE", "The judge to compare with: a name or a fingerprint."),
+    baseline=option(str, "RUN", "The earlier run to compare with."),
+    replay=flag("Grade the cases that have no verdict yet. No other option calls a judge."),
+    max_spend=option(float, "USD", "The most that the replay may cost."),
+    file=option(Path, "FILE", "Take the cases from an exported file."),
+    export=option(Path, "FILE", "Write the cases and their results to JSONL."),
+    with_test=flag("Include the test part too. It then cannot measure any judge made afterwards."),
+    html=o.HTML,
+    json=o.JSON,
+)
+def cases(**options: Any) -> Rendered:
     """List the hard cases, and what a judge or a run fixed and broke."""
     from trueup.study.commands.cases import cases
 
-    found = cases(
-        o.here(),
-        run=run,
-        question=question,
-        judge=judge,
-        against=against,
-        baseline=baseline,
-        replay=replay,
-        max_spend=max_spend,
-        file=file,
-        export=export,
-        with_test=with_test,
-    )
-    emit(found, json, html)
+    return cases(o.here(), **options)
 
 
-def history(
-    run: Annotated[
-        str | None, Option(metavar="RUNS", help="Only these, as w1..w8 or 'week-*'. Default: all.")
-    ] = None,
-    window: Annotated[
-        int | None, Option(metavar="K", help="Also pool K runs at a time, for rolling figures.")
-    ] = None,
-    question: o.Question = None,
-    judge: Annotated[
-        str | None,
-        Option(metavar="NAME", help="One judge's versions, or one version by its fingerprint."),
-    ] = None,
-    html: o.Html = None,
-    seed: o.Seed = 0,
-    json: o.Json = False,
-) -> None:
+@command(
+    run=option(str, "RUNS", "Only these, as w1..w8 or 'week-*'. Default: all."),
+    window=option(int, "K", "Also pool K runs at a time, for rolling figures."),
+    question=o.QUESTION,
+    judge=option(str, "NAME", "One judge's versions, or one version by its fingerprint."),
+    **o.PAGE,
+)
+def history(json: bool = False, html: Path | None = None, **options: Any) -> None:
     """Say whether things got worse, show each run, and write history.html."""
     from trueup.study.commands.history import history
 
     study = o.here()
     if html is None and not study.read_only:
         html = Path(relpath(study.path / "history.html"))
-    found = history(study, run=run, question=question, judge=judge, window=window, seed=seed)
-    emit(found, json, html)
+    emit(history(study, **options), json, html)
     if html is None:
         say(o.NO_PAGE)
 
 
-def check(
-    run: o.Run = None,
-    question: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="Only this question's gates. A cost summed over several questions is then left "
-            "out.",
-        ),
-    ] = None,
-    judge: o.Judge = None,
-    baseline: Annotated[
-        str | None,
-        Option(
-            metavar="RUN", help="The run to compare with, in place of `baseline` in trueup.toml."
-        ),
-    ] = None,
-    borrow: Annotated[
-        str | None,
-        Option(metavar="RUN", help="For a run with no labels: assume that run's TPR and TNR."),
-    ] = None,
-    markdown: Annotated[
-        bool, Option("--markdown", help="Print Markdown in a terminal too.")
-    ] = False,
-    json: o.Json = False,
-) -> None:
+@command(
+    run=o.RUN,
+    question=option(
+        str,
+        "NAME",
+        "Only this question's gates. A cost summed over several questions is then left out.",
+    ),
+    judge=o.JUDGE,
+    baseline=option(str, "RUN", "The run to compare with, in place of `baseline` in trueup.toml."),
+    borrow=option(str, "RUN", "For a run with no labels: assume that run's TPR and TNR."),
+    markdown=flag("Print Markdown in a terminal too."),
+    json=o.JSON,
+)
+def check(markdown: bool = False, json: bool = False, **options: Any) -> None:
     """Check a run against your thresholds: exit 0 pass, 1 fail, 3 inconclusive.
 
     It prints Markdown for a pull request, or a table in a terminal.
     """
     from trueup.study.commands.check import check
 
-    found = check(
-        o.here(), run=run, question=question, judge=judge, baseline=baseline, borrow=borrow
-    )
+    found = check(o.here(), **options)
     if json or (sys.stdout.isatty() and not markdown):
         emit(found, json)
     else:

@@ -1,72 +1,49 @@
 """Commands that send a sample to annotators and get their labels."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+from trueup.cli import options as o
+from trueup.cli.command import argument, command, flag, option
+from trueup.cli.output import say
+from trueup.core.results import Rendered
 
-from trueup.cli.options import Encoding, Html, Json, Judge, Question, Seed, amount, given, here
-from trueup.cli.output import emit, say
-
-AllRuns = Annotated[str | None, Option(metavar="NAME", help="One run; by default, all.")]
-Url = Annotated[
-    str | None,
-    Option(help="Your own Label Studio. Its token is read from LABEL_STUDIO_API_KEY."),
-]
+ALL_RUNS = option(str, "NAME", "One run; by default, all.")
+URL = option(str, None, "Your own Label Studio. Its token is read from LABEL_STUDIO_API_KEY.")
 
 
-def sample(
-    n: Annotated[int, Argument(min=1, metavar="N")],
-    run: Annotated[
-        str | None,
-        Option(metavar="NAME", help="By default, the latest. Several, such as '*', share N."),
-    ] = None,
-    question: Annotated[str | None, Option(metavar="NAME", help="Aim at one question.")] = None,
-    aim: Annotated[
-        str, Option(help="Which interval to narrow: rate (with TPR and TNR), cost or both.")
-    ] = "both",
-    compare: Annotated[
-        list[str] | None,
-        Option(metavar="COL|RUN", help="Aim at the difference from these decisions."),
-    ] = None,
-    against: Annotated[
-        str | None,
-        Option(metavar="RUN", help="An earlier version: label both runs, where they differ."),
-    ] = None,
-    whole_clusters: Annotated[
-        bool,
-        Option("--whole-clusters", help="Draw every item of some clusters: about N items in all."),
-    ] = False,
-    seed: Seed = 0,
-    json: Json = False,
-) -> None:
+@command(
+    n=argument(int, min=1, metavar="N"),
+    run=option(str, "NAME", "By default, the latest. Several, such as '*', share N."),
+    question=option(str, "NAME", "Aim at one question."),
+    aim=option(
+        str, None, "Which interval to narrow: rate (with TPR and TNR), cost or both.", "both"
+    ),
+    compare=option(list[str], "COL|RUN", "Aim at the difference from these decisions."),
+    against=option(str, "RUN", "An earlier version: label both runs, where they differ."),
+    whole_clusters=flag("Draw every item of some clusters: about N items in all."),
+    seed=o.SEED,
+    json=o.JSON,
+)
+def sample(**options: Any) -> Rendered:
     """Choose N more items to label: those that narrow the intervals most."""
     from trueup.study.commands.sample import sample
 
-    drawn = sample(
-        here(),
-        n,
-        run=run,
-        question=question,
-        aim=aim,
-        compare=compare or (),
-        against=against,
-        whole_clusters=whole_clusters,
-        seed=seed,
-    )
-    emit(drawn, json)
+    return sample(o.here(), **options)
 
 
-def studio(
-    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int | None, Option(min=1, max=65535, help="By default, the last used.")] = None,
-    public_url: Annotated[str | None, Option(help="The address that annotators open.")] = None,
-) -> None:
+@command(
+    host=option(str, None, "The address to listen on.", "127.0.0.1"),
+    port=option(int, None, "By default, the last used.", min=1, max=65535),
+    public_url=option(str, None, "The address that annotators open."),
+)
+def studio(**options: Any) -> None:
     """Start a private Label Studio, until Ctrl-C."""
     from trueup.study.commands.push_pull import studio
 
-    with studio(here(), host=host, port=port, public_url=public_url, say=say) as server:
+    with studio(o.here(), say=say, **options) as server:
         print(
             f"Label Studio: {server.public_url}",
             f"Login:        {server.login}",
@@ -80,96 +57,71 @@ def studio(
             server.wait()
 
 
-def push(
-    ids: Annotated[
-        list[str] | None, Argument(help="Further items to label. They count as hand-picked.")
-    ] = None,
-    run: AllRuns = None,
-    question: Question = None,
-    sheet: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Write a .csv or .xlsx sheet, or a .json to import, instead."),
-    ] = None,
-    overlap: Annotated[
-        float, Option(metavar="SHARE", help="Give this share of a round to two annotators.")
-    ] = 0,
-    url: Url = None,
-    json: Json = False,
-) -> None:
+@command(
+    ids=argument(list[str], "Further items to label. They count as hand-picked.", None),
+    run=ALL_RUNS,
+    question=o.QUESTION,
+    sheet=option(Path, "FILE", "Write a .csv or .xlsx sheet, or a .json to import, instead."),
+    overlap=option(float, "SHARE", "Give this share of a round to two annotators.", 0),
+    url=URL,
+    json=o.JSON,
+)
+def push(**options: Any) -> Rendered:
     """Send the sample to Label Studio, or to a sheet."""
     from trueup.study.commands.push_pull import push
 
-    sent = push(
-        here(), ids or (), run=run, question=question, sheet=sheet, overlap=overlap, url=url
-    )
-    emit(sent, json)
+    return push(o.here(), **options)
 
 
-def pull(
-    file: Annotated[Path | None, Argument(help="A filled sheet or a Label Studio export.")] = None,
-    run: AllRuns = None,
-    encoding: Encoding = None,
-    url: Url = None,
-    json: Json = False,
-) -> None:
+@command(
+    file=argument(Path, "A filled sheet or a Label Studio export.", None),
+    run=ALL_RUNS,
+    encoding=o.TABLE["encoding"],
+    url=URL,
+    json=o.JSON,
+)
+def pull(**options: Any) -> Rendered:
     """Get labels from Label Studio, or from a file."""
     from trueup.study.commands.push_pull import pull
 
-    emit(pull(here(), file, run=run, url=url, encoding=encoding), json)
+    return pull(o.here(), **options)
 
 
-def review(
-    ids: Annotated[list[str] | None, Argument(help="Items whose label you doubt.")] = None,
-    run: AllRuns = None,
-    question: Question = None,
-    seed: Seed = 0,
-    json: Json = False,
-) -> None:
+@command(
+    ids=argument(list[str], "Items whose label you doubt.", None),
+    run=ALL_RUNS,
+    question=o.QUESTION,
+    seed=o.SEED,
+    json=o.JSON,
+)
+def review(ids: Sequence[str] = (), **options: Any) -> Rendered:
     """Queue ties, skips and doubted labels for a second look."""
     from trueup.study.commands.review import review
 
-    emit(review(here(), ids or (), run=run, question=question, seed=seed), json)
+    return review(o.here(), ids, **options)
 
 
-def annotators(
-    run: Annotated[str | None, Option(metavar="NAME", help="Some runs; by default, all.")] = None,
-    question: Question = None,
-    judge: Judge = None,
-    set_aside: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Stop counting their labels, and queue their items again."),
-    ] = None,
-    restore: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Count their labels again.")
-    ] = None,
-    epsilon: Annotated[
-        float | None,
-        Option(
-            metavar="SHARE", parser=amount, help="The judge may be this far behind; 0.1 by default."
-        ),
-    ] = None,
-    html: Html = None,
-    seed: Seed = 0,
-    json: Json = False,
-) -> None:
+@command(
+    run=option(str, "NAME", "Some runs; by default, all."),
+    question=o.QUESTION,
+    judge=o.JUDGE,
+    set_aside=option(list[str], "NAME", "Stop counting their labels, and queue their items again."),
+    restore=option(list[str], "NAME", "Count their labels again."),
+    epsilon=option(
+        float, "SHARE", "The judge may be this far behind; 0.1 by default.", parser=o.amount
+    ),
+    **o.PAGE,
+)
+def annotators(**options: Any) -> Rendered:
     """Show each person's work, and whether the judge could replace one of them."""
     from trueup.study.commands.annotators import annotators
 
-    found = annotators(
-        here(),
-        run=run,
-        question=question,
-        judge=judge,
-        set_aside=set_aside or (),
-        restore=restore or (),
-        seed=seed,
-        **given(epsilon=epsilon),
-    )
-    emit(found, json, html)
+    return annotators(o.here(), **options)
 
 
-def keep_labels(question: Question = None, json: Json = False) -> None:
+@command(question=o.QUESTION, json=o.JSON)
+def keep_labels(**options: Any) -> Rendered:
     """Keep the labels of a question that was reworded but means the same."""
     from trueup.study.state.labels import keep_labels
 
-    emit(keep_labels(here(), question=question), json)
+    return keep_labels(o.here(), **options)

@@ -2,66 +2,48 @@
 
 from os.path import relpath
 from pathlib import Path
-from typing import Annotated
-
-from typer import Argument, Option
+from typing import Any
 
 from trueup.cli import options as o
-from trueup.cli.improve import MaxSpend, Model
+from trueup.cli.command import argument, command, flag, option
 from trueup.cli.output import emit, say
+from trueup.core.results import Rendered
 
 
-def status(run: o.Run = None, question: o.Question = None, json: o.Json = False) -> None:
+@command(**o.STUDY, json=o.JSON)
+def status(**options: Any) -> Rendered:
     """Show the study's progress, and the next command."""
     from trueup.study.commands.status import status
 
-    emit(status(o.here(), run=run, question=question), json)
+    return status(o.here(), **options)
 
 
-def report(
-    run: o.Run = None,
-    question: o.Question = None,
-    judge: o.Judge = None,
-    by: o.By = None,
-    prevalence: o.Prevalence = None,
-    borrow: Annotated[
-        str | None, Option(metavar="RUN", help="Assume that this run's TPR and TNR hold here.")
-    ] = None,
-    html: o.Html = None,
-    seed: o.Seed = 0,
-    json: o.Json = False,
-) -> None:
+@command(
+    **o.STUDY,
+    judge=o.JUDGE,
+    **o.SEGMENTS,
+    borrow=option(str, "RUN", "Assume that this run's TPR and TNR hold here."),
+    **o.PAGE,
+)
+def report(json: bool = False, html: Path | None = None, **options: Any) -> None:
     """Give the corrected rate and cost, and write report.html."""
     from trueup.study.commands.report import PAGE, report
 
     study = o.here()
-    made = report(
-        study,
-        run=run,
-        question=question,
-        judge=judge,
-        by=by,
-        prevalence=prevalence or (),
-        borrow=borrow,
-        html=html.absolute() if html else PAGE,
-        seed=seed,
-    )
-    emit(made, json)
+    emit(report(study, html=html.absolute() if html else PAGE, **options), json)
     if html or not study.read_only:
         say(f"Wrote {html or relpath(study.path / PAGE)}")
     else:
         say(o.NO_PAGE)
 
 
-def export(
-    file: Annotated[Path, Argument(help=".csv, .tsv, .xlsx, .json, .jsonl or .parquet")],
-    run: o.Run = None,
-    question: o.Question = None,
-    with_test: Annotated[
-        bool, Option("--with-test", help="Write test items' verdicts too. This is recorded.")
-    ] = False,
-    json: o.Json = False,
-) -> None:
+@command(
+    file=argument(Path, ".csv, .tsv, .xlsx, .json, .jsonl or .parquet"),
+    **o.STUDY,
+    with_test=flag("Write test items' verdicts too. This is recorded."),
+    json=o.JSON,
+)
+def export(**options: Any) -> Rendered:
     """Write one row an item: columns, verdicts, labels, inclusion.
 
     For the question NAME, the judge has NAME.verdict, .probability, .verdict_reason and .unjudged;
@@ -71,39 +53,4 @@ def export(
     """
     from trueup.study.commands.export import export
 
-    emit(export(o.here(), file, run=run, question=question, with_test=with_test), json)
-
-
-def disagreements(
-    run: o.Run = None,
-    question: o.Question = None,
-    judge: o.Judge = None,
-    with_test: Annotated[
-        bool, Option("--with-test", help="Show the test part too. This is recorded.")
-    ] = False,
-    notes: Annotated[
-        bool, Option("--notes", help="Show all people's notes, in place of the judge's mistakes.")
-    ] = False,
-    group: Annotated[
-        bool, Option("--group", help="Have a model sort them into a few named kinds.")
-    ] = False,
-    model: Model = None,
-    max_spend: MaxSpend = None,
-    html: o.Html = None,
-    json: o.Json = False,
-) -> None:
-    """Show the judge's mistakes, or people's notes, on train and dev."""
-    from trueup.study.commands.disagreements import disagreements
-
-    found = disagreements(
-        o.here(),
-        run=run,
-        question=question,
-        judge=judge,
-        with_test=with_test,
-        notes=notes,
-        group=group,
-        model=model,
-        max_spend=max_spend,
-    )
-    emit(found, json, html)
+    return export(o.here(), **options)

@@ -1,69 +1,56 @@
 """Commands that share a study through git, and that undo mistakes."""
 
 import sys
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
-
-from trueup.cli.options import Json, here
-from trueup.cli.output import emit, say
+from trueup.cli.command import argument, command, flag, option
+from trueup.cli.options import JSON, here
+from trueup.cli.output import say
 from trueup.core.errors import Unfinished
+from trueup.core.results import Rendered
 
 
-def sync(
-    with_text: Annotated[
-        bool, Option("--with-text", help="Also write the items, with all their columns.")
-    ] = False,
-    with_reasons: Annotated[
-        bool, Option("--with-reasons", help="Also write judges' and annotators' reasons.")
-    ] = False,
-    json: Json = False,
-) -> None:
+@command(
+    with_text=flag("Also write the items, with all their columns."),
+    with_reasons=flag("Also write judges' and annotators' reasons."),
+    json=JSON,
+)
+def sync(**options: Any) -> Rendered:
     """Merge record/, the study as text for git, with the store, both ways."""
     from trueup.study.commands.sync import sync
 
-    emit(sync(here(), with_text=with_text, with_reasons=with_reasons), json)
+    return sync(here(), **options)
 
 
-def remove(
-    run: Annotated[
-        str | None, Option(metavar="NAME", help="A whole run; or the run for the next three.")
-    ] = None,
-    file: Annotated[Path | None, Option(metavar="FILE", help="All that this file added.")] = None,
-    judge: Annotated[
-        str | None, Option(metavar="COL", help="The verdicts imported from this column.")
-    ] = None,
-    item: Annotated[
-        list[str] | None, Option(metavar="ID", help="An item, leaving none of its text.")
-    ] = None,
-    question: Annotated[str | None, Option(metavar="NAME", help="The one for --judge.")] = None,
-    yes: Annotated[bool, Option("--yes", help="Delete labels without asking.")] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
-    json: Json = False,
-) -> None:
+@command(
+    run=option(str, "NAME", "A whole run; or the run for the next three."),
+    file=option(Path, "FILE", "All that this file added."),
+    judge=option(str, "COL", "The verdicts imported from this column."),
+    item=option(list[str], "ID", "An item, leaving none of its text."),
+    question=option(str, "NAME", "The one for --judge."),
+    yes=flag("Delete labels without asking."),
+    dry_run=flag("Only say what would go."),
+    json=JSON,
+)
+def remove(yes: bool = False, dry_run: bool = False, **options: Any) -> Rendered:
     """Take out a run, what one file added, a judge's imported verdicts, or an item."""
     from trueup.study.commands.remove import remove
 
-    chosen = partial(remove, here(), run=run, file=file, judge=judge, question=question)
-    if dry_run or yes:
-        return emit(chosen(item=item or (), yes=yes, dry_run=dry_run), json)
-    plan = chosen(item=item or (), dry_run=True)
-    say(str(plan).rstrip())
-    if plan.labels and sys.stdin and sys.stdin.isatty():
-        say("Deleted labels cannot be restored. Delete them? [y/N]")
-        if not (yes := sys.stdin.readline().strip().lower() in ("y", "yes")):
-            raise Unfinished("Nothing was removed.")
-    emit(chosen(item=item or (), yes=yes), json)
+    study = here()
+    if not (dry_run or yes):
+        plan = remove(study, dry_run=True, **options)
+        say(str(plan).rstrip())
+        if plan.labels and sys.stdin and sys.stdin.isatty():
+            say("Deleted labels cannot be restored. Delete them? [y/N]")
+            if not (yes := sys.stdin.readline().strip().lower() in ("y", "yes")):
+                raise Unfinished("Nothing was removed.")
+    return remove(study, yes=yes, dry_run=dry_run, **options)
 
 
-def rename(
-    run: Annotated[str, Argument(metavar="RUN")],
-    name: Annotated[str, Argument(metavar="NEW_NAME")],
-    json: Json = False,
-) -> None:
+@command(run=argument(str, metavar="RUN"), name=argument(str, metavar="NEW_NAME"), json=JSON)
+def rename(run: str, name: str) -> Rendered:
     """Give a run another name."""
     from trueup.study.commands.rename import rename
 
-    emit(rename(here(), run, name), json)
+    return rename(here(), run, name)

@@ -1,0 +1,73 @@
+"""Declaring a command's options. The command gets only those that the user typed, as keywords, so
+it can pass them on to the library, whose defaults then apply."""
+
+from collections.abc import Callable
+from copy import copy
+from inspect import Parameter, Signature, signature
+from typing import Any, NamedTuple
+
+from typer import Argument, Option
+from typer.models import OptionInfo
+
+from trueup.cli.output import emit
+from trueup.core.results import Rendered
+
+Command = Callable[..., Rendered | None]
+_SINGULAR = {"answers": "answer", "decisions": "decision"}  # each takes one value at a time
+
+
+class Declared(NamedTuple):
+    kind: Any
+    info: Any  # Typer's
+
+
+def option(kind: Any, metavar: str | None, help: str, default: Any = None, **more: Any) -> Declared:
+    return Declared(kind, Option(default, metavar=metavar, help=help, **more))
+
+
+def flag(help: str) -> Declared:
+    return option(bool, None, help, False)
+
+
+def argument(kind: Any, help: str | None = None, default: Any = ..., **more: Any) -> Declared:
+    """It is required unless it has a `default`."""
+    return Declared(kind, Argument(default, help=help, **more))
+
+
+def spelled(name: str) -> str:
+    """A keyword, as an option."""
+    return f"--{_SINGULAR.get(name, name).replace('_', '-')}"
+
+
+def command(**declared: Declared) -> Callable[[Command], Callable[..., None]]:
+    """A result that the function returns is printed, as --json and --html say.
+
+    A function that has more to do after that names those two among its parameters, and prints.
+    """
+
+    def declare(function: Command) -> Callable[..., None]:
+        def run(**values: Any) -> None:
+            own = signature(function).parameters
+            typed = {name: values[name] for name in declared if _is_typed(values[name])}
+            output = {name for name in ("json", "html") if name not in own}
+            result = function(**{name: v for name, v in typed.items() if name not in output})
+            if result is not None:
+                emit(result, values["json"], values.get("html"))
+
+        run.__name__, run.__doc__ = function.__name__, function.__doc__
+        parameters = [_parameter(name, each) for name, each in declared.items()]
+        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {}
+        return run
+
+    return declare
+
+
+def _is_typed(value: object) -> bool:
+    return value is not False and value not in (None, [])
+
+
+def _parameter(name: str, declared: Declared) -> Parameter:
+    if isinstance(info := copy(declared.info), OptionInfo):
+        info.param_decls = (spelled(name),)
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=info, annotation=declared.kind)
