@@ -7,7 +7,7 @@ from typing import Any
 
 from typer import Exit
 
-from trueup.cli import options as o
+from trueup.cli import shared as o
 from trueup.cli.command import command, flag, option
 from trueup.cli.output import emit, say
 from trueup.core.results import Rendered

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from trueup.cli import options as o
+from trueup.cli import shared as o
 from trueup.cli.command import command, flag, option
 from trueup.core.results import Rendered
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from trueup.cli import options as o
+from trueup.cli import shared as o
 from trueup.cli.command import argument, command, flag, option
 from trueup.cli.output import say
 from trueup.core.results import Rendered

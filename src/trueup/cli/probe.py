@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from trueup.cli import options as o
+from trueup.cli import shared as o
 from trueup.cli.command import Declared, argument, command, flag, option
 from trueup.core.errors import InputError
 from trueup.core.options import accepted

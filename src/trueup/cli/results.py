@@ -4,7 +4,7 @@ from os.path import relpath
 from pathlib import Path
 from typing import Any
 
-from trueup.cli import options as o
+from trueup.cli import shared as o
 from trueup.cli.command import argument, command, flag, option
 from trueup.cli.output import emit, say
 from trueup.core.results import Rendered

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from trueup.cli.command import argument, command, flag, option
-from trueup.cli.options import JSON, here
 from trueup.cli.output import say
+from trueup.cli.shared import JSON, here
 from trueup.core.errors import Unfinished
 from trueup.core.results import Rendered
 
