@@ -64,7 +64,10 @@ def xstest(rng, fresh, random=False):
     )
     rates = {name: own.truth.mean() for name, own in systems().items()}
     return {
-        f"{b.name} - {a.name}": (Contrast(a, b).rate().estimate(), rates[b.name] - rates[a.name])
+        f"{b.name} - {a.name}": (
+            Contrast(a, b).draws("rate").estimate(),
+            rates[b.name] - rates[a.name],
+        )
         for a, b in combinations(sides, 2)
     }
 

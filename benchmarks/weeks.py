@@ -75,9 +75,9 @@ def pooling(repeats):
 
 def observed(rng, state):
     analysis = analysed(labelled(week(rng, *state), rng), costs=COSTS)
-    accuracy = {"tpr": analysis.draws("tpr").estimate(), "tnr": analysis.draws("tnr").estimate()}
-    entry = Entry("", "", ITEMS, "judge", "", ITEMS, True, LABELS, **accuracy)
-    return Observed.of(entry, analysis, analysis.costs().per_1000(ITEMS), True, pd.Index([]))
+    figures = analysis.estimates(("tpr", "tnr", "cost_per_1000"))
+    entry = Entry("", "", ITEMS, "judge", "", ITEMS, True, labels=LABELS, **figures)
+    return Observed.of(entry, analysis, True, pd.Index([]))
 
 
 def alarm_rates(repeats):

@@ -65,6 +65,15 @@ class ItemSettings(Shape):
         return self
 
 
+class FigureBounds(Shape):
+    """Thresholds on a figure that has no keys of its own."""
+
+    min: Score | None = None
+    max: Score | None = None
+    max_rise: Change | None = None
+    max_fall: Change | None = None
+
+
 class CheckSettings(Shape):
     """The thresholds of `trueup check`. Costs are per 1,000 items."""
 
@@ -81,6 +90,7 @@ class CheckSettings(Shape):
     max_mean_fall: Change | None = None
     max_cost_rise: Price | None = None
     max_broken: Annotated[int, Field(ge=0)] | None = None  # cases
+    figures: dict[str, FigureBounds] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
@@ -94,7 +104,7 @@ class CheckSettings(Shape):
 
     @property
     def thresholds(self) -> dict[str, float]:
-        given = {key: getattr(self, key) for key in CheckSettings.model_fields}
+        given = {key: getattr(self, key) for key in CheckSettings.model_fields if key != "figures"}
         return {key: value for key, value in given.items() if value is not None}
 
 

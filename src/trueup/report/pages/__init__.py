@@ -35,7 +35,6 @@ PAGES = {
     "Results": "validate",
     "Reviewed": "progress",
     "Sampled": "progress",
-    "ScoreRanking": "compare_score_judges",
     "Sent": "progress",
     "Status": "status",
     "Synced": "sync",

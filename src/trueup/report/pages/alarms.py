@@ -3,20 +3,18 @@
 from collections.abc import Iterator
 from shlex import quote
 
-from trueup.core.results import QuestionWording
 from trueup.core.run_names import range_name
 from trueup.report.blocks import Block, Code, Lead, Mark, Table, Text, Tone
-from trueup.report.format import count, listed, money, percent, quoted, score
-from trueup.report.pages.validate.scores import mean_name
+from trueup.report.format import count, listed, quoted
+from trueup.report.pages.styles import Styles
 from trueup.validation.history.results import Alarm, QuestionHistory
 
 _TONES: dict[str, Tone] = {"worse": "bad", "better": "good"}
-_FIGURES = {"raw_rate": "Judge says", "rate": "True rate", "cost_per_1000": "Cost per 1,000"}
-_FIGURES |= {"raw_mean": "Judge says", "mean": "True mean"}
+_FIGURES = {"rate": "True rate", "mean": "True mean"}
 _USUAL_LABELS = 100  # to ask for, where the study shows no habit of its own
 
 
-def opening(found: QuestionHistory, wording: QuestionWording, in_study: bool) -> Iterator[Block]:
+def opening(found: QuestionHistory, styles: Styles, in_study: bool) -> Iterator[Block]:
     """The latest change that labels show, and a later move of the judge's rate."""
     shown = list({a.figure: a for a in found.alarms if a.kind == "labels"}.values())
     moves = [alarm for alarm in found.alarms if alarm.kind == "judge"][-1:]
@@ -25,26 +23,37 @@ def opening(found: QuestionHistory, wording: QuestionWording, in_study: bool) ->
     # A change that the labels show by themselves is told once, in true figures.
     told = max((order[alarm.run] for alarm in shown), default=-1)
     moves = [a for a in moves if order[a.since] > (told if a.status == "confirmed" else latest - 1)]
-    parts = [_suspected(a, found, in_study) for a in moves if a.status == "open"]
-    parts += [_confirmed(a, found, order, in_study) for a in moves if a.status == "confirmed"]
+
+    def moved(alarm: Alarm) -> str:
+        before, now = _amounts(alarm, styles)
+        says = f"gives a mean score of {now} on"
+        if found.positive:
+            says = f"says {quoted(found.positive)} on {now} of"
+        way = "up" if alarm.now > alarm.before else "down"
+        return f"The judge {says} {alarm.run}, {way} from {before} on {alarm.baseline}."
+
+    parts = [_suspected(a, moved(a), in_study) for a in moves if a.status == "open"]
+    parts += [_confirmed(a, moved(a), order, in_study) for a in moves if a.status == "confirmed"]
     if shown:
-        parts.append(_shown(shown, found, wording, order, in_study))
+        parts.append(_shown(shown, styles, order, in_study))
     for place, blocks in enumerate(parts or [_steady(found, in_study)]):
         for block in blocks:  # a page has one lead
             yield Text(block.text) if place and isinstance(block, Lead) else block
     for alarm in (a for a in moves if a.status == "not confirmed"):
         yield Text(
-            f"{_judge_moved(alarm, found)} The labels show no such change, so the judge's accuracy "
+            f"{moved(alarm)} The labels show no such change, so the judge's accuracy "
             "has probably changed. Read its mistakes"
             + (f": `trueup disagreements --run {quote(alarm.run)}`." if in_study else ".")
         )
 
 
-def alarms_table(found: QuestionHistory) -> Iterator[Block]:
+def alarms_table(found: QuestionHistory, styles: Styles) -> Iterator[Block]:
     if found.alarms:
+        names = {name: style.heading for name, style in styles.items()} | _FIGURES
+        names[styles.raw.name] = "Judge says"
         rows: list[list[str | Mark]] = [
             [
-                *(a.run, _FIGURES[a.figure], a.since, *_amounts(a, found)),
+                *(a.run, names[a.figure], a.since, *_amounts(a, styles)),
                 Mark(
                     a.verdict,
                     _TONES.get(a.verdict, "plain") if a.status == "confirmed" else "plain",
@@ -58,20 +67,15 @@ def alarms_table(found: QuestionHistory) -> Iterator[Block]:
 
 
 def _shown(
-    alarms: list[Alarm],
-    found: QuestionHistory,
-    wording: QuestionWording,
-    order: dict[str, int],
-    in_study: bool,
+    alarms: list[Alarm], styles: Styles, order: dict[str, int], in_study: bool
 ) -> Iterator[Block]:
     # The latest change leads. Of the same change, the cost: it always has a better direction.
     first, *_ = alarms = sorted(alarms, key=lambda a: (-order[a.since], a.figure))
-    rate = f"The true {wording.figure or f'rate of {quoted(found.positive)}'}"
-    rate = f"The true {mean_name(wording)}" if found.scale else rate
     changes = []
     for alarm in alarms:
-        figure = rate if alarm.figure in ("rate", "mean") else "The cost per 1,000 items"
-        before, now = _amounts(alarm, found)
+        style = styles[alarm.figure]
+        figure = "The cost per 1,000 items" if style is styles.cost else f"The true {style.label}"
+        before, now = _amounts(alarm, styles)
         when = "" if alarm.since == first.since else f" in {alarm.since}"
         changes.append(
             f"{figure} went from about {before} to about {now}{when}, as the labels showed by "
@@ -81,11 +85,9 @@ def _shown(
     yield from _next_step(first, order, in_study)
 
 
-def _confirmed(
-    alarm: Alarm, found: QuestionHistory, order: dict[str, int], in_study: bool
-) -> Iterator[Block]:
+def _confirmed(alarm: Alarm, moved: str, order: dict[str, int], in_study: bool) -> Iterator[Block]:
     start = f"{_headline(alarm, 'got', 'went')} in {alarm.since}."
-    yield Lead(f"{start} {_judge_moved(alarm, found)} The labels confirm a true change.")
+    yield Lead(f"{start} {moved} The labels confirm a true change.")
     yield from _next_step(alarm, order, in_study)
 
 
@@ -100,9 +102,9 @@ def _next_step(alarm: Alarm, order: dict[str, int], in_study: bool) -> Iterator[
         )
 
 
-def _suspected(alarm: Alarm, found: QuestionHistory, in_study: bool) -> Iterator[Block]:
+def _suspected(alarm: Alarm, moved: str, in_study: bool) -> Iterator[Block]:
     start = _headline(alarm, "may have got", "may have gone")
-    yield Lead(f"{start} in {alarm.since}. {_judge_moved(alarm, found)}")
+    yield Lead(f"{start} in {alarm.since}. {moved}")
     if not (needed := alarm.labels_needed):
         yield Text(
             "These runs have too few items left to confirm so small a change. "
@@ -138,25 +140,12 @@ def _steady(found: QuestionHistory, in_study: bool) -> Iterator[Block]:
 def _headline(alarm: Alarm, got: str, went: str) -> str:
     if alarm.verdict in _TONES:
         return f"Things {got} {alarm.verdict}"
-    name = "mean" if "mean" in alarm.figure else "rate"
+    name = alarm.figure.removeprefix("raw_").replace("_", " ")
     return f"The {name} {went} {'up' if alarm.now > alarm.before else 'down'}"
 
 
-def _judge_moved(alarm: Alarm, found: QuestionHistory) -> str:
-    before, now = _amounts(alarm, found)
-    says = f"says {quoted(found.positive)} on {now} of"
-    return (
-        f"The judge {f'gives a mean score of {now} on' if found.scale else says} {alarm.run}, "
-        f"{'up' if alarm.now > alarm.before else 'down'} from {before} on {alarm.baseline}."
-    )
-
-
-def _amounts(alarm: Alarm, found: QuestionHistory) -> tuple[str, str]:
-    if alarm.figure == "cost_per_1000":
-        before, now = (float(f"{each:.3g}") for each in (alarm.before, alarm.now))  # estimates
-        return money(before, found.unit or ""), money(now, found.unit or "")
-    if scale := found.scale:
-        return score(alarm.before, scale, apart=[alarm.now]), score(
-            alarm.now, scale, apart=[alarm.before]
-        )
-    return percent(alarm.before, apart=[alarm.now]), percent(alarm.now, apart=[alarm.before])
+def _amounts(alarm: Alarm, styles: Styles) -> tuple[str, str]:
+    style, before, now = styles[alarm.figure], alarm.before, alarm.now
+    if style.unit == "money":  # a plain amount would keep every digit
+        return style.text(float(f"{before:.3g}")), style.text(float(f"{now:.3g}"))
+    return style.text(before, apart=[now]), style.text(now, apart=[before])

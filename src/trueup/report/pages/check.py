@@ -3,44 +3,23 @@
 from collections.abc import Iterator, Sequence
 from math import isnan, nan
 
-from trueup.core.results import Estimate
+from trueup.core.results import Estimate, Unit
 from trueup.report import plots
 from trueup.report.blocks import Block, Code, Lead, Mark, Note, Table, Text, Title, Tone, describes
 from trueup.report.format import (
     UNKNOWN,
     count,
     listed,
-    money,
-    money_span,
-    percent,
-    points,
     price,
     quoted,
-    score,
-    score_span,
 )
 from trueup.report.pages.about import wording_of
-from trueup.report.pages.compare import points_span
+from trueup.report.pages.styles import Style
 from trueup.results.check import Check
 from trueup.validation.gates.thresholds import Gate, Status
 
 _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "inconclusive": "warn"}
-_NAMES = {
-    "min_tpr": "Judge's TPR",
-    "min_tnr": "Judge's TNR",
-    "min_rate": "Rate",
-    "max_rate": "Rate",
-    "min_mean": "Mean",
-    "max_mean": "Mean",
-    "max_mean_rise": "Rise in mean from {0.baseline}",
-    "max_mean_fall": "Fall in mean from {0.baseline}",
-    "max_cost": "Cost per 1,000 items",
-    "max_rate_rise": "Rise in rate from {0.baseline}",
-    "max_rate_fall": "Fall in rate from {0.baseline}",
-    "max_cost_rise": "Rise in cost per 1,000 from {0.baseline}",
-    "max_broken": "Broken cases",
-    "limit": "Limit: {0.name}",
-}
+_NAMES = {"tpr": "judge's TPR", "tnr": "judge's TNR", "broken": "broken cases"}
 
 
 @describes
@@ -85,15 +64,13 @@ def _check(found: Check) -> Iterator[Block]:
 
 
 def _plot(gate: Gate, found: Check) -> Block:
-    plain = gate.scale or gate.key == "max_broken"
-    ticks = plots.plain_ticks if plain else plots.percent_ticks
     figure = gate.estimate or Estimate(nan, nan, nan)
     priced = gate.unit is not None
     bar = plots.Interval(gate.status, figure, _figure(gate), span=priced and isnan(figure.value))
     return plots.intervals(
         _name(gate, found),
         [bar],
-        ticks if gate.unit is None else plots.money_ticks(gate.unit),
+        _style(gate).ticks,
         rules=[(gate.threshold, _threshold(gate))],
     )
 
@@ -116,46 +93,49 @@ def _sentence(found: Check) -> str:
     return f"{run} is inconclusive on {some} of {gates}.{more}"
 
 
+def _style(gate: Gate) -> Style:
+    if gate.described:
+        return Style.of(gate.on, gate.described, gate.unit or "")
+    if gate.unit is not None:
+        label = "cost per 1,000" if gate.baseline else "cost per 1,000 items"
+        return Style(gate.on, label, "money", currency=gate.unit)
+    units: dict[str, Unit] = {"max_broken": "number", "limit": "share"}
+    unit = units.get(gate.key, "score" if gate.on == "mean" else "share")
+    label = f"limit: {gate.name}" if gate.key == "limit" else _NAMES.get(gate.on, gate.on)
+    return Style(gate.on, label, unit, gate.scale)
+
+
 def _name(gate: Gate, found: Check) -> str:
-    name = _NAMES[gate.key].format(gate)
+    name = _style(gate).heading
+    if gate.baseline:
+        way = "Rise" if gate.key.endswith("rise") else "Fall"
+        name = f"{way} in {_style(gate).label} from {gate.baseline}"
     if "rate" in gate.key and (figure := wording_of(found.about, gate.question).figure):
         name = f"{name} ({figure})"
-    return f"{name} ({gate.question or 'sum'})" if len(found.judges) > 1 else name
+    whole = "all questions" if gate.name else "sum"
+    return f"{name} ({gate.question or whole})" if len(found.judges) > 1 else name
 
 
 def _threshold(gate: Gate) -> str:
-    if gate.unit is not None:
-        text = price(gate.threshold, gate.unit)
-    elif gate.scale:
-        text = f"{gate.threshold:.10g}"
+    style, text = _style(gate), f"{gate.threshold:.10g}"
+    if style.unit == "money":
+        text = price(gate.threshold, style.currency)
+    elif style.unit == "share":
+        text = f"{100 * gate.threshold:.10g}{' points' if gate.baseline else '%'}"
     elif gate.key == "max_broken":
         text = f"{gate.threshold:,.0f}"
-    else:
-        text = f"{100 * gate.threshold:.10g}{' points' if gate.baseline else '%'}"
     return f"at {'most' if gate.at_most else 'least'} {text}"
 
 
 def _figure(gate: Gate) -> str:
-    figure, apart = gate.estimate, [gate.threshold]
+    figure, signed = gate.estimate, bool(gate.baseline)
     if figure is None:
         return UNKNOWN
     if gate.key == "max_broken":
-        return _broken(figure)
-    if gate.scale and isnan(figure.value):
-        return score_span(figure, gate.scale)
-    if gate.scale:
-        return score(figure, gate.scale, signed=bool(gate.baseline), apart=apart)
-    if gate.unit is None and isnan(figure.value) and gate.baseline:
-        return points_span(figure)
-    if gate.unit is None:
-        return (points if gate.baseline else percent)(figure, apart=apart)
+        return " to ".join(dict.fromkeys(f"{end:,.0f}" for end in (figure.low, figure.high)))
     if isnan(figure.value):
-        return money_span(figure, gate.unit, signed=bool(gate.baseline))
-    return money(figure, gate.unit, signed=bool(gate.baseline), apart=apart)
-
-
-def _broken(figure: Estimate) -> str:
-    return " to ".join(dict.fromkeys(f"{end:,.0f}" for end in (figure.low, figure.high)))
+        return _style(gate).bounds(figure, signed=signed)
+    return _style(gate).text(figure, signed=signed, apart=[gate.threshold])
 
 
 def _status(gate: Gate) -> Mark:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import isclose, isnan
 from shlex import quote
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trueup.core.results import Estimate
+from trueup.core.results import ABSENT, Estimate
 from trueup.report import plots
 from trueup.report.blocks import (
     Block,
@@ -32,20 +32,16 @@ from trueup.report.format import (
     count,
     listed,
     money,
-    money_span,
     number,
-    percent,
-    points,
     price,
-    score,
-    score_span,
     short_name,
     short_names,
 )
-from trueup.report.pages.about import rate_name, wording_of
+from trueup.report.pages.about import wording_of
+from trueup.report.pages.styles import Style, Styles
 from trueup.report.pages.validate.costs import limits_table
-from trueup.report.pages.validate.scores import JUDGE_HEADER, judge_cells, mean_heading
 from trueup.validation.compare.break_even import BreakEven
+from trueup.validation.compare.paired import COST
 from trueup.validation.compare.runs import (
     BETTER,
     DEPENDS,
@@ -55,8 +51,10 @@ from trueup.validation.compare.runs import (
     WORSE,
     Comparison,
     Difference,
+    Side,
 )
 from trueup.validation.engine.labels_needed import roughly
+from trueup.validation.validate.all_any import BY_CLUSTER
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -76,6 +74,8 @@ def _comparison(result: Comparison) -> Iterator[Block]:
     yield from map(Note, [*_cautions(result), *result.notes])
     if result.on:
         yield from _figures(result)
+    else:
+        yield from _further(result)
     for name, part in result.questions.items():
         about = result.about
         part = replace(
@@ -84,6 +84,13 @@ def _comparison(result: Comparison) -> Iterator[Block]:
         yield Heading(name)
         yield from nested([*_findings(part), *_figures(part)])
     yield Text(_method(result), "muted", detail=True)
+
+
+def _styles(result: Comparison) -> Styles:
+    styles = Styles(result, result.sides, wording_of(result.about))
+    if result.of == "decisions":
+        styles["rate"] = replace(styles["rate"], label="wrong decisions")
+    return styles
 
 
 def _findings(result: Comparison) -> Iterator[Block]:
@@ -107,8 +114,10 @@ def _verdict(result: Comparison, each: Difference) -> str:
         if side.name in (name, baseline)
         and (names := [limit.name for limit in side.limits if limit.status == "broken"])
     ]
-    better = {"cost": "costs less", "mean": "has the higher mean"}.get(
-        str(result.on), "has the lower rate"
+    on = str(result.on)
+    figure = on if on in ("rate", "mean") else _styles(result)[on].label
+    better = {"cost": "costs less", "rate": "has the lower rate"}.get(
+        on, f"has the higher {figure}"
     )
     sentence = {
         BETTER: f"{name} is better than {baseline}.",
@@ -117,7 +126,7 @@ def _verdict(result: Comparison, each: Difference) -> str:
         DEPENDS: f"{name} against {baseline}: which is cheaper depends on the price.",
         SAME: f"{name} and {baseline} give the same result on every item.",
         NEITHER: f"Neither {name} nor {baseline} is acceptable.",
-    }.get(each.verdict, f"{name} has a {each.verdict} {result.on} than {baseline}.")
+    }.get(each.verdict, f"{name} has a {each.verdict} {figure} than {baseline}.")
     return (
         f"{sentence} {listed(broken)}, and a lower cost does not make up for that."
         if broken
@@ -125,35 +134,17 @@ def _verdict(result: Comparison, each: Difference) -> str:
     )
 
 
-def points_span(figure: Estimate) -> str:
-    """A difference of which only the bounds are known."""
-    return f"{100 * figure.low:+.1f} to {100 * figure.high:+.1f} points"
-
-
 def _size(result: Comparison, each: Difference) -> str:
-    if result.on == "mean" and each.mean and result.scale:
-        if each.uncovered and isnan(each.mean.value):
-            span = score_span(each.mean, result.scale)
-            return f"Whatever the unlabelled items hold, the difference is {span}."
-        known = not isnan(each.mean.value) and each.verdict != SAME
-        return f"{_mean(result)}: {score(each.mean, result.scale, signed=True)}." * known
-    figure = each.rate if result.on == "rate" else each.cost_per_1000
-    ends = each.cost_per_1000_ends if result.on == "cost" else None
-    if each.uncovered and figure and isnan((ends[0] if ends else figure).value):
-        cost = (
-            f"{money_span(figure, result.unit or '', signed=True)} per 1,000 items" if ends else ""
-        )
-        return (
-            f"Whatever the unlabelled items hold, the difference is {cost or points_span(figure)}."
-        )
-    if result.on == "rate":
-        if not each.rate or isnan(each.rate.value) or each.verdict == SAME:
-            return ""
-        return f"{_rate(result)}: {points(each.rate)}."
-    assert each.cost_per_1000_ends
-    amounts = [_amount(end, result, signed=True) for end in _distinct(each.cost_per_1000_ends)]
-    if UNKNOWN in amounts or each.verdict == SAME:
+    style = _styles(result)[str(result.on)]
+    ends = _deciding(result, each)
+    if each.uncovered and isnan(ends[0].value):
+        span = style.bounds(style.estimate(each)) + (" per 1,000 items" if ends[1:] else "")
+        return f"Whatever the unlabelled items hold, the difference is {span}."
+    if each.verdict == SAME or any(isnan(end.value) for end in ends):
         return ""
+    if not ends[1:]:
+        return f"{style.heading}: {style.text(ends[0], signed=True)}."
+    amounts = [style.text(end, signed=True) for end in _distinct((ends[0], ends[1]))]
     if len(amounts) == 1:
         anywhere = ", at any price in the range" * result.contested
         return f"Difference in cost: {amounts[0]} per 1,000 items{anywhere}."
@@ -161,6 +152,13 @@ def _size(result: Comparison, each: Difference) -> str:
         f"Difference in cost per 1,000 items: {amounts[0]} at the prices that are best for "
         f"{each.name}, and {amounts[1]} at those that are worst."
     )
+
+
+def _deciding(result: Comparison, each: Difference) -> tuple[Estimate, ...]:
+    """The difference that the verdict rests on or, of a cost, that at best and at worst."""
+    if result.on == "cost" and each.cost_per_1000_ends:
+        return each.cost_per_1000_ends
+    return (each.estimate(str(result.on)) or ABSENT,)
 
 
 def _distinct(ends: tuple[Estimate, Estimate]) -> tuple[Estimate, ...]:
@@ -175,6 +173,11 @@ def _next(result: Comparison, each: Difference) -> str:
     if each.verdict != OPEN:
         return ""
     sides = {side.name: side for side in result.sides if side.name in (each.name, each.baseline)}
+    if result.on in BY_CLUSTER and each.labels_needed:
+        more = max(each.labels_needed.values())
+        return (
+            f"About {count(roughly(more), 'more label')} of each, on whole clusters, may settle it."
+        )
     if each.unchanged and (more := sum((each.labels_needed or {}).values())):
         command = f"trueup sample {more} --run {quote(each.name)} --against {quote(each.baseline)}"
         how = f"`{command}`" if result.about else f"`trueup.sample(new, {more}, against=old, ...)`"
@@ -206,8 +209,7 @@ def _next(result: Comparison, each: Difference) -> str:
         return f"No sample covers {where}. Label a sample of those first."
     if each.labels_needed:
         return "Labelling every remaining item may settle it. Fewer labels are unlikely to."
-    ends = each.cost_per_1000_ends if result.on == "cost" else [each.rate or each.mean]
-    if any(end is None or isnan(end.value) for end in ends or ()):
+    if any(isnan(end.value) for end in _deciding(result, each)):
         return "No labelled item is one on which they differ. Label some of those."
     if any(side.unresolved for side in sides.values()):
         return "More labels alone would not settle it. Resolve the skips and ties first."
@@ -239,34 +241,48 @@ def _cautions(result: Comparison) -> Iterator[str]:
 
 
 def _figures(result: Comparison) -> Iterator[Block]:
-    yield _sides(result)
-    if len(result.differences) > 1 or ((result.unit or result.scale) and result.sides[0].rate):
-        yield _differences(result)
+    styles, found = _styles(result), result.differences
+    shown = [styles[name] for name in ("rate", "mean", COST) if found[0].estimate(name)]
+    yield _sides(result, styles, shown)
+    if len(found) > 1 or len(shown) > 1:
+        columns = [_column(style, found, True) for style in shown]
+        rows = zip(
+            (e.name for e in found), *columns, (marked(e.verdict) for e in found), strict=True
+        )
+        header = ["", *(style.heading for style in shown), "Result"]
+        yield Table(header, list(rows), f"Difference from {found[0].baseline}")
+    yield from _further(result)
     if limits := [(f"{side.name}: {x.name}", x) for side in result.sides for x in side.limits]:
         yield limits_table(limits)
-    yield from _plots(result)
+    for style in (*shown, *(s for s in styles.further if s.name == result.on)):
+        yield from _cost_plots(result) if style is styles.cost else _plot(result, style)
+    judged = [side for side in result.sides if side.estimate(styles.judge[0].name)]
+    cells = [[side.name, *(style.cell(side) for style in styles.judge)] for side in judged]
+    header = ["", *(style.heading for style in styles.judge)]
+    yield Table(header, cells, "The judge against truth, on each run", detail=True)
+
+
+def _further(result: Comparison) -> Iterator[Block]:
+    styles, found = _styles(result), result.differences or result.together
+    yield from styles.further_tables([(side.name, side) for side in result.sides])
+    title = f"Further figures: difference from {result.sides[0].name}"
+    rows = [(each.name, each) for each in found if each.figures]
+    yield from styles.further_tables(rows, title, signed=True)
 
 
 def marked(verdict: str) -> Mark:
     return Mark(verdict, _TONES.get(verdict, "plain"))
 
 
-def _sides(result: Comparison) -> Table:
+def _sides(result: Comparison, styles: Styles, shown: list[Style]) -> Table:
     sides = result.sides
     columns = {"": [side.name for side in sides]}
     columns["Labels"] = [f"{side.labels:,} of {side.items:,}" for side in sides]
     if carried := any(side.carried for side in sides):
         columns["Carried"] = [f"{side.carried:,}" for side in sides]
-    if sides[0].raw_rate:
-        columns["Judge alone"] = [percent(s.raw_rate.value) for s in sides if s.raw_rate]
-    if sides[0].rate:
-        columns[_rate(result)] = [percent(side.rate) for side in sides if side.rate]
-    if scale := result.scale:
-        if result.on == "mean":
-            columns["Judge alone"] = [score(s.raw_mean.value, scale) for s in sides if s.raw_mean]
-        columns[_mean(result)] = [score(side.mean, scale) for side in sides if side.mean]
-    if result.unit is not None:
-        columns["Cost per 1,000"] = [_ends(side.cost_per_1000_ends, result) for side in sides]
+    if sides[0].estimate((raw := styles.raw).name):
+        columns["Judge alone"] = [raw.text(raw.estimate(side).value) for side in sides]
+    columns |= {style.heading: _column(style, sides) for style in shown}
     caption = "Each run is corrected with its own labels." * (result.of == "runs")
     if carried:
         caption = "A carried label was given in another run, on the same id and shown content."
@@ -278,32 +294,28 @@ def _sides(result: Comparison) -> Table:
     return Table(list(columns), list(zip(*columns.values(), strict=True)), caption=caption)
 
 
-def _differences(result: Comparison) -> Table:
-    found = result.differences
-    columns: dict[str, list[str | Mark]] = {"": [each.name for each in found]}
-    if found[0].rate:
-        columns[_rate(result)] = [points(each.rate) for each in found if each.rate]
-    if scale := result.scale:
-        columns[_mean(result)] = [score(e.mean, scale, signed=True) for e in found if e.mean]
-    if result.unit is not None:
-        columns["Cost per 1,000"] = [_ends(e.cost_per_1000_ends, result, True) for e in found]
-    columns["Result"] = [marked(each.verdict) for each in found]
-    rows = list(zip(*columns.values(), strict=True))
-    return Table(list(columns), rows, f"Difference from {found[0].baseline}")
+def _column(style: Style, rows: Sequence[Side | Difference], signed: bool = False) -> list[str]:
+    if style.name == COST:
+        return [_ends(row.cost_per_1000_ends, style, signed) for row in rows]
+    return [style.cell(row, signed=signed) for row in rows]
 
 
-def _plots(result: Comparison) -> Iterator[Block]:
-    found, unit = result.differences, result.unit or ""
-    zero = [(0.0, found[0].baseline)]
-    rates = [
-        plots.Interval(e.name, e.rate, points(e.rate), _colour(result, e, "rate"))
-        for e in found
-        if e.rate and not isnan(e.rate.value)
+def _plot(result: Comparison, style: Style) -> Iterator[Block]:
+    gaps = [(each, style.estimate(each)) for each in result.differences]
+    rows = [
+        plots.Interval(e.name, gap, style.text(gap, signed=True), _colour(result, e, style.name))
+        for e, gap in gaps
+        if not isnan(gap.value)
     ]
-    if any(e.rate and (e.rate.low, e.rate.high) != (0, 0) for e in found) and rates:
-        title = f"{_rate(result)}: difference, in points"
-        yield plots.intervals(title, rates, lambda x: f"{round(100 * x, 6) + 0:g}", rules=zero)
-    yield from _mean_plots(result)
+    if rows and any((gap.low, gap.high) != (0, 0) for _, gap in gaps):
+        title, ticks = f"{style.heading}: difference", style.ticks
+        if style.unit == "share":
+            title, ticks = f"{title}, in points", lambda x: style.ticks(x).removesuffix("%")
+        yield plots.intervals(title, rows, ticks, rules=[(0.0, result.sides[0].name)])
+
+
+def _cost_plots(result: Comparison) -> Iterator[Block]:
+    found, unit = result.differences, result.unit or ""
     costs = [
         plots.Interval(
             f"{name}, {word}" if len(ends) > 1 else each.name,
@@ -319,32 +331,10 @@ def _plots(result: Comparison) -> Iterator[Block]:
     ]
     if costs:
         title = f"Cost per 1,000 items: difference, in {unit}"
-        yield plots.intervals(title, costs, plots.money_ticks(unit), rules=zero)
-    yield from (_crossing(each, even, unit) for each in found for even in each.break_even)
-    measured = [(side.name, side.tpr, side.tnr) for side in result.sides]
-    if rows := [[name, percent(tpr), percent(tnr)] for name, tpr, tnr in measured if tpr and tnr]:
-        yield Table(["", "TPR", "TNR"], rows, "The judge against truth, on each run", detail=True)
-
-
-def _mean_plots(result: Comparison) -> Iterator[Block]:
-    if (scale := result.scale) is None:
-        return
-    means = [
-        plots.Interval(
-            e.name, e.mean, score(e.mean, scale, signed=True), _colour(result, e, "mean")
+        yield plots.intervals(
+            title, costs, plots.money_ticks(unit), rules=[(0.0, found[0].baseline)]
         )
-        for e in result.differences
-        if e.mean and not isnan(e.mean.value)
-    ]
-    if means:
-        zero = [(0.0, result.sides[0].name)]
-        yield plots.intervals(f"{_mean(result)}: difference", means, plots.plain_ticks, rules=zero)
-    rows = [[side.name, *judge_cells(side, scale)] for side in result.sides if side.bias]
-    yield Table(["", *JUDGE_HEADER], rows, "The judge against truth, on each run", detail=True)
-
-
-def _mean(result: Comparison) -> str:
-    return mean_heading(wording_of(result.about)) if result.on == "mean" else "Mean answer"
+    yield from (_crossing(each, even, unit) for each in found for even in each.break_even)
 
 
 def _crossing(each: Difference, even: BreakEven, unit: str) -> Plot:
@@ -365,23 +355,15 @@ def _colour(result: Comparison, each: Difference, figure: str) -> str:
     return _COLOURS.get(each.verdict, plots.BLUE) if result.on == figure else plots.BLUE
 
 
-def _rate(result: Comparison) -> str:
-    if result.of == "decisions":
-        return "Wrong decisions"
-    return rate_name(result.positive, wording_of(result.about))
-
-
-def _amount(figure: Estimate, result: Comparison, *, signed: bool = False) -> str:
-    return UNKNOWN if isnan(figure.value) else money(figure, result.unit or "", signed=signed)
-
-
-def _ends(ends: tuple[Estimate, Estimate] | None, result: Comparison, signed: bool = False) -> str:
+def _ends(ends: tuple[Estimate, Estimate] | None, style: Style, signed: bool) -> str:
     """One amount with its interval or, where the price changes it, the amount at each end."""
     assert ends
     first, *others = _distinct(ends)
-    if not others or isnan(first.value):
-        return _amount(first, result, signed=signed)
-    amounts = [money(end, result.unit or "", signed=signed).value for end in ends]
+    if isnan(first.value):
+        return UNKNOWN
+    if not others:
+        return style.text(first, signed=signed)
+    amounts = [style.text(end, signed=signed).value for end in ends]
     return at_each_price(amounts, _BEST_AND_WORST) if signed else at_each_price(amounts)
 
 

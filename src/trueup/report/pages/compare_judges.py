@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import isnan
 
 from trueup.core.results import Estimate
 from trueup.report import plots
@@ -17,9 +18,9 @@ from trueup.report.format import (
     quoted,
 )
 from trueup.report.pages.compare import marked
-from trueup.validation.compare.judges import Ranking, Standing, Versus
+from trueup.report.pages.styles import Style, Styles
+from trueup.validation.compare.judges import Ranking, Versus
 from trueup.validation.compare.runs import BETTER, DEPENDS, OPEN, SAME, WORSE
-from trueup.validation.compare.score_judges import ScoreRanking, ScoreStanding
 from trueup.validation.engine.labels_needed import roughly
 
 _MATTERS = {
@@ -27,8 +28,13 @@ _MATTERS = {
     "missed": "missed positives (TPR)",
     "false-alarms": "false alarms (TNR)",
     "cost": "the cost that wrong verdicts miss or add",
+    "mean_error": "mean error",
 }
-CAVEAT = (
+_SAVED = {
+    "rate": "",
+    "mean": " It follows the correlation, since a bias is corrected for.",
+}
+_CAVEAT = (
     "Brackets and bars are 95% intervals, each for one figure. With many judges, the first "
     "may be first by chance: confirm it on new labels."
 )
@@ -37,25 +43,30 @@ _OPPOSITE = {BETTER: WORSE, WORSE: BETTER}
 
 @describes
 def _ranking(result: Ranking) -> Iterator[Block]:
-    yield Title("Judges side by side", f"Positive: {quoted(result.positive)}", detail=True)
-    yield Lead(finding(result, _MATTERS[result.matters]))
-    yield from map(Note, [*cautions(result), *result.notes])
-    yield _accuracy(result)
-    yield _paired(result)
-    yield _value(result)
-    for name in ("tpr", "tnr"):
-        figures = [(judge.name, getattr(judge, name)) for judge in result.judges]
-        rows = [plots.Interval(who, e, percent(e), plots.ORANGE) for who, e in figures]
-        yield plots.intervals(name.upper(), rows, plots.percent_ticks)
+    styles = Styles(result, ())
+    about = (
+        f"Positive: {quoted(result.positive)}" if result.positive else f"Scores from {result.scale}"
+    )
+    yield Title("Judges side by side", about, detail=True)
+    yield Lead(_finding(result))
+    yield from map(Note, [*_cautions(result), *result.notes])
+    yield _accuracy(result, styles.judge)
+    yield _paired(result, styles)
+    yield _value(result, styles.main.name)
+    for style in styles.judge:
+        figures = [(judge, style.estimate(judge)) for judge in result.judges]
+        rows = [plots.Interval(j.name, e, style.cell(j), plots.ORANGE) for j, e in figures]
+        if not all(isnan(e.value) for _, e in figures):
+            yield plots.intervals(style.heading, rows, style.ticks)
     yield from _own(result)
-    yield Text(CAVEAT, "muted", detail=True)
+    yield Text(_CAVEAT, "muted", detail=True)
 
 
-def finding(result: Ranking | ScoreRanking, matters: str) -> str:
+def _finding(result: Ranking) -> str:
     first, second = result.judges[:2]
     if not (first.labels and second.labels):
         return "The judges cannot be ranked: no label can measure two of them. Label a new sample."
-    lead = f"Ranked by {matters}, {first.name} comes first"
+    lead = f"Ranked by {_MATTERS[result.matters]}, {first.name} comes first"
     versus = first.versus or second.versus
     assert versus
     other, verdict = result.baseline, versus.verdict
@@ -72,16 +83,7 @@ def finding(result: Ranking | ScoreRanking, matters: str) -> str:
     }[verdict]
 
 
-def _reversed(versus: Versus) -> Versus:
-    """The baseline minus the judge."""
-    tpr, tnr, difference = (
-        Estimate(-e.value, -e.high, -e.low) for e in (versus.tpr, versus.tnr, versus.difference)
-    )
-    verdict = _OPPOSITE.get(versus.verdict, versus.verdict)
-    return replace(versus, verdict=verdict, tpr=tpr, tnr=tnr, difference=difference)
-
-
-def cautions(result: Ranking | ScoreRanking) -> Iterator[str]:
+def _cautions(result: Ranking) -> Iterator[str]:
     if tuned := [f"{judge.shown:,} for {judge.name}" for judge in result.judges if judge.shown]:
         yield f"Labels seen in tuning are left out of a judge's accuracy: {listed(tuned)}."
     if gaps := [f"{j.unjudged:,} by {j.name}" for j in result.judges if j.unjudged]:
@@ -91,18 +93,17 @@ def cautions(result: Ranking | ScoreRanking) -> Iterator[str]:
         )
 
 
-def judge_name(judge: Standing | ScoreStanding) -> Mark:
-    return Mark(judge.name, aside="on trial" if judge.trial else "")
-
-
-def _accuracy(result: Ranking) -> Table:
+def _accuracy(result: Ranking, styles: list[Style]) -> Table:
     rows: list[list[str | Mark]] = [
-        [judge_name(j), f"{j.labels:,}", percent(j.tpr), percent(j.tnr)] for j in result.judges
+        [
+            Mark(j.name, aside="on trial" if j.trial else ""),
+            f"{j.labels:,}",
+            *(s.cell(j) for s in styles),
+        ]
+        for j in result.judges
     ]
-    header, caption = (
-        ["Best first", "Labels", "TPR", "TNR"],
-        "On the labels that no judge's author saw in tuning.",
-    )
+    header = ["Best first", "Labels", *(style.heading for style in styles)]
+    caption = "On the labels that no judge's author saw in tuning."
     if result.matters == "cost":
         header.append("Misjudged per 1,000")
         rows = [
@@ -115,7 +116,9 @@ def _accuracy(result: Ranking) -> Table:
 
 
 def _own(result: Ranking) -> Iterator[Block]:
-    if any((j.own_labels, j.own_tpr) != (j.labels, j.tpr) for j in result.judges):
+    if result.positive and any(
+        (j.own_labels, j.own_tpr) != (j.labels, j.tpr) for j in result.judges
+    ):
         rows = [
             [j.name, f"{j.own_labels:,}", percent(j.own_tpr), percent(j.own_tnr)]
             for j in result.judges
@@ -124,31 +127,39 @@ def _own(result: Ranking) -> Iterator[Block]:
         yield Table(["", "Labels", "TPR", "TNR"], rows, title, detail=True)
 
 
-def _paired(result: Ranking) -> Table:
-    """Reversed where the baseline comes first, to match the opening sentence."""
-    cost, leads = result.matters == "cost", result.judges[0].versus is None
+def _paired(result: Ranking, styles: Styles) -> Table:
+    """Of verdicts, it is reversed where the baseline comes first, to match the opening sentence."""
+    leads = result.judges[0].versus is None and result.matters != "mean_error"
+
+    def cells(versus: Versus) -> dict[str, str]:
+        tpr, tnr, gap = (
+            e.times(-1) if leads else e for e in (versus.tpr, versus.tnr, versus.difference)
+        )
+        if result.matters == "cost":
+            return {"Misjudged per 1,000": _amount(gap, result, signed=True)}
+        if style := styles.get(result.matters):
+            return {style.heading: style.text(gap, signed=True)}
+        return {"TPR, points": points(tpr, unit=""), "TNR, points": points(tnr, unit="")}
+
     rows: list[list[str | Mark]] = []
     for judge in result.judges:
-        if judge.versus is None:
+        if (versus := judge.versus) is None:
             continue
-        versus = _reversed(judge.versus) if leads else judge.versus
-        figures: list[str] = [points(e, unit="") for e in (versus.tpr, versus.tnr)]
-        if cost:
-            figures = [_amount(versus.difference, result, signed=True)]
+        figures = cells(versus)
+        found = _OPPOSITE.get(versus.verdict, versus.verdict) if leads else versus.verdict
         name = f"{result.baseline} - {judge.name}" if leads else f"{judge.name} - {result.baseline}"
         needed = f"about {roughly(versus.labels_needed):,} more" if versus.labels_needed else ""
-        verdict = replace(marked(versus.verdict), aside=needed)
-        rows.append([name, f"{versus.labels:,}", *figures, verdict])
-    names = ["Misjudged per 1,000"] if cost else ["TPR, points", "TNR, points"]
+        verdict = replace(marked(found), aside=needed)
+        rows.append([name, f"{versus.labels:,}", *figures.values(), verdict])
     caption = "On the labels that can measure both. The result is about the first of the two."
-    return Table(["", "Labels", *names, "Result"], rows, "Paired differences", caption)
+    return Table(["", "Labels", *figures, "Result"], rows, "Paired differences", caption)
 
 
-def _value(result: Ranking) -> Table:
+def _value(result: Ranking, main: str) -> Table:
     judges = result.judges
     columns = {"": [judge.name for judge in judges]}
     columns["Labels saved"] = [percent(judge.labels_saved) for judge in judges]
-    caption = "Labels saved: how many fewer labels the rate needs with this judge."
+    caption = f"Labels saved: how many fewer labels the {main} needs with this judge.{_SAVED[main]}"
     if result.unit is not None and result.matters != "cost":
         columns["Misjudged per 1,000"] = [_amount(j.misjudged_per_1000, result) for j in judges]
         caption += " Misjudged: the cost that its wrong verdicts miss or add."

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from math import isnan
 from typing import TYPE_CHECKING
 
-from trueup.core.results import ABSENT, Estimate, QuestionWording
-from trueup.core.scales import Scale
+from trueup.core.results import Estimate, QuestionWording
 from trueup.report import plots
 from trueup.report.blocks import (
     Block,
@@ -25,25 +24,24 @@ from trueup.report.blocks import (
 from trueup.report.format import (
     count,
     listed,
-    money_or_span,
     percent,
-    points,
     quoted,
-    score,
     short_names,
 )
-from trueup.report.pages.about import rate_name, wording_of
+from trueup.report.pages.about import wording_of
 from trueup.report.pages.alarms import alarms_table, opening
+from trueup.report.pages.styles import Style, Styles
 from trueup.report.pages.validate.costs import SPAN
-from trueup.report.pages.validate.scores import JUDGE_HEADER, judge_cells, mean_heading, mean_name
 from trueup.validation.compare.drift import Shift
-from trueup.validation.engine.score_accuracy import FIGURES as JUDGE_FIGURES
-from trueup.validation.history.results import Entry, History, QuestionHistory
+from trueup.validation.compare.fields import Corrected
+from trueup.validation.compare.paired import COST
+from trueup.validation.history.results import Entry, History, QuestionHistory, Row
 from trueup.validation.validate.results import UNKNOWN
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_Columns = dict[str, Sequence[str | Mark]]
 _MOST_TICKS = 6
 _RECENT = 4  # runs
 _ROWS_SHARE_RUNS = "Rows share runs, so a gap between two rows is no test of a change."
@@ -59,70 +57,69 @@ def _history(found: History) -> Iterator[Block]:
             yield Lead("That judge has graded no run yet.")
             continue
         wording = wording_of(found.about, name)
-        figures = _sentence(each, wording) + _cost_sentence(each)
+        styles = Styles(each, each.entries, wording)
+        figures = _sentence(each, styles.main, wording) + _cost_sentence(each, styles.cost)
         if len(each.by_run()) > 1:
-            yield from opening(each, wording, in_study=found.about is not None)
+            yield from opening(each, styles, in_study=found.about is not None)
             yield Text(figures)
         else:
             yield Lead(figures)
-        yield from _notes(each, {a.run for a in each.alarms if a.kind == "judge"})
-        yield from alarms_table(each)
-        if each.scale:
-            yield from _scores(each, each.scale, found.window, mean_heading(wording))
-            continue
-        yield from _rolling(each, found.window, rate_name(each.positive, wording))
-        yield from _plots(each, rate_name(each.positive, wording))
-        yield from _tables(each, rate_name(each.positive, wording))
+        yield from _notes(each, styles)
+        yield from alarms_table(each, styles)
+        shown = [styles.main, styles.cost, *styles.further]
+        yield from _rolling(each, found.window or 0, styles, shown)
+        yield from _plots(each, styles, shown)
+        yield from _tables(each, styles)
+    if rows := [(each.run, each) for each in found.together]:
+        styles = Styles(next(iter(found.questions.values())), found.together)
+        yield Heading("All questions")
+        yield from styles.further_tables(rows, "")
+        yield from _lines(styles.further, rows)
     yield Text(
         "Each run is corrected with labels on its own items. Brackets are 95% intervals.", "muted"
     )
 
 
-def _sentence(found: QuestionHistory, wording: QuestionWording) -> str:
-    *earlier, last = found.by_run()
-    if scale := found.scale:
-        means = [(e.run, e.mean) for e in (*earlier, last) if e.mean and not isnan(e.mean.value)]
-        if not means or means[-1][0] != last.run:
-            return f"The {mean_name(wording)} is not known for {last.run}."
-        parts = (f"{score(mean, scale)} on {run}" for run, mean in means[:-3:-1])
-        return f"Corrected, the {mean_name(wording)} is {', after '.join(parts)}."
-    positive = quoted(found.positive)
-    if isnan(last.rate.value):
-        name = wording.figure or f"share of items that are {positive}"
-        return f"The {name} is not known for {last.run}."
-    before = next((each for each in reversed(earlier) if not isnan(each.rate.value)), None)
-    after = f", after {percent(before.rate)} on {before.run}" if before else ""
-    if wording.figure:
-        return f"Corrected, the {wording.figure} is {percent(last.rate)} on {last.run}{after}."
-    return f"Corrected, {percent(last.rate)} are {positive} on {last.run}{after}."
+def _sentence(found: QuestionHistory, main: Style, wording: QuestionWording) -> str:
+    runs = found.by_run()
+    known = [(e.run, main.cell(e)) for e in runs if not isnan(main.estimate(e).value)]
+    unnamed = "" if wording.figure else quoted(found.positive)
+    if not known or known[-1][0] != runs[-1].run:
+        name = f"share of items that are {unnamed}" if unnamed else main.label
+        return f"The {name} is not known for {runs[-1].run}."
+    (run, figure), *earlier = known[:-3:-1]
+    after = "".join(f", after {before} on {then}" for then, before in earlier)
+    if unnamed:
+        return f"Corrected, {figure} are {unnamed} on {run}{after}."
+    return f"Corrected, the {main.label} is {figure} on {run}{after}."
 
 
-def _cost_sentence(found: QuestionHistory) -> str:
-    costs = [(e.run, e.cost_per_1000) for e in found.by_run() if e.cost_per_1000]
-    parts = [f"{money_or_span(cost, found.unit or '')} on {run}" for run, cost in costs[:-3:-1]]
+def _cost_sentence(found: QuestionHistory, cost: Style) -> str:
+    parts = [f"{cost.cell(e)} on {e.run}" for e in found.by_run() if e.cost_per_1000][:-3:-1]
     return f" Per 1,000 items, the agent's mistakes cost {', after '.join(parts)}." if parts else ""
 
 
-def _drift(shift: Shift, scale: Scale | None) -> str:
-    if scale is None:
-        name, change = shift.figure.upper(), points(shift.change)
-        before, now = percent(shift.before), percent(shift.now)
-    else:
-        name, change = shift.figure.replace("_", " "), score(shift.change, scale, signed=True)
-        before, now = score(shift.before, scale), score(shift.now, scale)
-    return f"{name} went from {before} on {shift.since} to {now}, {change}"
+def _drift(shift: Shift, style: Style) -> str:
+    before, now = style.text(shift.before), style.text(shift.now)
+    change = style.text(shift.change, signed=True)
+    return f"{style.label} went from {before} on {shift.since} to {now}, {change}"
 
 
-def _notes(found: QuestionHistory, alarmed: set[str]) -> Iterator[Block]:
+def _worse(shift: Shift, style: Style) -> bool:
+    """A share counts the judge's right verdicts, and any other figure measures its errors."""
+    return shift.now < shift.before if style.unit == "share" else abs(shift.now) > abs(shift.before)
+
+
+def _notes(found: QuestionHistory, styles: Styles) -> Iterator[Block]:
     """What has changed. The summary covers only the latest runs."""
-    entries, scale = found.entries, found.scale
-    figure = "mean" if scale else "rate"
+    entries, figure = found.entries, styles.main.name
+    alarmed = {alarm.run for alarm in found.alarms if alarm.kind == "judge"}
     recent = list(dict.fromkeys(entry.run for entry in entries))[-_RECENT:]
     for entry in entries:
         old = entry.run not in recent
         if drifted := [shift for shift in entry.drift if shift.moved]:
-            changes = (_drift(shift, scale) for shift in drifted)
-            worse = any(abs(s.now) > abs(s.before) if scale else s.now < s.before for s in drifted)
+            changes = (_drift(shift, styles[shift.figure]) for shift in drifted)
+            worse = any(_worse(shift, styles[shift.figure]) for shift in drifted)
             text = f"The judge {entry.version} has drifted on {entry.run}: {listed(changes)}."
             yield Note(text, "bad" if worse else "warn", detail=old)
         if (mix := entry.mix) and mix.moved and entry.run not in alarmed:
@@ -146,146 +143,97 @@ def _notes(found: QuestionHistory, alarmed: set[str]) -> Iterator[Block]:
         )
 
 
-def _scores(found: QuestionHistory, scale: Scale, size: int | None, name: str) -> Iterator[Block]:
-    """The tables and plots of a score."""
-    entries, main, windows = found.entries, found.by_run(), found.windows
-    runs, ticks = [entry.run for entry in main], plots.plain_ticks
-    rows = [[w.runs, f"{w.labels:,}", score(w.mean or ABSENT, scale)] for w in windows]
-    title = f"Rolling figures, {count(size or 0, 'run')} at a time"
-    yield Table(["Runs", "Labels", name], rows, title, _ROWS_SHARE_RUNS)
-    yield from map(
-        Note, dict.fromkeys(f"Some windows have no figures: {w.note}" for w in windows if w.note)
-    )
-    yield from _plot(
-        f"{name}, rolling", runs, {"": {w.run: w.mean for w in windows if w.mean}}, ticks
-    )
-    means = {
-        "Corrected": {e.run: e.mean for e in main if e.mean},
-        "Judge says": {e.run: Estimate(*[e.raw_mean.value] * 3) for e in main if e.raw_mean},
+def _rolling(
+    found: QuestionHistory, size: int, styles: Styles, shown: list[Style]
+) -> Iterator[Block]:
+    windows = found.windows
+    columns: _Columns = {
+        "Runs": [w.runs for w in windows],
+        "Labels": [f"{w.labels:,}" for w in windows],
     }
-    yield from _plot(name, runs, means, ticks)
-    for figure in JUDGE_FIGURES:
-        yield from _plot(
-            f"The judge's {figure.replace('_', ' ')}", runs, _by_version(entries, figure), ticks
-        )
-    rows = [
-        [
-            e.run,
-            f"{e.items:,}",
-            f"{e.labels:,}",
-            score((e.raw_mean or ABSENT).value, scale),
-            score(e.mean or ABSENT, scale),
-        ]
-        for e in main
-    ]
-    yield Table(["Run", "Items", "Labels", "Judge says", name], rows, "Corrected figures")
-    rows = [[e.run, e.version, *judge_cells(e, scale)] for e in entries]
-    yield Table(["Run", "Judge", *JUDGE_HEADER], rows, "The judge against truth", align="ll")
-
-
-def _rolling(found: QuestionHistory, size: int | None, rate: str) -> Iterator[Block]:
-    windows, unit = found.windows, found.unit or ""
-    if not windows:
-        return
-    priced = any(each.cost_per_1000 for each in windows)
-    yield Table(
-        ["Runs", "Labels", rate, *["Cost per 1,000"] * priced],
-        [
-            [w.runs, f"{w.labels:,}", _share(w.rate), *[_cost(w.cost_per_1000, unit)] * priced]
-            for w in windows
-        ],
-        f"Rolling figures, {count(size or 0, 'run')} at a time",
-        _ROWS_SHARE_RUNS,
-    )
+    title = f"Rolling figures, {count(size, 'run')} at a time"
+    yield _table(columns | _corrected(windows, styles), title, _ROWS_SHARE_RUNS)
+    yield from styles.further_tables([(w.runs, w) for w in windows], "")
     for note in dict.fromkeys(each.note for each in windows if each.note):
         yield Note(f"Some windows have no figures: {note}")
-    runs = [each.run for each in windows]
-    yield from _plot(
-        f"{rate}, rolling", runs, {"": {w.run: w.rate for w in windows}}, plots.percent_ticks
-    )
-    costs = {"": {w.run: w.cost_per_1000 for w in windows if w.cost_per_1000}}
-    title = f"Cost per 1,000 items, {unit}, rolling"
-    yield from _plot(title, runs, costs, plots.money_ticks(unit), spans=True)
+    yield from _lines(shown, [(w.run, w) for w in windows], ", rolling")
 
 
-def _cost(figure: Estimate | None, unit: str) -> str | Mark:
-    return _share(UNKNOWN) if figure is None else money_or_span(figure, unit)
-
-
-def _tables(found: QuestionHistory, rate: str) -> Iterator[Block]:
+def _tables(found: QuestionHistory, styles: Styles) -> Iterator[Block]:
     """Two, so that each fits a terminal."""
-    entries, unit = found.entries, found.unit or ""
-    priced = any(entry.cost_per_1000 for entry in entries)
+    entries, main, raw = found.entries, found.by_run(), styles.raw
     probed = any(entry.consistency for entry in entries)
     dated = any(entry.added for entry in entries)
+    runs: _Columns = {"Run": [e.run for e in main]}
+    if dated:
+        runs["Added"] = [e.added[:10] for e in main]
+    runs |= {"Items": [f"{e.items:,}" for e in main], "Labels": [*map(_labels, main)]}
+    judges: _Columns = {"Run": [e.run for e in entries], "Judge": [e.version for e in entries]}
+    roomier, rows = (runs, main) if len(styles.judge) > 2 else (judges, entries)
+    roomier["Judge says"] = [raw.text(raw.estimate(e).value) for e in rows]
+    judges |= {style.heading: [_cell(e, style) for e in entries] for style in styles.judge}
+    if probed:
+        judges["Consistency"] = [percent(e.consistency) if e.consistency else "" for e in entries]
 
-    yield Table(
-        ["Run", *["Added"] * dated, "Items", "Labels", rate, *["Cost per 1,000"] * priced],
-        [
-            [
-                *(e.run, *[e.added[:10]] * dated, f"{e.items:,}", _labels(e), _share(e.rate)),
-                *[_cost(e.cost_per_1000, unit)] * priced,
-            ]
-            for e in found.by_run()
-        ],
-        "Corrected figures",
-        SPAN * any(e.cost_per_1000 is not None and isnan(e.cost_per_1000.value) for e in entries),
-        align="l" + "l" * dated,
-    )
-    yield Table(
-        ["Run", "Judge", "Judge says", "TPR", "TNR", *["Consistency"] * probed],
-        [
-            [
-                *(e.run, e.version, percent(e.raw_rate.value), _accuracy(e, "tpr")),
-                _accuracy(e, "tnr"),
-                *[_share(e.consistency) if e.consistency else ""] * probed,
-            ]
-            for e in entries
-        ],
-        "The judge against truth",
-        "" if probed or not dated else "`trueup probe` adds each judge's consistency.",
-        align="ll",
-    )
+    ranged = any(e.cost_per_1000 and isnan(e.cost_per_1000.value) for e in entries)
+    caption, align = SPAN if ranged else "", "ll" if dated else "l"
+    yield _table(runs | _corrected(main, styles), "Corrected figures", caption, align)
+    yield from styles.further_tables([(e.run, e) for e in main])
+    caption = "" if probed or not dated else "`trueup probe` adds each judge's consistency."
+    yield _table(judges, "The judge against truth", caption, "ll")
+
+
+def _table(columns: _Columns, title: str, caption: str, align: str = "") -> Table:
+    return Table(list(columns), list(zip(*columns.values(), strict=True)), title, caption, align)
+
+
+def _corrected(rows: Sequence[Row], styles: Styles) -> _Columns:
+    shown = [styles.main, styles.cost] if any(row.cost_per_1000 for row in rows) else [styles.main]
+    return {style.heading: [_cell(row, style) for row in rows] for style in shown}
 
 
 def _labels(entry: Entry) -> str:
-    return f"{entry.labels:,}" + f" ({entry.carried:,} carried)" * bool(entry.carried)
+    return f"{entry.labels:,}" + (f" ({entry.carried:,} carried)" if entry.carried else "")
 
 
-def _share(figure: Estimate) -> str | Mark:
-    return Mark("not known", "muted") if isnan(figure.value) else percent(figure)
+def _cell(row: Row, style: Style) -> str | Mark:
+    if isinstance(row, Entry) and any(s.moved and s.figure == style.name for s in row.drift):
+        return Mark(style.cell(row), "bad", "drifted")
+    figure = row.estimate(style.name)
+    known = figure and (style.unit == "money" or not isnan(figure.value))
+    return style.cell(row) if known else Mark("not known", "muted")
 
 
-def _accuracy(entry: Entry, figure: str) -> str | Mark:
-    drifted = any(shift.moved for shift in entry.drift if shift.figure == figure)
-    found = getattr(entry, figure)
-    return Mark(percent(found), "bad", "drifted") if drifted else _share(found)
-
-
-def _plots(found: QuestionHistory, rate: str) -> Iterator[Block]:
-    entries, main = found.entries, found.by_run()
-    runs = [entry.run for entry in main]
-    rates = {
-        "Corrected": {e.run: e.rate for e in main},
-        "Judge says": {e.run: Estimate(*[e.raw_rate.value] * 3) for e in main},
+def _plots(found: QuestionHistory, styles: Styles, shown: list[Style]) -> Iterator[Block]:
+    entries, rows = found.entries, [(entry.run, entry) for entry in found.by_run()]
+    main, runs = shown[0], [run for run, _ in rows]
+    lines = {
+        "Corrected": {run: main.estimate(e) for run, e in rows},
+        "Judge says": {run: Estimate(*[styles.raw.estimate(e).value] * 3) for run, e in rows},
     }
-    yield from _plot(rate, runs, rates, plots.percent_ticks)
-    unit = found.unit or ""
-    costs = {"": {e.run: e.cost_per_1000 for e in main if e.cost_per_1000}}
-    yield from _plot(
-        f"Cost per 1,000 items, {unit}", runs, costs, plots.money_ticks(unit), spans=True
-    )
-    for title, name in (("TPR", "tpr"), ("TNR", "tnr"), ("consistency", "consistency")):
-        yield from _plot(
-            f"The judge's {title}", runs, _by_version(entries, name), plots.percent_ticks
-        )
+    yield from _plot(main.heading, runs, lines, main.ticks)
+    yield from _lines(shown[1:], rows)
+    for style in (*styles.judge, Style("consistency", "consistency", "share")):
+        title = f"The judge's {style.label}"
+        yield from _plot(title, runs, _by_version(entries, style.name), style.ticks)
+
+
+def _lines(
+    styles: Sequence[Style], rows: Sequence[tuple[str, Corrected]], aside: str = ""
+) -> Iterator[Plot]:
+    """A plot of each figure, by run."""
+    for style in styles:
+        line = {run: figure for run, row in rows if (figure := row.estimate(style.name))}
+        priced = style.name == COST
+        title = f"Cost per 1,000 items, {style.currency}" if priced else style.heading
+        yield from _plot(title + aside, [run for run, _ in rows], {"": line}, style.ticks, priced)
 
 
 def _by_version(entries: Sequence[Entry], name: str) -> dict[str, dict[str, Estimate]]:
     """A figure by run, for the latest versions: as many as there are colours."""
     shown = list(dict.fromkeys(e.version for e in entries if e.judged))[-len(plots.COLOURS) :]
     return {
-        version: {e.run: f for e in entries if e.version == version and (f := getattr(e, name))}
+        version: {e.run: f for e in entries if e.version == version and (f := e.estimate(name))}
         for version in shown
     }
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from math import isnan
 
-from trueup.core.results import Estimate
 from trueup.report import plots
 from trueup.report.blocks import Block, Lead, Mark, Note, Table, Text, Title, describes
 from trueup.report.format import (
@@ -11,16 +10,12 @@ from trueup.report.format import (
     at_each_price,
     count,
     listed,
-    money,
-    money_or_span,
-    percent,
-    points,
-    score,
 )
-from trueup.report.pages.about import rate_name, wording_of
+from trueup.report.pages.about import wording_of
 from trueup.report.pages.compare import marked
+from trueup.report.pages.styles import Style, Styles
 from trueup.report.pages.validate.costs import limits_table
-from trueup.report.pages.validate.scores import mean_heading
+from trueup.validation.compare.paired import COST
 from trueup.validation.compare.ranks import Pair, Rank, RankedRuns
 from trueup.validation.compare.runs import BETTER, DEPENDS, OPEN, WORSE
 
@@ -29,28 +24,22 @@ _MOST_PAIRS = 15  # in the terminal. Past that it lists neighbours, and the page
 
 @describes
 def _ranked(result: RankedRuns) -> Iterator[Block]:
-    ranks, figure = result.ranks, _figure(result)
-    yield Title(f"{len(ranks)} runs, ranked", f"{figure}: {result.better} is better")
+    ranks, styles = result.ranks, Styles(result, result.ranks, wording_of(result.about))
+    style = styles[result.on]
+    yield Title(f"{len(ranks)} runs, ranked", f"{style.heading}: {result.better} is better")
     yield Lead(_finding(result))
     yield from map(Note, [*_cautions(result), *result.notes])
-    yield _places(result)
-    yield from _plots(result)
+    yield _places(result, style)
+    yield from _plots(result, style)
+    yield from styles.further_tables([(rank.name, rank) for rank in ranks])
     if limits := [(f"{rank.name}: {x.name}", x) for rank in ranks for x in rank.limits]:
         yield limits_table(limits, "the bounds hold together with the places")
-    yield from _pairs(result)
+    yield from _pairs(result, style)
     if any(pair.verdict == OPEN for pair in result.pairs) and any(
         rank.labels + rank.unresolved < rank.items for rank in ranks
     ):
         command = "`trueup sample N --run '*'`" if result.about else "`trueup.sample(..., by=)`"
         yield Text(f"To settle more pairs: {command} gives most labels to runs that are close.")
-
-
-def _figure(result: RankedRuns) -> str:
-    if result.on == "cost":
-        return "Cost per 1,000"
-    if result.on == "mean":
-        return mean_heading(wording_of(result.about))
-    return rate_name(result.positive, wording_of(result.about))
 
 
 def _broken(rank: Rank) -> bool:
@@ -90,29 +79,27 @@ def _range(rank: Rank) -> str:
     return str(rank.low) if rank.low == rank.high else f"{rank.low}-{rank.high}"
 
 
-def _own(result: RankedRuns, rank: Rank) -> str:
+def _own(rank: Rank, style: Style) -> str:
     if isnan(rank.place.value):
         return UNKNOWN
-    if result.scale and rank.mean:
-        return score(rank.mean, result.scale)
-    if result.on == "rate":
-        return percent(rank.rate) if rank.rate else UNKNOWN
-    return at_each_price([money(end, result.unit or "") for end in rank.cost_per_1000_ends or ()])
+    if style.name == COST:
+        return at_each_price([style.text(end) for end in rank.cost_per_1000_ends or ()])
+    return style.cell(rank)
 
 
-def _places(result: RankedRuns) -> Table:
+def _places(result: RankedRuns, style: Style) -> Table:
     rows = [
-        [rank.name, _range(rank), _own(result, rank), f"{rank.labels:,} of {rank.items:,}"]
+        [rank.name, _range(rank), _own(rank, style), f"{rank.labels:,} of {rank.items:,}"]
         for rank in result.ranks
     ]
     caption = (
         "1 is best. All the ranges of places hold together 95% of the time"
         f"{', at any price in the range' * result.contested}. Brackets are 95% intervals."
     )
-    return Table(["", "Place", _figure(result), "Labels"], rows, caption=caption)
+    return Table(["", "Place", style.heading, "Labels"], rows, caption=caption)
 
 
-def _plots(result: RankedRuns) -> Iterator[Block]:
+def _plots(result: RankedRuns, style: Style) -> Iterator[Block]:
     def colour(rank: Rank) -> str:
         return plots.RED if _broken(rank) else plots.GREEN if rank.low == 1 else plots.BLUE
 
@@ -123,24 +110,22 @@ def _plots(result: RankedRuns) -> Iterator[Block]:
         lambda x: f"{x:g}" if x >= 1 and x == round(x) else "",
         caption="Green runs could be the best.",
     )
-    field = "cost_per_1000" if result.on == "cost" else result.on
     rows = [
         plots.Interval(rank.name, figure, colour=colour(rank), span=isnan(figure.value))
         for rank in result.ranks
-        if not isnan(rank.place.value) and (figure := getattr(rank, field))
+        if not isnan(rank.place.value) and (figure := style.estimate(rank))
     ]
     if rows:
-        ticks = {"rate": plots.percent_ticks, "mean": plots.plain_ticks}.get(field)
-        yield plots.intervals(_figure(result), rows, ticks or plots.money_ticks(result.unit or ""))
+        yield plots.intervals(style.heading, rows, style.ticks)
 
 
-def _pairs(result: RankedRuns) -> Iterator[Block]:
+def _pairs(result: RankedRuns, style: Style) -> Iterator[Block]:
     places = {rank.name: place for place, rank in enumerate(result.ranks)}
     unknown = {rank.name for rank in result.ranks if isnan(rank.place.value)}
 
     def row(pair: Pair) -> list[str | Mark]:
         known = unknown.isdisjoint([pair.name, pair.baseline])
-        gap = _gap(result, pair.rate or pair.mean or pair.cost_per_1000) if known else UNKNOWN
+        gap = style.cell(pair, signed=True) if known else UNKNOWN
         return [pair.name, pair.baseline, gap, marked(pair.verdict)]
 
     header = ["Run", "Against", "Difference", "Result"]
@@ -154,12 +139,3 @@ def _pairs(result: RankedRuns) -> Iterator[Block]:
         near = [row(p) for p in result.pairs if places[p.baseline] == places[p.name] + 1]
         caption += " --html and --json have every pair."
         yield Table(header, near, "Neighbours", caption, "llr", recap=True)
-
-
-def _gap(result: RankedRuns, gap: Estimate | None) -> str:
-    assert gap is not None
-    if result.scale:
-        return score(gap, result.scale, signed=True)
-    if result.on == "rate":
-        return points(gap)
-    return money_or_span(gap, result.unit or "", signed=True)

@@ -17,21 +17,21 @@ from trueup.study.state.about import with_about
 from trueup.study.state.case_scores import Replay
 from trueup.study.state.cases import CaseBook
 from trueup.study.state.check_times import looks
-from trueup.study.state.gate_keys import thresholds_for
+from trueup.study.state.gate_keys import limited, priced, wanted_gates
 from trueup.study.state.judge_samples import progress
 from trueup.study.state.labels import set_aside
 from trueup.study.state.question_data import read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.workspace import Workspace, runs_in
-from trueup.validation.compare.paired import FIRST_LABELS, ComparedRun, Contrast
+from trueup.validation.compare.paired import COST, FIRST_LABELS, ComparedRun, Contrast
 from trueup.validation.engine.analysis import Analysis, analyse, analyse_readings, analyse_table
 from trueup.validation.engine.question import read
 from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.gates.repeated_checks import Looks
-from trueup.validation.gates.thresholds import DRAWS, Gate, on_change, on_limits, on_run
+from trueup.validation.gates.thresholds import DRAWS, Gate, described, on_change, on_limits, on_run
+from trueup.validation.validate.all_any import BY_CLUSTER
 from trueup.validation.validate.notes import carried_labels
 
-_CHANGES = ("max_rate_rise", "max_rate_fall", "max_mean_rise", "max_mean_fall", "max_cost_rise")
 _UNGRADED = "The judge has not graded every case: run `trueup cases --replay`."
 
 
@@ -54,19 +54,20 @@ def check(
     name = study.settings.check.baseline if baseline is None else baseline
     earlier = None if name is None else study.pool(name)
     lender = None if borrow is None else study.pool(borrow)
-    wanted = list(_wanted(study, questions, earlier))
-    limited = [asked for asked in questions if _limited(study, asked)]
-    if not (wanted or limited):
-        example = "min_mean = 3" if questions[0].scale else "min_tpr = 0.8"
+    given = {asked.name: study.settings.questions[asked.name] for asked in questions}
+    wanted = wanted_gates(study.settings, list(given), earlier and earlier.name)
+    capped = [name for name, each in given.items() if limited(each)]
+    if not (wanted or capped):
+        example = "min_tpr = 0.8" if questions[0].positive else "min_mean = 3"
         raise InputError(
             f"{FILE} has no threshold to check. Add a [check] table, such as {example}."
         )
-    needed = {gate.question for gate in wanted} | {asked.name for asked in limited}
-    questions = [q for q in questions if q.name in needed or (None in needed and _priced(study, q))]
+    needed = {*capped, *(name for gate in wanted for name in _questions(study, gate))}
+    questions = [asked for asked in questions if asked.name in needed]
     with study.store.db.reading():
         checker = _Checker(study, chosen, earlier, questions, judge, lender)
         gates = [checker.settle(gate) for gate in wanted]
-        gates += [gate for asked in limited for gate in checker.limits(asked.name)]
+        gates += [gate for name in capped for gate in checker.limits(name)]
         judges = {
             name: f"{each.judge.name} {each.judge.fingerprint[:8]}".strip()
             for name, each in checker.tables.items()
@@ -81,55 +82,11 @@ def check(
         )
 
 
-def _priced(study: Workspace, question: Question) -> bool:
-    costs = study.settings.questions[question.name].costs
-    return bool(costs and any(cell.cost for cell in costs.cell))
-
-
-def _limited(study: Workspace, question: Question) -> bool:
-    costs = study.settings.questions[question.name].costs
-    return bool(costs and any(cell.limit is not None for cell in costs.cell))
-
-
-def _wanted(
-    study: Workspace, questions: Sequence[Question], baseline: Run | None
-) -> Iterator[Gate]:
-    """The gates that the settings ask for, not yet measured."""
-    settings = study.settings
-    shared = settings.check.thresholds
-    summed = {key: shared.pop(key) for key in list(shared) if "cost" in key}
-    tables: dict[str | None, dict[str, float]] = {
-        asked.name: thresholds_for(settings, asked.name, shared) for asked in questions
-    }
-    if len(questions) == len(settings.questions):  # a partial sum is not the total
-        tables[None] = summed
-    compared = {*shared, *summed}.union(*(q.check.thresholds for q in settings.questions.values()))
-    if baseline and compared.isdisjoint((*_CHANGES, "max_broken")):
-        raise InputError(
-            f"Say in {FILE} how much worse than the baseline a run may be, with max_rate_rise, "
-            "max_rate_fall, max_mean_rise, max_mean_fall or max_cost_rise."
-        )
-    for name, thresholds in tables.items():
-        for key, threshold in thresholds.items():
-            gate = Gate(name, key, threshold, unit=_unit(study, name) if "cost" in key else None)
-            if name and "mean" in key:
-                gate = replace(gate, scale=settings.questions[name].mean_range)
-            if key in _CHANGES and baseline is None:
-                raise InputError(
-                    f'{FILE}: `{key}` needs a run to compare with. Set baseline = "RUN" under '
-                    "[check], or give --baseline."
-                )
-            yield replace(gate, baseline=baseline.name) if baseline and key in _CHANGES else gate
-
-
-def _unit(study: Workspace, question: str | None) -> str:
-    priced = [asked.name for asked in study.questions(question) if _priced(study, asked)]
-    units = {costs.unit for name in priced if (costs := study.settings.questions[name].costs)}
-    if len(units) != 1:
-        fix = "Their units differ: give each its own." if units else "Price a cell under `costs`."
-        whose = "the questions have no summed" if question is None else f"{question!r} has no"
-        raise InputError(f"{FILE} has a threshold on cost, but {whose} cost. {fix}")
-    return units.pop()
+def _questions(study: Workspace, gate: Gate) -> list[str]:
+    """Those whose labels a gate rests on."""
+    if gate.question:
+        return [gate.question]
+    return [name for name, each in study.settings.questions.items() if gate.name or priced(each)]
 
 
 class _Checker:
@@ -144,7 +101,8 @@ class _Checker:
         judge: str | None,
         lender: Run | None,
     ) -> None:
-        self.lender, self.against = lender, False
+        self.lender = lender
+        self.against: set[str] = set()  # the figures in whose change unchanged items cancel
         self.study, self.run, self.baseline, self.judge = study, run, baseline, judge
         self.records = {
             each: {r.question.name: r for r in read_question_data(study, each, study.questions())}
@@ -161,8 +119,9 @@ class _Checker:
     def settle(self, gate: Gate) -> Gate:
         if gate.key == "max_broken":
             return self._broken(gate)
-        names = [gate.question] if gate.question else list(self.tables)
-        names = [n for n in names if gate.question or _priced(self.study, self.tables[n].question)]
+        names = _questions(self.study, gate)
+        own = ComparedRun.run(self.run.name, [self.analyses[name] for name in names])
+        gate = described(gate, own) if gate.name else gate
         if reason := next(filter(None, (self.stale[name] for name in names)), ""):
             return replace(gate, reason=reason)
         if gate.baseline == self.run.name:
@@ -171,14 +130,15 @@ class _Checker:
             reason = "The baseline shares a run with what is checked, which would hide a change."
             return replace(gate, reason=f"{reason} Name only earlier runs as the baseline.")
         runs = [self.baseline] * bool(gate.baseline) + [self.lender or self.run]
-        own = ComparedRun.run(self.run.name, [self.analyses[name] for name in names])
         both = self.contrast(gate.question) if gate.baseline else None
+        cancels = bool(both and both.cancels(gate.on))
         # Carried labels play no part in a difference in which their items cancel.
-        carried = not (both and both.versions) or ("cost" in gate.key and both.stakes_differ)
+        carried = not cancels or bool(both and gate.on == COST and both.stakes_differ)
         looked = Looks.together(self.looks(name, run, carried) for name in names for run in runs)
-        self.against |= bool(both and both.versions)
+        if cancels:
+            self.against.add(gate.on)
         try:
-            if both and both.versions:
+            if both and cancels:
                 return on_change(gate, both, looked)
             gate = on_change(gate, both, looked) if both else on_run(gate, own, looked)
             return self._explained(gate, names)
@@ -238,7 +198,8 @@ class _Checker:
         """What to do about the gates that labels would settle."""
         steps = []
         if self.against and self.baseline:
-            more = max(sum(gate.labels_needed.values()) for gate in gates if gate.baseline)
+            paired = [gate for gate in gates if gate.baseline and gate.on in self.against]
+            more = max(sum(gate.labels_needed.values()) for gate in paired)
             runs = [self.run, self.baseline]
             waiting = max(self.looks(name, run).waiting for name in self.tables for run in runs)
             new, old = (shlex.quote(run.name) for run in runs)
@@ -246,7 +207,7 @@ class _Checker:
                 steps.append(f"trueup pull  # first: a round lacks {waiting} labels")
             elif more:
                 steps.append(f"trueup sample {more} --run {new} --against {old}")
-            gates = [gate for gate in gates if not gate.baseline]
+            gates = [gate for gate in gates if gate not in paired]
         for run in filter(None, dict.fromkeys([self.run, self.baseline])):
             if not (more := max((g.labels_needed.get(run.name, 0) for g in gates), default=0)):
                 continue
@@ -260,7 +221,10 @@ class _Checker:
                 how = "--human COL --sampling HOW"
                 steps.append(f"trueup add FILE {option} {how}  # {more} more, chosen as before")
             else:
-                steps.append(f"trueup sample {more} {option}")
+                whole = any(
+                    g.on in BY_CLUSTER and run.name in g.labels_needed for g in gates if g.name
+                )
+                steps.append(f"trueup sample {more} {option}{' --whole-clusters' if whole else ''}")
         return steps
 
     def _looks(self, name: str, run: Run, carried: bool = True) -> Looks:

@@ -15,10 +15,10 @@ from trueup.study.state.repeats import cluster_alike
 from trueup.study.workspace import Pool, Workspace, runs_in
 from trueup.validation.compare.api import check_options, compared_decisions
 from trueup.validation.compare.judges import RankedJudge, Ranking
+from trueup.validation.compare.judges import rank as rank_judges
 from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.ranks import RankedRuns, check_ranking, rank_runs
 from trueup.validation.compare.runs import Comparison, weigh, weigh_questions
-from trueup.validation.compare.score_judges import ScoreRanking, rank_judges
 from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.table.columns import listed
 from trueup.validation.table.spec import LabelledTable
@@ -32,30 +32,35 @@ def compare(
     decisions: Sequence[str] = (),
     judges: bool | Sequence[str] = False,
     better: str | None = None,
+    on: str | None = None,
     matters: str | None = None,
     rank: bool = False,
     seed: int = 0,
-) -> Comparison | Ranking | ScoreRanking | RankedRuns:
+) -> Comparison | Ranking | RankedRuns:
     """Each named run minus the first. One name is compared with the run before it, and so is the
     latest run by default. A name may pool runs, as `w1..w5` does. `better` says which rate is
-    better, "lower" or "higher".
+    better, "lower" or "higher". `on` names another figure for the verdict, such as
+    "all_per_cluster" or "share:rude".
 
     `decisions` compares decision columns, or runs of the same items, on one run's labels. `judges`
     ranks a run's judges, all of them if True, by what `matters`: "missed", "false-alarms", "cost"
     or "both". `rank` puts the named runs in order, or all of them; a pattern then pools nothing.
     """
-    check_options(bool(judges), matters, better)
+    check_options(bool(judges), matters, better, on)
     if rank:
         runs = list(dict.fromkeys(run for name in names or ["*"] for run in study.runs(name)))
         check_ranking(len(runs), decisions=decisions, judges=judges)
         records = [read_question_data(study, each, study.questions(question)) for each in runs]
-        ranked = rank_runs(analyse_runs(records, judge, seed), better, better_rate(records[0][0]))
+        ranked = rank_runs(
+            analyse_runs(records, judge, seed), better, better_rate(records[0][0]), on
+        )
         return with_about(ranked, (record for run in records for record in run))
     if not (decisions or judges):
         records = [
             read_question_data(study, r, study.questions(question)) for r in _runs(study, names)
         ]
-        found = _compare_runs(records, judge, better, seed)
+        usual = {record.question.name: better_rate(record) for record in records[0]}
+        found = weigh_questions(analyse_runs(records, judge, seed), usual, better, on)
         return with_about(found, (record for run in records for record in run))
     if len(names) > 1 or (decisions and judges):
         raise InputError("Compare one thing at a time: runs, or one run's decisions or judges.")
@@ -66,7 +71,7 @@ def compare(
         return with_about(_rank(record, wanted, judge, matters, seed), [record])
     (own,) = with_decisions([record], listed(decisions), judge)
     return with_about(
-        weigh(compared_decisions(own.table, listed(decisions), seed), better), [record]
+        weigh(compared_decisions(own.table, listed(decisions), seed), better, on=on), [record]
     )
 
 
@@ -104,13 +109,6 @@ def _tables(
     return found
 
 
-def _compare_runs(
-    runs: Sequence[Sequence[QuestionData]], judge: str | None, better: str | None, seed: int
-) -> Comparison:
-    usual = {record.question.name: better_rate(record) for record in runs[0]}
-    return weigh_questions(analyse_runs(runs, judge, seed), usual, better)
-
-
 def _runs(study: Workspace, names: Sequence[str]) -> list[Run]:
     if len(names) > 1:
         return [study.pool(name) for name in names]
@@ -130,7 +128,7 @@ def _rank(
     baseline: str | None,
     matters: str | None,
     seed: int,
-) -> Ranking | ScoreRanking:
+) -> Ranking:
     current, question, run = judges_on(record), record.question, record.run
 
     def find(name: str | None) -> JudgeOnRun:

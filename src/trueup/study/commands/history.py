@@ -17,8 +17,9 @@ from trueup.study.state.judges import JudgeOnRun, find_judge, version_on
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, stacked
 from trueup.study.workspace import Workspace
+from trueup.validation.engine.analysis import Analysis
 from trueup.validation.history.results import Entry, History, QuestionHistory, Window
-from trueup.validation.history.timeline import Timeline, check_window
+from trueup.validation.history.timeline import Timeline, check_window, together
 from trueup.validation.table.spec import LabelledTable
 
 
@@ -55,9 +56,19 @@ def history_of(
     """The history of these runs, oldest first."""
     with study.store.db.reading():
         questions = study.questions(question)
-        found = {q.name: _question(study, q, runs, judge, window, seed) for q in questions}
+        timelines = [_Question(study, asked, runs, judge, window, seed) for asked in questions]
+        shares = []
+        for run in runs:
+            analyses = [each.add(run) for each in timelines]
+            if analyses[1:] and all(analyses):
+                shares.append(together(run.name, [*filter(None, analyses)]))
+        found = {
+            asked.name: each.result() for asked, each in zip(questions, timelines, strict=True)
+        }
         used = (record for run in runs for record in read_question_data(study, run, questions))
-        return with_about(History(found, window), used)
+        return with_about(
+            History(found, window, tuple(each for each in shares if each.figures)), used
+        )
 
 
 class _RunTables:
@@ -69,43 +80,55 @@ class _RunTables:
 
     def under(self, fingerprint: str, *, keep: bool = True) -> QuestionTable:
         found = self._tables.get(fingerprint)
-        found = found or question_table(self.record, fingerprint or None, weighted=True)
+        found = found or question_table(self.record, fingerprint or None)
         if keep:
             self._tables[fingerprint] = found
         return found
 
 
-def _question(
-    study: Workspace,
-    asked: Question,
-    runs: Sequence[Run],
-    judge: str | None,
-    window: int | None,
-    seed: int,
-) -> QuestionHistory:
-    latest = QuestionData(study, asked, runs[-1])
-    if judge is not None and all(v.name != judge for v in latest.versions):
-        find_judge(latest, judge)  # refuses a name that it does not know
-    timeline, consistency = Timeline(seed, asked.scale), _consistency(study)
-    recent: deque[_RunTables] = deque(maxlen=min(window or 1, len(runs)))
-    for run in runs:
-        recent.append(own := _RunTables(QuestionData(study, asked, run)))
-        default = find_judge(own.record).fingerprint
-        for each in _judges(own.record, judge):
+class _Question:
+    """One question's history, a run at a time."""
+
+    def __init__(
+        self,
+        study: Workspace,
+        asked: Question,
+        runs: Sequence[Run],
+        judge: str | None,
+        window: int | None,
+        seed: int,
+    ) -> None:
+        self.latest, self.judge, self.window = QuestionData(study, asked, runs[-1]), judge, window
+        if judge is not None and all(v.name != judge for v in self.latest.versions):
+            find_judge(self.latest, judge)  # refuses a name that it does not know
+        self.timeline, self.consistency = Timeline(seed, asked.scale), _consistency(study)
+        self.recent: deque[_RunTables] = deque(maxlen=min(window or 1, len(runs)))
+
+    def add(self, run: Run) -> Analysis | None:
+        """Gives the analysis of the entry that stands for the run, if it could be read."""
+        own = _RunTables(QuestionData(self.latest.study, self.latest.question, run))
+        self.recent.append(own)
+        timeline, default, kept = self.timeline, find_judge(own.record).fingerprint, None
+        for each in _judges(own.record, self.judge):
             who = each.name, each.fingerprint, each.tally.judged, each.fingerprint == default
-            repeats = consistency.get((each.fingerprint, run.name))
+            repeats = self.consistency.get((each.fingerprint, run.name))
             entry = Entry(run.name, run.added, run.items, *who, consistency=repeats)
             try:
                 found = own.under(each.fingerprint, keep=entry.default)
-                timeline.add(entry, found.table, each.tally.tried >= run.items, _ids(found))
+                whole = each.tally.tried >= run.items
+                analysis = timeline.add(entry, found.table, whole, _ids(found))
+                kept = analysis if timeline.main(run.name) is timeline.entries[-1] else kept
             except InputError as error:  # an old run need not fit the current settings
                 timeline.add_unreadable(entry, error)
-        if window and (main := timeline.main(run.name)):
-            held = [each.record.run for each in recent]
+        if self.window and (main := timeline.main(run.name)):
+            held = [each.record.run for each in self.recent]
             row = Window(run.name, range_name([r.name for r in held]), sum(r.items for r in held))
-            timeline.add_window(row, partial(_pooled, recent, main.fingerprint))
-    costs = latest.settings.costs
-    return timeline.result(asked.positive, costs.unit if costs else None, better_rate(latest))
+            timeline.add_window(row, partial(_pooled, self.recent, main.fingerprint))
+        return kept
+
+    def result(self) -> QuestionHistory:
+        costs, positive = self.latest.settings.costs, self.latest.question.positive
+        return self.timeline.result(positive, costs and costs.unit, better_rate(self.latest))
 
 
 def _ids(own: QuestionTable) -> pd.Index:

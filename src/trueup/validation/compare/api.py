@@ -1,6 +1,7 @@
 """`trueup.compare`: runs, decision columns or judges side by side, from frames."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,10 +11,10 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError, naming
 from trueup.core.scales import not_for_scores
 from trueup.validation.compare.judges import RankedJudge, Ranking
+from trueup.validation.compare.judges import rank as rank_judges
 from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.ranks import RankedRuns, check_ranking, rank_runs
 from trueup.validation.compare.runs import Comparison, weigh
-from trueup.validation.compare.score_judges import ScoreRanking, rank_judges
 from trueup.validation.engine.analysis import Analysis, analyse_table
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import (
@@ -39,6 +40,7 @@ def compare(
     show: Sequence[str] = (),
     seen: bool = False,
     better: Literal["lower", "higher"] | None = None,
+    on: str | None = None,
     matters: str | None = None,
     rank: bool = False,
     evidence: Sequence[str] = (),
@@ -49,7 +51,7 @@ def compare(
     sampling: str | None = None,
     cluster: str | None = None,
     seed: int = 0,
-) -> Comparison | Ranking | ScoreRanking | RankedRuns:
+) -> Comparison | Ranking | RankedRuns:
     """Each later run minus the first, with its interval and a verdict.
 
     Each run is corrected with its own labels. Options not listed here are those of `validate`.
@@ -65,6 +67,7 @@ def compare(
             values in both is then unchanged: it keeps its label, and cancels in the difference.
         seen: Whoever made the second run had read the first one's labels.
         better: Which rate or mean is better. The verdict is then on that, even with `costs`.
+        on: Another figure for the verdict or ranking, such as "all_per_cluster" or "share:rude".
         matters: What ranks `judges`: "missed", "false-alarms", "cost" or, by default, "both".
         rank: Put the runs in order, with ranges of places that hold together.
 
@@ -95,6 +98,7 @@ def compare(
         show=show,
         seen=seen,
         better=better,
+        on=on,
         matters=matters,
         rank=rank,
         seed=seed,
@@ -111,10 +115,11 @@ def compare_tables(
     show: Sequence[str] = (),
     seen: bool = False,
     better: str | None = None,
+    on: str | None = None,
     matters: str | None = None,
     rank: bool = False,
     seed: int = 0,
-) -> Comparison | Ranking | ScoreRanking | RankedRuns:
+) -> Comparison | Ranking | RankedRuns:
     if rank:
         check_ranking(decisions=decisions, judges=judges)
     if not 0 < len(tables) <= MOST_RUNS:
@@ -127,7 +132,7 @@ def compare_tables(
             "say what to compare: two or more runs, or else one table with just one of "
             "`decisions`, `judges` and `by`."
         )
-    check_options(bool(judges), matters, better)
+    check_options(bool(judges), matters, better, on)
     if (show or seen) and (decisions or judges):
         raise InputError("`show` and `seen` are for two versions of a run. Drop them.")
     first = next(iter(tables.values()))
@@ -139,7 +144,7 @@ def compare_tables(
     if judge is None:
         raise InputError("name the column of verdicts, with `judge` (--judge).")
     if decisions:
-        return weigh(compared_decisions(first, decisions, seed), better)
+        return weigh(compared_decisions(first, decisions, seed), better, on=on)
     if by is not None:
         tables = split_runs(first, by)
     if pair is None:
@@ -156,7 +161,7 @@ def compare_tables(
             given = {first_name: [both.old], second_name: [both.new]}
             held = {} if both.held is both.old else {first_name: [both.held]}
         compared = compared_runs(given, pair or None, held=held, seed=seed)
-        return rank_runs(compared, better) if rank else weigh(compared, better)
+        return (rank_runs if rank else weigh)(compared, better, on=on)
     except InputError:
         for name, (table,) in given.items():
             with naming(name):  # to say which run is at fault
@@ -169,11 +174,12 @@ def compare_tables(
         raise
 
 
-def check_options(judges: bool, matters: str | None, better: str | None) -> None:
+def check_options(judges: bool, matters: str | None, better: str | None, on: str | None) -> None:
     if matters and not judges:
         raise InputError("`matters` (--matters) ranks judges. Give `judges` (--judges) too.")
-    if better and judges:
-        raise InputError("`better` (--better) is for runs. Rank judges with `matters` (--matters).")
+    if (better or on) and judges:
+        option = "`better` (--better)" if better else "`on` (--on)"
+        raise InputError(f"{option} is for runs. Rank judges with `matters` (--matters).")
 
 
 def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) -> list[ComparedRun]:
@@ -197,6 +203,7 @@ def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) ->
             [analysis],
             [read_prices(frame, own, analysis.answers) if own else None],
             _wrong(analysis, name, costs),
+            decides=True,
         )
         for name, own in zip(names, each, strict=True)
     ]
@@ -206,7 +213,8 @@ def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) ->
                 f"column {run.name!r} holds decisions that are not answers "
                 f"({', '.join(analysis.answers.names)}), so only `costs` can say which are wrong."
             )
-    return made
+    rated = all(run.wrong is not None for run in made)
+    return made if rated else [replace(run, wrong=None) for run in made]
 
 
 def _wrong(analysis: Analysis, name: str, costs: Costs | None) -> Floats | None:

@@ -43,14 +43,14 @@ def break_evens(contrast: Contrast) -> Iterator[BreakEven]:
             (a[:i], b[i + 1 :]) for a, b in ((best, best), (worst, worst), (worst, best))
         ):
             low, high = (*before, 0, *after), (*before, 1, *after)
-            if contrast.cost(low).value * contrast.cost(high).value < 0:
+            if contrast.draws(low).value * contrast.draws(high).value < 0:
                 yield _crossing(contrast, i, low, high)
 
 
 def _crossing(contrast: Contrast, place: int, low: Corner, high: Corner) -> BreakEven:
     """Its interval is every price at which the difference could be 0 (Fieller's method)."""
     cells = contrast.baseline.contested
-    cell, first, last = cells[place].cell, contrast.cost(low), contrast.cost(high)
+    cell, first, last = cells[place].cell, contrast.draws(low), contrast.draws(high)
     steps = np.linspace(0, 1, STEPS + 1)
     curve = tuple((first * (1 - step) + last * step).estimate() for step in steps)
     crossing = first.value / (first.value - last.value)

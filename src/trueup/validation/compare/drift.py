@@ -11,7 +11,8 @@ from trueup.validation.engine.labels_needed import side_of
 from trueup.validation.engine.rogan_gladen import unlinked
 
 ACCURACY_ALARM = 0.05  # the chance of a false alarm on a run, over TPR and TNR together
-MIX_ALARM = 0.01  # the same, over all the answers
+_TESTED = 2  # of the judge's figures: the first two
+MIX_ALARM = 0.01  # the chance of a false alarm on a run, over all the answers
 # In a large run any shift is more than chance. One matters from 2 points or, for a rare answer,
 # from a fifth of its share.
 _POINTS, _PART = 0.02, 0.2
@@ -48,9 +49,8 @@ class Behaviour:
     @classmethod
     def of(cls, run: str, analysis: Analysis, whole: bool) -> "Behaviour":
         answers, mix = analysis.answers, {}
-        names = ("bias", "mean_error") if answers.scale else ("tpr", "tnr")
-        figures = {name: analysis.draws(name) for name in names}
-        verdicts = ["unjudged", *(() if answers.scale else answers.names)]
+        figures = {name: analysis.draws(name) for name in analysis.outcome.judge[:_TESTED]}
+        verdicts = ["unjudged", *(answers.names if "rate" in analysis.figures else ())]
         for code, name in enumerate(verdicts, -1) if whole else ():
             rows = analysis.within(np.flatnonzero(answers.verdict == code))
             mix[name] = analysis.totals.known(None, rows) * (1 / max(analysis.items, 1))
@@ -60,7 +60,7 @@ class Behaviour:
 def accuracy_shifts(earlier: list[Behaviour], now: Behaviour) -> tuple[Shift, ...]:
     """TPR and TNR, each against the first run that measured it."""
     return tuple(
-        _shift(name, first.run, first.accuracy[name], draws, ACCURACY_ALARM / 4)
+        _shift(name, first.run, first.accuracy[name], draws, ACCURACY_ALARM / (2 * _TESTED))
         for name, draws in now.accuracy.items()
         if (first := next((each for each in earlier if name in each.accuracy), None))
     )

@@ -1,14 +1,16 @@
 """Several judges for one question, side by side on the same labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import inf, isnan
+from math import inf, isnan, nan
+from typing import NamedTuple
 
 import numpy as np
 
 from trueup.core.errors import InputError, suggest
-from trueup.core.results import Estimate, Rendered
+from trueup.core.results import ABSENT, Estimate, Rendered
+from trueup.core.scales import Scale, not_for_scores
 from trueup.validation.compare.judge_scores import JudgeScores
 from trueup.validation.compare.runs import BETTER, DIRECTIONS, OPEN, WORSE, verdict
 from trueup.validation.engine.analysis import Analysis, analyse_table
@@ -19,11 +21,19 @@ from trueup.validation.engine.labels_needed import (
     labels_by_source,
     labels_left,
 )
+from trueup.validation.engine.score_accuracy import error_difference
 from trueup.validation.table.columns import EMPTY, Floats
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.spec import LabelledTable
 
-MATTERS = ("both", "missed", "false-alarms", "cost")
+# The figures whose mean ranks the judges, and which way is better.
+MATTERS = {
+    "both": (("tpr", "tnr"), "higher"),
+    "missed": (("tpr",), "higher"),
+    "false-alarms": (("tnr",), "higher"),
+    "cost": ((), "lower"),
+    "mean_error": (("mean_error",), "lower"),
+}
 _RIVAL = "\0rival"
 _UNSEEN = 3.0  # n labels that show no error leave a margin of 3/n: the rule of three
 
@@ -43,12 +53,14 @@ class RankedJudge:
 class Versus:
     """A judge minus the baseline, on the labels that are fair to both.
 
+    A score has no `tpr` and `tnr`: they are ABSENT.
+
     Attributes:
         verdict: better, worse, same or not yet known.
         labels_needed: further ones; None if settled, or if no number would do.
         difference: in the figure that the judges are ranked by (`matters`).
         labels_saved: the share of the run's labels that it would save, for the same margin on the
-            rate as with the baseline.
+            rate or mean as with the baseline.
     """
 
     verdict: str
@@ -67,9 +79,10 @@ class Standing:
     Attributes:
         trial: it graded only labelled items.
         unjudged: of the items or, on trial, of the labelled ones.
+        tpr, tnr: ABSENT for a score, which has `bias`, `mean_error` and `correlation`.
         misjudged_per_1000: the cost that its verdicts hide or invent; under a range, at the higher
             prices.
-        labels_saved: the share of random labels that it saves, for the rate: the squared
+        labels_saved: the share of random labels that it saves, for the rate or mean: the squared
             correlation of verdict and truth.
         spend_per_1000: in USD; None if the price is not known.
         shown: labels that its author had seen, and that never count for it.
@@ -94,6 +107,12 @@ class Standing:
     own_tpr: Estimate
     own_tnr: Estimate
     versus: Versus | None = None
+    bias: Estimate | None = None
+    mean_error: Estimate | None = None
+    correlation: Estimate | None = None
+
+    def estimate(self, name: str) -> Estimate | None:
+        return getattr(self, name, None)
 
 
 @dataclass(frozen=True)
@@ -101,11 +120,12 @@ class Ranking(Rendered):
     """Judges, each compared with the one named `baseline`.
 
     Attributes:
-        matters: what ranks them: "missed" (TPR), "false-alarms" (TNR), "both" (their mean) or
-            "cost".
+        matters: what ranks them: "missed" (TPR), "false-alarms" (TNR), "both" (their mean),
+            "cost" or, for a score, "mean_error".
         positive: the answers that count toward the rate.
         unit: of the costs.
         judges: a `Standing` for each, best first.
+        scale: of a score.
     """
 
     matters: str
@@ -114,6 +134,16 @@ class Ranking(Rendered):
     unit: str | None
     judges: tuple[Standing, ...]
     notes: tuple[str, ...] = ()
+    scale: Scale | None = None
+
+
+class _Paired(NamedTuple):
+    """A judge minus the baseline."""
+
+    figures: Mapping[str, Draws]
+    labels: int
+    items: float
+    costs: Callable[[], CostDraws] | None = None
 
 
 def rank(
@@ -123,13 +153,11 @@ def rank(
 
     `tail` is the chance that "better" may have of being wrong, and so may "worse".
     """
-    matters = matters or "both"
-    if matters not in MATTERS:
-        raise InputError(f"matters is {matters!r}. {suggest(matters, MATTERS)}")
     if len({each.name for each in judges}) < max(len(judges), 2):
         raise InputError("a comparison needs two or more judges, each named once.")
     owns = [analyse_table(each.table, seed=seed) for each in judges]
     baseline, first = judges[0], owns[0]
+    matters, rated = _matters(first, matters), "rate" in first.figures
     unit = first.prices.costs.unit if first.prices and first.prices.priced else None
     unit = None if first.known_accuracy else unit
     if matters == "cost" and unit is None:
@@ -137,27 +165,43 @@ def rank(
             "to rank judges by cost, give `costs` with a priced cell, and labels that were not "
             "chosen by truth. Or else rank them by missed or false-alarms."
         )
-    frames = samples_with_seen(owns)
+    samples = samples_with_seen(owns)
     trial = any_on_trial(owns)
     standings: list[tuple[float, Standing]] = []
     saved: list[Draws] = []
     for each, own in zip(judges, owns, strict=True):
-        shared = on_common_labels(each, own, frames, trial, seed)
+        shared = on_common_labels(each, own, samples, trial, seed)
         loss, standing = _standing(each, own, shared, unit, matters)
         saved.append(_saved(shared))
         if each is not baseline:
-            scores = _paired(baseline, each, any_on_trial([first, own]), seed)
+            if rated:
+                gaps = standing, standings[0][1]
+                paired = _paired(baseline, each, any_on_trial([first, own]), gaps, seed)
+            else:
+                paired = _paired_errors(baseline, each, own, seed)
             further = combine(partial(_further_saved, first), saved[-1:], saved[:1], least=-inf)
-            versus = _versus(scores, matters, standing, standings[0][1], further.estimate(), tail)
+            versus = _versus(paired, matters, further.estimate(), tail)
             standing = replace(standing, versus=versus)
         standings.append((loss, standing))
     return Ranking(
         matters=matters,
         baseline=baseline.name,
-        positive=first.answers.positives,
+        positive=first.answers.positives if rated else (),
         unit=unit,
         judges=tuple(each for _, each in sorted(standings, key=lambda pair: pair[0])),
+        scale=first.outcome.scale,
     )
+
+
+def _matters(analysis: Analysis, given: str | None) -> str:
+    if "mean_error" in analysis.figures:
+        if given not in (None, "mean_error"):
+            raise not_for_scores("`matters` (--matters)", "Its judges are ranked by mean error.")
+        return "mean_error"
+    choices = [name for name in MATTERS if name != "mean_error"]
+    if given and given not in choices:
+        raise InputError(f"matters is {given!r}. {suggest(given, choices)}")
+    return given or "both"
 
 
 def any_on_trial(analyses: Sequence[Analysis]) -> bool:
@@ -211,8 +255,10 @@ def _standing(
     answers, trial, rows = own.answers, own.reading.trial, own.design.rows
     scores = JudgeScores(common, [common.answers], common.reading.trial)
     costs = scores.costs() if unit is not None else None
-    tpr, tnr = common.draws("tpr"), common.draws("tnr")
-    loss = costs.high.value if costs and matters == "cost" else -_gain(tpr, tnr, matters).value
+    figures = {name: common.draws(name) for name in common.outcome.judge}
+    loss = (costs.high if costs and matters == "cost" else _ranking(figures, matters)).value
+    loss *= -1 if MATTERS[matters][1] == "higher" else 1
+    alone = {"tpr": ABSENT, "tnr": ABSENT} | own.estimates(("tpr", "tnr"))
     return inf if isnan(loss) else loss, Standing(
         name=judge.name,
         model=judge.model,
@@ -220,20 +266,20 @@ def _standing(
         trial=trial,
         unjudged=unjudged(own),
         labels=scores.labels,
-        tpr=tpr.estimate(),
-        tnr=tnr.estimate(),
         misjudged_per_1000=_at_least_0(costs.span()) if costs else None,
         labels_saved=_saved(common).estimate(),
         spend_per_1000=judge.spend_per_1000,
         shown=0 if own.shown is None else int(own.shown[rows[answers.truth[rows] >= 0]].sum()),
         own_labels=fair(own),
-        own_tpr=own.draws("tpr").estimate(),
-        own_tnr=own.draws("tnr").estimate(),
+        own_tpr=alone["tpr"],
+        own_tnr=alone["tnr"],
+        **(alone | common.estimates(figures)),
     )
 
 
-def _gain(tpr: Draws, tnr: Draws, matters: str) -> Draws:
-    return {"missed": tpr, "false-alarms": tnr, "both": (tpr + tnr) * 0.5}[matters]
+def _ranking(figures: Mapping[str, Draws], matters: str) -> Draws:
+    first, *rest = (figures[name] for name in MATTERS[matters][0])
+    return sum(rest, first) * (1 / (1 + len(rest)))
 
 
 def _at_least_0(figure: Estimate) -> Estimate:
@@ -242,6 +288,8 @@ def _at_least_0(figure: Estimate) -> Estimate:
 
 def _saved(analysis: Analysis) -> Draws:
     """φ², the share of the truth's variance that the verdict explains."""
+    if "correlation" in analysis.figures:
+        return combine(lambda r: np.maximum(r, 0) ** 2, [analysis.draws("correlation")])
     p = analysis.rate().value
 
     def explained(tpr: Floats, tnr: Floats) -> Floats:
@@ -253,17 +301,25 @@ def _saved(analysis: Analysis) -> Draws:
 
 
 def _further_saved(run: Analysis, own: Floats, baseline: Floats) -> Floats:
-    """Of the run's labels. With n, the rate's squared margin is z² p(1 − p)(1 − φ²)/n + (c/n)².
+    """Of the run's labels. With n, the squared margin is z² σ²(1 − φ²)/n + (c/n)².
 
     The last term is for an error not yet seen, so even a perfect judge needs labels.
     """
-    n, p = max(run.labels, 1), run.rate().value
-    new, old = (1.96**2 * p * (1 - p) * (1 - each) for each in (own, baseline))
+    n, variance = max(run.labels, 1), run.outcome.variance(run) if run.rate().supported else nan
+    new, old = (1.96**2 * variance * (1 - each) for each in (own, baseline))
     squared = old / n + (_UNSEEN / n) ** 2
     return np.asarray(1 - (new + np.sqrt(new**2 + 4 * squared * _UNSEEN**2)) / (2 * squared * n))
 
 
-def _paired(baseline: RankedJudge, rival: RankedJudge, sparse: bool, seed: int) -> JudgeScores:
+def _paired(
+    baseline: RankedJudge,
+    rival: RankedJudge,
+    sparse: bool,
+    standings: tuple[Standing, Standing],
+    seed: int,
+) -> _Paired:
+    """The intervals are those of the paired difference, and the values those that a reader gets
+    by subtracting the two judges' figures."""
     table, spec = unseen(baseline.table, [rival.table.sample]), baseline.table.spec
     frame = table.frame.assign(**{_RIVAL: rival.table.frame[rival.table.spec.judge]})
     # Either judge may give an answer that the other never does.
@@ -273,9 +329,31 @@ def _paired(baseline: RankedJudge, rival: RankedJudge, sparse: bool, seed: int) 
         answers=spec.answers or list(dict.fromkeys(both)),
     )
     analysis = analyse_table(table, seed=seed)
-    return JudgeScores(
-        analysis, [table.with_spec(judge=_RIVAL).answers(), analysis.answers], sparse
-    )
+    verdicts = [table.with_spec(judge=_RIVAL).answers(), analysis.answers]
+    scores, (own, base) = JudgeScores(analysis, verdicts, sparse), standings
+    tpr = _subtracted(scores.hits(1), own.tpr, base.tpr)
+    tnr = _subtracted(scores.hits(0), own.tnr, base.tnr)
+
+    def costs() -> CostDraws:
+        found = scores.costs()
+        if found.low is not found.high:  # a range
+            return found
+        return CostDraws.of(
+            [_subtracted(found.low, own.misjudged_per_1000, base.misjudged_per_1000)]
+        )
+
+    items = inf if analysis.known_accuracy else analysis.items
+    return _Paired({"tpr": tpr, "tnr": tnr}, scores.labels, items, costs)
+
+
+def _paired_errors(baseline: RankedJudge, rival: RankedJudge, own: Analysis, seed: int) -> _Paired:
+    base = analyse_table(unseen(baseline.table, [rival.table.sample]), seed=seed)
+    scores, theirs = base.answers.scores, own.answers.scores
+    assert scores and theirs
+    among, sparse = base.measuring(None) & ~np.isnan(theirs.verdict), any_on_trial([base, own])
+    difference = error_difference(base.judged, scores, theirs.verdict, among, sparse)
+    labels = int(np.count_nonzero((among & ~np.isnan(scores.truth))[base.judged.design.rows]))
+    return _Paired({"mean_error": difference}, labels, base.items)
 
 
 def unseen(table: LabelledTable, others: Sequence[Sample]) -> LabelledTable:
@@ -285,34 +363,25 @@ def unseen(table: LabelledTable, others: Sequence[Sample]) -> LabelledTable:
     return table
 
 
-def _versus(
-    scores: JudgeScores, matters: str, own: Standing, base: Standing, saved: Estimate, tail: float
-) -> Versus:
-    """The intervals are those of the paired difference, and the values those that a reader gets
-    by subtracting the two judges' figures."""
-    tpr = _subtracted(scores.hits(1), own.tpr, base.tpr)
-    tnr = _subtracted(scores.hits(0), own.tnr, base.tnr)
-    if matters == "cost":
-        figure, better = scores.costs(), "lower"
-        if figure.low is figure.high:  # no range
-            cost = _subtracted(figure.low, own.misjudged_per_1000, base.misjudged_per_1000)
-            figure = CostDraws.of([cost])
+def _versus(paired: _Paired, matters: str, saved: Estimate, tail: float) -> Versus:
+    if paired.costs and matters == "cost":
+        figure = paired.costs()
     else:
-        figure, better = CostDraws.of([_gain(tpr, tnr, matters)]), "higher"
+        figure = CostDraws.of([_ranking(paired.figures, matters)])
     ends = figure.widest or (figure.low,)
-    found = verdict(ends, DIRECTIONS[better])
+    found = verdict(ends, DIRECTIONS[MATTERS[matters][1]])
     if found in (BETTER, WORSE) and not all(_excludes_0(end, tail) for end in ends):
         found = OPEN
-    items = inf if scores.analysis.known_accuracy else scores.analysis.items
-    sources = [LabelSource(scores.labels, items)]
+    sources = [LabelSource(paired.labels, paired.items)]
     counts = [labels_by_source(end, sources) or labels_left(end, sources) for end in ends]
     needed = (max(count[0] for count in counts if count) or None) if all(counts) else None
+    gaps = {name: draws.estimate() for name, draws in paired.figures.items()}
     return Versus(
         verdict=found,
-        labels=scores.labels,
+        labels=paired.labels,
         labels_needed=needed if found == OPEN else None,
-        tpr=tpr.estimate(),
-        tnr=tnr.estimate(),
+        tpr=gaps.get("tpr", ABSENT),
+        tnr=gaps.get("tnr", ABSENT),
         difference=figure.span(),
         labels_saved=saved,
     )

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from math import nan
 from typing import Literal
 
 import numpy as np
 
 from trueup.core.errors import InputError
+from trueup.core.results import ABSENT, Estimate, FigureEstimate
 from trueup.validation.compare.unchanged import Part, Versions, added
 from trueup.validation.engine.analysis import Analysis, analyse, analyse_tables, redrawn
 from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.engine.draws import CostDraws, Draws
+from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.labels_needed import (
     TAIL,
     LabelSource,
@@ -24,8 +27,11 @@ from trueup.validation.engine.question import shared_units
 from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.costs import ItemCosts, Placed
 from trueup.validation.table.spec import LabelledTable
+from trueup.validation.validate import all_any
 
 Corner = tuple[int, ...]  # for each cell with a range, the low (0) or high (1) end of its range
+Target = str | Corner  # a figure's name, or the prices at which the cost is taken
+COST = "cost_per_1000"  # summed over the questions, and taken at the corners of any price range
 FIRST_LABELS = 100
 
 
@@ -40,7 +46,9 @@ class ComparedRun:
     units: Ints | None = None  # of a run: each item's id or cluster, numbered in common
     # For differences: the analyses in which labels seen before the last run was made weigh 1.
     held: Sequence[Analysis] | None = None
-    _costs: dict[Corner, Draws] = field(default_factory=dict, init=False, repr=False)
+    decides: bool = False  # it is a decision column
+    joint: bool = True  # its draws line up with those of the other runs
+    _draws: dict[Target, Draws] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def run(cls, name: str, analyses: Sequence[Analysis]) -> "ComparedRun":
@@ -53,20 +61,39 @@ class ComparedRun:
     @cached_property
     def alone(self) -> "ComparedRun":
         """The run as `validate` draws it, so that its own figures are the same everywhere."""
-        return replace(self, analyses=redrawn(self.analyses))
+        return replace(self, analyses=redrawn(self.analyses), joint=False)
 
     @cached_property
-    def as_score(self) -> "ComparedRun | None":
-        """The first question with its mean as the main figure, if it has a mean."""
-        own, held = self.analyses[0].as_score, self.held and self.held[0].as_score
-        if own is None or self.wrong is not None:
-            return None
-        return replace(self, analyses=[own], prices=[None], held=[held] if held else None)
+    def figures(self) -> dict[str, Figure]:
+        """All but the cost. Several questions have only the figures that are about all of them."""
+        if self.decides:
+            return {} if self.wrong is None else {"rate": _mistakes(self.wrong)}
+        own = self.analyses[0].figures if len(self.analyses) == 1 else {}
+        shares = all_any.figures(self.analyses, self.joint)
+        return {name: figure for name, figure in own.items() if name != COST} | shares
 
-    def rate(self) -> Draws:
-        """Of the first question: a run's rate or mean score, or a decision column's mistakes."""
-        first = self.analyses[0]
-        return first.rate() if self.wrong is None else first.total(self.wrong) * (1 / self.items)
+    @property
+    def main(self) -> str | None:
+        """The figure that sums the run up, cost aside."""
+        name = self.analyses[0].outcome.main
+        return name if name in self.figures else None
+
+    @property
+    def positive(self) -> tuple[str, ...]:
+        return self.analyses[0].answers.positives if "rate" in self.figures else ()
+
+    def described(self, name: str) -> FigureEstimate:
+        """A figure's label, unit and scale, with no value."""
+        return self.figures[name].described(ABSENT, self.analyses[0])
+
+    def draws(self, target: Target) -> Draws:
+        if target not in self._draws:
+            self._draws[target] = (
+                self.figures[target].draws(self.analyses[0], None)
+                if isinstance(target, str)
+                else self.per_1000(self.tables(target))
+            )
+        return self._draws[target]
 
     @property
     def items(self) -> int:
@@ -108,16 +135,10 @@ class ComparedRun:
         )
         return sum(rest, first)
 
-    def cost(self, corner: Corner) -> Draws:
-        """Per 1,000 items, summed over the questions."""
-        if corner not in self._costs:
-            self._costs[corner] = self.per_1000(self.tables(corner))
-        return self._costs[corner]
-
     def costs(self) -> CostDraws:
         """Per 1,000 items, with every price at its low end and at its high end."""
         corners = dict.fromkeys((end,) * len(self.contested) for end in (0, 1))
-        return CostDraws.of([self.cost(corner) for corner in corners])
+        return CostDraws.of([self.draws(corner) for corner in corners])
 
     @cached_property
     def limits(self) -> tuple[Limit, ...]:
@@ -127,6 +148,13 @@ class ComparedRun:
                 reading = replace(analysis.reading, prices=prices)
                 found += analyse(reading, analysis.bootstrap).limits()
         return tuple(found)
+
+
+def _mistakes(wrong: Floats) -> Figure:
+    def draws(run: Analysis, rows: Ints | None) -> Draws:
+        return run.total(wrong) * (1 / max(run.items, 1))
+
+    return Figure("rate", "agent", "share", draws, "share of wrong decisions")
 
 
 def compared_runs(
@@ -158,14 +186,12 @@ class Contrast:
 
     def __init__(self, baseline: ComparedRun, other: ComparedRun) -> None:
         self.baseline, self.other = baseline, other
-        # Decision columns share their items' truth, so only items where they differ can count.
-        self.same_items = baseline.analyses[0] is other.analyses[0]
-        self.cost, self._parts = cache(self._cost), cache(self._read_parts)
+        self.draws, self._parts = cache(self._draws), cache(self._read_parts)
 
     @cached_property
     def versions(self) -> list[Versions]:
         """For each question, if unchanged items cancel. Else each run is corrected by itself."""
-        if self.same_items:
+        if self.other.decides:
             return []
         pairs = zip(*(run.held or run.analyses for run in (self.baseline, self.other)), strict=True)
         found = [each for pair in pairs if (each := Versions.of(*pair))]
@@ -177,13 +203,17 @@ class Contrast:
         paired = sum(map(_noise, (found[0].old, found[0].new), found[0].changed))
         return found if paired <= whole else []
 
-    @cached_property
-    def as_score(self) -> "Contrast | None":
-        """The difference in the first question's mean, if it has one."""
-        if self.other.analyses[0].answers.scores:
-            return self
-        base, other = self.baseline.as_score, self.other.as_score
-        return Contrast(base, other) if base and other else None
+    @property
+    def figures(self) -> list[Figure]:
+        """The corrected figures that both sides have, cost aside."""
+        own, base = self.other.figures.values(), self.baseline.figures
+        return [figure for figure in own if figure.name in base and figure.of != "judge"]
+
+    def cancels(self, target: Target) -> bool:
+        """Whether unchanged items cancel in this difference. A figure needs a `table` for that."""
+        if not self.versions or target == COST or not isinstance(target, str):
+            return bool(self.versions)
+        return any(figure.name == target and figure.table for figure in self.figures)
 
     @property
     def unchanged(self) -> int:
@@ -193,30 +223,34 @@ class Contrast:
     @property
     def stakes_differ(self) -> bool:
         """Of two versions: whether any unchanged item counts in the cost."""
-        parts = self._parts((0,) * len(self.baseline.contested)) if self.versions else []
+        parts = self._parts((0,) * len(self.baseline.contested))
         return any(len(new.rows) > self.other.items - self.unchanged for _, new in parts)
 
-    def uncovered(self, corner: Corner | None = None) -> int:
-        """Of two versions: the items that count in the cost at `corner`, or else in the rate, but
-        that no label covers. Each bound gives them the worst answer."""
-        parts = self._parts(corner)
-        return max((a.uncovered + b.uncovered for a, b in parts), default=0)
+    def uncovered(self, target: Target) -> int:
+        """Of two versions: the items that count in the difference, but that no label covers.
+        Each bound gives them the worst answer."""
+        return max((a.uncovered + b.uncovered for a, b in self._parts(target)), default=0)
 
-    def guessed(self, corner: Corner | None = None) -> bool:
+    def guessed(self, target: Target) -> bool:
         """Whether a term of the difference has no label, so that only its bounds can be shown."""
         return any(
-            part.uncovered and not part.labels for own in self._parts(corner) for part in own
+            part.uncovered and not part.labels for own in self._parts(target) for part in own
         )
 
-    def _read_parts(self, corner: Corner | None) -> list[list[Part]]:
+    def shown(self, estimate: Estimate, target: Target) -> Estimate:
+        return replace(estimate, value=nan) if self.guessed(target) else estimate
+
+    def _read_parts(self, target: Target) -> list[list[Part]]:
         """Of two versions: for each question that counts, the old run's term and the new one's."""
-        if corner is None or not self.versions:
-            return [each.rate() for each in self.versions[:1]]
         base, other = self.baseline, self.other
+        if not self.cancels(target):
+            return []
+        if isinstance(target, str):
+            return [self.versions[0].parts(other.figures[target])]
         priced = [
             v for v, own in zip(self.versions, other.prices, strict=True) if own and own.priced
         ]
-        tables = zip(priced, base.tables(corner), other.tables(corner), strict=True)
+        tables = zip(priced, base.tables(target), other.tables(target), strict=True)
         return [each.mean(1000 * before, 1000 * after) for each, before, after in tables]
 
     @property
@@ -225,80 +259,78 @@ class Contrast:
         own, base = self.other.units, self.baseline.units
         return self.other.items if own is None or base is None else int(np.isin(own, base).sum())
 
-    def rate(self) -> Draws:
-        """Of the first question."""
+    def _draws(self, target: Target) -> Draws:
         base, other = self.baseline, self.other
-        if self.versions:
-            scale = other.analyses[0].answers.scale
-            return added(self._parts(None)[0], scale.span if scale else 1.0)
-        if base.wrong is None or other.wrong is None:
-            return other.rate() - base.rate()
-        return replace(other, wrong=other.wrong - base.wrong).rate()
+        parts = [part for own in self._parts(target) for part in own]
+        if parts and isinstance(target, str):
+            own = other.draws(target)
+            return added(parts, own.most - own.least)
+        if parts and other.unit is not None:
+            return added(parts)
+        if not other.decides:
+            return other.draws(target) - base.draws(target)
+        # Decision columns share their items' truth, so only items where they differ can count.
+        if isinstance(target, str):
+            assert other.wrong is not None and base.wrong is not None
+            return replace(other, wrong=other.wrong - base.wrong).draws(target)
+        pairs = zip(other.tables(target), base.tables(target), strict=True)
+        return other.per_1000([own - theirs for own, theirs in pairs])
 
-    def _cost(self, corner: Corner) -> Draws:
-        """Per 1,000 items, summed over the questions."""
-        if self.versions and self.other.unit is not None:
-            return added([part for own in self._parts(corner) for part in own])
-        if not self.same_items:
-            return self.other.cost(corner) - self.baseline.cost(corner)
-        pairs = zip(self.other.tables(corner), self.baseline.tables(corner), strict=True)
-        return self.other.per_1000([own - base for own, base in pairs])
+    def targets(self, name: str, tail: float | None = TAIL) -> Sequence[Target]:
+        """All that a verdict on this figure must hold for, with the worst for `other` last."""
+        return list(dict.fromkeys(self.corners(tail))) if name == COST else [name]
+
+    def estimate(self, name: str) -> Estimate:
+        found = self.costs().span() if name == COST else self.draws(name).estimate()
+        return self.shown(found, self.targets(name)[-1])
 
     def corners(self, tail: float | None = TAIL) -> tuple[Corner, Corner]:
-        return extremes(self.cost, len(self.baseline.contested), tail)
+        return extremes(self.draws, len(self.baseline.contested), tail)
 
     def costs(self) -> CostDraws:
         """The difference at the prices that suit `other` best, and at those that suit it worst."""
-        return cost_range(self.cost, len(self.baseline.contested))
+        return cost_range(self.draws, len(self.baseline.contested))
 
     def labels_needed(
-        self,
-        corner: Corner | None = None,
-        threshold: float = 0.0,
-        tail: float = TAIL,
-        *,
-        or_all: bool = False,
+        self, target: Target, threshold: float = 0.0, tail: float = TAIL, *, or_all: bool = False
     ) -> dict[str, int] | None:
-        """Further labels, by run, to settle the cost at `corner` or, without one, the rate.
+        """Further labels, by run, to settle the difference.
 
         `or_all`: where no count is likely to settle it, ask for every label that still could.
         """
-        if self.versions:
-            return self._labels_against(corner, threshold, tail, or_all)
-        sides = [self.baseline] if self.same_items else [self.baseline, self.other]
-        sources = []
-        for side in sides:
-            own = side.rate() if corner is None else side.cost(corner)
-            labels = side.labels if corner is None else min(a.labels for a, _ in side.priced)
-            sources.append(LabelSource(labels, side.items, 1 if self.same_items else noise(own)[1]))
-        draws = self.rate() if corner is None else self.cost(corner)
-        needed = labels_by_source(draws, sources, threshold, tail)
-        if needed is None and or_all:
-            needed = labels_left(draws, sources, threshold, tail)
-        return {side.name: n for side, n in zip(sides, needed, strict=True)} if needed else None
 
-    def left(self, corner: Corner | None = None) -> dict[str, int]:
-        """Of two versions: by run, the labels that could still tell them apart."""
-        old, new = max(self._parts(corner), key=lambda own: own[0].left + own[1].left)
-        return {self.baseline.name: old.left, self.other.name: new.left}
+        def plan(sources: list[LabelSource]) -> list[int] | None:
+            given = self.draws(target), sources, threshold, tail
+            return labels_by_source(*given) or (labels_left(*given) if or_all else None)
 
-    def _labels_against(
-        self, corner: Corner | None, threshold: float, tail: float, or_all: bool
-    ) -> dict[str, int] | None:
-        """`sample --against` draws their sum."""
-        old, new = max(self._parts(corner), key=lambda own: own[0].left + own[1].left)
+        base, other = self.baseline, self.other
+        if not self.cancels(target):
+            sides = [base] if other.decides else [base, other]
+            needed = plan([_source(side, target) for side in sides])
+            return {s.name: n for s, n in zip(sides, needed, strict=True)} if needed else None
+        # `sample --against` draws the sum for the two versions.
+        old, new = self._most_open(target)
         labels, left = old.labels + new.labels, old.left + new.left
-        draws = self.rate() if corner is None else self.cost(corner)
-        needed: list[int] | None = [min(FIRST_LABELS, left)]
-        if labels and not self.uncovered(corner):
-            sources = [LabelSource(labels, labels + left)]
-            needed = labels_by_source(draws, sources, threshold, tail)
-            if needed is None and or_all:
-                needed = labels_left(draws, sources, threshold, tail)
+        needed = [min(FIRST_LABELS, left)]
+        if labels and not self.uncovered(target):
+            needed = plan([LabelSource(labels, labels + left)])
         if needed is None or not left:
             return None
         before = needed[0] * old.left // left
-        return {self.baseline.name: before, self.other.name: needed[0] - before}
+        return {base.name: before, other.name: needed[0] - before}
+
+    def left(self, target: Target) -> dict[str, int]:
+        """Of two versions: by run, the labels that could still tell them apart."""
+        old, new = self._most_open(target)
+        return {self.baseline.name: old.left, self.other.name: new.left}
+
+    def _most_open(self, target: Target) -> list[Part]:
+        return max(self._parts(target), key=lambda own: own[0].left + own[1].left)
+
+
+def _source(run: ComparedRun, target: Target) -> LabelSource:
+    labels = run.labels if isinstance(target, str) else min(a.labels for a, _ in run.priced)
+    return LabelSource(labels, run.items, 1 if run.decides else noise(run.draws(target))[1])
 
 
 def _noise(analysis: Analysis, rows: Ints | slice) -> float:
@@ -336,7 +368,7 @@ def extremes(
             return start
         return climb(lambda corner: sign * figure(corner).bounds(tail)[sign > 0], start)
 
-    return extreme(-1), extreme(1)
+    return (extreme(-1), extreme(1)) if cells else ((), ())
 
 
 def _ranged(placed: Placed) -> bool:

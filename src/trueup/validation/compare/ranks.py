@@ -9,14 +9,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
 from math import isnan, nan
-from typing import Literal
 
 import numpy as np
 
-from trueup.core.errors import InputError, suggest
-from trueup.core.results import LEVEL, Estimate, Rendered
+from trueup.core.errors import InputError
+from trueup.core.results import ABSENT, LEVEL, Estimate, Rendered
 from trueup.core.scales import Scale
-from trueup.validation.compare.paired import ComparedRun, Contrast
+from trueup.validation.compare.fields import Corrected
+from trueup.validation.compare.paired import COST, ComparedRun, Contrast
 from trueup.validation.compare.places import implied, settled_together
 from trueup.validation.compare.runs import (
     BETTER,
@@ -26,14 +26,13 @@ from trueup.validation.compare.runs import (
     SAME,
     WORSE,
     Side,
+    deciding,
     own_figures,
+    public,
 )
-from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import TAIL
 from trueup.validation.engine.limits import Limit
 from trueup.validation.table.runs import MOST_RUNS
-
-On = Literal["cost", "rate", "mean"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,22 +49,19 @@ class Rank(Side):
 
 
 @dataclass(frozen=True)
-class Pair:
+class Pair(Corrected):
     """`name` minus `baseline`. The verdict is on `name`, and holds together with all the others.
 
-    Each interval holds on its own, so one may exclude 0 while the verdict is still open.
+    Each interval holds on its own, so one may exclude 0 while the verdict is still open. Only the
+    figure that ranks the runs is filled in.
 
     Attributes:
         verdict: better, worse, same, not yet known, depends on the cost, or neither.
-        cost_per_1000: under a range it has no value, and spans both ends.
     """
 
     name: str
     baseline: str
     verdict: str
-    rate: Estimate | None = None
-    mean: Estimate | None = None
-    cost_per_1000: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -83,7 +79,7 @@ class RankedRuns(Rendered):
         scale: of a score.
     """
 
-    on: On
+    on: str
     better: str
     positive: tuple[str, ...]
     unit: str | None
@@ -102,18 +98,25 @@ def check_ranking(runs: int = 2, *, decisions: object = (), judges: object = ())
 
 
 def rank_runs(
-    runs: Sequence[ComparedRun], better: str | None = None, usual: str | None = None
+    runs: Sequence[ComparedRun],
+    better: str | None = None,
+    usual: str | None = None,
+    on: str | None = None,
 ) -> RankedRuns:
-    """By cost if there is one, unless `better` says which rate is better.
-
-    `usual` says the same where there is no cost.
-    """
-    on, better = _direction(runs[0], better, usual)
-    rated, sign = len(runs[0].analyses) == 1, -1 if better == "higher" else 1
+    """The options are those of `deciding`."""
+    on, better = deciding(runs, on, better, usual)
+    if on is None:
+        raise InputError("Several questions are ranked only by their summed cost. Give --question.")
+    if better is None:
+        raise InputError(
+            "say which rate or mean is better, with `better` (--better): lower or higher. "
+            "In a study, a question's `failing` answers say it too."
+        )
+    sign = -1 if better == "higher" else 1
     # With limits, half of the error is for their bounds and half for the differences.
     count = sum(len(run.limits) for run in runs)
     error = (1 - LEVEL) / (2 if count else 1)
-    sides = [own_figures(run.alone, rated, False) for run in runs]
+    sides = [own_figures(run.alone) for run in runs]
     if count:
         own = (_limits(run, error / count) for run in runs)
         sides = [replace(side, limits=limits) for side, limits in zip(sides, own, strict=True)]
@@ -122,7 +125,10 @@ def rank_runs(
     runs, sides = [runs[i] for i in order], [sides[i] for i in order]
 
     contrasts = {(a, b): Contrast(runs[b], runs[a]) for a, b in combinations(range(len(runs)), 2)}
-    ends = {pair: [end * sign for end in _ends(each, on)] for pair, each in contrasts.items()}
+    ends = {
+        pair: [each.draws(target) * sign for target in each.targets(on)]
+        for pair, each in contrasts.items()
+    }
     found = iter(settled_together([end for own in ends.values() for end in own], error).tolist())
     signs = {pair: set(islice(found, len(own))) for pair, own in ends.items()}
     ahead = np.zeros((len(runs),) * 2, bool)
@@ -144,34 +150,19 @@ def rank_runs(
 
     lows, highs = (1 + ahead.sum(axis=0)).tolist(), (len(runs) - ahead.sum(axis=1)).tolist()
     return RankedRuns(
-        on=on,
+        on=public(on),
         better=better,
-        positive=runs[0].analyses[0].answers.positives if rated and on != "mean" else (),
+        positive=runs[0].positive,
         unit=runs[0].unit,
-        contested=on == "cost" and bool(runs[0].contested),
+        contested=on == COST and bool(runs[0].contested),
         ranks=tuple(
             _rank(side, on, place, low, high)
             for place, (side, low, high) in enumerate(zip(sides, lows, highs, strict=True), 1)
         ),
         pairs=tuple(_pair(each, verdict(*pair), on) for pair, each in contrasts.items()),
         notes=tuple(_notes(runs[0], on)),
-        scale=runs[0].analyses[0].answers.scale if on == "mean" else None,
+        scale=None if on == COST else runs[0].described(on).scale,
     )
-
-
-def _direction(run: ComparedRun, better: str | None, usual: str | None) -> tuple[On, str]:
-    if better not in (None, "lower", "higher"):
-        raise InputError(f"better is {better!r}. {suggest(str(better), ('lower', 'higher'))}")
-    if run.unit is not None and not better:
-        return "cost", "lower"
-    if len(run.analyses) > 1:
-        raise InputError("Several questions are ranked only by their summed cost. Give --question.")
-    if not (better := better or usual):
-        raise InputError(
-            "say which rate or mean is better, with `better` (--better): lower or higher. "
-            "In a study, a question's `failing` answers say it too."
-        )
-    return ("mean" if run.analyses[0].answers.scale else "rate"), better
 
 
 def _limits(run: ComparedRun, tail: float) -> tuple[Limit, ...]:
@@ -182,37 +173,26 @@ def _has(side: Side, *statuses: str) -> bool:
     return any(limit.status in statuses for limit in side.limits)
 
 
-def _value(side: Side, on: On) -> float:
+def _value(side: Side, on: str) -> float:
     """What the table is sorted by. Under a price range, the middle decides only the order shown."""
-    if on != "cost":
-        return float(getattr(side, on).value)
+    if on != COST:
+        return (side.estimate(on) or ABSENT).value
     return sum(end.value for end in side.cost_per_1000_ends or ())
 
 
-def _ends(contrast: Contrast, on: On) -> list[Draws]:
-    """The difference, or that at the best and the worst prices. A verdict must hold at both."""
-    if on != "cost":
-        return [contrast.rate()]
-    return [contrast.cost(corner) for corner in dict.fromkeys(contrast.corners())]
-
-
-def _rank(side: Side, on: On, place: int, low: int, high: int) -> Rank:
+def _rank(side: Side, on: str, place: int, low: int, high: int) -> Rank:
     likely = nan if isnan(_value(side, on)) else min(max(place, low), high)
     return Rank(**vars(side), low=low, high=high, place=Estimate(likely, low, high))
 
 
-def _pair(contrast: Contrast, verdict: str, on: On) -> Pair:
-    pair = Pair(contrast.other.name, contrast.baseline.name, verdict)
-    gap = contrast.costs().span() if on == "cost" else contrast.rate().estimate()
-    if contrast.guessed(contrast.corners()[1] if on == "cost" else None):
-        gap = replace(gap, value=nan)
-    if on == "cost":
-        return replace(pair, cost_per_1000=gap)
-    return replace(pair, mean=gap) if on == "mean" else replace(pair, rate=gap)
+def _pair(contrast: Contrast, verdict: str, on: str) -> Pair:
+    other, gap = contrast.other, contrast.estimate(on)
+    found = {COST: gap} if on == COST else Pair.filled({other.figures[on]: gap}, other.analyses[0])
+    return Pair(other.name, contrast.baseline.name, verdict, **found)
 
 
-def _notes(run: ComparedRun, on: On) -> Iterator[str]:
-    if on == "cost" and len(run.analyses) > 1:
+def _notes(run: ComparedRun, on: str) -> Iterator[str]:
+    if on == COST and len(run.analyses) > 1:
         yield "The sum assumes that the questions' costs add."
         if len(run.priced) < len(run.analyses):
             yield "Questions without a price are not in the sum."

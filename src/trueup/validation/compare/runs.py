@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import nan
 from typing import Literal
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import Estimate, Rendered
 from trueup.core.scales import Scale
 from trueup.validation.compare.break_even import BreakEven, break_evens
-from trueup.validation.compare.paired import ComparedRun, Contrast, Corner
+from trueup.validation.compare.fields import Corrected, Measured
+from trueup.validation.compare.paired import COST, ComparedRun, Contrast
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import TAIL, side_of
 from trueup.validation.engine.limits import Limit
+from trueup.validation.validate import all_any
 from trueup.validation.validate.notes import carried_labels
 
 OPEN, DEPENDS, SAME, NEITHER = "not yet known", "depends on the cost", "same", "neither"
@@ -22,21 +23,17 @@ Needed = dict[str, int] | None
 
 
 @dataclass(frozen=True)
-class Side:
-    """One run or decision column. `raw_rate`, `tpr` and `tnr` are the judge's, on a run.
+class Side(Measured):
+    """One run or decision column. A decision column has no figures of the judge.
 
     Attributes:
         unresolved: skips and ties.
         sampling: how the labels were chosen.
-        rate: a run's positives, or a decision column's mistakes.
-        cost_per_1000: under a range it has no value, and spans both ends.
         cost_per_1000_ends: at the low and at the high prices.
         limits: each limit's rate and status.
         carried: of `labels`: drawn on another run, for an item that is unchanged.
         worn_out: of those: too many versions were judged on them.
         not_sampled: items that no sample covers, such as a pool's run that has no labels.
-        raw_mean, mean: the judge's own and the corrected, for a score or answers that are numbers.
-        bias, mean_error, correlation: the judge's, for a score.
     """
 
     name: str
@@ -44,25 +41,15 @@ class Side:
     labels: int
     unresolved: int
     sampling: str
-    raw_rate: Estimate | None = None
-    tpr: Estimate | None = None
-    tnr: Estimate | None = None
-    rate: Estimate | None = None
-    cost_per_1000: Estimate | None = None
     cost_per_1000_ends: tuple[Estimate, Estimate] | None = None
     limits: tuple[Limit, ...] = ()
     carried: int = 0
     worn_out: int = 0
     not_sampled: int = 0
-    raw_mean: Estimate | None = None
-    mean: Estimate | None = None
-    bias: Estimate | None = None
-    mean_error: Estimate | None = None
-    correlation: Estimate | None = None
 
 
 @dataclass(frozen=True)
-class Difference:
+class Difference(Corrected):
     """`name` minus `baseline`. The verdict is on `name`.
 
     Attributes:
@@ -73,7 +60,6 @@ class Difference:
         labels_needed: further ones, by run; for decision columns, under the baseline's name. None
             if settled, or if no number would do.
         paired: items of `name` that share an input or a cluster with the baseline.
-        cost_per_1000: under a range it has no value, and spans both ends.
         cost_per_1000_ends: at best and at worst for `name`.
         break_even: for a cell with a range, the price at which the winner changes.
         unchanged: items with the same id and shown content in both, which cancel.
@@ -85,13 +71,10 @@ class Difference:
     verdict: str
     labels_needed: Needed
     paired: int
-    rate: Estimate | None = None
-    cost_per_1000: Estimate | None = None
     cost_per_1000_ends: tuple[Estimate, Estimate] | None = None
     break_even: tuple[BreakEven, ...] = ()
     unchanged: int = 0
     uncovered: int = 0
-    mean: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -99,18 +82,19 @@ class Comparison(Rendered):
     """The first side is the baseline. With several `questions`, the rest is about their sum.
 
     Attributes:
-        on: the figure that the verdicts rest on.
+        on: the figure that the verdicts rest on: "cost", "rate", "mean" or one of `figures`.
         positive: the answers that count toward the rate.
         unit: of the costs.
         contested: a price is a range.
         sides: a `Side` for each run or decision column, with its own figures.
-        differences: a `Difference` for each side after the first.
+        differences: a `Difference` for each side after the first, if there is a verdict.
         questions: with several questions, a `Comparison` for each.
         scale: of the means, if there are any.
+        together: for several questions with no summed cost, the differences in `figures`.
     """
 
     of: Literal["runs", "decisions"]
-    on: Literal["cost", "rate", "mean"] | None
+    on: str | None
     positive: tuple[str, ...]
     unit: str | None
     contested: bool
@@ -119,6 +103,7 @@ class Comparison(Rendered):
     questions: dict[str, "Comparison"] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     scale: Scale | None = None
+    together: tuple[Difference, ...] = ()
 
     @property
     def difference(self) -> Difference:
@@ -144,44 +129,70 @@ class Comparison(Rendered):
         return self.difference.cost_per_1000
 
 
-def weigh(
-    runs: Sequence[ComparedRun], better: str | None = None, usual: str | None = None
-) -> Comparison:
-    """The verdict is on the cost if there is one, unless `better` says which rate is better.
-
-    `usual` says the same where there is no cost.
-    """
+def check_better(better: str | None) -> None:
     if better not in DIRECTIONS:
         raise InputError(f"better is {better!r}. {suggest(str(better), ('lower', 'higher'))}")
+
+
+def deciding(
+    runs: Sequence[ComparedRun], on: str | None, better: str | None, usual: str | None
+) -> tuple[str | None, str | None]:
+    """The figure that verdicts rest on, and which way is better, where those are known.
+
+    It is `on`, or else the cost, unless there is none or `better` is given. `usual` is the better
+    way of the rate or mean.
+    """
+    check_better(better)
+    first = runs[0]
+    if on is None:
+        on = COST if first.unit is not None and not better else first.main
+    else:
+        on = _checked(runs, COST if on == "cost" else on)
+    if on == COST or first.decides:
+        return on, "lower"
+    return on, better or (usual if on == first.main else None)
+
+
+def _checked(runs: Sequence[ComparedRun], on: str) -> str:
+    for run in runs:
+        names = [name for name, figure in run.figures.items() if figure.of != "judge"]
+        if on not in names and (on != COST or run.unit is None):
+            fix = all_any.NEEDS.get(on) or suggest(on, names)
+            raise InputError(f"{run.name!r} has no figure {public(on)!r} to compare on. {fix}")
+    return on
+
+
+def public(name: str) -> str:
+    """A figure as a result's `on` names it."""
+    return "cost" if name == COST else name
+
+
+def weigh(
+    runs: Sequence[ComparedRun],
+    better: str | None = None,
+    usual: str | None = None,
+    on: str | None = None,
+) -> Comparison:
+    """Each later run minus the first. The options are those of `deciding`."""
     baseline, *others = runs
-    names = [each.name for each in runs]
-    if len(set(names)) < max(len(names), 2):
+    if len({each.name for each in runs}) < max(len(runs), 2):
         raise InputError("a comparison needs two or more runs or columns, each named once.")
-    decisions = baseline.analyses[0] is others[0].analyses[0]
-    if decisions and better:
+    if baseline.decides and better in ("lower", "higher"):
         raise InputError("`better` is for runs: of two decision columns, fewer mistakes is better.")
-    rated = len(baseline.analyses) == 1 and (
-        not decisions or all(each.wrong is not None for each in runs)
-    )
-    on: Literal["cost", "rate", "mean"] | None = "rate" if rated else None
-    if rated and baseline.analyses[0].answers.scale:
-        on = "mean"
-    means = baseline.as_score if rated and all(each.as_score for each in runs) else None
-    if baseline.unit is not None and not better:
-        on = "cost"
-    words = DIRECTIONS["lower" if decisions or on == "cost" else better or usual]
+    on, better = deciding(runs, on, better, usual)
+    found = tuple(_difference(Contrast(baseline, each), on, DIRECTIONS[better]) for each in others)
+    means = all("mean" in each.figures for each in runs)
     return Comparison(
-        of="decisions" if decisions else "runs",
-        on=on,
-        positive=baseline.analyses[0].answers.positives if rated and on != "mean" else (),
+        of="decisions" if baseline.decides else "runs",
+        on=on and public(on),
+        positive=baseline.positive,
         unit=baseline.unit,
         contested=baseline.unit is not None and bool(baseline.contested),
-        sides=tuple(own_figures(each.alone, rated, decisions) for each in runs),
-        differences=tuple(
-            _difference(Contrast(baseline, each), on, rated, words) for each in others if on
-        ),
-        notes=tuple(_notes(runs, decisions)),
-        scale=means.analyses[0].answers.scale if means else None,
+        sides=tuple(own_figures(each.alone) for each in runs),
+        differences=found if on else (),
+        notes=tuple(_notes(runs)),
+        scale=baseline.described("mean").scale if means else None,
+        together=() if on else tuple(each for each in found if each.figures),
     )
 
 
@@ -189,22 +200,24 @@ def weigh_questions(
     runs: Sequence[ComparedRun],
     questions: Mapping[str, str | None],
     better: str | None = None,
+    on: str | None = None,
 ) -> Comparison:
     """Runs that were analysed on each of `questions`: its name, and which rate is better."""
     if len(questions) == 1:
-        return weigh(runs, better, *questions.values())
-    if better:
+        return weigh(runs, better, next(iter(questions.values())), on)
+    if better and not on:
         raise InputError("--better is about one question's rate: give --question too.")
     each = {
         name: weigh([c.question(i) for c in runs], None, usual)
         for i, (name, usual) in enumerate(questions.items())
     }
-    whole = weigh(runs)
+    whole = weigh(runs, better, None, on)
     free = [name for name, part in each.items() if part.unit is None]
     notes = []
     if whole.unit is not None:
         notes.append("The sum assumes that the questions' costs add.")
-        notes += [f"Without a price, and so not in the sum: {', '.join(free)}."] * bool(free)
+        if free:
+            notes.append(f"Without a price, and so not in the sum: {', '.join(free)}.")
     elif len(free) < len(each):
         notes.append("The costs are in different units, so they have no sum.")
     return replace(whole, questions=each, notes=(*whole.notes, *notes))
@@ -219,66 +232,56 @@ def verdict(ends: Iterable[Draws], words: tuple[str, str]) -> str:
     return OPEN if 0 in sides else DEPENDS if len(sides) > 1 else words[1 in sides]
 
 
-def own_figures(run: ComparedRun, rated: bool, decisions: bool) -> Side:
+def own_figures(run: ComparedRun) -> Side:
     least = min(run.analyses, key=lambda analysis: analysis.labels)
-    scored = least.answers.scale is not None
+    found = {f: run.draws(name).estimate() for name, f in run.figures.items() if Side.holds(f)}
+    carried, _, worn_out = carried_labels(least)
     side = Side(
         name=run.name,
         items=run.items,
         labels=least.labels,
         unresolved=max(len(each.design.rows) - each.labels for each in run.analyses),
         sampling=least.scheme,
-        rate=run.rate().estimate() if rated and not scored else None,
         limits=run.limits,
-        carried=carried_labels(least)[0],
-        worn_out=carried_labels(least)[2],
+        carried=carried,
+        worn_out=worn_out,
         not_sampled=int((least.design.typical == 0).sum()),
+        **Side.filled(found, least),
     )
-    if rated and run.as_score:
-        side = replace(
-            side, **least.estimates(("raw_mean", "mean", "bias", "mean_error", "correlation"))
-        )
-    if rated and not (decisions or scored):
-        raw, tpr, tnr = (
-            d.estimate() for d in (least.draws("raw_rate"), least.draws("tpr"), least.draws("tnr"))
-        )
-        side = replace(side, raw_rate=raw, tpr=tpr, tnr=tnr)
     if run.unit is None:
         return side
     cost = run.costs()
     return replace(side, cost_per_1000=cost.span(), cost_per_1000_ends=cost.ends())
 
 
-def _difference(contrast: Contrast, on: str, rated: bool, words: tuple[str, str]) -> Difference:
+def _difference(contrast: Contrast, on: str | None, words: tuple[str, str]) -> Difference:
     baseline, other = contrast.baseline, contrast.other
-    rate = contrast.rate() if rated else None
-    cost = contrast.costs() if baseline.unit is not None else None
-    found = verdict([rate] if rate and on != "cost" else cost.widest if cost else (), words)
-    needed = None
+    targets = contrast.targets(on) if on else []
+    found, needed = verdict(map(contrast.draws, targets), words) if on else "", None
     if found == OPEN:
-        corners = dict.fromkeys(contrast.corners() if on == "cost" else [None])
-        needed = _most([contrast.labels_needed(corner, or_all=True) for corner in corners])
+        needed = _most([contrast.labels_needed(target, or_all=True) for target in targets])
     if baseline.limits and BETTER in words:
         found, needed = _within_limits(contrast, found, needed)
-    corner = contrast.corners()[1] if cost else None
-
-    def shown(estimate: Estimate, at: Corner | None) -> Estimate:
-        return Estimate(nan, estimate.low, estimate.high) if contrast.guessed(at) else estimate
-
-    ends, means = cost and cost.ends(), contrast.as_score if rated else None
-    return Difference(
+    estimates = {figure: contrast.estimate(figure.name) for figure in contrast.figures}
+    difference = Difference(
         name=other.name,
         baseline=baseline.name,
         verdict=found,
         labels_needed=needed,
         paired=contrast.paired,
-        rate=shown(rate.estimate(), None) if rate and on != "mean" else None,
-        mean=shown(means.rate().estimate(), None) if means else None,
-        cost_per_1000=shown(cost.span(), corner) if cost else None,
-        cost_per_1000_ends=(shown(ends[0], corner), shown(ends[1], corner)) if ends else None,
-        break_even=tuple(break_evens(contrast)) if cost and not contrast.guessed(corner) else (),
         unchanged=contrast.unchanged,
-        uncovered=contrast.uncovered(corner if on == "cost" else None),
+        uncovered=contrast.uncovered(targets[-1]) if on else 0,
+        **Difference.filled(estimates, other.analyses[0]),
+    )
+    if baseline.unit is None:
+        return difference
+    corner = contrast.corners()[1]
+    best, worst = (contrast.shown(end, corner) for end in contrast.costs().ends())
+    return replace(
+        difference,
+        cost_per_1000=contrast.estimate(COST),
+        cost_per_1000_ends=(best, worst),
+        break_even=() if contrast.guessed(corner) else tuple(break_evens(contrast)),
     )
 
 
@@ -292,7 +295,7 @@ def _within_limits(contrast: Contrast, found: str, needed: Needed) -> tuple[str,
         found, needed = fit[0], None
     wanted: list[Needed] = [needed] if found == OPEN else []
     for side in [sides[found]] if found in sides else sides.values():
-        name = contrast.baseline.name if contrast.same_items else side.name
+        name = contrast.baseline.name if side.decides else side.name
         counts = [limit.labels_needed for limit in side.limits if limit.status != "met"]
         wanted += [{name: count} if count else None for count in counts]
     return (OPEN, _most(wanted)) if wanted and found != SAME else (found, None)
@@ -308,13 +311,13 @@ def _most(needs: Sequence[Needed]) -> Needed:
     return most
 
 
-def _notes(runs: Sequence[ComparedRun], decisions: bool) -> Iterator[str]:
+def _notes(runs: Sequence[ComparedRun]) -> Iterator[str]:
     if len(runs) > 2:
         yield (
             "Each interval holds 95% of the time on its own. When you compare many, one may look "
             "better by chance. Confirm your choice on new labels."
         )
-    if decisions and runs[0].unit is not None and runs[0].analyses[0].scheme != "all":
+    if runs[0].decides and runs[0].unit is not None and runs[0].analyses[0].scheme != "all":
         yield (
             "All the compared columns help to predict the truth here, so a column's cost can "
             "differ a little from the one in its own report."

@@ -12,6 +12,7 @@ import numpy as np
 
 from trueup.validation.engine.analysis import Analysis, analyse
 from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.figures import Figure
 from trueup.validation.table.carried import twins
 from trueup.validation.table.columns import Floats, Ints
 
@@ -78,12 +79,12 @@ class Versions:
         kept = np.isin(np.arange(self.old.items), self.twin, kind="table")
         return np.flatnonzero(~kept), np.flatnonzero(self.twin < 0)
 
-    def rate(self) -> list[Part]:
-        old, new = self.old, self.new
-        table = new.figures[new.outcome.main].table
+    def parts(self, figure: Figure) -> list[Part]:
+        """Of a figure that has a `table`."""
+        table, old, new = figure.table, figure.basis(self.old), figure.basis(self.new)
         assert table
-        before, after = table(old, old.answers), table(new, new.answers)
-        return self._parts(before, table(old, new.answers), after)
+        own = self if new is self.new else replace(self, old=old, new=new)
+        return own._parts(table(old, old.answers), table(old, new.answers), table(new, new.answers))
 
     def mean(self, before: Floats, after: Floats) -> list[Part]:
         """Of costs: answers x items, for the old run and the new."""

@@ -30,6 +30,8 @@ class Figure:
     # The analysis that `table` takes. Answers that are numbers are read again, as a score.
     basis: Callable[[Analysis], Analysis] = lambda analysis: analysis
     at_high_prices: Figure | None = None  # where a price is a range; `draws` is at the low prices
+    # History raises alarms on these and on the main figure. They share one chance of a false alarm.
+    alarms: bool = False
 
     def estimate(self, analysis: Analysis, rows: Ints | None = None) -> Estimate:
         found = analysis.draws(self.name, rows)
@@ -114,7 +116,7 @@ def cost_per_1000(ranged: bool, end: int = 0) -> Figure:
 
     high = cost_per_1000(False, 1) if ranged else None
     label = "cost per 1,000 items"
-    return Figure("cost_per_1000", "agent", "money", draws, label, at_high_prices=high)
+    return Figure("cost_per_1000", "agent", "money", draws, label, at_high_prices=high, alarms=True)
 
 
 _JUDGE_LABELS = {"tpr": "TPR", "tnr": "TNR", "f1": "F1"}

@@ -7,13 +7,16 @@ from typing import Literal
 
 import numpy as np
 
-from trueup.core.results import Estimate
+from trueup.core.errors import InputError, suggest
+from trueup.core.results import Estimate, FigureEstimate
 from trueup.core.scales import Scale
-from trueup.validation.compare.paired import FIRST_LABELS, ComparedRun, Contrast
+from trueup.validation.compare.fields import Corrected
+from trueup.validation.compare.paired import COST, FIRST_LABELS, ComparedRun, Contrast
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws, combine, share
 from trueup.validation.engine.labels_needed import TAIL, labels_to_settle, side_of, skip_room
 from trueup.validation.gates.repeated_checks import Looks
+from trueup.validation.validate import all_any
 
 Status = Literal["pass", "fail", "inconclusive"]
 Needed = dict[str, int] | None  # further labels, by run
@@ -22,7 +25,6 @@ DRAWS = 10_000  # enough to reach the smallest tail
 # Each batch spends some of the risk, so one that falls just short is costly. A top-up is at least
 # this part of the labels, and a limit's count, which is the bare minimum, gets this part more.
 _SPARE = 0.15
-_NO_MEAN = "TPR and TNR do not give a mean. Label a sample of the run."
 _UNCOVERED = "No label covers some of the items that differ, and they could tip it."
 
 
@@ -33,13 +35,14 @@ class Gate:
     Attributes:
         question: None for a cost summed over the questions.
         key: as in trueup.toml, or "limit".
-        name: of a limit's cell.
+        name: of a limit's cell, or of a figure under `figures`.
         baseline, unit: the run compared with, and a cost's unit.
         estimate: each end is a one-sided bound, wrong with chance `tail`; None if not measured. For
             `max_broken`, the cases known to be broken and those that might be.
         labels_needed: the further labels that an inconclusive gate needs, by run.
         reason: why it is inconclusive, where labels alone are not the answer.
         scale: of a gate on a mean.
+        described: the label, unit and scale of a figure under `figures`.
     """
 
     question: str | None
@@ -54,28 +57,53 @@ class Gate:
     labels_needed: dict[str, int] = field(default_factory=dict)
     reason: str = ""
     scale: Scale | None = None
+    described: FigureEstimate | None = field(default=None, repr=False)
 
     @property
     def at_most(self) -> bool:
-        return not self.key.startswith("min_")
+        return not self.key.startswith("min")
+
+    @property
+    def on(self) -> str:
+        """The figure's name."""
+        name = self.name or self.key.partition("_")[2].partition("_")[0]
+        return COST if name == "cost" else name
+
+
+def described(gate: Gate, run: ComparedRun) -> Gate:
+    """A gate under `figures`, checked against the run's own."""
+    names = [name for name, f in run.figures.items() if Corrected.is_further(f)]
+    if gate.name in names:
+        found = run.described(gate.name)
+    elif gate.name in all_any.NEEDS or run.analyses[0].known_accuracy:  # other labels may give it
+        found = FigureEstimate(nan, nan, nan, gate.name, "share")
+    else:
+        raise InputError(
+            f"`figures` under [check] names {gate.name!r}, which is not among the further figures "
+            f"of {gate.question or 'the questions together'}. "
+            + suggest(gate.name, dict.fromkeys([*names, *all_any.NEEDS]))
+        )
+    if found.unit == "share" and not 0 <= gate.threshold <= 1:
+        raise InputError(
+            f"`{gate.key}` of {gate.name!r} is {gate.threshold:g}, but it is a share. "
+            "Write 5% as 0.05."
+        )
+    return replace(gate, described=found, unit=run.unit if found.unit == "money" else None)
 
 
 def on_run(gate: Gate, run: ComparedRun, looks: Looks) -> Gate:
-    """A gate on one run's TPR, TNR, rate, mean or cost per 1,000 items."""
-    figure = gate.key.partition("_")[2]
+    """A gate on one of a run's figures."""
     if looks.tail >= TAIL - 1e-9:  # the report's own interval; a smaller tail needs more draws
         run = run.alone
-    if figure == "mean":
-        if run.as_score is None:
-            return replace(gate, reason=_NO_MEAN)
-        ends = [run.as_score.rate()]
-    elif figure == "cost":
+    if reason := _lacking(gate.on, [run]):
+        return replace(gate, reason=reason)
+    if gate.on == COST:
         cost = run.costs()
         ends = [cost.low, cost.high]
-    elif figure == "rate":
-        ends = [run.analyses[0].rate()]
+    elif gate.on in ("tpr", "tnr"):
+        ends = [_accuracy(run.analyses[0], gate.on)]
     else:
-        ends = [_accuracy(run.analyses[0], figure)]
+        ends = [run.draws(gate.on)]
 
     def needed(tail: float) -> Needed:
         end = _deciding(gate, ends[0], ends[-1])
@@ -86,32 +114,25 @@ def on_run(gate: Gate, run: ComparedRun, looks: Looks) -> Gate:
 
 
 def on_change(gate: Gate, contrast: Contrast, looks: Looks) -> Gate:
-    """A gate on how far the rate, mean or cost has risen or fallen since the baseline."""
-    if gate.scale:
-        if contrast.as_score is None:
-            return replace(gate, reason=_NO_MEAN)
-        contrast = contrast.as_score
+    """A gate on how far a figure has risen or fallen since the baseline."""
     runs = [contrast.baseline, contrast.other]
-    if gate.key == "max_cost_rise":
-        corners = contrast.corners(looks.tail)
-        best, worst = map(contrast.cost, corners)
-        corner, sign = corners[_deciding(gate, best, worst)], 1
-    else:
-        corner, sign = None, 1 if gate.key.endswith("rise") else -1
-        best = worst = contrast.rate() * sign
+    if reason := _lacking(gate.on, runs):
+        return replace(gate, reason=reason)
+    targets, sign = contrast.targets(gate.on, looks.tail), 1 if gate.key.endswith("rise") else -1
+    best, worst = (contrast.draws(targets[end]) * sign for end in (0, -1))
+    target = targets[_deciding(gate, best, worst)]
 
     def needed(tail: float) -> Needed:
-        return contrast.labels_needed(corner, sign * gate.threshold, tail)
+        return contrast.labels_needed(target, sign * gate.threshold, tail)
 
     gate = _measured(gate, best, worst, looks, runs, needed)
-    if not contrast.versions or gate.estimate is None:
+    if not contrast.cancels(target) or gate.estimate is None:
         return gate
-    if contrast.guessed(corner):
-        gate = replace(gate, estimate=Estimate(nan, gate.estimate.low, gate.estimate.high))
+    gate = replace(gate, estimate=contrast.shown(gate.estimate, target))
     if gate.status != "inconclusive":
         return gate
-    left = contrast.left(corner)
-    if contrast.uncovered(corner) and (first := needed(looks.tail)):
+    left = contrast.left(target)
+    if contrast.uncovered(target) and (first := needed(looks.tail)):
         gate = replace(gate, labels_needed=first, reason=_UNCOVERED)
     elif not any(left.values()) and not skip_room(worst):
         reason = "Every item that differs has a label, so only more items can settle it."
@@ -136,6 +157,14 @@ def on_limits(question: str, run: ComparedRun, looks: Looks) -> Iterator[Gate]:
         gate = Gate(question, "limit", limit.limit, limit.name, estimate=limit.rate)
         gate = replace(gate, status=statuses.get(limit.status, "inconclusive"), tail=looks.tail)
         yield gate if limit.status in statuses else _planned(gate, looks, [run], needed)
+
+
+def _lacking(name: str, runs: list[ComparedRun]) -> str:
+    """Why some run's labels cannot give the figure, if so."""
+    if name == COST or all(name in run.figures for run in runs):
+        return ""
+    what = "a mean" if name == "mean" else "this figure"
+    return all_any.NEEDS.get(name, f"TPR and TNR do not give {what}. Label a sample of the run.")
 
 
 def _accuracy(analysis: Analysis, figure: str) -> Draws:
@@ -176,7 +205,7 @@ def _measured(
         scarce = [run for run in runs if not run.labels] or runs
         return replace(gate, labels_needed=_doubled(scarce), reason="No label supports it yet.")
     bottom, top = low.bounds(tail)[0], high.bounds(tail)[1]
-    value = nan if "cost" in gate.key and runs[-1].contested else low.value
+    value = nan if gate.on == COST and runs[-1].contested else low.value
     gate = replace(gate, estimate=Estimate(value, bottom, top), tail=tail)
     if top <= threshold if gate.at_most else bottom >= threshold:
         return replace(gate, status="pass")

@@ -2,20 +2,18 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 from trueup.core.run_names import range_name
-from trueup.core.scales import Scale
 from trueup.validation.compare.drift import smallest_shift
 from trueup.validation.compare.runs import DIRECTIONS
 from trueup.validation.engine.analysis import Analysis
-from trueup.validation.engine.draws import CostDraws
 from trueup.validation.engine.labels_needed import POWER, roughly
 from trueup.validation.history.changes import ChangePoint, Level, Series, log_bayes_factor
 from trueup.validation.history.results import Alarm, Entry
@@ -25,8 +23,33 @@ LABELS_ALARM = 0.05  # the chance of ever a false alarm, over a question's rate 
 JUDGE_ALARM = 0.001  # the chance of a false alarm on a run: about 5% in a year of weeks
 CONFIRMED = 0.05  # the chance that labels ever confirm a judge's alarm when the truth is steady
 RULED_OUT = 0.005  # the tail at which labels contradict the change that the judge suggests
-RATE, COST = "rate", "cost_per_1000"
 _z = NormalDist().inv_cdf
+
+
+class _Main(NamedTuple):
+    """A question's main figure: its name, that of the judge's own, and its possible values."""
+
+    name: str
+    raw: str
+    least: float
+    span: float
+    spread: float  # one label's variance, over that of a yes or no with the same mean
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> "_Main":
+        outcome = analysis.outcome
+        share = analysis.figures[outcome.main].unit == "share"
+        spread = 1 if share else outcome.span**2 / 4
+        return cls(outcome.main, outcome.raw, analysis.rate().least, outcome.span, spread)
+
+    def fraction(self, value: float) -> float:
+        return (value - self.least) / self.span
+
+
+class _Key(NamedTuple):
+    figure: str
+    end: int = 0  # of its price range
+    mistakes: bool = False  # it counts the agent's, so lower is better
 
 
 @dataclass(frozen=True)
@@ -34,73 +57,68 @@ class Observed:
     """What the alarms keep of one run."""
 
     entry: Entry
-    raw: Level | None  # None unless the judge graded the whole run
-    levels: dict[tuple[str, int], Level]  # by figure, and by end of its price range
     ids: pd.Index  # of its labelled items; empty where ids mean nothing in other runs
+    main: _Main | None = None  # None if the run could not be read
+    raw: Level | None = None  # None unless the judge graded the whole run
+    levels: dict[_Key, Level] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, entry: Entry, analysis: Analysis, cost: CostDraws | None, whole: bool, ids: pd.Index
-    ) -> "Observed":
-        raw, figures = analysis.draws(analysis.outcome.raw), {(RATE, 0): analysis.rate()}
-        if cost and analysis.prices:
-            figures |= {(COST, end): (cost.low, cost.high)[end] for end in analysis.prices.ends}
-        labels = analysis.labels
+    def of(cls, entry: Entry, analysis: Analysis, whole: bool, ids: pd.Index) -> "Observed":
+        main, labels = _Main.of(analysis), analysis.labels
+        raw, found = analysis.draws(main.raw), {_Key(main.name): analysis.rate()}
+        for name, figure in analysis.figures.items():
+            if figure.alarms and entry.estimate(name):
+                key = _Key(name, 0, figure.of == "agent")
+                found[key] = analysis.draws(name)
+                if figure.at_high_prices:
+                    found[key._replace(end=1)] = figure.at_high_prices.draws(analysis, None)
         return cls(
             entry,
-            Level.of(raw, entry.judged) if whole and raw.supported and entry.judged else None,
-            {
-                key: Level.of(each, labels)
-                for key, each in figures.items()
-                if each.supported and labels
-            },
             ids[analysis.design.rows] if len(ids) else ids,
+            main,
+            Level.of(raw, entry.judged) if whole and raw.supported and entry.judged else None,
+            {key: Level.of(own, labels) for key, own in found.items() if own.supported and labels},
         )
 
 
-def alarms(
-    runs: Sequence[Observed], better: str | None, scale: Scale | None = None
-) -> tuple[Alarm, ...]:
-    """`runs` are oldest first. `better` says which rate is better, if that is known.
-
-    With a `scale`, the mean score takes the rate's place.
-    """
-    moves = list(_judge_moves(runs, scale))
-    figures = dict.fromkeys(key for run in runs for key in run.levels)
-    risk, shared = LABELS_ALARM / max(len(figures), 1), _shared(runs)
-    series = {key: _Labelled(runs, key, shared) for key in {(RATE, 0): None, **figures}}
+def alarms(runs: Sequence[Observed], better: str | None) -> tuple[Alarm, ...]:
+    """`runs` are oldest first. `better` says which rate or mean is better, if that is known."""
+    if (main := next((run.main for run in runs if run.main), None)) is None:
+        return ()
+    moves, first = list(_judge_moves(runs, main)), _Key(main.name)
+    keys = dict.fromkeys(key for run in runs for key in run.levels)
+    risk, shared = LABELS_ALARM / max(len(keys), 1), _shared(runs)
+    series = {key: _Labelled(runs, key, shared) for key in {first: None, **keys}}
     found: dict[tuple[int, str], Alarm] = {}
-    rate_changes = []
-    for (figure, _), own in series.items():
+    main_changes = []
+    for key, own in series.items():
         # A higher rate may mean a higher cost or a lower one.
-        hints = {own.place(move.since): move.sign * (figure == RATE) for move, _, _ in moves}
+        hints = {own.place(move.since): move.sign * (key == first) for move, _, _ in moves}
+        words = DIRECTIONS[better if key == first else "lower" if key.mistakes else None]
         for change in own.changes(risk, hints):
-            before, now = (
-                own.mean(change.start, change.since),
-                own.mean(change.since, change.shown + 1),
-            )
+            before = own.mean(change.start, change.since)
+            now = own.mean(change.since, change.shown + 1)
             change = own.in_all_runs(change)
-            words = DIRECTIONS[better if figure == RATE else "lower"]
-            alarm = _alarm(runs, change, "labels", figure, before, now, words)
-            found.setdefault((change.shown, figure), alarm)
-            rate_changes += [change] * (figure == RATE)
+            alarm = _alarm(runs, change, "labels", key.figure, before, now, words)
+            found.setdefault((change.shown, key.figure), alarm)
+            if key == first:
+                main_changes.append(change)
     stops = [move.since for move, _, _ in moves[1:]] + [len(runs)]
     for (move, before, now), stop in zip(moves, stops, strict=False):
-        alarm = _alarm(runs, move, "judge", "raw_rate", before, now, DIRECTIONS[better])
+        alarm = _alarm(runs, move, "judge", main.raw, before, now, DIRECTIONS[better])
         if not any(
             c.sign == move.sign and c.shown >= move.since and move.start < c.since < stop
-            for c in rate_changes
+            for c in main_changes
         ):
-            alarm = _tested(alarm, runs, series[RATE, 0], move, stop, scale)
+            alarm = _tested(alarm, runs, series[first], move, stop, main)
         found[move.shown, ""] = alarm
-    ordered = (found[key] for key in sorted(found))
-    return tuple(replace(a, figure=a.figure.replace(RATE, "mean")) if scale else a for a in ordered)
+    return tuple(found[key] for key in sorted(found))
 
 
 class _Labelled(Series):
     """One figure, over the runs whose labels support it."""
 
-    def __init__(self, runs: Sequence[Observed], key: tuple[str, int], shared: Floats) -> None:
+    def __init__(self, runs: Sequence[Observed], key: _Key, shared: Floats) -> None:
         self.runs = [place for place, run in enumerate(runs) if key in run.levels]
         levels = [runs[place].levels[key] for place in self.runs]
         super().__init__(levels, shared[np.ix_(self.runs, self.runs)] if levels else None)
@@ -126,7 +144,7 @@ def _shared(runs: Sequence[Observed]) -> Floats:
 
 
 def _judge_moves(
-    runs: Sequence[Observed], scale: Scale | None
+    runs: Sequence[Observed], main: _Main
 ) -> Iterator[tuple[ChangePoint, float, float]]:
     """Each run against the same judge's runs since its last move, with the two rates."""
     steady: dict[str, list[tuple[int, Level]]] = {}
@@ -139,15 +157,11 @@ def _judge_moves(
             before, now = series.mean(0, count), run.raw.value
             sign = 1 if now > before else -1
             moved, variance = series.gap(0, count, count + 1, sign)
-            least = smallest_shift(_share(before, scale)) * (scale.span if scale else 1)
+            least = smallest_shift(main.fraction(before)) * main.span
             if moved > np.maximum(_z(1 - JUDGE_ALARM / 2) * np.sqrt(variance), least):
                 yield ChangePoint(earlier[0][0], place, place, sign), before, now
                 earlier.clear()
         earlier.append((place, run.raw))
-
-
-def _share(figure: float, scale: Scale | None) -> float:
-    return (figure - scale.low) / scale.span if scale else figure
 
 
 def _alarm(
@@ -171,7 +185,7 @@ def _tested(
     rates: _Labelled,
     move: ChangePoint,
     stop: int,
-    scale: Scale | None,
+    main: _Main,
 ) -> Alarm:
     """A judge's alarm with what the labels say of it, or with the labels that would confirm it."""
     # If the judge is as accurate as before, the truth moved by more than its rate (Rogan-Gladen).
@@ -188,8 +202,8 @@ def _tested(
         against, variance = rates.gap(start, since, end, -move.sign)
         if expected + against > _z(1 - RULED_OUT) * np.sqrt(variance) and -against < expected / 2:
             return replace(alarm, status="not confirmed")
-    middle = _share((alarm.before + alarm.now) / 2, scale)
-    guess = middle * (1 - middle) * (scale.span**2 / 4 if scale else 1)  # a score varies less
+    middle = main.fraction((alarm.before + alarm.now) / 2)
+    guess = middle * (1 - middle) * main.spread
     one_label = float(rates.label_variance(start, end)) if start < end else guess
 
     # New labels go to the last run of each level, and first to the level that has fewer.

@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from trueup.core.errors import InputError, naming, suggest
+from trueup.core.errors import naming
 from trueup.core.run_names import range_name
-from trueup.validation.compare.runs import DIRECTIONS
+from trueup.validation.compare.runs import check_better
+from trueup.validation.engine.outcomes import Outcome
 from trueup.validation.history.results import Entry, History, Window
 from trueup.validation.history.timeline import Timeline, check_window
 from trueup.validation.table.columns import column
@@ -53,8 +54,7 @@ def history(
     [('3', 'judge', 'worse'), ('3', 'labels', 'worse')]
     """
     check_window(window)
-    if better not in DIRECTIONS:
-        raise InputError(f"better is {better!r}. {suggest(str(better), ('lower', 'higher'))}")
+    check_better(better)
     runs, prices = named_runs(frames, runs_by), parse_costs(costs)
     spec = TableSpec(
         judge, human, evidence, prices, positive, answers, sampling, cluster, scale=scale
@@ -62,7 +62,7 @@ def history(
     # Read together, so that a run need not hold every answer, or every value that a cost names.
     whole = LabelledTable(stack(runs), spec)
     found = whole.answers()
-    positives = () if found.scale else found.positives
+    positives = found.positives if Outcome.of(found).main == "rate" else ()
     spec = whole.with_spec(positive=positives).spec
     named = (
         [prices.decision, *(key for cell in prices.cell for key in cell.where)] if prices else []

@@ -1,47 +1,46 @@
 """What `history` returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from trueup.core.results import Estimate, Rendered
 from trueup.core.scales import Scale
 from trueup.validation.compare.drift import Shift
+from trueup.validation.compare.fields import Corrected, Measured
 from trueup.validation.validate.results import UNKNOWN
 
 
 @dataclass(frozen=True, kw_only=True)
-class Means:
-    """A score has these figures in place of rates, TPR and TNR.
+class Row(Measured):
+    """The figures of a run or window. One that is not known is None, or has a NaN value.
 
     Attributes:
-        raw_mean, mean: the judge's own and the corrected, for a score or answers that are numbers.
-        bias, mean_error, correlation: the judge's, for a score.
+        labels: the items that have a label that counts.
+        carried: of `labels`: given in another run.
+        note: why a figure could not be made, as when an old run lacks a column.
     """
 
-    raw_mean: Estimate | None = None
-    mean: Estimate | None = None
-    bias: Estimate | None = None
-    mean_error: Estimate | None = None
-    correlation: Estimate | None = None
+    labels: int = 0
+    carried: int = 0
+    raw_rate: Estimate = UNKNOWN
+    rate: Estimate = UNKNOWN
+    tpr: Estimate = UNKNOWN
+    tnr: Estimate = UNKNOWN
+    note: str = ""
 
 
 @dataclass(frozen=True)
-class Entry(Means):
-    """One run under one version of a judge. A figure that is not known is None, or has a NaN value.
+class Entry(Row):
+    """One run under one version of a judge.
 
     Attributes:
         added: when; empty outside a study.
         fingerprint: empty if no judge has graded the run, or outside a study.
-        judged, labels: the items that have a verdict, and a label that counts.
+        judged: the items that have a verdict.
         default: the version that `trueup report` uses for this run today.
-        carried: of `labels`: given in another run.
-        raw_rate: what the judge says.
-        rate, cost_per_1000: corrected.
-        tpr, tnr: the judge's.
         consistency: how often a repeat gives the same verdict.
         drift: of TPR and TNR, or of a score's bias and mean error.
         mix: the verdict whose share moved most.
-        note: why a figure could not be made, as when an old run lacks a column.
     """
 
     run: str
@@ -51,17 +50,9 @@ class Entry(Means):
     fingerprint: str
     judged: int
     default: bool
-    labels: int = 0
-    carried: int = field(default=0, kw_only=True)
-    raw_rate: Estimate = UNKNOWN
-    rate: Estimate = UNKNOWN
-    cost_per_1000: Estimate | None = None
-    tpr: Estimate = UNKNOWN
-    tnr: Estimate = UNKNOWN
     consistency: Estimate | None = None
     drift: tuple[Shift, ...] = ()
     mix: Shift | None = None
-    note: str = ""
 
     @property
     def version(self) -> str:
@@ -70,8 +61,8 @@ class Entry(Means):
 
 
 @dataclass(frozen=True)
-class Window(Means):
-    """The latest runs up to `run`, pooled. The figures are those of `Entry`.
+class Window(Row):
+    """The latest runs up to `run`, pooled.
 
     Attributes:
         runs: such as w2..w5.
@@ -80,14 +71,13 @@ class Window(Means):
     run: str
     runs: str
     items: int
-    labels: int = 0
-    carried: int = field(default=0, kw_only=True)
-    raw_rate: Estimate = UNKNOWN
-    rate: Estimate = UNKNOWN
-    cost_per_1000: Estimate | None = None
-    tpr: Estimate = UNKNOWN
-    tnr: Estimate = UNKNOWN
-    note: str = ""
+
+
+@dataclass(frozen=True)
+class Together(Corrected):
+    """One run's `figures` that are about all the questions."""
+
+    run: str
 
 
 @dataclass(frozen=True)
@@ -96,7 +86,7 @@ class Alarm:
 
     Attributes:
         kind: "judge" if the judge's own rate moved, "labels" if labels show a true change.
-        figure: raw_rate, rate, raw_mean, mean or cost_per_1000.
+        figure: its name, such as raw_rate, rate, raw_mean, mean or cost_per_1000.
         since: the likeliest first run of the new level.
         baseline: the runs of the earlier level, such as w1..w5.
         before: the figure's mean over `baseline`.
@@ -153,7 +143,9 @@ class History(Rendered):
 
     Attributes:
         window: the number of runs in each rolling figure.
+        together: with several questions, the all-or-any shares of each run that has them.
     """
 
     questions: dict[str, QuestionHistory]
     window: int | None = None
+    together: tuple[Together, ...] = ()

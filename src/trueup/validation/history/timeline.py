@@ -1,7 +1,7 @@
 """One question's history, built a run at a time so that few tables are in memory at once."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import TypeVar
@@ -13,11 +13,12 @@ from trueup.core.results import ABSENT
 from trueup.core.scales import Scale
 from trueup.validation.compare.drift import Behaviour, accuracy_shifts, mix_shift
 from trueup.validation.engine.analysis import Analysis, analyse_table
-from trueup.validation.engine.draws import CostDraws
 from trueup.validation.history.alarms import Observed, alarms
-from trueup.validation.history.results import Entry, QuestionHistory, Window
+from trueup.validation.history.results import Entry, QuestionHistory, Together, Window
 from trueup.validation.table.spec import LabelledTable
+from trueup.validation.validate import all_any
 from trueup.validation.validate.notes import carried_labels
+from trueup.validation.validate.results import UNKNOWN
 
 _Row = TypeVar("_Row", Entry, Window)
 
@@ -30,13 +31,13 @@ def check_window(window: int | None) -> None:
 
 class Timeline:
     def __init__(self, seed: int, scale: Scale | None) -> None:
-        self.seed, self.scale = seed, scale
+        self.seed, self._scale = seed, scale
         self.entries: list[Entry] = []
         self.windows: list[Window] = []
         self._past: dict[str, list[Behaviour]] = defaultdict(list)
         self._runs: dict[str, Observed] = {}  # each run under its default judge, or else its latest
 
-    def add(self, entry: Entry, table: LabelledTable, whole: bool, ids: pd.Index) -> None:
+    def add(self, entry: Entry, table: LabelledTable, whole: bool, ids: pd.Index) -> Analysis:
         """A run under one judge, which graded the `whole` of it or not. `ids` may be empty.
 
         A random sample that the judge graded stands for the whole.
@@ -46,15 +47,15 @@ class Timeline:
         now, earlier = Behaviour.of(entry.run, analysis, whole), self._past[entry.fingerprint]
         entry = replace(entry, drift=accuracy_shifts(earlier, now), mix=mix_shift(earlier, now))
         earlier.append(now)
-        entry, cost = _measured(entry, analysis)
-        self._keep(Observed.of(entry, analysis, cost, whole, ids))
+        self._keep(Observed.of(_measured(entry, analysis), analysis, whole, ids))
+        return analysis
 
     def add_unreadable(self, entry: Entry, error: InputError) -> None:
-        self._keep(Observed(replace(entry, note=str(error)), None, {}, pd.Index([])))
+        self._keep(Observed(replace(entry, note=str(error)), pd.Index([])))
 
     def add_window(self, window: Window, table: Callable[[], LabelledTable]) -> None:
         try:
-            window, _ = _measured(window, analyse_table(table(), seed=self.seed))
+            window = _measured(window, analyse_table(table(), seed=self.seed))
         except InputError as error:  # such as labels that cannot be pooled
             window = replace(window, note=str(error))
         self.windows.append(window)
@@ -66,9 +67,9 @@ class Timeline:
     def result(
         self, positive: tuple[str, ...], unit: str | None, better: str | None
     ) -> QuestionHistory:
-        found = alarms(list(self._runs.values()), better, self.scale)
+        found = alarms(list(self._runs.values()), better)
         entries, windows = tuple(self.entries), tuple(self.windows)
-        return QuestionHistory(positive, unit, entries, found, windows, self.scale)
+        return QuestionHistory(positive, unit, entries, found, windows, self._scale)
 
     def _keep(self, observed: Observed) -> None:
         self.entries.append(entry := observed.entry)
@@ -76,28 +77,27 @@ class Timeline:
             self._runs[entry.run] = observed
 
 
-def _measured(row: _Row, analysis: Analysis) -> tuple[_Row, CostDraws | None]:
-    """The row with its figures, and the cost per 1,000 items if the labels support one."""
-    row = replace(
-        row,
-        labels=analysis.labels,
-        **analysis.estimates(("raw_mean", "mean", "bias", "mean_error", "correlation")),
+def together(run: str, analyses: Sequence[Analysis]) -> Together:
+    """The figures that are about all these questions of one run."""
+    figures, first = all_any.figures(analyses, joint=False).values(), analyses[0]
+    return Together(
+        run, **Together.filled({f: f.draws(first, None).estimate() for f in figures}, first)
     )
-    row = replace(row, carried=carried_labels(analysis)[0])
-    if analysis.answers.scale:
-        return replace(row, raw_rate=ABSENT, rate=ABSENT, tpr=ABSENT, tnr=ABSENT), None
-    row = replace(
-        row,
-        raw_rate=analysis.draws(analysis.outcome.raw).estimate(),
-        rate=analysis.rate().estimate(),
-        tpr=analysis.draws("tpr").estimate(),
-        tnr=analysis.draws("tnr").estimate(),
-    )
-    try:
-        cost = analysis.costs()
-    except InputError as error:  # labels of a design that cannot give a cost
-        return replace(row, note=str(error)), None
-    if cost is None or not (cost.low.supported and cost.high.supported):
-        return row, None
-    cost = cost.per_1000(analysis.items)
-    return replace(row, cost_per_1000=cost.span()), cost
+
+
+def _measured(row: _Row, analysis: Analysis) -> _Row:
+    """The row with its figures. A cost that the labels do not support is left out."""
+    found, note = {}, ""
+    for figure in filter(row.holds, analysis.figures.values()):
+        try:
+            if figure.unit != "money" or analysis.draws(figure.name).supported:
+                found[figure] = figure.estimate(analysis)
+        except InputError as error:  # labels of a design that cannot give this figure
+            note = str(error)
+    for figure in all_any.figures([analysis], joint=False).values():
+        found[figure] = figure.draws(analysis, None).estimate()
+    # What is UNKNOWN until it is measured is ABSENT if the question has no such figure.
+    absent = {name: ABSENT for name, value in vars(row).items() if value is UNKNOWN}
+    filled = absent | row.filled(found, analysis)
+    carried = carried_labels(analysis)[0]
+    return replace(row, labels=analysis.labels, carried=carried, note=note, **filled)

@@ -12,8 +12,11 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.questions import NOT_APPLICABLE
-from trueup.core.results import Estimate
-from trueup.validation.engine.analysis import analyse_readings
+from trueup.validation.engine.analysis import Analysis, analyse, analyse_readings
+from trueup.validation.engine.bootstrap import Bootstrap
+from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.figures import Figure
+from trueup.validation.engine.labels_needed import TAIL
 from trueup.validation.engine.question import Reading
 from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Ints
 from trueup.validation.table.sample import JudgeSample
@@ -30,7 +33,41 @@ _NOT_WHOLE = (
 )
 
 
-def per_item(readings: Sequence[Reading], seed: int) -> AllAny | None:
+BY_CLUSTER = ("all_per_cluster", "any_per_cluster")
+# For each of the figures, what a run needs to have it.
+NEEDS = dict.fromkeys(BY_CLUSTER, _NOT_WHOLE) | dict.fromkeys(
+    ("all_per_item", "any_per_item"),
+    "It needs two or more questions, labelled on the same random items: run `trueup sample N`.",
+)
+
+
+def figures(analyses: Sequence[Analysis], joint: bool) -> dict[str, Figure]:
+    """The shares that these questions' labels support, for comparisons, history and gates.
+
+    `joint`: with the analyses' own bootstrap weights, so that they line up with another run's.
+    """
+    rated = [each for each in analyses if "rate" in each.figures]
+    readings, boot = [each.reading for each in rated], (rated or analyses)[0].bootstrap
+    found = {}
+    parts = {"item": "question", "cluster": "answer" if analyses[1:] else "item"}
+    for unit, estimate in (("item", per_item), ("cluster", per_cluster)):
+        # One question's clusters are its own figure, and none of several questions together.
+        if len(rated) >= min(len(analyses), 2):
+            shares = estimate(readings, boot.seed, boot if joint else None)
+            for kind, draws in shares.draws.items() if shares else ():
+                some = "every" if kind == "all" else "any"
+                label = f"share of {unit}s with {some} {parts[unit]} positive"
+                found[f"{kind}_per_{unit}"] = _fixed(f"{kind}_per_{unit}", label, draws)
+    return found
+
+
+def _fixed(name: str, label: str, draws: Draws) -> Figure:
+    return Figure(name, "truth", "share", lambda run, rows: draws, label)
+
+
+def per_item(
+    readings: Sequence[Reading], seed: int, joint: Bootstrap | None = None
+) -> AllAny | None:
     """Over the questions of each item. None with fewer than two."""
     if len(readings) < 2:
         return None
@@ -39,10 +76,12 @@ def per_item(readings: Sequence[Reading], seed: int) -> AllAny | None:
     if note := _why_not(readings, base):
         return AllAny(None, size, note=note)
     design = replace(base.design, held_out=None)
-    return _estimate(readings, np.arange(size), design, base.clusters, seed)
+    return _estimate(readings, np.arange(size), design, base.clusters, seed, joint)
 
 
-def per_cluster(readings: Sequence[Reading], seed: int) -> AllAny | None:
+def per_cluster(
+    readings: Sequence[Reading], seed: int, joint: Bootstrap | None = None
+) -> AllAny | None:
     """Over the items of each cluster, and all these questions.
 
     None if no cluster has two items, or if none was drawn whole.
@@ -59,7 +98,7 @@ def per_cluster(readings: Sequence[Reading], seed: int) -> AllAny | None:
     clusters = np.zeros(size, np.intp)  # in a pool, one task may be a unit of several runs
     clusters[units] = base.clusters
     recur = clusters.max() + 1 < size
-    found = _estimate(readings, units, design, clusters if recur else None, seed)
+    found = _estimate(readings, units, design, clusters if recur else None, seed, joint)
     return replace(found, cluster=base.cluster)
 
 
@@ -103,7 +142,12 @@ def _why_not(readings: Sequence[Reading], base: Reading) -> str:
 
 
 def _estimate(
-    readings: Sequence[Reading], units: Ints, design: Design, clusters: Ints | None, seed: int
+    readings: Sequence[Reading],
+    units: Ints,
+    design: Design,
+    clusters: Ints | None,
+    seed: int,
+    joint: Bootstrap | None,
 ) -> AllAny:
     size = len(design.typical)
 
@@ -120,7 +164,12 @@ def _estimate(
     frame = pd.DataFrame({"negative": guess[_NO], "positive": guess[_YES]})
     reached = np.isin(np.arange(size), design.rows)
 
-    def corrected(truth: Ints, decisive: int) -> Estimate:
+    if joint:  # a unit takes its items' weight
+        pool = np.zeros(size, np.intp)
+        pool[units] = joint.pool
+        joint = replace(joint, pool=pool, labelled=len(joint.weights)).expanded(np.ones(size))
+
+    def corrected(truth: Ints, decisive: int) -> Draws:
         answers = Answers(
             names=("no", "yes", NOT_APPLICABLE),
             positive=np.arange(3) == _YES,
@@ -145,16 +194,18 @@ def _estimate(
             None,
             expansion,
         )
-        return analyse_readings([reading], seed=seed)[0].rate().estimate()
+        return (
+            analyse(reading, joint) if joint else analyse_readings([reading], seed=seed)[0]
+        ).rate()
 
-    def figure(decisive: int) -> tuple[Estimate, float, int]:
+    def figure(decisive: int) -> tuple[Draws, float, int]:
         found = corrected(truth, decisive)
         unresolved = int((_combined(truth, decisive, UNRESOLVED)[reached] < 0).sum())
         if unresolved and not np.isnan(found.value):
             # Only a unit with no decisive part can be unresolved, so those are unlike the rest.
             # The bounds allow for any answer. For the value, verdicts fill in the missing parts.
             filled = corrected(tally(np.where(truths == _UNKNOWN, guesses, truths)), decisive)
-            found = replace(found, value=float(np.clip(filled.value, found.low, found.high)))
+            found = replace(found, value=float(np.clip(filled.value, *found.bounds(TAIL))))
         raw = _combined(said, decisive, EMPTY)
         weights = ((said[_UNKNOWN] == 0) & (raw != _NEITHER)) * (judged.weights() if judged else 1)
         if not weights.any() or any(e.trial or (e.sample.judged and not judged) for e in readings):
@@ -162,7 +213,8 @@ def _estimate(
         return found, float(np.average(raw, weights=weights)), unresolved
 
     (every, raw_all, open_all), (some, raw_any, open_any) = figure(_NO), figure(_YES)
-    return AllAny(None, size, len(design.rows), every, some, raw_all, raw_any, open_all, open_any)
+    found = every.estimate(), some.estimate(), raw_all, raw_any, open_all, open_any
+    return AllAny(None, size, len(design.rows), *found, draws={"all": every, "any": some})
 
 
 def _kinds(answers: Answers, codes: Ints) -> Ints:

@@ -170,6 +170,7 @@ class AllAny:
         raw_all, raw_any: the judge's own, among the units that it judged in full.
         unresolved_all, unresolved_any: of `labelled`: a part that has no answer could decide them.
         note: why there are no figures, and how to get them.
+        draws: the bootstrap draws of `all` and `any`.
     """
 
     cluster: str | None
@@ -182,6 +183,7 @@ class AllAny:
     unresolved_all: int = 0
     unresolved_any: int = 0
     note: str = ""
+    draws: dict[str, Draws] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

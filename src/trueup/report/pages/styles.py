@@ -1,0 +1,131 @@
+"""How the pages that loop over figures name, write and plot each one. Its unit decides."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import isnan
+from typing import Protocol
+
+from trueup.core.results import ABSENT, Estimate, FigureEstimate, QuestionWording, Unit
+from trueup.core.scales import Scale
+from trueup.report import plots
+from trueup.report.blocks import Table
+from trueup.report.format import (
+    UNKNOWN,
+    Formatted,
+    capitalised,
+    money,
+    money_span,
+    number,
+    percent,
+    points,
+    quoted,
+    score,
+    score_span,
+)
+from trueup.validation.compare.fields import Corrected
+from trueup.validation.compare.paired import COST
+from trueup.validation.engine.figures import MEANS, RATES, SCORE_ERRORS
+from trueup.validation.engine.outcomes import Categorical, Score
+
+_SIDE_BY_SIDE = 3  # figures that fit a terminal
+
+
+class _Row(Protocol):
+    def estimate(self, name: str) -> Estimate | None: ...
+
+
+@dataclass(frozen=True)
+class Style:
+    name: str
+    label: str  # in a sentence
+    unit: Unit
+    scale: Scale | None = None  # of a score
+    currency: str = ""
+
+    @classmethod
+    def of(cls, name: str, figure: FigureEstimate, currency: str = "") -> "Style":
+        return cls(name, figure.label, figure.unit, figure.scale, currency)
+
+    @property
+    def heading(self) -> str:
+        return capitalised(self.label)
+
+    @property
+    def ticks(self) -> plots.Ticks:
+        if self.unit == "money":
+            return plots.money_ticks(self.currency)
+        return plots.percent_ticks if self.unit == "share" else plots.plain_ticks
+
+    def text(
+        self, figure: float | Estimate, *, signed: bool = False, apart: Iterable[float] = ()
+    ) -> Formatted:
+        """`signed` is for a difference."""
+        if self.unit == "share":
+            return (points if signed else percent)(figure, apart=apart)
+        if self.unit == "money":
+            return money(figure, self.currency, signed=signed, apart=apart)
+        if self.unit == "score" and self.scale:
+            return score(figure, self.scale, signed=signed, apart=apart)
+        return number(figure, signed=signed, apart=apart)
+
+    def bounds(self, figure: Estimate, *, signed: bool = True) -> str:
+        """A figure of which only the bounds are known."""
+        if self.unit == "money":
+            return money_span(figure, self.currency, signed=signed)
+        if self.unit == "share" and signed:
+            return f"{100 * figure.low:+.1f} to {100 * figure.high:+.1f} points"
+        if self.unit == "share":
+            return percent(figure)
+        return score_span(figure, self.scale or Scale(0, 1))
+
+    def estimate(self, row: _Row) -> Estimate:
+        return row.estimate(self.name) or ABSENT
+
+    def cell(self, row: _Row, *, signed: bool = False) -> str:
+        if (figure := row.estimate(self.name)) is None:
+            return UNKNOWN
+        if self.unit == "money" and isnan(figure.value):  # a price is a range
+            return self.bounds(figure, signed=signed)
+        return self.text(figure, signed=signed or self.name == "bias")
+
+
+class _Question(Protocol):
+    @property
+    def positive(self) -> tuple[str, ...]: ...
+    @property
+    def unit(self) -> str | None: ...
+    @property
+    def scale(self) -> Scale | None: ...
+
+
+class Styles(dict[str, Style]):
+    """By name, for a result and its `rows`. `further` are the figures that have no field."""
+
+    def __init__(
+        self, result: _Question, rows: Iterable[Corrected], wording: QuestionWording | None = None
+    ) -> None:
+        currency, named = result.unit or "", wording and wording.figure
+        for figure in (*RATES, *MEANS, *SCORE_ERRORS):
+            self[figure.name] = Style(figure.name, figure.label, figure.unit, result.scale)
+        self[COST] = self["cost"] = Style(COST, "cost per 1,000", "money", currency=currency)
+        self["rate"] = replace(self["rate"], label=named or f"rate of {quoted(result.positive)}")
+        mean = "mean answer" if result.positive else named or "mean score"
+        self["mean"] = replace(self["mean"], label=mean)
+        found = {name: each for row in rows for name, each in row.figures.items()}
+        self.further = [Style.of(name, each, currency) for name, each in found.items()]
+        self.update({style.name: style for style in self.further})
+        kind = Categorical if result.positive else Score
+        self.main, self.raw, self.cost = self[kind.main], self[kind.raw], self[COST]
+        self.judge = [self[name] for name in kind.judge]
+
+    def further_tables(
+        self,
+        rows: Sequence[tuple[str, Corrected]],
+        title: str = "Further figures",
+        *,
+        signed: bool = False,
+    ) -> Iterator[Table]:
+        for start in range(0, len(self.further), _SIDE_BY_SIDE):
+            own = self.further[start : start + _SIDE_BY_SIDE]
+            cells = [[name, *(s.cell(row, signed=signed) for s in own)] for name, row in rows]
+            yield Table(["", *(style.heading for style in own)], cells, "" if start else title)
