@@ -89,6 +89,7 @@ def plan(file: Path | None = None, **options: Any) -> Rendered:
         list[str], "COL", "A decision column, or a run of the same items. Repeatable."
     ),
     better=option(str, "lower|higher", "Compare runs by their rate or score, not their cost."),
+    on=option(str, "FIGURE", "Decide by another figure, such as all_per_cluster or share:ANSWER."),
     rank=flag("Put the runs in order; by default, all of them."),
     judges=flag("Rank one run's judges."),
     matters=option(

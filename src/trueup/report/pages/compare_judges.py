@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import isnan
 
 from trueup.core.results import Estimate
 from trueup.report import plots
@@ -54,10 +53,11 @@ def _ranking(result: Ranking) -> Iterator[Block]:
     yield _paired(result, styles)
     yield _value(result, styles.main.name)
     for style in styles.judge:
-        figures = [(judge, style.estimate(judge)) for judge in result.judges]
-        rows = [plots.Interval(j.name, e, style.cell(j), plots.ORANGE) for j, e in figures]
-        if not all(isnan(e.value) for _, e in figures):
-            yield plots.intervals(style.heading, rows, style.ticks)
+        rows = [
+            plots.Interval(j.name, style.estimate(j), style.cell(j), plots.ORANGE)
+            for j in result.judges
+        ]
+        yield plots.intervals(style.heading, rows, style.ticks)
     yield from _own(result)
     yield Text(_CAVEAT, "muted", detail=True)
 

@@ -128,7 +128,9 @@ class _Question:
 
     def result(self) -> QuestionHistory:
         costs, positive = self.latest.settings.costs, self.latest.question.positive
-        return self.timeline.result(positive, costs and costs.unit, better_rate(self.latest))
+        return self.timeline.result(
+            positive, costs.unit if costs else None, better_rate(self.latest)
+        )
 
 
 def _ids(own: QuestionTable) -> pd.Index:

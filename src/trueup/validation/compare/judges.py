@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf, isnan, nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -258,7 +258,7 @@ def _standing(
     figures = {name: common.draws(name) for name in common.outcome.judge}
     loss = (costs.high if costs and matters == "cost" else _ranking(figures, matters)).value
     loss *= -1 if MATTERS[matters][1] == "higher" else 1
-    alone = {"tpr": ABSENT, "tnr": ABSENT} | own.estimates(("tpr", "tnr"))
+    alone: dict[str, Any] = {"tpr": ABSENT, "tnr": ABSENT} | own.estimates(("tpr", "tnr"))
     return inf if isnan(loss) else loss, Standing(
         name=judge.name,
         model=judge.model,

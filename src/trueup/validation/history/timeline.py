@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -98,6 +98,6 @@ def _measured(row: _Row, analysis: Analysis) -> _Row:
         found[figure] = figure.draws(analysis, None).estimate()
     # What is UNKNOWN until it is measured is ABSENT if the question has no such figure.
     absent = {name: ABSENT for name, value in vars(row).items() if value is UNKNOWN}
-    filled = absent | row.filled(found, analysis)
+    filled: dict[str, Any] = absent | row.filled(found, analysis)
     carried = carried_labels(analysis)[0]
     return replace(row, labels=analysis.labels, carried=carried, note=note, **filled)
