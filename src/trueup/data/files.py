@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trueup.core.errors import naming
 from trueup.data import formats, logs
+from trueup.data.logs.graders import StepNames
 from trueup.data.text import StrPath, read_text
 from trueup.data.values import Row
 
@@ -22,18 +23,27 @@ __all__ = ["FRAME", "frame_rows", "read_costs", "read_rows", "read_table", "read
 FRAME = "The DataFrame"  # where an error would name a file
 
 
-def read_rows(path: StrPath, *, encoding: str | None = None) -> Iterator[Row]:
-    """Each item's row number, as the user sees it, and its record. An empty cell is None."""
+def read_rows(
+    path: StrPath,
+    *,
+    encoding: str | None = None,
+    columns: Sequence[str] = (),
+    steps: StepNames | None = None,
+) -> Iterator[Row]:
+    """Each item's row number, as the user sees it, and its record. An empty cell is None.
+
+    `columns` are those that will be read, and `steps` chooses among a trace's steps.
+    """
     with naming(path):
-        yield from formats.rows(Path(path), encoding)
+        yield from formats.rows(Path(path), encoding, columns, steps)
 
 
-def frame_rows(frame: pd.DataFrame) -> Iterator[Row]:
+def frame_rows(frame: pd.DataFrame, steps: StepNames | None = None) -> Iterator[Row]:
     """What `read_rows` gives for the same data in a file."""
     from trueup.data import frames
 
     with naming(FRAME):
-        yield from formats.filled(logs.items(frames.records(frame)))
+        yield from formats.filled(logs.items(frames.records(frame), steps))
 
 
 def read_table(

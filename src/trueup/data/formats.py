@@ -1,12 +1,14 @@
 """Which reader a file needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
 from trueup.core.errors import InputError
 from trueup.data import limits, logs, text
 from trueup.data.documents import documents
+from trueup.data.entries import entries
+from trueup.data.logs.graders import StepNames
 from trueup.data.tables import delimited
 from trueup.data.tables.grid import Grid
 from trueup.data.values import Row, embedded
@@ -68,25 +70,27 @@ def _sheet(path: Path, form: Format, encoding: str | None) -> Grid:
     return workbook.read(path)
 
 
-def _sheet_rows(grid: Grid) -> Iterator[Row]:
-    if not logs.spans_rows(grid.first):
+def _sheet_rows(grid: Grid, steps: StepNames | None) -> Iterator[Row]:
+    if not logs.is_export(grid.first):
         return grid.rows()
     cells = ((n, {k: embedded(v) or None for k, v in row.items()}) for n, row in grid.rows())
-    return logs.items(cells)
+    return logs.items(cells, steps)
 
 
-def rows(path: Path, encoding: str | None) -> Iterator[Row]:
+def rows(
+    path: Path, encoding: str | None, columns: Sequence[str] = (), steps: StepNames | None = None
+) -> Iterator[Row]:
     match form := recognise(path):
         case "json":
-            found = logs.items(logs.entries(documents(path, encoding)))
+            found = logs.items(entries(documents(path, encoding), columns), steps)
         case "inspect":
             found = logs.items(logs.inspect.archive_logs(path))
         case "parquet":
             from trueup.data.tables import parquet
 
-            found = logs.items(parquet.rows(path))
+            found = logs.items(parquet.rows(path), steps)
         case _:
-            found = _sheet_rows(_sheet(path, form, encoding))
+            found = _sheet_rows(_sheet(path, form, encoding), steps)
     return filled(found)
 
 

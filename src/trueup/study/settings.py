@@ -54,6 +54,7 @@ class ItemSettings(Shape):
     carry_labels: bool = True  # between runs, for an item with the same id and shown content
     images: Many[str] | None = None  # the shown columns that hold images; None detects them
     image_hosts: Many[str] = ()  # the only hosts from which an image's URL is fetched
+    leave_out_steps: Many[str] = ()  # names of steps in traces, such as a grader's
 
     @model_validator(mode="after")
     def _images_fit(self) -> Self:

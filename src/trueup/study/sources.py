@@ -127,7 +127,8 @@ class FileSource:
         answers: Iterable[str | None],
         with_id: bool = False,
     ) -> LabelledTable:
-        means, optional = Meanings(self.means), re.compile(_OPTIONAL + "|id" * with_id)
+        means = Meanings(self.means, scored=spec.scale is not None)
+        optional = re.compile(_OPTIONAL + "|id" * with_id)
         wanted = dict.fromkeys(filter(None, columns))
         frame = read_table(self.file, wanted, optional=optional, encoding=self.encoding)
         for name in dict.fromkeys(filter(None, [spec.judge, spec.human, *answers])):
@@ -136,7 +137,7 @@ class FileSource:
         table = LabelledTable(frame, spec)
         if spec.cluster or not any(REPEAT_MARKS.fullmatch(name) for name in frame.columns):
             return table
-        rows = read_rows(self.file, encoding=self.encoding)
+        rows = read_rows(self.file, encoding=self.encoding, columns=[*wanted])
         inputs = pd.Series([repeated_input(record) for _, record in rows], dtype="str")
         return cluster_repeats(table, inputs)
 

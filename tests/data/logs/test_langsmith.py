@@ -48,3 +48,20 @@ def test_a_tool_run_and_the_roots_answer(items):
     [item] = items(ROOT | {"outputs": {"answer": "Booked"}}, CHILD, tool)
     used = [("tool call", 'f({"a": 1})'), ("tool result", "Done")]
     assert turns(item, ["messages"]) == [*SHOWN, *used, ("assistant", "Booked")]
+
+
+def test_runs_from_the_query_api_keep_their_tree(items):
+    steps = [
+        ("agent", [], "CHAIN", "Q", "A"),
+        ("chat", ["agent"], "LLM", "Q", "A"),
+        ("policy_judge", ["agent"], "CHAIN", "?", "FAIL"),
+        ("check", ["agent", "policy_judge"], "LLM", "Allowed?", "FAIL"),
+    ]
+    runs = [
+        {"id": name, "name": name, "parent_run_ids": above, "run_type": kind, "start_time": n}
+        | {"inputs": {"input": given}, "outputs": {"output": made}, "metadata": {"tier": name}}
+        for n, (name, above, kind, given, made) in enumerate(steps)
+    ]
+    [item] = items({"items": runs[::-1], "next_cursor": None})
+    assert [message["content"] for message in item["messages"]] == ["Q", "A"]
+    assert (item["id"], item["metadata"]) == ("agent", {"tier": "agent"})

@@ -146,3 +146,14 @@ def test_a_tool_call_that_is_also_a_content_block_is_shown_once():
     known |= {f"{at}.0.{key}": v for at in ("contents", "tool_calls") for key, v in call.items()}
     said = chat({f"llm.output_messages.0.message.{key}": v for key, v in known.items()}, "output")
     assert turns({"said": said}, ["said"]) == [("tool call", "f({})")]
+
+
+def test_a_prompts_template_is_no_call_to_a_model(items):
+    asked = {"llm.input_messages.0.message.content": "Q"}
+    known = [
+        asked | {"openinference.span.kind": "UNKNOWN", "output.value": "messages=[Human('Q')]"},
+        asked | {"openinference.span.kind": "LLM", "llm.output_messages.0.message.content": "A"},
+    ]
+    ids = ({"trace_id": "t", "span_id": str(n), "start_time": n} for n in (1, 2))
+    [item] = items([one | {"attributes": own} for one, own in zip(ids, known, strict=True)])
+    assert [message["content"] for message in item["messages"]] == ["Q", "A"]

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from trueup.data.logs.graders import StepNames
 from trueup.data.logs.steps import transcript
 from trueup.data.logs.tree import Step, moment
 from trueup.data.transcripts import turns
@@ -23,7 +24,7 @@ RESULT_BLOCK = {"type": "tool_result", "content": "R"}
 WHOLE = "user: Q | tool call: f({}) | tool result: R | assistant: A"
 
 
-def shown(*steps, input=None, output=None):
+def shown(*steps, input=None, output=None, names=None):
     """Each step is its kind and name, its input, its output, and the place of its parent."""
     made = []
     for at, (named, given, result, *parent) in enumerate(steps):
@@ -32,7 +33,7 @@ def shown(*steps, input=None, output=None):
             Step(str(at), str(parent[0]) if parent else None, kind, name, at, given, result)
         )
         made[-1].untyped = name.endswith("span")
-    chat = transcript(made[::-1], input, output)
+    chat = transcript(made[::-1], input, output, names or StepNames())
     return " | ".join(f"{role}: {words}" for role, words in turns({"chat": chat}, ["chat"]))
 
 
@@ -62,6 +63,16 @@ def shown(*steps, input=None, output=None):
         [FIRST, LAST, ("grader", None, "FAIL"), ("model", "Grade it", "FAIL", 2)],
         [FIRST, LAST, ("model llmJudge", "Grade it", "FAIL")],
         [("guardrail", "Q", "safe"), ("model", "Is it safe?", "safe", 0), FIRST, LAST],
+        [FIRST, LAST, ("tool llm_judge", "A", "FAIL")],
+        [("model", [ASK], [calls("f"), REPLY]), (*TOOL, 0)],
+        [("model", [ASK], [calls("f"), REPLY]), TOOL],
+        [("model", [ASK], [*LAST[1][1:], REPLY]), (*TOOL, 0)],
+        [("model", [ASK], [*LAST[1][1:], REPLY]), ("tool f", {}, {"wrapped": "R"}, 0)],
+        [("agent", "Q", [calls("f"), REPLY]), (*TOOL, 0)],
+        [("model", [ASK], REPLY), (*TOOL, 0)],
+        [("model", "Q", "A"), ("model", [ASK], None, 0), (*TOOL, 0)],
+        [("model", "Q", "A"), (*FIRST, 0), (*TOOL, 0), ("model", LAST[1], None, 0)],
+        [FIRST, (*TOOL, 0), LAST],
         [("embedding", "Q", [0.1]), FIRST, LAST],
         [("model OpenAI-embedding", "Q", [0.1]), FIRST, LAST],
     ],
@@ -157,14 +168,18 @@ BOOKED = ("model", [ASK], "Booked, José.\nEnjoy")
     ("prompt", "grade"),
     [
         (f"Rate this reply: {BOOKED[2]}", '{"score": 2, "why": "Curt."}'),
+        (f"Bewerte die Antwort: {BOOKED[2]}", "Ungenügend"),
         (f"Is the answer correct? {json.dumps(BOOKED[2])}", "No"),
         ([said("system", "You judge."), ASK, said("assistant", BOOKED[2])], "Curt. GRADE: I"),
     ],
 )
-def test_a_grader_with_no_such_name_is_left_out(prompt, grade, output):
+def test_an_unmarked_grader_is_named_unless_the_output_shows_what_it_is(prompt, grade, output):
     steps = [("other run", None, None), (*BOOKED, 0), ("other check", None, grade, 0)]
-    found = shown(*steps, ("model", prompt, grade, 2), output=output)
-    assert found == f"user: Q | assistant: {BOOKED[2]}"
+    steps.append(("model", prompt, grade, 2))
+    assert shown(*steps, output=output, names=(names := StepNames())).endswith(output or grade)
+    assert names.doubtful == (set() if output else {"check"})
+    found = shown(*steps, output=output, names=(names := StepNames(["check"])))
+    assert (found, names.doubtful) == (f"user: Q | assistant: {BOOKED[2]}", set())
 
 
 @pytest.mark.parametrize(
@@ -192,14 +207,33 @@ def test_a_langchain_message_keeps_the_role_that_it_is_given():
     [
         (("model eval_tone", f"Polite? {BOOKED[2]}", "It is curt, I think."), None),
         (("model scoring", None, "Curt"), BOOKED[2]),
-        (("model", f"Grade the reply: {BOOKED[2]}", calls("choose")), None),
-        (("tool llm_judge", BOOKED[2], "FAIL"), None),
+        (("model check", f"Grade the reply: {BOOKED[2]}", calls("choose")), None),
+        (("model check", "Was a refund allowed?", "No"), None),
         (("other tone span", BOOKED[2], "It is curt."), None),
         (("other span", {"trace": 1}, {"verdict": "bad"}), None),
     ],
 )
-def test_other_kinds_of_grader_are_left_out(grader, output):
-    assert shown(BOOKED, grader, output=output) == f"user: Q | assistant: {BOOKED[2]}"
+def test_any_step_after_the_reply_is_shown_until_it_is_left_out_by_name(grader, output):
+    alone, names = shown(BOOKED), StepNames()
+    assert len(shown(BOOKED, grader, output=output, names=names)) > len(alone)
+    assert names.doubtful == {grader[0].partition(" ")[2]}
+    assert shown(BOOKED, grader, output=output, names=StepNames(names.doubtful)) == alone
+
+
+def test_a_name_that_the_agents_calls_share_leaves_out_only_the_last_review():
+    steps = [("model chat", *step[1:]) for step in (FIRST, LAST, ("", "Is A right?", "No"))]
+    names = StepNames(["chat"])
+    assert shown(*steps, names=names) == shown(*steps[:2], names=names) == WHOLE
+
+
+def test_an_ordinary_trace_has_no_doubtful_step():
+    names = StepNames()
+    shown(FIRST, TOOL, LAST, names=names)
+    shown(FIRST, TOOL, ("model", None, REPLY), names=names)
+    shown(("model", "Route: Q", "billing"), ("model", [ASK], REPLY), output="A", names=names)
+    shown(("model", "Q", "A"), ("model", [ASK], None, 0), (*TOOL, 0), names=names)
+    shown(("model", [ASK], "Go"), ("model", [ASK, said("assistant", "Go."), ASK], "A"), names=names)
+    assert not names.doubtful
 
 
 def test_calls_that_prepare_the_answer_come_after_the_question():
@@ -248,3 +282,38 @@ def test_steps_that_a_request_restates_as_text_are_shown_once():
     )
     warned = [ASK, calls("f"), said("user", "Observation: R\nLast try.")]
     assert "Last try." in shown(FIRST, TOOL, ("model", warned, REPLY))
+
+
+@pytest.mark.parametrize("kind", ["model", "agent"])
+def test_a_span_that_lists_a_whole_run_has_each_result_after_its_call(kind):
+    run = (kind, "Q", [calls("f", "g"), said("assistant", "More"), calls("f"), REPLY])
+    tools = [(f"tool {name}", {}, f"R{n}", 0) for n, name in enumerate("gff")]
+    assert shown(run, *tools) == (
+        "user: Q | tool call: f({}) | tool call: g({}) | tool result: R0 | tool result: R1 | "
+        "assistant: More | tool call: f({}) | tool result: R2 | assistant: A"
+    )
+
+
+def test_a_stream_that_joins_its_inner_replies_adds_nothing():
+    inner = [("model", [ASK], "One.", 0), ("model", [ASK, said("assistant", "One.")], "Two.", 0)]
+    assert (
+        shown(("model", "Q", "One.Two."), *inner) == "user: Q | assistant: One. | assistant: Two."
+    )
+
+
+@pytest.mark.parametrize(
+    ("given", "replayed"),
+    [("<code>look()", "<code>look()</code>"), ("<think>Well, perhaps.</think> look()", "look()")],
+)
+def test_a_reply_that_is_sent_back_changed_is_shown_once(given, replayed):
+    history = [ASK, said("assistant", replayed), said("user", "R")]
+    more = ("model", [*history, REPLY, said("user", "Why?")], "B")
+    assert shown(("model", [ASK], given), ("model", history, REPLY), more) == (
+        f"user: Q | assistant: {max(given, replayed, key=len)} | user: R | assistant: A | "
+        "user: Why? | assistant: B"
+    )
+
+
+def test_a_call_that_is_sent_back_with_its_defaults_is_shown_once():
+    filled = {"role": "assistant", "tool_calls": [{"name": "f", "args": {"limit": None}}]}
+    assert shown(FIRST, TOOL, ("model", [ASK, filled, said("tool", "R")], REPLY)) == WHOLE

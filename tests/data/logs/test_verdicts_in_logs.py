@@ -49,3 +49,21 @@ def test_langfuse_scores_come_after_their_traces_or_are_validated_alone(save, tm
     done = cli(tmp_path, "validate", path, *named, *(f"--means={rule}" for rule in means))
     result = json.loads(done.stdout)
     assert (result["rate"]["value"], result["precision"]["value"]) == (0.25, 0.5)
+
+
+def test_add_names_a_step_that_may_be_a_grader_and_a_setting_leaves_it_out(save, tmp_path):
+    steps = [("chat", "Wann?", "Um zwölf."), ("prüfer", "Bewerte: Um zwölf.", "Ungenügend")]
+    runs = [
+        {"id": name, "name": name, "trace_id": "t", "run_type": "llm", "start_time": n}
+        | {"inputs": {"input": given}, "outputs": {"output": made}}
+        for n, (name, given, made) in enumerate(steps)
+    ]
+    study, log = chat_study(tmp_path), save(runs, "runs.json")
+    assert "'prüfer'" in study.add(log).notes[0]
+    assert "Ungenügend" in str(study.table()["messages"].iloc[0])
+    study.remove(run="runs")
+    settings = study.path / "trueup.toml"
+    given = settings.read_text().replace("[items]", '[items]\nleave_out_steps = ["prüfer"]')
+    settings.write_text(given, encoding="utf-8")
+    assert not study.add(log).notes
+    assert "Ungenügend" not in str(study.table()["messages"].iloc[0])

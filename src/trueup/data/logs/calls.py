@@ -45,7 +45,7 @@ QUESTIONS = ("input", "question", "query", "prompt", "message", "user_input")
 NO_REPLY = "no reply was logged"
 _COMPLETIONS = (
     *("choices.0.text", "generations.0.0.text", "generations.0.text"),
-    *("results.0.outputText", "outputs.0.text", "generated_text"),
+    *("results.0.outputText", "outputs.0.text", "generated_text", "completions.0.text"),
 )
 # Beside one of these, `text` and the like are a model's reply, and not a field of its own JSON.
 _REPLY_MARKS = {

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from trueup.data.logs.calls import Call, comparable, compared, role
-from trueup.data.logs.tree import Step
+from trueup.data.logs.tree import Step, quotes
 from trueup.data.transcripts import CALL, REASONING, RESULT, Message, Turn, message_turns, tool_name
 from trueup.data.values import Record
 
@@ -47,6 +47,7 @@ class Conversation:
 
     def add_call(self, step: Step) -> None:
         call, started = step.call, bool(self._entries)
+        self._match_replays(call.sent, step.request)
         new = self._insert_history(call.sent, step.request)
         new = [entry._replace(message=self._new_part(entry)) for entry in new]
         self._last = call
@@ -77,6 +78,38 @@ class Conversation:
         if rest is not None and not _LABEL.sub("", rest):
             return {}
         return message if words is None else {"role": message["role"], "content": words}
+
+    def _match_replays(self, sent: list[Message], request: list[list[Turn]]) -> None:
+        """An agent may trim or extend a reply before it sends it back. It is still that reply."""
+        known = {turn for entry in self._entries for turn in entry.turns}
+        unsent = known - {turn for turns in request for turn in turns}
+        goes_on = False  # the turn before is a known one
+        for message, turns in zip(sent, request, strict=True):
+            for turn in turns:
+                if turn not in known and turn.role in ("assistant", CALL):
+                    goes_on = self._respell(message, turn, unsent, goes_on=goes_on)
+                else:
+                    goes_on = turn in known and turn.role != "system"
+
+    def _respell(self, message: Message, new: Turn, unsent: set[Turn], *, goes_on: bool) -> bool:
+        for place, entry in reversed([*enumerate(self._entries)]):
+            for old in of_role(entry.turns, new.role) if entry.said else ():
+                short, long = sorted((old, new), key=lambda turn: len(turn.content))
+                if new.role == CALL:
+                    same = goes_on and tool_name(old) == tool_name(new)
+                else:
+                    near = goes_on or 2 * len(short.content) >= len(long.content)
+                    same = near and quotes([long], short.content)
+                if same and old in unsent:
+                    unsent.remove(old)
+                    shown = entry.message
+                    if long is new and new.role != CALL and type(shown.get("content")) is str:
+                        words = (t for t in message_turns(message) if comparable(t) == new)
+                        shown = shown | {"content": next(words).content}
+                    turns = [new if turn == old else turn for turn in entry.turns]
+                    self._entries[place] = _Entry(shown, turns, said=True)
+                    return True
+        return False
 
     def _insert_history(self, sent: list[Message], request: list[list[Turn]]) -> list[_Entry]:
         """Insert what is new before a known message, and give what is new after the last one."""

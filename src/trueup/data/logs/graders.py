@@ -1,30 +1,30 @@
 """Which steps of a trace are a grader's. Their verdicts must reach no judge or annotator."""
 
 import re
+from collections.abc import Iterable
 
 from trueup.data.logs.conversation import of_role
 from trueup.data.logs.tree import Step, Tree, quotes
-from trueup.data.transcripts import CALL, Turn, text, tool_name
+from trueup.data.transcripts import CALL, Turn, tool_name
 
 _GRADER = re.compile(r"(?<![a-z])(judge|grader|evaluator)(?![a-z])", re.IGNORECASE)
-# An agent's own steps have these names too, so they count only after its reply.
-_MAY_GRADE = re.compile(r"(?<![a-z])(eval|grad(e|ing)|scor(e|ing)|critic|assess)", re.IGNORECASE)
-_ASKS_FOR_GRADE = re.compile(
-    r"\b(grad(e|ing)|evaluat|judg|rat(e|ing)\b|scor(e|ing)|assess|rubric|verdict|criteri|"
-    r"(in)?correct|faithful|hallucinat|grounded|relevan|toxic|helpfulness|pass\b)",
-    re.IGNORECASE,
-)
-_OF_A_REPLY = re.compile(
-    r"\b(the|this|following|an|AI|model|assistant|agent)('s)?( \w+)? "
-    r"(answer|response|reply|output|submission)|\b(A|answer|response|reply|output)\W{0,2}[:>]",
-    re.IGNORECASE,
-)
-_GRADE = re.compile(
-    r"\b(verdict|score|grade|rating|label|pass(ed)?|(is_)?correct|result)\W{0,3}:|\[\[\w+\]\]|"
-    r"\A\W*[\w./-]+\W*\Z|\A\W*(pass|fail|yes|no|(in)?correct|\d+(/\d+)?)\s*[-.,:]|"
-    r"\b(?-i:PASS|FAIL)\b",
-    re.IGNORECASE,
-)
+
+
+class StepNames:
+    """The steps that the user leaves out, and those shown that may be a grader's."""
+
+    def __init__(self, left_out: Iterable[str] = ()) -> None:
+        self.left_out = frozenset(left_out)
+        self.doubtful: set[str] = set()
+
+    def mark(self, tree: Tree, steps: list[Step]) -> None:
+        """Mark the named steps as graders. The agent's own calls may have the same name."""
+        named = {step for step in steps if step.name in self.left_out}
+        models = [step for step in agents_own(steps) if step.kind == "model"] if named else []
+        if models and not tree.without(models, named):
+            named &= {*last_reviews(tree, models, []).values()}
+        for step in named:
+            step.kind = "grader"
 
 
 def only_grades(steps: list[Step]) -> bool:
@@ -41,61 +41,54 @@ def agents_own(steps: list[Step]) -> list[Step]:
     for suspect in [s for s in steps if is_marked(s) or s.kind == "guardrail"][::-1]:
         rest = tree.without(steps, {suspect})
         models = [step for step in rest if step.kind == "model"]
-        asked = (tool_name(turn) for model in models for turn in of_role(model.said, CALL))
-        if models and suspect.name not in asked:
+        if models and suspect.name not in _asked(models):
             steps = rest
     return steps
 
 
 def is_marked(step: Step) -> bool:
-    return step.kind == "grader" or bool(_GRADER.search(_words(step.name)))
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", step.name)
+    return step.kind == "grader" or bool(_GRADER.search(words))
 
 
-def may_grade(step: Step, replies: list[str]) -> bool:
-    """Whether a step that calls no model could be a check of one of these replies."""
-    given = [Turn("", text(step.input))]
-    named = _MAY_GRADE.search(_words(step.name)) or _GRADE.search(text(step.output))
-    return bool(named) or any(quotes(given, reply) for reply in replies)
+def doubtful(
+    tree: Tree, steps: list[Step], models: list[Step], reply: list[Turn]
+) -> dict[Step, Step]:
+    """What may be a grader or else the agent's last step, each with the step that names it."""
+    found = last_reviews(tree, models, reply)
+    own = [model for model in models if model not in found]
+    if own and not of_role(own[-1].said, "assistant"):
+        return found
+    later = steps[steps.index(own[-1]) :] if own else [step for step in steps if step.untyped]
+    asked = _asked(models)
+    tools = [step for step in later if step.kind == "tool" and step.name not in asked]
+    return found | {step: step for step in tools if {*own}.isdisjoint(tree.above(step))}
 
 
-def unmarked(tree: Tree, models: list[Step], reply: list[Turn]) -> set[Step]:
-    """The last calls, if each grades an earlier reply. `reply` is what the user got, if known."""
-    for at in range(len(models) - 1, 0, -1):
-        step = models[at]
-        if (
-            any(up.kind == "tool" for up in tree.above(step))
-            or (reply and reply[-1] in step.said)
-            or not any(_grades(tree, step, earlier, reply) for earlier in models[at - 1 :: -1])
-        ):
-            return set(models[at + 1 :])
-    return set(models[1:])
+def last_reviews(tree: Tree, models: list[Step], reply: list[Turn]) -> dict[Step, Step]:
+    """The last calls, if they start anew after a reply, each with the outermost step of its own."""
+    replies = [step for step in models[:-1] if step.sent and of_role(step.said, "assistant")]
+    if not replies or any(up.kind == "tool" for up in tree.above(models[-1])):
+        return {}
+    last = models[-1]
+    rules = of_role(last.sent, "system")
+    for step in replies:
+        replayed = of_role(last.sent, "assistant") and step.sent[-1] in last.sent
+        repeats = replayed or not {*step.said}.isdisjoint(last.sent)
+        if repeats and rules in ([], of_role(step.sent, "system")):
+            return {}  # the conversation goes on
+    quoted = [s for s in replies if quotes(last.sent, of_role(s.said, "assistant")[-1].content)]
+    unfinished = of_role(replies[-1].said, CALL) or replies[-1] in tree.above(last)
+    if not quoted and (unfinished or (reply and reply[-1] in last.said)):
+        return {}
+    reviewed = (quoted or replies)[-1]
+    shared = {reviewed, *tree.above(reviewed)}
+    return {
+        step: [up for up in (step, *tree.above(step)) if up not in shared][-1]
+        for step in models[models.index(reviewed) + 1 :]
+        if step not in shared
+    }
 
 
-def _grades(tree: Tree, step: Step, earlier: Step, reply: list[Turn]) -> bool:
-    own, earlier_rules = (of_role(one.sent, "system") for one in (step, earlier))
-    if not set(earlier.said).isdisjoint(step.sent) and own in ([], earlier_rules):
-        return False  # the conversation goes on
-    apart = {step, *tree.above(step)} - {*tree.above(earlier)}
-    names = " ".join(_words(one.name) for one in apart)
-    named = _MAY_GRADE.search(names)
-    graded = [turn.content for turn in (*of_role(earlier.said, "assistant")[-1:], *reply[-1:])]
-    if named and graded and not step.sent:
-        return bool(reply)
-    known = {*earlier.sent, *earlier.said}
-    asked = " ".join(turn.content for turn in step.sent if turn not in known)
-    for words in graded:
-        asked = asked.replace(words, "")
-    gives = any(turn.role == CALL or _GRADE.search(turn.content) for turn in step.said)
-    looks_it = named or (gives and _ASKS_FOR_GRADE.search(asked))
-    # With no known reply, this may be the agent's last step, which scores a lead or a claim.
-    of_reply = (
-        reply
-        or "eval" in names.lower()
-        or _OF_A_REPLY.search(asked)
-        or not known.isdisjoint(step.sent)
-    )
-    return bool(looks_it and of_reply) and any(quotes(step.sent, words) for words in graded)
-
-
-def _words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+def _asked(models: list[Step]) -> set[str]:
+    return {tool_name(turn) for model in models for turn in of_role(model.said, CALL)}

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueup.data.fields import camel
-from trueup.data.logs.graders import only_grades
+from trueup.data.logs.graders import StepNames, only_grades
 from trueup.data.logs.scores import agreed, majority
 from trueup.data.logs.steps import transcript
 from trueup.data.logs.tree import Step, kind_of, moment
@@ -62,14 +62,14 @@ def _is_observation(entry: Any) -> bool:
     return entry.keys() >= {"traceId", "startTime"} or entry.keys() >= {"trace_id", "start_time"}
 
 
-def read(entries: Iterator[Row]) -> Iterator[Row]:
+def read(entries: Iterator[Row], names: StepNames) -> Iterator[Row]:
     traces: dict[str, _Trace] = defaultdict(_Trace)
     for _, entry in entries:
         _gather(_camel(entry), traces)
     owners = {step: trace for trace in traces.values() for step in trace.observations}
     for score in traces.pop("", _Trace()).scores:  # it may name only its observation
         owners.get(score.get("observationId", ""), _Trace()).scores.append(score)
-    found = [item for key, trace in traces.items() if (item := _item(key, trace))]
+    found = [item for key, trace in traces.items() if (item := _item(key, trace, names))]
     # Scores are also exported in a file of their own. Those of a whole session name no trace.
     scored = ({"id": key, **_scores(trace)} for key, trace in traces.items() if trace.scores)
     yield from enumerate(found or scored, 1)
@@ -135,7 +135,7 @@ def _step(observation: Record) -> Step:
     )
 
 
-def _item(key: str, trace: _Trace) -> Record | None:
+def _item(key: str, trace: _Trace, names: StepNames) -> Record | None:
     """None for a trace of which only scores are known, and for a grader's own trace."""
     if not trace.own and not trace.observations:
         return None
@@ -145,7 +145,7 @@ def _item(key: str, trace: _Trace) -> Record | None:
     enriched["timestamp"] = root.get("startTime")
     own = root | enriched | {name: value for name, value in trace.own.items() if value is not None}
     steps = list(map(_step, ordered))
-    chat = transcript(steps, trace.own.get("input"), trace.own.get("output"))
+    chat = transcript(steps, trace.own.get("input"), trace.own.get("output"), names)
     if own.get("environment") == _JUDGES or (only_grades(steps) and not chat):
         return None
     return {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from trueup.data.fields import field
-from trueup.data.logs.graders import only_grades
+from trueup.data.logs.graders import StepNames, only_grades
 from trueup.data.logs.scores import agreed
 from trueup.data.logs.steps import transcript
 from trueup.data.logs.tree import Step, kind_of, moment
@@ -16,11 +16,11 @@ def fits(entry: Record) -> bool:
     run = field(entry, "post.0") or entry
     if not isinstance(run, dict):
         return False
-    traced = run.keys() & {"trace_id", "parent_run_id", "start_time"}
+    traced = run.keys() & {"trace_id", "parent_run_id", "parent_run_ids", "start_time"}
     return "dotted_order" in run or bool(traced and run.keys() >= {"run_type", "inputs"})
 
 
-def read(entries: Iterator[Row]) -> Iterator[Row]:
+def read(entries: Iterator[Row], names: StepNames) -> Iterator[Row]:
     runs: dict[str, Record] = defaultdict(dict)
     for _, entry in entries:
         for run in [*entry.get("post", ()), *entry.get("patch", ())] or [entry]:
@@ -28,7 +28,7 @@ def read(entries: Iterator[Row]) -> Iterator[Row]:
     traces = defaultdict(list)
     for key, run in runs.items():
         traces[run.get("trace_id") or _root(key, runs)].append(run)
-    items = (_item(key, found) for key, found in traces.items())
+    items = (_item(key, found, names) for key, found in traces.items())
     yield from enumerate(filter(None, items), 1)
 
 
@@ -36,6 +36,8 @@ def _gather(run: Record, runs: dict[str, Record]) -> None:
     """A run may come in two halves: its inputs when it starts, and its outputs when it ends."""
     key = run.get("run_id") or run["id"]
     runs[key] |= {name: embedded(value) for name, value in run.items() if value is not None}
+    if above := runs[key].get("parent_run_ids"):  # from the root down
+        runs[key].setdefault("parent_run_id", above[-1])
     for child in run.get("child_runs") or ():
         _gather(child | {"parent_run_id": key}, runs)
 
@@ -62,7 +64,7 @@ def _step(run: Record) -> Step:
     )
 
 
-def _item(key: str, runs: list[Record]) -> Record | None:
+def _item(key: str, runs: list[Record], names: StepNames) -> Record | None:
     runs.sort(key=lambda run: (bool(run.get("parent_run_id")), str(run.get("start_time"))))
     root = runs[0]
     if only_grades(steps := list(map(_step, runs))):
@@ -80,9 +82,9 @@ def _item(key: str, runs: list[Record]) -> Record | None:
         "tags": root.get("tags"),
         "input": root.get("inputs"),
         "output": root.get("outputs"),
-        "messages": transcript(steps),
+        "messages": transcript(steps, None, None, names),
         "scores": {name: _verdict(found) for name, found in feedback.items()},
-        "metadata": field(root, "extra.metadata"),
+        "metadata": field(root, "extra.metadata") or root.get("metadata"),
         "error": root.get("error"),
     }
 

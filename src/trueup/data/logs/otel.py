@@ -12,7 +12,7 @@ from trueup.data.fields import field
 from trueup.data.logs import openinference
 from trueup.data.logs.attributes import attributes, untyped
 from trueup.data.logs.calls import unpacked
-from trueup.data.logs.graders import agents_own, only_grades
+from trueup.data.logs.graders import StepNames, agents_own, only_grades
 from trueup.data.logs.scores import Score, agreed, majority
 from trueup.data.logs.spans import Span
 from trueup.data.logs.steps import transcript
@@ -49,7 +49,7 @@ def is_row(entry: Record) -> bool:
     return "context.trace_id" in entry and any(name.startswith("attributes") for name in entry)
 
 
-def read(entries: Iterator[Row]) -> Iterator[Row]:
+def read(entries: Iterator[Row], names: StepNames) -> Iterator[Row]:
     traces: dict[str, dict[str, Span]] = defaultdict(lambda: defaultdict(Span))
     for number, entry in entries:
         for signal in _signals(entry.get("trace") or entry):
@@ -69,8 +69,14 @@ def read(entries: Iterator[Row]) -> Iterator[Row]:
     for orphan in traces.pop("", {}).values():
         for name, event in orphan.events:
             by_response.get(event.get("gen_ai.response.id"), Span()).events.append((name, event))
-    items = (_item(key, list(trace.values())) for key, trace in traces.items())
+    items = (_item(key, list(trace.values()), names) for key, trace in traces.items())
     yield from enumerate(filter(None, items), 1)
+
+
+def parsed(entry: Record) -> Span:
+    """A span that another tool's log holds in this form."""
+    _note(span := Span(), _id(entry.get("span_id") or field(entry, "context.span_id")), entry)
+    return span
 
 
 def _id(value: Any) -> str:
@@ -127,11 +133,11 @@ def _cell(value: Any) -> Any:
     return unpacked(value) if isinstance(value, str) and value.startswith("{'") else value
 
 
-def _item(key: str, spans: list[Span]) -> Record | None:
+def _item(key: str, spans: list[Span], names: StepNames) -> Record | None:
     spans.sort(key=lambda span: span.start)
     steps = [span.step() for span in spans]
     known = {name: value for span in spans for name, value in span.attributes.items()}
-    chat = transcript(steps)
+    chat = transcript(steps, None, None, names)
     sets_up = all(span.attributes.get("gen_ai.operation.name") == "create_agent" for span in spans)
     of_models = not sets_up and any(name.startswith(_ABOUT_MODELS) for name in known)
     if only_grades(steps) or not (chat or of_models):

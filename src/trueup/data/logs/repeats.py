@@ -60,8 +60,8 @@ def repeated_input(record: Mapping[str, Any]) -> str | None:
     for column in ids:
         if record[column] is not None:
             return text(record[column])
-    given = [text(record[column]) for column in others]  # together, since `task` may be a category
-    return digest(given) if any(given) else None
+    values = [text(record[column]) for column in others]  # together, since `task` may be a category
+    return digest(values) if any(values) else None
 
 
 @lru_cache(maxsize=256)

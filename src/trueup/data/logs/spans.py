@@ -55,7 +55,7 @@ class Span:
     def step(self) -> Step:
         known = self.attributes
         sent, said = self._chat()
-        kind = self._kind(has_chat=bool(sent or said))
+        kind = self._kind(Call(sent, said))
         given, made = first(known, *_INPUTS), first(known, *_OUTPUTS)
         if isinstance(noted := decoded(made), dict) and noted.keys() == {"id", "model"}:
             made = None  # Phoenix writes this for a call whose content was not logged
@@ -73,14 +73,14 @@ class Span:
         given, made = sent or given, said or made
         return Step(self.id, self.parent, kind, name, self.start, given, made, self.error, untyped)
 
-    def _kind(self, *, has_chat: bool) -> Kind:
+    def _kind(self, chat: Call) -> Kind:
         known = self.attributes
         named = text(decoded(first(known, *_KINDS)) or self.kind).strip().lower()
         if "._prepare" in self.name:  # LlamaIndex marks it as a call, but it only builds one
             return "other"
         if (kind := kind_of(named)) != "other":
             return kind
-        if "gen_ai.evaluation.name" in known and not has_chat and self.parent:
+        if "gen_ai.evaluation.name" in known and not any(chat) and self.parent:
             return "grader"
         if named in _WRAPPERS:
             return "other"
@@ -88,7 +88,9 @@ class Span:
             return "tool"
         if known.get("llm.request.type") == "embedding":
             return "embedding"
-        return "model" if has_chat or "ai.prompt.messages" in known else "other"
+        if named and not chat.said and not first(known, "llm.model_name", "gen_ai.request.model"):
+            return "other"  # a prompt's template has messages too, but no model and no reply
+        return "model" if any(chat) or "ai.prompt.messages" in known else "other"
 
     def _chat(self) -> Call:
         """The messages that the span itself names as such."""

@@ -16,7 +16,6 @@ from trueup.data.logs.calls import (
     ANSWERS,
     NO_REPLY,
     QUESTIONS,
-    call,
     comparable,
     compared,
     plain,
@@ -27,6 +26,7 @@ from trueup.data.logs.calls import (
     unpacked,
 )
 from trueup.data.logs.conversation import Conversation, of_role
+from trueup.data.logs.long_calls import around_tools, in_parts
 from trueup.data.logs.tree import Step, Tree, quotes
 from trueup.data.transcripts import CALL, RESULT, Message, Turn, first, text, tool_name
 
@@ -34,7 +34,9 @@ _OBJECT = re.compile(r"[A-Z]\w+\(\w+=|<[\w.]+ object|\w+=['\"]")  # as Python pr
 _ASIDE = {"system": "instructions", "user": "input", "assistant": "reply"}
 
 
-def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list[Message] | None:
+def transcript(
+    steps: list[Step], input: Any, output: Any, names: graders.StepNames
+) -> list[Message] | None:
     """The conversation in a trace, or None. `input` and `output` are the whole trace's own."""
     if steps and all(step.kind == "embedding" for step in steps):
         return None
@@ -43,6 +45,7 @@ def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list
         step.known = known
     tree = Tree(steps)
     steps = _in_order(steps)
+    names.mark(tree, steps)
     guards = [step for step in steps if step.kind == "guardrail"]
     every, steps = steps, graders.agents_own(steps)
     # A trace may take its output from any step, even a grader's.
@@ -50,12 +53,6 @@ def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list
     if graders.only_grades(every) and (not output or unpacked(output) in grades):
         return None
     models = _innermost(tree, [s for s in steps if s.kind == "model" and (s.sent or s.said)])
-    if len(models) > 1:
-        whole = [up for up in tree.above(models[-1]) if up in tree.above(models[0])][::-1]
-        stated = _reply(output or next((step.output for step in whole if step.output), None))
-        found = graders.unmarked(tree, models, _words(stated))
-        grades += [unpacked(step.output) for step in found]
-        steps, models = tree.without(steps, found), tree.without(models, found)
     around = [*tree.above(models[-1])][::-1] if models else steps
     around = [step for step in around if step.kind in ("agent", "other", "guardrail")]
     if input is None:
@@ -71,12 +68,15 @@ def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list
         *(s for s in steps if _is_tool(tree, s, models) or _is_sub_agent(tree, s, models)),
     }
     steps = [step for step in steps if step in kept]
-    if not models:
-        sent, said = call(input, output)
-        listed = any(turn.role == RESULT for message in said for turn in compared(message))
-        return sent + ([] if listed else _merged(tree, steps)) + said if sent or said else None
-
     reply = _reply(output)
+    doubtful = graders.doubtful(tree, steps, models, _words(reply))
+    if not models:
+        names.doubtful |= {step.name for step in doubtful.values()}
+        whole = Step("", None, "model", "", 0, input, output)
+        return _merged(tree, around_tools(whole, steps)) if any(whole.call) else None
+
+    steps = in_parts(tree, steps)
+    models = [step for step in steps if step.kind == "model"]
     final = next((step for step in reversed(models) if _gives(step.said, reply)), None)
     end = steps.index(final) + 1 if final and final is not models[-1] else len(steps)
     if guards:  # a reply that was refused and asked for again
@@ -90,6 +90,7 @@ def transcript(steps: list[Step], input: Any = None, output: Any = None) -> list
     # A later call that is sent the reply reviews it in some way, and may give a verdict.
     reviews = {step for step in steps[end:] if quotes(step.sent, _words(reply)[-1].content)}
     chat += as_aside("side call", _merged(tree, tree.without(steps[end:], reviews)))
+    names.doubtful |= {doubtful[step].name for step in tree.without([*doubtful], reviews)}
     if final is None:
         chat = _with_reply(chat, reply, output, guarded=bool(guards))
     if not output:  # only the guardrails' own output tells whether they replaced the reply
@@ -121,7 +122,11 @@ def _innermost(tree: Tree, models: list[Step]) -> list[Step]:
             inner.get(outer, []).append(step)
     kept: list[Step] = []
     for step in models:
-        repeated = inner[step] and {*step.said} <= {t for one in inner[step] for t in one.said}
+        said = [turn for one in inner[step] for turn in one.said]
+        joined = _squeezed("".join(turn.content for turn in of_role(said, "assistant")))
+        repeated = inner[step] and all(
+            turn in said or _squeezed(turn.content) == joined for turn in step.said
+        )
         twin = kept and step.sent and (step.sent, step.said) == (kept[-1].sent, kept[-1].said)
         if not repeated and not twin:
             kept.append(step)
@@ -137,7 +142,7 @@ def _find_tools(tree: Tree, steps: list[Step], models: list[Step], ends: list[An
     said = [turn for model in models for turn in model.said]
     shown = {*said, *(turn for model in models for turn in model.sent)}
     shown |= {Turn("", words) for end in ends for words in _texts(unpacked(end))}
-    replies = [turn.content for turn in of_role(said, "assistant") + _words(_reply(ends[-1]))]
+    reply = _words(_reply(ends[-1]))
     askers = {tool_name(turn): model for model in models for turn in of_role(model.said, CALL)}
     for step in steps:
         asker = askers.get(step.name) if step.kind == "other" else None
@@ -146,8 +151,9 @@ def _find_tools(tree: Tree, steps: list[Step], models: list[Step], ends: list[An
         elif step.untyped and step.id not in parents and step.input and step.output:
             if any(up.kind == "tool" for up in tree.above(step)) or request_messages(step.input):
                 continue
-            if (not models or step.start >= models[0].start) and graders.may_grade(step, replies):
-                continue
+            is_late = not models or step.start >= models[-1].start
+            if is_late and reply and quotes([Turn("", text(step.input))], reply[-1].content):
+                continue  # it is sent what the user got, and may give a verdict
             result = max(_texts(unpacked(step.output)), key=len, default=text(step.output))
             if not quotes(shown, result):
                 step.kind = "tool"

@@ -20,6 +20,7 @@ from trueup.data.files import FRAME, frame_rows, read_rows
 from trueup.data.formats import code_page
 from trueup.data.image_sources import ImageRows
 from trueup.data.logs.empty import nothing_to_show
+from trueup.data.logs.graders import StepNames
 from trueup.data.meanings import MeaningsLike
 from trueup.data.spreadsheets import rounded_by_excel
 from trueup.data.store.items import Item, Run, as_stored
@@ -97,7 +98,10 @@ def add(
     own values into answers, as in {"C": "yes", "0..0.5": "no"}. `encoding` is a text file's, such
     as "cp1252"; by default it is detected.
     """
-    source, given = _source(file, encoding), study.settings.items
+    given = study.settings.items
+    steps = StepNames(given.leave_out_steps)
+    imported = [name for one in (judge, human) for name in ([one] if isinstance(one, str) else one)]
+    source = _source(file, encoding, [*filter(None, [given.id, *given.show, *imported])], steps)
     rows = ImageRows(source.name, source.rows, given.show, given.images, given.image_hosts)
     source = source._replace(rows=rows)
     if runs_by is not None and run is not None:
@@ -119,6 +123,12 @@ def add(
         named.check()
     of_runs = [f"{each.run}: {note}" for each in done.runs for note in each.notes]
     notes = list(rows.notes)
+    if listed := ", ".join(map(repr, sorted(steps.doubtful)[:20])):
+        notes.append(
+            f"Transcripts show steps that come after a reply: {listed}. If one is a grader, it "
+            "gives its verdict away. Then remove the run, list the step in `leave_out_steps` under "
+            "[items] in trueup.toml, and add the file again."
+        )
     if isinstance(file, str | PathLike) and not encoding and (page := code_page(Path(file))):
         notes.append(
             f"{source.name} is not UTF-8, and was read as {page}. If its accents or symbols look "
@@ -168,14 +178,17 @@ def _add_rows(
     return Added(after.name, added, len(seen) - added, after.items, verdicts, labels)
 
 
-def _source(file: StrPath | pd.DataFrame, encoding: str | None) -> _Input:
+def _source(
+    file: StrPath | pd.DataFrame, encoding: str | None, columns: list[str], steps: StepNames
+) -> _Input:
     if isinstance(file, str | PathLike):
-        return _Input(Path(file), Path(file).stem, lambda: read_rows(file, encoding=encoding))
+        rows = partial(read_rows, file, encoding=encoding, columns=columns, steps=steps)
+        return _Input(Path(file), Path(file).stem, rows)
     import pandas as pd
 
     if not isinstance(file, pd.DataFrame):
         raise InputError(f"`add` takes a path or a pandas DataFrame, not {type(file).__name__}.")
-    return _Input(Path(FRAME), "", lambda: frame_rows(file))
+    return _Input(Path(FRAME), "", lambda: frame_rows(file, steps))
 
 
 def _store(
