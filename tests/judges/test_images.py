@@ -1,14 +1,20 @@
 """Images and the half-price tier, through LiteLLM in each wire format."""
 
 import json
+import re
+from base64 import b64decode
+from io import BytesIO
+from random import Random
 
 import pytest
+from PIL import Image
 from support.images import base64, block, chat, picture, uri
-from support.judging import BETTER, judge_on, named, verdicts
+from support.judging import BAD, BETTER, judge_on, named, verdicts
 from support.wires import Wires
 
 from trueup import InputError, TrueupError
-from trueup.judges import Example, forecast, has_cheap_tier
+from trueup.judges import Example, Judge, forecast, has_cheap_tier, models, vision
+from trueup.judges.failures import explain
 from trueup.study.settings import JudgeSettings
 
 RED, BLUE = picture(), picture("blue")
@@ -152,3 +158,66 @@ def test_headers_stay_with_their_server(further, inherits, api_base):
     assert main.overridden(JudgeSettings(**further)).options == (
         options if inherits else {"seed": 1}
     )
+
+
+def noise(side):
+    Image.frombytes("RGB", (side, side), Random(0).randbytes(3 * side**2)).save(
+        data := BytesIO(), "PNG", compress_level=0
+    )
+    return data.getvalue()
+
+
+def sent_images(wires):
+    found = re.findall(r"(?:iVBOR|/9j/|R0lGOD)[\w+/=]+", json.dumps(wires.calls[-1].body))
+    return [Image.open(BytesIO(b64decode(each))) for each in found]
+
+
+@pytest.mark.parametrize(
+    ("model", "size", "count", "sent"),
+    [
+        ("anthropic/claude-haiku-4-5", (100, 10_000), 1, (80, 8000)),
+        ("anthropic/claude-haiku-4-5", (2500, 10), 20, (2500, 10)),
+        ("anthropic/claude-haiku-4-5", (2500, 10), 21, (2000, 8)),
+        ("openai/gpt-4o-mini", (100, 10_000), 1, (100, 10_000)),
+    ],
+)
+def test_images_are_scaled_to_the_providers_limit(wires, cache, model, size, count, sent):
+    each = block(uri(picture(size=size)))
+    judge = on(wires, model, examples=[Example({"text": chat(*[each] * (count - 1))}, "no")])
+    (verdict,) = verdicts(judge, [{"text": chat(each)}], cache)
+    assert verdict.answer == "no"
+    assert [image.size for image in sent_images(wires)] == [sent] * count
+
+
+def test_gemini_gets_a_gif_as_a_png(wires, cache):
+    item = {"text": uri(picture(format="GIF"), "image/gif")}
+    assert verdicts(on(wires, "gemini/gemini-2.5-flash"), [item], cache)[0].answer == "no"
+    assert [image.format for image in sent_images(wires)] == ["PNG"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("side", "count", "most"), [(1200, 1, 3.75e6), (1000, 9, 22e6)])
+def test_images_are_made_to_fit_the_providers_bytes(side, count, most):
+    text = Judge(BAD, "openai/any", "", ["text"]).text({"text": [uri(noise(side))] * count})
+    assert sum(each.bytes for each in vision.sized(text)) > most
+    sent = vision.sized(*vision.fitted([text], "anthropic claude-haiku-4-5"))
+    assert sum(each.bytes for each in sent) <= most
+    assert [each.width for each in sent] == [side] * count
+
+
+def test_a_photo_is_priced_by_the_models_own_rule(wires):
+    judge = on(wires, "anthropic/claude-sonnet-5-5")
+    photo = {"text": uri(picture(size=(4032, 3024), format="JPEG"), "image/jpeg")}
+    plain, pictured = (forecast(judge, named([i]), cache=None).spend for i in ("[image]", photo))
+    assert 4500 < (pictured - plain) / models.prices(judge.request).sent <= 4784
+
+
+@pytest.mark.parametrize(
+    ("status", "said"), [(429, "Resource Unavailable"), (503, "The model is overloaded.")]
+)
+def test_no_capacity_at_half_price_costs_no_item(wires, cache, status, said):
+    refusals = iter([(status, {"error": {"message": said}})] * 7)
+    wires.script = lambda sent: next(refusals, None)
+    assert verdicts(on(wires, "openai/gpt-6-luna", cheap=True), ["a"], cache)[0].answer == "no"
+    error = type("Refusal", (Exception,), {"status_code": status})(said)
+    assert explain(error, on(wires, cheap=True).request).kind == "crowded"

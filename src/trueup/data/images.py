@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from io import BytesIO
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from trueup.data import limits
+from trueup.data import binary, limits
 
 # In a record: {"columns": those that hold images, "found": {path or URL: data URI or cause}}.
 KEY = "\0images"
@@ -19,7 +19,9 @@ NOT_IN_ITEM = "image not in the data file"
 NOT_FETCHED = "image URL whose host is not in `image_hosts`"
 TOO_LARGE = f"image over {limits.IMAGE // limits.MB} MB"
 NOT_AN_IMAGE = "image that is not PNG, JPEG, GIF or WebP"
+DAMAGED = "image that is damaged or cut short"
 
+_ENDS = {"png": b"IEND", "jpeg": b"\xff\xd9"}
 _TYPES = {"PNG": "png", "JPEG": "jpeg", "MPO": "jpeg", "GIF": "gif", "WEBP": "webp"}
 _DATA = re.compile(r"data:([\w.+-]+)/[\w.+-]+(?:;[^;,]+)*?;base64,", re.IGNORECASE)
 _BASE64 = re.compile(r"[A-Za-z0-9+/=_\s-]*")
@@ -58,11 +60,14 @@ class Image:
                 warnings.catch_warnings(action="error", category=pillow.DecompressionBombWarning),
                 pillow.open(BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP")) as opened,
             ):
-                return cls(data, _TYPES[str(opened.format)], *opened.size)
+                image = cls(data, _TYPES[str(opened.format)], *opened.size)
         except (pillow.DecompressionBombError, pillow.DecompressionBombWarning):
             raise Unusable("image over 89 million pixels") from None
         except (OSError, ValueError):
             raise Unusable(NOT_AN_IMAGE) from None
+        if _ENDS.get(image.type, b"") not in data:  # logs cut long texts
+            raise Unusable(DAMAGED)
+        return image
 
     @property
     def uri(self) -> str:
@@ -82,6 +87,28 @@ class Image:
         except (OSError, ValueError, SyntaxError):
             return ""
         return f"data:image/webp;base64,{b64encode(small.getvalue()).decode()}"
+
+    def fitted(self, side: float, size: float) -> "Image":
+        """A PNG or JPEG copy, scaled down to at most `side` pixels a side and `size` bytes."""
+        from PIL import Image as pillow
+        from PIL.ImageOps import exif_transpose
+
+        try:
+            with pillow.open(BytesIO(self.data)) as opened:
+                clear = exif_transpose(opened).convert("RGBA")
+        except (OSError, ValueError, SyntaxError):
+            raise Unusable(DAMAGED) from None
+        whole = pillow.alpha_composite(pillow.new("RGBA", clear.size, "white"), clear).convert(
+            "RGB"
+        )
+        longest, type = min(side, max(whole.size)), "jpeg" if self.type == "jpeg" else "png"
+        while True:
+            whole.thumbnail((longest, longest))
+            whole.save(data := BytesIO(), type, quality=90)
+            if data.tell() <= size or longest < 2:
+                return Image(data.getvalue(), type, *whole.size)
+            # Text stays more legible in a full-size JPEG than in a smaller PNG.
+            longest, type = longest * 0.8 if type == "jpeg" else longest, "jpeg"
 
 
 @dataclass(frozen=True)
@@ -122,7 +149,7 @@ class Attachment:
             return self.found
         encoded = (self.found or self.source).rpartition(",")[2]
         try:
-            return Image.of(b64decode(encoded + "==", altchars="-_"))
+            return Image.of(binary.decoded(encoded))
         except Unusable as error:
             return str(error)
         except ValueError:

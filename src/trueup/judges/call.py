@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from trueup.core.records import Verdict
+from trueup.data.images import Unusable
 from trueup.judges import failures, keys, models, replies, vision
 from trueup.judges.request import CallResult, Request, is_local
 
@@ -89,7 +90,13 @@ class Caller:
         if request.example_images and not models.sees_images(request):
             problem = f"{request.model} cannot see its examples' images. Set `vision = false`."
             return CallResult.failure("setup", problem)
-        images = vision.uris(text)
+        texts = [*(each["content"] for each in request.head), replies.storable(text)]
+        if request.example_images or vision.sized(text):
+            try:
+                texts = await asyncio.to_thread(vision.fitted, texts, models.full_name(request))
+            except Unusable as error:
+                return CallResult.failure("unfit", str(error))
+        images = [image.uri for image in vision.sized(texts[-1])]
         self._uncollected += len(text)
         if self._uncollected > _COLLECT_AFTER:
             self._uncollected = 0
@@ -97,7 +104,7 @@ class Caller:
         _skip_logging()
         while True:
             try:
-                response, sent = await self._send(self._arguments(text, raised, optional))
+                response, sent = await self._send(self._arguments(texts, raised, optional))
                 break
             except Exception as error:  # providers' adapters raise errors of every class
                 result = failures.explain(error, request)
@@ -121,10 +128,13 @@ class Caller:
             verdict = Verdict(None, cause=vision.CANNOT_SEE)
         return CallResult("reply", replace(verdict, price=self._price(response)))
 
-    def _arguments(self, text: str, raised: bool, optional: dict[str, Any]) -> dict[str, Any]:
+    def _arguments(
+        self, texts: list[str], raised: bool, optional: dict[str, Any]
+    ) -> dict[str, Any]:
+        """`texts` are those of the request's head, and then the item's."""
         messages: list[dict[str, Any]] = [
-            {"role": each["role"], "content": vision.content(each["content"])}
-            for each in self._request.head
+            {"role": each["role"], "content": vision.content(text)}
+            for each, text in zip(self._request.head, texts[:-1], strict=True)
         ]
         given = dict(optional)
         body: dict[str, Any] = {}
@@ -148,7 +158,7 @@ class Caller:
         given |= self._settings
         if body:
             given["extra_body"] = body | given.get("extra_body", {})
-        item = {"role": "user", "content": vision.content(replies.storable(text))}
+        item = {"role": "user", "content": vision.content(texts[-1])}
         return given | {"messages": [*messages, item]}
 
     async def _send(self, arguments: dict[str, Any]) -> tuple[Any, list[Any]]:

@@ -22,6 +22,7 @@ _NO_QUOTA = re.compile(
     r"|account is not active|key limit exceeded"
     r"|exceeded your current quota(?!.*(perminute|retry in))"  # Gemini says this of its rate limit
 )
+_NO_CAPACITY = re.compile(r"resource.unavailable|capacity|sufficient resources")
 _DAILY = re.compile(r"per.?day|daily|per.?month|monthly")
 _GONE = re.compile(r"model.{0,80}(decommissioned|been (deprecated|retired)|end of (its )?life)")
 _TOO_LONG = re.compile(r"context.(length|window|size)|(prompt|input) is too long|request too large")
@@ -81,6 +82,9 @@ def explain(error: Exception, request: Request) -> CallResult:
         return failure("unfit", TOO_LONG)
     if name == "ContentPolicyViolationError" or _POLICY.search(lower):
         return failure("unfit", "refused")
+    flex = request.cheap or request.options.get("service_tier") == "flex"
+    if flex and (status == 503 or (status == 429 and _NO_CAPACITY.search(lower))):
+        return failure("crowded", "no capacity at half price")
     if status == 429:
         return failure("limited", "rate limit")
     if status == 408 or isinstance(error, TimeoutError):
@@ -106,6 +110,8 @@ def advice(result: CallResult, request: Request) -> str:
         return keys.advice(request)
     if result.kind == "limited":
         return f"the rate limit of {server} lets no call through. Check your quota, or judge later."
+    if result.kind == "crowded":
+        return f"the half-price tier of {model} has no capacity. Judge later, or without --cheap."
     if cause == UNREACHABLE:
         return f"cannot reach {server}. Check `api_base`, the server and the network."
     if cause == TRUNCATED:

@@ -115,7 +115,7 @@ class Judge:
     def texts(self, record: Mapping[str, Any], orders: Sequence[bool]) -> dict[bool, str]:
         """The item's `text` in each order. Unusable if the judge would not get all of it."""
         found = {swapped: self.text(record, swapped=swapped) for swapped in orders}
-        if vision.uris(found[orders[0]]) and not models.sees_images(self.request):
+        if vision.sized(found[orders[0]]) and not models.sees_images(self.request):
             raise Unusable(vision.CANNOT_SEE)
         return found
 

@@ -1,7 +1,10 @@
 """What is known of a model before any call: its prices, its limits and its retirement date."""
 
+import math
 import os
+import re
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
@@ -31,6 +34,7 @@ def load_litellm() -> Any:
     # A call that is cancelled as it starts, as by Ctrl-C, leaves one of LiteLLM's behind.
     warnings.filterwarnings("ignore", r"coroutine '.*completion\w*' was never awaited")
     warnings.filterwarnings("ignore", "Pydantic serializer warnings")  # content as a list of parts
+    warnings.filterwarnings("ignore", "Item.* the `ReadOnly` qualifier")  # in its own types
     return litellm
 
 
@@ -39,12 +43,14 @@ def listing(request: Request, *, any_provider: bool = False) -> dict[str, Any]:
 
     Another provider's entry tells what the model can do, but not its price or retirement date.
     """
-    listed = load_litellm().model_cost
+    litellm = load_litellm()
     parts = str(request.options.get("base_model") or request.model).split("/")
     for start in range(len(parts)):
-        entry = listed.get("/".join(parts[start:]), {})
+        entry = litellm.model_cost.get(name := "/".join(parts[start:]), {})
         ours = not start or str(entry.get("litellm_provider")).startswith(parts[0])
         if entry and (ours or any_provider):
+            if "scheduled_pricing" in entry:
+                litellm.get_model_info(name)  # this brings the entry's prices up to today's
             return dict(entry)
     return {}
 
@@ -52,6 +58,11 @@ def listing(request: Request, *, any_provider: bool = False) -> dict[str, Any]:
 def provider(request: Request) -> str:
     prefix, slash, _ = request.model.partition("/")
     return prefix if slash else str(listing(request).get("litellm_provider", ""))
+
+
+def full_name(request: Request) -> str:
+    """Text that names both the provider and the model, even for a deployment with its own name."""
+    return f"{provider(request)} {request.model} {request.options.get('base_model', '')}".lower()
 
 
 def thinks(request: Request) -> bool:
@@ -76,9 +87,28 @@ def has_cheap_tier(request: Request) -> bool:
 def sizes(request: Request, text: str) -> tuple[int, int]:
     """An item's size for `expected_spend`, and the most tokens that it could cost."""
     size = len(vision.words(text).encode(errors="replace"))  # no token is less than a byte
-    images = [*request.example_images, *vision.tokens(request.model, text)]
+    images = [
+        _image_tokens(request, each) for each in (*request.example_images, *vision.sized(text))
+    ]
     usual = size + _BYTES_A_TOKEN * sum(usual for usual, _ in images)
     return usual, size + sum(most for _, most in images)
+
+
+def _image_tokens(request: Request, image: vision.Sized) -> tuple[int, int]:
+    """The tokens that an image usually costs, and the most that it could."""
+    litellm, model = load_litellm(), str(request.options.get("base_model") or request.model)
+    from litellm.litellm_core_utils.token_counter import estimate_image_tokens
+
+    def tiles(side: int) -> int:
+        return math.ceil(image.width / side) * math.ceil(image.height / side)
+
+    usual: int = estimate_image_tokens(model, image.uri)
+    if "gemini" in model:  # LiteLLM has no rule for these
+        usual = 258 * tiles(768) if re.search(r"gemini-[12]", model) else 1120
+    elif usual == litellm.constants.DEFAULT_IMAGE_TOKEN_COUNT:  # or for this one
+        usual = min(1600, math.ceil(image.width * image.height / 750))
+    # Some models bill each patch of 32 pixels, unscaled, at up to 2.5 tokens.
+    return usual, max(2 * usual, 2500, math.ceil(2.5 * tiles(32)))
 
 
 def token_limits(request: Request) -> tuple[int, int]:
@@ -107,7 +137,7 @@ def tokens_outside_limit(request: Request) -> int:
 
 @dataclass(frozen=True)
 class TokenPrices:
-    """USD a token: the usual prices, and the highest at any tier."""
+    """USD a token: the usual prices, and the highest at any length, hour, date or region."""
 
     sent: float
     received: float
@@ -122,20 +152,30 @@ def prices(request: Request) -> TokenPrices | None:
     entry = given or listing(request)
     if entry.get("input_cost_per_token") is None or entry.get("output_cost_per_token") is None:
         return None
-    if request.cheap and not given:
-        flex = {name: value for name, value in entry.items() if name.endswith("_flex")}
-        entry = {name.removesuffix("_flex"): value for name, value in flex.items()}
+    tier = "_flex" if request.cheap and not given else ""
+    listed = list(_numbers(entry))
+    uplift = max([1, *(value for name, value in listed if "uplift_multiplier" in name)])
 
     def most(*starts: str) -> float:
-        tiers = (value for name, value in entry.items() if name.startswith(starts))
-        return max(value for value in tiers if isinstance(value, int | float))
+        return uplift * max(
+            v for name, v in listed if name.startswith(starts) and name.endswith(tier)
+        )
 
     return TokenPrices(
-        entry["input_cost_per_token"],
-        entry["output_cost_per_token"],
-        most("input_cost_per_token", "cache_creation_input_token_cost"),
+        entry[f"input_cost_per_token{tier}"],
+        entry[f"output_cost_per_token{tier}"],
+        most("input_cost_per_token", "input_cost_per_image_token", "cache_creation_input_token"),
         most("output_cost_per_token", "output_cost_per_reasoning_token"),
     )
+
+
+def _numbers(value: Any, name: str = "") -> Iterator[tuple[str, float]]:
+    """Each named number of an entry, also those in its tables of tiers, hours and dates."""
+    if isinstance(value, int | float):
+        yield name, value
+    elif isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _numbers(inner, str(key))
 
 
 def expected_spend(request: Request, calls: int, item_bytes: int) -> float | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from trueup.core.records import Verdict
 from trueup.judges import vision
+from trueup.judges.vision import Sized
 
 LOCAL = "local"
 TIMEOUT = 120  # seconds, unless the judge's options give `timeout`
@@ -79,9 +80,9 @@ class Request:
         return len(json.dumps([head, self.fields]))
 
     @cached_property
-    def example_images(self) -> list[tuple[int, int]]:
-        """The usual and the most tokens of each image that is sent with every item."""
-        return [n for each in self.head for n in vision.tokens(self.model, each["content"])]
+    def example_images(self) -> list[Sized]:
+        """Those that are sent with every item."""
+        return [image for each in self.head for image in vision.sized(each["content"])]
 
     def key(self, text: str, repeat: int) -> str:
         """The whole request's name in the cache."""
@@ -96,6 +97,7 @@ class CallResult:
     reply      the model replied, readably or not    unfit    this item cannot be judged
     limited    the rate limit rejected it            busy     the provider is down or overloaded
     lost       no response came; it may be billed    failed   another fault that may pass
+    crowded    the half-price tier has no room for it, at any rate of calls
     forbidden  this item or the key is refused       invalid  this item is at fault, or all are
     setup      the user's settings are wrong         stopped  no call can succeed for now
     """

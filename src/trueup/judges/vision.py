@@ -2,15 +2,26 @@
 
 import math
 import re
-from collections.abc import Iterator
-from typing import Any
+from base64 import b64decode
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from trueup.data.images import Attachment, Unusable
+from trueup.data.images import Attachment, Image, Unusable
 from trueup.data.transcripts import Turn
 
 CANNOT_SEE = "the model cannot see images"
 # No item or prompt holds the NUL character, and only bytes fit here, never a URL.
 _IMAGE = re.compile("\0([0-9]+)x([0-9]+) (data:image/[a-z]+;base64,[^\0]*)\0")
+
+
+class Sized(NamedTuple):
+    width: int
+    height: int
+    uri: str
+
+    @property
+    def bytes(self) -> float:
+        return len(self.uri) * 3 / 4
 
 
 def with_images(turn: Turn) -> Turn:
@@ -19,13 +30,9 @@ def with_images(turn: Turn) -> Turn:
     def packed(attachment: Attachment) -> str:
         if not (image := attachment.image):
             raise Unusable(attachment.cause)
-        return f"\0{image.width}x{image.height} {image.uri}\0"
+        return _packed(image)
 
     return Turn(turn.role, turn.annotated(packed)) if turn.attachments else turn
-
-
-def uris(text: str) -> list[str]:
-    return [uri for *_, uri in _IMAGE.findall(text)] if "\0" in text else []
 
 
 def words(text: str) -> str:
@@ -42,25 +49,39 @@ def content(text: str) -> str | list[dict[str, Any]]:
     return blocks if rest else text
 
 
-def tokens(model: str, text: str) -> Iterator[tuple[int, int]]:
-    """For each image, the tokens that it usually costs, and the most that it could."""
-    for found in _IMAGE.finditer(text) if "\0" in text else ():
-        width, height = int(found[1]), int(found[2])
-        usual = _usual_tokens(model, width, height)
-        # Some models bill each patch of 32 pixels, unscaled, at up to 2.5 tokens.
-        yield usual, max(2 * usual, 2500, math.ceil(2.5 * _tiles(width, height, 32)))
+def sized(text: str) -> list[Sized]:
+    found = _IMAGE.findall(text) if "\0" in text else []
+    return [Sized(int(width), int(height), uri) for width, height, uri in found]
 
 
-def _usual_tokens(model: str, width: int, height: int) -> int:
-    """By the providers' published rules. Claude's is near enough for the models without one."""
-    if "gpt-4o" in model:
-        scale = min(1, 2048 / max(width, height), 768 / min(width, height))
-        base, tile = (2833, 5667) if "mini" in model else (85, 170)
-        return base + tile * _tiles(round(width * scale), round(height * scale), 512)
-    if "gemini" in model:
-        return 258 * _tiles(width, height, 768) if re.search(r"gemini-[12]", model) else 1120
-    return min(1600, math.ceil(width * height / 750))
+def fitted(texts: list[str], model: str) -> list[str]:
+    """A request's texts, with each image within the limits that the model's provider documents."""
+    sizes = [each.bytes for text in texts for each in sized(text)]
+    side, size, total, gif = math.inf, math.inf, 36e6, True
+    if "claude" in model or "bedrock" in model:
+        side, size, total = 2000 if len(sizes) > 20 else 8000, 3.75e6, 22e6
+    if "gemini" in model or "bedrock" in model:
+        total, gif = 14e6, "gemini" not in model
+    # Totals leave room for base64 and the text. Small images leave their share to the large.
+    for done, each in enumerate(sorted(sizes)):
+        if each > (share := total / (len(sizes) - done)):
+            size = min(size, share)
+            break
+        total -= each
+
+    def fit(found: re.Match[str]) -> str:
+        image = Sized(int(found[1]), int(found[2]), found[3])
+        fits = max(image.width, image.height) <= side and image.bytes <= size
+        taken = gif or not image.uri.startswith("data:image/gif")
+        return found[0] if fits and taken else _refitted(image.uri, side, size)
+
+    return [_IMAGE.sub(fit, text) for text in texts]
 
 
-def _tiles(width: int, height: int, side: int) -> int:
-    return math.ceil(width / side) * math.ceil(height / side)
+@lru_cache(maxsize=8)  # an example's images go with every item
+def _refitted(uri: str, side: float, size: float) -> str:
+    return _packed(Image.of(b64decode(uri.partition(",")[2])).fitted(side, size))
+
+
+def _packed(image: Image) -> str:
+    return f"\0{image.width}x{image.height} {image.uri}\0"

@@ -5,11 +5,11 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support.judging import all_right, judge_on, named, texts, verdicts
+from support.judging import BAD, all_right, judge_on, named, texts, verdicts
 from support.provider import PRICE, Reply
 
 from trueup import InputError, TrueupError
-from trueup.judges import Meter, forecast
+from trueup.judges import Judge, Meter, forecast, models
 
 PRICES = {"input_cost_per_token": 1e-6, "output_cost_per_token": 2e-6}
 
@@ -71,7 +71,7 @@ def test_the_cap_holds_when_every_reply_is_as_long_as_allowed(provider, cache):
 
 def test_a_call_that_timed_out_counts_against_the_cap_of_later_jobs_too(provider, cache):
     provider.script = lambda call: Reply("no", delay=5 * (call.number == 1))
-    judge, meter = judge_on(provider, options={"timeout": 0.6}), Meter(0.0027)
+    judge, meter = judge_on(provider, options={"timeout": 0.6}), Meter(0.003)
     verdicts(judge, ["one"], cache, max_spend=meter)
     assert meter.most > 1024 * 0.6e-6 > meter.paid
     with pytest.raises(TrueupError, match="spend cap"):
@@ -125,3 +125,16 @@ def test_a_damaged_cache_is_named_with_the_fix(provider, cache, kept):
     with pytest.raises(TrueupError, match="is damaged.*Delete that folder"):
         verdicts(judge_on(provider), texts(3), cache)
     assert provider.count == 3
+
+
+def test_prices_are_todays_and_the_cap_reserves_the_highest_listed(monkeypatch):
+    def at(price, **more):
+        return {"input_cost_per_token": price, "output_cost_per_token": 2 * price, **more}
+
+    schedule = [at(2e-6, effective_at="2020-01-01T00:00:00Z")]
+    schedule.append(at(3e-6, effective_at="2999-01-01T00:00:00Z"))
+    tiers = [{"output_cost_per_token": 9e-6, "range": [9000, 99_000]}]
+    entry = at(1e-6, scheduled_pricing=schedule, tiered_pricing=tiers, litellm_provider="openai")
+    monkeypatch.setitem(models.load_litellm().model_cost, "dated", entry | {"mode": "chat"})
+    known = models.prices(Judge(BAD, "openai/dated", "", ["text"]).request)
+    assert known == models.TokenPrices(2e-6, 4e-6, 3e-6, 9e-6)

@@ -2,6 +2,7 @@
 
 import asyncio
 import selectors
+from random import Random
 from types import SimpleNamespace
 
 import pytest
@@ -79,6 +80,16 @@ def test_a_short_outage_loses_no_item_and_a_long_one_ends_the_run(start, length,
     run = simulate(lambda text, raised, now: (busy if 0 <= now - start < length else REPLY, 1), 99)
     assert (run.error is None, run.judged == 99) == (survived, survived)
     assert run.seconds < 300
+
+
+@pytest.mark.parametrize(("share", "seconds"), [(0.7, 200), (0.9, 600), (1, None)])
+def test_a_half_price_tier_that_lacks_capacity_is_no_rate_limit(share, seconds):
+    crowded, draw = CallResult.failure("crowded", "no capacity"), Random(0).random
+    run = simulate(lambda text, raised, now: (crowded if draw() < share else REPLY, 1), 1000)
+    if seconds:
+        assert run.judged == 1000 and run.seconds < seconds
+    else:
+        assert "without --cheap" in str(run.error) and 600 < run.seconds < 640
 
 
 @pytest.mark.parametrize("seconds", [0.5, 3, 20])

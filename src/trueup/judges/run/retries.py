@@ -26,12 +26,14 @@ ATTEMPTS = 5
 BACKOFF = 0.5  # seconds before a retry, doubled each time
 LONGEST_BACKOFF = 8
 LONGEST_LIMIT = 600  # seconds for which a rate limit may let nothing through
+_LONGEST_CROWDED = 30  # seconds between tries, while the half-price tier has no capacity
 LONGEST_OUTAGE = 120  # seconds for which even an empty item may fail
 UNREADABLE = 200  # replies in a row without a verdict, after which the run stops
 MOST_TRUNCATED = 20  # items among the last twice as many, after which the run stops
 _RAISE_FOR_ALL = 3  # items that needed the higher token limit, after which all start with it
 _TRIAL = "(This item is empty. Give any allowed answer.)"
-_RETRIED = ("limited", "busy", "failed", "lost")
+_TURNED_AWAY = ("limited", "crowded")  # these say nothing of the item
+_RETRIED = (*_TURNED_AWAY, "busy", "failed", "lost")
 
 
 class Stopped(Exception):
@@ -68,6 +70,7 @@ class Retrier:
         self._admission = Admission(Budget(request, meter), limit)
         self._trial = asyncio.Lock()
         self._replied = self._unreadable = self._needed_more = 0
+        self._turned_away = 0  # calls since the last reply
         self._truncated: deque[bool] = deque(maxlen=2 * MOST_TRUNCATED)
         self._limited_since: float | None = None
 
@@ -102,7 +105,7 @@ class Retrier:
     ) -> tuple[CallResult, int]:
         """The one retry policy: `attempts` failures, and more until `seconds` have passed.
 
-        A 429 is no failure. Also gives the number of replies before the last attempt.
+        Being turned away is no failure. Also gives the number of replies before the last attempt.
         """
         now = asyncio.get_running_loop().time
         failed, replied, until = 0, 0, now() + seconds
@@ -111,12 +114,15 @@ class Retrier:
             nonlocal failed, replied
             result, replied = await self._call(text, made)
             made.results.append(result)
-            failed += result.kind != "limited"
+            failed += result.kind not in _TURNED_AWAY
             return result
 
         def wait(state: RetryCallState) -> float:
             backoff = wait_random_exponential(2 * BACKOFF, min=BACKOFF, max=LONGEST_BACKOFF)
-            return min(made.results[-1].wait, LONGEST_LIMIT / 2) or backoff(state)
+            last = made.results[-1]
+            if last.kind == "crowded" and not last.wait:  # soon, while other calls get through
+                return min(BACKOFF * (0.5 + self._turned_away / 16), _LONGEST_CROWDED)
+            return min(last.wait, LONGEST_LIMIT / 2) or backoff(state)
 
         retrying = AsyncRetrying(
             retry=retry_if_result(lambda result: result.kind in _RETRIED),
@@ -157,7 +163,9 @@ class Retrier:
         now = asyncio.get_running_loop().time()
         if result.kind == "reply":
             self._replied, self._limited_since = self._replied + 1, None
-        elif result.kind == "limited":
+            self._turned_away = 0
+        elif result.kind in _TURNED_AWAY:
+            self._turned_away += 1
             self._limited_since = now if self._limited_since is None else self._limited_since
             if now - self._limited_since > LONGEST_LIMIT or result.wait > LONGEST_LIMIT:
                 self._fail(result)
