@@ -1,8 +1,9 @@
 # Fails a pull request unless the study's figures pass the thresholds in trueup.toml.
 # Copy it to .github/workflows/. It calls no model, and needs no key and no data file.
 #
-# trueup is not on PyPI. Set the repository variable TRUEUP_SOURCE to where pip can find it:
-# a pinned address such as git+https://YOUR_HOST/trueup@COMMIT, or a folder in this repository.
+# trueup is not on PyPI. Set TRUEUP_SOURCE below to where pip can find it: a pinned address such
+# as git+https://YOUR_HOST/trueup@COMMIT, or a folder of this repository such as ./vendor/trueup.
+# A repository variable would not do, since a fork's pull request gets none.
 name: trueup
 
 on: pull_request
@@ -12,6 +13,7 @@ permissions:
 
 env:
   STUDY: . # the folder with trueup.toml and record/
+  TRUEUP_SOURCE: ""
 
 jobs:
   check:
@@ -30,9 +32,7 @@ jobs:
           python-version: "3.12"
 
       - name: Install trueup
-        env:
-          TRUEUP_SOURCE: ${{ vars.TRUEUP_SOURCE }}
-        run: python -m pip install --quiet "${TRUEUP_SOURCE:?Set this repository variable}"
+        run: python -m pip install --quiet "${TRUEUP_SOURCE:?Set this in the workflow file}"
 
       - name: Build the store from the record
         run: cd "$STUDY" && trueup sync

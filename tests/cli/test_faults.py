@@ -194,3 +194,11 @@ def test_judging_goes_on_after_a_full_disk(tmp_path):
         study.judge()
     assert list(study.table()["bad.verdict"]) == list(frame.gpt)
     assert provider.count <= len(frame) + 2 * 8
+
+
+def test_redirected_output_is_utf_8_whatever_the_code_page(tmp_path):
+    study = make_study(tmp_path)
+    add(study, items(20), run="выпуск →")
+    code_page = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    process = start(study, "status", env=code_page, encoding="utf-8")
+    assert "выпуск →" in process.communicate()[0] and process.returncode == 0

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 import traceback
@@ -20,6 +21,7 @@ def main() -> None:
     """Python, Typer and Rich all exit with 1 on a fault. Here 1 is the code of a failed gate."""
     gc.set_threshold(50_000)  # by default, it scans each page of items many times over
     atexit.register(gc.freeze)  # or else exit spends 0.1 s looking for garbage in the libraries
+    _write_any_text()
     try:
         try:
             app(prog_name="trueup")
@@ -34,6 +36,14 @@ def main() -> None:
         code = _reported(error)
     _drop_unwritten_output()
     sys.exit(code)
+
+
+def _write_any_text() -> None:
+    """Windows gives a pipe or file its code page, which lacks most characters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def _reported(error: BaseException) -> int:

@@ -38,6 +38,7 @@ def test_actionlint_accepts_the_workflow():
 def test_the_workflow_passes_and_fails_a_pull_request(checkout, tmp_path):
     workflow = yaml.safe_load(WORKFLOW.read_text())
     install, sync, check = (s["run"] for s in workflow["jobs"]["check"]["steps"] if "run" in s)
+    assert "${{" not in WORKFLOW.read_text()  # a fork gets no variables or secrets
     target, summary = tmp_path / "installed", tmp_path / "summary.md"
     env = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
     env |= workflow["env"] | {"TRUEUP_SOURCE": str(ROOT), "GITHUB_STEP_SUMMARY": str(summary)}
@@ -50,7 +51,7 @@ def test_the_workflow_passes_and_fails_a_pull_request(checkout, tmp_path):
         shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script]
         return subprocess.run(shell, cwd=checkout.path, env=env | more, capture_output=True)
 
-    assert b"Set this repository variable" in step(install, TRUEUP_SOURCE="").stderr
+    assert b"Set this in the workflow file" in step(install, TRUEUP_SOURCE="").stderr
     for script in (install, sync, check):
         ended = step(script)
         assert ended.returncode == 0, ended.stderr

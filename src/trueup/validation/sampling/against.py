@@ -99,7 +99,7 @@ def draw_against(
     inputs = max(round(n / price[price > 0].mean()), 1) + int((matters & (price == 0)).sum())
     need = compromise(((1, need) for need in figures), inputs) / np.sqrt(np.maximum(price, 1))
 
-    keys = [np.append(own[0].verdicts, 0)[at] for own, at in zip(errors, rows, strict=True)]
+    keys = [np.append(own[0].verdicts, [0])[at] for own, at in zip(errors, rows, strict=True)]
     keys.append(np.log2(np.maximum(need / need[matters].min(), 1)).astype(np.int16))
     chances, drawn = np.zeros(len(old)), []
     for cost, count in enumerate(_counts(need, price, n), 1):
