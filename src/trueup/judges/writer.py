@@ -90,7 +90,7 @@ class Writer:
         if reply.answer is None:
             return Written(None, str(reply.cause))
         if not _CLOSED.search(reply.reason):  # repair would pass off the start as the whole
-            return Written(None, "the reply stops short")
+            return Written(None, "malformed reply")
         try:
             return Written(json_repair.loads(reply.reason)[key])  # type: ignore[call-overload,index]
         except (LookupError, TypeError, ValueError, RecursionError):
