@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from trueup.data import images
+from trueup.data import binary, images
 from trueup.data.images import Attachment
 from trueup.data.values import embedded
 
@@ -24,6 +24,7 @@ _SOURCES = (
     *("file", "input_audio", "audio", "video", "document", "image_file", "s3Location"),
 )
 _CONTENTS = {"data", "base64", "file", "file_id", "fileId", "file_data", "document", *_GEMINI}
+_INLINE = ("data:", '["data:')
 _TYPES = ("media_type", "mediaType", "mime_type", "mimeType", "contentType", "modality")
 
 
@@ -61,13 +62,20 @@ def _texts(holder: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[str]:
 def entries(value: Any) -> list[Any]:
     """A cell holds one image or a list of them."""
     value = embedded(value)
-    return [each for each in (value if isinstance(value, list) else [value]) if each]
+    listed = value if isinstance(value, list) else [value]
+    return [each for each in map(_unwrapped, listed) if each]
+
+
+def _unwrapped(entry: Any) -> Any:
+    """Hugging Face keeps an image or sound as its bytes and its path, either of them empty."""
+    is_file = isinstance(entry, dict) and entry.keys() == {"bytes", "path"}
+    return entry["bytes"] or entry["path"] if is_file else entry
 
 
 def in_cell(record: Mapping[str, Any], name: str, value: Any) -> list[dict[str, Any]]:
     """A column's images as content blocks. Empty if it holds none."""
     named = name in images.stored(record, "columns")
-    if not named and not (isinstance(value, list) or str(value).startswith(("data:", '["data:'))):
+    if not (named or isinstance(value, list | dict) or str(value).startswith(_INLINE)):
         return []
     sources = entries(value)
     if not all(isinstance(each, str) for each in sources):
@@ -78,6 +86,18 @@ def in_cell(record: Mapping[str, Any], name: str, value: Any) -> list[dict[str, 
     ]
     blocks = [{"type": kind, "url": each} for kind, each in zip(kinds, sources, strict=True)]
     return blocks if all(kinds) else []
+
+
+def with_marks(marked: str) -> str:
+    """The text with a mark in place of any binary data that it still holds."""
+    parts = marked.split("\0")  # every second one is inside a mark
+    for place in range(0, len(parts), 2):
+        text, start, pieces = parts[place], 0, []
+        for found in binary.in_text(text):
+            pieces += [text[start : found.start], mark(found.kind, found.source)]
+            start = found.end
+        parts[place] = "".join([*pieces, text[start:]])
+    return "\0".join(parts)
 
 
 def separated(marked: str, found: Mapping[str, str]) -> tuple[str, tuple[Attachment, ...]]:

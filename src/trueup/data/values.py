@@ -6,10 +6,11 @@ import re
 from collections import Counter
 from datetime import date, datetime, time
 from decimal import Decimal
+from io import BytesIO
 from typing import Any
 
 from trueup.core.errors import InputError
-from trueup.data import limits
+from trueup.data import binary, limits
 
 Record = dict[str, Any]
 Row = tuple[int, Record]  # a record, after its row number as the user sees it
@@ -34,12 +35,19 @@ def safe(value: Any, depth: int = 0) -> Any:
         if isinstance(value, dict):
             return {safe(str(key)): safe(child, depth + 1) for key, child in value.items()}
         return [safe(child, depth + 1) for child in value]
+    if isinstance(value, memoryview):  # as databases give a blob
+        return safe(bytes(value))
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return safe(value.tolist(), depth)
     if isinstance(value, Decimal):
         return int(value) if value.is_finite() and value == int(value) else safe(float(value))
-    if isinstance(value, bytes):
-        return safe(value.decode(errors="backslashreplace"))
+    if isinstance(value, bytes | bytearray):
+        return safe(binary.as_text(bytes(value)))
+    if hasattr(value, "getbands"):  # Pillow's images, as Hugging Face's data sets give them
+        value.convert("RGBA" if value.has_transparency_data else "RGB").save(
+            png := BytesIO(), "PNG"
+        )
+        return safe(png.getvalue())
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     return value.isoformat() if isinstance(value, date | time) else safe(str(value))
