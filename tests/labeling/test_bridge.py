@@ -67,7 +67,7 @@ def test_the_server_gets_the_turns_and_the_rubric_and_nothing_else(bridge, ann):
         "images": [],
         "ask_signer": SIGNER.ask,
     }
-    assert (task["predictions"], task["meta"]) == ([], {})
+    assert (task["predictions"], task["meta"]) == ([], {"task_key": queue.tasks[0].key})
 
 
 def test_every_kind_of_annotation_is_handled_and_counted(bridge, ann, bo, tmp_path):
@@ -107,6 +107,8 @@ def test_every_kind_of_annotation_is_handled_and_counted(bridge, ann, bo, tmp_pa
         "foreign tasks": 1,
         "missing tasks": 1,
     }
+    assert found.unsaved == [f"task {tasks[3]['id']}"]
+    assert found.refused == [f"'maybe' in task {tasks[6]['id']}"]
     last = {(label.task, label.question): label for label in found.labels}
     first = last[queue.tasks[0].key, "signer"]
     assert (first.reason, first.ambiguous, first.seconds) == ("Signs <b>all</b> deals", True, 7.5)

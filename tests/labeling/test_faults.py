@@ -8,6 +8,7 @@ import threading
 import time
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import httpx
 import jwt
@@ -164,13 +165,32 @@ def test_a_project_deleted_midway_stops_the_pull(studio, ann, relay):
     project = project_id(Bridge(studio.url, studio.token).push(queue).url)
 
     def fault(call, forward):
-        if "/export" in call:
+        if "/api/tasks" in call:
             ann.call("DELETE", f"/api/projects/{project}/")
         return forward()
 
     relay.target, relay.fault = studio.url, fault
     with pytest.raises(TrueupError, match="just deleted"):
         Bridge(relay.url, studio.token).pull(queue)
+
+
+@pytest.mark.real
+def test_a_pull_downloads_no_text_and_leaves_no_copy_on_the_server(studio, ann, relay):
+    queue = make_queue(3, turns=[Turn("notes", "x" * 100_000)])
+    ann.answer(
+        ann.tasks(project_id(Bridge(studio.url, studio.token).push(queue).url))[0],
+        {"signer": "yes"},
+    )
+    copies, replies = set(Path(studio.folder).glob("data/export/*")), []
+
+    def measured(_, forward):
+        replies.append(forward())
+        return replies[-1]
+
+    relay.target, relay.fault = studio.url, measured
+    assert [label.answer for label in Bridge(relay.url, studio.token).pull(queue).labels] == ["yes"]
+    assert not any(b"x" * 100 in reply[1] for reply in replies)
+    assert set(Path(studio.folder).glob("data/export/*")) == copies
 
 
 @pytest.mark.real

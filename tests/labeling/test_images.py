@@ -31,3 +31,20 @@ def test_images_are_shown_and_no_url_is_fetched(studio, page):
         assert [label.answer for label in bridge.pull(queue).labels] == ["no"]
         assert (server.asked, page.blocked, page.errors) == ([], [], [])
         assert page.evaluate("window.ran") is None
+
+
+@pytest.mark.real
+def test_a_tall_image_keeps_its_width_and_a_large_one_can_be_zoomed(studio, page):
+    item = {"tall": uri(picture(size=(1200, 7000))), "large": uri(picture(size=(4000, 2000)))}
+    log_in(page, Annotator(studio))
+    open_tasks(
+        page, Bridge(studio.url, studio.token).push(make_queue(1, turns=turns(item, item))).url
+    )
+    width = (
+        "[...document.querySelectorAll('.images img')].map(i => i.getBoundingClientRect().width)"
+    )
+    page.wait_for_function(f"{width}.filter(width => width > 600).length == 2")
+    before = page.evaluate(width)
+    page.get_by_label("zoom-in").last.click()
+    page.wait_for_function(f"{width}[1] > {before[1] * 1.05}")
+    assert page.evaluate(width)[0] == before[0]

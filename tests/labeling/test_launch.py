@@ -193,18 +193,35 @@ def test_a_bad_address_is_refused_without_being_echoed(chosen, url):
     assert "hunter2" not in str(refused.value)
 
 
-def test_a_half_finished_install_is_done_again(tmp_path, monkeypatch):
-    runs = tmp_path / "runs"
-    uv = f'#!/bin/sh\necho run >> {runs}\n: > "${{4%python}}label-studio"\n'
-    script(tmp_path / "uv", uv + "echo No space left; exit 1\n")
+@pytest.fixture
+def no_studio(tmp_path, monkeypatch):
+    """An empty cache, and a PATH with nothing on it. Gives a `uv` that notes its arguments."""
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("TRUEUP_LABEL_STUDIO", raising=False)
     monkeypatch.setattr(install, "user_cache_path", lambda *_, **__: tmp_path)
+    venv = f'[ $1 = pip ] || {sys.executable} -m venv --without-pip "$4"'
+    return f'#!/bin/sh\necho "$1 $3" >> {tmp_path / "runs"}\n{venv}\n'
+
+
+def test_a_half_finished_install_is_done_again(tmp_path, no_studio):
+    script(tmp_path / "uv", no_studio + "echo No space left; exit 1\n")
     with pytest.raises(TrueupError, match="could not be installed:\nNo space left"):
         install.executable(print)
-    script(tmp_path / "uv", uv)
+    script(tmp_path / "uv", no_studio)
     assert install.executable(print) == install.executable(print)
-    assert runs.read_text().split() == ["run", "run"]
+    assert (tmp_path / "runs").read_text().split()[::2] == ["venv", "venv", "pip"]
+
+
+def test_the_server_gets_a_python_on_which_it_starts(tmp_path, monkeypatch, no_studio):
+    monkeypatch.setattr(install, "_PYTHONS", ("3.1", "3.0"))  # so ours is too new
+    with pytest.raises(InputError, match=r"needs Python 3\.0 to 3\.1.*pip install uv"):
+        install.executable(print)
+    script(tmp_path / "uv", no_studio)
+    install.executable(print)
+    script(tmp_path / "python3.0", "#!/bin/sh\n")
+    install.executable(print)  # the environment has our Python, so it is made again
+    made = (tmp_path / "runs").read_text().splitlines()[::2]
+    assert made == ["venv 3.1", f"venv {tmp_path / 'python3.0'}"]
 
 
 def test_a_named_executable_must_exist(monkeypatch, tmp_path):

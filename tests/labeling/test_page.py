@@ -14,7 +14,7 @@ from trueup.core.scales import Scale
 from trueup.data.transcripts import Turn
 from trueup.labeling import Bridge, form
 
-SKIP = "bottombar-skip-button"
+SKIP, SUBMIT = "bottombar-skip-button", "bottombar-submit-button"
 MARKUP = (
     "<script>window.ran = 1</script><img src='/fetched.png' onerror='window.ran = 1'> "
     "<thinking>$transcript {{ 7 * 7 }} ${x} &amp; **bold**</thinking>"
@@ -45,31 +45,81 @@ def test_labelling_by_hotkey(studio, page):
     assert (page.blocked, page.errors) == ([], [])
 
 
-@pytest.mark.real
-def test_a_score_is_typed_in_a_number_box(studio, page):
-    useful = Question("useful", "How useful is it?", (), (), scale=Scale(0, 4))
-    queue, bridge = make_queue(3, (useful,)), Bridge(studio.url, studio.token)
+def scoring(studio, page, count, scale):
+    """The first of `count` tasks on the page, and a function that gives the scores so far."""
+    queue = make_queue(count, (Question("useful", "How useful is it?", (), (), scale=scale),))
+    bridge = Bridge(studio.url, studio.token)
     log_in(page, Annotator(studio))
     open_tasks(page, bridge.push(queue).url)
-    box, submit = page.locator("input[type=number]"), "[data-testid=bottombar-submit-button]"
-    assert page.locator(submit).is_disabled()
-    page.get_by_text(form.AMBIGUOUS).click()
-    for typed, refusal in (("", "has no answer"), ("7", "less than or equal to 4")):
-        box.fill(typed)
-        page.click(submit)
-        page.get_by_text(refusal).wait_for()
-        page.get_by_role("button", name="OK").click()
-    for number, typed in enumerate(("2.75", "0", None)):
+    return lambda: bridge.pull(queue)
+
+
+def refused(page, words):
+    page.get_by_test_id(SUBMIT).click()
+    page.get_by_role("dialog").filter(has_text=words).get_by_role("button", name="OK").click()
+    page.get_by_role("dialog").wait_for(state="hidden")
+
+
+@pytest.mark.real
+def test_a_typed_score_is_saved_as_typed_or_refused(studio, page):
+    typed = ("0.03", "-0.5", "0,75", "1.0", "-", "7")
+    pull, box = scoring(studio, page, len(typed), Scale(-1, 1)), page.locator(".box input")
+    box.press_sequentially("1")
+    box.press("Backspace")
+    refused(page, "has no answer")
+    for number, keys in enumerate(typed):
         shows(page, f"Item {number}")
-        if typed:
-            box.fill("")
-            box.press_sequentially(typed)
+        box.click()
+        page.keyboard.type(keys, delay=20)
+        page.mouse.wheel(0, 240)
+        if number % 2:
+            label_by_hotkey(page, "Enter")
         else:
-            page.get_by_text(NOT_APPLICABLE).click()
-        with page.expect_response(is_annotation):
-            page.click(submit)
-    assert [label.answer for label in bridge.pull(queue).labels] == ["2.75", "0", NOT_APPLICABLE]
+            with page.expect_response(is_annotation):
+                page.get_by_test_id(SUBMIT).click()
+    found = pull()
+    assert [label.answer for label in found.labels] == ["0.03", "-0.5", "0.75", "1", None, None]
+    assert [each.split()[0] for each in found.refused] == ["'-'", "'7'"]
     assert (page.blocked, page.errors) == ([], [])
+
+
+@pytest.mark.real
+def test_a_whole_score_takes_one_key_and_a_longer_one_is_not_cut_short(studio, page):
+    pull, box = scoring(studio, page, 8, Scale(0, 10)), page.locator(".box input")
+    label_by_hotkey(page, "3")
+    shows(page, "Item 1")
+    label_by_hotkey(page, "3", "4")
+    shows(page, "Item 2")
+    page.keyboard.press("3")
+    page.get_by_text(NOT_APPLICABLE).click()
+    label_by_hotkey(page)
+    for number, keys in enumerate(("2.5", "2,5", "10", "-1"), 3):
+        shows(page, f"Item {number}")
+        page.keyboard.type(keys, delay=20)
+        refused(page, "outside a score's box")
+        page.get_by_text("Check the scores").first.click()
+        box.click()
+        page.keyboard.type(keys, delay=20)
+        label_by_hotkey(page, "Enter")
+    shows(page, "Item 7")
+    box.click()
+    label_by_hotkey(page, "Shift+Numpad2", "Period", "Shift+Numpad5", "Enter")
+    scores = [label.answer for label in pull().labels]
+    assert scores == ["3", "4", NOT_APPLICABLE, "2.5", "2.5", "10", None, "2.5"]
+
+
+@pytest.mark.real
+def test_a_change_that_was_not_submitted_is_named(studio, page):
+    pull = scoring(studio, page, 2, Scale(0, 4))
+    label_by_hotkey(page, "0")
+    shows(page, "Item 1")
+    page.get_by_test_id("prev-task").click()
+    shows(page, "Item 0")
+    with page.expect_response(lambda reply: "draft" in reply.url) as saved:
+        page.keyboard.press("4")
+    found = pull()
+    assert [label.answer for label in found.labels] == ["0"]
+    assert found.unsaved == [f"task {saved.value.json()['task']}"]
 
 
 @pytest.mark.real
@@ -167,6 +217,10 @@ def test_a_conversation_and_three_questions_on_a_small_screen(studio, page):
     warning = page.get_by_role("dialog").filter(has_text="no answer").inner_text()
     assert f'Question 3 has no answer: "{ask}"' in warning.replace(form.JOINER, "")
     assert (page.blocked, page.errors) == ([], [])
+
+    page.set_viewport_size({"width": 700, "height": 900})
+    above, below = (page.locator(part).bounding_box() for part in (".turns", ".questions"))
+    assert above["y"] + above["height"] <= below["y"] and below["width"] > 600
 
 
 @pytest.mark.real

@@ -76,17 +76,16 @@ def test_runs_sampled_together_cannot_be_told_apart(tmp_path):
 
     pull(study, rows.assign(bad="skip", annotator="ann"))
     assert study.review().skips == 50
-    assert [title.split(", ")[:2] for title in titles(study)[1:]] == [["2 runs", "review 1"]]
+    assert [title.split(", ")[0] for title in titles(study)] == ["Round 1", "Review 1"]
 
 
-def test_titles_tell_runs_sampled_apart_from_each_other(tmp_path):
-    long = "support-agent-production-{}-temperature-zero-final"
-    runs = ["gpt", long.format("a"), long.format("b"), "support-agent-production-2026-week-12"]
-    study, _ = sampled(tmp_path, runs, size=2)
+def test_no_title_names_a_run(tmp_path):
+    study, texts = sampled(tmp_path / "s", size=2)
+    study.sample(1, run="beta")
+    picked = next(i for i in study.table(run="alpha").itertuples() if i.text not in texts["alpha"])
+    sheet(study, ids=[picked.id], run="alpha")
     sheet(study)
-    names = [title.partition(", round 1")[0] for title in titles(study)]
-    assert (len(set(names)), names[0], names[3][-7:]) == (4, "gpt", "week-12")
-    assert max(map(len, titles(study))) <= 50
+    assert sorted(titles(study)) == ["Extra 1, s", "Round 1, s", "Round 2, s", "Round 3, s"]
 
 
 def test_a_skipped_transcript_comes_back_as_one_task(tmp_path):

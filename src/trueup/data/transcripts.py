@@ -59,6 +59,11 @@ class Turn(NamedTuple):
         """What its placeholders, such as `[image]`, stand for."""
         return ()
 
+    def renamed(self, role: str) -> "Turn":
+        same = _RichTurn(role, self.content)
+        same.call, same.attachments = self.call, self.attachments
+        return same
+
     def annotated(self, note: Callable[[Attachment], str]) -> str:
         """The content, with a note after each placeholder."""
         parts: list[str] = []

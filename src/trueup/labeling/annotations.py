@@ -12,6 +12,7 @@ from trueup.data.logs.label_studio import authors, is_rejected, is_reviewed, mer
 from trueup.data.transcripts import text
 from trueup.labeling.choices import choice_for, offered, pick
 from trueup.labeling.form import JOINER, KEY, fields
+from trueup.labeling.pairs import as_stored
 from trueup.labeling.queues import Collected, Queue, questions_by_task
 
 Json = dict[str, Any]
@@ -47,15 +48,20 @@ def collect(
     ours = [(key, task) for key, each in copies.items() for task in merged(each)]
     names = _names(ours, earlier, users or {}, found)
     for key, task in ours:
-        found.counts.update("drafts" for _ in task.get("drafts") or ())
+        if task.get("drafts") or task.get("draft_exists"):
+            found.counts["drafts"] += 1
+            found.unsaved.append(f"task {text(task.get('id'))}")
         annotations = task.get("annotations") or []
         for annotation, author in zip(annotations, authors(annotations), strict=True):
             blank = _blank(key, task, annotation, names.get(author) or _numbered(author))
-            labels, notes = _labels(annotation, blank, asked[key])
+            labels, notes, refused = _labels(annotation, blank, asked[key])
             labels = [_after(earlier[key], label, annotation, found.renamed) for label in labels]
             found.labels.extend(labels)
             if any(label.updates(earlier[key].get(label.version)) for label in labels):
                 found.counts.update(notes)
+                found.refused.extend(
+                    f"{value[:20]!r} in task {text(task['id'])}" for value in refused
+                )
         deleted = list(_deleted(key, task, earlier[key].values()))
         found.counts.update("deleted annotations" for _ in {label.source for label in deleted})
         found.labels.extend(deleted)
@@ -140,38 +146,41 @@ def _blank(key: str, task: Json, annotation: Json, annotator: str) -> Label:
 
 def _labels(
     annotation: Json, blank: Label, questions: Iterable[Question]
-) -> tuple[list[Label], list[str]]:
-    """One label for each question, and notes on anything unusual. An unclear answer is a skip."""
+) -> tuple[list[Label], list[str], list[str]]:
+    """One label for each question, notes on anything unusual, and what was no answer: a skip."""
     given = _given(annotation.get("result") or ())
     rejected = is_rejected(annotation)
     # Skip on a task that was already submitted edits its annotation, and keeps the answers in it.
     skipped = annotation.get("was_cancelled") and not _is_edited(annotation)
-    labels, notes, blanks = [], [], 0
+    labels, notes, refused, blanks = [], [], [], 0
     for question in questions:
         named, choices = fields(question), offered(question)
-        entered = given[named.answer] or given[named.score]
+        # In the order in which each hides the next on the page.
+        entered = given[named.answer] or given[named.score] or given[named.whole]
         chosen = {choice_for(value.replace(JOINER, ""), question) for value in entered}
         kinds = [pick(kind.replace(JOINER, ""), question.reasons) for kind in given[named.category]]
         choice = next(iter(chosen)) if len(chosen) == 1 else None
         answer = choices.get(choice, choice) if choice and not (skipped or rejected) else None
         blanks += not chosen
+        refused += [] if choice else entered
         if (chosen and not choice) or None in kinds:
             notes.append("unknown choices")
+        reason = "" if rejected else "\n".join(given[named.reason]).strip()
         labels.append(
             replace(
                 blank,
                 question=question.name,
                 answer=answer,
-                reason="" if rejected else "\n".join(given[named.reason]).strip(),
+                reason=as_stored(question, reason),
                 category=kinds[0] if answer and kinds else None,
                 ambiguous=bool(given[named.ambiguous]) and not rejected,
             )
         )
     if rejected:
-        return labels, ["rejected annotations"]
+        return labels, ["rejected annotations"], []
     if blanks:
         notes.append("empty results" if blanks == len(labels) else "partly answered tasks")
-    return labels, [] if annotation.get("was_cancelled") else notes
+    return (labels, [], []) if annotation.get("was_cancelled") else (labels, notes, refused)
 
 
 def _is_edited(annotation: Json) -> bool:

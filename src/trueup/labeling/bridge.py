@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Self
 
 from trueup.core.errors import TrueupError
@@ -70,7 +69,7 @@ class Bridge:
         if missing:
             listed = self._client.tasks(project)
         wanted = {task.key: task.annotators for task in queue.tasks}
-        removed = self._remove_copies(project, [task for task in listed if task.key in wanted])
+        removed = self._remove_copies([task for task in listed if task.key in wanted])
         # Set task by task: the project's own overlap setting would choose other tasks.
         for task in listed:
             if task.id not in removed and task.annotators < wanted.get(task.key or "", 0):
@@ -85,13 +84,12 @@ class Bridge:
 
         Any of the `known` labels, oldest first, that was deleted since comes back as a skip.
         """
-        client = self._client
-        listed = {project: client.tasks(project) for project in client.projects(form.marker(queue))}
-        if not listed:
+        if not (projects := self._client.projects(form.marker(queue))):
             return None
-        exports = (client.export(p, [task.id for task in tasks]) for p, tasks in listed.items())
-        found = collect(chain.from_iterable(exports), [queue], known, self._users)
-        present = {task.key for tasks in listed.values() for task in tasks}
+        listed = [task for project in projects for task in self._client.tasks(project)]
+        tasks = (task.work | {"data": {form.KEY: task.key}} for task in listed)
+        found = collect(tasks, [queue], known, self._users)
+        present = {task.key for task in listed}
         present |= {label.task for label in known}  # answered elsewhere, and so never sent again
         found.counts.update("missing tasks" for task in queue.tasks if task.key not in present)
         return found
@@ -108,7 +106,8 @@ class Bridge:
                 description=f"Made by trueup, which knows it as {marker}.",
                 label_config=form.config(queue),
                 sampling="Sequential sampling",
-                enable_empty_annotation=False,
+                # A typed score is no result until it is sent. Required answers refuse an empty one.
+                enable_empty_annotation=True,
                 show_skip_button=True,
                 is_published=True,  # or Label Studio Enterprise hides it from annotators
             )
@@ -121,7 +120,7 @@ class Bridge:
         """Send a batch once. An import with no answer may yet commit, so wait to see it."""
         cause = f"{self.url} is still importing. Push again later: no task is duplicated."
         try:
-            tasks = [{"data": form.task_data(queue, task)} for task in batch]
+            tasks = [{"data": form.task_data(queue, t), "meta": {form.KEY: t.key}} for t in batch]
             if self._client.import_tasks(project, tasks):
                 return
         except TooLarge:
@@ -139,16 +138,17 @@ class Bridge:
                 raise Unanswered(cause)
             time.sleep(0.5)
 
-    def _remove_copies(self, project: int, listed: list[Listed]) -> set[int]:
+    def _remove_copies(self, listed: list[Listed]) -> set[int]:
         """Delete the duplicates from a late import, but never one that has annotations."""
         copies = defaultdict(list)
         for task in listed:
-            copies[task.key].append(task.id)
+            copies[task.key].append(task)
         removed = set()
-        for ids in (ids for ids in copies.values() if len(ids) > 1):
-            tasks = list(self._client.export(project, ids))
-            worked = {task["id"] for task in tasks if task["annotations"] or task.get("drafts")}
-            for copy in {task["id"] for task in tasks} - (worked or {ids[0]}):
+        for tasks in copies.values():
+            worked = {
+                t.id for t in tasks if t.work.get("annotations") or t.work.get("draft_exists")
+            }
+            for copy in {task.id for task in tasks} - (worked or {tasks[0].id}):
                 with suppress(Gone):
                     self._client.delete_task(copy)
                 removed.add(copy)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from trueup.core.questions import NOT_APPLICABLE, Question, fold
+from trueup.labeling.pairs import SIDES, BlindPair
 
 SKIP = "skip"
 
@@ -26,7 +27,10 @@ def offered(question: Question) -> dict[str, str | None]:
     """Each choice and the answer that it records. The question's own answers take precedence."""
     others = {NOT_APPLICABLE: NOT_APPLICABLE, SKIP: None}
     choices: dict[str, str | None] = {answer: answer for answer in question.answers}
-    return choices | {name: answer for name, answer in others.items() if not question.match(name)}
+    if isinstance(question, BlindPair):
+        choices = dict(zip(SIDES, question.in_order(question.sides), strict=True))
+        choices |= {question.tie: question.tie} if question.tie else {}
+    return choices | {name: answer for name, answer in others.items() if not pick(name, choices)}
 
 
 def pick(given: object, choices: Iterable[str]) -> str | None:
@@ -37,11 +41,14 @@ def pick(given: object, choices: Iterable[str]) -> str | None:
 
 def choice_for(given: object, question: Question) -> str | None:
     """The offered choice, or the score, that `given` spells."""
-    return pick(given, offered(question)) or question.match(given)
+    score = None if question.answers else question.match(given)
+    return pick(given, offered(question)) or score
 
 
 def rubric(question: Question) -> str:
     """The question's `ask` and, for a pair, which answer stands for which column."""
     sides = zip(question.sides, question.pair, strict=True)
+    if isinstance(question, BlindPair):
+        sides = zip(SIDES, [f"Response {side}" for side in SIDES], strict=True)
     lines = [question.ask.strip(), *(f'"{answer}" chooses {column}.' for answer, column in sides)]
     return visible("\n".join(lines))

@@ -18,7 +18,7 @@ from trueup.labeling.form import KEY
 
 T = TypeVar("T")
 
-_EXPORT_BATCH = 200  # ids that fit in a URL, and tasks that export well within a proxy's timeout
+_PAGE = 200  # tasks that a server lists well within a proxy's timeout
 _WHERE = "Copy a token from Account & Settings in Label Studio into LABEL_STUDIO_API_KEY."
 
 
@@ -38,6 +38,7 @@ class Listed(NamedTuple):
     id: int
     key: str | None  # None for a task that trueup did not make
     annotators: int
+    work: dict[str, Any]  # its times and annotations, as in a JSON export, and `draft_exists`
 
 
 class Client:
@@ -92,14 +93,29 @@ class Client:
             self._sdk.projects.create(**settings)
 
     def tasks(self, project: int) -> list[Listed]:
-        """A project's tasks, oldest first."""
-        shown = {"fields": "task_only", "include": "id,data,overlap", "page_size": 1000}
+        """A project's tasks, oldest first, without their text and images.
 
-        def listed() -> set[Listed]:
-            tasks = self._sdk.tasks.list(project=project, **shown)
-            return {Listed(task.id, _key(task.data), task.overlap or 1) for task in tasks}
+        An export would send those too, and leave a copy of them on the server.
+        """
+        found = self._listed(project, _as_json, "all", omit="data")
+        keys = {id: _key(task.get("meta")) for id, task in found.items()}
+        if None in keys.values():  # imported by hand, or pushed by trueup 0.2
+            keys |= self._listed(
+                project, lambda task: _key(task.data), "task_only", include="id,data"
+            )
+        return [Listed(id, keys[id], t.get("overlap") or 1, t) for id, t in sorted(found.items())]
 
-        return sorted(self._again(listed), key=lambda task: task.id)
+    def _listed(
+        self, project: int, kept: Callable[[Any], T], fields: str, **query: str
+    ) -> dict[int, T]:
+        """What is `kept` of each task, by its id."""
+        options = {"page_size": _PAGE, "request_options": {"additional_query_parameters": query}}
+
+        def listed() -> dict[int, T]:
+            tasks = self._sdk.tasks.list(project=project, fields=fields, **options)
+            return {task.id: kept(task) for task in tasks}
+
+        return self._again(listed)
 
     def import_tasks(self, project: int, tasks: list[dict[str, Any]]) -> bool:
         """Whether the tasks are in. Some servers import them later, in the background."""
@@ -113,22 +129,6 @@ class Client:
 
     def delete_task(self, task: int) -> None:
         self._again(lambda: self._sdk.tasks.delete(task))
-
-    def export(self, project: int, tasks: list[int]) -> Iterator[dict[str, Any]]:
-        """These tasks as a JSON export has them, with their annotations and drafts."""
-        for start in range(0, len(tasks), _EXPORT_BATCH):
-            yield from self._export(project, tasks[start : start + _EXPORT_BATCH])
-
-    def _export(self, project: int, tasks: list[int]) -> Any:
-        options = {
-            "export_type": "JSON",
-            "download_all_tasks": True,
-            "download_resources": False,
-            # The server ignores the SDK's own `ids`, and would send the whole project.
-            "request_options": {"additional_query_parameters": {"ids[]": tasks}},
-        }
-        download = self._sdk.projects.exports.download_sync
-        return self._again(lambda: json.loads(b"".join(download(project, **options))))
 
     def _again(self, call: Callable[[], T]) -> T:
         """Make a call that is safe to repeat, and retry during a restart or a database lock."""
@@ -220,5 +220,9 @@ def _trusted(url: str) -> ssl.SSLContext | bool:
         ) from None
 
 
-def _key(data: dict[str, object]) -> str | None:
-    return key if isinstance(key := data.get(KEY), str) else None
+def _as_json(task: Any) -> Any:
+    return task.model_dump(mode="json", warnings=False)  # the SDK's types differ from the server's
+
+
+def _key(holder: dict[str, object] | None) -> str | None:
+    return key if isinstance(key := (holder or {}).get(KEY), str) else None

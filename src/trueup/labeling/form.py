@@ -1,5 +1,6 @@
 """The annotator's page in Label Studio: its config, and the data that fills it."""
 
+import math
 import re
 from collections.abc import Container, Iterator, Mapping
 from importlib.resources import files
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from trueup.core.questions import Question, digest
-from trueup.core.scales import spell
+from trueup.core.scales import Scale
 from trueup.data.images import Attachment
 from trueup.labeling.choices import offered, rubric, visible
 from trueup.labeling.layout import Style, shown_turns
@@ -24,7 +25,10 @@ _DIGITS = "1234567890"
 _LETTERS = "qwetasdfgzxcvbyiopjkln"  # those that the editor leaves free
 _SMALL = "margin: 0; font-size: 13px; font-weight: 400; opacity: 0.8"
 _HINT = "Press the key beside an answer, then Ctrl+Enter. After typing a reason, click Submit."
-_SCORE_HINT = "Type each score in its box, then click Submit."
+_SCORE_HINT = "Press a score's key, or type it in its box and press Enter. Then press Ctrl+Enter."
+_MOST_KEYS = 11  # whole scores, as on a scale of 0 to 10
+_STRAY = "stray_key"
+_CONFIRM = "You typed outside a score's box. Check the scores, then tick this."
 _BLANK = {"heading": "", "text": ""}
 _MONOSPACED = {"start": 0}
 _MARKS: dict[Style, list[Mapping[str, object]]] = {
@@ -44,6 +48,7 @@ class Fields(NamedTuple):
     ambiguous: str
     reason: str
     score: str
+    whole: str  # a score that was chosen by its key
 
 
 def fields(question: Question) -> Fields:
@@ -103,8 +108,10 @@ def config(queue: Queue) -> str:
     side = SubElement(page, "View", className="questions")
     for number, question in enumerate(queue.questions, 1):
         side.append(_question(question, number if len(queue.questions) > 1 else None))
-    scored = any(question.scale for question in queue.questions)
+    scored = not all(question.answers for question in queue.questions)
     SubElement(side, "Header", value=_SCORE_HINT if scored else _HINT, style=_SMALL)
+    if scored:
+        side.insert(0, _stray_keys(side))
     _assign_hotkeys(page)
     indent(page)
     return tostring(page, encoding="unicode")
@@ -115,7 +122,9 @@ def _images() -> Element:
     block = Element("View", className="images")
     each = SubElement(block, "Repeater", on="$images", indexFlag="{{n}}")
     SubElement(each, "Header", value="$images[{{n}}].name", style=_SMALL)
-    SubElement(each, "Image", name="image_{{n}}", value="$images[{{n}}].uri", maxHeight="60vh")
+    # A tall image keeps the column's width, so that it can be read by scrolling.
+    options = {"maxHeight": "8000px", "smoothing": "true", "selectionControl": "false"}
+    SubElement(each, "Image", options, name="image_{{n}}", value="$images[{{n}}].uri")
     return block
 
 
@@ -131,12 +140,7 @@ def _question(question: Question, number: int | None) -> Element:
     missing = f'{which} has no answer: "{shorten(rubric(question), 120, placeholder="…")}"'
     required = {"required": "true", "requiredMessage": _text(missing)}
     if scale := question.scale:
-        # A hidden control is not required, so "not applicable" needs no score.
-        unless = {"visibleWhen": "choice-unselected", "whenTagName": named.answer}
-        row = SubElement(block, "View", unless, className="row")
-        SubElement(row, "Header", value=f"Score, from {scale}:", style=_SMALL)
-        ends = {"min": spell(scale.low), "max": spell(scale.high)}
-        SubElement(row, "Number", ends | required, name=named.score, toName="transcript")
+        block.append(_score(named, scale, required))
         block.append(_choices(named.answer, answers, choice="single"))
     else:
         block.append(_choices(named.answer, answers, **required))
@@ -148,6 +152,48 @@ def _question(question: Question, number: int | None) -> Element:
     row.append(_choices(named.ambiguous, [AMBIGUOUS], choice="multiple"))
     box = {"rows": "2", "placeholder": "Why? (optional)", "maxSubmissions": "1", "editable": "true"}
     SubElement(row, "TextArea", box, name=named.reason, toName="transcript")
+    return block
+
+
+def _score(named: Fields, scale: Scale, required: Mapping[str, str]) -> Element:
+    """A key for each whole score of a short scale, and a box for any score.
+
+    The box holds text, because the Number tag rewrites what is being typed: 0.03 becomes 3.
+    A hidden control is not required. So "not applicable" hides both, and a whole score hides the
+    box, though form.css keeps that in view.
+    """
+    row = Element("View", _unless(named.answer), className="row score")
+    SubElement(row, "Header", value=f"Score, from {scale}:", style=_SMALL)
+    wholes = range(math.ceil(scale.low), math.floor(scale.high) + 1)
+    if 1 < len(wholes) <= _MOST_KEYS:
+        row.append(_choices(named.whole, list(map(str, wholes)), choice="single"))
+    box = SubElement(row, "View", _unless(named.whole) if len(row) > 1 else {}, className="box")
+    options = {"rows": "1", "placeholder": "Any score", "maxSubmissions": "1", "editable": "true"}
+    SubElement(box, "TextArea", {**options, **required}, name=named.score, toName="transcript")
+    return row
+
+
+def _unless(choices: str) -> dict[str, str]:
+    return {"visibleWhen": "choice-unselected", "whenTagName": choices}
+
+
+def _stray_keys(questions: Element) -> Element:
+    """A check that catches 2.5 or 10 typed outside the box, where keys would choose 5 or 0.
+
+    Each key that occurs only in such a number makes an unseen choice, which asks for a tick.
+    """
+    values = (choice.attrib["value"] for choice in questions.iter("Choice"))
+    keys = [".", ",", "-", *["0"] * ("10" in values)]
+    block = Element("View")
+    unseen = _choices(_STRAY, keys)
+    for choice, key in zip(unseen, keys, strict=True):
+        choice.set("hotkey", key)
+    SubElement(block, "View", style="display: none").append(unseen)
+    shown = {"visibleWhen": "choice-selected", "whenTagName": _STRAY, "className": "stray"}
+    tick = _choices(
+        "checked", [_CONFIRM], choice="single", required="true", requiredMessage=_CONFIRM
+    )
+    SubElement(block, "View", shown).append(tick)
     return block
 
 
@@ -165,8 +211,10 @@ def _choices(name: str, values: list[str], **options: str) -> Element:
 
 def _assign_hotkeys(page: Element) -> None:
     """Answers get keys first. Scales such as 1-5 or A-B get their own keys, never other digits."""
-    groups = page.findall(".//Choices[@required]")
-    free = list(_DIGITS + _LETTERS)
+    answers = page.findall(".//View[@className='question']//Choices")
+    groups = [g for g in answers if "required" in g.attrib or g.attrib["name"].startswith("whole_")]
+    taken = {choice.get("hotkey") for choice in page.iter("Choice")}
+    free = [key for key in _DIGITS + _LETTERS if key not in taken]
 
     def assign(choice: Element, keys: Container[str]) -> None:
         key = next((key for key in free if key in keys), None)
@@ -175,7 +223,7 @@ def _assign_hotkeys(page: Element) -> None:
             free.remove(key)
 
     for group in groups:
-        if group[0].attrib["value"].lower() in free:
+        if group is groups[0] or group[0].attrib["value"].lower() in free:
             for choice in group:
                 assign(choice, [choice.attrib["value"].lower()])
     for group in groups:

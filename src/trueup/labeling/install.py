@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 from trueup.core.errors import InputError, TrueupError
 
 VERSION = "1.23.2"
+_PYTHONS = ("3.13", "3.12", "3.11", "3.10")  # on which it starts
 
 
 def executable(say: Callable[[str], object]) -> str:
@@ -28,8 +29,8 @@ def executable(say: Callable[[str], object]) -> str:
     scripts = home / ("Scripts" if sys.platform == "win32" else "bin")
     finished = home / "finished"
     with FileLock(f"{home}.lock"):
-        # An environment also breaks when the Python that made it is removed.
-        if not (finished.exists() and shutil.which("python", path=scripts)):
+        # An environment is also of no use if its Python was removed, or is too new.
+        if not (finished.exists() and _suits(shutil.which("python", path=scripts))):
             say(f"Installing Label Studio {VERSION} in {home} (once: 750 MB, a few minutes).")
             finished.unlink(missing_ok=True)
             _install(home, str(scripts / "python"))
@@ -37,13 +38,31 @@ def executable(say: Callable[[str], object]) -> str:
     return str(scripts / "label-studio")
 
 
+def _suits(python: str | None) -> bool:
+    """Whether this Python runs, and Label Studio starts on it."""
+    check = f"import sys; sys.exit('%d.%d' % sys.version_info[:2] not in {_PYTHONS})"
+    return (
+        bool(python)
+        and not subprocess.run([str(python), "-Ic", check], capture_output=True).returncode
+    )
+
+
 def _install(home: Path, python: str) -> None:
-    package = f"label-studio=={VERSION}"
-    venv = [sys.executable, "-I", "-m", "venv", "--clear", str(home)]
-    if uv := shutil.which("uv"):  # many times faster, and Pythons made by uv may lack pip
-        steps = [[*venv, "--without-pip"], [uv, "pip", "install", "--python", python, package]]
-    else:
+    package, uv = f"label-studio=={VERSION}", shutil.which("uv")
+    pythons = (sys.executable, *(shutil.which(f"python{version}") for version in _PYTHONS))
+    base = next(filter(_suits, pythons), None)
+    if uv:  # many times faster, and it fetches a Python if none suits
+        shutil.rmtree(home, ignore_errors=True)
+        venv = [uv, "venv", "--python", base or _PYTHONS[0], str(home)]
+        steps = [venv, [uv, "pip", "install", "--python", python, package]]
+    elif base:
+        venv = [base, "-I", "-m", "venv", "--clear", str(home)]
         steps = [venv, [python, "-I", "-m", "pip", "install", "--no-compile", package]]
+    else:
+        raise InputError(
+            f"Label Studio {VERSION} needs Python {_PYTHONS[-1]} to {_PYTHONS[0]}, and there is "
+            "none on PATH. Install one, or `pip install uv`, which fetches one, and try again."
+        )
     for step in steps:
         done = subprocess.run(
             step,

@@ -1,21 +1,27 @@
 """A transcript as annotators read it: numbered turns, with JSON and code on separate lines."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
-from trueup.data.transcripts import CALL, RESULT, Turn, text, tool_name
+from trueup.core.questions import Question
+from trueup.data.fields import field
+from trueup.data.transcripts import CALL, RESULT, Turn, messages, text, tool_name, turns
 from trueup.data.values import embedded
+from trueup.labeling.pairs import SIDES, BlindPair
 
 Style = Literal["other", "user", "assistant", "folded"]
 
 _WIDTH = 72  # monospaced characters that fit beside the questions on a small screen
 _LONG_CHARACTERS, _LONG_LINES = 600, 8  # a system prompt longer than either is folded
 _OPENING = re.compile(r"(?:.*\n){1,3}|.*\s|")  # what is shown of it: up to three whole lines
-_STYLES: dict[str, Style] = {
+# Each provider has its own names for the same roles.
+_ROLES = {
+    **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "model", "ai", "gpt", "chatbot"), "assistant"),
+    **dict.fromkeys(("assistant", "model", "ai", "chatbot", "gpt", "chatgpt", "bard"), "assistant"),
 }
+_STYLES: dict[str, Style] = {"user": "user", "assistant": "assistant"}
 _JSON = re.compile(r"([\w.:-]+\(|)([\[{].*[\]}])(\)?)")  # alone, or as a tool call's arguments
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _ESCAPES = {"n": "\n", "t": "\t", "r": "", '"': '"', "\\": "\\"}
@@ -35,6 +41,24 @@ class ShownTurn(NamedTuple):
     monospaced: bool
 
 
+def blind_turns(record: Mapping[str, Any], show: Sequence[str], question: Question) -> list[Turn]:
+    """An item's turns, with no name that tells which system made them. A pair's sides come last."""
+    pair = question.in_order(question.pair) if isinstance(question, BlindPair) else ()
+    shared = [column for column in show if column not in pair]
+    found = [turn.renamed(_usual(turn.role, shared)) for turn in turns(record, shared)]
+    for side, column in zip(SIDES, pair, strict=False):
+        # A side that is a transcript keeps its roles. One that is plain text has none.
+        chat, name = messages(field(record, column)), f"Response {side}"
+        own = turns(record, [column])
+        found += [t.renamed(f"{name}: {_usual(t.role, ())}" if chat else name) for t in own]
+    return found
+
+
+def _usual(role: str, columns: Sequence[str]) -> str:
+    column, colon, name = role.rpartition(": ")
+    return role if role in columns else column + colon + _ROLES.get(name.lower(), name)
+
+
 def shown_turns(turns: Sequence[Turn]) -> Iterator[ShownTurn]:
     """Each turn with its number. A tool result also names the call that it answers."""
     calls: dict[int, Turn] = {}  # those with no result yet, by number
@@ -50,7 +74,7 @@ def shown_turns(turns: Sequence[Turn]) -> Iterator[ShownTurn]:
             heading += f" of {tool_name(calls.pop(call))[:60]} (turn {call})"
         content = laid_out(turn.content)
         code = role in (CALL, RESULT) or bool(_CODE.search(content))
-        if role in ("system", "developer") and _is_long(content):
+        if role == "system" and _is_long(content):
             cut = len(_OPENING.findall(content[:240])[0])
             rest = f"▸ Click to read the rest ({len(content[cut:].split()):,} words)"
             yield ShownTurn(heading, content[:cut], style, code)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from trueup.core.questions import Question
 from trueup.core.records import Label
+from trueup.labeling.pairs import on_task
 
 if TYPE_CHECKING:
     from trueup.data.images import Attachment
@@ -49,7 +50,14 @@ class Collected:
     labels: list[Label] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     renamed: dict[str, str] = field(default_factory=dict)  # annotators' new names, by the old
+    # Where people can find each task that has a draft, and each answer that was refused.
+    unsaved: list[str] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)
 
 
 def questions_by_task(queues: Iterable[Queue]) -> dict[str, tuple[Question, ...]]:
-    return {task.key: queue.questions for queue in queues for task in queue.tasks}
+    return {
+        task.key: tuple(on_task(question, task.key) for question in queue.questions)
+        for queue in queues
+        for task in queue.tasks
+    }

@@ -15,6 +15,7 @@ from trueup.data.transcripts import text
 from trueup.labeling.annotators import file_name, named_in, overwrites
 from trueup.labeling.choices import choice_for, offered, pick
 from trueup.labeling.columns import ANNOTATOR, TASK, WANTED, columns, is_given
+from trueup.labeling.pairs import as_stored
 from trueup.labeling.queues import Collected, Queue, questions_by_task
 
 Row = Mapping[str, Any]
@@ -67,7 +68,10 @@ def read_sheet(
                 "for the rows below it."
             )
         blank = Label(key, "", name or file, None, _source(key, name))
-        for label in _labels(row, asked[key], filled, blank, place, found):
+        if any(_is_draft(row, question) for question in asked[key]):
+            found.counts["drafts"] += 1
+            found.unsaved.append(f"row {number}")
+        for label in _labels(row, asked[key], filled, blank, place):
             first, twin = seen.setdefault(label.version, (number, label))
             if twin != label:
                 raise InputError(
@@ -118,7 +122,6 @@ def _labels(
     filled: set[str],
     blank: Label,
     place: str,
-    found: Collected,
 ) -> list[Label]:
     own = {columns(question).answer for question in questions}
     if stray := sorted(filled - own):
@@ -128,7 +131,6 @@ def _labels(
         named, choices = columns(question), offered(question)
         _require(row, named.answer, place)
         if (choice := _answer(row, question, place)) is None:
-            found.counts.update(["drafts"] if _cell(row, named.reason) else [])
             continue
         mark = fold(field(row, named.ambiguous))
         if mark not in (*_MARKED, *_UNMARKED):
@@ -140,12 +142,17 @@ def _labels(
             blank,
             question=question.name,
             answer=choices.get(choice, choice),
-            reason=_cell(row, named.reason),
+            reason=as_stored(question, _cell(row, named.reason)),
             category=_chosen(row, named.category, question.reasons, place),
             ambiguous=mark in _MARKED,
         )
         labels.append(label)
     return labels
+
+
+def _is_draft(row: Row, question: Question) -> bool:
+    named = columns(question)
+    return bool(_cell(row, named.reason)) and not _cell(row, named.answer)
 
 
 def _require(row: Row, header: str, place: str) -> None:
@@ -159,7 +166,7 @@ def _require(row: Row, header: str, place: str) -> None:
 
 def _answer(row: Row, question: Question, place: str) -> str | None:
     header = columns(question).answer
-    if not (question.scale and (given := _cell(row, header))):
+    if question.answers or not (given := _cell(row, header)):
         return _chosen(row, header, offered(question), place)
     if (choice := choice_for(given, question)) is None:
         raise InputError(

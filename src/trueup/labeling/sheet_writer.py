@@ -85,7 +85,7 @@ def _lay_out(path: Path, questions: Sequence[Question]) -> None:
     lists: dict[str, dict[str, object]] = {}
     for question in questions:
         named = columns(question)
-        if not question.scale:
+        if question.answers:
             lists.setdefault(named.answer, {}).update(offered(question))
         lists.setdefault(named.category, {}).update(dict.fromkeys(question.reasons))
         lists[named.ambiguous] = {"x": None}

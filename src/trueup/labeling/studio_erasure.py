@@ -36,7 +36,7 @@ def erase_tasks(folder: Path, keys: Sequence[str]) -> None:
             f"{path} still holds the removed text: {error}. Stop `trueup studio`, and run this "
             "command again."
         ) from None
-    for export in (data / "export").glob("*.json"):  # the server saves a copy at each `pull`
+    for export in (data / "export").glob("*.json"):  # the server keeps a copy of each export
         export.unlink()
 
 

@@ -153,6 +153,8 @@ class Pulled(Rendered):
         absent: titles of unfinished queues that the server does not have.
         answers: new ones; each question of a task counts.
         skips: tasks that were newly skipped.
+        unsaved: the tasks with changes that nobody has submitted.
+        refused: what was entered and is no answer, each with its task.
     """
 
     new: int
@@ -162,6 +164,8 @@ class Pulled(Rendered):
     absent: tuple[str, ...]
     answers: int = 0
     skips: int = 0
+    unsaved: tuple[str, ...] = ()
+    refused: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

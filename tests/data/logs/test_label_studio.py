@@ -41,6 +41,20 @@ def test_json_min_ratings(items):
     assert items([row]) == [{"id": 1, "stars": 4}]
 
 
+@pytest.mark.parametrize("kind", ["rating", "number"])
+def test_ratings_are_averaged_in_every_kind_of_export(items, save, kind):
+    stars = dict(enumerate([1, 1, 4]))
+    parts = {who: {"from_name": "s", "type": kind, "value": {kind: n}} for who, n in stars.items()}
+    given = [{"completed_by": who, "result": [part]} for who, part in parts.items()]
+    row = {"id": 1, "annotation_id": 1, "lead_time": 2}
+    rows = [row | {"annotator": who, "s": [{kind: n}]} for who, n in stars.items()]
+    expected = [{"id": 1, "s": 2, "s.votes": [1, 1, 4]}]
+    assert items([{"id": 1, "data": {}, "annotations": given}]) == items(rows) == expected
+    lines = [f'1,1,{who},2,"[{{""{kind}"": {n}}}]"' for who, n in stars.items()]
+    table = save("\n".join(["id,annotation_id,annotator,lead_time,s", *lines]))
+    assert [row["s"] for _, row in read_rows(table)] == [2]
+
+
 def test_real_label_studio_exports(shared):
     def read(name):
         rows = read_rows(shared / "formats" / f"label_studio_{name}.json")

@@ -1,20 +1,24 @@
 """Any Label Studio project's export, as JSON or JSON-MIN. An item is one task.
 
-Each control's settled answer is a column under the control's name.
+Each control's settled answer is a column under the control's name: the mean of ratings and
+numbers, or else the majority. Where people differ, `NAME.votes` lists their answers.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from statistics import fmean
 from typing import Any
 
 from trueup.core.records import SKIPPED
 from trueup.data.logs.scores import agreed, majority
 from trueup.data.transcripts import text
-from trueup.data.values import Record, Row
+from trueup.data.values import Record, Row, embedded
 
+VOTES = ".votes"
 _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
 _VALUES = ("choices", "rating", "number", "text", "taxonomy", "datetime", "selected")
+_NUMERIC = ("rating", "number")
 _REVIEWS = ("accepted", "rejected", "fixed_and_accepted", "deleted_review")  # as `last_action`
 _REVIEW_DELAY = timedelta(seconds=2)  # a review saves its annotation too, within this time
 
@@ -56,12 +60,21 @@ def _full(tasks: list[Row]) -> Iterator[Row]:
             answers = answers or [each[name] for each in given if name in each]
             if kind == "textarea":
                 item[name] = "\n".join(dict.fromkeys(map(text, answers))) or None
+            elif answers:
+                item |= _settled(name, answers, kind in _NUMERIC)
             else:
                 passed = task.get("annotations") or int(task.get("cancelled_annotations") or 0)
-                item[name] = majority(answers) if answers else SKIPPED if passed else None
+                item[name] = SKIPPED if passed else None
         if versions:
             item["scores"] = _scores(task, len(versions) > 1)
         yield number, item
+
+
+def _settled(name: str, answers: list[Any], numeric: bool) -> Record:
+    if len(set(map(text, answers))) == 1:
+        return {name: answers[0]}
+    averaged = numeric and all(isinstance(answer, int | float) for answer in answers)
+    return {name: fmean(answers) if averaged else majority(answers), name + VOTES: answers}
 
 
 def merged(tasks: Sequence[Record]) -> list[Record]:
@@ -212,13 +225,21 @@ def _minimal(rows: list[Row]) -> Iterator[Row]:
     for found in tasks.values():
         by_person: dict[str, Record] = defaultdict(dict)
         for _, row in sorted(found, key=lambda numbered: _order(numbered[1])):
-            cells = {
-                name: _minimal_answer(v) for name, v in row.items() if name not in _BOOKKEEPING
+            cells = {name: embedded(v) if _is_numeric(v) else v for name, v in row.items()}
+            given = {k: v for k, v in cells.items() if k not in _BOOKKEEPING}
+            by_person[text(row["annotator"])] |= {
+                name: v for name, v in given.items() if _minimal_answer(v) is not None
             }
-            by_person[text(row["annotator"])] |= {k: v for k, v in cells.items() if v is not None}
-        people = by_person.values()
-        names = dict.fromkeys(name for cells in people for name in cells)
-        yield found[0][0], {n: majority([c[n] for c in people if n in c]) for n in names}
+        people, item = by_person.values(), {}
+        for name in dict.fromkeys(name for cells in people for name in cells):
+            values = [cells[name] for cells in people if name in cells]
+            item |= _settled(name, [*map(_minimal_answer, values)], all(map(_is_numeric, values)))
+        yield found[0][0], item
+
+
+def _is_numeric(value: Any) -> bool:
+    """Whether it is a rating or number, in JSON-MIN or in a CSV cell."""
+    return text(value).startswith(tuple(f'[{{"{kind}":' for kind in _NUMERIC))
 
 
 def _minimal_answer(value: Any) -> Any:

@@ -118,6 +118,11 @@ def _sent(done: Sent) -> Iterator[Block]:
         yield Text("Every task has its labels. Choose more items with `trueup sample N`.")
 
 
+def _some(places: tuple[str, ...], most: int = 20) -> str:
+    rest = [f"{len(places) - most:,} more"] if places[most:] else []
+    return "; ".join([*places[:most], *rest])
+
+
 @describes
 def _pulled(done: Pulled) -> Iterator[Block]:
     labels = done.answers if done.answers or done.skips else done.new
@@ -126,6 +131,13 @@ def _pulled(done: Pulled) -> Iterator[Block]:
     yield Text(f"Stored {stored}; {count(done.waiting, 'task')} still waiting.")
     if done.counts:
         yield Text(f"Also found: {causes(done.counts)}.", "muted")
+    if done.unsaved:
+        yield Note(f"Changes that were not submitted do not count: {_some(done.unsaved)}.")
+    if done.refused:
+        yield Note(
+            f"These are no answers, so they count as skips: {_some(done.refused)}. Correct them "
+            "and pull again, or run `trueup review`."
+        )
     for title in done.absent:
         yield Note(f"The server has no project for {title!r}. `trueup push` makes it again.")
 

@@ -9,10 +9,13 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.questions import NOT_APPLICABLE, Question, digest, fold
 from trueup.core.records import SAMPLINGS, SKIPPED, UNSETTLED, UNSTATED, Label, Verdict
 from trueup.data.fields import field, loose
+from trueup.data.logs.label_studio import VOTES
 from trueup.data.meanings import HINT, Meanings, MeaningsLike
 from trueup.data.store.items import Record, Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
+from trueup.data.transcripts import text
+from trueup.labeling import settle
 from trueup.labeling.annotators import file_name, named_in, overwrites
 from trueup.study.state.labels import deal
 from trueup.study.workspace import StrPath, Workspace
@@ -96,7 +99,8 @@ class AddedColumns:
             return []
         held = () if self._person(record) else map(loose, stored)
         compared = {*self._used, *held}
-        return [*self.columns, *(name for name in record if loose(name) not in compared)]
+        votes = (column + VOTES for column in self.humans)
+        return [*self.columns, *votes, *(name for name in record if loose(name) not in compared)]
 
     def _answer(self, number: int, column: str, value: object) -> str:
         if (answer := self.question.match(value)) is None:
@@ -122,7 +126,7 @@ class AddedColumns:
                     "or give it another id."
                 )
         for column in self.humans:
-            folded = fold(value := self.means(field(record, column)))
+            folded = fold(value := self._labelled(record, column))
             if folded is None:
                 continue
             answer = None
@@ -137,6 +141,14 @@ class AddedColumns:
                     f"{row} says {earlier or SKIPPED!r} for the same id. Delete one of them"
                     + (f": both name {person!r}." if person else f", or {fix}.")
                 )
+
+    def _labelled(self, record: Record, column: str) -> object:
+        """The column's value. Several people's answers are settled as the question's labels are."""
+        if not isinstance(votes := record.get(column + VOTES), list):
+            return self.means(field(record, column))
+        answers = (self.question.match(meant) or text(meant) for meant in map(self.means, votes))
+        given = (Label("", "", str(n), answer, str(n)) for n, answer in enumerate(answers))
+        return settle(given, self.question.outcome).answer or UNSETTLED
 
     def _version(self, column: str) -> Version:
         fingerprint = digest("recorded", column, self.question.wording)

@@ -115,8 +115,10 @@ def pull(
     known = [label.label for each in shared for label in store.labels.current(each)]
     changes, counts, absent = Changes([], []), Counter[str](), []
     renamed: dict[str, str] = {}
+    unsaved: list[str] = []
+    refused: list[str] = []
 
-    def keep(collected: labeling.Collected) -> None:
+    def keep(collected: labeling.Collected, source: str) -> None:
         with store.db.writing():
             store.labels.rename({k: v for k, v in collected.renamed.items() if k not in renamed})
             # Read now, because a `sync` or `remove` meanwhile may have changed the keys.
@@ -126,6 +128,8 @@ def pull(
         changes.edited.extend(edited)
         counts.update(collected.counts)
         renamed.update(collected.renamed)
+        for named, places in ((unsaved, collected.unsaved), (refused, collected.refused)):
+            named.extend(f"{place} of {source!r}" for place in places)
 
     if file is not None:
         every = [queues.incoming(project) for project in queues.projects(study)]
@@ -133,14 +137,15 @@ def pull(
             file, every, known, folder=study.path, encoding=encoding, removed=removed_tasks(study)
         )
         wanted = {task.key for queue in incoming for task in queue.tasks}  # a sheet mixes runs
-        keep(replace(read, labels=[label for label in read.labels if label.task in wanted]))
+        own = [label for label in read.labels if label.task in wanted]
+        keep(replace(read, labels=own), Path(file).name)
     else:
         with labeling.connect(study.private / "studio", url, token) as bridge:
             for queue in incoming:
                 keys = {task.key for task in queue.tasks}
                 own = [label for label in known if label.task in keys]
                 if (collected := bridge.pull(queue, own)) is not None:
-                    keep(collected)
+                    keep(collected, queue.title)
                 elif keys - {label.task for label in own}:
                     absent.append(queue.title)
     now = [label.label for each in shared for label in store.labels.current(each)]
@@ -150,7 +155,8 @@ def pull(
         record for each in runs for record in read_question_data(study, each, study.questions())
     ]
     counts["tasks passed over"] = queues.passed_over(records)
-    return _pulled(changes, queues.count_waiting(records), dict(+counts), tuple(absent))
+    done = _pulled(changes, queues.count_waiting(records), dict(+counts), tuple(absent))
+    return replace(done, unsaved=tuple(unsaved), refused=tuple(refused))
 
 
 def _doubled(labels: Iterable[Label]) -> set[str]:

@@ -64,9 +64,8 @@ def queue_review(
                 for item in draw.sample(sorted(open_), len(open_)):
                     projects[tuple(open_[item])].setdefault(each, []).append(item)
                 reviewed += [each.name] * bool(open_)
-            for offset, (asking, items) in enumerate(projects.items()):
-                title = f"{queues.name_in_title(group)}, review {number + offset}"
-                queues.make(study, title, asking, items)
+            for asking, items in projects.items():
+                queues.make(study, "Review", asking, items)
     counts = (len(found[kind]) for kind in ("tie", "skipped", "doubted", "agreed"))
     return Reviewed(", ".join(reviewed) or chosen.name, *counts)
 

@@ -36,7 +36,5 @@ def queue_hand_picked(study: Workspace, run: Run, question: str | None, ids: Seq
             chosen_by = {each.wording: "" for each in questions}
             study.store.batches.add(run, "hand-picked", keys, chosen_by)
             deal(study, keys, test=False)
-            title = f"{queues.name_in_title([run])}, picked"
-            queues.make(
-                study, title, questions, {run: keys}, {run: study.store.batches.of(run)[-1]}
-            )
+            batch = study.store.batches.of(run)[-1]
+            queues.make(study, "Extra", questions, {run: keys}, {run: batch})

@@ -10,7 +10,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import dropwhile
+from itertools import count, dropwhile
 
 from trueup.core.errors import InputError
 from trueup.core.questions import Question
@@ -18,20 +18,22 @@ from trueup.core.records import Label
 from trueup.data.store.batches import Batch, StoredQueue, StoredTask
 from trueup.data.store.items import Run
 from trueup.data.store.labels import Changes, StoredLabel
-from trueup.data.transcripts import turns
 from trueup.labeling import Queue, Task
+from trueup.labeling.layout import blind_turns
+from trueup.labeling.pairs import blinded, on_task
 from trueup.study.state.question_data import QuestionData, RunRecord, read_question_data
 from trueup.study.state.required_columns import require_shown
 from trueup.study.state.without_text import require_text
 from trueup.study.workspace import Workspace, runs_in
 
 _TITLE = 50  # characters that Label Studio allows
-_NAME = 28  # of those, the most that a run's name may take
+# Starts the key of a project whose pairs are blind. Those of 0.2 name the sides' columns.
+_BLIND = "px"
 
 
-def _key() -> str:
+def _key(start: str) -> str:
     # Random, so that no two studies share one; the letters keep Excel from reading a number.
-    return "tx" + secrets.token_hex(7)
+    return start + secrets.token_hex(7)
 
 
 def _project(queue: StoredQueue) -> str:
@@ -41,36 +43,31 @@ def _project(queue: StoredQueue) -> str:
 
 def make(
     study: Workspace,
-    title: str,
+    kind: str,
     questions: Sequence[Question],
     items: Mapping[Run, Sequence[int]],
     batches: Mapping[Run, Batch] | None = None,
 ) -> None:
-    """Queue shuffled items as one project. Without `batches` it is a review."""
-    project, title = _key(), _unique_title(study, title)
-    for run, own in items.items():
-        tasks = [StoredTask(_key(), item, 1) for item in own]
-        batch = batches[run].key if batches else None
-        queue = StoredQueue(f"{project}-{run.key}", batch, title, tuple(questions), tasks)
-        study.store.batches.add_queue(run, queue)
+    """Queue shuffled items as one project, such as a "Round". Without `batches` it is a review.
+
+    A pair gets a project of its own: it hides its columns' names, which other questions may need.
+    """
+    for pair in dict.fromkeys(question.pair for question in questions):
+        asked = tuple(question for question in questions if question.pair == pair)
+        project, title = _key(_BLIND), _title(study, kind)
+        for run, own in items.items():
+            tasks = [StoredTask(_key("tx"), item, 1) for item in own]
+            batch = batches[run].key if batches else None
+            queue = StoredQueue(f"{project}-{run.key}", batch, title, asked, tasks)
+            study.store.batches.add_queue(run, queue)
 
 
-def name_in_title(runs: Sequence[Run]) -> str:
-    """What a project's title calls its runs. Runs that were sampled together are not named."""
-    if len(runs) > 1:
-        return f"{len(runs)} runs"
-    name = runs[0].name
-    if len(name) <= _NAME:
-        return name
-    # Long names often differ only at the end. The run's number tells any others apart.
-    return f"#{runs[0].key} {name[:9]}…{name[-14:]}"
-
-
-def _unique_title(study: Workspace, title: str) -> str:
+def _title(study: Workspace, kind: str) -> str:
+    """The study's next of this kind. Annotators read it, so it names no run."""
     taken = {q.title for run in study.store.items.runs() for q in study.store.batches.queues(run)}
-    numbered = (f"{title}{f' ({n})' * (n > 1)}" for n in range(1, len(taken) + 2))
-    titles = (f"{each}, {study.path.name}"[:_TITLE] for each in numbered)
-    return next(each for each in titles if each not in taken)
+    starts = {title.partition(",")[0] for title in taken}
+    start = next(each for n in count(1) if (each := f"{kind} {n}") not in starts)
+    return f"{start}, {study.path.name}"[:_TITLE]
 
 
 def _draws(study: Workspace) -> list[dict[Run, Batch]]:
@@ -146,8 +143,7 @@ def queue_sample(study: Workspace, run: Run | None, question: str | None) -> Non
     """Queue each round, of the run or of all runs, that has a question still to be asked."""
     questions = study.questions(question)
     with study.store.db.writing():
-        draws = _draws(study)
-        served = [draw for draw in draws if _serves(draw, run)]
+        served = [draw for draw in _draws(study) if _serves(draw, run)]
         needs: dict[int, dict[Question, list[int]]] = defaultdict(dict)
         for each in {each for draw in served for each in draw}:
             for record in read_question_data(study, each, questions):
@@ -161,8 +157,7 @@ def queue_sample(study: Workspace, run: Run | None, question: str | None) -> Non
             if wanted:
                 keys = [batch.key for batch in draw.values()]
                 open_ = [q for q in questions if any(needs[key].get(q) for key in keys)]
-                number = sum(bool(d.keys() & draw.keys()) for d in draws[: draws.index(draw) + 1])
-                make(study, f"{name_in_title(list(draw))}, round {number}", open_, wanted, draw)
+                make(study, "Round", open_, wanted, draw)
 
 
 def projects(study: Workspace, run: Run | None = None) -> list[dict[Run, StoredQueue]]:
@@ -184,11 +179,6 @@ def _mixed(project: Mapping[Run, StoredQueue]) -> list[StoredTask]:
     random.Random(_project(queues[0])).shuffle(places)
     tasks = [iter(queue.tasks) for queue in queues]
     return [next(tasks[number]) for number in places]
-
-
-def _as_queue(project: Mapping[Run, StoredQueue], tasks: Sequence[Task]) -> Queue:
-    first = next(iter(project.values()))
-    return Queue(_project(first), first.title, first.questions, tasks)
 
 
 def set_overlap(study: Workspace, run: Run | None, question: str | None, share: float) -> None:
@@ -240,14 +230,22 @@ def outgoing(study: Workspace, run: Run | None, question: str | None) -> list[Qu
             for each in project:
                 require_text(study, each, (task.item for task in wanted))
             items = study.store.items.get(task.item for task in wanted)
-            tasks = [Task(t.key, turns(items[t.item].record, show), t.annotators) for t in wanted]
-            found.append(_as_queue(project, tasks))
+            queue, tasks = incoming(project), []
+            for key, item, people in wanted:
+                shown = blind_turns(items[item].record, show, on_task(queue.questions[0], key))
+                tasks.append(Task(key, shown, people))
+            found.append(replace(queue, tasks=tasks))
     return found
 
 
 def incoming(project: Mapping[Run, StoredQueue]) -> Queue:
     """A project's queue without its text, which is enough to recognise its labels."""
-    return _as_queue(project, [Task(task.key, (), task.annotators) for task in _mixed(project)])
+    first = next(iter(project.values()))
+    asked = (
+        tuple(map(blinded, first.questions)) if first.key.startswith(_BLIND) else first.questions
+    )
+    tasks = [Task(task.key, (), task.annotators) for task in _mixed(project)]
+    return Queue(_project(first), first.title, asked, tasks)
 
 
 def receive(study: Workspace, queues: Iterable[StoredQueue], given: Iterable[Label]) -> Changes:
