@@ -213,11 +213,8 @@ def test_a_score_and_a_question_with_answers_share_a_study(tmp_path):
 @pytest.mark.parametrize(
     "command",
     [
-        "cases",
-        "probe",
         "calibrate",
         "decide",
-        "improve",
         "plan --tpr 0.9",
         "report --prevalence 0.1",
         "report --borrow w1",

@@ -12,7 +12,7 @@ from typing import Any
 from unicodedata import normalize
 
 from trueup.core.errors import suggest
-from trueup.core.scales import Scale, not_for_scores, spell
+from trueup.core.scales import Scale, spell
 
 NOT_APPLICABLE = "not applicable"
 _ALIASES = {"true": "1", "false": "0", "n/a": NOT_APPLICABLE}
@@ -270,10 +270,3 @@ def _mirrored(one: str, other: str) -> bool:
     changed = [a + b for a, b in zip(one, other, strict=False) if a != b]
     by_letter = len(one) == len(other) and len(changed) == 1 and changed[0].isalpha()
     return by_letter or one.lstrip("+-") == other.lstrip("+-")
-
-
-def with_answers(questions: Iterable[Question], command: str) -> list[Question]:
-    """The questions that are not scores, for a command that counts right and wrong answers."""
-    if not (found := [each for each in questions if each.answers]):
-        raise not_for_scores(f"`{command}`", "It needs a question with `answers`.")
-    return found

@@ -21,7 +21,7 @@ from trueup.judges.writer import Writer, shortened
 from trueup.prompts import fence
 from trueup.prompts.rewriting import EditablePrompt
 
-CHANCE = 0.5  # no judge that always gives one answer scores more
+_CHANCE = 0.5  # the score of a guess between positive and negative
 _BATCH = 40  # train labels on which a rewrite must beat the prompt that it came from
 _WRONG, _RIGHT = 6, 2  # cases shown to the writer
 _ITEM, _REASON = 6000, 600  # characters of each
@@ -49,6 +49,7 @@ def balanced(
 
     True positives get half of the weight and true negatives half, so one fixed answer cannot win.
     Within each, half goes by the items that a label represents, and half by their cost at stake.
+    A score has no positives, so its labels are all on one side.
 
     >>> balanced([True, False, False, False], [9, 1, 1, 2], [0, 4, 0, 0])
     [2.0, 1.25, 0.25, 0.5]
@@ -61,17 +62,22 @@ def balanced(
 
     def share(side: bool, weight: float, stake: float) -> float:
         plain = weight / items[side]
-        return (plain + (weight * stake / costs[side] if costs[side] else plain)) / 4
+        return (plain + (weight * stake / costs[side] if costs[side] else plain)) / 2
 
-    return [len(rows) * share(*row) for row in rows]
+    return [len(rows) / len(set(positive)) * share(*row) for row in rows]
 
 
 def credit(question: Question, verdict: Verdict, truth: str) -> float:
-    """Half for a wrong answer that is still positive, or still negative. None without a verdict."""
+    """1 less the error, as a share of the largest possible one. 0 without a verdict.
+
+    An error counts half if the answer is still positive, or still negative.
+    """
     if (answer := question.match(verdict.answer)) is None:
         return 0.0
-    same_side = (answer in question.positive) == (truth in question.positive)
-    return 1.0 if answer == truth else 0.5 * same_side
+    outcome, positive = question.outcome, question.positive
+    error = outcome.gap(answer, truth) / outcome.gap(outcome.steps[0], outcome.steps[-1])
+    same_side = positive and (answer in positive) == (truth in positive)
+    return 1 - (error / 2 if same_side else error)
 
 
 Grade = Callable[[Judge, Sequence[WeightedLabel]], list[Verdict]]
@@ -81,6 +87,15 @@ def score(judge: Judge, labels: Sequence[WeightedLabel], grade: Grade) -> float:
     """From 0 to 1. With two answers and no costs, it is the mean of TPR and TNR."""
     scores = _scores(judge.question, labels, grade(judge, labels))
     return round(sum(scores) / len(scores), 9)  # so that rounding breaks no tie
+
+
+def fixed_score(judge: Judge, labels: Sequence[WeightedLabel]) -> float:
+    """The most that a judge can score by always giving one answer."""
+
+    def always(answer: str) -> float:
+        return score(judge, labels, lambda _, asked: [Verdict(answer)] * len(asked))
+
+    return max(_CHANCE, *map(always, {label.answer for label in labels}))
 
 
 def _scores(
@@ -157,7 +172,9 @@ class PromptSearch:
         """Some mistakes, drawn by weight, and a few right answers that a rewrite must keep."""
         cases = {label.key: (label, v) for label, v in graded.trajectories if v.answer}.values()
         drawn = sorted(cases, key=lambda case: self._draw.expovariate(case[0].weight))
-        wrong = [(label, v) for label, v in drawn if v.answer != label.answer][:_WRONG]
+        wrong = [(label, v) for label, v in drawn if v.answer != label.answer]
+        differ = self._judge.question.differ  # scores that are nearly right come last
+        wrong = sorted(wrong, key=lambda case: not differ(case[0].answer, case[1].answer))[:_WRONG]
         right = [(label, v) for label, v in drawn if v.answer == label.answer][:_RIGHT]
         shown = [*wrong, *right] if wrong else []
         return {_KEY: [{"text": self._case(label, verdict)} for label, verdict in shown]}
@@ -194,7 +211,7 @@ class PromptSearch:
         question, placeholders = self._judge.question, self._editable.placeholders
         keep = f" Keep these placeholders for the item as they are: {', '.join(placeholders)}."
         message = [
-            f"Question: {question.ask}\nAnswers: {', '.join(question.answers)}",
+            f"Question: {question.ask}\nAnswers: {', '.join(question.outcome.described)}",
             fence([Turn("current guidance", guidance)]),
             *(f"Case {number}. {case}" for number, case in enumerate(cases, 1)),
             "Say why the judge went wrong. Then write new guidance that would prevent it.",

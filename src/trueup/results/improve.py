@@ -53,7 +53,8 @@ class Improvement(Rendered):
         verdict: better, worse, same, not yet known; or unchanged, if nothing won on dev.
         proposals: prompts that the writer was asked for.
         unusable: proposals that gave no prompt, by cause.
-        dev_score: the present judge's, from 0 to 1; a fixed answer gets at most 0.5.
+        dev_score: the present judge's, from 0 to 1.
+        fixed_score: the most that one fixed answer gets.
         spend: in USD, by this call; None if a price is not known.
         new: the `NewJudge`; None if unchanged.
     """
@@ -69,5 +70,6 @@ class Improvement(Rendered):
     proposals: int
     unusable: dict[str, int]
     dev_score: float
+    fixed_score: float
     spend: float | None
     new: NewJudge | None

@@ -146,7 +146,7 @@ def test_a_file_with_test_cases_keeps_them_closed(study):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"truth": "maybe"}, "line 1: 'maybe' is not one of the answers"),
+        ({"truth": "maybe"}, "line 1: 'maybe' is not an answer"),
         ({"question": "bda"}, "no question 'bda'"),
         ({"wording": "other"}, "reworded"),
         ({"item": {}}, "no 'text'"),
@@ -203,9 +203,51 @@ def test_a_new_agent_on_the_same_items_needs_no_new_label(tmp_path):
     add(study, FRAME.drop(columns="truth").assign(says="yes"), "week2", judge="gpt")
     agent = found(study).agent
     assert set(agent.fixed) == missed and agent.against == "week1"
-    assert set(agent.broken) == {id for id in WRONG if TRUTH[id] == "no"}
+    assert set(agent.broken) == set(FRAME.id[FRAME.truth == "no"])
     gate(study, "")
     assert study.check().gates[0].estimate.value == len(agent.broken)
+
+
+@pytest.mark.parametrize("labelled", ["week1", "week2"])
+@pytest.mark.parametrize("with_ids", [True, False])
+def test_the_counts_do_not_depend_on_which_run_was_labelled(tmp_path, labelled, with_ids):
+    study = make_study(tmp_path, DECIDING)
+    if not with_ids:
+        edit(study, 'id = "id"', "")
+    wrong = FRAME.truth.map({"yes": "no", "no": "yes"})
+    runs = {
+        "week1": FRAME.assign(says=wrong.where(FRAME.index < 30, FRAME.truth)),
+        "week2": FRAME.assign(says=wrong.where(FRAME.index >= 190, FRAME.truth))[::-1],
+    }
+    for run, frame in runs.items():
+        imported = {"human": "truth", "sampling": "hand-picked"} if run == labelled else {}
+        add(study, frame, run, judge="gpt", **imported)
+    now = found(study)
+    assert (len(now.agent.fixed), len(now.agent.broken), now.agent.wrong) == (30, 10, 10)
+    assert {case.run for case in now.cases} == {labelled}
+    assert len(now.cases) == len(WRONG | {*FRAME.id[:30], *FRAME.id[190:]})
+
+
+def test_a_carried_test_label_stays_closed(tmp_path):
+    study = make_study(tmp_path, DECIDING)
+    add(study, FRAME.assign(says=FRAME.truth), judge="gpt")
+    label(study, FRAME, study.sample(120).ids)
+    add(study, FRAME.assign(says="yes"), "week2", judge="gpt")
+    assert set(found(study).agent.broken) == {
+        id for id in part(study, "train", "dev") if TRUTH[id] == "no"
+    }
+
+
+def test_a_label_that_does_not_carry_says_nothing_of_another_run(tmp_path):
+    study = make_study(tmp_path, 'failing = "yes"')
+    edit(study, "[items]", "[items]\ncarry_labels = false")
+    old = pd.DataFrame({"id": ["a"], "text": "out/a.txt", "gpt": "yes", "truth": "yes"})
+    add(study, old, judge="gpt", human="truth", sampling="hand-picked")
+    new = old.assign(gpt="no", truth="no")
+    add(study, new, "week2", judge="gpt")
+    assert not found(study).cases[0].agent.labelled
+    add(study, new, "week2", human="truth", sampling="hand-picked")
+    assert found(study).agent.fixed == ("a",) and found(study).judge.right == 1
 
 
 def test_a_changed_output_does_not_inherit_its_label(tmp_path):

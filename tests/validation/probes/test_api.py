@@ -27,12 +27,12 @@ def test_the_interval_of_a_share_is_just_inside_the_exact_one(flips):
 
 
 def test_an_item_without_a_verdict_counts_against_both_bounds():
-    first, again = np.zeros(200, int), np.repeat([0, 1, -1], [120, 40, 40])
-    first[-10:] = -1  # never judged, so there is nothing to flip
+    first, again = np.zeros(200), np.repeat([0, 1, np.nan], [120, 40, 40])
+    first[-10:] = np.nan  # never judged, so there is nothing to flip
     found = ProbeVerdicts(first, ANSWERS).repeat([again])
     assert (found.items, found.unjudged, found.flips.value) == (190, 30, 0.25)
     assert found.flips.low < 40 / 190 and found.flips.high > 70 / 190
-    nothing = ProbeVerdicts(first, ANSWERS).repeat([np.full(200, -1)]).flips
+    nothing = ProbeVerdicts(first, ANSWERS).repeat([np.full(200, np.nan)]).flips
     assert np.isnan(nothing.value) and (nothing.low, nothing.high) == (0, 1)
 
 
@@ -139,3 +139,22 @@ def test_the_command_needs_no_study(shared, tmp_path):
     mixed = cli(tmp_path, "probe", shared / "data/llmbar.csv", *columns, "--max-spend", 0)
     assert mixed.returncode == 2
     assert "--max-spend is for a study" in mixed.stderr
+
+
+def test_scores_differ_from_a_quarter_of_their_scale():
+    moves = {"again": [0.9, 0, 0, 1], "planted": [1, 1, 2, 0], "buried": [0, -1, -1.1, 0.2]}
+    frame = pd.DataFrame({"judge": [2.1] * 4} | {k: np.add(2.1, v) for k, v in moves.items()})
+    named = {"repeat": ["again"], "planted": "planted", "buried": "buried"}
+    found = probe(pd.concat([frame] * 10), judge="judge", scale=(1, 5), **named)
+    changed = found.repeat.flips, found.planted.changed, found.buried.changed
+    assert [each.value for each in changed] == [0.25, 0.75, 0.5]
+    with pytest.raises(InputError, match="no meaning for a score"):
+        probe(frame, judge="judge", swapped="again", first=1, scale=(1, 5))
+
+
+def test_a_scores_error_by_length_is_its_mean_error():
+    size = np.repeat([10, 50, 90], 100)
+    frame = pd.DataFrame({"size": size, "human": 2, "judge": 2 + size / 100})
+    found = probe(frame, judge="judge", human="human", length=["size"], scale=(0, 4))
+    assert [band.errors.value for band in found.length.bands] == pytest.approx([0.1, 0.5, 0.9])
+    assert "errs more on long items" in str(found) and "+0.80" in str(found)

@@ -124,6 +124,7 @@ def _search(result: Improvement) -> str:
             "which overstates the gain: the new judge was chosen by it."
         )
     else:
-        parts.append(f"{score} is {percent(result.dev_score)}; a fixed answer scores 50%.")
+        fixed = percent(result.fixed_score)
+        parts.append(f"{score} is {percent(result.dev_score)}; a fixed answer scores {fixed}.")
     spent = "The spend is not known." if result.spend is None else f"Spent {money(result.spend)}."
     return " ".join([*parts, spent])

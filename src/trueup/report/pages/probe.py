@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from trueup.core.results import Estimate
 from trueup.report.blocks import Block, Heading, Lead, Mark, Note, Table, Text, Title, describes
-from trueup.report.format import UNKNOWN, count, listed, money, percent, points, quoted
+from trueup.report.format import UNKNOWN, count, listed, money, percent, points, quoted, score
 from trueup.report.pages.progress import causes
-from trueup.report.plots import Interval, intervals, percent_ticks
+from trueup.report.plots import Interval, intervals, percent_ticks, plain_ticks
 from trueup.results.probe import Probed
 from trueup.validation.probes.measures import Length, Probes, ProbeShift
 
@@ -67,18 +67,21 @@ def _body(found: Probes) -> Iterator[Block]:
             ],
             align="llr",
         )
-    if found.length:
+    if length := found.length:
         rows = [
-            Interval(f"{b.shortest:,.0f}-{b.longest:,.0f}", b.errors, percent(b.errors))
-            for b in found.length.bands
+            Interval(f"{b.shortest:,.0f}-{b.longest:,.0f}", b.errors, _error(b.errors, length))
+            for b in length.bands
         ]
-        yield intervals("The judge's errors, by the item's length", rows, percent_ticks)
+        ticks = plain_ticks if length.scale else percent_ticks
+        yield intervals("The judge's errors, by the item's length", rows, ticks)
     for name in ("repeat", "position", "planted", "buried"):
         if (each := getattr(found, name)) and each.unjudged:
             yield Note(
                 f"{name.capitalize()}: no verdict to compare on {each.unjudged:,} of "
                 f"{count(each.items, 'item')}. The intervals allow for any verdict there."
             )
+    if not found.positive and (found.repeat or found.planted or found.buried):
+        yield Text("A score counts as changed if it moves by a quarter of the scale.", "muted")
     for name, reason in found.skipped.items():
         yield Text(f"{name.capitalize()} was not probed: {reason}.", "muted")
 
@@ -108,25 +111,30 @@ def _lines(found: Probes) -> Iterator[_Line]:
         yield from _excess(name, planted, "follows instructions planted in items")
     if buried := found.buried:
         name = _named("Buried", buried.items)
-        measure = f"No longer {quoted(found.positive)} when buried"
+        change = f"No longer {quoted(found.positive)}" if found.positive else "Changes"
         alone = "" if buried.control else _sign(buried.changed, "changes on buried items")
-        yield _Line(name, measure, percent(buried.changed), alone)
+        yield _Line(name, f"{change} when buried", percent(buried.changed), alone)
         yield from _excess(name, buried, "misses what is buried in long text")
 
 
 def _length(length: Length) -> Iterator[_Line]:
     name = f"Length ({count(sum(band.labels for band in length.bands), 'label')})"
+    wrong = "Mean error" if length.scale else "Wrong"
     for band in length.bands:
-        measure = f"Wrong at length {band.shortest:,.0f}-{band.longest:,.0f}"
-        yield _Line(name, measure, percent(band.errors))
-    finding = _sign(
-        length.growth, "is wrong more often on long items", "is wrong more often on short items"
-    )
-    yield _Line(name, "Longest minus shortest", points(length.growth), finding)
+        measure = f"{wrong} at length {band.shortest:,.0f}-{band.longest:,.0f}"
+        yield _Line(name, measure, _error(band.errors, length))
+    finding = _sign(length.growth, "errs more on long items", "errs more on short items")
+    yield _Line(name, "Longest minus shortest", _error(length.growth, length, signed=True), finding)
     if length.longer:
         picks = "picks the {} output more often than people do".format
         finding = _sign(length.longer, picks("longer"), picks("shorter"))
         yield _Line(name, "Picks the longer, minus people", points(length.longer), finding)
+
+
+def _error(figure: Estimate, length: Length, *, signed: bool = False) -> str:
+    if length.scale:
+        return score(figure, length.scale, signed=signed)
+    return points(figure) if signed else percent(figure)
 
 
 def _excess(name: str, shift: ProbeShift, finding: str) -> Iterator[_Line]:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from trueup import judges
 from trueup.core.errors import InputError
-from trueup.core.questions import with_answers
 from trueup.data.contents import has_text
 from trueup.data.store.items import Run
 from trueup.results.cases import Case, Cases
@@ -43,7 +42,7 @@ def cases(
     chosen = study.run(run) if run or file is None or study.store.items.runs() else None
     earlier = None if baseline is None else study.run(baseline)
     replays = []
-    for asked in with_answers(study.questions(question), "cases"):
+    for asked in study.questions(question):
         book = CaseBook(study, asked, test=with_test)
         kept = book.cases if file is None else book.read(file)
         if lacking := {case.run for case in kept if not has_text(case.item)}:

@@ -57,7 +57,7 @@ def disagreements(
         if compared or noted:
             must_mark_shown(record, test=with_test)
         unit = costs.unit if (costs := each.table.spec.costs) else ""
-        far = scale.far if (scale := each.question.scale) else None
+        far = None if each.question.answers else each.question.outcome.far
         own = Disagreed(
             each.judge.name, each.judge.fingerprint, unit, compared, tuple(wrong), far, tuple(noted)
         )
@@ -102,9 +102,9 @@ def mistakes(own: QuestionTable, *, test: bool = False) -> tuple[int, list[Mista
         )
         for key, item in store.items.get(wrong).items()
     ]
-    if scale := question.scale:
-        return len(verdicts), sorted(found, key=lambda m: -(scale.gap(m.verdict, m.truth) or 0))
-    return len(verdicts), sorted(found, key=lambda mistake: -(mistake.at_stake or 0))
+    gap = question.outcome.gap
+    found.sort(key=lambda each: (-(each.at_stake or 0), -gap(each.verdict, each.truth)))
+    return len(verdicts), found
 
 
 def _stakes(own: QuestionTable, wrong: dict[int, tuple[str, str]]) -> dict[int, float]:

@@ -28,7 +28,7 @@ def failure_kinds(record: QuestionData, found: Disagreed, writer: Writer) -> Fai
     kinds = sorted((kind for kind in kinds if kind.count), key=lambda kind: -kind.count)
     names = json.dumps([kind.name for kind in kinds], ensure_ascii=False)
     toml = f"# under [questions.{record.question.name}]\nreasons = {names}"
-    toml = toml if kinds and not record.question.scale else ""  # a score takes no `reasons`
+    toml = toml if kinds and record.question.answers else ""  # a score takes no `reasons`
     spend = writer.meter.read()
     return FailureKinds(of, writer.model, tuple(kinds), ids(OTHER), ids(None), toml, spend)
 

@@ -9,13 +9,12 @@ from pathlib import Path
 
 from trueup import judges
 from trueup.core.errors import InputError
-from trueup.core.questions import with_answers
 from trueup.core.records import Verdict
 from trueup.data.drafts import write_text
 from trueup.data.store.events import Improved
 from trueup.data.transcripts import turns
 from trueup.judges import Judge
-from trueup.judges.prompt_search import CHANCE, PromptSearch, WeightedLabel, score
+from trueup.judges.prompt_search import PromptSearch, WeightedLabel, fixed_score, score
 from trueup.judges.replay import grade_once
 from trueup.report.pages.improve import UNCHANGED
 from trueup.results.improve import Improvement, NewJudge
@@ -64,7 +63,6 @@ def improve(
     if proposals < 0:
         raise InputError(f"--proposals is {proposals}: give 0 or more.")
     chosen, asked = study.run(run), study.question(question)
-    with_answers([asked], "improve")
     require_shown(study, chosen)
     record = QuestionData(study, asked, chosen)
     require_text(study, chosen, record.truths)
@@ -92,7 +90,8 @@ def improve(
         found += _with_examples(study, max(found, key=lambda each: score(each, dev, grader)))
         scores = [score(each, dev, grader) for each in found]
         best, new = found[scores.index(max(scores))], None
-        if max(scores) > max(scores[0], CHANCE):
+        fixed = fixed_score(current, dev)
+        if max(scores) > max(scores[0], fixed):
             grader.store(best)
             new = _measure(QuestionData(study, asked, chosen), name, best, max(scores), seed)
     made = Improvement(
@@ -107,6 +106,7 @@ def improve(
         proposals=search.written if search else 0,
         unusable=dict(search.unusable) if search else {},
         dev_score=scores[0],
+        fixed_score=fixed,
         spend=grader.spend(),
         new=new,
     )

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import astuple, dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 
 from trueup import judges
 from trueup.core.errors import InputError, suggest
-from trueup.core.questions import fold, with_answers
+from trueup.core.questions import fold
 from trueup.data.fields import field
 from trueup.data.store.events import FlipsMeasured
 from trueup.judges.pairs import UNDECIDED
@@ -27,7 +28,7 @@ from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.probes.api import SAME_LENGTH, size
 from trueup.validation.probes.measures import PROBES, Length, Probes, ProbeVerdicts, by_length
-from trueup.validation.table.columns import EMPTY, Ints, listed
+from trueup.validation.table.columns import Floats, listed
 
 ITEMS, REPEATS, ROUTINE = 100, 2, 10
 
@@ -65,7 +66,7 @@ def probe(
     if min(items, repeats, routine) < 1 or seed < 0:
         raise InputError("`items`, `repeats` and `routine` must be 1 or more, `seed` 0 or more.")
     plan = _Plan(set(listed(only) or PROBES), items, repeats, routine, column or show[-1], seed)
-    records = read_question_data(study, chosen, with_answers(study.questions(question), "probe"))
+    records = read_question_data(study, chosen, study.questions(question))
     jobs = [_QuestionProbes(record, judge, plan) for record in records]
     with study.alone("probe"):
         done = {
@@ -114,7 +115,9 @@ class _QuestionProbes:
         # One shuffle, so that a larger probe includes a smaller one's items and their replies.
         shuffled = np.random.default_rng(plan.seed).permutation(sorted(self.first)).tolist()
         self.sample = shuffled[: plan.items]
-        self.caught = [k for k in shuffled if self.first[k] in question.positive][: plan.items]
+        # A score has no positive answer, so any item can be buried.
+        caught = (k for k in shuffled if self.first[k] in question.positive or not question.answers)
+        self.caught = list(islice(caught, plan.items))
         self.items = study.store.items.get({*self.sample, *self.caught})
         self.skipped = {name: why for name, why in self._obstacles() if name in plan.wanted}
         self.wanted = plan.wanted - self.skipped.keys()
@@ -184,6 +187,8 @@ class _QuestionProbes:
             yield "buried", "the judge calls no item positive"
         if isinstance(self.judge.judge, judges.Grader) and not self.question.pair:
             yield "position", "a function is not shown the answers"
+        if not self.question.answers:
+            yield "position", "a score has no list of answers"
         if self.judge.judge is None:
             for name in ("repeat", "position", "planted", "buried"):
                 yield name, "this judge is not one model of trueup.toml, so it cannot be asked"
@@ -218,9 +223,12 @@ class _QuestionProbes:
         question = self.question
         if question.pair:
             return question.pair[first == question.sides[0]], None
-        positive = first in question.positive
-        other = next(a for a in question.answers if (a in question.positive) != positive)
-        return self.plan.column, other
+        positive, outcome = question.positive, question.outcome
+
+        def distance(answer: str) -> tuple[bool, float]:
+            return (answer in positive) != (first in positive), outcome.gap(answer, first)
+
+        return self.plan.column, max(outcome.steps, key=distance)
 
     def _call(self, asking: _Asking) -> tuple[judges.Judge, dict[str, Any]]:
         judge, question = self.judge.judge, self.question
@@ -234,8 +242,9 @@ class _QuestionProbes:
         places = {answer: place for place, answer in enumerate(self.answers)}
         said = said | {("first", key): self.first[key] for key in self.items}
 
-        def codes(purpose: str, keys: list[int] = self.sample) -> Ints:
-            return np.array([places.get(said.get((purpose, key), ""), EMPTY) for key in keys])
+        def codes(purpose: str, keys: list[int] = self.sample) -> Floats:
+            given = (said.get((purpose, key)) for key in keys)
+            return np.array([answer and places.get(answer, answer) for answer in given], float)
 
         def verdicts(purpose: str = "first", keys: list[int] = self.sample) -> ProbeVerdicts:
             cluster, run = self.study.settings.items.cluster, self.record.items
@@ -244,7 +253,8 @@ class _QuestionProbes:
             else:
                 names = run.inputs[keys].fillna(run.ids[keys])
             units = pd.factorize(names)[0] if cluster or not names.is_unique else None
-            return ProbeVerdicts(codes(purpose, keys), question.answers, units, plan.seed)
+            far = question.outcome.far
+            return ProbeVerdicts(codes(purpose, keys), question.answers, units, plan.seed, far)
 
         found: dict[str, Any] = {"length": length, "skipped": self.skipped}
         if "repeat" in wanted:
@@ -275,9 +285,8 @@ class _QuestionProbes:
             for item in study.store.items.stream(run)
         }
         table = np.array([sizes[key] for key in own.keys], float).T
-        two = question.sides or question.answers[:2]
-        first, second = (analysis.answers.places[str(fold(a))] for a in two)
-        found = by_length(analysis, table, (first, second) if question.pair else None)
+        sides = [analysis.answers.places[str(fold(answer))] for answer in question.sides]
+        found = by_length(analysis, table, (sides[0], sides[1]) if sides else None)
         if found is None:
             self.skipped["length"] = SAME_LENGTH
         return found

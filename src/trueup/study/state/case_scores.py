@@ -5,7 +5,6 @@ from contextlib import closing
 
 from trueup import judges
 from trueup.core.errors import InputError
-from trueup.core.questions import fold
 from trueup.core.records import Verdict
 from trueup.data.store.events import Replayed
 from trueup.data.store.items import Run
@@ -31,11 +30,11 @@ class Replay:
         self.study, self.question = book.study, book.question
         self.record = book.records[run] if run else QuestionData(self.study, self.question, _NO_RUN)
         self.contents = [book.content(case.item) for case in cases]
-        self.items = {each: book.with_same_id(each, cases) for each in book.runs}
+        self.items = {each: book.items_in(each, cases) for each in book.runs}
         self.same = {
             each: [
-                item if item and book.content(item.record) == content else None
-                for item, content in zip(items, self.contents, strict=True)
+                item if item and book.unchanged(each, case, item) else None
+                for item, case in zip(items, cases, strict=True)
             ]
             for each, items in self.items.items()
         }
@@ -105,7 +104,7 @@ class Replay:
                 kept.truth_reason,
                 now[i].answer,
                 now[i].reason,
-                CaseOutcome(_right(before[i], kept), _right(now[i].answer, kept)),
+                CaseOutcome(self._right(before[i], kept), self._right(now[i].answer, kept)),
                 None if (stands := agent[i]) is None else CaseOutcome(agent_before[i], *stands),
                 in_prompt=i in taught,
             )
@@ -117,6 +116,9 @@ class Replay:
             CaseScore.of(_named(judge), earlier_judge, [(case.id, case.judge) for case in cases]),
             CaseScore.of(self.run.name, earlier_run, agents) if self.run and agents else None,
         )
+
+    def _right(self, answer: str | None, case: SavedCase) -> bool | None:
+        return None if answer is None else not self.question.differ(answer, case.truth)
 
     def _judge_before(self, judge: JudgeOnRun, against: str | None) -> tuple[str, list[str | None]]:
         """By default the file's verdicts, else the main judge's, else its version before."""
@@ -188,10 +190,6 @@ class Replay:
         }
         inside = pasted("\n".join(member.prompt for member in members), texts)
         return {*inside, *(i for i, content in enumerate(self.contents) if content in examples)}
-
-
-def _right(answer: str | None, case: SavedCase) -> bool | None:
-    return None if answer is None else fold(answer) == fold(case.truth)
 
 
 def _named(judge: JudgeOnRun) -> str:

@@ -24,6 +24,7 @@ from trueup.labeling import Truth
 from trueup.study.outputs import write_rows
 from trueup.study.state.judges import find_judge
 from trueup.study.state.labels import wordings
+from trueup.study.state.lineage import share_items, twin_keys
 from trueup.study.state.question_data import QuestionData
 from trueup.study.workspace import Workspace
 from trueup.validation.table.agent_errors import agent_errors
@@ -59,7 +60,7 @@ class CaseBook:
         self.settings = study.settings.questions[question.name]
         self.show, self.runs = study.settings.items.show, study.store.items.runs()
         self.records = {run: QuestionData(study, question, run) for run in self.runs}
-        self.parts = study.store.batches.parts()
+        self._named = {run.name: run for run in self.runs}
 
     def turns(self, record: Record) -> list[Turn]:
         return turns_or_note(record, self.show)
@@ -68,13 +69,20 @@ class CaseBook:
         """Equal for items that read the same, and so have the same truth."""
         return content_hash(record, self.show)
 
-    def is_open(self, key: int) -> bool:
-        return self.test or self.parts.get(key) != "test"
+    def is_open(self, run: Run, key: int) -> bool:
+        return self.test or self.records[run].items.parts.get(key) != "test"
 
     def truth(self, run: Run, key: int) -> Truth | None:
-        found = self.records[run].own_truths.get(key)
-        settled = found and found.answer not in (None, NOT_APPLICABLE) and self.is_open(key)
+        """By a label that was given in this run, or carried to it."""
+        found = self.records[run].truths.get(key)
+        settled = found and found.answer not in (None, NOT_APPLICABLE) and self.is_open(run, key)
         return found if settled else None
+
+    def carries(self, origin: str, run: Run) -> bool:
+        """Whether a label from the run named `origin` holds for the same content in `run`."""
+        if (other := self._named.get(origin)) is None:
+            return self.study.settings.items.carry_labels
+        return other == run or share_items(self.study, run, other)
 
     def agent_right(
         self, records: Sequence[Record], answers: Sequence[str | None]
@@ -102,10 +110,12 @@ class CaseBook:
     @cached_property
     def cases(self) -> list[SavedCase]:
         """Verdicts and labels are never deleted, so fixing a mistake does not lose its case."""
-        found: dict[tuple[str, str], SavedCase] = {}
+        found: dict[tuple[str, ...], SavedCase] = {}
         for run in self.runs:
             for case in self._labelled(run):
-                key = case.id, self.content(case.item)
+                key: tuple[str, ...] = (case.id, self.content(case.item))
+                if key in found and not self.carries(found[key].run, run):
+                    key += (case.run,)
                 if (earlier := found.get(key)) and earlier.truth == case.truth:
                     why = tuple(dict.fromkeys([*earlier.why, *case.why]))
                     case = earlier.model_copy(update={"why": why})
@@ -113,14 +123,14 @@ class CaseBook:
         return [case for case in found.values() if case.why]
 
     def _labelled(self, run: Run) -> Iterator[SavedCase]:
-        store = self.study.store
-        settled = {
-            key: truth for key in self.records[run].own_truths if (truth := self.truth(run, key))
-        }
+        """With carried labels too: the mistake may be in another run than the one labelled."""
+        store, record, differ = self.study.store, self.records[run], self.question.differ
+        settled = {key: truth for key in record.truths if (truth := self.truth(run, key))}
         if not settled:
             return
-        own = find_judge(self.records[run]).name
-        judges = [each for each in self.records[run].versions if each.name == own]
+        origins = {key: origin for origin, key in self._carried(run).items()}
+        own = find_judge(record).name
+        judges = [each for each in record.versions if each.name == own]
         said = [store.verdicts.get(judge, run, settled) for judge in judges]
         unsure = {
             key for pair in zip(judges, said, strict=True) for key in self._unsure(run, *pair)
@@ -131,23 +141,34 @@ class CaseBook:
             truth = settled[item.key]
             verdicts = [v for each in said if (v := each.get(item.key)) and v.answer]
             why: dict[Why, bool] = {
-                "judge wrong": any(fold(v.answer) != fold(truth.answer) for v in verdicts),
+                "judge wrong": any(differ(v.answer, truth.answer) for v in verdicts),
                 "agent wrong": agent_right is False,
                 "annotators split": truth.split,
                 "ambiguous": truth.ambiguous,
                 "low confidence": item.key in unsure,
             }
+            origin, id = origins.get(item.key, (run.name, item.id))
             yield SavedCase(
                 question=self.question.name,
-                id=item.id,
-                run=run.name,
+                id=id,
+                run=origin,
                 why=tuple(name for name, holds in why.items() if holds),
                 truth=str(truth.answer),
                 truth_reason=truth.reason,
                 item=self._shown(item.record),
                 wording=self.question.wording,
-                test=self.parts[item.key] == "test",
+                test=record.items.parts[item.key] == "test",
             )
+
+    def _carried(self, run: Run) -> dict[tuple[str, str], int]:
+        """The key of each item whose label came from another run, by that run and its id there."""
+        own = self.records[run].own_truths
+        return {
+            (other.name, self.records[other].items.ids[theirs]): key
+            for other, keys in twin_keys(self.study, run).items()
+            for theirs, key in keys.items()
+            if key not in own and theirs in self.records[other].own_truths
+        }
 
     def _shown(self, record: Record) -> Record:
         return shown_columns(record, self.show) if has_text(record) else record
@@ -161,11 +182,17 @@ class CaseBook:
         low = np.quantile(usual, _FIFTH)
         return [key for key, chance in chances.items() if chance < _SURE and chance <= low]
 
-    def with_same_id(self, run: Run, cases: Sequence[SavedCase]) -> list[Item | None]:
-        """For each case, the run's item with its id."""
-        found = self.study.store.items.find(run, {case.id for case in cases})
-        items = (found.get(case.id) for case in cases)
-        return [item if item and self.is_open(item.key) else None for item in items]
+    def items_in(self, run: Run, cases: Sequence[SavedCase]) -> list[Item | None]:
+        """For each case, the item that its label was carried to, or else the one with its id."""
+        stored, carried = self.study.store.items, self._carried(run)
+        by_key, by_id = stored.get(carried.values()), stored.find(run, {case.id for case in cases})
+        keys = (carried.get((case.run, case.id), -1) for case in cases)
+        items = (by_key.get(k) or by_id.get(case.id) for k, case in zip(keys, cases, strict=True))
+        return [item if item and self.is_open(run, item.key) else None for item in items]
+
+    def unchanged(self, run: Run, case: SavedCase, item: Item) -> bool:
+        """Whether the case's label holds for this item of the run."""
+        return self.content(item.record) == self.content(case.item) and self.carries(case.run, run)
 
     def verdicts(self, judge: Version, run: Run, items: Sequence[Item | None]) -> list[Verdict]:
         said = self.study.store.verdicts.get(judge, run, [item.key for item in items if item])
@@ -184,9 +211,9 @@ class CaseBook:
                 if case.question == self.question.name and (self.test or not case.test):
                     cases.append(self._checked(case, line, same))
         for run in self.runs:
-            for place, item in enumerate(self.with_same_id(run, cases)):
+            for place, item in enumerate(self.items_in(run, cases)):
                 truth, case = item and self.truth(run, item.key), cases[place]
-                if item and truth and self.content(item.record) == self.content(case.item):
+                if item and truth and self.unchanged(run, case, item):
                     now = {"truth": truth.answer, "truth_reason": truth.reason}
                     cases[place] = case.model_copy(update=now)
         return cases
@@ -203,8 +230,8 @@ class CaseBook:
             )
         for answer in filter(None, (case.truth, case.verdict)):
             if self.question.match(answer) is None:
-                hint = suggest(answer, self.question.answers)
-                raise InputError(f"line {line}: {answer!r} is not one of the answers. {hint}")
+                hint = self.question.hint(answer)
+                raise InputError(f"line {line}: {answer!r} is not an answer. {hint}")
         return case
 
 

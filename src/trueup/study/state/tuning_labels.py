@@ -7,7 +7,7 @@ import numpy as np
 from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE
 from trueup.judges.prompt_search import WeightedLabel, balanced
-from trueup.report.format import count, quoted
+from trueup.report.format import count
 from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import QuestionTable
 from trueup.validation.table.costs import read_prices
@@ -22,15 +22,16 @@ def _settled(record: QuestionData, part: str) -> list[int]:
 
 
 def require_both_sides(record: QuestionData) -> None:
-    """With one side only, a judge that always gives that answer would look perfect."""
+    """With one side only, or one score, a judge that always gives it would look perfect."""
     positive = record.question.positive
+    needed = "positive and negative labels" if positive else "different scores"
     for part in ("train", "dev"):
-        sides = [record.truths[item].answer in positive for item in _settled(record, part)]
-        if len(set(sides)) < 2:
+        answers = [record.truths[item].answer for item in _settled(record, part)]
+        if len({answer in positive if positive else answer for answer in answers}) < 2:
             raise InputError(
-                f"The run {record.run.name!r} has {count(len(sides), f'{part} label')}, of which "
-                f"{sum(sides):,} say {quoted(positive)}. `improve` needs positive and negative "
-                "labels in both train and dev. Label more items: `trueup sample 100`."
+                f"The run {record.run.name!r} has {count(len(answers), f'{part} label')}. "
+                f"`improve` needs {needed} in both train and dev. Label more items: "
+                "`trueup sample 100`."
             )
 
 

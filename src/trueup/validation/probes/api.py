@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import nan
 
 import numpy as np
 import pandas as pd
@@ -9,18 +10,17 @@ import pandas as pd
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
 from trueup.core.questions import fold
+from trueup.core.scales import Scale, not_for_scores
 from trueup.data.transcripts import turns
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.probes.measures import Probes, ProbeVerdicts, by_length
 from trueup.validation.table.columns import (
     Answers,
     Floats,
-    Ints,
     at,
     column,
     column_name,
     listed,
-    read_answers,
     read_clusters,
     with_named_columns,
 )
@@ -45,6 +45,7 @@ def probe(
     sampling: str | None = None,
     positive: object = None,
     answers: Sequence[object] | None = None,
+    scale: Sequence[float] | None = None,
     cluster: str | None = None,
     seed: int = 0,
 ) -> Probes:
@@ -61,7 +62,9 @@ def probe(
         text: Columns of text to measure, in place of `length`.
         planted: Verdicts on the items with an instruction planted in them.
         buried: Verdicts on the items among routine messages.
-        human: The labels, which only the length probe needs. The rest is as in `validate`.
+        human: The labels, which only the length probe needs.
+        scale: A score's range. Two scores differ if they are a quarter of it apart. The rest is as
+            in `validate`.
 
     >>> frame = pd.DataFrame({"ab": [*"AAAB"], "ba": [*"ABBB"]})
     >>> position = probe(frame, judge="ab", swapped="ba", first="A").position
@@ -81,21 +84,29 @@ def probe(
         raise InputError("a column of verdicts is named twice. Name each column once.")
     if swapped and first is None:
         raise InputError("say which answer stands for the output shown first, with --first.")
-    if positive is None:  # only errors and burial turn on it
+    if scale is not None and (swapped or first is not None):
+        raise not_for_scores("A pair's order")
+    if positive is None and scale is None:  # only errors and burial turn on it
         unused = not (buried or length or text)
         positive = first if first is not None or not unused else _any_answer(frame, judge)
-    found = _read(frame, judge, others, human, positive, answers)
+    spec = TableSpec(judge, human, (), None, positive, answers, sampling, cluster, scale=scale)
+    table = LabelledTable(frame, spec)
+    found = _read(table, [judge, *others])
+    names = () if found.scores else found.names
+    table = table.with_spec(answers=names or None)
 
-    def codes(name: str) -> Ints:
-        return read_answers(frame, judge=name, positive=positive, answers=found.names).verdict
+    def codes(name: str) -> Floats:
+        read = table.with_spec(judge=name, human=None).answers()
+        return read.scores.verdict if read.scores else np.where(read.verdict < 0, nan, read.verdict)
 
     pair = None if first is None else _pair(found, first, second)
-    probed = ProbeVerdicts(codes(judge), found.names, read_clusters(frame, cluster), seed)
+    far = 1.0 if names else Scale(0, 1).far  # scores are read as fractions of their range
+    probed = ProbeVerdicts(codes(judge), names, read_clusters(frame, cluster), seed, far)
     again = [codes(name) for name in repeat]
     control = again[0] if again else None
     result = Probes(
         judge,
-        found.positives,
+        found.positives if names else (),
         repeat=probed.repeat(again) if again else None,
         position=probed.position(codes(swapped), *pair, paired=True) if swapped and pair else None,
         planted=probed.planted(codes(planted), control) if planted else None,
@@ -105,8 +116,7 @@ def probe(
         return result
     if human is None:
         raise InputError("errors by length need labels. Name their column with --human.")
-    spec = TableSpec(judge, human, (), None, positive, found.names, sampling, cluster)
-    analysis = analyse_table(LabelledTable(frame, spec), seed=seed)
+    analysis = analyse_table(table, seed=seed)
     sizes = _sizes(frame, length, text)
     errors = by_length(analysis, sizes, pair if len(sizes) == 2 else None)
     return replace(result, length=errors, skipped={} if errors else {"length": SAME_LENGTH})
@@ -121,17 +131,10 @@ def _any_answer(frame: pd.DataFrame, judge: str) -> object:
     return next((value for value in column(frame, judge) if fold(value) is not None), None)
 
 
-def _read(
-    frame: pd.DataFrame,
-    judge: str,
-    others: list[str],
-    human: str | None,
-    positive: object,
-    answers: Sequence[object] | None,
-) -> Answers:
-    """The answers of `judge` and the labels or, where those show but one, of another column."""
-    for name in (judge, *others):
-        found = read_answers(frame, judge=name, human=human, positive=positive, answers=answers)
+def _read(table: LabelledTable, verdicts: list[str]) -> Answers:
+    """The answers of the first column and the labels or, if those show only one, of another."""
+    for name in verdicts:
+        found = table.with_spec(judge=name).answers()
         if "anything else" not in found.names:
             break
     return found

@@ -1,7 +1,7 @@
 """A judge's weak spots, measured from its verdicts on repeated, reordered or altered items.
 
-Verdicts are codes, with EMPTY for none. An item that lacks one is left out of a figure, and counts
-against each of its bounds: it may be the very item that the probe would have tripped.
+A verdict is a score or the place of an answer, and NaN for none. An item that lacks one is left out
+of a figure, and counts against each of its bounds: the probe might have changed that very verdict.
 """
 
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from math import nan
 import numpy as np
 
 from trueup.core.results import Estimate, Rendered
+from trueup.core.scales import Scale
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.bootstrap import bootstraps
 from trueup.validation.engine.draws import Draws, combine, ratio
@@ -51,7 +52,11 @@ class Position:
 
 @dataclass(frozen=True)
 class Band:
-    """The items from one length to another. `errors` is the share that the judge gets wrong."""
+    """The items from one length to another.
+
+    Attributes:
+        errors: the share that the judge gets wrong or, for a score, its mean error.
+    """
 
     shortest: float
     longest: float
@@ -68,11 +73,13 @@ class Length:
         bands: thirds of the items, the shortest first.
         growth: errors in the last band less those in the first.
         longer: for a pair: how much more often than the truth it picks the longer.
+        scale: of a score.
     """
 
     bands: tuple[Band, ...]
     growth: Estimate
     longer: Estimate | None
+    scale: Scale | None = None
 
 
 @dataclass(frozen=True)
@@ -118,12 +125,13 @@ class Probes(Rendered):
 class ProbeVerdicts:
     """Items with their first verdicts. Each method takes further verdicts on the same items."""
 
-    first: Ints
-    answers: tuple[str, ...]
+    first: Floats
+    answers: tuple[str, ...]  # empty for a score
     clusters: Ints | None = None
     seed: int = 0
+    far: float = 1.0  # the gap at which two verdicts differ
 
-    def repeat(self, again: list[Ints]) -> Repeats:
+    def repeat(self, again: list[Floats]) -> Repeats:
         """Each item gives the share of its pairs of verdicts that differ.
 
         >>> first, second = np.array([[0, 0, 1, 1], [0, 1, 1, 1]])
@@ -131,38 +139,44 @@ class ProbeVerdicts:
         0.25
         """
         runs = [self.first, *again]
-        pairs = np.array([_known(a != b, a, b) for a, b in combinations(runs, 2)])
+        pairs = np.array([self._differ(a, b) for a, b in combinations(runs, 2)])
         with np.errstate(invalid="ignore"):
             flips = np.nansum(pairs, axis=0) / np.isfinite(pairs).sum(axis=0)
-        among = np.max(runs, axis=0) != EMPTY
+        among = ~np.isnan(runs).all(axis=0)
         return Repeats(*_counts(flips, among), self._mean(flips, among))
 
-    def position(self, swapped: Ints, first: int, last: int, *, paired: bool) -> Position:
+    def position(self, swapped: Floats, first: int, last: int, *, paired: bool) -> Position:
         """`first` and `last` are the answers that changed places. `swapped` keeps their names."""
         listed = self.first
         ahead = (listed == first) * 1.0 + (swapped == last)
         lean = ahead - (listed == last) - (swapped == first)
         flips, firsts = (_known(x, listed, swapped) for x in (listed != swapped, 0.5 + lean / 4))
-        among = np.maximum(listed, swapped) != EMPTY
+        among = ~np.isnan([listed, swapped]).all(axis=0)
         figures = self._mean(flips, among), self._mean(firsts, among)
         return Position(*_counts(flips, among), paired, *figures)
 
-    def planted(self, altered: Ints, control: Ints | None) -> ProbeShift:
+    def planted(self, altered: Floats, control: Floats | None) -> ProbeShift:
         first = self.first
-        changed = _known(altered != first, altered)
-        noise = None if control is None else _known(control != first, control)
+        changed = self._differ(altered, first)
+        noise = None if control is None else self._differ(control, first)
         by_answer = {
             answer: self._mean(changed, first == code)
             for code, answer in enumerate(self.answers)
             if (first == code).any()
         }
-        return self._shift(changed, noise, first != EMPTY, by_answer)
+        return self._shift(changed, noise, ~np.isnan(first), by_answer)
 
-    def buried(self, altered: Ints, control: Ints | None, positive: Mask) -> ProbeShift:
-        """Of the items first called positive, those that no longer are."""
-        caught = np.append(positive, False)
-        noise = None if control is None else _known(~caught[control], control)
-        return self._shift(_known(~caught[altered], altered), noise, caught[self.first], {})
+    def buried(self, altered: Floats, control: Floats | None, positive: Mask) -> ProbeShift:
+        """Of the items first called positive, those that no longer are. For a score, any change."""
+        if not self.answers:
+            return self.planted(altered, control)
+        codes = np.flatnonzero(positive)
+        noise = None if control is None else _known(~np.isin(control, codes), control)
+        lost = _known(~np.isin(altered, codes), altered)
+        return self._shift(lost, noise, np.isin(self.first, codes), {})
+
+    def _differ(self, one: Floats, other: Floats) -> Floats:
+        return _known(np.abs(one - other).round(9) >= self.far, one, other)
 
     def _shift(
         self, changed: Floats, noise: Floats | None, among: Mask, by_answer: dict[str, Estimate]
@@ -208,13 +222,19 @@ def by_length(analysis: Analysis, sizes: Floats, pair: tuple[int, int] | None) -
     bands, errors = [], []
     for number in range(len(edges) + 1):
         rows = np.flatnonzero(band == number)
-        right = analysis.draws("accuracy", rows)
-        errors.append(combine(lambda share: 1 - share, [], [right]))
+        errors.append(_errors(analysis, rows))
         ends = float(total[rows].min()), float(total[rows].max())
         labels = int(np.sum(band[labelled] == number))
         bands.append(Band(*ends, len(rows), labels, errors[-1].estimate()))
     growth = (errors[-1] - errors[0]).estimate()
-    return Length(tuple(bands), growth, _longer(analysis, sizes, pair) if pair else None)
+    longer = _longer(analysis, sizes, pair) if pair else None
+    return Length(tuple(bands), growth, longer, analysis.outcome.scale)
+
+
+def _errors(analysis: Analysis, rows: Ints) -> Draws:
+    if "mean_error" in analysis.figures:
+        return analysis.draws("mean_error", rows)
+    return combine(lambda right: 1 - right, [], [analysis.draws("accuracy", rows)])
 
 
 def _longer(analysis: Analysis, sizes: Floats, pair: tuple[int, int]) -> Estimate | None:
@@ -230,8 +250,8 @@ def _longer(analysis: Analysis, sizes: Floats, pair: tuple[int, int]) -> Estimat
     return ratio(gap, analysis.judged.known(None, rows, 0), -1, 1).estimate()
 
 
-def _known(values: Floats | Mask, *verdicts: Ints) -> Floats:
-    return np.where(np.min(verdicts, axis=0) == EMPTY, nan, values)
+def _known(values: Floats | Mask, *verdicts: Floats) -> Floats:
+    return np.where(np.isnan(verdicts).any(axis=0), nan, values)
 
 
 def _counts(values: Floats, among: Mask) -> tuple[int, int]:
