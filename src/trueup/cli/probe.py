@@ -37,9 +37,9 @@ def _column(help: str, kind: Any = str) -> Declared:
     length=_column("lengths; twice for a pair.", list[str]),
     text=_column("text to measure, in place of --length.", list[str]),
     planted=_column("verdicts with an instruction planted."),
-    buried=_column("verdicts among routine messages. It needs --positive."),
+    buried=_column("verdicts among routine messages. It needs --positive or --scale."),
     human=_column("the labels, for errors by length."),
-    **o.without(o.TABLE, "scale", "costs", "evidence"),
+    **o.without(o.TABLE, "costs", "evidence"),
     **o.PAGE,
 )
 def probe(file: Path | None = None, **options: Any) -> Rendered:

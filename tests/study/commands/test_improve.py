@@ -167,7 +167,7 @@ def test_a_judge_that_always_says_one_answer_is_never_chosen(tmp_path, provider,
 def test_a_costly_or_rarely_sampled_label_weighs_more(tmp_path, provider):
     study = labelled_study(tmp_path, provider, tickets(), 60, COSTS)
     own = question_table(QuestionData(study, study.question(), study.run()))
-    frame = own.table.frame.set_axis(own.keys)
+    frame = own.table.frame.assign(inclusion=own.table.sample.inclusion).set_axis(own.keys)
     labels = tuning_labels(own, "dev")
     for answer in ("yes", "no"):
         side = [each for each in labels if each.answer == answer]
