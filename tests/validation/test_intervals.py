@@ -201,6 +201,7 @@ def test_many_answers():
     frame = people.labelled()
     found = trueup.validate(frame, answers=[1, 2, 3], positive=3, **RANDOM)
     check(found, people, frame, rate=mean("truth == 3"), mean=RATE)
+    assert_matches(found.figures["share:2"], people.theory(mean("truth == 2"), frame))
     check(found, people, frame, weighted_kappa=kappa("judge", "truth"))
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from trueup.core.results import Estimate, Rendered
+from trueup.core.scales import Scale
 from trueup.validation.compare.judges import Standing, Versus
 
 
@@ -21,8 +22,8 @@ class NewJudge:
         after: the new one.
         versus: the new one minus the present one.
         labels: all of the run's that count.
-        labels_saved: of that many, for an interval on the rate that is as narrow.
-        unit: of the costs.
+        labels_saved: of that many, for an interval on the rate or mean that is as narrow.
+        unit, positive, scale: of the costs, and of the question.
         command: that has it grade the run, or the run's sample, once it is adopted.
     """
 
@@ -39,6 +40,8 @@ class NewJudge:
     labels: int
     labels_saved: Estimate
     unit: str | None
+    positive: tuple[str, ...]
+    scale: Scale | None
     command: str = "trueup judge"
 
 

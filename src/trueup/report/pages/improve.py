@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from trueup.report import plots
 from trueup.report.blocks import Block, Code, Heading, Lead, Note, Table, Text, Title, describes
-from trueup.report.format import count, listed, money, money_or_span, percent, points
+from trueup.report.format import count, listed, money, money_or_span, percent, points, score
+from trueup.report.pages.styles import Styles
 from trueup.results.improve import Improvement, NewJudge
 from trueup.validation.compare.runs import BETTER, SAME, WORSE
 from trueup.validation.engine.labels_needed import roughly
@@ -37,7 +38,10 @@ def _finding(new: NewJudge) -> str:
             "Label a new sample, and run `trueup improve` again."
         )
     on = f"On {count(versus.labels, 'test label')} that it never saw"
-    change = f"The mean of TPR and TNR changes by {points(versus.difference)}."
+    if new.scale:
+        change = f"The mean error changes by {score(versus.difference, new.scale, signed=True)}."
+    else:
+        change = f"The mean of TPR and TNR changes by {points(versus.difference)}."
     if versus.verdict == BETTER:
         return f"{on}, the new judge is better. {change} {_saving(new)}"
     if versus.verdict in (WORSE, SAME):
@@ -51,8 +55,8 @@ def _finding(new: NewJudge) -> str:
 def _saving(new: NewJudge) -> str:
     saved, of = new.labels_saved, f"of every {new.labels:,} labels"
     if not saved.value >= 0.5:
-        return "It saves no labels on the rate."
-    start = "In later samples, for as narrow an interval on the rate, it"
+        return "It saves no labels."
+    start = "In later samples, for as narrow an interval, it"
     if saved.low < 1:
         return f"{start} may save about {saved.value:,.0f} {of}, but it may also save none."
     return f"{start} saves about {saved.value:,.0f} ({saved.low:,.0f}-{saved.high:,.0f}) {of}."
@@ -73,12 +77,21 @@ def _cautions(new: NewJudge) -> Iterator[str]:
 
 def _figures(new: NewJudge) -> Iterator[Block]:
     both = {"Present": new.before, "New": new.after}
-    rows = [
-        ["TPR", *(percent(each.tpr) for each in both.values()), points(new.versus.tpr)],
-        ["TNR", *(percent(each.tnr) for each in both.values()), points(new.versus.tnr)],
-        ["Labels saved", *(percent(each.labels_saved) for each in both.values()), ""],
+    styles = Styles(new, ())
+    changes = {"tpr": new.versus.tpr, "tnr": new.versus.tnr, "mean_error": new.versus.difference}
+    rows: list[list[str]] = [
+        [
+            style.heading,
+            *map(style.cell, both.values()),
+            style.text(changes[style.name], signed=True) if style.name in changes else "",
+        ]
+        for style in styles.judge
     ]
-    caption = "Labels saved: how many fewer a large sample needs than with no judge, for the rate."
+    rows.append(["Labels saved", *(percent(each.labels_saved) for each in both.values()), ""])
+    caption = (
+        "Labels saved: how many fewer a large sample needs than with no judge, for the "
+        f"{styles.main.name}."
+    )
     costs = [each.misjudged_per_1000 for each in both.values() if each.misjudged_per_1000]
     if costs and new.unit is not None:
         rows.append(["Misjudged per 1,000", *(money_or_span(c, new.unit) for c in costs), ""])
@@ -87,10 +100,12 @@ def _figures(new: NewJudge) -> Iterator[Block]:
     if all(spends):
         rows.append(["Spend per 1,000", *(money(spend or 0) for spend in spends), ""])
     yield Table(["On the test labels", *both, "Change"], rows, caption=caption)
-    for name in ("tpr", "tnr"):
-        figures = [(who, getattr(each, name)) for who, each in both.items()]
-        bars = [plots.Interval(who, e, percent(e), plots.ORANGE) for who, e in figures]
-        yield plots.intervals(name.upper(), bars, plots.percent_ticks)
+    for style in styles.judge:
+        bars = [
+            plots.Interval(who, style.estimate(each), style.cell(each), plots.ORANGE)
+            for who, each in both.items()
+        ]
+        yield plots.intervals(style.heading, bars, style.ticks)
 
 
 def _changes(new: NewJudge) -> Iterator[Block]:
@@ -115,16 +130,16 @@ def _search(result: Improvement) -> str:
             f"{count(result.train_labels, 'train label')}."
             + (f" Not usable ({listed(faults)})." if faults else "")
         )
-    score = f"The score on {count(result.dev_labels, 'dev label')}"
+    scored = f"The score on {count(result.dev_labels, 'dev label')}"
     if result.new:
         both = (result.dev_score, result.new.dev_score)
         before, after = (percent(each, apart=set(both) - {each}) for each in both)
         parts.append(
-            f"{score} rose from {before} to {after}, "
+            f"{scored} rose from {before} to {after}, "
             "which overstates the gain: the new judge was chosen by it."
         )
     else:
         fixed = percent(result.fixed_score)
-        parts.append(f"{score} is {percent(result.dev_score)}; a fixed answer scores {fixed}.")
+        parts.append(f"{scored} is {percent(result.dev_score)}; a fixed answer scores {fixed}.")
     spent = "The spend is not known." if result.spend is None else f"Spent {money(result.spend)}."
     return " ".join([*parts, spent])

@@ -221,6 +221,8 @@ def _measure(record: QuestionData, name: str, best: Judge, dev: float, seed: int
         labels=labels,
         labels_saved=after.versus.labels_saved.times(labels),
         unit=ranking.unit,
+        positive=ranking.positive,
+        scale=ranking.scale,
         command=f"trueup {sample_command(record, name, size) if size else 'judge'}",
     )
 

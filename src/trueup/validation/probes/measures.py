@@ -142,7 +142,7 @@ class ProbeVerdicts:
         pairs = np.array([self._differ(a, b) for a, b in combinations(runs, 2)])
         with np.errstate(invalid="ignore"):
             flips = np.nansum(pairs, axis=0) / np.isfinite(pairs).sum(axis=0)
-        among = ~np.isnan(runs).all(axis=0)
+        among = ~np.isnan(np.fmax.reduce(runs))
         return Repeats(*_counts(flips, among), self._mean(flips, among))
 
     def position(self, swapped: Floats, first: int, last: int, *, paired: bool) -> Position:
@@ -151,7 +151,7 @@ class ProbeVerdicts:
         ahead = (listed == first) * 1.0 + (swapped == last)
         lean = ahead - (listed == last) - (swapped == first)
         flips, firsts = (_known(x, listed, swapped) for x in (listed != swapped, 0.5 + lean / 4))
-        among = ~np.isnan([listed, swapped]).all(axis=0)
+        among = ~np.isnan(np.fmax(listed, swapped))
         figures = self._mean(flips, among), self._mean(firsts, among)
         return Position(*_counts(flips, among), paired, *figures)
 
