@@ -8,10 +8,15 @@ from typer.main import get_command
 
 import trueup
 from trueup.cli.app import app
+from trueup.study.sources import StudySource
+from trueup.validation.decisions.problem import BeliefSpec
+from trueup.validation.plan.options import PlanOptions
+from trueup.validation.table.spec import TableSpec
 
 COMMANDS = get_command(app).commands
 ON_FRAMES = {name: name for name in ("validate", "plan", "compare", "probe", "calibrate")}
 ON_FRAMES |= {"decide": "score_policy"}
+OPTIONS = {"plan": PlanOptions}
 ONLY_TYPED = {
     "*": {"json", "html", "file", "means", "encoding"},  # printing, and reading a file
     "demo": {"folder", "label"},
@@ -33,6 +38,7 @@ ONLY_PYTHON = {
 def python_forms(name):
     method = getattr(trueup.Study, name.replace("-", "_"), None)
     found = [method, name in ON_FRAMES and getattr(trueup, ON_FRAMES[name])]
+    found.append(OPTIONS.get(name))
     return [signature(form).parameters for form in found if form]
 
 
@@ -52,6 +58,15 @@ def test_an_option_has_one_default(name):
         defaults += [typed[key]] if key in typed else []
         stated = [each for each in defaults if each is not Parameter.empty]
         assert len({each or None for each in stated}) <= 1, key
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_no_keyword_is_dropped_on_the_way_to_the_analysis(name):
+    """Options are built by name, so a keyword that no field takes would do nothing."""
+    *public, own = python_forms(name)
+    sources = (TableSpec, BeliefSpec, StudySource)
+    taken = {*own, "frame", "out", *(key for each in sources for key in signature(each).parameters)}
+    assert {key for form in public for key in form} <= taken
 
 
 @pytest.mark.parametrize(

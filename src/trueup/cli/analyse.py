@@ -8,7 +8,7 @@ from typing import Any
 from trueup.cli import shared as o
 from trueup.cli.command import argument, command, flag, option
 from trueup.core.errors import InputError
-from trueup.core.options import accepted
+from trueup.core.options import accepted, build
 from trueup.core.results import Rendered
 
 HUMAN = option(str, "COL", "With files: the column of labels.")
@@ -65,17 +65,16 @@ def plan(file: Path | None = None, **options: Any) -> Rendered:
     """Say how many more labels you need for a margin of error."""
     from trueup.study.commands.plan import plan
     from trueup.validation.plan import api
-    from trueup.validation.plan.wish import Wish, assume
+    from trueup.validation.plan.options import PlanOptions
 
     if file is None:
         return o.in_study(plan, options)
     source = o.file_source(file, api.plan, options)
     if source.judge is None:
         raise InputError("Name the file's column of verdicts, with --judge COL.")
-    wish, table = Wish(**accepted(Wish, options)), source.table()
+    own, table = build(PlanOptions, options), source.table()
     with source.naming():
-        guess = assume(options.get("tpr"), options.get("tnr"), options["skips"])
-        return api.plan_tables({"": table}, wish, {"": guess}, options["seed"])
+        return api.plan_tables({"": table}, own)
 
 
 @command(

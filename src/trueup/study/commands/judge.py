@@ -134,15 +134,15 @@ def _with_plan(
 ) -> Judged:
     """A dry run, with the number of items that are enough."""
     from trueup.study.commands.plan import plan_run  # slow to import
-    from trueup.validation.plan.wish import Wish, assume
+    from trueup.validation.plan.options import PlanOptions
 
-    wish, price = Wish(budget=budget, label_price=label_price), None
+    options, price = PlanOptions(budget=budget, label_price=label_price), None
     called = [each for each in done.judges if each.items > each.cached]
     if called and all(each.spend is not None and not each.function for each in called):
         price = sum((each.spend or 0) / (each.items - each.cached) for each in called)
     # Judging needs neither the labels nor the costs, so a fault in them must not stop it.
     with nullcontext() if budget else suppress(InputError):
-        made = plan_run(study, run, question, judge, wish, assume(None, None, 0), price=price)
+        made = plan_run(study, run, question, judge, options, price)
         return replace(done, verdicts=made.verdicts)
     return done
 

@@ -12,9 +12,9 @@ from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import QuestionTable
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.plan import verdicts
+from trueup.validation.plan.options import PlanOptions
 from trueup.validation.plan.results import Plan, VerdictPlan
 from trueup.validation.plan.simulation import Assumed
-from trueup.validation.plan.wish import Wish
 from trueup.validation.sampling.judge_sample import WORTH_SAMPLING
 
 _PRICED = 200  # items whose length gives the price of a judge that has graded none
@@ -24,16 +24,16 @@ def verdict_plan(
     made: Plan,
     found: Sequence[QuestionTable],
     assumed: Mapping[str, Assumed],
-    wish: Wish,
-    seed: int,
+    options: PlanOptions,
     price: float | None = None,
 ) -> VerdictPlan | None:
     """`price` is that of one item's verdicts; by default, what they have cost so far."""
+    seed = options.seed
     record, judged = found[0].record, min(map(_judged, found))
     usable = not (record.members or record.items.outsiders) and all(t.judge.model for t in found)
-    if wish.budget is not None and not usable:
+    if options.budget is not None and not usable:
         raise InputError("--budget needs one run, and a judge in trueup.toml for each question.")
-    if not usable or not (judged or wish.budget or made.items >= WORTH_SAMPLING):
+    if not usable or not (judged or options.budget or made.items >= WORTH_SAMPLING):
         return None
     analyses = {each.question.name: analyse_table(each.table, seed=seed) for each in found}
     sizes, guess = item_sizes(record.study, record.run)[1], None
@@ -45,11 +45,13 @@ def verdict_plan(
         return None
     price = _price([each.record for each in found]) if price is None else price
     planned = replace(verdicts.plan_verdicts(made, figures, judged, price), assumed=guess)
-    if wish.budget is None or wish.label_price is None:
+    if options.budget is None or options.label_price is None:
         return planned
     if price is None and judged < made.items:
         raise InputError("The price of the judge's verdicts is not known. Drop --budget.")
-    split = verdicts.split_budget(made, figures, judged, wish.budget, price or 0, wish.label_price)
+    split = verdicts.split_budget(
+        made, figures, judged, options.budget, price or 0, options.label_price
+    )
     return replace(planned, split=split)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from trueup.core.options import build
 from trueup.data.store.items import Run
 from trueup.study.commands.judge_sample_plan import verdict_plan
 from trueup.study.commands.sample import aims
@@ -14,10 +15,9 @@ from trueup.study.state.question_table import QuestionTable, question_table, que
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.plan.api import plan_tables
+from trueup.validation.plan.options import PlanOptions
 from trueup.validation.plan.results import Plan
 from trueup.validation.plan.simulation import Assumed
-from trueup.validation.plan.wish import Wish, assume
-from trueup.validation.table.columns import listed
 
 IDLE = 10  # a task that took over this many times the median was left open
 
@@ -47,10 +47,10 @@ def plan(
     `aim` is that of `sample`. The plan also says how many items the judge need grade. A further
     `budget` in USD is split between verdicts, at their price so far, and labels at `label_price`.
     """
-    chosen, given = study.pool(run), assume(tpr, tnr, skips)
-    time = _seconds(study, chosen) if seconds is None else seconds
-    wish = Wish(margin, cost_margin, listed(labels), time, budget, label_price)
-    return plan_run(study, chosen, question, judge, wish, given, aim, seed)
+    options, chosen = build(PlanOptions, locals()), study.pool(run)
+    if seconds is None:
+        options = replace(options, seconds=_seconds(study, chosen))
+    return plan_run(study, chosen, question, judge, options)
 
 
 def plan_run(
@@ -58,21 +58,18 @@ def plan_run(
     run: Run,
     question: str | None,
     judge: str | None,
-    wish: Wish,
-    given: Assumed,
-    aim: str = "both",
-    seed: int = 0,
+    options: PlanOptions,
     price: float | None = None,
 ) -> Plan:
     """`price` is that of one item's verdicts, if the caller knows it."""
     records = read_question_data(study, run, study.questions(question))
     found = question_tables(records, judge)
-    assumed = {each.question.name: _assumed(each, given, seed) for each in found}
+    assumed = {each.question.name: _assumed(each, options.assumed, options.seed) for each in found}
     tables = {each.question.name: each.table for each in found}
     names = {table.spec.human: name for name, table in tables.items()}
-    aimed = [(names[each.spec.human], bool(each.spec.costs)) for each in aims(found, aim)]
-    made = plan_tables(tables, wish, assumed, seed, aimed)
-    verdicts = verdict_plan(made, found, assumed, wish, seed, price)
+    aimed = [(names[each.spec.human], bool(each.spec.costs)) for each in aims(found, options.aim)]
+    made = plan_tables(tables, options, assumed, aimed)
+    verdicts = verdict_plan(made, found, assumed, options, price)
     return with_about(replace(made, verdicts=verdicts), records)
 
 
@@ -91,7 +88,8 @@ def _seconds(study: Workspace, run: Run) -> float | None:
 def _assumed(own: QuestionTable, given: Assumed, seed: int) -> Assumed:
     """Another run's accuracy is a fair guess for a plan, though never for a result."""
     study, version = own.record.study, own.judge.version
-    if own.question.scale or own.usable.truths or version is None or given.tpr or given.tnr:
+    known = own.usable.truths or given.tpr or given.tnr
+    if known or version is None or not own.question.answers:
         return given
     for run in reversed(study.store.items.runs()):
         record = QuestionData(study, own.question, run)

@@ -1,25 +1,26 @@
 """`trueup.plan`: how many more labels a margin takes, and what else would narrow it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from math import inf
+from math import inf, isnan
 
 import pandas as pd
 
 from trueup.core.errors import InputError
-from trueup.validation.engine.analysis import analyse_tables
+from trueup.core.options import build
+from trueup.validation.engine.analysis import Analysis, analyse_tables
 from trueup.validation.engine.reuse import reusing
 from trueup.validation.plan.curves import Curve, Key, simulate, some_rows
 from trueup.validation.plan.forecasts import plan_from
-from trueup.validation.plan.notes import notes
+from trueup.validation.plan.options import PlanOptions
 from trueup.validation.plan.results import Plan
-from trueup.validation.plan.score_simulation import ScoreWorld, check_scores
-from trueup.validation.plan.simulation import Assumed, World
-from trueup.validation.plan.wish import Wish, assume
-from trueup.validation.table.columns import EMPTY, listed
+from trueup.validation.plan.score_simulation import check_scores, world_of
+from trueup.validation.plan.simulation import FEW, Assumed, World
+from trueup.validation.table.columns import EMPTY
 from trueup.validation.table.costs import CostsLike, parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.validate.notes import carried_labels
 
 
 def plan(
@@ -60,39 +61,30 @@ def plan(
     >>> 100 < plan(frame, judge="judge", margin=0.04, tpr=0.9, tnr=0.95).labels_needed < 200
     True
     """
-    spec = TableSpec(
-        judge,
-        human,
-        evidence,
-        parse_costs(costs),
-        positive,
-        answers,
-        sampling,
-        cluster,
-        scale=scale,
-    )
-    wish = Wish(margin, cost_margin, listed(labels), seconds)
-    return plan_tables({"": LabelledTable(frame, spec)}, wish, {"": assume(tpr, tnr, skips)}, seed)
+    options = build(PlanOptions, given := locals())
+    table = LabelledTable(frame, build(TableSpec, given, costs=parse_costs(costs)))
+    return plan_tables({"": table}, options)
 
 
 def plan_tables(
     questions: Mapping[str, LabelledTable],
-    wish: Wish,
-    assumed: Mapping[str, Assumed],
-    seed: int = 0,
+    options: PlanOptions,
+    assumed: Mapping[str, Assumed] | None = None,
     aimed: Sequence[tuple[str, bool]] = (),
 ) -> Plan:
     """One plan for questions that are asked of the same sample. Frames share an index.
 
+    `assumed` replaces the options' guesses.
     `aimed` is what the sample will serve: questions, each with or without its costs.
     """
+    seed, assumed = options.seed, assumed or dict.fromkeys(questions, options.assumed)
     made = analyse_tables(list(questions.values()), pair=True, seed=seed)
     analyses = dict(zip(questions, made, strict=True))
-    check_scores(made, list(assumed.values()), wish.margin)
+    check_scores(made, list(assumed.values()), options.margin)
     first = min(made, key=lambda analysis: len(analysis.reading.frame))
     if first.items < 2:
         raise InputError("there are too few items to plan for. Add the run's own items.")
-    if wish.cost_margin and not any(each.prices and each.prices.priced for each in made):
+    if options.cost_margin and not any(each.prices and each.prices.priced for each in made):
         raise InputError("there is no cost to plan for. Give `costs` with a priced cell.")
     rows = some_rows(first, seed)
     index, clusters = first.reading.frame.index, first.reading.clusters
@@ -100,14 +92,13 @@ def plan_tables(
     for name, analysis in analyses.items():
         own = analysis.reading.frame.index
         places = rows if own.equals(index) else own.get_indexer(index[rows])
-        kind = ScoreWorld if analysis.answers.scores else World
-        worlds[name] = kind(name, analysis, assumed[name], places)
+        worlds[name] = world_of(name, analysis, assumed[name], places)
     judged = any((world.verdict != EMPTY).any() for world in worlds.values())
     aims = [(worlds[name], priced) for name, priced in aimed or [(name, True) for name in worlds]]
     groups = None if clusters is None else pd.factorize(clusters[rows])[0]
 
     def needed(curves: Mapping[Key, Curve], random: bool) -> float:
-        labels = plan_from(analyses, curves, {}, wish, random).labels_needed
+        labels = plan_from(analyses, curves, {}, options, random).labels_needed
         return inf if labels is None else labels
 
     run = partial(simulate, [*worlds.values()], groups, first.items, seed=seed)
@@ -115,10 +106,42 @@ def plan_tables(
     random = all(each.scheme == "random" for each in made)
     with reusing():
         curves = run(aims=[] if random else aims, improved=0)
-        if random and (wish.margin or wish.cost_margin):
+        if random and (options.margin or options.cost_margin):
             sampled = run(aims=aims, improved=0)
             if needed(sampled, False) < needed(curves, True):
                 curves, random = sampled, False
         better = run(aims=[] if random else aims, improved=0.5) if judged else {}
-    best = plan_from(analyses, curves, better, wish, random)
-    return replace(best, notes=tuple(dict.fromkeys(notes(analyses, assumed, best))))
+    best = plan_from(analyses, curves, better, options, random)
+    return replace(best, notes=tuple(dict.fromkeys(_notes(analyses, worlds, best))))
+
+
+def _notes(
+    analyses: Mapping[str, Analysis], worlds: Mapping[str, World], made: Plan
+) -> Iterator[str]:
+    """What the plan assumes, in words."""
+    for name, analysis in analyses.items():
+        about = f"{name}: " if len(analyses) > 1 else ""
+        if assumption := worlds[name].assumption():
+            yield about + assumption
+        elif analysis.labels < FEW:
+            yield f"{about}Under {FEW} labels give only a rough plan. Plan again after 50."
+        if analysis.scheme == "by-truth":
+            yield (
+                f"{about}The by-truth labels are used to guess the judge's accuracy. They do not "
+                "add to the labels that `sample` draws, so the count starts from 0."
+            )
+        carried, seen, _ = carried_labels(analysis)
+        if carried:
+            but = f" Of these, {seen:,} were seen before it or are worn out, and do not count."
+            yield f"{about}Labels carried from other runs: {carried:,}.{but * bool(seen)}"
+        if waiting := analysis.design.not_reached:
+            yield f"{waiting:,} of the further labels are sampled already, and wait to be labelled."
+        if analysis.prices and analysis.prices.contested:
+            yield "The cost's margin is for the high end of its range. No label narrows a range."
+    if any(each.labels_needed and each.floor > (each.target or inf) for each in made.forecasts):
+        yield (
+            "The target is close to the narrowest possible margin. Labelling every item may reach "
+            "it, but more likely falls a little short."
+        )
+    if any(isnan(each.floor) for each in made.forecasts):
+        yield "A figure depends on so few items that no simulation could measure it."

@@ -40,7 +40,7 @@ def figures(
     """Each rate, and the cost of an item at the high end, summed over questions of one unit."""
     costs: dict[str, dict[str, Draws]] = {}
     for name, analysis in analyses.items():
-        yield (name, "mean" if analysis.answers.scores else "rate"), rates[name]
+        yield (name, analysis.outcome.main), rates[name]
         if analysis.prices and analysis.prices.priced:
             # Labels chosen by truth cannot price single items.
             cost = rates[name].unsupported() if analysis.known_accuracy else analysis.cost(1)

@@ -10,6 +10,7 @@ from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import roughly
 from trueup.validation.plan.curves import Curve, Key, figures
+from trueup.validation.plan.options import PlanOptions
 from trueup.validation.plan.results import (
     BETTER_JUDGE,
     MORE_LABELS,
@@ -18,7 +19,6 @@ from trueup.validation.plan.results import (
     Plan,
     PlanStep,
 )
-from trueup.validation.plan.wish import Wish
 from trueup.validation.table.weights import IMPORTED
 from trueup.validation.validate.notes import carried_labels
 
@@ -29,7 +29,7 @@ def plan_from(
     analyses: Mapping[str, Analysis],
     curves: Mapping[Key, Curve],
     better: Mapping[Key, Curve],
-    wish: Wish,
+    options: PlanOptions,
     random: bool,
 ) -> Plan:
     kept = ("random",) if random else ("inclusion", "all", *IMPORTED)
@@ -49,18 +49,18 @@ def plan_from(
         unit = _unit(analyses[own[0]]) if figure == "cost" else None
         found.append((key, draws, curve, improved, unit))
     # Every figure is shown at the same steps, among them the labels that each target takes.
-    wanted = [n for each in found if (n := _forecast(*each, wish, ()).labels_needed)]
+    wanted = [n for each in found if (n := _forecast(*each, options, ()).labels_needed)]
     usual = [step for step in STEPS if step <= 2 * max([400, *wanted])]
-    forecasts = [_forecast(*each, wish, [*(wish.labels or usual), *wanted]) for each in found]
+    forecasts = [_forecast(*each, options, [*(options.labels or usual), *wanted]) for each in found]
     needs = [each.labels_needed for each in forecasts if each.target is not None]
     needed = max(filter(None, needs), default=0) if needs and None not in needs else None
     return Plan(
         items=next(iter(curves.values())).items,
         labels=min(have.values()),
         sampling="random" if random else "sample",
-        seconds_per_label=wish.seconds,
+        seconds_per_label=options.seconds,
         labels_needed=needed,
-        hours=wish.hours(needed),
+        hours=options.hours(needed),
         forecasts=tuple(forecasts),
     )
 
@@ -87,10 +87,10 @@ def _forecast(
     curve: Curve,
     improved: Curve | None,
     unit: str | None,
-    wish: Wish,
+    options: PlanOptions,
     steps: Sequence[int],
 ) -> MarginForecast:
-    scale, target = (1, wish.margin) if unit is None else (curve.items, wish.cost_margin)
+    scale, target = (1, options.margin) if unit is None else (curve.items, options.cost_margin)
     now = (draws * scale).estimate() if draws.supported else None
     left = curve.items - curve.have
 
@@ -99,7 +99,7 @@ def _forecast(
         own, other = (scale * float(c.margin(total)) if c else nan for c in (curve, improved))
         if curve.outside and not more:
             own, other = (now.high - now.low) / 2 if now else nan, nan
-        return PlanStep(more, total, own, min(other, own), wish.hours(more))
+        return PlanStep(more, total, own, min(other, own), options.hours(more))
 
     def needed(curve: Curve | None) -> int | None:
         if target is None:
@@ -129,7 +129,7 @@ def _forecast(
         target=target,
         labels_needed=labels,
         labels_needed_with_better_judge=min(fewer, labels) if fewer and labels else fewer,
-        hours=wish.hours(labels),
+        hours=options.hours(labels),
         floor=point(left).margin,
         skip_floor=scale * curve.room,
         levers=levers,

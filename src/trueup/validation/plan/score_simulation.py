@@ -9,7 +9,7 @@ from trueup.core.scales import not_for_scores
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws
 from trueup.validation.plan.simulation import Assumed, World
-from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Ints, Scores
+from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Floats, Ints, Mask, Scores
 from trueup.validation.table.scores import SCORED
 
 CORRELATION = 0.7  # of a judge that nothing is known about
@@ -39,6 +39,19 @@ class ScoreWorld(World):
         known = ~np.isnan(errors)
         self.learnt, self.errors, self.weights = learnt[rows], errors[known], design.weights[known]
 
+    def assumption(self) -> str | None:
+        if self.analysis.labels:
+            return None
+        judged = (self.analysis.answers.verdict != EMPTY).any()
+        judge = f"a judge with a correlation of {CORRELATION}" if judged else "no judge"
+        return (
+            f"With no labels yet, this assumes {judge}, and scores with a standard "
+            f"deviation of {SPREAD * self.scale.span:g}. Label 50 items and plan again."
+        )
+
+    def expected(self, items: int) -> dict[str, Floats]:
+        return {"mean": (self.learnt if self.analysis.labels else self.guess) * self.scale.span}
+
     def draw(self, rng: np.random.Generator, improved: float) -> Answers:
         """Every item's label and verdict, with the judge's errors less by the share `improved`."""
         size, labels = len(self.said), len(self.errors)
@@ -58,8 +71,17 @@ class ScoreWorld(World):
             scores=Scores(self.scale, said, np.where(skipped, np.nan, truth)),
         )
 
+    def labelled(self, drawn: Answers, chosen: Mask) -> Answers:
+        assert drawn.scores
+        scores = replace(drawn.scores, truth=np.where(chosen, drawn.scores.truth, np.nan))
+        return replace(super().labelled(drawn, chosen), scores=scores)
+
     def rate(self, analysis: Analysis) -> Draws:
         return analysis.rate()
+
+
+def world_of(name: str, analysis: Analysis, assumed: Assumed, rows: Ints) -> World:
+    return (ScoreWorld if analysis.outcome.scale else World)(name, analysis, assumed, rows)
 
 
 def check_scores(analyses: list[Analysis], assumed: list[Assumed], margin: float | None) -> None:

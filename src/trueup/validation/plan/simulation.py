@@ -8,11 +8,12 @@ from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws, share
 from trueup.validation.engine.question import Reading
 from trueup.validation.sampling.aims import ReadAim
-from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Floats, Ints
+from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Floats, Ints, Mask
 from trueup.validation.table.costs import read_prices
 from trueup.validation.table.weights import Design
 
 KAPPA = 0.7  # of a judge that nothing is known about
+FEW = 30  # labels; a pilot smaller than this says little
 PRIOR = 2  # labels that the assumptions count for; the fitted model is cautious already
 
 
@@ -32,6 +33,7 @@ class World:
 
     def __init__(self, name: str, analysis: Analysis, assumed: Assumed, rows: Ints) -> None:
         reading, design = analysis.reading, analysis.design
+        self.analysis, self.assumed, self.rows = analysis, assumed, rows
         self.name, self.answers = name, reading.untuned_judge or reading.answers
         self.verdict = self.answers.verdict[rows]
         if reading.trial and reading.untuned_judge is None:
@@ -47,14 +49,10 @@ class World:
         self.frame = frame.iloc[rows]
         self.prices = read_prices(self.frame, costs, self.answers) if costs else None
 
-        if (
-            analysis.known_accuracy
-            and analysis.draws("tpr").supported
-            and analysis.draws("tnr").supported
-        ):
-            assumed = Assumed(
-                analysis.draws("tpr").value, analysis.draws("tnr").value, assumed.skips
-            )
+        if analysis.known_accuracy:
+            tpr, tnr = analysis.draws("tpr"), analysis.draws("tnr")
+            if tpr.supported and tnr.supported:
+                assumed = Assumed(tpr.value, tnr.value, assumed.skips)
         self.chances = _assume(self.answers, self.verdict, assumed)
         self.skips = assumed.skips
         if analysis.labels and not analysis.known_accuracy:
@@ -62,6 +60,27 @@ class World:
             self.chances += (learnt - self.chances) * analysis.labels / (analysis.labels + PRIOR)
             unresolved = analysis.answers.truth[design.rows] < 0
             self.skips = float(design.weights @ unresolved / design.weights.sum())
+
+    def assumption(self) -> str | None:
+        """What stands in for labels or verdicts, in words."""
+        analysis, guess = self.analysis, self.assumed
+        if (analysis.answers.verdict == EMPTY).all():
+            return "No item has a verdict, so this is for labels alone, at a rate of 50%."
+        if analysis.labels:
+            return None
+        stated = [f"{k} {v:.0%}" for k, v in (("TPR", guess.tpr), ("TNR", guess.tnr)) if v]
+        judge = " and ".join(stated) or f"a kappa of {KAPPA}"
+        return (
+            f"With no labels yet, this assumes a judge with {judge}{guess.source}. "
+            "Label 50 items and plan again."
+        )
+
+    def expected(self, items: int) -> dict[str, Floats]:
+        """By figure, what each item's verdict predicts. A cost is that of so many `items`."""
+        found = {"rate": self.analysis.answers.positive @ self.chances}
+        if (prices := self.analysis.prices) and prices.priced:
+            found["cost"] = (prices.table(1)[:, self.rows] * self.chances).sum(axis=0) * items
+        return found
 
     def draw(self, rng: np.random.Generator, improved: float) -> Answers:
         """Every item's label and verdict, with a share `improved` of the judge's mistakes fixed."""
@@ -76,14 +95,12 @@ class World:
         agents = [self.prices] if priced and self.prices else []
         return ReadAim(self.frame, self.evidence, drawn, agents, np.zeros(0, int))
 
+    def labelled(self, drawn: Answers, chosen: Mask) -> Answers:
+        return replace(drawn, truth=np.where(chosen, drawn.truth, EMPTY))
+
     def reading(self, drawn: Answers, design: Design, clusters: Ints | None) -> Reading:
         """The run as the engine reads it, with only the design's rows labelled."""
-        chosen, scores = np.bincount(design.rows, minlength=len(drawn.truth)) > 0, drawn.scores
-        answers = replace(
-            drawn,
-            truth=np.where(chosen, drawn.truth, EMPTY),
-            scores=scores and replace(scores, truth=np.where(chosen, scores.truth, np.nan)),
-        )
+        answers = self.labelled(drawn, np.bincount(design.rows, minlength=len(drawn.truth)) > 0)
         return Reading(
             self.frame,
             "",

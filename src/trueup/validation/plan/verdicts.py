@@ -15,10 +15,9 @@ from scipy.optimize import nnls
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.labels_needed import roughly
 from trueup.validation.plan.curves import some_rows
-from trueup.validation.plan.notes import FEW
 from trueup.validation.plan.results import BudgetSplit, MarginForecast, Plan, VerdictPlan
-from trueup.validation.plan.score_simulation import ScoreWorld
-from trueup.validation.plan.simulation import KAPPA, Assumed, World
+from trueup.validation.plan.score_simulation import world_of
+from trueup.validation.plan.simulation import FEW, KAPPA, Assumed
 from trueup.validation.sampling.judge_sample import LEAST_SAMPLE
 from trueup.validation.table.columns import Floats
 
@@ -30,7 +29,7 @@ _Z2 = 1.959964**2
 
 
 @dataclass(frozen=True)
-class Figure:
+class SquaredMargin:
     """One figure's squared margin, by labels and judged items."""
 
     items: int
@@ -54,27 +53,19 @@ def read_figures(
     sizes: Floats,
     judged: int,
     seed: int,
-) -> list[Figure]:
+) -> list[SquaredMargin]:
     """`sizes` say how much a sample favours each item. The plan is for `judged` of them."""
     rows = some_rows(next(iter(analyses.values())), seed)
-    predicted = {}
-    for name, analysis in analyses.items():
-        if analysis.answers.scores:
-            scores = ScoreWorld(name, analysis, assumed[name], rows)
-            each = scores.learnt if analysis.labels else scores.guess
-            predicted[name, "mean"] = each * scores.scale.span
-            continue
-        chances = World(name, analysis, assumed[name], rows).chances
-        predicted[name, "rate"] = analysis.answers.positive @ chances
-        if analysis.prices and analysis.prices.priced:
-            cost = (analysis.prices.table(1)[:, rows] * chances).sum(axis=0)
-            predicted[name, "cost"] = cost * plan.items
+    predicted = {
+        name: world_of(name, analysis, assumed[name], rows).expected(plan.items)
+        for name, analysis in analyses.items()
+    }
 
-    def figure(forecast: MarginForecast) -> Figure:
+    def figure(forecast: MarginForecast) -> SquaredMargin:
         own = [
-            values
-            for (name, kind), values in predicted.items()
-            if kind == forecast.figure and forecast.question in (None, name)
+            each[forecast.figure]
+            for name, each in predicted.items()
+            if forecast.figure in each and forecast.question in (None, name)
         ]
         values = np.sum(own, axis=0)
         spread = _Z2 * float(np.mean((values - values.mean()) ** 2 / sizes[rows]))
@@ -83,7 +74,7 @@ def read_figures(
         whole = np.maximum(margins**2 - spread * (1 / judged - 1 / plan.items), margins**2 / 4)
         terms = np.column_stack([np.ones(len(labels)), 1 / labels]) / whole[:, None]
         floor, per_label = nnls(terms, np.ones(len(labels)))[0]
-        return Figure(plan.items, float(floor), float(per_label), spread)
+        return SquaredMargin(plan.items, float(floor), float(per_label), spread)
 
     usable = (f for f in plan.forecasts if all(s.margin > 0 and s.labels for s in f.curve))
     return [figure(each) for each in usable if each.curve and not isnan(each.floor)]
@@ -91,7 +82,7 @@ def read_figures(
 
 def guess_figures(
     analyses: Mapping[str, Analysis], assumed: Mapping[str, Assumed], sizes: Floats
-) -> tuple[list[Figure], str]:
+) -> tuple[list[SquaredMargin], str]:
     """Before there are verdicts: for a judge whose mistakes do not depend on the stakes.
 
     Also what was assumed, in words. A score counts as a rate that is judged as well.
@@ -113,7 +104,7 @@ def guess_figures(
 
 def _guess(analysis: Analysis, given: Assumed) -> tuple[float, float, float, str]:
     """The rate, TPR and TNR, and where they are from."""
-    if analysis.labels >= FEW and not analysis.answers.scores:
+    if analysis.labels >= FEW and "tpr" in analysis.figures:
         rate, tpr, tnr = (
             each.value for each in (analysis.rate(), analysis.draws("tpr"), analysis.draws("tnr"))
         )
@@ -127,7 +118,7 @@ def _guess(analysis: Analysis, given: Assumed) -> tuple[float, float, float, str
     return rate, tpr, tnr, given.source
 
 
-def _guessed(base: Floats, stake: Floats, joint: Floats, sizes: Floats) -> Figure:
+def _guessed(base: Floats, stake: Floats, joint: Floats, sizes: Floats) -> SquaredMargin:
     """The mean of base + stake × truth. `joint` holds the chances of verdicts x truths."""
     shares, rate = joint.sum(axis=1), joint[:, 1].sum()
     # No number of labels shows that a judge is perfect, so the intervals never treat it so.
@@ -136,11 +127,13 @@ def _guessed(base: Floats, stake: Floats, joint: Floats, sizes: Floats) -> Figur
     doubt = float(shares @ (chances * (1 - chances)))
     floor = float(shares @ apart.mean(axis=1)) / len(sizes)
     spread = float(shares @ (apart / sizes).mean(axis=1))
-    return Figure(len(sizes), _Z2 * floor, _Z2 * doubt * np.abs(stake).mean() ** 2, _Z2 * spread)
+    return SquaredMargin(
+        len(sizes), _Z2 * floor, _Z2 * doubt * np.abs(stake).mean() ** 2, _Z2 * spread
+    )
 
 
 def plan_verdicts(
-    plan: Plan, figures: Sequence[Figure], judged: int, price: float | None
+    plan: Plan, figures: Sequence[SquaredMargin], judged: int, price: float | None
 ) -> VerdictPlan:
     """`price` is that of one item's verdicts, in USD."""
     labels = min(max(plan.labels + (plan.labels_needed or 0), USUAL_LABELS), plan.items)
@@ -152,7 +145,7 @@ def plan_verdicts(
 
 def split_budget(
     plan: Plan,
-    figures: Sequence[Figure],
+    figures: Sequence[SquaredMargin],
     judged: int,
     budget: float,
     verdict_price: float,

@@ -7,20 +7,30 @@ from numbers import Integral, Real
 
 from trueup.core.errors import InputError
 from trueup.validation.plan.simulation import Assumed
+from trueup.validation.table.columns import listed
 
 
 @dataclass(frozen=True)
-class Wish:
-    """What a plan is asked for."""
+class PlanOptions:
+    """The keywords of `trueup.plan` and `Study.plan`."""
 
     margin: float | None = None
     cost_margin: float | None = None
     labels: Sequence[int] = ()
     seconds: float | None = None
+    tpr: float | None = None
+    tnr: float | None = None
+    skips: float = 0.0
     budget: float | None = None
     label_price: float | None = None
+    aim: str = "both"
+    seed: int = 0
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "labels", listed(self.labels))
+        _check("tpr", self.tpr, 1, "Write 90% as 0.9.")
+        _check("tnr", self.tnr, 1, "Write 90% as 0.9.")
+        _check("skips", self.skips or None, 1 - 1e-9, "Write 90% as 0.9.")
         _check("margin", self.margin, inf, "Write ±2 points as 0.02.")
         _check("cost_margin", self.cost_margin, inf, "Give an amount above 0.")
         _check("budget", self.budget, inf, "Give an amount in USD, above 0.")
@@ -35,11 +45,9 @@ class Wish:
     def hours(self, labels: int | None) -> float | None:
         return None if labels is None or self.seconds is None else labels * self.seconds / 3600
 
-
-def assume(tpr: float | None, tnr: float | None, skips: float) -> Assumed:
-    for name, value in (("tpr", tpr), ("tnr", tnr), ("skips", skips or None)):
-        _check(name, value, 1 - 1e-9 * (name == "skips"), "Write 90% as 0.9.")
-    return Assumed(tpr, tnr, skips)
+    @property
+    def assumed(self) -> Assumed:
+        return Assumed(self.tpr, self.tnr, self.skips)
 
 
 def _check(name: str, value: object, most: float, fix: str) -> None:
