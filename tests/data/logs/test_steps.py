@@ -73,6 +73,7 @@ def shown(*steps, input=None, output=None, names=None):
         [("model", "Q", "A"), ("model", [ASK], None, 0), (*TOOL, 0)],
         [("model", "Q", "A"), (*FIRST, 0), (*TOOL, 0), ("model", LAST[1], None, 0)],
         [FIRST, (*TOOL, 0), LAST],
+        [FIRST, ("tool handoff to desk", "front", "desk"), LAST],
         [("embedding", "Q", [0.1]), FIRST, LAST],
         [("model OpenAI-embedding", "Q", [0.1]), FIRST, LAST],
     ],
@@ -121,7 +122,7 @@ def test_history_that_a_later_call_brings_goes_before_the_question():
 def test_instructions_that_change_do_not_repeat_the_conversation():
     first = ("model", [said("system", "One"), ASK], calls("f"))
     last = ("model", [said("system", "Two"), *LAST[1]], REPLY)
-    assert shown(first, last) == f"system: One | system: Two | {WHOLE}"
+    assert shown(first, last) == f"system: One | {WHOLE}".replace("assis", "system: Two | assis")
 
 
 @pytest.mark.parametrize(
@@ -317,3 +318,11 @@ def test_a_reply_that_is_sent_back_changed_is_shown_once(given, replayed):
 def test_a_call_that_is_sent_back_with_its_defaults_is_shown_once():
     filled = {"role": "assistant", "tool_calls": [{"name": "f", "args": {"limit": None}}]}
     assert shown(FIRST, TOOL, ("model", [ASK, filled, said("tool", "R")], REPLY)) == WHOLE
+
+
+def test_what_a_code_agent_printed_is_shown_once_after_the_tool():
+    told = [ASK, said("assistant", "f()"), said("tool-response", "Logs:\nR\nLast output: None")]
+    assert shown(("model", [ASK], "f()"), TOOL, ("model", told, REPLY)) == (
+        "user: Q | assistant: f() | tool call: f({}) | "
+        "tool-response: Logs:\nR\nLast output: None | assistant: A"
+    )

@@ -11,7 +11,8 @@ from trueup.data.transcripts import CALL, REASONING, RESULT, Message, Turn, mess
 from trueup.data.values import Record
 
 _LABEL = re.compile(r"\A\w+( \w+)?:\s*")  # such as "Observation:"
-_RESTATING = ("user", "tool-call", "tool-response")
+_PRINTED = "tool-response"
+_RESTATING = ("user", "tool-call", _PRINTED)
 
 
 def of_role(turns: Iterable[Turn], role: str) -> list[Turn]:
@@ -53,7 +54,7 @@ class Conversation:
         self._last = call
         turns = [turn for entry in new for turn in entry.turns]
         self._asked.update(map(tool_name, of_role(turns, CALL) if started else ()))
-        before, after = self._tool_entries(of_role(turns, RESULT), by_count=started)
+        before, after = self._tool_entries(new, by_count=started)
         if not started and new:  # nothing comes before the first question
             before, after = [], before + after
         said = [_Entry(message, step.turns(message), said=True) for message in call.said]
@@ -121,6 +122,9 @@ class Conversation:
         new: list[_Entry] = []
         # What follows a reply cannot be a copy of what came before that reply.
         replied = self._last_reply() if self._only_new(request) else -1
+        goes_on = any(turn in places for turns in request for turn in turns)
+        instructed = goes_on and any(turn.role == "system" for turn in places)
+        changed: list[_Entry] = []  # instructions, which stand before the reply that follows them
         for message, turns in zip(sent, request, strict=True):
             found = [
                 self._take(places[turn], -1 if turn.role == "system" else replied) for turn in turns
@@ -128,7 +132,8 @@ class Conversation:
             known = [place for place in found if place is not None]
             if not known:
                 if turns or not self._entries:
-                    new.append(_Entry(message, turns))
+                    is_change = instructed and role(message) == "system"
+                    (changed if is_change else new).append(_Entry(message, turns))
                 continue
             if turns[0].role != "system":
                 inserted[min(known)] += new
@@ -141,7 +146,7 @@ class Conversation:
         self._entries = [
             one for place, entry in enumerate(self._entries) for one in (*inserted[place], entry)
         ]
-        return new
+        return new + changed
 
     def _last_reply(self) -> int:
         return max((place for place, entry in enumerate(self._entries) if entry.said), default=-1)
@@ -165,13 +170,16 @@ class Conversation:
         return places.popleft() if places else None
 
     def _tool_entries(
-        self, repeated: list[Turn], *, by_count: bool
+        self, new: list[_Entry], *, by_count: bool
     ) -> tuple[list[_Entry], list[_Entry]]:
         """The waiting tools' calls and results that no call holds: before and after the new turns.
 
         A request may spell a result otherwise than the tool did, so results are also matched
         `by_count`. A tool that the program ran by itself comes after the user's new turn.
         """
+        repeated = of_role((turn for entry in new for turn in entry.turns), RESULT)
+        # A code agent tells the model what its tools printed, though no call asked for them.
+        printed = of_role((t for entry in new if entry.message for t in entry.turns), _PRINTED)
         unmatched = Counter(repeated) + self._unclaimed  # clocks can put a tool after the next call
         held = []
         for tool in self._tools:
@@ -194,8 +202,9 @@ class Conversation:
                 elif not is_held:
                     request = {"role": "assistant", "tool_calls": [used]}
                     entries.insert(0, _Entry(request, compared(request)))
-                entries += [] if is_held else [_Entry(m, compared(m)) for m in result]
-            (before if asked or is_held else after).extend(entries)
+                if not is_held and not quotes(printed, _text(result)):
+                    entries += [_Entry(message, compared(message)) for message in result]
+            (before if asked or is_held or printed else after).extend(entries)
         self._tools = []
         return before, after
 

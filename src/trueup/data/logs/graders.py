@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from trueup.data.logs.conversation import of_role
 from trueup.data.logs.tree import Step, Tree, quotes
-from trueup.data.transcripts import CALL, Turn, tool_name
+from trueup.data.transcripts import CALL, RESULT, Turn, tool_name
 
 _GRADER = re.compile(r"(?<![a-z])(judge|grader|evaluator)(?![a-z])", re.IGNORECASE)
 
@@ -62,6 +62,7 @@ def doubtful(
     later = steps[steps.index(own[-1]) :] if own else [step for step in steps if step.untyped]
     asked = _asked(models)
     tools = [step for step in later if step.kind == "tool" and step.name not in asked]
+    tools = [step for step in tools if not (reply and reply[-1] in step.said)]
     return found | {step: step for step in tools if {*own}.isdisjoint(tree.above(step))}
 
 
@@ -71,6 +72,8 @@ def last_reviews(tree: Tree, models: list[Step], reply: list[Turn]) -> dict[Step
     if not replies or any(up.kind == "tool" for up in tree.above(models[-1])):
         return {}
     last = models[-1]
+    if of_role(last.sent[-1:], RESULT):
+        return {}
     rules = of_role(last.sent, "system")
     for step in replies:
         replayed = of_role(last.sent, "assistant") and step.sent[-1] in last.sent

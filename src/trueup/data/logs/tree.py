@@ -53,11 +53,13 @@ class Step:
     known: dict[str, list[Turn]] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
-        """Older logs have no kind for these two, and only the name tells."""
+        """Older logs have no kind for these, and only the name tells."""
         if self.kind == "other" and "guardrail" in self.name.lower():
             self.kind = "guardrail"
         elif self.kind == "model" and self.name.lower().endswith(("embedding", "embeddings")):
             self.kind = "embedding"
+        elif self.kind == "tool" and self.name.startswith("handoff to "):
+            self.kind = "other"  # the model's own call and its result show it already
 
     @cached_property
     def call(self) -> Call:
