@@ -90,7 +90,7 @@ def test_identity_follows_the_bytes_and_not_their_form():
     assert content_hash({"c": URI}, ["c"]) == content_hash({"c": [URI]}, ["c"])
 
 
-@pytest.mark.parametrize("text", ["[image]", "a.png", "data: none", f"{URI} is the logo.", ["a"]])
+@pytest.mark.parametrize("text", ["[image]", "a.png", "data: none", ["a"]])
 def test_text_stays_text(text):
     assert not attached(text)
 

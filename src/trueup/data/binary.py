@@ -24,12 +24,13 @@ _LONGEST_ID = 64  # bytes. Fewer, in no known format, may be a hash or a UUID
 _SHORTEST = 44  # base64 characters. Fewer are only an example, as in "iVBORw0KGgo..."
 _ALPHABET = f"{ascii_letters}{digits}+/_-\\".encode()
 _AS_X = bytes.maketrans(_ALPHABET, b"x" * len(_ALPHABET))
-_LETTER, _BREAK = r"[A-Za-z0-9+/_-]", r"(?:\r?\n|(?:\\+r)?\\+n)"
-_ESCAPE = r"\\+(?:/|u00(?:2[BbFf]|3[Dd]))"  # as some JSON writers spell /, + and =
+_LETTER, _BREAK = r"[A-Za-z0-9+/_-]", r"(?:\r?\n|(?:\\{1,8}r)?\\{1,8}n)"
+_ESCAPE = r"\\{1,8}(?:/|u00(?:2[BbFf]|3[Dd]))"  # as some JSON writers spell /, + and =
 _LINES = "|".join(rf"(?:{_LETTER}{{{width}}}{_BREAK})++" for width in (76, 64, 60))
 _BASE64 = re.compile(
     rf"(?:\bdata:(?P<media>[\w.+-]+)\\*/[\w.+-]+(?:;[\w.=-]+)*?;base64,|(?<![A-Za-z0-9+/]))"
-    rf"(?=[A-Za-z0-9+/_\\-]{{{_SHORTEST}}})(?P<data>(?:{_LINES})?(?:{_LETTER}++|{_ESCAPE})*+=*)"
+    rf"(?={_LETTER}[A-Za-z0-9+/_\\-]{{{_SHORTEST - 1}}})"
+    rf"(?P<data>(?:{_LINES})?(?:{_LETTER}++|{_ESCAPE})*+=*)"
 )
 _REFERENCE = re.compile(  # to a file that the tool keeps outside its export
     r"@@@langfuseMedia:[^@\s]+@@@|mlflow-attachment://[\w?&=%./-]+|promptfoo://blob/\w+"
@@ -38,7 +39,7 @@ _REFERENCE = re.compile(  # to a file that the tool keeps outside its export
 )
 _NOT_IMAGE = re.compile(r"(audio|video|application|text)(?:/|%2F)")
 # A file's bytes that were decoded as text, or printed by Python: a format's name, then no text.
-_JUNK = r"(?:\\+x[0-9a-f]{2}|[\ufffd\x01-\x08\x0e-\x1f\x80-\x9f])"
+_JUNK = r"(?:\\{1,8}(?:x[0-9a-f]{2}|ufffd|u00[0189].)|[\ufffd\x01-\x08\x0e-\x1f\x80-\x9f])"
 _GARBLED = re.compile(
     rf"(?:(?:{_JUNK}{{1,8}}(?:PNG|JFIF|Exif)|GIF8[79]a|WEBPVP8)|(?P<pdf>%PDF-\d))"
     rf"(?=(?>.{{0,40}}?{_JUNK}){{16}})",
@@ -113,7 +114,7 @@ def _encoded(text: str) -> Iterator[Found]:
 
 
 def _unescaped(data: str) -> str:
-    data = re.sub(r"\\+u00(..)", lambda code: chr(int(code[1], 16)), data)
+    data = re.sub(r"\\{1,8}u00(..)", lambda code: chr(int(code[1], 16)), data)
     return re.sub(rf"{_BREAK}|\\", "", data)
 
 

@@ -62,7 +62,8 @@ def _turns(record: Mapping[str, Any], show: Sequence[str]) -> Sequence[tuple[str
     }
     if len(plain) == len(show) and images.KEY not in record:
         return list(plain.items())
-    return [(t.role, t.annotated(lambda each: f"\0{each.identity}")) for t in turns(record, show)]
+    said = turns(record, show, binary_as_text=True)  # as good to hash, and quicker
+    return [(turn.role, turn.annotated(lambda each: f"\0{each.identity}")) for turn in said]
 
 
 def shown_columns(record: Mapping[str, Any], show: Sequence[str]) -> dict[str, Any]:

@@ -98,7 +98,9 @@ def _paired(turn: Turn, call: Any) -> Turn:
     return paired
 
 
-def turns(record: Mapping[str, Any], show: Iterable[str]) -> list[Turn]:
+def turns(
+    record: Mapping[str, Any], show: Iterable[str], *, binary_as_text: bool = False
+) -> list[Turn]:
     """The shown fields as turns: a transcript's messages, or one turn named after the field.
 
     >>> turns({"title": "CFO", "chat": [{"role": "user", "content": "Hi"}]}, ["title", "chat"])
@@ -118,6 +120,8 @@ def turns(record: Mapping[str, Any], show: Iterable[str]) -> list[Turn]:
             shown += (
                 _paired(Turn(prefix + t.role, t.content), t.call) for t in _marked_turns(message)
             )
+    if not binary_as_text:
+        shown = [_paired(Turn(t.role, attachments.with_marks(t.content)), t.call) for t in shown]
     found = images.stored(record, "found")
     return [_separated(turn, found) for turn in shown]
 
