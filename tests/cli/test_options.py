@@ -9,6 +9,7 @@ from typer.main import get_command
 import trueup
 from trueup.cli.app import app
 from trueup.study.sources import StudySource
+from trueup.validation.compare.api import CompareOptions
 from trueup.validation.decisions.problem import BeliefSpec
 from trueup.validation.plan.options import PlanOptions
 from trueup.validation.table.spec import TableSpec
@@ -16,7 +17,7 @@ from trueup.validation.table.spec import TableSpec
 COMMANDS = get_command(app).commands
 ON_FRAMES = {name: name for name in ("validate", "plan", "compare", "probe", "calibrate")}
 ON_FRAMES |= {"decide": "score_policy"}
-OPTIONS = {"plan": PlanOptions}
+OPTIONS = {"plan": PlanOptions, "compare": CompareOptions}
 ONLY_TYPED = {
     "*": {"json", "html", "file", "means", "encoding"},  # printing, and reading a file
     "demo": {"folder", "label"},
@@ -65,7 +66,14 @@ def test_no_keyword_is_dropped_on_the_way_to_the_analysis(name):
     """Options are built by name, so a keyword that no field takes would do nothing."""
     *public, own = python_forms(name)
     sources = (TableSpec, BeliefSpec, StudySource)
-    taken = {*own, "frame", "out", *(key for each in sources for key in signature(each).parameters)}
+    taken = {
+        *own,
+        "frame",
+        "runs",
+        "names",
+        "out",
+        *(key for each in sources for key in signature(each).parameters),
+    }
     assert {key for form in public for key in form} <= taken
 
 

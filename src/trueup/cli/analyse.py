@@ -128,4 +128,4 @@ def compare(names: Sequence[str] = (), judges: bool = False, **options: Any) -> 
     columns = [get("by"), get("pair"), *get("show", ())]
     tables = named_tables(source, names, columns, ranked, get("decisions", ()))
     with source.naming() if len(names) == 1 else nullcontext():
-        return api.compare_tables(tables, judges=ranked, **accepted(api.compare_tables, options))
+        return api.compare_tables(tables, build(api.CompareOptions, options, judges=ranked))

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from trueup.core.errors import InputError, TrueupError
 from trueup.data import limits
-from trueup.data.store.events import KINDS, Event, Migration
+from trueup.data.store.events import Event, Migration
 from trueup.data.store.migrations import MIGRATIONS, has_attachment
 
 PATIENCE = 120  # seconds to wait for another command's write; adding a million items takes fewer
@@ -154,7 +154,7 @@ class Database:
         sql = "SELECT id, at, detail FROM events WHERE kind = ?"
         found = (
             kind(**json.loads(detail), clock=clock, at=at)
-            for kind in (KINDS.get(each, each) for each in kinds)
+            for kind in kinds
             for clock, at, detail in self.rows(sql, kind.kind)
         )
         return sorted(found, key=lambda event: event.clock)

@@ -1,7 +1,7 @@
 """`trueup.compare`: runs, decision columns or judges side by side, from frames."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError, naming
+from trueup.core.options import build
 from trueup.core.scales import not_for_scores
 from trueup.validation.compare.judges import RankedJudge, Ranking
 from trueup.validation.compare.judges import rank as rank_judges
@@ -23,10 +24,33 @@ from trueup.validation.table.columns import (
     column_name,
     listed,
 )
-from trueup.validation.table.costs import CostsLike, parse_costs, read_decisions, read_prices
+from trueup.validation.table.costs import CostsLike, read_decisions, read_prices
 from trueup.validation.table.runs import MOST_RUNS, alike, sharing, split_runs
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.table.versions import carry
+
+
+@dataclass(frozen=True)
+class CompareOptions:
+    """The keywords of `compare` that do not describe the tables."""
+
+    decisions: Sequence[str] = ()
+    judges: bool | Sequence[str] = ()  # in a study, True for all
+    by: str | None = None
+    pair: str | bool | None = None
+    show: Sequence[str] = ()
+    seen: bool = False
+    better: str | None = None
+    on: str | None = None
+    matters: str | None = None
+    rank: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        judges = self.judges if isinstance(self.judges, bool) else listed(self.judges)
+        if self.rank:
+            check_ranking(decisions=self.decisions, judges=judges)
+        check_options(bool(judges), self.matters, self.better, self.on)
 
 
 def compare(
@@ -77,62 +101,27 @@ def compare(
     >>> result.verdict, round(result.rate.value, 2)
     ('better', -0.2)
     """
-    spec = TableSpec(
-        judge,
-        human,
-        evidence,
-        parse_costs(costs),
-        positive,
-        answers,
-        sampling,
-        cluster,
-        scale=scale,
-    )
+    options, spec = build(CompareOptions, given := locals()), TableSpec.of(given)
     tables = {name: LabelledTable(frame, spec) for name, frame in _named(runs).items()}
-    return compare_tables(
-        tables,
-        decisions=decisions,
-        judges=judges,
-        by=by,
-        pair=pair,
-        show=show,
-        seen=seen,
-        better=better,
-        on=on,
-        matters=matters,
-        rank=rank,
-        seed=seed,
-    )
+    return compare_tables(tables, options)
 
 
 def compare_tables(
-    tables: Mapping[str, LabelledTable],
-    *,
-    decisions: Sequence[str] = (),
-    judges: Sequence[str] = (),
-    by: str | None = None,
-    pair: str | bool | None = None,
-    show: Sequence[str] = (),
-    seen: bool = False,
-    better: str | None = None,
-    on: str | None = None,
-    matters: str | None = None,
-    rank: bool = False,
-    seed: int = 0,
+    tables: Mapping[str, LabelledTable], options: CompareOptions
 ) -> Comparison | Ranking | RankedRuns:
-    if rank:
-        check_ranking(decisions=decisions, judges=judges)
     if not 0 < len(tables) <= MOST_RUNS:
         raise InputError(f"there are {len(tables)} runs. Give between 2 and {MOST_RUNS}.")
-    decisions, judges = ([*map(column_name, listed(each))] for each in (decisions, judges))
-    by, pair = column_name(by), column_name(pair)
+    decisions, judges = (
+        [*map(column_name, listed(each))] for each in (options.decisions, options.judges)
+    )
+    by, pair = column_name(options.by), column_name(options.pair)
+    show, seen, seed = options.show, options.seen, options.seed
     ways = [k for k, v in {"decisions": decisions, "judges": judges, "by": by}.items() if v]
     if len(ways) + (len(tables) > 1) != 1:
         raise InputError(
             "say what to compare: two or more runs, or else one table with just one of "
             "`decisions`, `judges` and `by`."
         )
-    check_options(bool(judges), matters, better, on)
     if (show or seen) and (decisions or judges):
         raise InputError("`show` and `seen` are for two versions of a run. Drop them.")
     first = next(iter(tables.values()))
@@ -140,11 +129,11 @@ def compare_tables(
     if judges:
         judges = [judge, *judges] if judge and judge not in judges else judges
         ranked = [RankedJudge(name, first.with_spec(judge=name)) for name in judges]
-        return rank_judges(ranked, matters=matters, seed=seed)
+        return rank_judges(ranked, matters=options.matters, seed=seed)
     if judge is None:
         raise InputError("name the column of verdicts, with `judge` (--judge).")
     if decisions:
-        return weigh(compared_decisions(first, decisions, seed), better, on=on)
+        return weigh(compared_decisions(first, decisions, seed), options.better, on=options.on)
     if by is not None:
         tables = split_runs(first, by)
     if pair is None:
@@ -161,7 +150,7 @@ def compare_tables(
             given = {first_name: [both.old], second_name: [both.new]}
             held = {} if both.held is both.old else {first_name: [both.held]}
         compared = compared_runs(given, pair or None, held=held, seed=seed)
-        return (rank_runs if rank else weigh)(compared, better, on=on)
+        return (rank_runs if options.rank else weigh)(compared, options.better, on=options.on)
     except InputError:
         for name, (table,) in given.items():
             with naming(name):  # to say which run is at fault

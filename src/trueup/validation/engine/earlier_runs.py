@@ -10,7 +10,7 @@ import pandas as pd
 
 from trueup.validation.engine import model
 from trueup.validation.table.columns import Floats, column
-from trueup.validation.table.costs import CostsLike, parse_costs
+from trueup.validation.table.costs import CostsLike
 from trueup.validation.table.pools import Frames, named_runs
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
@@ -38,7 +38,7 @@ def with_earlier_runs(
     >>> new.earlier_runs.round(1).tolist()
     [0.5, 0.0]
     """
-    spec = TableSpec(judge, human, evidence, parse_costs(costs), positive, answers)
+    spec = TableSpec.of(locals())
     runs = named_runs([earlier] if isinstance(earlier, pd.DataFrame) else earlier, None).values()
     labelled = pd.concat([each[column(each, human).notna()] for each in runs])
     found = forecast(LabelledTable(frame, spec), labelled)

@@ -14,7 +14,7 @@ from trueup.validation.engine.outcomes import Outcome
 from trueup.validation.history.results import Entry, History, Window
 from trueup.validation.history.timeline import Timeline, check_window
 from trueup.validation.table.columns import column
-from trueup.validation.table.costs import CostsLike, parse_costs
+from trueup.validation.table.costs import CostsLike
 from trueup.validation.table.pools import Frames, id_column, named_runs, pool, stack
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
@@ -55,10 +55,8 @@ def history(
     """
     check_window(window)
     check_better(better)
-    runs, prices = named_runs(frames, runs_by), parse_costs(costs)
-    spec = TableSpec(
-        judge, human, evidence, prices, positive, answers, sampling, cluster, scale=scale
-    )
+    spec, runs = TableSpec.of(locals()), named_runs(frames, runs_by)
+    prices = spec.costs
     # Read together, so that a run need not hold every answer, or every value that a cost names.
     whole = LabelledTable(stack(runs), spec)
     found = whole.answers()

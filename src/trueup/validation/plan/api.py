@@ -18,7 +18,7 @@ from trueup.validation.plan.results import Plan
 from trueup.validation.plan.score_simulation import check_scores, world_of
 from trueup.validation.plan.simulation import FEW, Assumed, World
 from trueup.validation.table.columns import EMPTY
-from trueup.validation.table.costs import CostsLike, parse_costs
+from trueup.validation.table.costs import CostsLike
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.validate.notes import carried_labels
 
@@ -62,8 +62,7 @@ def plan(
     True
     """
     options = build(PlanOptions, given := locals())
-    table = LabelledTable(frame, build(TableSpec, given, costs=parse_costs(costs)))
-    return plan_tables({"": table}, options)
+    return plan_tables({"": LabelledTable(frame, TableSpec.of(given))}, options)
 
 
 def plan_tables(

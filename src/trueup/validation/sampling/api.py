@@ -25,7 +25,7 @@ from trueup.validation.table.columns import (
     read_clusters,
     with_named_columns,
 )
-from trueup.validation.table.costs import CostsLike, parse_costs
+from trueup.validation.table.costs import CostsLike
 from trueup.validation.table.random_check import check_random_among
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
@@ -78,9 +78,7 @@ def sample(
     >>> int(chosen.selected.sum()), chosen.groupby("judge").inclusion.mean().round(3).to_dict()
     (40, {0: 0.035, 1: 0.126})
     """
-    spec = TableSpec(
-        judge, human, evidence, parse_costs(costs), positive, answers, sampling, scale=scale
-    )
+    spec = TableSpec.of(locals(), cluster=None)
     aims = [SampleAim(spec, compare)]
     if whole_clusters and (against is not None or by is not None):
         raise InputError("`whole_clusters` is for one run. Leave out `against` and `by`.")

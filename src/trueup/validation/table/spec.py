@@ -1,6 +1,6 @@
 """A table, and what its columns mean. Every analysis starts from one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,6 +8,7 @@ from typing import Any, Self
 import pandas as pd
 
 from trueup.core.costs import Costs
+from trueup.core.options import build
 from trueup.core.scales import Scale, not_for_scores
 from trueup.validation.table.columns import (
     EMPTY,
@@ -19,7 +20,7 @@ from trueup.validation.table.columns import (
     read_answers,
     with_named_columns,
 )
-from trueup.validation.table.costs import truths
+from trueup.validation.table.costs import parse_costs, truths
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.scores import read_scores
@@ -54,6 +55,11 @@ class TableSpec:
                     raise not_for_scores(f"`{field}`", "Leave out one of the two.")
             if self.sampling == "by-truth":
                 raise not_for_scores("by-truth sampling", "Draw labels with `sample`.")
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], **changes: Any) -> Self:
+        """From a public function's keywords."""
+        return build(cls, given, costs=parse_costs(given.get("costs")), **changes)
 
     def columns(self) -> list[str]:
         """The columns that a table must have. Those of `SampleColumns` are optional."""

@@ -17,7 +17,7 @@ from trueup.validation.engine.question import read
 from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.table import versions
 from trueup.validation.table.columns import listed
-from trueup.validation.table.costs import CostsLike, parse_costs
+from trueup.validation.table.costs import CostsLike
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.validate.all_any import per_cluster, per_item
 from trueup.validation.validate.results import (
@@ -125,19 +125,7 @@ def validate(
     >>> result.raw_rate.value, round(result.rate.value, 2)
     (0.2, 0.26)
     """
-    spec = TableSpec(
-        None,
-        None,
-        evidence,
-        parse_costs(costs),
-        positive,
-        answers,
-        sampling,
-        cluster,
-        earlier,
-        trial,
-        scale,
-    )
+    spec = TableSpec.of(locals(), judge=None, human=None)
     if isinstance(judge, list) or isinstance(human, list):
         if costs is not None or carry is not None or any([earlier, trial, borrow, show, seen]):
             raise InputError(
