@@ -7,7 +7,7 @@ from trueup.core.errors import InputError
 from trueup.data.store.items import Run
 from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
-from trueup.study.state.lineage import share_items
+from trueup.study.state.lineage import share_items, twins_in
 from trueup.study.state.other_runs import with_decisions
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import question_table, question_tables
@@ -17,7 +17,7 @@ from trueup.validation.compare.api import check_options, compared_decisions
 from trueup.validation.compare.judges import RankedJudge, Ranking
 from trueup.validation.compare.judges import rank as rank_judges
 from trueup.validation.compare.paired import ComparedRun, compared_runs
-from trueup.validation.compare.ranks import RankedRuns, check_ranking, rank_runs
+from trueup.validation.compare.ranks import RankedRuns, check_ranking, least_unchanged, rank_runs
 from trueup.validation.compare.runs import Comparison, weigh, weigh_questions
 from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.table.columns import listed
@@ -51,9 +51,8 @@ def compare(
         runs = list(dict.fromkeys(run for name in names or ["*"] for run in study.runs(name)))
         check_ranking(len(runs), decisions=decisions, judges=judges)
         records = [read_question_data(study, each, study.questions(question)) for each in runs]
-        ranked = rank_runs(
-            analyse_runs(records, judge, seed), better, better_rate(records[0][0]), on
-        )
+        compared = analyse_runs(records, judge, seed, least=least_unchanged(len(runs)))
+        ranked = rank_runs(compared, better, better_rate(records[0][0]), on)
         return with_about(ranked, (record for run in records for record in run))
     if not (decisions or judges):
         records = [
@@ -76,23 +75,34 @@ def compare(
 
 
 def analyse_runs(
-    runs: Sequence[Sequence[QuestionData]], judge: str | None, seed: int = 0, draws: int = DRAWS
+    runs: Sequence[Sequence[QuestionData]],
+    judge: str | None,
+    seed: int = 0,
+    draws: int = DRAWS,
+    least: float = 0.0,
 ) -> list[ComparedRun]:
-    """Runs, each with a record for every question, analysed together so that items are paired."""
+    """Runs, each with a record for every question, analysed together so that items are paired.
+
+    A run is a version of another if some of its items, and the `least` share, are unchanged.
+    """
     names = [records[0].run.name for records in runs]
     if len({runs_in(records[0].run) for records in runs}) < len(names):
         raise InputError("A run cannot be compared with itself. Name each run once.")
     study, chosen = runs[0][0].study, [records[0].run for records in runs]
     single = [run for run in chosen if not isinstance(run, Pool)]
-    versions = [run for run in single if any(share_items(study, run, other) for other in single)]
+
+    def alike(run: Run, other: Run) -> bool:
+        return share_items(study, run, other) and (twins_in(study, run, other) >= 0).mean() >= least
+
+    versions = [run for run in single if any(alike(run, other) for other in single)]
     latest = max(versions, key=lambda run: run.key, default=None)
     given, held = {}, {}
     for run, records in zip(chosen, runs, strict=True):
         given[run.name] = _tables(records, judge, run in versions)
         if run in versions and run != latest:
             held[run.name] = _tables(records, judge, True, latest)
-    alike = iter(cluster_alike([t for own in (*given.values(), *held.values()) for t in own]))
-    given, held = ({name: [next(alike) for _ in runs[0]] for name in own} for own in (given, held))
+    tables = iter(cluster_alike([t for own in (*given.values(), *held.values()) for t in own]))
+    given, held = ({name: [next(tables) for _ in runs[0]] for name in own} for own in (given, held))
     return compared_runs(given, True, held=held, seed=seed, draws=draws)
 
 

@@ -182,10 +182,13 @@ def compared_runs(
 
 
 class Contrast:
-    """`other` minus `baseline`, whose analyses were made together."""
+    """`other` minus `baseline`, whose analyses were made together.
 
-    def __init__(self, baseline: ComparedRun, other: ComparedRun) -> None:
-        self.baseline, self.other = baseline, other
+    Unchanged items cancel only if they are the `least` share of the items.
+    """
+
+    def __init__(self, baseline: ComparedRun, other: ComparedRun, least: float = 0.0) -> None:
+        self.baseline, self.other, self._least = baseline, other, least
         self.draws, self._parts = cache(self._draws), cache(self._read_parts)
 
     @cached_property
@@ -195,7 +198,7 @@ class Contrast:
             return []
         pairs = zip(*(run.held or run.analyses for run in (self.baseline, self.other)), strict=True)
         found = [each for pair in pairs if (each := Versions.of(*pair))]
-        if len(found) < len(self.other.analyses):
+        if len(found) < len(self.other.analyses) or (found[0].twin >= 0).mean() < self._least:
             return []
         # Where nearly all changed, it costs more to hold labels out than cancelling gains.
         own = self.baseline.analyses[0], self.other.analyses[0]
@@ -281,8 +284,8 @@ class Contrast:
         return list(dict.fromkeys(self.corners(tail))) if name == COST else [name]
 
     def estimate(self, name: str) -> Estimate:
-        found = self.costs().span() if name == COST else self.draws(name).estimate()
-        return self.shown(found, self.targets(name)[-1])
+        target, ranged = self.targets(name)[-1], name == COST and self.baseline.contested
+        return self.shown(self.costs().span() if ranged else self.draws(target).estimate(), target)
 
     def corners(self, tail: float | None = TAIL) -> tuple[Corner, Corner]:
         return extremes(self.draws, len(self.baseline.contested), tail)

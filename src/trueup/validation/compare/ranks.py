@@ -97,6 +97,15 @@ def check_ranking(runs: int = 2, *, decisions: object = (), judges: object = ())
         raise InputError(f"a ranking needs between 2 and {MOST_RUNS} runs, not {runs}.")
 
 
+def least_unchanged(runs: int) -> float:
+    """The share of two ranked runs' items that must be unchanged, for those to cancel.
+
+    Cancelling takes two totals for each pair, where subtracting takes one for each run. With many
+    pairs it is kept for where it narrows the interval much.
+    """
+    return 0.5 if runs > 10 else 0.0
+
+
 def rank_runs(
     runs: Sequence[ComparedRun],
     better: str | None = None,
@@ -124,7 +133,8 @@ def rank_runs(
     order = np.lexsort((values, [_has(side, "broken") for side in sides]))
     runs, sides = [runs[i] for i in order], [sides[i] for i in order]
 
-    contrasts = {(a, b): Contrast(runs[b], runs[a]) for a, b in combinations(range(len(runs)), 2)}
+    least, pairs = least_unchanged(len(runs)), combinations(range(len(runs)), 2)
+    contrasts = {(a, b): Contrast(runs[b], runs[a], least) for a, b in pairs}
     ends = {
         pair: [each.draws(target) * sign for target in each.targets(on)]
         for pair, each in contrasts.items()
@@ -144,7 +154,7 @@ def rank_runs(
             return BETTER if ahead[a, b] else WORSE
         if broken[a] and broken[b]:
             return NEITHER
-        if all(end.bounds(TAIL) == (0, 0) for end in ends[a, b]):
+        if all(end.value == 0 and end.bounds(TAIL) == (0, 0) for end in ends[a, b]):
             return SAME
         return DEPENDS if signs[a, b] == {-1, 1} else OPEN
 
