@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from statistics import fmean
 
 from trueup.core.errors import InputError
 from trueup.core.numbers import number
@@ -45,6 +46,9 @@ class Meanings:
     def __call__(self, value: object) -> object:
         """The answer that `value` means, or else `value` itself."""
         if isinstance(value, dict) and "value" in value:
+            votes = value.get("votes")
+            if self._scored and votes and all(isinstance(vote, int | float) for vote in votes):
+                return fmean(votes)
             value = self._logged(value["value"], value.get("score"))
         if not self or (folded := fold(value)) is None:
             return value

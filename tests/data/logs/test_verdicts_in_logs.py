@@ -6,6 +6,7 @@ import pytest
 from support.studies import SETTINGS, cli, make_study
 
 from trueup.data.files import read_table
+from trueup.data.meanings import Meanings
 
 HI = [{"role": "user", "content": "Hi"}]
 
@@ -67,3 +68,17 @@ def test_add_names_a_step_that_may_be_a_grader_and_a_setting_leaves_it_out(save,
     settings.write_text(given, encoding="utf-8")
     assert not study.add(log).notes
     assert "Ungenügend" not in str(study.table()["messages"].iloc[0])
+
+
+def test_peoples_ratings_in_a_log_are_averaged(save, tmp_path):
+    trace = {"timestamp": "1", "bookmarked": False, "public": False, "input": HI}
+    score = {"name": "stars", "dataType": "NUMERIC", "source": "ANNOTATION"}
+    traces = [
+        trace | {"id": id, "scores": [score | {"id": n, "value": v} for n, v in enumerate(given)]}
+        for id, given in [("a", [2, 3]), ("b", [5, 5, 2])]
+    ]
+    settings = '[items]\nid = "id"\nshow = ["messages"]\n[questions.q]\nask = "?"\nscale = [1, 5]'
+    study, log = make_study(tmp_path / "study", settings=settings), save(traces, "log.json")
+    study.add(log, human="labels.stars")
+    assert [*map(float, study.table(with_test=True)["q.truth"])] == [2.5, 4]
+    assert [*map(Meanings(scored=True), read_table(log, ["labels.stars"]).iloc[:, 0])] == [2.5, 4]

@@ -10,7 +10,7 @@ from typing import Any
 
 from trueup.data.fields import camel
 from trueup.data.logs.graders import StepNames, only_grades
-from trueup.data.logs.scores import agreed, majority
+from trueup.data.logs.scores import agreed, label
 from trueup.data.logs.steps import transcript
 from trueup.data.logs.tree import Step, kind_of, moment
 from trueup.data.transcripts import decoded
@@ -189,5 +189,4 @@ def _verdict(scores: list[Record]) -> Record:
 def _label(scores: list[Record]) -> Record:
     ordered = sorted(scores, key=lambda score: str(score.get("timestamp")))
     latest = {(s.get("authorUserId") or s.get("id"), s.get("observationId")): s for s in ordered}
-    value = majority([_value(score) for score in latest.values()])
-    return {"value": value, "reason": _verdict(list(latest.values()))["reason"]}
+    return label([*map(_value, latest.values())], (s.get("comment") for s in latest.values()))

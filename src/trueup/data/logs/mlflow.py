@@ -8,7 +8,7 @@ from trueup.data.fields import field
 from trueup.data.logs import otel
 from trueup.data.logs.calls import unpacked
 from trueup.data.logs.graders import StepNames, only_grades
-from trueup.data.logs.scores import agreed, majority
+from trueup.data.logs.scores import agreed, label
 from trueup.data.logs.steps import transcript
 from trueup.data.transcripts import decoded, first
 from trueup.data.values import Record, Row
@@ -82,11 +82,11 @@ def _assessments(given: list[Record]) -> Record:
         if person:
             ones = [*{field(one, "source.source_id"): one for one in ones}.values()]
         values = [field(one, "feedback.value") for one in ones]
-        verdict = agreed(values, (one.get("rationale") for one in ones))
+        reasons = [one.get("rationale") for one in ones]
         if person:
-            labels[name] = {"value": majority(values), "reason": verdict["reason"]}
+            labels[name] = label(values, reasons)
         else:
-            scores[name] = verdict
+            scores[name] = agreed(values, reasons)
     return {"scores": scores, "labels": labels, "expectations": expectations}
 
 

@@ -13,7 +13,7 @@ from trueup.data.logs import openinference
 from trueup.data.logs.attributes import attributes, untyped
 from trueup.data.logs.calls import unpacked
 from trueup.data.logs.graders import StepNames, agents_own, only_grades
-from trueup.data.logs.scores import Score, agreed, majority
+from trueup.data.logs.scores import Score, agreed, label
 from trueup.data.logs.spans import Span
 from trueup.data.logs.steps import transcript
 from trueup.data.logs.tree import moment
@@ -172,7 +172,4 @@ def _verdict(scores: list[Score]) -> Record:
 
 
 def _label(scores: list[Score]) -> Record:
-    return {
-        "value": majority([score.value for score in scores]),
-        "reason": _verdict(scores)["reason"],
-    }
+    return label([score.value for score in scores], (score.reason for score in scores))

@@ -37,6 +37,12 @@ def majority(answers: Sequence[Any]) -> Any:
     return next(answer for answer in answers if text(answer) == commonest)
 
 
+def label(answers: Sequence[Any], reasons: Iterable[Any]) -> Record:
+    """People's answers. Those that differ are kept, since the question says how to settle them."""
+    votes = {"votes": [*answers]} if len({*map(text, answers)}) > 1 else {}
+    return {"value": majority(answers), "reason": agreed([], reasons)["reason"], **votes}
+
+
 def numbered(name: str, seen: Counter[str]) -> str:
     """The name, or `name-2` and so on when it is given again."""
     seen[name] += 1

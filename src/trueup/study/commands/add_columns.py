@@ -144,8 +144,10 @@ class AddedColumns:
 
     def _labelled(self, record: Record, column: str) -> object:
         """The column's value. Several people's answers are settled as the question's labels are."""
-        if not isinstance(votes := record.get(column + VOTES), list):
-            return self.means(field(record, column))
+        value = field(record, column)
+        votes = value.get("votes") if isinstance(value, dict) else record.get(column + VOTES)
+        if not isinstance(votes, list):
+            return self.means(value)
         answers = (self.question.match(meant) or text(meant) for meant in map(self.means, votes))
         given = (Label("", "", str(n), answer, str(n)) for n, answer in enumerate(answers))
         return settle(given, self.question.outcome).answer or UNSETTLED
