@@ -194,5 +194,5 @@ def _agreement(own: QuestionTable, result: Result, seed: int) -> Agreement | Non
     long["verdict"] = frame[own.table.spec.judge].astype("str").iloc[places].mask(seen).to_numpy()
     if scale := own.question.scale:
         return agreement(in_steps(long, scale), order=SCORE_STEPS, seed=seed)
-    order = own.question.answers if result.weighted_kappa else None
+    order = own.question.ordered_answers if result.weighted_kappa else None
     return agreement(long, order=order, seed=seed)
