@@ -7,6 +7,8 @@ from unittest.mock import patch
 import pytest
 from support.studies import COSTS, add, invoke, items, label, make_study, printed
 
+from trueup import Study
+
 FRAME = items(300)
 
 
@@ -53,3 +55,12 @@ def test_labels_are_shown_only_if_that_is_on_record(study):
         assert printed(study.path, "disagreements") == shown
         assert printed(study.path, "report")["questions"]["bad"]["mistakes"]
         assert invoke(study.path, "disagreements", "--with-test").returncode == 2
+
+
+def test_an_export_withholds_the_labels_that_it_cannot_record_as_shown(study):
+    with read_only():
+        table = Study(study.path).table()
+    assert set(table["bad.truth"].dropna()) == {"withheld"} and table["bad.labels"].isna().all()
+    shown = study.table(with_test=True)["bad.truth"]
+    with read_only():
+        assert Study(study.path).table()["bad.truth"].equals(shown)

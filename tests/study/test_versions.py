@@ -7,7 +7,9 @@ from support.studies import COSTS, add, edit, invoke, items, label, make_study, 
 
 import trueup
 from trueup import InputError
+from trueup.study.state.question_data import run_record
 
+READ = "open(r'{}/' + item['text']).read()"
 DECIDED = """
 [questions.bad.costs]
 decision = "action"
@@ -122,11 +124,32 @@ def test_later_labels_reach_both_runs_and_a_revert_finds_its_own(study, v1):
     assert [side.carried for side in sides] == [same, 100 + same]
 
 
+def holds(estimate, value):
+    return estimate.low <= value <= estimate.high
+
+
+def test_nothing_is_carried_if_the_studys_own_judge_finds_other_outputs(tmp_path):
+    study = make_study(tmp_path, 'function = "grader.py:grade"\n')
+    (tmp_path / "grader.py").write_text(f"def grade(item):\n    return {READ.format(tmp_path)}\n")
+    for name, every in (("v1", 10), ("v2", 2)):
+        frame = items(100).assign(text=lambda f: f.id, truth="no")
+        frame.loc[::every, "truth"] = "yes"
+        for id, truth in zip(frame.id, frame.truth, strict=True):
+            (tmp_path / id).write_text(truth)
+        add(study, frame, name)
+        study.judge()
+        if name == "v1":
+            sample_and_label(study, frame, 40)
+    report = study.report(html=None).questions["bad"]
+    assert report.result.counts.labels == 0 and "not a path" in report.notes[0]
+
+
 def test_fixing_just_the_shown_failures_does_not_look_like_more(study):
     v1 = add_run(study, items(1000, tpr=0.5, tnr=0.5), "v1")
     sample_and_label(study, v1, 200)
-    table = study.table()
-    shown = table.id[table.sample_part.isin(["train", "dev"])]
+    study.disagreements()
+    parts = run_record(study, study.run())
+    shown = parts.ids[[key for key, part in parts.parts.items() if part != "test"]]
     v2 = add_run(study, changed(v1, v1.id.isin(shown) & (v1.truth == "yes")), "v2")
     found = result(study)
     assert found.counts.seen_before_run == (v1.id.isin(shown) & (v1.truth == "no")).sum()
@@ -229,3 +252,16 @@ def test_borrowing_gates_a_run_with_no_labels_and_says_so(study, v1):
         study.check(run="v1", borrow="week2")
     add_run(study, changed(v1, v1.index[:200]), "v2")  # carried labels do not stand in the way
     assert study.check(borrow="v1").labels == {"bad": 0}
+
+
+def test_a_label_from_before_its_draw_is_no_progress_in_an_export_either(study):
+    frame = add_run(study, items(60), "v1")
+    label(study, frame, frame.id[:15], hand_picked=True)
+    drawn = study.sample(30).ids
+    assert frame.id[:15].isin(drawn[10:]).any()
+    label(study, frame, [id for id in drawn[:10] if id not in set(frame.id[:15])])
+    table = study.table(with_test=True)
+    found = trueup.validate(table, judge="bad.verdict", human="bad.truth", positive="yes")
+    own = result(study)
+    assert (found.counts.labels, found.counts.unresolved) == (own.counts.labels, 0)
+    assert found.rate.value == pytest.approx(own.rate.value)

@@ -310,3 +310,36 @@ def test_what_cannot_work_is_refused(tmp_path):
         study.sample(90)
     with pytest.raises(InputError, match="together"):
         study.plan(budget=10)
+
+
+@pytest.mark.slow
+def test_a_pool_uses_a_second_judge_that_graded_a_sample_of_each_run(tmp_path, frame):
+    frame = frame.assign(text=frame.id + np.where(frame.truth == "yes", " BAD", ""))
+    (tmp_path / "dear.py").write_text(GRADER.replace("FLAG", "BAD"))
+    study = started(
+        tmp_path, frame[:3000], '[questions.bad.judges.dear]\nfunction = "dear.py:grade"'
+    )
+    add(study, frame[3000:], "week2")
+    for run in ("week1", "week2"):
+        study.judge(judge="main", run=run)  # which flags nothing
+        study.judge(judge="dear", sample=600, run=run)
+        label(study, frame, study.sample(80, run=run).ids, run=run)
+    found = result(study, run="*")
+    assert holds(found.rate, (frame.truth == "yes").mean())
+    assert found.effective_sample_size > 320  # twice what the labels give alone
+
+
+@pytest.mark.slow
+def test_all_or_any_shares_use_the_sample(tmp_path, frame):
+    again = '[questions.again]\nask = "Again?"\nanswers = ["yes", "no"]\npositive = "yes"\n'
+    frame = frame.assign(text=frame.id + np.where(frame.truth == "yes", " FLAG", ""))
+    study = started(tmp_path, frame, COSTS + again + MAIN)
+    study.judge(sample=1500)
+    drawn = study.sample(150).ids
+    for question in ("bad", "again"):
+        label(study, frame, drawn, question=question)
+    report = study.report(html=None)
+    found, one = report.total.per_item, report.questions["bad"].result
+    assert found.raw_all == pytest.approx(one.raw_rate.value, abs=0.002)
+    assert holds(found.all, (frame.truth == "yes").mean())
+    assert width(found.all) == pytest.approx(width(one.rate), rel=0.15)

@@ -102,8 +102,8 @@ def decide_source(
             id=id,
             seed=seed,
         )
-    # A miss shows a label beside a verdict.
-    if own and found.judged and result.scores and result.escalate and not mark_shown(own.record):
+    # A miss shows a label.
+    if own and result.scores and result.escalate and not mark_shown(own.record):
         result = replace(result, misses=())
         notes.append(f"The missed items are not listed: {READ_ONLY}.")
     if out is not None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -19,7 +20,7 @@ from trueup.results.progress import Exported
 from trueup.study.outputs import write_rows
 from trueup.study.state.judge_samples import judge_sample, progress
 from trueup.study.state.judges import find_judge, judges_on
-from trueup.study.state.label_weights import common_rounds
+from trueup.study.state.label_weights import common_rounds, labelled_early
 from trueup.study.state.labels import by_item
 from trueup.study.state.leakage.seen import mark_shown, must_mark_shown
 from trueup.study.state.question_data import QuestionData, RunRecord, read_question_data
@@ -53,8 +54,8 @@ def table(
 ) -> pd.DataFrame:
     """One row an item. Labelled test items' verdicts are withheld unless `with_test` is true.
 
-    What it shows is recorded, so that those labels are left out of a later judge's accuracy. A
-    read-only study cannot record that, so there every labelled item's verdict is withheld.
+    What it shows is recorded, so that those labels neither measure a later judge nor stand for
+    other items in a later version. A read-only study cannot record that, so it withholds them all.
     """
     chosen = study.pool(run)
     with study.store.db.writing():
@@ -124,13 +125,18 @@ class _Table:
         if pooled:
             self._add(_pool_columns(records[0].items))
         for record, default in zip(records, defaults, strict=True):
-            hidden = _show(record, with_test) if record in wanted else _test_items(record)
+            hidden = set() if with_test and record in wanted else _test_items(record)
+            if unrecorded := record in wanted and not _show(record, with_test):
+                hidden = set(record.truths)
+                self.withheld |= hidden
             self.imported += [(record.question, version, hidden) for version in _imported(record)]
             if record in wanted:
                 self._add_verdicts(record, default, hidden)
-                self._add(_label_columns(record), f"{record.question.name}.")
+                self._add(_label_columns(record, unrecorded), f"{record.question.name}.")
         self._add_judge_samples([f"{record.question.name}." for record in wanted if not pooled])
         if rounds := common_rounds(wanted):
+            early = self.keys.isin([key for each in wanted for key in labelled_early(each)])
+            rounds = replace(rounds, early=early & (rounds.number > 0))
             self._add(dict(SampleColumns(pd.DataFrame(index=self.keys)).with_rounds(rounds)))
         self._add({PART: pd.Series(records[0].items.parts, dtype="str")})
 
@@ -249,14 +255,11 @@ def _pool_columns(items: RunRecord) -> dict[str, pd.Series]:
     return {str(name): values for name, values in frame.astype("str").items()}
 
 
-def _show(record: QuestionData, with_test: bool) -> set[int]:
-    """Record that verdicts are shown beside labels; gives the items for which they are not."""
-    if any(judge.version for judge in judges_on(record).values()):
-        if with_test:
-            must_mark_shown(record, test=True)
-        elif not mark_shown(record):
-            return set(record.truths)
-    return set() if with_test else _test_items(record)
+def _show(record: QuestionData, with_test: bool) -> bool:
+    """Record that every label is shown. False if that cannot be recorded, so that none may be."""
+    if with_test:
+        must_mark_shown(record, test=True)
+    return with_test or mark_shown(record, truths=True)
 
 
 def _test_items(record: QuestionData) -> set[int]:
@@ -274,13 +277,13 @@ def _imported(record: QuestionData) -> list[Version]:
     ]
 
 
-def _label_columns(record: QuestionData) -> dict[str, pd.Series]:
+def _label_columns(record: QuestionData, withheld: bool) -> dict[str, pd.Series]:
     settled, given = record.truths, by_item(record.labels)
     sampling = dict.fromkeys(settled.keys() - record.own_truths, "carried")
     sampling |= {item: batch.sampling for item, batch in record.declared.items()}
     for batch in record.items.rounds:
         sampling |= {item: batch.sampling for item in batch.members if item in settled}
-    texts = {
+    texts: dict[str, Mapping[int, str | None]] = {
         "truth": {item: cell(truth) for item, truth in settled.items()},
         "truth_reason": {item: truth.reason for item, truth in settled.items()},
         "truth_category": {item: truth.category for item, truth in settled.items()},
@@ -290,6 +293,9 @@ def _label_columns(record: QuestionData) -> dict[str, pd.Series]:
         },
         "sampling": sampling,
     }
+    if withheld:
+        texts = {name: {} for name in texts}
+        texts |= {"truth": dict.fromkeys(settled, WITHHELD), "sampling": sampling}
     if not record.question.reasons:
         del texts["truth_category"]
     return {name: pd.Series(values, dtype="str") for name, values in texts.items()}

@@ -27,7 +27,7 @@ from trueup.study.state.images import fetch_images
 from trueup.study.state.judge_samples import sample_command, sample_size
 from trueup.study.state.judges import JudgeOnRun, find_judge
 from trueup.study.state.leakage.seen import must_mark_shown, pasted
-from trueup.study.state.lineage import lenders
+from trueup.study.state.lineage import source_runs
 from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import question_table
 from trueup.study.state.required_columns import require_shown
@@ -235,7 +235,7 @@ def _count_attempt(record: QuestionData, old: JudgeOnRun, new: JudgeOnRun) -> in
     use = Improved(
         record.run.name, record.question.wording, labels, old.fingerprint, new.fingerprint
     )
-    sharing = {each.name for each in (record.run, *lenders(record.study, record.run))}
+    sharing = {each.name for each in (record.run, *source_runs(record.study, record.run))}
     earlier = [e for e in db.events(Improved) if e.run in sharing and e.wording in record.wordings]
     if use not in earlier:
         db.record(use)

@@ -16,7 +16,7 @@ from trueup.study.commands.sample_runs import sample_runs
 from trueup.study.state.label_weights import rounds_to_extend
 from trueup.study.state.labels import deal
 from trueup.study.state.lineage import twins_in
-from trueup.study.state.memory import only_drawing
+from trueup.study.state.memory import draws_on, only_drawing
 from trueup.study.state.other_runs import with_decisions
 from trueup.study.state.question_data import RunRecord, read_question_data
 from trueup.study.state.question_table import QuestionTable
@@ -159,10 +159,8 @@ class _Candidates:
     def of(
         cls, study: Workspace, run: Run, question: str | None, compare: Sequence[str] = ()
     ) -> "_Candidates":
-        aimed = study.questions(question)
-        others = [each for each in study.questions() if each not in aimed]
-        records = read_question_data(study, run, [*aimed, *others])
-        tables = with_decisions(records[: len(aimed)], compare)
+        records = read_question_data(study, run, study.questions(question))
+        tables = with_decisions(records, compare)
         items = records[0].items
         rows = np.flatnonzero(~items.keys.isin(items.outsiders))
         keys = items.keys[rows]
@@ -170,7 +168,7 @@ class _Candidates:
         columns = {name: values for each in reversed(own) for name, values in each.frame.items()}
         sample = Sample(
             own[0].sample.tuning,
-            rounds_to_extend(records).take(rows),
+            rounds_to_extend(records[0]).take(rows),
             next(filter(None, (each.sample.judged for each in own)), None),
             next(filter(None, (each.sample.evidence for each in own)), None),
         )
@@ -189,6 +187,7 @@ class _Candidates:
         judges = {each.question.wording: each.judge.fingerprint for each in self.tables}
         batch = items.store.batches.add(items.run, SAMPLED, members, judges, inclusions, made)
         deal(items.study, members)
+        draws_on(items.study)[items.run] += 1
         return batch
 
     def sampled(self, rows: Ints) -> Sampled:

@@ -11,9 +11,9 @@ from trueup.data.store.events import BatchMade
 from trueup.data.store.items import Run
 from trueup.results.progress import Sampled
 from trueup.study.commands.compare import analyse_runs
-from trueup.study.state.label_weights import rounds_to_extend
+from trueup.study.state.label_weights import already_drawn
 from trueup.study.state.lineage import contents
-from trueup.study.state.question_data import RunRecord, read_question_data
+from trueup.study.state.question_data import RunRecord, read_question_data, run_record
 from trueup.study.workspace import Workspace
 from trueup.validation.sampling.aims import SampleAim
 from trueup.validation.sampling.api import check_sample
@@ -72,8 +72,7 @@ def sample_runs(
 
 def _left(study: Workspace, run: Run) -> int:
     """The items that a round could still draw."""
-    records = read_question_data(study, run, study.questions())
-    items, taken = records[0].items, rounds_to_extend(records).number > 0
+    items, taken = run_record(study, run), already_drawn(study, run)
     return int(np.count_nonzero(~taken & ~items.keys.isin(items.outsiders)))
 
 

@@ -56,14 +56,14 @@ def shared_rounds(
     so do those shown before the later run, `as_of`.
     """
     study, run = record.study, record.run
-    lenders, against = lineage.lenders(study, run), drawn_against(study)
+    source_runs, against = lineage.source_runs(study, run), drawn_against(study)
     target = as_of or run
-    if not (lenders or target != run or any(b.key in against for b in record.items.rounds)):
+    if not (source_runs or target != run or any(b.key in against for b in record.items.rounds)):
         return None
     runs, added = {r.name: r for r in study.store.items.runs()}, lineage.added_at(study)
-    sources = list(_in_order([own(each) for each in (run, *lenders)]))
-    rounds, special = [], False
-    shown = cache(partial(shown_batches, record))
+    sources = list(_in_order([own(each) for each in (run, *source_runs)]))
+    rounds, special, first = [], False, min((each.made for each in sources), default=0)
+    shown = cache(partial(shown_batches, record, truths=True))
 
     def history(source: OwnRound, later: Run) -> History | None:
         if later == source.run or added[later] <= source.made:
@@ -71,10 +71,11 @@ def shared_rounds(
         return _history(study, source, later, shown(added[later]))
 
     def was_seen(source: OwnRound, later: Run) -> bool:
-        return bool((source.round.carried_to(None, history(source, later)).unshown < 1).any())
+        past = history(source, later)
+        return bool(past and (source.round.carried_to(None, past).unshown < 1).any())
 
     for place, source in enumerate(sources):
-        each = source.round.carried_to(lenders.get(source.run), history(source, target))
+        each = source.round.carried_to(source_runs.get(source.run), history(source, target))
         partners = [runs[name] for name in against.get(source.batches[0].key, ()) if name in runs]
         brought = source.run != run and len(each.rows)
         special = special or bool(partners or brought) or was_seen(source, target)
@@ -82,18 +83,19 @@ def shared_rounds(
         # labels, the two rounds are not independent, so they must not be averaged.
         latest = max([source.run, *partners], key=lambda r: r.key)
         if added[latest] > added[target] and not each.share.all():
-            if any(was_seen(before, latest) for before in sources[:place]):
+            if added[latest] > first and any(was_seen(s, latest) for s in sources[:place]):
                 each = each.last_resort()
         elif len(partners) == 1 and added[target] <= source.made:
             each = each.last_resort()  # the other run was removed, and may have been such a version
         rounds.append(each)
     if not special:
         return None
+    keys = record.items.keys.to_numpy()
     counted, used, taken = {}, [], np.zeros(run.items, bool)
     for source, each in zip(sources, rounds, strict=True):
         rows = each.rows[~taken[each.rows]]
-        theirs = rows if source.run == run else lenders[source.run][rows]
-        for key, row in zip(record.items.keys[rows].tolist(), theirs.tolist(), strict=True):
+        theirs = rows if source.run == run else source_runs[source.run][rows]
+        for key, row in zip(keys[rows].tolist(), theirs.tolist(), strict=True):
             if row in source.counted:
                 counted[key] = source.counted[row]
         taken[rows] = True

@@ -13,7 +13,7 @@ from trueup.core.errors import InputError
 from trueup.data.store.batches import SAMPLED
 from trueup.data.store.verdicts import Version
 from trueup.study.state.label_weights import AT_RANDOM
-from trueup.study.state.question_data import QuestionData, lender
+from trueup.study.state.question_data import QuestionData, question_data
 from trueup.validation.engine.earlier_runs import FEWEST, forecast, predictors
 from trueup.validation.engine.model import EARLIER_RUNS
 from trueup.validation.table.spec import LabelledTable
@@ -50,7 +50,7 @@ def _labelled(
     for run in reversed(runs[-MOST_RUNS:]):
         if (read := read + run.items) > MOST_ITEMS:
             return
-        old = lender(record.study, record.question, run)
+        old = question_data(record.study, record.question, run)
         batches = (b for b in old.items.batches if b.sampling in (SAMPLED, *AT_RANDOM))
         before = {batch.key for batch in batches if batch.made < drawn}
         keys = sorted({each.item for each in old.own_labels if each.batch in before})

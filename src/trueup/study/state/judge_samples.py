@@ -150,14 +150,17 @@ class SamplesInUse:
     """The samples that one analysis rests on, and which judges' verdicts it can therefore use."""
 
     def __init__(
-        self, record: QuestionData, judge: JudgeOnRun, labelled: Collection[int], weighted: bool
+        self, record: QuestionData, judge: JudgeOnRun, labelled: Collection[int], labels_alone: bool
     ) -> None:
+        """With `labels_alone`, no sample is used, and a judge that graded one is on trial."""
         self.record, self.labelled = record, labelled
         self.progress = cache(lambda version: progress(record, version, labelled))
         own = self.progress(judge.version)
-        self.size = own.finished if own and weighted else None
+        self.size = own.finished if own and not labels_alone else None
         self.used = judge_sample(record.study, record.run, self.size) if self.size else None
-        self._complete = weighted and bool(self.size or judge.tally.tried >= record.run.items)
+        self._complete = bool(self.size) or (
+            not labels_alone and judge.tally.tried >= record.run.items
+        )
 
     def smaller(self, judges: Iterable[JudgeOnRun]) -> tuple[JudgeSample | None, list[JudgeOnRun]]:
         """The largest smaller sample that any of these judges has finished, and those that have.

@@ -6,6 +6,7 @@ An item belongs to the first round that holds it. Later rounds cover the remaini
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from math import inf
 from typing import Literal, NamedTuple
@@ -22,8 +23,8 @@ from trueup.study.state import lineage, queues
 from trueup.study.state.carried_rounds import OwnRound, SharedRounds, drawn_against, shared_rounds
 from trueup.study.state.judges import find_judge
 from trueup.study.state.labels import declared
-from trueup.study.state.memory import despite_draws
-from trueup.study.state.question_data import QuestionData, RunRecord, dealt, lender
+from trueup.study.state.memory import cached_across_draws, draws_on, remembered
+from trueup.study.state.question_data import QuestionData, RunRecord, dealt, question_data
 from trueup.study.state.repeats import INPUT
 from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import Round, apart, joined
@@ -78,13 +79,13 @@ def usable_labels(record: QuestionData, judge: str, as_of: Run | None = None) ->
         chosen = {item: b for item, b in record.declared.items() if b.sampling in samplings}
         return {item: origins.get(item, batch.key) for item, batch in chosen.items()}
 
-    reached, finished = _progress(record)
+    reached, _ = _progress(record)
     random = imported(*AT_RANDOM)
     shared = with_carried(record, as_of)
     if shared and shared.counted and (reached or random or not imported("by-truth")):
         return usable(None, shared.rounds, shared.counted)
     if reached:
-        rounds, groups = _number(record, _groups(record, finished))
+        rounds, groups = _own(record)
         kind = np.array(["", *(group.kind for group in groups)])[rounds.number]
         drawn = {i: reached[i] for i in items.keys[kind == "drawn"].tolist() if i in reached}
         if drawn:
@@ -117,30 +118,50 @@ def common_rounds(records: Sequence[QuestionData]) -> Rounds | None:
         return min(found, key=lambda r: r.carried.unshown.sum() if r.carried else 0)
     if not items.rounds:
         return None
-    first, *others = (_number(each, _groups(each, _progress(each)[1]))[0] for each in records)
+    first, *others = (_own(each)[0] for each in records)
     if not all(_same(first, other) for other in others):
         first, _ = _number(records[0], [_Group("drawn", [b], b.members) for b in items.rounds])
     return first
 
 
-def rounds_to_extend(records: Sequence[QuestionData]) -> Rounds:
-    """The first question's rounds, less the items that any question still needs a chance at."""
-    found = [
-        shared.rounds
-        if (shared := with_carried(r, upcoming=True))
-        else _number(r, _groups(r, _progress(r)[1]), upcoming=True)[0]
-        for r in records
-    ]
-    taken = np.all([each.number > 0 for each in found], axis=0)
-    if found[0].carried:
-        kept = (each.only(taken) for each in apart(found[0]))
+def labelled_early(record: QuestionData) -> set[int]:
+    """The items with a label that does not count, such as one given before the item was drawn."""
+    return (
+        record.truths.keys() - usable_labels(record, find_judge(record).fingerprint).truths.keys()
+    )
+
+
+@remembered
+def already_drawn(study: Workspace, run: Run) -> Mask:
+    """The items that every question has in a round, here or in another run."""
+    twins = {other: lineage.twins_in(study, run, other) for other in lineage.candidates(study, run)}
+    twins[run], questions = np.arange(run.items), study.questions()
+    found = np.zeros((len(questions), run.items), bool)
+    for taken, question in zip(found, questions, strict=True):
+        for other, twin in twins.items():
+            drawn = np.zeros(other.items + 1, bool)  # the last is for items with no twin
+            for each in _rounds_of(study, question, other, True):
+                drawn[each.round.rows] = True
+            taken |= drawn[twin]
+    return np.asarray(found.all(axis=0))
+
+
+def rounds_to_extend(record: QuestionData) -> Rounds:
+    """The question's rounds, less the items that any question still needs a chance at."""
+    taken = already_drawn(record.study, record.run)
+    shared = with_carried(record, upcoming=True)
+    found = shared.rounds if shared else _own(record, upcoming=True)[0]
+    if (taken == (found.number > 0)).all() and found.carried:
+        return found
+    if found.carried:
+        kept = (each.only(taken) for each in apart(found))
         return joined(len(taken), kept)
     rounds = Rounds.none(len(taken))
-    assert found[0].order is not None
-    for number, inclusion in enumerate(found[0].inclusion, 1):
-        own = found[0].number == number
+    assert found.order is not None
+    for number, inclusion in enumerate(found.inclusion, 1):
+        own = found.number == number
         if len(rows := np.flatnonzero(own & taken)):
-            in_order = rows[np.argsort(found[0].order[rows], kind="stable")]
+            in_order = rows[np.argsort(found.order[rows], kind="stable")]
             rounds = rounds.add(inclusion * (len(rows) / own.sum()), in_order)
     return rounds
 
@@ -149,22 +170,36 @@ def with_carried(
     record: QuestionData, as_of: Run | None = None, *, upcoming: bool = False
 ) -> SharedRounds | None:
     """The run's rounds with those of its other versions, if any apply."""
-    study, question = record.study, record.question
-    counts = {run.key: len(own) for run, own in lineage.batches(study).items()}
-    return shared_rounds(
-        record, lambda run: _own_rounds(study, question, run, upcoming, counts[run.key]), as_of
-    )
+    study = record.study
+    return _with_carried(study, record.question, record.run, as_of, upcoming and _imports(study))
 
 
-@despite_draws
+@remembered
+def _with_carried(
+    study: Workspace, question: Question, run: Run, as_of: Run | None, upcoming: bool
+) -> SharedRounds | None:
+    own = partial(_rounds_of, study, question, upcoming=upcoming)
+    return shared_rounds(question_data(study, question, run), own, as_of)
+
+
+@remembered
+def _imports(study: Workspace) -> bool:
+    """Without imported labels, an upcoming draw changes no round."""
+    return any(b.sampling in AT_RANDOM for own in lineage.batches(study).values() for b in own)
+
+
+def _rounds_of(study: Workspace, question: Question, run: Run, upcoming: bool) -> list[OwnRound]:
+    return _own_rounds(study, question, run, upcoming and _imports(study), draws_on(study)[run])
+
+
+@cached_across_draws
 def _own_rounds(
-    study: Workspace, question: Question, run: Run, upcoming: bool, _batches: int
+    study: Workspace, question: Question, run: Run, upcoming: bool, _draws: int
 ) -> list[OwnRound]:
-    """The number of `_batches` is an argument so that a draw on this run renews the result."""
-    record, assigned = lender(study, question, run), dealt(study)
+    record, assigned = question_data(study, question, run), dealt(study)
     items, (reached, finished), found = record.items, _progress(record), []
     origins = {s.item: s.batch for s in reversed(record.own_labels) if s.batch and not s.label.task}
-    rounds, groups = _number(record, _groups(record, finished), upcoming=upcoming)
+    rounds, groups = _own(record, upcoming)
     for each, (kind, batches, _) in zip(apart(rounds), groups, strict=True):
         if batches[0].key in drawn_against(study):
             each = replace(Round.against(_stored(items, batches[0]), each.rows), order=each.order)
@@ -182,6 +217,10 @@ def _own_rounds(
         done = kind == "imported" or batches[0].key in finished
         found.append(OwnRound(run, each, batches, counted, parts, kind == "imported", done))
     return found
+
+
+def _own(record: QuestionData, upcoming: bool = False) -> tuple[Rounds, list[_Group]]:
+    return _number(record, _groups(record, _progress(record)[1]), upcoming=upcoming)
 
 
 def _same(a: Rounds, b: Rounds) -> bool:

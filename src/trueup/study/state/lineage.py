@@ -13,9 +13,9 @@ from trueup.data.fields import field
 from trueup.data.store.batches import Batch
 from trueup.data.store.events import BatchMade, FileAdded, Shown
 from trueup.data.store.items import Item, Run
-from trueup.study.state.memory import despite_draws, remembered
+from trueup.study.state.memory import cached_across_draws, draws_on, remembered
 from trueup.study.workspace import Workspace
-from trueup.validation.table.carried import Identities, identities, unrelated, wear_of
+from trueup.validation.table.carried import NOT_CARRIED, Identities, identities, unrelated, wear_of
 from trueup.validation.table.columns import Ints
 
 
@@ -31,7 +31,7 @@ class Contents(NamedTuple):
         return self.places.to_numpy()
 
 
-@despite_draws
+@cached_across_draws
 def contents(study: Workspace, run: Run) -> Contents:
     return _contents_of(study, islice(study.store.items.stream(run), run.items))
 
@@ -49,11 +49,12 @@ def _contents_of(study: Workspace, items: Iterable[Item]) -> Contents:
     return Contents(np.array(keys), pd.Index(identities(texts[0])), pd.Index(identities(*texts)))
 
 
+@cached_across_draws
 def _twins(study: Workspace, run: Run, other: Run) -> Ints:
     return contents(study, other).places.get_indexer(contents(study, run).places)
 
 
-@despite_draws
+@cached_across_draws
 def twins_in(study: Workspace, run: Run, other: Run) -> Ints:
     """For each of the run's items, its place in `other`, or -1 if it is not there unchanged."""
     if not study.settings.items.carry_labels or answers_differ(study, run, other):
@@ -64,14 +65,14 @@ def twins_in(study: Workspace, run: Run, other: Run) -> Ints:
 def answers_differ(study: Workspace, run: Run, other: Run) -> bool:
     """Whether items that read the same in both runs clearly are not the same.
 
-    That happens when `show` lacks the agent's output, and verdicts or labels came with the files.
+    That happens when `show` lacks the agent's output, or holds only a path to it.
     """
     if run.key > other.key:
         run, other = other, run
     return _answers_differ(study, run, other)
 
 
-@despite_draws
+@cached_across_draws
 def _answers_differ(study: Workspace, run: Run, other: Run) -> bool:
     twin = _twins(study, run, other)
     own, theirs = _answers(study, run), _answers(study, other)
@@ -79,14 +80,13 @@ def _answers_differ(study: Workspace, run: Run, other: Run) -> bool:
     return any(unrelated(*pair) for pair in pairs)
 
 
-@despite_draws
+@cached_across_draws
 def _answers(study: Workspace, run: Run) -> dict[str, NDArray[np.object_]]:
-    """For each judge that came with a file, and each question's labels: every item's answer."""
+    """For each judge, and each question's labels: every item's answer."""
     verdicts = study.store.verdicts
     found = {
         judge.fingerprint: dict(verdicts.columns(judge, run, "answer"))
         for judge in verdicts.versions()
-        if judge.model is None
     }
     # Reviews and hand-picked labels are often corrections, which are meant to differ.
     fair = {batch.key for batch in study.store.batches.of(run) if batch.sampling != "hand-picked"}
@@ -99,16 +99,12 @@ def _answers(study: Workspace, run: Run) -> dict[str, NDArray[np.object_]]:
 
 def not_carried(study: Workspace, run: Run) -> list[str]:
     """A note for the runs whose labels would carry, if their answers did not differ."""
-    names = [other.name for other in _candidates(study, run) if answers_differ(study, run, other)]
-    return [
-        f"No label is carried from {', '.join(names)}: items that show the same content there "
-        "have clearly different verdicts or labels. Check that `show` in trueup.toml names the "
-        "agent's output. If the judge has changed, add its verdicts under another name."
-    ] * bool(names)
+    names = [other.name for other in candidates(study, run) if answers_differ(study, run, other)]
+    return [NOT_CARRIED.format(", ".join(names))] if names else []
 
 
 @remembered
-def lenders(study: Workspace, run: Run) -> dict[Run, Ints]:
+def source_runs(study: Workspace, run: Run) -> dict[Run, Ints]:
     """The other runs that chose one of this run's items for labelling, with `twins_in` for each."""
     return {other: twins_in(study, run, other) for other in twin_keys(study, run)}
 
@@ -122,13 +118,19 @@ def share_items(study: Workspace, run: Run, other: Run) -> bool:
     return bool((twins_in(study, run, other) >= 0).any())
 
 
-@despite_draws
+@cached_across_draws
+def item_ids(study: Workspace, run: Run) -> pd.Series:
+    """By item key, in the order added."""
+    return pd.Series(study.store.items.ids(run), dtype="str").rename_axis("item")
+
+
+@cached_across_draws
 def _ids(study: Workspace, run: Run) -> set[str]:
-    return set(study.store.items.ids(run).values())
+    return set(item_ids(study, run).tolist())
 
 
 @remembered
-def _candidates(study: Workspace, run: Run) -> list[Run]:
+def candidates(study: Workspace, run: Run) -> list[Run]:
     """The runs that chose an item like one of this run's. The others need not be read."""
     settings = study.settings.items
     if not settings.carry_labels:
@@ -147,45 +149,57 @@ def _candidates(study: Workspace, run: Run) -> list[Run]:
 
 @remembered
 def twin_keys(study: Workspace, run: Run) -> dict[Run, dict[int, int]]:
-    """For each lender: the key here of each item that it chose."""
-    chosen = _chosen(study) if (others := _candidates(study, run)) else {}
+    """For each source run: the key here of each item that it chose."""
+    chosen = _chosen(study) if (others := candidates(study, run)) else {}
     found = {other: _twin_keys(study, run, other, chosen[other]) for other in others}
     return {other: keys for other, keys in found.items() if keys}
 
 
-@despite_draws
+@cached_across_draws
 def _twin_keys(study: Workspace, run: Run, other: Run, chosen: frozenset[int]) -> dict[int, int]:
-    twin = twins_in(study, run, other)
-    own, theirs = contents(study, run).keys[twin >= 0], contents(study, other).keys[twin[twin >= 0]]
-    wanted = np.isin(theirs, list(chosen))
-    return dict(zip(theirs[wanted].tolist(), own[wanted].tolist(), strict=True))
+    twin, theirs = twins_in(study, run, other), contents(study, other).keys
+    wanted = np.zeros(other.items + 1, bool)  # the last is for items with no twin
+    wanted[np.searchsorted(theirs, list(chosen))] = True
+    rows = np.flatnonzero(wanted[twin])
+    own = contents(study, run).keys[rows]
+    return dict(zip(theirs[twin[rows]].tolist(), own.tolist(), strict=True))
 
 
 @remembered
 def batches(study: Workspace) -> dict[Run, list[Batch]]:
     """Of every run, oldest first."""
-    return {run: study.store.batches.of(run) for run in study.store.items.runs()}
+    return {run: _batches(study, run, draws_on(study)[run]) for run in study.store.items.runs()}
+
+
+@cached_across_draws
+def _batches(study: Workspace, run: Run, _draws: int) -> list[Batch]:
+    return study.store.batches.of(run)
 
 
 @remembered
 def _chosen(study: Workspace) -> dict[Run, frozenset[int]]:
     """The keys of each run's items that are in a batch."""
-    found = ((run, own) for run, own in batches(study).items() if own)
-    return {run: frozenset(key for batch in own for key in batch.members) for run, own in found}
+    found = batches(study).items()
+    return {run: _members(study, run, draws_on(study)[run]) for run, own in found if own}
 
 
-@despite_draws
+@cached_across_draws
+def _members(study: Workspace, run: Run, _draws: int) -> frozenset[int]:
+    return frozenset(key for batch in batches(study)[run] for key in batch.members)
+
+
+@cached_across_draws
 def _chosen_ids(study: Workspace, run: Run, keys: frozenset[int]) -> list[str]:
-    return [id for key, id in study.store.items.ids(run).items() if key in keys]
+    return list(item_ids(study, run)[list(keys)])
 
 
-@despite_draws
+@cached_across_draws
 def _chosen_identities(study: Workspace, keys: frozenset[int]) -> Identities:
     """Repeats are numbered among these alone. A run that holds any of them holds the first."""
     return _contents_of(study, study.store.items.get(keys).values()).identity
 
 
-@remembered
+@cached_across_draws
 def added_at(study: Workspace) -> dict[Run, int]:
     """For each run, the clock when it last got items."""
     events, found = study.store.db.events, {}
@@ -205,18 +219,18 @@ def wear(study: Workspace, run: Run, made: int, target: Run) -> float:
     """Of the run's round that was `made` then: by the versions between it and `target`."""
     between = (each for each, clock in added_at(study).items() if clock > made)
     versions = (each for each in between if run.key < each.key < target.key)
-    return sum(_wear_by(study, each) for each in versions if run in lenders(study, each))
+    return sum(_wear_by(study, each) for each in versions if run in source_runs(study, each))
 
 
 @remembered
 def _wear_by(study: Workspace, run: Run) -> float:
     """How much the run wore the labels that it was judged on: by how far it is from any before."""
-    earlier = (r for r in lenders(study, run) if r.key < run.key)
+    earlier = (r for r in source_runs(study, run) if r.key < run.key)
     runs = {*earlier, *[r for r in batches(study) if r.key < run.key][-1:]}
     return wear_of(1 - max((_alike(study, run, other) for other in runs), default=0))
 
 
-@despite_draws
+@cached_across_draws
 def _alike(study: Workspace, run: Run, other: Run) -> float:
     """The share of the run's items that `other` has too, with the same decision and stakes."""
     own, theirs = contents(study, run).state, contents(study, other).state

@@ -1,5 +1,6 @@
 """Results that are kept for as long as the store and the settings stay as they are."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ class _Memory:
     found: dict[Hashable, Any] = field(default_factory=dict)
     reading: bool = False  # within one remembered call, the state is checked once
     pinned: dict[Hashable, Any] | None = None
+    draws: Counter[Hashable] = field(default_factory=Counter)
 
 
 def _memory(study: Workspace) -> _Memory:
@@ -52,7 +54,7 @@ def remembered(
     return cached
 
 
-def despite_draws(
+def cached_across_draws(
     read: Callable[Concatenate[Workspace, P], T],
 ) -> Callable[Concatenate[Workspace, P], T]:
     """As `remembered`, for a result that no new sample changes. See `only_drawing`."""
@@ -68,6 +70,11 @@ def despite_draws(
         return result
 
     return cached
+
+
+def draws_on(study: Workspace) -> Counter[Hashable]:
+    """By run, the samples stored so far. As an argument, it renews a result after each one."""
+    return _memory(study).draws
 
 
 @contextmanager

@@ -6,8 +6,8 @@ The record of a pool joins those of its runs, which are its `members`.
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import Question, fold
-from trueup.core.records import Verdict
+from trueup.core.records import Label, Verdict
 from trueup.data.fields import field, names
 from trueup.data.logs.repeats import repeated_input
 from trueup.data.store.batches import SAMPLED, Batch
@@ -24,8 +24,8 @@ from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Tally, Version
 from trueup.labeling import Truth, settle
 from trueup.study.state.labels import by_item, declared, labels, versions, wordings
-from trueup.study.state.lineage import twin_keys
-from trueup.study.state.memory import despite_draws, remembered
+from trueup.study.state.lineage import item_ids, twin_keys
+from trueup.study.state.memory import cached_across_draws, remembered
 from trueup.study.state.without_text import as_in_every_clone, inputs_as_in_every_clone
 from trueup.study.workspace import Pool, Workspace, runs_in
 
@@ -35,17 +35,17 @@ class RunRecord:
 
     def __init__(self, study: Workspace, run: Run) -> None:
         self.study, self.run, self.store = study, run, study.store
-        self._columns: dict[str, pd.Series] = {}
-        self.members = [RunRecord(study, r) for r in run.runs] if isinstance(run, Pool) else []
+        self._columns = _read_columns(study, run)
+        self.members = [run_record(study, r) for r in run.runs] if isinstance(run, Pool) else []
 
     @cached_property
     def ids(self) -> pd.Series:
         """Each item's id, by item key, in the order added."""
         if self.members:
             return pd.Series(pd.concat([member.ids for member in self.members]))
-        return pd.Series(self.store.items.ids(self.run), dtype="str").rename_axis("item")
+        return item_ids(self.study, self.run)
 
-    @property
+    @cached_property
     def keys(self) -> pd.Index:
         return self.ids.index
 
@@ -121,13 +121,12 @@ class RunRecord:
 class QuestionData:
     """One question's verdicts and labels on a run."""
 
-    def __init__(self, study: Workspace, question: Question, run: Run | RunRecord) -> None:
-        self.items = run if isinstance(run, RunRecord) else RunRecord(study, run)
+    def __init__(self, study: Workspace, question: Question, run: Run) -> None:
+        self.items = run_record(study, run)
         self.study, self.store, self.run = study, study.store, self.items.run
         self.question, self.settings = question, study.settings.questions[question.name]
-        self._tallies: dict[Version | None, Tally] = {}
-        self._verdicts: dict[Version | None, pd.DataFrame] = {}
-        self.members = [QuestionData(study, question, each) for each in self.items.members]
+        self._tallies, self._verdicts = _read_verdicts(study, question, run)
+        self.members = [question_data(study, question, each.run) for each in self.items.members]
 
     @cached_property
     def wordings(self) -> set[str]:
@@ -159,10 +158,8 @@ class QuestionData:
     @cached_property
     def truths(self) -> dict[int, Truth]:
         """By item key, for every item that a person has answered or skipped."""
-        return {
-            item: settle(given, self.question.outcome)
-            for item, given in by_item(self.labels).items()
-        }
+        settled = _settler(self.study, self.question)
+        return {item: settled(tuple(given)) for item, given in by_item(self.labels).items()}
 
     @cached_property
     def own_truths(self) -> dict[int, Truth]:
@@ -190,7 +187,7 @@ class QuestionData:
     def verdicts(self, judge: Version | None) -> pd.DataFrame:
         """`verdict` and `probability` (of a positive answer) by item key, empty if unjudged."""
         if judge not in self._verdicts:
-            self._verdicts[judge] = self._read_verdicts(judge).reindex(self.items.keys)
+            self._verdicts[judge] = self._verdicts_of(judge).reindex(self.items.keys)
         return self._verdicts[judge]
 
     def verdict_columns(self, judge: Version | None, *names: str) -> list[tuple[Any, ...]]:
@@ -202,7 +199,7 @@ class QuestionData:
         get, runs = self.store.verdicts.get, runs_in(self.run)
         return {k: v for run in runs for k, v in get(judge, run, items).items()} if judge else {}
 
-    def _read_verdicts(self, judge: Version | None) -> pd.DataFrame:
+    def _verdicts_of(self, judge: Version | None) -> pd.DataFrame:
         rows, question = self.verdict_columns(judge, "answer", "probabilities"), self.question
         positive = set(map(fold, question.positive))
         spelled, is_positive = cache(question.match), cache(lambda answer: fold(answer) in positive)
@@ -230,19 +227,43 @@ def dealt(study: Workspace) -> dict[int, str]:
 
 
 @remembered
-def lender(study: Workspace, question: Question, run: Run) -> QuestionData:
-    """The record of a run that lends its labels, which all its versions share."""
+def question_data(study: Workspace, question: Question, run: Run) -> QuestionData:
+    """Shared by all who ask for it until the store changes, such as a run's other versions."""
     return QuestionData(study, question, run)
 
 
-@despite_draws
+@remembered
+def run_record(study: Workspace, run: Run) -> RunRecord:
+    return RunRecord(study, run)
+
+
+@cached_across_draws
+def _read_columns(study: Workspace, run: Run) -> dict[str, pd.Series]:
+    """Those that have been read so far."""
+    return {}
+
+
+@cached_across_draws
+def _read_verdicts(
+    study: Workspace, question: Question, run: Run
+) -> tuple[dict[Version | None, Tally], dict[Version | None, pd.DataFrame]]:
+    """Those that have been read so far, by judge."""
+    return {}, {}
+
+
+@cached_across_draws
+def _settler(study: Workspace, question: Question) -> Callable[[tuple[Label, ...]], Truth]:
+    """A carried label is settled once for all the runs that have it."""
+    return cache(partial(settle, outcome=question.outcome))
+
+
+@cached_across_draws
 def _lent(study: Workspace, question: Question, run: Run) -> list[StoredLabel]:
-    return lender(study, question, run).own_labels
+    return question_data(study, question, run).own_labels
 
 
 def read_question_data(
     study: Workspace, run: Run, questions: Sequence[Question]
 ) -> list[QuestionData]:
     """A record for each question. They share one read of the run's items."""
-    items = RunRecord(study, run)
-    return [QuestionData(study, question, items) for question in questions]
+    return [question_data(study, question, run) for question in questions]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
+from math import inf
 
 import numpy as np
 import pandas as pd
@@ -20,10 +21,12 @@ from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
 from trueup.study.state.known_values import with_known_values
 from trueup.study.state.label_weights import UsableLabels, usable_labels
 from trueup.study.state.leakage.seen import Leakage, leakage
-from trueup.study.state.lineage import contents
+from trueup.study.state.lineage import added_at, batches, contents
+from trueup.study.state.memory import remembered
 from trueup.study.state.pools import pooled_table
 from trueup.study.state.question_data import QuestionData
 from trueup.study.state.repeats import cluster_repeats
+from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import Identities
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
@@ -79,12 +82,28 @@ def question_tables(
     if taken := set(wanted).intersection(SampleColumns.NAMES):  # an export would replace it
         raise InputError(f"trueup uses the column name {taken.pop()!r} itself: rename that column.")
     with run.store.db.reading():
-        return [_table(r, find_judge(r, judge), wanted, as_of) for r in records]
+        as_of = as_of if as_of and _chosen_before(run.study, run.run, as_of) else None
+        return [_remembered(run.study, r, judge, tuple(wanted), as_of) for r in records]
 
 
-def question_table(
-    record: QuestionData, judge: str | None = None, *, weighted: bool = True
+def _chosen_before(study: Workspace, run: Run, later: Run) -> bool:
+    """Whether any item was chosen, for a label or for the run's judge, before `later` was added."""
+    made = (batch.made for own in batches(study).values() for batch in own)
+    return min(made, default=inf) <= added_at(study)[later] or sampled_before(study, run, later)
+
+
+@remembered
+def _remembered(
+    study: Workspace,
+    record: QuestionData,
+    judge: str | None,
+    wanted: Sequence[str],
+    as_of: Run | None,
 ) -> QuestionTable:
+    return _table(record, find_judge(record, judge), wanted, as_of)
+
+
+def question_table(record: QuestionData, judge: str | None = None) -> QuestionTable:
     return question_tables([record], judge)[0]
 
 
@@ -149,9 +168,9 @@ def _table(
     answered = {item: cell(truth) for item, truth in usable.truths.items()}
     frame[human] = pd.Series(answered, dtype="str").reindex(frame.index)
     leaked = cache(partial(leakage, record))
-    weighted = usable.sampling not in ("by-truth", "by-verdict")
-    weighted &= not (as_of and sampled_before(study, run, as_of))
-    samples = SamplesInUse(record, judge, usable.batches, weighted)
+    alone = usable.sampling in ("by-truth", "by-verdict")
+    alone |= bool(as_of and sampled_before(study, run, as_of))
+    samples = SamplesInUse(record, judge, usable.batches, alone)
 
     def tuned(version: Version | None) -> bool:
         return bool(leaked(version).batches.keys() & usable.batches.values())

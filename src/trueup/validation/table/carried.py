@@ -24,6 +24,11 @@ Identities = NDArray[np.uint64]  # for each item; equal in two runs if the item 
 # worn out once Σ√q passes this, which holds the bias to half a standard error.
 WORN_OUT = 1.25
 LAST_RESORT = 1e-9  # scales the share of a round that must count only where no other does
+NOT_CARRIED = (
+    "No label is carried from {}: items that show the same content there have clearly different "
+    "verdicts or labels. Check that `show` names the agent's output itself, and not a path or a "
+    "link to it. If the judge has changed, add its verdicts under another name."
+)
 _BY_CHANCE = 0.002
 _FEWEST_PAIRS, _LEAST_KAPPA, _SHIFT_BY_CHANCE = 20, 0.4, 0.01
 
@@ -43,8 +48,8 @@ def twins(own: Identities, other: Identities) -> Ints:
 
 
 def unrelated(first: NDArray[Any], second: NDArray[Any]) -> bool:
-    """Whether two sets of answers cannot be about the same items: they agree too little, or
-    one answer clearly became more common (McNemar's exact test).
+    """Whether two sets of answers cannot be about the same items: they agree too little (kappa), or
+    one answer clearly became more common (an exact sign test). Numbers are compared by distance.
 
     >>> old = np.array([0, 1] * 50)
     >>> unrelated(old, np.array([0, 0, 1, 1] * 25)), unrelated(old, np.append([1] * 20, old[20:]))
@@ -52,17 +57,23 @@ def unrelated(first: NDArray[Any], second: NDArray[Any]) -> bool:
     >>> unrelated(old, np.append(1 - old[:20], old[20:]))
     False
     """
-    known = pd.notna(first) & pd.notna(second)
-    codes = pd.factorize(np.append(first[known], second[known]))[0].reshape(2, -1)
-    if codes.shape[1] < _FEWEST_PAIRS:
+    differ = first != second
+    if not (pd.notna(first[differ]) & pd.notna(second[differ])).any():
         return False
-    count, differ = codes.max() + 1, codes[0] != codes[1]
-    lost, gained = (np.bincount(each[differ], minlength=count) for each in codes)
+    known = pd.notna(first) & pd.notna(second)
+    codes, answers = pd.factorize(np.append(first[known], second[known]))
+    levels = pd.to_numeric(answers, errors="coerce").astype(float)[:, None]
+    # A row for each answer: its number, or else a 1 in a column of its own.
+    before, after = (np.eye(len(answers)) if np.isnan(levels).any() else levels)[
+        codes.reshape(2, -1)
+    ]
+    lost, gained = (before > after).sum(axis=0), (before < after).sum(axis=0)
     chances = scipy.special.bdtr(np.minimum(lost, gained), lost + gained, 0.5)
-    if count * chances.min() < _SHIFT_BY_CHANCE:
+    if max(len(chances), 2) * chances.min() < _SHIFT_BY_CHANCE:
         return True
-    shares = [np.bincount(each, minlength=count) / len(each) for each in codes]
-    return bool(differ.mean() > (1 - _LEAST_KAPPA) * (1 - shares[0] @ shares[1]))
+    by_chance = before.var(axis=0) + after.var(axis=0) + (before - after).mean(axis=0) ** 2
+    distance = ((before - after) ** 2).mean(axis=0).sum()
+    return len(before) >= _FEWEST_PAIRS and bool(distance > (1 - _LEAST_KAPPA) * by_chance.sum())
 
 
 def wear_of(differing: float) -> float:
@@ -150,18 +161,18 @@ def joined(size: int, rounds: Iterable[Round]) -> Rounds:
     """An item belongs to the first round that holds it. A round left with none is dropped."""
     number, order, inclusions = np.zeros(size, np.int32), np.zeros(size), []
     carried = Carried([], np.ones(size), np.full(size, nan))
+    again = np.zeros(size, bool)  # the items that an earlier round applies to
     for each in rounds:
-        left = number == 0
-        if (own := left[each.rows]).any():
-            scale = np.ones(size)
+        if (own := number[each.rows] == 0).any():
+            left, scale = number == 0, np.ones(size)
             if not own.all():
                 # Teams often label the same ids in both runs. So where an earlier round applies,
                 # this one counts only for the labels that it really adds.
-                again = np.any(carried.share, axis=0)
                 added = np.count_nonzero(again[each.rows[own]])
                 scale[again] = added / max(each.inclusion[again & left].sum(), 1e-300)
             inclusions.append(np.minimum(each.inclusion * scale, 1) * left)
             carried.share.append(each.share * np.minimum(scale, 1) * (~left | (inclusions[-1] > 0)))
+            again |= carried.share[-1] > 0
             rows = each.rows[own]
             number[rows], order[rows] = len(inclusions), each.order[own]
             carried.unshown[rows], carried.wear[rows] = each.unshown[own], each.wear[own]

@@ -37,6 +37,8 @@ class Rounds:
     order: Floats | None  # its place in that round's shuffled order
     inclusion: list[Floats]  # for each round; 0 where the item was not eligible
     carried: Carried | None = None
+    # Labelled before they were drawn. Such a label does not show how far annotators have come.
+    early: Mask | None = None
 
     @classmethod
     def none(cls, size: int) -> "Rounds":
@@ -52,7 +54,7 @@ class Rounds:
         if carried:
             share = even_share(inclusion) * ((inclusion > 0) | (self.number > 0))
             carried = replace(carried, share=[*carried.share, share])
-        return Rounds(number, order, [*self.inclusion, inclusion], carried)
+        return Rounds(number, order, [*self.inclusion, inclusion], carried, self.early)
 
     def add_imported(self, labelled: Mask, strata: Ints | None = None) -> "Rounds":
         """With a round for labels that were drawn elsewhere, at random within `strata`.
@@ -108,6 +110,7 @@ class Rounds:
     def reached(self, answered: Mask) -> Mask:
         """The sampled items that someone has come to: all up to each round's last answer."""
         reached = np.zeros(len(answered), bool)
+        answered = answered if self.early is None else answered & ~self.early
         for number in range(1, len(self.inclusion) + 1):
             rows = np.flatnonzero(self.number == number)
             done = rows[answered[rows]]

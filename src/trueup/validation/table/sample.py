@@ -71,6 +71,7 @@ class Sample:
     evidence: JudgeSample | None = None  # the smaller part that further judges graded
     identity: Identities | None = None  # equal in two versions if the item is unchanged
     runs: tuple[RunSample, ...] = ()  # of a pool
+    unrelated: bool = False  # labels were to be carried to it, but the two runs' answers differ
 
     @classmethod
     def of(cls, size: int, rounds: Rounds | None = None) -> "Sample":

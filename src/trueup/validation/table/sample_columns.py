@@ -30,6 +30,7 @@ _SELECTED, INCLUSION = "selected", "inclusion"
 _ROUND, _ORDER, PART, _TUNED = "sample_round", "sample_order", "sample_part", "sample_tuned"
 _RUN, CLUSTER = "sample_run", "sample_cluster"  # of a table that pools several runs
 _SHARE, _UNSHOWN, _WEAR = "sample_share", "sample_unshown", "sample_wear"
+EARLY = "sample_early"
 JUDGED, _JUDGED_INCLUSION = "sample_judged", "sample_judged_inclusion"
 _RESTORE = "the row is in the sample, but this cell does not say how. Restore what `sample` wrote."
 
@@ -45,7 +46,7 @@ class SampleColumns:
 
     NAMES: ClassVar = (
         *(_SELECTED, INCLUSION, _ROUND, _ORDER, PART, _TUNED),
-        *(_RUN, CLUSTER, _UNSHOWN, _WEAR, JUDGED, _JUDGED_INCLUSION),
+        *(_RUN, CLUSTER, _UNSHOWN, _WEAR, EARLY, JUDGED, _JUDGED_INCLUSION),
     )
     PATTERN: ClassVar = re.compile("|".join([*NAMES, rf"(?:{INCLUSION}|{_SHARE})_\d+"]))
 
@@ -149,7 +150,7 @@ class SampleColumns:
             order = numbers(column(frame, _ORDER))
             if (bad := selected & np.isnan(order)).any():
                 raise InputError(f"{at(frame, _ORDER, bad)}: {_RESTORE}")
-        return Rounds(number, order, chances, carried)
+        return Rounds(number, order, chances, carried, self._flags(EARLY))
 
     def _carried(self, rounds: int, selected: Mask) -> Carried | None:
         frame, names = self.frame, [_UNSHOWN, *(f"{_SHARE}_{r + 1}" for r in range(rounds))]
@@ -198,6 +199,8 @@ class SampleColumns:
             _ORDER: pd.arrays.IntegerArray(order.astype(np.int32), number == 0),
             **by_round,
         }
+        if rounds.early is not None and rounds.early.any():
+            columns[EARLY] = rounds.early
         frame = self.frame.assign(**{n: columns.pop(n) for n in list(columns) if n in self.frame})
         # Added together: pandas is slow to add over 100 columns one by one, and warns of it.
         new = pd.DataFrame(columns, frame.index)

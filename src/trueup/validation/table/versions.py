@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from trueup.core.errors import InputError
 from trueup.validation.table.carried import (
@@ -15,6 +16,7 @@ from trueup.validation.table.carried import (
     identities,
     joined,
     twins,
+    unrelated,
     wear_of,
 )
 from trueup.validation.table.columns import EMPTY, Ints, at, column, factorized, listed
@@ -50,6 +52,9 @@ def carry(
     """
     pair = _id(old.frame, new.frame, pair)
     old, new = (_version(table, listed(show), pair) for table in (old, new))
+    if _answers_differ(old, new, twin_rows(old, new)):
+        assert new.sample.identity is not None
+        new = new.with_sample(identity=~new.sample.identity, unrelated=True)
     twin = twin_rows(old, new)
     changed = ~np.isin(np.arange(len(old.frame)), twin)
     marked = np.isin(np.arange(len(changed)), twin[new.sample.seen_before_run])
@@ -165,6 +170,19 @@ def _with_labels(new: LabelledTable, old: LabelledTable, twin: Ints) -> Labelled
     labels = column(new.frame, name).to_numpy(object, copy=True)
     labels[wanted] = column(old.frame, name).to_numpy(object)[twin[wanted]]
     return new.with_frame(new.frame.assign(**{name: pd.Series(labels, new.frame.index, object)}))
+
+
+def _answers_differ(old: LabelledTable, new: LabelledTable, twin: Ints) -> bool:
+    """Whether the items that show the same content have clearly different verdicts or labels."""
+
+    def said(table: LabelledTable) -> NDArray[Any]:
+        answers, own = table.answers(), table.sample.selected & np.isnan(table.sample.wear)
+        names = np.array([*answers.places, None, None])  # the last two for the codes of no answer
+        found = answers.scores or answers
+        verdict, truth = (v if answers.scores else names[v] for v in (found.verdict, found.truth))
+        return np.array([verdict, np.where(own, truth, None)])
+
+    return any(map(unrelated, said(old)[:, twin[twin >= 0]], said(new)[:, twin >= 0]))
 
 
 def _differing(old: LabelledTable, new: LabelledTable, twin: Ints) -> float:

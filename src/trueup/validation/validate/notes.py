@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from trueup.validation.engine.analysis import Analysis
-from trueup.validation.table.carried import WORN_OUT
+from trueup.validation.table.carried import NOT_CARRIED, WORN_OUT
 
 _ASSISTED = (
     "Each item's truth is predicted from its verdict and evidence, and the prediction is corrected "
@@ -77,6 +77,8 @@ def notes(analysis: Analysis) -> Iterator[str]:
                 "The rate cannot be corrected: the judge is not clearly better or worse than "
                 "chance, or its raw rate does not fit its TPR and TNR. Draw labels with `sample`."
             )
+    if reading.sample.unrelated:
+        yield NOT_CARRIED.format("the earlier version")
     if judged := reading.sample.judged:
         yield (
             f"The figures use the verdicts on a random sample of {judged.size:,} items. They are "

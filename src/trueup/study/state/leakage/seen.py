@@ -13,11 +13,11 @@ from trueup.data.store.items import Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
 from trueup.data.transcripts import turns
+from trueup.study.state import lineage
 from trueup.study.state.labels import labels
 from trueup.study.state.leakage.recorded import leaked_before_removal, recorded_as_pasted
-from trueup.study.state.lineage import lenders
 from trueup.study.state.question_data import QuestionData
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Workspace, runs_in
 
 READ_ONLY = "the study is read-only, and trueup must record which labels it shows"
 _WORD = re.compile(r"[\u3040-\u9fff]|\w+")  # Chinese and Japanese have no spaces
@@ -33,19 +33,25 @@ class Leakage:
     pasted: tuple[str, ...]  # ids of labelled items whose text is in the prompt
 
 
-def mark_shown(record: QuestionData, *, test: bool = False) -> bool:
+def mark_shown(record: QuestionData, *, test: bool = False, truths: bool = False) -> bool:
     """Record that the user is shown the run's train and dev labels or, with `test`, all of them.
 
+    `truths` says that the test labels are shown too, but without their verdicts.
     Call it before showing any: the mistakes also reveal the other labels. False means that this
     cannot be recorded, so none may be shown.
     """
     db, batches = record.store.db, sorted({each.batch for each in record.labels if each.batch})
     shown = Shown(record.question.wording, batches, test)
-    if batches and shown not in db.events(Shown):
+    if batches and not any(_covers(each, shown) for each in db.events(Shown)):
         if record.study.read_only:
             return False
         db.record(shown)
     return True
+
+
+def _covers(earlier: Shown, now: Shown) -> bool:
+    same = (earlier.wording, earlier.batches) == (now.wording, now.batches)
+    return same and earlier.test >= now.test
 
 
 def must_mark_shown(record: QuestionData, *, test: bool = False) -> None:
@@ -56,13 +62,18 @@ def must_mark_shown(record: QuestionData, *, test: bool = False) -> None:
         )
 
 
-def shown_batches(record: QuestionData, clock: float = inf) -> dict[int, bool]:
-    """The batches whose train and dev labels were shown before then; true if test ones too."""
+def shown_batches(
+    record: QuestionData, clock: float = inf, *, truths: bool = False
+) -> dict[int, bool]:
+    """The batches whose train and dev labels were shown before then; true if test ones too.
+
+    With `truths`, a test label counts even without its verdict: that is enough to fix the agent.
+    """
     batches: dict[int, bool] = {}
     for event in record.store.sharing.shown_before(clock):
         if event.wording in record.wordings:
             for batch in event.batches:
-                batches[batch] = batches.get(batch, False) or event.test
+                batches[batch] = batches.get(batch) or event.test
     return batches
 
 
@@ -77,10 +88,11 @@ def leakage(record: QuestionData, judge: Version | None) -> Leakage:
 
     stored, parts = record.labels, record.items.parts
     inside = in_prompt(study, judge, {each.item for each in stored})
+    batches_of = lineage.batches(study)
     earlier = {
         batch.key
-        for each in (run, *lenders(study, run))
-        for batch in store.batches.of(each)
+        for each in (*runs_in(run), *lineage.source_runs(study, run))
+        for batch in batches_of.get(each, ())
         if batch.made < judge.made
     }
     for each in stored:
