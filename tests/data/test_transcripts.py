@@ -223,3 +223,9 @@ def test_pydantic_ai_messages(save):
         *[("system", "Be brief."), SHOWN[0], ("reasoning", "Hm."), *SHOWN[1:3]],
         *[("tool result", "Error: No city"), SHOWN[3]],
     ]
+
+
+def test_blocks_that_keep_their_words_under_value():
+    blocks = [{"type": "reasoning", "value": "It is late."}, {"type": "text", "value": "No."}]
+    chat = [{"role": "assistant", "content": blocks}]
+    assert turns({"chat": chat}, ["chat"]) == [("reasoning", "It is late."), ("assistant", "No.")]

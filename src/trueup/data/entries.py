@@ -8,8 +8,8 @@ from trueup.core.errors import InputError
 from trueup.data import pydantic_ai
 from trueup.data.fields import MISSING, field
 from trueup.data.logs import recognise
-from trueup.data.transcripts import decoded, messages, text
-from trueup.data.values import Record, Row
+from trueup.data.messages import messages
+from trueup.data.values import Record, Row, decoded, text
 
 # Where exports and APIs keep their list of items.
 _ENVELOPES = (

@@ -1,39 +1,35 @@
 """An item as judge and annotator see it: a list of turns of plain text."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from trueup.data import attachments, images, pydantic_ai
+from trueup.data import attachments, images
 from trueup.data.fields import field
 from trueup.data.images import Attachment
-from trueup.data.values import decode, embedded
+from trueup.data.messages import BODIES, CALL_TYPE, RESULT_TYPE, Message, messages, rest
+from trueup.data.values import decoded, embedded, first, text
 
-Message = dict[str, Any]
+__all__ = [
+    "CALL",
+    "COLUMN",
+    "REASONING",
+    "RESULT",
+    "Turn",
+    "attached_blocks",
+    "message_turns",
+    "messages",
+    "text",
+    "tool_name",
+    "turns",
+]
 
 CALL, RESULT, REASONING = "tool call", "tool result", "reasoning"  # the roles of such turns
 COLUMN = "from_column"  # in a message copied from a column, which may be shown in its own right
 
-_ROLES = (
-    *("system", "developer", "user", "assistant", "model"),
-    *("tool", "function", "human", "ai", "chatbot"),
-)
-_LANGCHAIN = {"human": "user", "ai": "assistant", "function": "tool"}
-_BODIES = ("content", "parts", "tool_calls", "function_call", "refusal", "blocks")
-_OTHER_BODIES = ("message", "text", "tool_results", "toolCalls", "audio", "error")
 _CALLS = ("tool_calls", "toolCalls", "function_call", "function_calls", "tool_call")
 _ABOUT_MESSAGE = re.compile("meta|usage|kwargs|logprobs|filter", re.IGNORECASE)
-_CALL = re.compile(
-    r"(\w+_)?tool_(use|call)|tool-call|function\.call|"
-    r"(function|computer|\w+_search|code_interpreter|image_generation|(local_)?shell|apply_patch|mcp)_call"
-)
-_RESULT = re.compile(
-    r"(\w+_)?(tool_result|call_output|call_response)|tool-(result|error)|function\.result"
-)
-_STEP = re.compile(r"reasoning|compaction|item_reference|mcp_\w+")
 _TEXT = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
 _BESIDE_TEXT = {
     *("text", "content", "thought", "thoughtSignature", "thought_signature"),
@@ -42,7 +38,6 @@ _BESIDE_TEXT = {
 _THINKING = ("thinking", "reasoning", "redacted_thinking")
 _BLOCK_TYPES = ("text", "tool_use", "tool_result", "thinking", "image", "image_url", "tool-call")
 _CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId")
-_BOOKKEEPING = ("type", "id", "call_id", "tool_call_id", "tool_use_id", "status")
 
 
 class Turn(NamedTuple):
@@ -139,94 +134,6 @@ def _cell(record: Mapping[str, Any], name: str, value: Any) -> str:
     return _flat(blocks) if blocks else text(value)
 
 
-def text(value: object) -> str:
-    """Any field as text: itself, nothing for an empty one, or else JSON."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        value = int(value)  # 1200.0 in Parquet is 1200 in CSV
-    return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
-
-
-def decoded(value: Any) -> Any:
-    r"""What a text holds as JSON, however many times it was encoded.
-
-    >>> decoded('"[1]"'), decoded('"Hi"'), decoded('"Hi", she said')
-    ([1], 'Hi', '"Hi", she said')
-    """
-    with suppress(ValueError):
-        while isinstance(value, str) and value.startswith('"'):
-            inner, end = decode(value)
-            if value[end:].strip():
-                break
-            value = inner
-    return embedded(value)
-
-
-def first(holder: Mapping[str, Any], *keys: str) -> Any:
-    """The value of the first of these keys that is filled."""
-    return next((holder[key] for key in keys if holder.get(key) not in (None, "")), None)
-
-
-def messages(value: Any) -> list[Message]:
-    """The messages that a value holds, in any provider's shape. Empty if it is no transcript."""
-    value = decoded(value)  # a table's cell holds a transcript as JSON text
-    if not isinstance(value, list | dict):
-        return []
-    entries = [*pydantic_ai.split(map(decoded, value) if isinstance(value, list) else [value])]
-    found = [_message(entry) for entry in entries]
-    if not all(found) and not any(m and m.keys() & {*_BODIES, *_OTHER_BODIES} for m in found):
-        return []
-    return [message or _unknown(entry) for message, entry in zip(found, entries, strict=True)]
-
-
-def _unknown(entry: Any) -> Message:
-    """An entry between messages: an agent with a role of its own, or else shown as it is."""
-    if isinstance(entry, dict) and isinstance(entry.get("role"), str):
-        known = any(key in entry for key in _BODIES)
-        return entry if known else {"role": entry["role"], "content": text(_rest(entry, "role"))}
-    return {"role": "other", "content": [entry]}
-
-
-def _message(entry: Any) -> Message | None:
-    if isinstance(entry, list) and len(entry) == 2 and entry[0] in _ROLES:  # ["user", "Hi"]
-        return {"role": entry[0], "content": entry[1]}
-    if not isinstance(entry, dict):
-        return None
-    role = entry.get("role")
-    if isinstance(role, str) and role.lower() in _ROLES:  # a list of staff has roles, too
-        if len(entry) == 1 or any(key in entry for key in _BODIES):
-            return entry
-        if entry.keys() & _OTHER_BODIES:
-            role = "assistant" if role == "CHATBOT" else role.lower()  # Cohere's first API
-            return entry | {"role": role, "content": first(entry, "message", "text")}
-        return None
-    if isinstance(role, str) and entry.keys() - {"role", "name"} in ({"content"}, {"parts"}):
-        return entry
-    is_sharegpt = entry.keys() - {"weight"} == {"from", "value"}
-    if is_sharegpt and isinstance(entry["from"], str):
-        return {"role": entry["from"], "content": entry["value"]}
-    kind = entry.get("type")
-    if not isinstance(kind, str):
-        return None
-    if kind in _ROLES and isinstance(entry.get("message"), dict):  # the Claude Agent SDK
-        return _message(entry["message"])
-    body = entry.get("kwargs") or entry.get("data") or entry  # LangChain has three wrappings
-    if kind == "constructor" and isinstance(entry.get("id"), list) and entry["id"]:
-        kind = str(entry["id"][-1])
-    name = kind.removesuffix("Chunk").removesuffix("Message").lower()
-    if isinstance(body, dict) and body.keys() & {"content", "tool_calls"}:
-        if name in ("human", "ai", "system", "tool") or (name in _ROLES and name != kind):
-            return {**body, "role": role or _LANGCHAIN.get(name, name)}
-        if name == "function" and "content" in body:
-            return {**body, "role": "tool"}
-        if name == "chat" and isinstance(body.get("role"), str):
-            return body
-    # The Responses API lists calls, results and reasoning beside the messages, with no role.
-    step = _CALL.fullmatch(kind) or _RESULT.fullmatch(kind) or _STEP.fullmatch(kind)
-    return {"role": "assistant", "content": [entry]} if step else None
-
-
 def message_turns(message: Message) -> list[Turn]:
     """One message as turns: its reasoning, its words, and each tool call and result."""
     return [_separated(turn, {}) for turn in _marked_turns(message)]
@@ -270,8 +177,8 @@ def _marked_turns(message: Message) -> list[Turn]:
 def _unread(message: Message) -> str:
     """What a message with no text holds under names that are not known."""
     nested = {k: v for k, v in message.items() if v and isinstance(v, list | dict)}
-    rest = {k: v for k, v in nested.items() if k not in _BODIES and not _ABOUT_MESSAGE.search(k)}
-    return text(rest or None)
+    other = {k: v for k, v in nested.items() if k not in BODIES and not _ABOUT_MESSAGE.search(k)}
+    return text(other or None)
 
 
 def _sound(message: Message) -> str:
@@ -337,20 +244,20 @@ def _block(role: str, block: Message) -> Turn:
         return _call(call)
     if result := first(block, "functionResponse", "function_response", "toolResult"):
         return _result(result)
-    if _RESULT.fullmatch(kind):
+    if RESULT_TYPE.fullmatch(kind):
         return _result(block)
-    if _CALL.fullmatch(kind):
+    if CALL_TYPE.fullmatch(kind):
         return _call(block)
     if kind in _THINKING:
         hidden = ("summary",) if block.get("redacted") else ()
-        keys = hidden or ("thinking", "reasoning", "text", "content", "summary")
+        keys = hidden or ("thinking", "reasoning", "text", "content", "value", "summary")
         return Turn(REASONING, _flat(embedded(first(block, *keys))) or "[not shown]")
     if "reasoningContent" in filled:
         thought = field(block, "reasoningContent.reasoningText.text")
         return Turn(REASONING, text(thought) or "[not shown]")
     is_text = kind in _TEXT or (not kind and filled <= _BESIDE_TEXT)
-    if is_text and block.keys() & {"text", "content", "refusal"}:
-        words = text(first(block, "text", "content", "refusal"))
+    if is_text and block.keys() & {"text", "content", "refusal", "value"}:
+        words = text(first(block, "text", "content", "refusal", "value"))
         return Turn(REASONING if block.get("thought") is True else role, words)
     if (attachment := _attachment(block)) is not None:
         return Turn(role, attachment)
@@ -377,9 +284,7 @@ def _call(call: Any) -> Turn:
     call = inner if isinstance(inner, dict) else call
     name = first(call, "name", "function", "toolName", "type")
     keys = [k for k in ("arguments", "input", "args", "parameters") if call.get(k) is not None]
-    arguments = (
-        decoded(call[keys[0]]) if keys else _rest(call, "name", "function", "result") or None
-    )
+    arguments = decoded(call[keys[0]]) if keys else rest(call, "name", "function", "result") or None
     outcome = first(call, "output", "result", "error")  # of a tool that the provider ran itself
     shown = f"{text(name)}({text(arguments)})"
     return _paired(
@@ -391,7 +296,7 @@ def _result(block: Any) -> Turn:
     if not isinstance(block, dict):
         return Turn(RESULT, text(block))
     keys = [key for key in ("content", "output", "outputs", "response", "result") if key in block]
-    value = first(block, *keys) if keys else _rest(block) or None
+    value = first(block, *keys) if keys else rest(block) or None
     failed = block.get("is_error") or block.get("isError") or block.get("status") == "error"
     if isinstance(value, dict) and value.keys() == {"type", "value"}:  # the Vercel AI SDK
         value, failed = value["value"], failed or str(value["type"]).startswith("error")
@@ -407,8 +312,3 @@ def _flat(content: Any) -> str:
     if isinstance(content, dict) and content.get("type") in ("computer_screenshot", "input_image"):
         return _block("", content).content
     return text(content)
-
-
-def _rest(block: Message, *used: str) -> Message:
-    dropped = (*_BOOKKEEPING, *used)
-    return {key: value for key, value in block.items() if key not in dropped and value is not None}

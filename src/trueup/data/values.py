@@ -4,6 +4,8 @@ import json
 import math
 import re
 from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 from io import BytesIO
@@ -91,3 +93,32 @@ def embedded(value: Any) -> Any:
     except ValueError:
         return value
     return value if value[end:].strip() else inner
+
+
+def text(value: object) -> str:
+    """Any field as text: itself, nothing for an empty one, or else JSON."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        value = int(value)  # 1200.0 in Parquet is 1200 in CSV
+    return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def decoded(value: Any) -> Any:
+    r"""What a text holds as JSON, however many times it was encoded.
+
+    >>> decoded('"[1]"'), decoded('"Hi"'), decoded('"Hi", she said')
+    ([1], 'Hi', '"Hi", she said')
+    """
+    with suppress(ValueError):
+        while isinstance(value, str) and value.startswith('"'):
+            inner, end = decode(value)
+            if value[end:].strip():
+                break
+            value = inner
+    return embedded(value)
+
+
+def first(holder: Mapping[str, Any], *keys: str) -> Any:
+    """The value of the first of these keys that is filled."""
+    return next((holder[key] for key in keys if holder.get(key) not in (None, "")), None)

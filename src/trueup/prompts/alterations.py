@@ -6,7 +6,9 @@ from itertools import cycle, islice, takewhile
 from typing import Any
 
 from trueup.data.fields import field
-from trueup.data.transcripts import Message, attached_blocks, messages, text
+from trueup.data.messages import Message, messages
+from trueup.data.transcripts import attached_blocks
+from trueup.data.values import text
 
 Record = Mapping[str, Any]
 

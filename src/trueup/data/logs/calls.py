@@ -7,20 +7,9 @@ from typing import Any, NamedTuple
 
 from trueup.data.fields import field
 from trueup.data.logs import streams
-from trueup.data.transcripts import (
-    CALL,
-    REASONING,
-    RESULT,
-    Message,
-    Turn,
-    decoded,
-    first,
-    message_turns,
-    messages,
-    text,
-    tool_name,
-)
-from trueup.data.values import Record, embedded, safe
+from trueup.data.messages import Message, messages
+from trueup.data.transcripts import CALL, REASONING, RESULT, Turn, message_turns, tool_name
+from trueup.data.values import Record, decoded, embedded, first, safe, text
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system"}
 _SYSTEM = (

@@ -9,8 +9,9 @@ from trueup.data.fields import camel, field
 from trueup.data.logs import streams
 from trueup.data.logs.calls import NO_REPLY, call, compared, reply_messages, request_messages, role
 from trueup.data.logs.scores import numbered
-from trueup.data.transcripts import COLUMN, decoded, first, messages, text
-from trueup.data.values import Record, Row
+from trueup.data.messages import messages
+from trueup.data.transcripts import COLUMN
+from trueup.data.values import Record, Row, decoded, first, text
 
 
 def _spellings(*names: str) -> tuple[str, ...]:

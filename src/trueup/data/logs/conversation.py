@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from trueup.data.logs.calls import Call, comparable, compared, role
 from trueup.data.logs.tree import Step, quotes
-from trueup.data.transcripts import CALL, REASONING, RESULT, Message, Turn, message_turns, tool_name
+from trueup.data.messages import Message
+from trueup.data.transcripts import CALL, REASONING, RESULT, Turn, message_turns, tool_name
 from trueup.data.values import Record
 
 _LABEL = re.compile(r"\A\w+( \w+)?:\s*")  # such as "Observation:"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from trueup.data.fields import camel
 from trueup.data.logs.calls import tool_result
 from trueup.data.logs.scores import by_name, numbered
-from trueup.data.transcripts import Message, first, text
-from trueup.data.values import Record, Row
+from trueup.data.messages import Message
+from trueup.data.values import Record, Row, first, text
 
 _LISTS = ("testCases", "conversationalTestCases", "testResults")
 _METRICS = ("metricsData", "metricsMetadata")

@@ -5,7 +5,8 @@ from typing import Any
 
 from trueup.data.fields import field
 from trueup.data.logs.chats import batch_failure, is_batch_row
-from trueup.data.transcripts import text, turns
+from trueup.data.transcripts import turns
+from trueup.data.values import text
 
 
 def nothing_to_show(record: Mapping[str, Any], show: Sequence[str]) -> str | None:

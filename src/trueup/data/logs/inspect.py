@@ -10,8 +10,9 @@ from trueup.data import limits
 from trueup.data.fields import field
 from trueup.data.logs.calls import call
 from trueup.data.logs.steps import as_aside
-from trueup.data.transcripts import Message, text, turns
-from trueup.data.values import Record, Row, decode
+from trueup.data.messages import Message
+from trueup.data.transcripts import turns
+from trueup.data.values import Record, Row, decode, text
 
 _SAMPLE = re.compile(r"samples/(.*)_epoch_(\d+)\.json", re.DOTALL)
 _REFERENCE = re.compile(r"(?:attachment|tc)://(.*)")

@@ -12,8 +12,7 @@ from typing import Any
 
 from trueup.core.records import SKIPPED
 from trueup.data.logs.scores import agreed, majority
-from trueup.data.transcripts import text
-from trueup.data.values import Record, Row, embedded
+from trueup.data.values import Record, Row, embedded, text
 
 VOTES = ".votes"
 _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
@@ -230,7 +229,8 @@ def _minimal(rows: list[Row]) -> Iterator[Row]:
             by_person[text(row["annotator"])] |= {
                 name: v for name, v in given.items() if _minimal_answer(v) is not None
             }
-        people, item = by_person.values(), {}
+        people = by_person.values()
+        item: Record = {}
         for name in dict.fromkeys(name for cells in people for name in cells):
             values = [cells[name] for cells in people if name in cells]
             item |= _settled(name, [*map(_minimal_answer, values)], all(map(_is_numeric, values)))

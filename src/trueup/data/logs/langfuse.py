@@ -13,8 +13,7 @@ from trueup.data.logs.graders import StepNames, only_grades
 from trueup.data.logs.scores import agreed, label
 from trueup.data.logs.steps import transcript
 from trueup.data.logs.tree import Step, kind_of, moment
-from trueup.data.transcripts import decoded
-from trueup.data.values import Record, Row
+from trueup.data.values import Record, Row, decoded
 
 _TYPES = (
     *("GENERATION", "SPAN", "EVENT", "AGENT", "TOOL"),

@@ -10,7 +10,8 @@ from itertools import pairwise, takewhile
 from trueup.data.logs.calls import Call
 from trueup.data.logs.conversation import of_role
 from trueup.data.logs.tree import Step, Tree, quotes
-from trueup.data.transcripts import CALL, RESULT, Message, tool_name
+from trueup.data.messages import Message
+from trueup.data.transcripts import CALL, RESULT, tool_name
 
 
 def in_parts(tree: Tree, steps: list[Step]) -> list[Step]:

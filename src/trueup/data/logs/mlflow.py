@@ -10,8 +10,7 @@ from trueup.data.logs.calls import unpacked
 from trueup.data.logs.graders import StepNames, only_grades
 from trueup.data.logs.scores import agreed, label
 from trueup.data.logs.steps import transcript
-from trueup.data.transcripts import decoded, first
-from trueup.data.values import Record, Row
+from trueup.data.values import Record, Row, decoded, first
 
 _IDS = ("trace_id", "request_id")
 _READ = ("trace", "info", "data", "spans", "assessments", "request_preview", "response_preview")

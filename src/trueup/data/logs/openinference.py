@@ -7,8 +7,8 @@ from trueup.data.fields import field
 from trueup.data.logs.attributes import nested
 from trueup.data.logs.calls import unpacked
 from trueup.data.logs.scores import Score
-from trueup.data.transcripts import Message, first
-from trueup.data.values import Record
+from trueup.data.messages import Message
+from trueup.data.values import Record, first
 
 _NO_VERDICT = "NOT_PARSABLE"  # the label of a grader's reply that could not be read
 

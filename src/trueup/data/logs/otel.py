@@ -17,8 +17,7 @@ from trueup.data.logs.scores import Score, agreed, label
 from trueup.data.logs.spans import Span
 from trueup.data.logs.steps import transcript
 from trueup.data.logs.tree import moment
-from trueup.data.transcripts import first, text
-from trueup.data.values import Record, Row, embedded
+from trueup.data.values import Record, Row, embedded, first, text
 
 _RESOURCES = ("resourceSpans", "resource_spans", "batches", "resourceLogs")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "scopeLogs")

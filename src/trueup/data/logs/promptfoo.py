@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from trueup.data.fields import field
 from trueup.data.logs.calls import call
 from trueup.data.logs.scores import by_name
-from trueup.data.transcripts import text
-from trueup.data.values import Record, Row
+from trueup.data.values import Record, Row, text
 
 _ERROR = "2"  # the `failureReason` of a test that could not be run
 # Older versions record a grader's failure as a plain fail, and only the reason tells them apart.

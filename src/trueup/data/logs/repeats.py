@@ -7,7 +7,7 @@ from typing import Any
 
 from trueup.core.questions import digest
 from trueup.data.fields import NO_TEXT, snake
-from trueup.data.transcripts import text
+from trueup.data.values import text
 
 # These match a column's name in snake case, with any or no mark between its words.
 _NUMBER = r"[\W_]*(id|idx|index|number|num|no|nr|n|#)\W*"

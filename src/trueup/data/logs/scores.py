@@ -6,8 +6,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from trueup.core.records import UNSETTLED
-from trueup.data.transcripts import text
-from trueup.data.values import Record
+from trueup.data.values import Record, text
 
 
 class Score(NamedTuple):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from trueup.data.fields import field
 from trueup.data.logs.steps import as_aside
-from trueup.data.transcripts import Message, first, text
-from trueup.data.values import Record, Row
+from trueup.data.messages import Message
+from trueup.data.values import Record, Row, first, text
 
 
 def fits_claude(entry: Record) -> bool:

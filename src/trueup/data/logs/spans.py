@@ -14,8 +14,8 @@ from trueup.data.logs.attributes import nested
 from trueup.data.logs.calls import Call, call, unpacked
 from trueup.data.logs.scores import Score
 from trueup.data.logs.tree import Kind, Step, kind_of
-from trueup.data.transcripts import Message, decoded, first, text
-from trueup.data.values import Record
+from trueup.data.messages import Message
+from trueup.data.values import Record, decoded, first, text
 
 _MESSAGE = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 _REPLY = re.compile(r"(^|[._])(output|response|completion|reply)s?([._](text|content|body))?$")

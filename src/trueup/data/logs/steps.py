@@ -28,7 +28,9 @@ from trueup.data.logs.calls import (
 from trueup.data.logs.conversation import Conversation, of_role
 from trueup.data.logs.long_calls import around_tools, in_parts
 from trueup.data.logs.tree import Step, Tree, quotes
-from trueup.data.transcripts import CALL, RESULT, Message, Turn, first, text, tool_name
+from trueup.data.messages import Message
+from trueup.data.transcripts import CALL, RESULT, Turn, tool_name
+from trueup.data.values import first, text
 
 _OBJECT = re.compile(r"[A-Z]\w+\(\w+=|<[\w.]+ object|\w+=['\"]")  # as Python prints one
 _ASIDE = {"system": "instructions", "user": "input", "assistant": "reply"}

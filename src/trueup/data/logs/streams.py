@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from trueup.data.fields import field
-from trueup.data.transcripts import Message, decoded, first, messages, text
-from trueup.data.values import Record
+from trueup.data.messages import Message, messages
+from trueup.data.values import Record, decoded, first, text
 
 # Where each provider puts a piece of the reply's text, or of its reasoning.
 _TEXT = (

@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import Any, Literal
 
 from trueup.data.logs.calls import Call, call, compared
-from trueup.data.transcripts import Message, Turn, text
+from trueup.data.messages import Message
+from trueup.data.transcripts import Turn
+from trueup.data.values import text
 
 Kind = Literal["model", "tool", "agent", "retriever", "embedding", "grader", "guardrail", "other"]
 
