@@ -19,11 +19,10 @@ from trueup.study.workspace import Workspace
 
 MOST_RUNS = 1000
 _DATES = [  # with a space for each mark
-    form.replace("M", month).replace("Y", year) + time
-    for form in ("%d M Y", "M %d Y", "M Y")
+    form.replace("M", month) + time
+    for form in ("%d M %Y", "M %d %Y", "%d M %y", "M %d %y", "M %Y")
     for month in ("%m", "%b", "%B")
-    for year in ("%Y", "%y")
-    for time in ("", " %H %M", " %H %M %S")
+    for time in ("", " %H %M", " %H %M %S", " %I %M %p", " %I %M %S %p")
 ]
 # 1.2.10 is no date, and 1.10 follows 1.9.
 _VERSION = re.compile(r"\d+(\.\d+)+\.\d\d?|[1-9]\d*\.[1-9]0")
@@ -66,6 +65,8 @@ def _in_order(file: Path, column: str, names: list[str]) -> list[str]:
             return sorted(names, key=moment)  # numbers, and dates in ISO 8601
     orders = set()
     spaced = {name: re.sub(r"\W+", " ", name) for name in names}
+    if all(re.fullmatch(r"\w{1,2} \w{1,2}|\D+ \d\d?|\d\d? \D+", one) for one in spaced.values()):
+        spaced = {name: f"{one} 2000" for name, one in spaced.items()}  # "Mar 16" has no year
     for form in () if versions else _DATES:
         with suppress(ValueError):
             dates = {name: datetime.strptime(spaced[name], form) for name in names}
