@@ -73,7 +73,11 @@ def items(rows: Iterator[Row], steps: StepNames | None = None) -> Iterator[Row]:
         if (row := next(rows, None)) is None:
             break
         first.append(row)
-        name = recognise(row[1]) if sessions.fits_claude(row[1]) else None
+        name = (
+            recognise(row[1])
+            if sessions.fits_claude(row[1]) or sessions.fits_codex(row[1])
+            else None
+        )
     rows = itertools.chain(first, rows)
     if name is None:
         yield from rows
