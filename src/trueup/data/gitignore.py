@@ -12,22 +12,22 @@ def ignore_folder(folder: Path) -> None:
     _add_rule(folder / ".gitignore", "*", why)
 
 
-def ignore_page(page: Path) -> None:
-    """Keep a page out of git, if it lies in a study or a git repository.
+def ignore_file(path: Path) -> None:
+    """Keep a file that may quote items out of git, if it lies in a study or a repository.
 
     A clone's own list is used where there is one: lines that two clones add to a .gitignore
     conflict when they merge.
     """
-    page = page.resolve()
-    root = next((folder for folder in page.parents if (folder / ".git").exists()), None)
+    path = path.resolve()
+    root = next((folder for folder in path.parents if (folder / ".git").exists()), None)
     if root and os.access(root / ".git" / "info", os.W_OK):
-        file, path = root / ".git" / "info" / "exclude", page.relative_to(root).as_posix()
-    elif root or any((folder / "trueup.toml").exists() for folder in page.parents):
-        file, path = page.with_name(".gitignore"), page.name
+        file, name = root / ".git" / "info" / "exclude", path.relative_to(root).as_posix()
+    elif root or any((folder / "trueup.toml").exists() for folder in path.parents):
+        file, name = path.with_name(".gitignore"), path.name
     else:
         return
-    rule = "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)
-    _add_rule(file, rule, "A trueup page, which may quote items.")
+    rule = "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", name)
+    _add_rule(file, rule, "Written by trueup, and may quote items.")
 
 
 def _add_rule(file: Path, rule: str, why: str) -> None:

@@ -14,6 +14,7 @@ class Removed(Rendered):
         whole_runs: those of them that go.
         erased: the items' text goes from the cache, pages, sheets and Label Studio too.
         shared: the study has a record.
+        undone: it all came back, and did not go.
     """
 
     dry_run: bool
@@ -25,6 +26,7 @@ class Removed(Rendered):
     erased: bool
     shared: bool
     notes: tuple[str, ...]
+    undone: bool = False
 
 
 @dataclass(frozen=True)

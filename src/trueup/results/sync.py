@@ -14,7 +14,7 @@ class Synced(Rendered):
         changes: from other clones.
         merged: rows that those added to the store, by kind; negative if removed.
         text_lines: new in record/text/.
-        rewritten: changes that the store had and record/ lacked.
+        rewritten: changes that record/ had lost, or that `restore` brought.
         to_add: commands that would give this clone the items' text.
     """
 

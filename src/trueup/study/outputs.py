@@ -23,7 +23,7 @@ def write_page(result: Rendered, path: Path) -> None:
             f"{path} is not an HTML file, so it was left alone. End the name in .html."
         )
     write_text(path, result.to_html())
-    gitignore.ignore_page(path)
+    gitignore.ignore_file(path)
 
 
 def write_rows(table: pd.DataFrame | Parts, file: StrPath, *, ids: Sequence[str] = ()) -> None:
@@ -47,3 +47,4 @@ def write_rows(table: pd.DataFrame | Parts, file: StrPath, *, ids: Sequence[str]
                 "left alone. Choose another name, or delete it first."
             )
     write_parts(parts, file, ids=ids)
+    gitignore.ignore_file(Path(file))

@@ -1,6 +1,9 @@
 """`trueup.Study`: whatever the command line does, from Python."""
 
-from typing import Self
+from collections.abc import Callable
+from functools import wraps
+from inspect import isfunction
+from typing import Any, Self
 
 from trueup.study.commands import (
     add,
@@ -29,6 +32,7 @@ from trueup.study.commands import (
     sync,
 )
 from trueup.study.state import labels
+from trueup.study.steps import step
 from trueup.study.workspace import StrPath, Workspace
 
 
@@ -70,3 +74,17 @@ class Study(Workspace):
     sync = sync.sync
     remove = remove.remove
     rename = rename.rename
+
+
+def _as_step(command: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(command)
+    def run(study: Study, /, *args: Any, **options: Any) -> Any:
+        with step(study, command.__name__):
+            return command(study, *args, **options)
+
+    return run
+
+
+for _name, _command in list(vars(Study).items()):
+    if isfunction(_command):
+        setattr(Study, _name, _as_step(_command))

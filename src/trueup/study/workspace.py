@@ -92,7 +92,7 @@ class Workspace:
             folder.mkdir(exist_ok=True)
             # Earlier versions wrote no rule, here or for their report.
             if not (folder / ".gitignore").exists() and (self.path / "report.html").exists():
-                gitignore.ignore_page(self.path / "report.html")
+                gitignore.ignore_file(self.path / "report.html")
             gitignore.ignore_folder(folder)
         return folder
 

@@ -3,7 +3,7 @@
 import re
 import secrets
 import shutil
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from graphlib import TopologicalSorter
@@ -17,7 +17,8 @@ from trueup.data.store import Store
 from trueup.data.store.sharing import Files
 
 FOLDER = "record"
-FORMAT = 2
+FORMAT = 3
+FOLLOWED = "record"  # the store's note of the names that record/ had when it last looked
 _INDEX = "index.jsonl"
 _NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{12}")
 _LINES = 200_000  # in one file, which keeps it below the size that git hosts refuse
@@ -65,13 +66,30 @@ def in_order(held: Mapping[str, Files]) -> list[Change]:
     return [Change(name, held[name], known[name]) for name in sorted(held, key=places.__getitem__)]
 
 
-def _names_in(folder: Path) -> set[str]:
-    return {path.name for path in folder.glob("*") if _NAME.fullmatch(path.name)}
+def held_lines(store: Store, kind: str) -> Iterator[Line]:
+    """From all the store's changes, shown or not, in no order."""
+    for name in store.sharing.names():
+        yield from Change(name, store.sharing.files(name), frozenset()).lines(kind)
+
+
+def line_counts(files: Files) -> list[tuple[str, int]]:
+    return [(entry["kind"], entry["lines"]) for entry in lines.parsed(files[_INDEX])[1:]]
+
+
+def names_in(folder: Path) -> set[str]:
+    """Git leaves a folder behind if it holds a file such as .DS_Store."""
+    named = (path for path in folder.glob("*") if _NAME.fullmatch(path.name))
+    return {path.name for path in named if any(path.glob("*.jsonl"))}
 
 
 def unmerged(study: Path, store: Store) -> int:
-    """How many changes in the study's record/ the store lacks."""
-    return len(_names_in(study / FOLDER) - store.sharing.names())
+    """By how many changes record/ differs from the one that the store shows."""
+    return len(names_in(study / FOLDER) ^ set(store.sharing.local(FOLLOWED).split()))
+
+
+def has_changed(study: Path, store: Store) -> bool:
+    """Whether the store was synced, and record/ is no longer as it last saw it."""
+    return bool(store.sharing.clone() and unmerged(study, store))
 
 
 def read_folder(folder: Path, held: Collection[str]) -> dict[str, Files]:
@@ -79,9 +97,7 @@ def read_folder(folder: Path, held: Collection[str]) -> dict[str, Files]:
     for index in folder.glob(f"[!.]*/{_INDEX}"):
         if not _NAME.fullmatch(index.parent.name):
             raise InputError(f"{index.parent} was renamed or copied. {RESTORE}")
-    # Git leaves a folder behind if it holds a file such as .DS_Store.
-    filled = (name for name in sorted(_names_in(folder)) if any((folder / name).glob("*.jsonl")))
-    found = {name: _read(folder / name) for name in filled}
+    found = {name: _read(folder / name) for name in sorted(names_in(folder))}
     for name, files in found.items():
         for earlier in _after(files):
             if earlier not in found and earlier not in held:
@@ -92,9 +108,9 @@ def read_folder(folder: Path, held: Collection[str]) -> dict[str, Files]:
     return found
 
 
-def write_folder(folder: Path, changes: Iterable[tuple[str, Files]]) -> None:
-    """Each change appears whole, or not at all."""
-    for name, files in changes:
+def write_folder(folder: Path, changes: Iterable[Change], without: Iterable[str]) -> None:
+    """Each change appears whole, or not at all. Those named in `without` are then deleted."""
+    for name, files in ((change.name, change.files) for change in changes):
         draft = folder / f".draft-{secrets.token_hex(4)}"
         draft.mkdir(parents=True)
         try:
@@ -106,6 +122,8 @@ def write_folder(folder: Path, changes: Iterable[tuple[str, Files]]) -> None:
             shutil.rmtree(draft, ignore_errors=True)
         if not (folder / ".gitignore").exists():
             (folder / ".gitignore").write_bytes(_IGNORE.encode())
+    for name in without:
+        shutil.rmtree(folder / name)
 
 
 def _read(folder: Path) -> Files:
@@ -128,21 +146,16 @@ def _read(folder: Path) -> Files:
         _verify(folder / entry["file"], files[entry["file"]], entry["hash"])
     for file in sorted(files.keys() - {_INDEX, *(entry["file"] for entry in index)}):
         raise InputError(f"{folder / file}, line 1: trueup did not write this file. Delete it.")
-    return {file: _ended(body) for file, body in files.items()}
+    return files
 
 
 def _verify(path: Path, body: bytes, expected: str) -> None:
-    if _hash(_ended(body)) != expected:
+    if _hash(body) != expected:
         lines.check(path, body)
         raise InputError(
             f"{path}, line {len(body.splitlines()) + 1}: the file ends too early, or is not the "
             f"one that was written here. {RESTORE}"
         )
-
-
-def _ended(body: bytes) -> bytes:
-    """Editors add or drop the last line end."""
-    return body.rstrip(b"\n") + b"\n"
 
 
 def _after(files: Files) -> list[str]:

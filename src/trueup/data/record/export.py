@@ -30,7 +30,9 @@ _FILE_SOURCE = re.compile(r"(?<=^file:)\w+(?=:)")  # the item, in an imported la
 
 
 class Export:
-    def __init__(self, store: Store, columns: Columns) -> None:
+    def __init__(self, store: Store, columns: Columns, *, describe_again: bool = False) -> None:
+        """`describe_again` includes the items whose columns the settings have changed."""
+        self._described = columns.key if describe_again else ""
         self.store, self.sharing, self.columns = store, store.sharing, columns
         tables = ("runs", "items", "batches", "labels", "events")
         self.uids = {table: self.sharing.uids(table) for table in tables}
@@ -64,11 +66,11 @@ class Export:
         return {kind: lines for kind, lines in found.items() if lines}
 
     def items(self, run: Run) -> list[Line]:
-        """The run's new items, and those whose columns the settings have changed. It gives uids."""
+        """The run's items that record/ lacks. It gives them uids."""
         wanted = {
             key
             for key in self.store.items.ids(run).keys() - self.store.items.without_text(run)
-            if self.columns.key not in self._recorded_items.get(key, "")
+            if key not in self._recorded_items or self._described not in self._recorded_items[key]
         }
         found = [
             (item.key, {"id": item.id, "file": item.file, **self.columns.summary(item.record)})

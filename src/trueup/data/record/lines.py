@@ -1,6 +1,7 @@
 """Lines of JSON that each end in a checksum, so that damage can be traced to its line."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -32,8 +33,9 @@ def parsed(body: bytes) -> list[Line]:
 
 
 def read(path: Path) -> bytes:
-    """A file as it was written, whatever git did to its line ends."""
-    return path.read_bytes().replace(b"\r\n", b"\n")
+    """A file as it was written, whatever git or an editor did to its line ends and its start."""
+    body = path.read_bytes().removeprefix(BOM_UTF8).replace(b"\r\n", b"\n").rstrip()
+    return body and body + b"\n"
 
 
 def check(path: Path, body: bytes, *, chained: bool = True) -> None:

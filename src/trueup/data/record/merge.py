@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import partial
 from typing import Any
 
@@ -10,9 +10,10 @@ from trueup.core.records import NO_REASON, PART_SHARES
 from trueup.data.record.changes import Change
 from trueup.data.record.export import with_item
 from trueup.data.record.merged_batches import MergedBatches
-from trueup.data.record.merged_items import MergedItems, Removals
+from trueup.data.record.merged_items import MergedItems
 from trueup.data.record.merged_labels import MergedLabels
 from trueup.data.record.private import Private
+from trueup.data.record.removals import Removals
 from trueup.data.store import Store
 from trueup.data.store.events import (
     LAST_LABEL,
@@ -31,10 +32,11 @@ _AFFECTED = (JudgeMade.kind, FileAdded.kind, BatchMade.kind)
 
 
 class Merge:
-    def __init__(self, changes: Sequence[Change]) -> None:
-        self.changes = changes
+    def __init__(self, changes: Sequence[Change], unwritten: Set[str] = frozenset()) -> None:
+        """`unwritten` names the changes that are not yet in record/."""
+        self.changes, self.unwritten = changes, unwritten
         self.events = [(change, line) for change in changes for line in change.lines("events")]
-        self.removals = Removals(self.events)
+        self.removals = Removals(changes, self.events)
         self.items = MergedItems(changes, self.events, self.removals)
         self.batches = MergedBatches(self.items)
         self.labels = MergedLabels(self.batches)
@@ -44,7 +46,7 @@ class Merge:
     @property
     def notes(self) -> list[str]:
         """What the merge had to decide."""
-        notes = [*self.items.notes, *self.batches.notes]
+        notes = [*self.removals.notes, *self.items.notes, *self.batches.notes]
         if count := len(self.labels.conflicts):
             notes.append(
                 f"Two clones gave different labels under one annotator's name ({count:,} in all). "
@@ -64,9 +66,15 @@ class Merge:
         items = self.items.items
         texts = {old: items[uid].key for uid, old in private.texts.items() if uid in items}
         lacking = [item for uid, item in items.items() if uid not in private.texts]
+        going = private.texts.keys() - items.keys() - private.erased
+        store.kept.keep_records({uid: private.texts[uid] for uid in going})
         store.sharing.replace(self.rows, texts, {i.key: encode(i.record) for i in lacking})
         shared = ((i.key, private.records.get(i.uid)) for i in lacking)
         store.items.restore([(key, encode(record)) for key, record in shared if record])
+        back = store.kept.items() & items.keys()
+        store.kept.restore_records({uid: items[uid].key for uid in back - private.texts.keys()})
+        store.kept.drop_records(back)
+        store.kept.set_values(private.unused())
 
     def _add(self, table: str, uid: str, row: tuple[Any, ...], recorded: str = "yes") -> None:
         self.rows[table].append(row)
@@ -96,7 +104,7 @@ class Merge:
             detail = translated(kind, line["detail"], partial(self._reference, change))
             if detail is None:
                 continue
-            detail |= self.private.events.get(uid, {})
+            detail |= self.private.get((None, "event", uid), {})
             if uid not in self.clock:
                 self.clock[uid] = len(rows) + 1
                 self._add("events", uid, (len(rows) + 1, kind, json.dumps(detail), line["at"]))
@@ -121,7 +129,7 @@ class Merge:
         for line in (line for change in self.changes for line in change.lines("judges")):
             if (uid := line["fingerprint"]) not in keys:
                 keys[uid] = len(keys) + 1
-                definition = self.private.definitions.get(uid) or json.dumps(line["definition"])
+                definition = self.private.get((None, "judge", uid), json.dumps(line["definition"]))
                 named = (line[name] for name in ("question", "wording", "name", "model"))
                 self._add(
                     "judges", uid, (keys[uid], uid, *named, definition, self.clock[line["made"]])
@@ -131,7 +139,7 @@ class Merge:
     def _verdicts(self, judges: dict[str, int]) -> None:
         """The first verdict stands. It replaces only a failed try."""
         rows: dict[tuple[str, str], tuple[Any, ...]] = {}
-        removals, reasons = self.removals, self.private.verdict_reasons
+        removals, reasons = self.removals, self.private
         for change in self.changes:
             for line in change.lines("verdicts"):
                 judge, uid, answer, get = line["judge"], line["item"], line["answer"], line.get
@@ -142,7 +150,7 @@ class Merge:
                     removals.apply(f"{judge}/{of}", change) for of in (uid, item.run.uid)
                 ):
                     continue
-                reason = reasons.get((judge, uid, answer), NO_REASON) if get("has_reason") else ""
+                reason = reasons.get((uid, judge, answer), NO_REASON) if get("has_reason") else ""
                 rows[judge, uid] = (
                     *(judges[judge], item.run.key, item.key, answer, get("probabilities")),
                     *(get("category"), get("cause"), get("price"), get("paid"), reason, True),
@@ -196,10 +204,10 @@ class Merge:
             row = (
                 *(label.key, item, line["wording"], label.batch, line["task"], line["question"]),
                 *(line["annotator"], line["answer"], with_item(line["source"], item)),
-                reason and self.private.label_reasons.get(reason, NO_REASON),
+                reason and self.private.get((label.item.uid, reason), NO_REASON),
                 *(line[name] for name in ("category", "ambiguous", "seconds", "at", "review")),
             )
-            self._add("labels", uid, row)
+            self._add("labels", uid, row, "" if label.changes <= self.unwritten else "yes")
 
 
 def _follows(later: list[tuple[Change, int]], earlier: list[tuple[Change, int]]) -> bool:

@@ -5,17 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from trueup.core.questions import digest
 from trueup.data.record.changes import Change
 from trueup.data.record.columns import without_text
 from trueup.data.record.lines import Line
+from trueup.data.record.removals import Removals
 from trueup.data.store import Store
-from trueup.data.store.events import ItemErased, RowsRemoved, RunRenamed
-
-
-def erased_id(id: str) -> str:
-    """Knows an id again, without holding it: it may itself be personal."""
-    return digest("erased", id)
+from trueup.data.store.events import RunRenamed
 
 
 def _suffixed(name: str, uid: str) -> str:
@@ -28,42 +23,6 @@ def keep_names(store: Store) -> None:
     for run in store.items.runs():
         if run.key in uids and run.name.endswith(_suffixed("", uids[run.key])):
             store.db.record(RunRenamed(run.name, run.name))
-
-
-class Removals:
-    """A removal applies to every change whose author did not know of it.
-
-    So an old clone cannot bring a row back, but a user can add it again on purpose.
-    """
-
-    def __init__(self, events: Sequence[tuple[Change, Line]]) -> None:
-        self.by: dict[str, list[set[str]]] = defaultdict(list)  # the changes with each removal
-        self.erased: set[str] = set()  # rows that must leave no text
-        self._contents: dict[str, list[tuple[str | None, set[str]]]] = defaultdict(list)
-        holders: dict[str, set[str]] = defaultdict(set)
-        for change, event in events:
-            if event["kind"] == ItemErased.kind and "run" not in (detail := event["detail"]):
-                holders[event["event"]].add(change.name)
-                self._contents[detail["content"]].append((detail["id"], holders[event["event"]]))
-            if event["kind"] == RowsRemoved.kind:
-                for uid in () if event["event"] in holders else event["detail"]["uids"]:
-                    self.by[uid].append(holders[event["event"]])
-                holders[event["event"]].add(change.name)
-                self.erased.update(event["detail"]["uids"] if event["detail"]["erase"] else ())
-
-    def notice(self, item: Line) -> None:
-        """An erased item also goes from a run that another clone added meanwhile."""
-        for id, holders in self._contents.get(item["content"], ()):
-            if id in (None, erased_id(item["id"])):
-                self.by[item["item"]].append(holders)
-                self.erased.add(item["item"])
-
-    def apply(self, uid: str, change: Change, view: Change | None = None) -> bool:
-        """Whether the change's mention of the row is void: now, or for the author of `view`."""
-        return uid in self.by and any(
-            change.known.isdisjoint(each) and not (view and view.known.isdisjoint(each))
-            for each in self.by[uid]
-        )
 
 
 @dataclass
@@ -106,7 +65,7 @@ class MergedItems:
         self.runs = {uid: run for uid, run in self.runs.items() if run.items}
         self._name_runs(events)
         self.notes += [
-            f"Two clones added different items with the same id to the run {run.name!r}. Both are "
+            f"Different items were added with the same id to the run {run.name!r}. Both are "
             f"kept, and the later one's id has a suffix ({run.clashes:,} in all)."
             for run in self.runs.values()
             if run.clashes
@@ -158,7 +117,7 @@ class MergedItems:
             if (name := run.name) in names:
                 run.name = _suffixed(name, run.uid)
                 self.notes.append(
-                    f"Two clones gave the name {name!r} to different runs. The later run is now "
+                    f"Different runs were given the name {name!r}. The later run is now "
                     f"{run.name!r}. Give it a better name with `trueup rename`."
                 )
             names.add(run.name)
@@ -173,7 +132,9 @@ class MergedItems:
                 self._listed[change, line["run"]].append(uid)
                 self.removals.notice(line)
                 holder, held_by = ids.get((line["run"], id), (change.name, uid))
-                if not (clash := held_by != uid and holder not in change.known):
+                # Its author may have known the holder as removed, and that was then undone.
+                taken = holder not in change.known or held_by in self.items
+                if not (clash := held_by != uid and taken):
                     ids[line["run"], id] = change.name, uid
                 if run is None or self.removals.apply(uid, change):
                     continue

@@ -5,7 +5,6 @@ No figure depends on those files. So a line may be deleted, as it is when its it
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -17,51 +16,41 @@ from trueup.data.record import lines
 from trueup.data.record.export import reason_hash
 from trueup.data.record.lines import Line
 from trueup.data.store import Store
-from trueup.data.store.events import Detail, Migration, private_fields
+from trueup.data.store.events import Migration, private_fields
+from trueup.data.store.kept import Key
 
 _TEXT = "text"
 # Two clones may delete neighbouring lines. Git then keeps both, and the next sync deletes both.
 _MERGE = b"*.jsonl merge=union\n"
 
 
-@dataclass
 class Private:
-    """What a merge must not lose of the store, by uid."""
+    """What a merge must not lose of the store, by uid, with the `shared` lines of record/text/."""
 
-    texts: dict[str, int]  # the key of each item that has its text
-    label_reasons: dict[str, str]  # by their hash
-    verdict_reasons: dict[tuple[str, str, str | None], str]  # by judge, item and answer
-    definitions: dict[str, str]
-    events: dict[str, Detail]  # their private fields
-    migrations: list[Migration]
-    records: dict[str, dict[str, Any]] = field(default_factory=dict)  # from record/text/
+    def __init__(
+        self, store: Store, uids: dict[str, dict[int, str]], shared: list[Line], erased: set[str]
+    ) -> None:
+        sharing, items, self.erased = store.sharing, uids["items"], erased
+        self.texts = {items[key]: key for key in sharing.with_text()}  # of the items with text
+        self.records = {line["item"]: line["record"] for line in shared if "record" in line}
+        self.migrations = store.db.events(Migration)
+        self._values = {_key(line): line["reason"] for line in shared if "reason" in line}
+        self._values |= store.kept.values()
+        self._values |= {_key(line): line["reason"] for line in _reasons(store, items)}
+        for row in sharing.rows("judges"):
+            self._values[None, "judge", row["fingerprint"]] = row["definition"]
+        for row in (row for row in sharing.rows("events") if row["id"] in uids["events"]):
+            if own := private_fields(row["kind"], json.loads(row["detail"])):
+                self._values[None, "event", uids["events"][row["id"]]] = own
+        self._unused = dict(self._values)
 
-    @classmethod
-    def of(cls, store: Store, uids: dict[str, dict[Any, str]]) -> "Private":
-        sharing, items = store.sharing, uids["items"]
-        return cls(
-            {items[key]: key for key in sharing.with_text()},
-            {line["hash"]: line["reason"] for line in _label_reasons(store, items)},
-            {(judge, items[i], said): why for judge, i, said, why in sharing.verdict_reasons()},
-            {row["fingerprint"]: row["definition"] for row in sharing.rows("judges")},
-            {
-                uids["events"][row["id"]]: own
-                for row in sharing.rows("events")
-                if row["id"] in uids["events"]
-                and (own := private_fields(row["kind"], json.loads(row["detail"])))
-            },
-            store.db.events(Migration),
-        )
+    def get(self, key: Key, default: Any) -> Any:
+        """A reason, a judge's definition or an event's private fields."""
+        self._unused.pop(key, None)
+        return self._values.get(key, default)
 
-    def add(self, shared: list[Line]) -> None:
-        for line in shared:
-            if "record" in line:
-                self.records[line["item"]] = line["record"]
-            elif "hash" in line:
-                self.label_reasons[line["hash"]] = line["reason"]
-            else:
-                key = line["judge"], line["item"], line["answer"]
-                self.verdict_reasons.setdefault(key, line["reason"])
+    def unused(self) -> dict[Key, Any]:
+        return {key: value for key, value in self._unused.items() if key[0] not in self.erased}
 
 
 class TextFiles:
@@ -104,8 +93,8 @@ class TextFiles:
         self.files = dict(sorted((self.files | {path: body}).items()))
 
 
-def _key(line: Line) -> tuple[object, ...]:
-    return tuple(line.get(name) for name in ("item", "hash", "judge", "answer"))
+def _key(line: Line) -> Key:
+    return tuple(line[name] for name in ("item", "hash", "judge", "answer") if name in line)
 
 
 def _shared(store: Store, text: bool, reasons: bool) -> Iterator[Line]:
@@ -114,13 +103,13 @@ def _shared(store: Store, text: bool, reasons: bool) -> Iterator[Line]:
         own = (item for item in store.items.stream(run) if item.key in with_text)
         yield from ({"item": uids[item.key], "record": item.record} for item in own)
     if reasons:
-        yield from _label_reasons(store, uids)
-        for judge, key, answer, reason in store.sharing.verdict_reasons():
-            yield {"item": uids[key], "judge": judge, "answer": answer, "reason": reason}
+        yield from _reasons(store, uids)
 
 
-def _label_reasons(store: Store, uids: dict[int, str]) -> Iterator[Line]:
+def _reasons(store: Store, uids: dict[int, str]) -> Iterator[Line]:
     given = dict.fromkeys((uids[r["item"]], r["reason"]) for r in store.sharing.rows("labels"))
     for item, reason in given:
         if reason not in ("", NO_REASON):
             yield {"item": item, "hash": reason_hash(item, reason), "reason": reason}
+    for judge, key, answer, reason in store.sharing.verdict_reasons():
+        yield {"item": uids[key], "judge": judge, "answer": answer, "reason": reason}

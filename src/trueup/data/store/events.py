@@ -5,6 +5,7 @@ A field that refers to rows, or that holds private text, says so in its type. Re
 format. A field that is added later needs a default, and is stored only where it differs from it.
 """
 
+import shlex
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, ClassVar, NamedTuple, dataclass_transform
@@ -37,9 +38,12 @@ KINDS: dict[str, type["Event"]] = {}
 class _Declared:
     kind: ClassVar[str]
     local: ClassVar[bool]  # it stays in this store, and record/ never has it
+    everywhere: ClassVar[bool]  # it says what the user has seen, which holds on every branch
 
-    def __init_subclass__(cls, kind: str = "", local: bool = False) -> None:
-        cls.kind, cls.local = kind, local
+    def __init_subclass__(
+        cls, kind: str = "", local: bool = False, everywhere: bool = False
+    ) -> None:
+        cls.kind, cls.local, cls.everywhere = kind, local, everywhere
         made: Any = dataclass(frozen=True)(cls)
         if kind:
             KINDS[kind] = made
@@ -67,6 +71,7 @@ class FileAdded(Event, kind="added"):
     items: Items
     labels: Labels
     batches: Batches
+    runs_by: str | None = None
 
 
 class VerdictsAdded(Event, kind="added verdicts"):
@@ -88,6 +93,15 @@ class RowsRemoved(Event, kind="removed"):
 
     uids: list[str]
     erase: bool
+    options: dict[str, str] | None = None  # those of `remove`; since format 3, unless it erases
+
+    @property
+    def command(self) -> str:
+        return shlex.join(x for key, to in (self.options or {}).items() for x in (f"--{key}", to))
+
+
+class RemovalUndone(Event, kind="removal undone"):
+    removal: str  # the uid of its event
 
 
 class ItemErased(Event, kind="erased"):
@@ -97,6 +111,7 @@ class ItemErased(Event, kind="erased"):
     id: str | None  # hashed
     content: str
     run: Annotated[str | None, Reference("runs", owner=True)] = None
+    any_content: bool = False  # it also takes this id from the runs that other clones have added
 
 
 class TasksRemoved(Event, kind="tasks removed"):
@@ -148,7 +163,7 @@ class FlipsMeasured(Event, kind="probe"):
     flips: list[float]  # an estimate
 
 
-class Improved(Event, kind="improved"):
+class Improved(Event, kind="improved", everywhere=True):
     """One use of the run's test labels."""
 
     run: OwnRun
@@ -168,7 +183,7 @@ class SampledAgainst(Event, kind="sampled against"):
     batches: Batches
 
 
-class Shown(Event, kind="shown"):
+class Shown(Event, kind="shown", everywhere=True):
     """The user saw the batches' train and dev labels or, with `test`, all of them."""
 
     wording: str
@@ -190,7 +205,7 @@ class Pasted(Event, kind="pasted"):
     items: Items
 
 
-class Leaked(Event, kind="leaked"):
+class Leaked(Event, kind="leaked", everywhere=True):
     """What a judge's author saw of rows that were then removed. With no judge, every later one."""
 
     judge: str | None

@@ -93,4 +93,11 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
             SELECT key, item FROM judges, held
             WHERE model IS NOT NULL AND has_attachment(record, definition))""",
     ),
+    "branches": (
+        # Text and reasons of rows that were removed, or that only another branch has.
+        "CREATE TABLE kept_records (uid TEXT PRIMARY KEY, record TEXT NOT NULL)",
+        "CREATE TABLE kept_values (pair TEXT NOT NULL)",
+        """INSERT INTO local SELECT 'record', coalesce(group_concat(name, ' '), '')
+            FROM (SELECT DISTINCT name FROM changes)""",
+    ),
 }

@@ -3,7 +3,7 @@
 import json
 import zlib
 from array import array
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, compress
@@ -68,18 +68,17 @@ class Removal:
             found |= chosen.verdicts.intersection(self.db.rows(f"{sql} judge = ?", judge))
         return found
 
-    def delete(self, chosen: Selection, *, erase: bool) -> None:
-        """Delete the rows, and record an event that makes every clone do the same."""
-        db, items = self.db, _json(chosen.items)
+    def erase(self, chosen: Selection, others: Iterable[str]) -> None:
+        """Delete the items, and record an event that makes every clone do the same.
+
+        `others` are the uids of further items, which the store does not show.
+        """
+        db, items, uids = self.db, _json(chosen.items), self.sharing.uids("items")
         with self.sharing.deleting():
-            db.record(RowsRemoved(self._uids(chosen, erase), erase))
+            db.record(RowsRemoved(sorted({*others, *(uids[key] for key in chosen.items)}), True))
             labels, names = set(self.labelled(chosen)), self._run_names(chosen.runs)
             self._delete("labels", labels)
-            db.run_many(
-                """DELETE FROM verdicts WHERE judge = ?1 AND item = ?2
-                AND run = (SELECT run FROM items WHERE key = ?2)""",
-                self.verdicts(chosen),
-            )
+            db.run(f"DELETE FROM verdicts WHERE item {_IN}", items)
             batches = self._delete_sample(chosen)
             for run in self.runs_of(chosen) - chosen.runs:
                 self._close_gaps(run, chosen.items)
@@ -108,20 +107,17 @@ class Removal:
     def _run_names(self, keys: Iterable[int]) -> set[str]:
         return self._keys(f"SELECT name FROM runs WHERE key {_IN}", _json(keys))
 
-    def _uids(self, chosen: Selection, erase: bool) -> list[str]:
-        """A run's uid stands for its items, unless other clones must erase their text."""
-        runs, items, batches, labels = map(
-            self.sharing.uids, ("runs", "items", "batches", "labels")
-        )
+    def uids(self, chosen: Selection, uids: Mapping[str, Mapping[int, str]]) -> list[str]:
+        """What an event must name to remove the rows. A run's uid stands for its items."""
+        runs, items, batches, labels = (uids[t] for t in ("runs", "items", "batches", "labels"))
         judges = dict(self.db.rows("SELECT key, fingerprint FROM judges"))
         whole = self._keys(f"SELECT key FROM items WHERE run {_IN}", _json(chosen.runs))
-        alone = chosen.items if erase else chosen.items - whole
         return sorted(
             {
                 *(runs[key] for key in chosen.runs),
-                *(items[key] for key in alone),
-                *(batches[key] for key in chosen.batches & batches.keys()),
-                *(labels[key] for key in chosen.labels & labels.keys()),
+                *(items[key] for key in chosen.items - whole),
+                *(batches[key] for key in chosen.batches),
+                *(labels[key] for key in chosen.labels),
                 *(f"{judges[judge]}/{items[item]}" for judge, item in chosen.verdicts),
                 *(f"{judges[judge]}/{runs[run]}" for judge, run in chosen.judged),
             }
@@ -134,8 +130,8 @@ class Removal:
 
     def _delete_sample(self, chosen: Selection) -> set[int]:
         """Take the items out of batches and queues. Gives the batches that went."""
-        items, batches = _json(chosen.items), _json(chosen.batches)
-        self.db.run(f"DELETE FROM members WHERE item {_IN} OR batch {_IN}", items, batches)
+        items = _json(chosen.items)
+        self.db.run(f"DELETE FROM members WHERE item {_IN}", items)
         self._delete("tasks", self._keys(f"SELECT key FROM tasks WHERE item {_IN}", items))
         empty = "SELECT key FROM queues WHERE key NOT IN (SELECT queue FROM tasks)"
         self._delete("queues", self._keys(empty))

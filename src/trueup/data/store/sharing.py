@@ -32,6 +32,9 @@ class Sharing:
         """A random name that this store gets at its first `sync`. Until then it is empty."""
         return self.local("clone")
 
+    def name_clone(self) -> None:
+        self.set_local("clone", secrets.token_hex(8))
+
     def local(self, name: str) -> str:
         return self.db.value("SELECT value FROM local WHERE name = ?", name) or ""
 
@@ -64,17 +67,31 @@ class Sharing:
         return bool(self.db.value("SELECT 1 FROM items_without_text LIMIT 1"))
 
     def names(self) -> set[str]:
-        """Those of the changes that the store has merged."""
+        """Those of the changes that the store holds, shown or not."""
         return {name for (name,) in self.db.rows("SELECT DISTINCT name FROM changes")}
 
     def files(self, name: str) -> Files:
         rows = self.db.rows("SELECT file, body FROM changes WHERE name = ?", name)
         return {file: zlib.decompress(body) for file, body in rows}
 
-    def keep(self, name: str, files: Files) -> None:
-        rows = [(name, file, zlib.compress(body, 1)) for file, body in files.items()]
-        self.db.run_many("INSERT OR REPLACE INTO changes VALUES (?, ?, ?)", rows)
-        self.set_local("clone", self.clone() or secrets.token_hex(8))
+    def states(self) -> dict[str, str]:
+        """That of each change which is not simply in record/."""
+        return dict(json.loads(self.local("states") or "{}"))
+
+    def hold(self, changes: Mapping[str, Files], states: Mapping[str, str]) -> None:
+        """Hold these changes, and no others."""
+        held = self.names()
+        self.db.run_many("DELETE FROM changes WHERE name = ?", zip(held - changes.keys()))
+        for name in changes.keys() - held:
+            rows = [(name, file, zlib.compress(body, 1)) for file, body in changes[name].items()]
+            self.db.run_many("INSERT INTO changes VALUES (?, ?, ?)", rows)
+        self.set_local("states", json.dumps(states))
+
+    def recorded_all(self, *, shared: bool) -> None:
+        """Note that record/ has every row. If it is `shared`, it has any."""
+        self.db.run("UPDATE uids SET recorded = 'yes' WHERE kind = 'labels' AND recorded = ''")
+        if shared and not self.clone():
+            self.name_clone()
 
     def uid(self, table: str, key: int) -> str | None:
         uid: str | None = self.db.value(
@@ -159,7 +176,7 @@ class Sharing:
             db.run_many("INSERT INTO items_without_text VALUES (?)", zip(without_text))
 
     @contextmanager
-    def adding(self, run: Run, file: str) -> Iterator[None]:
+    def adding(self, run: Run, file: str, runs_by: str | None = None) -> Iterator[None]:
         """Record what a file adds to the run inside the block, so that it can be removed again."""
         db = self.db
         items, labels, batches, verdicts = (
@@ -169,12 +186,12 @@ class Sharing:
         imported = "judge IN (SELECT key FROM judges WHERE model IS NULL) AND run = ?"
         empty = db.rows(f"SELECT rowid FROM verdicts WHERE {imported} AND answer IS NULL", run.key)
         yield
-        added = {
+        added: dict[str, Any] = {
             table: _first(db.rows(f"SELECT key FROM {table} WHERE key > ? ORDER BY key", last))
             for table, last in (("items", items), ("labels", labels), ("batches", batches))
         }
         if any(added.values()):
-            db.record(FileAdded(run.name, file, added["items"], added["labels"], added["batches"]))
+            db.record(FileAdded(run.name, file, runs_by=runs_by, **added))
         # A new item's verdicts go with it.
         sql = """SELECT fingerprint, item FROM verdicts v JOIN judges ON key = judge
             WHERE item <= ? AND (v.rowid > ? OR (answer IS NOT NULL

@@ -16,7 +16,12 @@ def _removed(done: Removed) -> Iterator[Block]:
     counts = ((done.items, "item"), (done.verdicts, "verdict"), (done.labels, "label"))
     what = listed([count(n, word) for n, word in counts if n], "and") or "a sample"
     verb = "This removes" if done.dry_run else "Removed"
-    if done.whole_runs == done.runs:
+    if done.undone:
+        verb = "This brings back" if done.dry_run else "Brought back"
+        yield Text(f"{verb} {what} in {_runs(done.runs)}." if done.runs else "Nothing comes back.")
+    elif not done.runs:
+        yield Text(f"{verb} what was kept of the item from a removed run or another branch.")
+    elif done.whole_runs == done.runs:
         yield Text(f"{verb} {_runs(done.runs)}, with {what}.")
     else:
         yield Text(f"{verb} {what} from {_runs(done.runs)}.")
@@ -29,8 +34,10 @@ def _removed(done: Removed) -> Iterator[Block]:
             "pages and sheets in this folder. Check your data files, exports and git's history "
             "yourself."
         )
+    elif not (done.dry_run or done.undone):
+        yield Text("To take that back: `trueup remove --undo`.")
     if done.shared and not done.dry_run:
-        yield Text("Run `trueup sync` and commit record/, so that other clones remove it too.")
+        yield Text("Run `trueup sync` and commit record/, so that other clones do the same.")
 
 
 @describes

@@ -27,10 +27,7 @@ def _synced(done: Synced) -> Iterator[Block]:
     if done.text_lines:
         yield Text(f"Wrote {count(done.text_lines, 'line')} of text or reasons to record/text/.")
     if done.rewritten:
-        yield Note(
-            f"record/ lacked {count(done.rewritten, 'change')} that this study has, as it does "
-            "after a switch of branch. They are written again."
-        )
+        yield Text(f"Wrote {count(done.rewritten, 'change')} to record/ again.")
     yield from map(Note, done.notes)
     if done.written or done.text_lines or done.rewritten:
         yield Text("Commit it:")
@@ -38,5 +35,8 @@ def _synced(done: Synced) -> Iterator[Block]:
     elif not done.changes:
         yield Text("record/ and the study are the same.")
     if done.to_add and done.changes:
-        yield Text("The figures need no text. To judge, label or read items, add their files:")
-        yield Code("\n".join(done.to_add))
+        more = " Commands name the other files when they need them." if done.to_add[1:] else ""
+        yield Text(
+            f"The figures need no text. To judge, label or read items, add their file.{more}"
+        )
+        yield Code(done.to_add[-1])

@@ -3,21 +3,31 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from trueup.core.errors import InputError, suggest
 from trueup.data.contents import content_hash
-from trueup.data.record.changes import FOLDER
+from trueup.data.record.changes import FOLDER, held_lines
 from trueup.data.record.export import Export
-from trueup.data.record.merged_items import erased_id, keep_names
+from trueup.data.record.lines import Line
+from trueup.data.record.merged_items import keep_names
 from trueup.data.record.private import TextFiles
-from trueup.data.store.events import FileAdded, ItemErased, VerdictsAdded
+from trueup.data.record.removals import Removals, erased_id
+from trueup.data.store.events import (
+    FileAdded,
+    ItemErased,
+    RemovalUndone,
+    RowsRemoved,
+    VerdictsAdded,
+)
 from trueup.data.store.items import Run
 from trueup.data.store.removal import Removal, Selection
 from trueup.labeling.annotators import file_name
 from trueup.report.format import clipped, count
 from trueup.results.remove import Removed
 from trueup.study.state import erasure
+from trueup.study.state.exchange import exchanging, untold
 from trueup.study.state.labels import versions
 from trueup.study.state.leakage.kept import keep_leakage
 from trueup.study.state.lineage import twin_keys
@@ -38,26 +48,36 @@ def remove(
     judge: str | None = None,
     item: str | Sequence[str] = (),
     question: str | None = None,
+    undo: bool = False,
     yes: bool = False,
     dry_run: bool = False,
 ) -> Removed:
     """Remove a `run`, what a `file` added, the verdicts imported as `judge`, or an `item` by id.
 
     With any of the last three, `run` limits it to that run. An item's text is also erased from the
-    cache, the study's pages and sheets, and its Label Studio. Labels are deleted only if `yes` is
-    true. `dry_run` only says what would go.
+    cache, the study's pages and sheets, and its Label Studio. Labels go only if `yes` is true.
+    `undo` takes back the latest removal with these options, except of an `item`. `dry_run` only
+    says what would happen.
     """
     ids = [str(item)] if isinstance(item, str | int) else list(map(str, item))
     named = [bool(ids), file is not None, judge is not None]
+    given = {"run": run, "file": file and file_name(Path(file), study.path), "judge": judge}
+    options = {key: str(to) for key, to in (given | {"question": question}).items() if to}
+    if undo and ids:
+        raise InputError("An erased item's text is gone, so --item cannot be undone.")
+    if undo:
+        return _undo(study, options, dry_run)
     if sum(named) > 1 or not (any(named) or run):
         raise InputError("Say what to remove, with one of --run, --file, --judge and --item.")
     if question is not None and judge is None:
         raise InputError("--question limits --judge to one question's verdicts: give both.")
 
+    hidden = _hidden(study, ids, run)
+
     def select() -> Selection:
         runs = study.runs(run) if run else study.store.items.runs()
         if ids:
-            return _items(study, runs, ids)
+            return _items(study, runs, ids, hidden)
         if file is not None:
             return _file(study, runs, Path(file), several=run is not None)
         if judge is not None:
@@ -76,18 +96,90 @@ def remove(
             plan = _described(study, chosen, twins)
             if plan.labels and not yes:
                 raise InputError(
-                    f"This would delete {count(plan.labels, 'label')}, so nothing was removed. "
-                    "To delete them, give --yes (`yes=True` in Python)."
+                    f"This would take {count(plan.labels, 'label')}, so nothing was removed. "
+                    "To remove them, give --yes (`yes=True` in Python)."
                 )
-            notes += _delete(study, chosen, twins)
+            touched = Removal(study.store.db).runs_of(chosen)
+            runs = [each for each in study.store.items.runs() if each.key in touched]
+            keep_leakage(study, runs, chosen)
+            keep_names(study.store)
+            if twins is None:
+                _hide(study, chosen, options)
+            else:
+                notes += _erase(study, runs, chosen, twins, hidden)
         notes += erasure.finish(study)
     return replace(plan, dry_run=False, notes=(*plan.notes, *notes))
 
 
-def _items(study: Workspace, runs: list[Run], ids: list[str]) -> Selection:
+def _hide(study: Workspace, chosen: Selection, options: dict[str, str]) -> None:
+    """The rows first go into a change, from which `undo` can bring them back."""
+    with exchanging(study) as exchange:
+        uids = Removal(study.store.db).uids(chosen, exchange.export())
+        exchange.add(RowsRemoved(uids, False, options))
+        exchange.merge()
+
+
+class _DryRun(Exception):
+    """It rolls the transaction back."""
+
+
+def _undo(study: Workspace, options: dict[str, str], dry_run: bool) -> Removed:
+    store = study.store
+
+    def counts() -> dict[str, tuple[int, ...]]:
+        judges = store.verdicts.versions()
+        return {
+            run.name: (
+                run.items,
+                sum(store.verdicts.tally(judge, run).tried for judge in judges),
+                len(store.labels.current(run)),
+            )
+            for run in store.items.runs()
+        }
+
+    with renumbering(study, "remove"), suppress(_DryRun), exchanging(study) as exchange:
+        before = counts()
+        exchange.export()
+        shown = exchange.changes.in_order(exchange.changes.shown)
+        events = [(change, line) for change in shown for line in change.lines("events")]
+        removals = Removals(shown, events).undoable
+        fitting = [
+            uid for uid, e in removals.items() if options.items() <= (e.options or {}).items()
+        ]
+        if not fitting:
+            known = "; ".join(filter(None, (each.command for each in removals.values())))
+            hint = f" These can be undone: {clipped(known, 200)}." if known else ""
+            raise InputError(f"There is no such removal to undo.{hint}")
+        exchange.add(RemovalUndone(fitting[-1]))
+        exchange.merge()
+        after, notes = counts(), tuple(untold(study))
+        if dry_run:
+            raise _DryRun
+    runs = tuple(name for name in after if after[name] != before.get(name))
+    items, verdicts, labels = (
+        sum(each[n] for each in after.values()) - sum(each[n] for each in before.values())
+        for n in range(3)
+    )
+    whole, shared = tuple(name for name in runs if name not in before), bool(store.sharing.clone())
+    return Removed(dry_run, runs, whole, items, verdicts, labels, False, shared, notes, True)
+
+
+def _hidden(study: Workspace, ids: list[str], run: str | None) -> list[Line]:
+    """The items with these ids that were removed or are on another branch, in any run."""
+    if not ids or run:
+        return []
+    shown = set(study.store.sharing.uids("items").values())
+    events = held_lines(study.store, "events")
+    removals = (line["detail"] for line in events if line["kind"] == RowsRemoved.kind)
+    shown.update(uid for each in removals if each["erase"] for uid in each["uids"])
+    lines = held_lines(study.store, "items")
+    return [line for line in lines if line["id"] in ids and line["item"] not in shown]
+
+
+def _items(study: Workspace, runs: list[Run], ids: list[str], hidden: list[Line]) -> Selection:
     found = [study.store.items.find(run, ids) for run in runs]
     for id in ids:
-        if not any(id in each for each in found):
+        if not any(id in each for each in (*found, {line["id"] for line in hidden})):
             where = f"The run {runs[0].name!r}" if len(runs) == 1 else "The study"
             raise InputError(f"{where} has no item with the id {id!r}.")
     return Selection(items={item.key for each in found for item in each.values()})
@@ -165,7 +257,7 @@ def _described(study: Workspace, chosen: Selection, twins: Twins | None) -> Remo
     store, removal = study.store, Removal(study.store.db)
     touched, notes = removal.runs_of(chosen), []
     runs = [run for run in store.items.runs() if run.key in touched]
-    if not runs:
+    if not runs and twins is None:
         raise InputError("All that it added has already been removed.")
     if staying := ", ".join(f"{id} in {run}" for run, id, _ in twins or ()):
         notes.append(f"These items show the same text, and stay: {clipped(staying, 200)}.")
@@ -211,36 +303,44 @@ def _twins(study: Workspace, keys: set[int]) -> Twins:
     ]
 
 
-def _keep_out(study: Workspace, runs: list[Run], keys: set[int], twins: Twins) -> None:
-    """Keep the items from being added again: to any run, unless the user left them in one."""
-    store, settings = study.store, study.settings.items
+def _keep_out(
+    study: Workspace, runs: list[Run], keys: set[int], twins: Twins, hidden: list[Line]
+) -> None:
+    """Keep the items from being added again: to any run, unless the user left them in one.
 
-    def known_by(id: str, content: str) -> tuple[str | None, str]:
-        return erased_id(id) if settings.id else None, content
-
-    staying = [known_by(id, content) for _, id, content in twins]
+    They are known by their id or, in a study without ids, by their content.
+    """
+    items, settings = study.store.items, study.settings.items
+    gone: list[tuple[str | None, str, str]] = [(None, e["id"], e["content"]) for e in hidden]
     for run in runs:
-        for item in store.items.get(keys & store.items.ids(run).keys()).values():
-            name = known_by(item.id, content_hash(item.record, settings.show))
-            where = run.name if name in staying else None
-            store.db.record(ItemErased(settings.show, *name, where))
+        own = items.get(keys & items.ids(run).keys()).values()
+        gone += [(run.name, item.id, content_hash(item.record, settings.show)) for item in own]
+    ids, contents = [id for _, id, _ in gone], {content for *_, content in twins}
+    left = {
+        id for run in items.runs() for id, i in items.find(run, ids).items() if i.key not in keys
+    }
+    for name, id, content in gone:
+        erased = partial(ItemErased, settings.show, content=content)
+        if settings.id and id not in left:
+            study.store.db.record(erased(erased_id(id), any_content=True))
+            continue
+        if name and (settings.id or content in contents):
+            study.store.db.record(erased(erased_id(id) if settings.id else None, run=name))
+        if content not in contents:
+            study.store.db.record(erased(None))
 
 
-def _delete(study: Workspace, chosen: Selection, twins: Twins | None) -> list[str]:
-    erase = twins is not None
-    store, removal = study.store, Removal(study.store.db)
-    touched, export = removal.runs_of(chosen), Export(store, record_columns(study))
-    texts = TextFiles(study.path / FOLDER)
-    runs = [run for run in store.items.runs() if run.key in touched]
-    keep_leakage(study, runs, chosen)
-    keep_names(store)
+def _erase(
+    study: Workspace, runs: list[Run], chosen: Selection, twins: Twins, hidden: list[Line]
+) -> list[str]:
+    export, texts = Export(study.store, record_columns(study)), TextFiles(study.path / FOLDER)
     for run in runs:
         export.identify(run)
-    if twins is not None:
-        _keep_out(study, runs, chosen.items, twins)
-    notes = erasure.begin(study, chosen.items, texts) if erase else []
+    _keep_out(study, runs, chosen.items, twins, hidden)
+    others = {line["item"] for line in hidden}
+    notes = erasure.begin(study, chosen.items, others, texts)
     with noting_removed_tasks(study):
-        removal.delete(chosen, erase=erase)
-    uids = {export.uids["items"][key] for key in chosen.items}
+        Removal(study.store.db).erase(chosen, others)
+    uids = others | {export.uids["items"][key] for key in chosen.items}
     texts.drop(lambda line: line["item"] in uids)
     return notes

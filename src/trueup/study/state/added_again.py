@@ -8,7 +8,7 @@ from pathlib import Path
 from trueup.data.contents import content_hash, has_text
 from trueup.data.fields import MISSING, NO_TEXT, field
 from trueup.data.record.columns import hashed
-from trueup.data.record.merged_items import erased_id
+from trueup.data.record.removals import erased_id
 from trueup.data.store.events import ItemErased
 from trueup.data.store.items import Run
 from trueup.data.transcripts import text
@@ -46,13 +46,17 @@ class WithoutErased:
     def _stays(self, row: Row) -> bool:
         (number, record), column = row, self.settings.id
         id = erased_id(text(field(record, column)).strip()) if column else None
-        for each in self.erased.get(id, ()):
-            # A file of verdicts or labels may hold just the ids.
-            bare = id and all(field(record, name, MISSING) is MISSING for name in each.show)
-            if bare or content_hash(record, each.show) == each.content:
-                self.left_out.add(number)
-                return False
+        by_content = self.erased.get(None, ())
+        if (id and id in self.erased) or any(_shows(record, each) for each in by_content):
+            self.left_out.add(number)
+            return False
         return True
+
+
+def _shows(record: Record, erased: ItemErased) -> bool:
+    """A file of verdicts or labels may hold just the ids."""
+    bare = all(field(record, name, MISSING) is MISSING for name in erased.show)
+    return not bare and content_hash(record, erased.show) == erased.content
 
 
 def recorded_hash(study: Workspace, run: Run) -> Callable[[Record], bytes] | None:

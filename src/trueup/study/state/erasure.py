@@ -9,8 +9,10 @@ from contextlib import closing
 from pathlib import Path
 
 from trueup.data.contents import content_hash, has_text
+from trueup.data.record.changes import held_lines
 from trueup.data.record.private import TextFiles
 from trueup.data.store.events import ExamplesChosen
+from trueup.data.store.kept import Key
 from trueup.data.store.removal import Removal
 from trueup.data.transcripts import turns
 from trueup.judges.cache import Replies
@@ -54,27 +56,51 @@ def _runs(words: list[str], size: int) -> Iterator[str]:
     return (" ".join(words[start : start + size]) for start in range(len(words) - size + 1))
 
 
-def begin(study: Workspace, keys: Collection[int], shared: TextFiles) -> list[str]:
+def begin(
+    study: Workspace, keys: Collection[int], hidden: Collection[str], shared: TextFiles
+) -> list[str]:
     """Clear what quotes the items. Call it in the transaction that then deletes them.
 
-    Gives what is left for the user to do.
+    `hidden` are the uids of further items, which the store keeps but does not show. Gives what is
+    left for the user to do.
     """
     store, show = study.store, study.settings.items.show
-    items = list(store.items.get(keys).values())
-    texts = [t.content for i in items if has_text(i.record) for t in turns(i.record, show)]
+    items, kept = list(store.items.get(keys).values()), store.kept.values()
+    records = [*(item.record for item in items), *store.kept.records(hidden)]
+    texts = [t.content for each in records if has_text(each) for t in turns(each, show)]
     reasons = [why for _, item, _, why in store.sharing.verdict_reasons() if item in keys]
     reasons += [row["reason"] for row in store.sharing.rows("labels") if row["item"] in keys]
+    reasons += [why for (item, *_), why in kept.items() if item in hidden]
     tasks = [row["key"] for row in store.sharing.rows("tasks") if row["item"] in keys]
+    ids, uids = [item.id for item in items], store.sharing.uids("items")
+    gone = {*hidden, *(uids.get(key) for key in keys)} - {None}
+    tasks += [line["task"] for line in held_lines(store, "tasks") if line["item"] in gone]
+    if hidden:
+        ids += [line["id"] for line in held_lines(store, "items") if line["item"] in hidden]
+    tasks, passages = list(dict.fromkeys(tasks)), _Passages(texts)
+    store.kept.drop_records(hidden)
+    store.kept.set_values(
+        {
+            key: value
+            for key, value in kept.items()
+            if key[0] not in gone and key[1] != "event" and not passages.are_in(_plain(key, value))
+        }
+    )
     store.sharing.set_local(_PENDING, json.dumps([*_pending(study), *tasks]))
-    Removal(store.db).clear_events({content_hash(item.record, show) for item in items})
-    notes = _clear_judges(study, keys, _Passages(texts), shared)
-    _delete_pages(study, _Passages([*texts, *reasons]), [item.id for item in items])
+    Removal(store.db).clear_events({content_hash(each, show) for each in records})
+    notes = _clear_judges(study, keys, passages, shared)
+    _delete_pages(study, _Passages([*texts, *reasons]), ids)
     if tasks:
         notes.append(
             "It was sent to annotators. In sheets outside the study's folder, or on a Label Studio "
             f"other than its own, delete these tasks yourself: {', '.join(tasks)}."
         )
     return notes
+
+
+def _plain(key: Key, value: str) -> str:
+    """The text of a kept reason, or of a kept judge's prompt."""
+    return str(json.loads(value).get("prompt", "")) if key[1] == "judge" else value
 
 
 def finish(study: Workspace) -> list[str]:

@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from trueup.data.record.changes import in_order
+from trueup.data.record.changes import held_lines
 from trueup.data.store.events import TasksRemoved
 from trueup.study.workspace import Workspace
 
 
 def removed_tasks(study: Workspace) -> set[str]:
-    """Those that `remove` noted, and those in the record that another clone's removal dropped."""
-    sharing = study.store.sharing
+    """Those that an erasure noted, and those of any change that the store does not show."""
     noted = {key for event in study.store.db.events(TasksRemoved) for key in event.tasks}
-    changes = in_order({name: sharing.files(name) for name in sharing.names()})
-    recorded = {line["task"] for change in changes for line in change.lines("tasks")}
+    recorded = {line["task"] for line in held_lines(study.store, "tasks")}
     return (noted | recorded) - _present(study)
 
 

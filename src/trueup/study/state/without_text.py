@@ -48,16 +48,18 @@ def inputs_as_in_every_clone(study: Workspace, inputs: pd.Series) -> pd.Series:
     return inputs.map(input_name, na_action="ignore").astype("str") if lacking else inputs
 
 
-def data_files(study: Workspace, run: Run) -> list[str]:
-    """The files with the text that the run lacks, where their names are known."""
+def data_files(study: Workspace, run: Run) -> dict[str, str | None]:
+    """The files with the text that the run lacks, where known, each with its --runs-by."""
     lacking = study.store.items.without_text(run)
     added = study.store.db.events(FileAdded) if lacking else []
-    return list(dict.fromkeys(e.file for e in added if not lacking.isdisjoint(e.items)))
+    return {e.file: e.runs_by for e in added if not lacking.isdisjoint(e.items)}
 
 
 def restoring_commands(study: Workspace, run: Run) -> list[str]:
-    files = data_files(study, run) or ["FILE"]
-    return [f"trueup add {shlex.quote(file)} --run {shlex.quote(run.name)}" for file in files]
+    return [
+        shlex.join(["trueup", "add", file, *(("--runs-by", by) if by else ("--run", run.name))])
+        for file, by in (data_files(study, run) or {"FILE": None}).items()
+    ]
 
 
 def no_text(study: Workspace, run: Run) -> InputError:
