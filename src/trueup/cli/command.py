@@ -2,9 +2,11 @@
 it can pass them on to the library, whose defaults then apply."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
+from contextvars import ContextVar
 from copy import copy
 from inspect import Parameter, Signature, signature
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from typer import Argument, Option
 from typer.models import OptionInfo
@@ -12,8 +14,12 @@ from typer.models import OptionInfo
 from trueup.cli.output import emit
 from trueup.core.results import Rendered
 
+if TYPE_CHECKING:
+    from trueup.study.workspace import Workspace
+
 Command = Callable[..., Rendered | None]
 _SINGULAR = {"answers": "answer", "decisions": "decision"}  # each takes one value at a time
+_RUNNING: ContextVar[tuple[str, ExitStack]] = ContextVar("the command, and what ends with it")
 
 
 class Declared(NamedTuple):
@@ -50,7 +56,9 @@ def command(**declared: Declared) -> Callable[[Command], Callable[..., None]]:
             own = signature(function).parameters
             typed = {name: values[name] for name in declared if _is_typed(values[name])}
             output = {name for name in ("json", "html") if name not in own}
-            result = function(**{name: v for name, v in typed.items() if name not in output})
+            with ExitStack() as stack:
+                _RUNNING.set((function.__name__, stack))
+                result = function(**{name: v for name, v in typed.items() if name not in output})
             if result is not None:
                 emit(result, values["json"], values.get("html"))
 
@@ -61,6 +69,16 @@ def command(**declared: Declared) -> Callable[[Command], Callable[..., None]]:
         return run
 
     return declare
+
+
+def here() -> "Workspace":
+    """The study in the working folder, for the command that is running."""
+    from trueup.study.steps import step
+    from trueup.study.workspace import Workspace
+
+    study, (name, stack) = Workspace(), _RUNNING.get()
+    stack.enter_context(step(study, name))
+    return study
 
 
 def _is_typed(value: object) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from trueup.cli.command import flag, option, spelled
-from trueup.cli.options import here as here
+from trueup.cli.command import here as here
 from trueup.core.errors import InputError
 from trueup.core.options import accepted, build
 

@@ -14,6 +14,7 @@ from trueup.core.results import Rendered
 @command(
     with_text=flag("Also write the items, with all their columns."),
     with_reasons=flag("Also write judges' and annotators' reasons."),
+    restore=flag("Bring in all the work that is kept of other branches."),
     json=JSON,
 )
 def sync(**options: Any) -> Rendered:
@@ -29,7 +30,8 @@ def sync(**options: Any) -> Rendered:
     judge=option(str, "COL", "The verdicts imported from this column."),
     item=option(list[str], "ID", "An item, leaving none of its text."),
     question=option(str, "NAME", "The one for --judge."),
-    yes=flag("Delete labels without asking."),
+    undo=flag("Take back the latest removal, or the latest with these options."),
+    yes=flag("Remove labels without asking."),
     dry_run=flag("Only say what would go."),
     json=JSON,
 )
@@ -38,11 +40,11 @@ def remove(yes: bool = False, dry_run: bool = False, **options: Any) -> Rendered
     from trueup.study.commands.remove import remove
 
     study = here()
-    if not (dry_run or yes):
+    if not (dry_run or yes or "undo" in options):
         plan = remove(study, dry_run=True, **options)
         say(str(plan).rstrip())
         if plan.labels and sys.stdin and sys.stdin.isatty():
-            say("Deleted labels cannot be restored. Delete them? [y/N]")
+            say(f"{'An erasure cannot be undone. ' if plan.erased else ''}Remove the labels? [y/N]")
             if not (yes := sys.stdin.readline().strip().lower() in ("y", "yes")):
                 raise Unfinished("Nothing was removed.")
     return remove(study, yes=yes, dry_run=dry_run, **options)

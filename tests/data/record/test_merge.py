@@ -4,7 +4,7 @@ import random
 from contextlib import suppress
 
 import pytest
-from support.clones import clone, commit, contents, exchange
+from support.clones import clone, commit, contents, exchange, git
 from support.studies import add, items, make_study
 
 from trueup import InputError
@@ -40,7 +40,7 @@ def step(study, draw):
     first = draw.randrange(4) * 100
     frame, file = items(12, first=first, seed=first), f"file{first}"
     match draw.choice(
-        ["add", "import", "sample", "sample", "rename", "item", "file", "run", "judge"]
+        ["add", "import", "sample", "sample", "rename", "item", "file", "run", "judge", "undo"]
     ):
         case "add":
             add(study, frame, file, run=run, judge="gpt")
@@ -61,6 +61,8 @@ def step(study, draw):
             study.remove(run=run, yes=True)
         case "judge":
             study.remove(judge="gpt", run=run)
+        case "undo":
+            study.remove(undo=True)
 
 
 @pytest.mark.slow
@@ -84,3 +86,24 @@ def test_clones_agree_and_a_sync_alone_changes_nothing(tmp_path, seed):
         assert not bo.sync().written
         assert contents(bo.path / "record") == written
     assert state(clone(ann, "fresh")) == state(ann)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2])
+def test_every_branch_is_what_a_fresh_clone_of_it_gives(tmp_path, seed):
+    draw, ann = random.Random(seed), make_study(tmp_path / "ann")
+    add(ann, items(12), "file0", run="run0", judge="gpt")
+    commit(ann)
+    for name in ("one", "two"):
+        git(ann.path, "branch", name)
+    for number in range(8):
+        for _ in range(draw.randrange(4)):
+            with suppress(InputError):
+                step(ann, draw)
+        git(ann.path, "checkout", "-q", draw.choice(["main", "one", "two"]))
+        ann.status()
+        if draw.random() < 0.7:
+            before = design(ann)
+            commit(ann)
+            assert design(clone(ann, f"fresh{number}")) == design(ann) == before
+            assert not ann.store.sharing.lacks_text()

@@ -130,7 +130,7 @@ def test_a_run_that_is_added_again_draws_anew_and_stays(study):
     first = set(study.table().query("selected")["id"])
     commit(study)
     bo = clone(study, "bo")
-    label(bo, FRAME, bo.sample(10).ids)
+    bo.sample(10)
     study.remove(run="week1", yes=True)
     add(study, FRAME, judge="gpt")
     assert len(first & set(study.sample(50).ids)) < 30
@@ -138,6 +138,52 @@ def test_a_run_that_is_added_again_draws_anew_and_stays(study):
     for each in (study, bo):
         status = each.status()
         assert (status.runs, status.sampled, status.questions[0].labels) == ({"week1": 200}, 50, 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("what", [{"run": "week1"}, {"file": "week1.csv"}])
+def test_a_removal_takes_no_labels_that_its_author_has_not_seen(study, what):
+    commit(study)
+    bo = clone(study, "bo")
+    label(bo, FRAME, bo.sample(10).ids)
+    study.remove(**what, yes=True)
+    assert "had not seen (10 in all)" in exchange(study, bo)[0]
+    assert study.status().questions[0].labels == bo.status().questions[0].labels == 60
+    assert study.table()["text"].tolist() == FRAME["text"].tolist()
+    study.sample(5)
+    study.remove(**what, yes=True)
+    exchange(study, bo)
+    assert bo.status().runs == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("what", [{"run": "week1"}, {"file": "week1.csv"}, {"judge": "gpt"}])
+def test_a_removal_can_be_undone(study, what):
+    (id,) = study.sample(1).ids
+    study.label({id: "no"}, annotator="ann", reasons={id: "I read it."})
+    table, before = study.table(with_test=True), figures(study)
+    removed = study.remove(**what, yes=True)
+    add(study, items(5, first=900), "later")
+    study.remove(run="later")
+    with pytest.raises(InputError, match="can be undone: --.*; --run later"):
+        study.remove(undo=True, run="other")
+    for dry_run in (True, False):
+        back = study.remove(undo=True, dry_run=dry_run, **what)
+        assert (back.items, back.verdicts, back.labels) == (removed.items, 200, removed.labels)
+    pd.testing.assert_frame_equal(study.table(with_test=True), table)
+    assert figures(study) == before
+    same_in_a_clone(study)
+    assert "5 items in the run later" in invoke(study.path, "remove", "--undo").stdout
+
+
+@pytest.mark.slow
+def test_undoing_a_removal_keeps_what_took_its_place(study):
+    add(study, items(5, first=900), "more", run="week1", judge="gpt")
+    study.remove(file="more.csv")
+    add(study, items(5, first=900).assign(text="Corrected"), "more", run="week1", judge="gpt")
+    study.sample(10)
+    assert "same id" in study.remove(undo=True).notes[0]
+    assert (study.status().items, study.status().sampled) == (210, 60)
 
 
 @pytest.mark.slow
@@ -248,7 +294,19 @@ def test_an_erased_item_stays_out_under_any_name_of_its_run(personal):
     study.remove(run="*", yes=True)
     assert study.add(frame, run="v2").items == 11
     assert files_with(study.path, SECRET) == []
-    assert study.add(frame.replace({f"I am {SECRET}": "Hello"}), run="v3").items == 12
+    assert study.add(frame.replace({f"I am {SECRET}": "Hello"}), run="v3").items == 11
+
+
+def test_an_erased_item_goes_from_a_removed_run_too(personal):
+    study, _ = personal
+    study.sample(12)
+    study.push(sheet=study.path / "sheet.csv")
+    study.remove(run="v1")
+    study.remove(item="i7")
+    assert files_with(study.path, SECRET) == []
+    assert study.remove(undo=True).items == 11
+    with pytest.raises(InputError, match="no such removal"):
+        study.remove(undo=True)
 
 
 def test_an_item_that_was_left_in_one_run_can_be_in_later_ones(personal):
@@ -263,7 +321,7 @@ def test_an_erased_item_goes_from_a_run_that_another_clone_added(personal):
     ann, frame = personal
     commit(ann, with_text=True)
     bob = clone(ann, "bob")
-    bob.add(frame, run="v2", judge="gpt")
+    bob.add(frame.assign(text=frame["text"] + " again"), run="v2", judge="gpt")
     bob.sample(12)
     bob.remove(item="i8", run="v1")  # the next line of the same file of text
     bob.sync(with_text=True)

@@ -17,7 +17,7 @@ from support.studies import (
     printed,
 )
 
-from trueup import InputError, Study
+from trueup import InputError, Study, TrueupError
 from trueup.study.outputs import write_page
 from trueup.study.state.leakage.seen import leakage
 from trueup.study.state.question_data import QuestionData
@@ -338,3 +338,92 @@ def test_pages_that_two_clones_write_cause_no_conflict(ann):
         write_page(study.status(), study.path / name)
     exchange(ann, bob)
     assert ".html" not in git(ann.path, "ls-files")
+
+
+@pytest.mark.parametrize("damage", [b"%b\n", b"%b\r\n \r\n", b"\xef\xbb\xbf%b"])
+def test_what_an_editor_adds_to_a_file_is_no_damage(ann, damage):
+    ann.sync(with_text=True)
+    for file in (ann.path / "record").glob("*/*.jsonl"):
+        file.write_bytes(damage % file.read_bytes())
+    assert "are the same" in str(ann.sync())
+    shutil.rmtree(ann.path / ".trueup")
+    assert Study(ann.path).sync().merged["items"] == 200
+
+
+def test_no_sync_changes_keys_while_another_command_holds_them(ann, monkeypatch):
+    monkeypatch.setattr("trueup.study.state.locks._WAIT", 0)
+    ids, other, refused = ann.sample(10).ids, Study(ann.path), []
+
+    class Answers(dict):
+        def items(self):
+            other.status()  # commands that change no key can run
+            for change in (other.sync, lambda: other.remove(item="i0", yes=True)):
+                with pytest.raises(TrueupError, match="Another trueup command") as caught:
+                    change()
+                refused.append(caught)
+            return super().items()
+
+    assert ann.label(Answers.fromkeys(ids, "yes"), annotator="ann").new == 10
+    assert len(refused) == 2
+    assert other.sync().written["labels"] == 10
+
+
+@pytest.mark.slow
+def test_one_person_is_one_person_however_spelled_or_merged(ann):
+    ids = ann.sample(10).ids
+    commit(ann)
+    bo = clone(ann, "bo")
+    ann.label(dict.fromkeys(ids, "yes"), annotator="Bob")
+    bo.label(dict.fromkeys(ids, "no"), annotator="Bob")
+    exchange(ann, bo)
+    assert ann.status().questions[0].ties == 10
+    ann.label(dict.fromkeys(ids, "yes"), annotator=" BOB")
+    ann.label(dict.fromkeys(ids, "no"), annotator="cy")
+    assert [each.name for each in ann.annotators().questions["bad"].people] == ["Bob", "cy"]
+    ann.annotators(set_aside=["bob", "Cy"])
+    assert ann.status().questions[0].labels == 0
+    ann.annotators(restore="CY")
+    assert set(ann.table(with_test=True)["bad.truth"].dropna()) == {"no"}
+
+
+@pytest.mark.slow
+def test_files_with_item_text_stay_out_of_git(ann):
+    git(ann.path, "init", "-q")
+    (ann.path / "week1.csv").unlink()
+    ids = ann.sample(40).ids
+    for name in ("sheet.csv", "sheet.xlsx", "tasks.json"):
+        ann.push(sheet=ann.path / name)
+    label(ann, FRAME, ids)
+    ann.cases(export=ann.path / "cases.jsonl")
+    ann.export(ann.path / "all rows.csv")
+    assert git(ann.path, "status", "--porcelain") == "?? trueup.toml\n"
+
+
+def test_a_fresh_clone_is_given_one_add_line(tmp_path):
+    ann = make_study(tmp_path / "ann")
+    add(ann, items(4, first=50), "first")
+    add(ann, items(6).assign(week=["w1", "w2", "w3"] * 2), "weeks", runs_by="week")
+    commit(ann)
+    git(tmp_path, "clone", "-q", "ann", "bo")
+    synced = (bo := Study(tmp_path / "bo")).sync()
+    assert synced.to_add == (
+        "trueup add first.csv --run first",
+        "trueup add weeks.csv --runs-by week",
+    )
+    assert str(synced).count("trueup add") == 1
+    assert bo.add(ann.path / "weeks.csv", runs_by="week").present == 6
+
+
+@pytest.mark.slow
+def test_a_clone_does_not_pay_for_verdicts_that_it_has(tmp_path, provider):
+    ann, frame = make_study(tmp_path / "ann", judge_at(provider)), items(20)
+    add(ann, frame)
+    ann.judge()
+    commit(ann)
+    bo, calls = clone(ann, "bo"), provider.count
+    add(bo, frame.assign(text=frame["text"].mask(frame.index < 3, frame["text"] + "!")), "v2")
+    for dry_run in (True, False):
+        (graded,) = bo.judge(dry_run=dry_run).judges
+        assert (graded.items, graded.cached) == (20, 17)
+    assert provider.count == calls + 3
+    assert bo.table()["bad.verdict"].tolist() == frame["gpt"].tolist()

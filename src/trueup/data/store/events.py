@@ -189,6 +189,7 @@ class Shown(Event, kind="shown", everywhere=True):
     wording: str
     batches: Batches
     test: bool
+    truths: bool = False
 
 
 class Unordered(Event, kind="unordered", local=True):

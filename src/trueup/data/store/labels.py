@@ -63,6 +63,14 @@ class Labels:
             last = self.db.value("SELECT max(key) FROM labels")
             self.db.record(AnnotatorRenamed(old, new, last))
 
+    def annotators(self) -> list[str]:
+        """Every name that a label has or had, in the order of first use."""
+        names = self.db.rows("SELECT annotator FROM labels GROUP BY annotator ORDER BY min(key)")
+        return [
+            *(name for (name,) in names),
+            *(each.new for each in self.db.events(AnnotatorRenamed)),
+        ]
+
     def history(self, run: Run, wordings: Collection[str] | None = None) -> list[StoredLabel]:
         """Every version of the run's labels, in the order stored."""
         sql = f"""SELECT labels.key, {_COLUMNS} FROM labels CROSS JOIN items ON items.key = item

@@ -35,8 +35,6 @@ def _synced(done: Synced) -> Iterator[Block]:
     elif not done.changes:
         yield Text("record/ and the study are the same.")
     if done.to_add and done.changes:
-        more = " Commands name the other files when they need them." if done.to_add[1:] else ""
-        yield Text(
-            f"The figures need no text. To judge, label or read items, add their file.{more}"
-        )
+        more = " A command that needs another names it." if done.to_add[1:] else ""
+        yield Text(f"The figures need no text. To judge, label or read items, add a file.{more}")
         yield Code(done.to_add[-1])

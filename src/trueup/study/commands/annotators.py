@@ -11,7 +11,7 @@ from trueup.labeling.truth import votes
 from trueup.study.commands.review import queue_review
 from trueup.study.state import queues
 from trueup.study.state.about import with_about
-from trueup.study.state.annotators import people_set_aside
+from trueup.study.state.annotators import people_set_aside, person, spellings
 from trueup.study.state.labels import by_item, given_labels
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import question_table
@@ -51,7 +51,7 @@ def annotators(
     with study.store.db.writing() if changing else study.store.db.reading():
         queued = _change(study, *changes, seed) if changing else 0
         records = [read_question_data(study, each, questions) for each in runs]
-        aside, found = sorted(people_set_aside(study)), {}
+        aside, found = [spellings(study).get(each, each) for each in people_set_aside(study)], {}
         for asked, own in zip(questions, zip(*records, strict=True), strict=True):
             if frames := [frame for record in own for frame in _labels(record, judge)]:
                 found[asked.name] = assess(
@@ -73,16 +73,17 @@ def _change(study: Workspace, set_aside: list[str], restore: list[str], seed: in
     """Record who is set aside or restored; gives the number of items that were queued again."""
     runs, aside = study.store.items.runs(), people_set_aside(study)
     stored = [each for run in runs for each in study.store.labels.current(run)]
-    known = {each.label.annotator for each in stored}
-    if both := set(set_aside).intersection(restore):
-        raise InputError(f"{both.pop()!r} cannot be both set aside and restored. Choose one.")
-    for name in dict.fromkeys([*set_aside, *restore]):
-        if name not in known | aside:
+    known = {person(each.label.annotator) for each in stored}
+    for name in (*set_aside, *restore):
+        if person(name) not in known | aside:
             raise InputError(f"There is no annotator {name!r}. {suggest(name, known)}")
-        if name in set_aside and name not in aside:
-            study.store.db.record(AnnotatorSetAside(name))
-        elif name in restore and name in aside:
-            study.store.db.record(AnnotatorRestored(name))
+    going, back = set(map(person, set_aside)), set(map(person, restore))
+    if both := going & back:
+        raise InputError(f"{both.pop()!r} cannot be both set aside and restored. Choose one.")
+    for name in sorted(going - aside):
+        study.store.db.record(AnnotatorSetAside(name))
+    for name in sorted(back & aside):
+        study.store.db.record(AnnotatorRestored(name))
     if not set_aside:
         return 0
 
@@ -94,7 +95,7 @@ def _change(study: Workspace, set_aside: list[str], restore: list[str], seed: in
 
     before = waiting()
     # Their items are now skips or ties, unless someone else's label stands.
-    theirs = {each.item for each in stored if each.label.annotator in set_aside}
+    theirs = {each.item for each in stored if person(each.label.annotator) in going}
     queue_review(study, [], None, None, seed, theirs)
     return waiting() - before
 
@@ -104,11 +105,12 @@ def _labels(record: QuestionData, judge: str | None) -> Iterator[pd.DataFrame]:
     if not (given := given_labels(record.study, record.question, record.run)):
         return
     first = by_item([each for each in given if each.batch])
-    cast = {label.source for own in first.values() for label in votes(own)}
+    names = spellings(record.study)
+    every = (label for own in first.values() for label in votes(own))
+    cast = {label.source for label in every if label.annotator == names[person(label.annotator)]}
     rows = [
-        (each.item, label.annotator, label.answer, label.seconds, label.source in cast)
-        for each in given
-        for label in [each.label]
+        (item, names[person(label.annotator)], label.answer, label.seconds, label.source in cast)
+        for item, *_, label in given
     ]
     own = question_table(record, judge)
     frame, spec, reading = own.table.frame.set_axis(own.keys), own.table.spec, read(own.table)

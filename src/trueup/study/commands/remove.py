@@ -316,9 +316,11 @@ def _keep_out(
         own = items.get(keys & items.ids(run).keys()).values()
         gone += [(run.name, item.id, content_hash(item.record, settings.show)) for item in own]
     ids, contents = [id for _, id, _ in gone], {content for *_, content in twins}
-    left = {
-        id for run in items.runs() for id, i in items.find(run, ids).items() if i.key not in keys
-    }
+    found = (item for run in items.runs() for item in items.find(run, ids).values())
+    left = {item.id for item in found if item.key not in keys}
+    # A merge may have given an item that stays another id than record/ has.
+    staying = {uid for key, uid in study.store.sharing.uids("items").items() if key not in keys}
+    left.update(line["id"] for line in held_lines(study.store, "items") if line["item"] in staying)
     for name, id, content in gone:
         erased = partial(ItemErased, settings.show, content=content)
         if settings.id and id not in left:

@@ -17,7 +17,7 @@ from trueup.data.store.items import Item, Run
 from trueup.data.store.labels import StoredLabel
 from trueup.data.store.verdicts import Version
 from trueup.results.progress import KeptLabels
-from trueup.study.state.annotators import as_skip, people_set_aside
+from trueup.study.state.annotators import as_skip, people_set_aside, person, under_one_name
 from trueup.study.workspace import Workspace
 
 SIMULATED = "simulated"  # the annotator of generated labels
@@ -42,7 +42,7 @@ def labels(study: Workspace, question: Question, run: Run) -> list[StoredLabel]:
     """The run's labels for the question. Those of a person who is set aside are skips."""
     aside = people_set_aside(study)
     return [
-        each._replace(label=as_skip(each.label)) if each.label.annotator in aside else each
+        each._replace(label=as_skip(each.label)) if person(each.label.annotator) in aside else each
         for each in given_labels(study, question, run)
     ]
 
@@ -55,7 +55,7 @@ def given_labels(study: Workspace, question: Question, run: Run) -> list[StoredL
         return label if answer == label.answer else replace(label, answer=answer)
 
     found = study.store.labels.current(run, wordings(study, question))
-    return [stored._replace(label=respelled(stored.label)) for stored in found]
+    return under_one_name(study, [each._replace(label=respelled(each.label)) for each in found])
 
 
 def by_item(stored: list[StoredLabel]) -> dict[int, list[Label]]:
