@@ -33,8 +33,8 @@ def labels(study):
     return {run: study.status(run=run).questions[0].labels for run in study.status().runs}
 
 
-def is_clean(study):
-    return not study.sync().written and not git(study.path, "status", "--porcelain")
+def sync_writes_nothing(study):
+    assert (study.sync().written, git(study.path, "status", "--porcelain")) == ({}, "")
 
 
 def test_each_branch_shows_its_own_work_with_its_text_and_reasons(study):
@@ -48,7 +48,7 @@ def test_each_branch_shows_its_own_work_with_its_text_and_reasons(study):
     assert list(printed(study.path, "status")["runs"]) == ["v1"]  # with no sync
     assert figures(study) == on_main
     assert "--restore" in study.sync().notes[0]
-    assert is_clean(study)
+    sync_writes_nothing(study)
     checkout(study, "side")
     assert study.table()["text"].tolist() == OTHER["text"].tolist()
     assert [study.store.sharing.rows(table) for table in ("labels", "verdicts")] == rows
@@ -63,7 +63,7 @@ def test_a_second_branch_does_not_follow_the_first(study):
     commit(study)
     assert list(clone(study, "ci").status().runs) == ["v1", "good"]
     checkout(study, "side")
-    assert is_clean(study)
+    sync_writes_nothing(study)
     assert list(study.status().runs) == ["v1", "bad"]
     git(study.path, "merge", "-q", "--no-edit", "good")
     assert set(study.status().runs) == {"v1", "bad", "good"}
@@ -124,7 +124,7 @@ def test_a_removal_and_a_rename_stay_on_their_branch(study):
     commit(study)
     checkout(study, "main")
     git(study.path, "branch", "-D", "side")
-    assert is_clean(study)
+    sync_writes_nothing(study)
     assert figures(study, "v1") == before
     assert study.table()["text"].tolist() == FRAME["text"].tolist()
 
@@ -136,7 +136,7 @@ def test_the_settings_of_one_branch_are_not_applied_to_another(study):
     commit(study)
     for branch in ("main", "side"):
         checkout(study, branch)
-        assert is_clean(study)
+        sync_writes_nothing(study)
 
 
 def test_an_erasure_holds_on_every_branch(study):
@@ -158,7 +158,7 @@ def test_labels_seen_on_one_branch_are_seen_on_all(study):
     study.disagreements()
     commit(study)
     checkout(study, "main")
-    assert is_clean(study)
+    sync_writes_nothing(study)
     add(study, FRAME.assign(tuned=FRAME["truth"]), "v1", judge="tuned")
     commit(study)
     for each in (study, clone(study, "ci")):

@@ -97,12 +97,13 @@ class Merge:
         # For each event: the changes that hold it, and its place in each.
         places: dict[int, list[tuple[Change, int]]] = defaultdict(list)
         judges: dict[str, int] = {}
+        void = self.removals.void_events
         for place, (change, line) in enumerate(self.events):
             uid, kind = line["event"], line["kind"]
             if kind == JudgeMade.kind and line["detail"]["fingerprint"] in judges:
                 self.clock[uid] = judges[line["detail"]["fingerprint"]]
             detail = translated(kind, line["detail"], partial(self._reference, change))
-            if detail is None:
+            if detail is None or uid in void:
                 continue
             detail |= self.private.get((None, "event", uid), {})
             if uid not in self.clock:

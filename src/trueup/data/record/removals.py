@@ -65,6 +65,11 @@ class Removals:
                 )
 
     @property
+    def void_events(self) -> set[str]:
+        undone = (each for uid, each in self._removed.items() if self._all[uid].undone)
+        return {event for each in undone for event in each.leaks}
+
+    @property
     def undoable(self) -> dict[str, RowsRemoved]:
         """By uid, oldest first."""
         removed = self._removed.items()

@@ -94,6 +94,7 @@ class RowsRemoved(Event, kind="removed"):
     uids: list[str]
     erase: bool
     options: dict[str, str] | None = None  # those of `remove`; since format 3, unless it erases
+    leaks: Sequence[str] = ()  # the uids of the `Leaked` events that go if it is undone
 
     @property
     def command(self) -> str:
@@ -206,7 +207,7 @@ class Pasted(Event, kind="pasted"):
     items: Items
 
 
-class Leaked(Event, kind="leaked", everywhere=True):
+class Leaked(Event, kind="leaked"):
     """What a judge's author saw of rows that were then removed. With no judge, every later one."""
 
     judge: str | None

@@ -46,6 +46,7 @@ class _Input(NamedTuple):
     name: Path  # for errors
     run: str  # the default name of its run
     rows: Callable[[], Iterator[Row]]
+    runs_by: str | None = None
 
 
 class _NewRow(NamedTuple):
@@ -118,7 +119,7 @@ def add(
             done = _add_run(study, source._replace(run=name), columns(), named, run is not None)
         else:
             with rows_by_run(study, source.name, source.rows(), runs_by) as runs:
-                inputs = (_Input(source.name, *each) for each in runs.items())
+                inputs = (_Input(source.name, *each, runs_by) for each in runs.items())
                 done = Added.of([_add_run(study, own, columns(), named, True) for own in inputs])
         named.check()
     of_runs = [f"{each.run}: {note}" for each in done.runs for note in each.notes]
@@ -142,7 +143,7 @@ def _add_run(
 ) -> Added:
     run = study.store.items.open_run(source.run)
     rows = WithoutErased(study, run.name, source.rows)
-    with study.store.sharing.adding(run, file_name(source.name, study.path)):
+    with study.store.sharing.adding(run, file_name(source.name, study.path), source.runs_by):
         done = _add_rows(study, run, source._replace(rows=rows), columns, named, may_pool)
     return replace(done, notes=rows.notes)
 

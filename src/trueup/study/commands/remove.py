@@ -17,6 +17,7 @@ from trueup.data.record.removals import Removals, erased_id
 from trueup.data.store.events import (
     FileAdded,
     ItemErased,
+    Leaked,
     RemovalUndone,
     RowsRemoved,
     VerdictsAdded,
@@ -101,21 +102,24 @@ def remove(
                 )
             touched = Removal(study.store.db).runs_of(chosen)
             runs = [each for each in study.store.items.runs() if each.key in touched]
+            earlier = len(study.store.db.events(Leaked))
             keep_leakage(study, runs, chosen)
             keep_names(study.store)
             if twins is None:
-                _hide(study, chosen, options)
+                _hide(study, chosen, options, study.store.db.events(Leaked)[earlier:])
             else:
                 notes += _erase(study, runs, chosen, twins, hidden)
         notes += erasure.finish(study)
     return replace(plan, dry_run=False, notes=(*plan.notes, *notes))
 
 
-def _hide(study: Workspace, chosen: Selection, options: dict[str, str]) -> None:
+def _hide(
+    study: Workspace, chosen: Selection, options: dict[str, str], leaks: list[Leaked]
+) -> None:
     """The rows first go into a change, from which `undo` can bring them back."""
     with exchanging(study) as exchange:
-        uids = Removal(study.store.db).uids(chosen, exchange.export())
-        exchange.add(RowsRemoved(uids, False, options))
+        rows = Removal(study.store.db).uids(chosen, uids := exchange.export())
+        exchange.add(RowsRemoved(rows, False, options, [uids["events"][e.clock] for e in leaks]))
         exchange.merge()
 
 

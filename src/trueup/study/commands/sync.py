@@ -30,15 +30,15 @@ def sync(
         with exchanging(study) as exchange:
             held, before = exchange.changes, _counts(study)
             found, known = changes.read_folder(exchange.folder, held.files), held.shown
-            # After a checkout, the settings are not those under which the work was done.
-            if same_branch := held.named(RECORDED) <= found.keys():
+            # After a checkout, the settings may not fit the rows that the store still shows.
+            if unchanged := held.named(RECORDED) == found.keys():
                 _record_what_needs_text(study)
-            exchange.export(describe_again=same_branch)
+            exchange.export(describe_again=unchanged)
             exchange.follow(found, restore=restore)
             incoming, texts = len(held.named(RECORDED) - known), exchange.texts
             more_text = store.sharing.local("text") != texts.version
             exchange.merge()
-            if incoming or more_text or not same_branch:
+            if restore or more_text or not unchanged:
                 # Another clone's labels may be in a prompt, or among a judge's examples.
                 _record_what_needs_text(study)
                 exchange.export(describe_again=True)
