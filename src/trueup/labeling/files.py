@@ -8,6 +8,7 @@ from trueup.core.errors import InputError
 from trueup.core.records import Label
 from trueup.data.drafts import write_text
 from trueup.data.files import read_text
+from trueup.data.gitignore import ignore_file
 from trueup.data.spreadsheets import write_table
 from trueup.data.text import StrPath
 from trueup.labeling import form
@@ -36,6 +37,7 @@ def write_sheet(path: Path | str, queues: Sequence[Queue]) -> list[Path]:
             "into Label Studio."
         )
     write_blank(path, queues)
+    ignore_file(path)
     return [path]
 
 
@@ -91,6 +93,8 @@ def _write_imports(path: Path, queues: Sequence[Queue]) -> list[Path]:
             )
         write_table(pd.DataFrame({"data": [form.task_data(queue, t) for t in queue.tasks]}), tasks)
         write_text(config, form.config(queue))
+        ignore_file(tasks)
+        ignore_file(config)
         written += [tasks, config]
     return written
 

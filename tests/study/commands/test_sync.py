@@ -379,7 +379,7 @@ def test_one_person_is_one_person_however_spelled_or_merged(ann):
     assert ann.status().questions[0].ties == 10
     ann.label(dict.fromkeys(ids, "yes"), annotator=" BOB")
     ann.label(dict.fromkeys(ids, "no"), annotator="cy")
-    assert [each.name for each in ann.annotators().questions["bad"].people] == ["Bob", "cy"]
+    assert [each.name for each in ann.annotators().questions["bad"].annotators] == ["Bob", "cy"]
     ann.annotators(set_aside=["bob", "Cy"])
     assert ann.status().questions[0].labels == 0
     ann.annotators(restore="CY")

@@ -25,6 +25,7 @@ from trueup.study.state.few_shot import keep_examples
 from trueup.study.state.images import fetch_images
 from trueup.study.state.judge_samples import record_sample, to_grade
 from trueup.study.state.judges import configured, panels, vote
+from trueup.study.state.known_verdicts import known_verdicts
 from trueup.study.state.leakage.seen import record_trial
 from trueup.study.state.question_data import QuestionData
 from trueup.study.state.required_columns import require_shown
@@ -218,6 +219,9 @@ class JudgeJob:
             known = self.verdicts.get(self.version, run, wanted) if self.version else {}
             self.only = [item for item in wanted if item not in known or known[item].answer is None]
             self.count = len(self.only)
+        self.known: dict[int, Verdict] = {}
+        if self.count and self.version and not isinstance(judge, judges.Grader):
+            self.known = known_verdicts(study, self.version, run, self.only)
         if self.count and study.store.sharing.lacks_text():
             require_text(study, run, (key for key, _ in self._items()))
 
@@ -226,13 +230,15 @@ class JudgeJob:
         items, last = self.study.store.items, self.only
         if last is None:
             last = self.verdicts.unjudged(self.version, self.run) if self.version else []
-            failed, key = set(last), self.version.key if self.version else None
+            failed, key = {*last, *self.known}, self.version.key if self.version else None
             found = items.stream(self.run, unjudged_by=key)
             yield from ((item.key, item.record) for item in found if item.key not in failed)
-        yield from ((item.key, item.record) for item in items.get(last).values())
+        rest = items.get(key for key in last if key not in self.known).values()
+        yield from ((item.key, item.record) for item in rest)
 
     def _graded(self, items: int, cached: int, spend: float | None, **unjudged: int) -> Graded:
         question, model = self.judge.question.name, self.judge.model
+        items, cached = items + len(self.known), cached + len(self.known)
         made = Graded(question, self.name, model, items, cached, spend, unjudged)
         if isinstance(self.judge, judges.Grader):
             return replace(made, function=True)
@@ -256,6 +262,7 @@ class JudgeJob:
             record_sample(self.study, self.run, judge.fingerprint, self.sample)
         elif self.only:
             record_trial(self.study, version, self.run)
+        self.verdicts.add(version, self.run, self.known.items())
         items = cached = 0
         waiting: list[tuple[int, Verdict]] = []
         saved = time.monotonic()
@@ -263,12 +270,12 @@ class JudgeJob:
             judge,
             self._items(),
             cache=self.study.cache,
-            count=self.count,
+            count=self.count - len(self.known),
             max_spend=meter,
             **options,
         )
         title = f"{judge.question.name}: {self.name}"
-        with progress(title, self.count, meter) as advance, closing(grading):
+        with progress(title, self.count - len(self.known), meter) as advance, closing(grading):
             try:
                 for item, verdict in grading:
                     waiting.append((item, verdict))
