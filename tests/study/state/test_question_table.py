@@ -45,7 +45,7 @@ def test_carried_labels_weigh_the_same_until_they_are_worn_out(tmp_path, seen):
     study, frame = make_study(tmp_path), items()
     old, largest = sampled(study, frame, "v0"), []
     if seen:
-        study.table()
+        study.table(with_test=True)
     for number in range(1, 5):
         frame = frame.assign(text=frame.text.where(frame.index % 5 != number, f"v{number}"))
         add(study, frame, f"v{number}", judge="gpt")
