@@ -87,7 +87,7 @@ def trial(frame, options, world, true):
     )
     scores = policy.scores
     # The parts of `calibrate`, without most of its curves, which take the time.
-    spec, beliefs = split_specs(**given)
+    spec, beliefs = split_specs(given)
     problem = read_problem(LabelledTable(frame, spec), beliefs)
     labels = read_labels(problem, **options)
     brier, surprise = (

@@ -9,7 +9,9 @@ from typer.main import get_command
 import trueup
 from trueup.cli.app import app
 from trueup.study.sources import StudySource
+from trueup.validation.calibration.api import CalibrationOptions
 from trueup.validation.compare.api import CompareOptions
+from trueup.validation.decisions.policy import PolicyOptions
 from trueup.validation.decisions.problem import BeliefSpec
 from trueup.validation.plan.options import PlanOptions
 from trueup.validation.table.spec import TableSpec
@@ -17,7 +19,12 @@ from trueup.validation.table.spec import TableSpec
 COMMANDS = get_command(app).commands
 ON_FRAMES = {name: name for name in ("validate", "plan", "compare", "probe", "calibrate")}
 ON_FRAMES |= {"decide": "score_policy"}
-OPTIONS = {"plan": PlanOptions, "compare": CompareOptions}
+OPTIONS = {
+    "plan": PlanOptions,
+    "compare": CompareOptions,
+    "calibrate": CalibrationOptions,
+    "decide": PolicyOptions,
+}
 ONLY_TYPED = {
     "*": {"json", "html", "file", "means", "encoding"},  # printing, and reading a file
     "demo": {"folder", "label"},

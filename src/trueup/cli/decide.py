@@ -8,7 +8,6 @@ from trueup.cli import shared as o
 from trueup.cli.command import argument, command, option
 from trueup.cli.output import emit, say
 from trueup.core.errors import InputError
-from trueup.core.options import accepted, build
 from trueup.core.results import Rendered
 
 BELIEFS = {
@@ -151,17 +150,14 @@ def _act(
     out: Path | None = None,
     **options: Any,
 ) -> None:
-    from trueup.validation.decisions.problem import BeliefSpec
-
     for name in ("human", "belief", "forbid"):
         if name in options:
             options[name] = _pairs(name, options[name], optional=name != "forbid")
-    place = out and out.absolute()
+    place = {"out": out and out.absolute()}
     if file is None:
-        result = o.in_study(on_study, options | {"out": place})
+        result = o.in_study(on_study, options | place)
     else:
-        source, own = o.file_source(file, on_frame, options), accepted(on_source, options)
-        result = on_source(source, build(BeliefSpec, options), out=place, **own)
+        result = on_source(o.file_source(file, on_frame, options), options | place)
     emit(result, json, html)
     if out:
         say(f"Wrote {out}")

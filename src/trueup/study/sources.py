@@ -12,6 +12,7 @@ import pandas as pd
 
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError, naming
+from trueup.core.options import build
 from trueup.core.questions import fold
 from trueup.core.scales import not_for_scores
 from trueup.data.files import read_costs, read_rows, read_table
@@ -108,17 +109,8 @@ class FileSource:
         return out
 
     def _spec(self, costs: Costs | None) -> TableSpec:
-        return TableSpec(
-            judge=self.judge,
-            human=None if isinstance(self.human, Mapping) else self.human,
-            evidence=self.evidence,
-            costs=costs,
-            positive=self.positive,
-            answers=self.answers,
-            sampling=self.sampling,
-            cluster=self.cluster,
-            scale=self.scale,
-        )
+        human = None if isinstance(self.human, Mapping) else self.human
+        return build(TableSpec, vars(self), human=human, costs=costs)
 
     def _read(
         self,
@@ -161,7 +153,7 @@ class StudySource:
             raise InputError("a study has its own labels. Drop `human` (--human), or name a FILE.")
         run = study.pool(self.run)
         record = QuestionData(study, study.question(self.question), run)
-        if record.question.scale:
+        if not record.question.answers:
             raise not_for_scores("The chance of an answer", _NEEDS_ANSWERS)
         costs, matrix = _either_costs(self.costs, self.encoding)
         beliefs = replace(beliefs, matrix=matrix, truths=human)

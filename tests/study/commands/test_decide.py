@@ -21,7 +21,6 @@ from trueup.data.store.events import Shown
 from trueup.study.commands.calibrate import calibrate_source
 from trueup.study.commands.decide import decide_source
 from trueup.study.sources import FileSource
-from trueup.validation.decisions.problem import BeliefSpec
 
 
 def judged(study, beliefs):
@@ -180,10 +179,10 @@ def test_files_as_people_save_them(tmp_path, name, costs):
     file = tmp_path / "items.csv"
     file.write_text("Chance;Label\n20%;No\n\n0,3;NO\n0,1;Yes\n90%;yes\n")
     source = FileSource(file, costs=tmp_path / name, human="label", positive="yes")
-    result = decide_source(source, BeliefSpec("chance"))
+    result = decide_source(source, {"score": "chance"})
     assert result.table.action.str.lower().tolist() == ["no", "yes", "no", "yes"]
     assert result.scores.policy.cost.value == pytest.approx(13 / 4)
-    assert calibrate_source(source, BeliefSpec("chance")).decisions[0].cost.value == pytest.approx(
+    assert calibrate_source(source, {"score": "chance"}).decisions[0].cost.value == pytest.approx(
         13 / 4
     )
 
@@ -193,8 +192,8 @@ def test_errors_name_the_file(tmp_path):
     file.write_text("p\n0.2\n7\n")
     costs.write_text("action,0,1\nanswer,0,10\nnotify,3,\n")
     with pytest.raises(InputError, match="costs.csv: .*'notify' has no cost in state '1'"):
-        decide_source(FileSource(file, costs=costs), BeliefSpec("p"))
+        decide_source(FileSource(file, costs=costs), {"score": "p"})
     with pytest.raises(InputError, match="items.csv: column 'p', row 3: 7 is not a probability"):
-        decide_source(FileSource(file), BeliefSpec("p", review_cost=0.1))
+        decide_source(FileSource(file), {"score": "p", "review_cost": 0.1})
     with pytest.raises(InputError, match="would replace them"):
-        decide_source(FileSource(file), BeliefSpec("p", review_cost=0.1), out=file)
+        decide_source(FileSource(file), {"score": "p", "review_cost": 0.1, "out": file})

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from trueup.core.errors import InputError
+from trueup.core.options import build
 from trueup.data.text import StrPath
 from trueup.study.sources import Source, StudySource, write_items
 from trueup.study.state.about import with_about
 from trueup.study.workspace import Workspace
-from trueup.validation.calibration.api import Calibration, calibrate_table
+from trueup.validation.calibration.api import Calibration, CalibrationOptions, calibrate_table
 from trueup.validation.decisions.matrix_from_costs import obstacle
 from trueup.validation.decisions.problem import BeliefSpec, ByFactor
 
@@ -38,24 +40,13 @@ def calibrate(
     The keywords are those of `trueup.calibrate`. `costs` may be a file, with its `encoding`, and
     is by default the question's. Each item's recalibrated scores are written to `out`.
     """
-    source = StudySource(study, run, question, judge, human, costs, encoding)
-    beliefs = BeliefSpec(score, belief, forbid, review_cost, unit=unit)
-    return calibrate_source(source, beliefs, split=split, bins=bins, clip=clip, out=out, seed=seed)
+    return calibrate_source(build(StudySource, given := locals()), given)
 
 
-def calibrate_source(
-    source: Source,
-    beliefs: BeliefSpec,
-    *,
-    split: str | None = None,
-    id: str | None = None,
-    bins: int = 10,
-    clip: float = 0.001,
-    out: StrPath | None = None,
-    seed: int = 0,
-) -> Calibration:
-    out = source.destination(out)
-    found = source.with_beliefs(beliefs, [split, id])
+def calibrate_source(source: Source, given: Mapping[str, Any]) -> Calibration:
+    """`given` holds the keywords, or the command line's options."""
+    options, out = build(CalibrationOptions, given), source.destination(given.get("out"))
+    found = source.with_beliefs(build(BeliefSpec, given), [options.split, options.id])
     table, beliefs, own, notes = found.table, found.beliefs, found.question, []
     if own and not beliefs.score:
         raise InputError(
@@ -68,9 +59,7 @@ def calibrate_source(
         else:
             table = table.with_spec(costs=costs)
     with source.naming():
-        result = calibrate_table(
-            table, beliefs, split=split, id=id, bins=bins, clip=clip, seed=seed
-        )
+        result = calibrate_table(table, beliefs, options)
     if out is not None:
         write_items(result.table, out)
     if own is None:

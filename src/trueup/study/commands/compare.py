@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from trueup.core.errors import InputError
+from trueup.core.options import build
 from trueup.data.store.items import Run
 from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
@@ -13,7 +14,7 @@ from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import question_table, question_tables
 from trueup.study.state.repeats import cluster_alike
 from trueup.study.workspace import Pool, Workspace, runs_in
-from trueup.validation.compare.api import check_options, compared_decisions
+from trueup.validation.compare.api import CompareOptions, compared_decisions
 from trueup.validation.compare.judges import RankedJudge, Ranking
 from trueup.validation.compare.judges import rank as rank_judges
 from trueup.validation.compare.paired import ComparedRun, compared_runs
@@ -46,10 +47,10 @@ def compare(
     ranks a run's judges, all of them if True, by what `matters`: "missed", "false-alarms", "cost"
     or "both". `rank` puts the named runs in order, or all of them; a pattern then pools nothing.
     """
-    check_options(bool(judges), matters, better, on)
+    build(CompareOptions, locals())  # it refuses options that do not go together
     if rank:
         runs = list(dict.fromkeys(run for name in names or ["*"] for run in study.runs(name)))
-        check_ranking(len(runs), decisions=decisions, judges=judges)
+        check_ranking(len(runs))
         records = [read_question_data(study, each, study.questions(question)) for each in runs]
         compared = analyse_runs(records, judge, seed, least=least_unchanged(len(runs)))
         ranked = rank_runs(compared, better, better_rate(records[0][0]), on)

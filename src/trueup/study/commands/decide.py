@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trueup.core.options import build
 from trueup.data.text import StrPath
 from trueup.study.sources import Source, StudySource, write_items
 from trueup.study.state.about import with_about
 from trueup.study.state.leakage.seen import READ_ONLY, mark_shown
 from trueup.study.state.question_table import QuestionTable
 from trueup.study.workspace import Workspace
-from trueup.validation.decisions.policy import Policy, score_policy_table
+from trueup.validation.decisions.policy import Policy, PolicyOptions, score_policy_table
 from trueup.validation.decisions.problem import BeliefSpec, ByFactor
 from trueup.validation.table.columns import spelling
 
@@ -48,41 +49,19 @@ def decide(
     and is by default the question's. With `review_cost`, it finds the items that are worth a
     review at that price. Each item's action is written to `out`.
     """
-    return decide_source(
-        StudySource(study, run, question, judge, human, costs, encoding),
-        BeliefSpec(score, belief, forbid, review_cost, unit=unit),
-        escalate=escalate,
-        end=end,
-        recalibrate=recalibrate,
-        prevalence=prevalence,
-        by=by,
-        mix=mix,
-        out=out,
-        seed=seed,
-    )
+    return decide_source(build(StudySource, given := locals()), given)
 
 
-def decide_source(
-    source: Source,
-    beliefs: BeliefSpec,
-    *,
-    escalate: str | Sequence[str] = (),
-    end: str | None = None,
-    recalibrate: str | None = None,
-    prevalence: Sequence[float] | float = (),
-    by: str | None = None,
-    mix: Mapping[Any, float] | None = None,
-    id: str | None = None,
-    out: StrPath | None = None,
-    seed: int = 0,
-) -> Policy:
-    out = source.destination(out)
-    found = source.with_beliefs(beliefs, [by, id])
+def decide_source(source: Source, given: Mapping[str, Any]) -> Policy:
+    """`given` holds the keywords, or the command line's options."""
+    options, out = build(PolicyOptions, given), source.destination(given.get("out"))
+    found = source.with_beliefs(build(BeliefSpec, given), [options.by, options.id])
     table, beliefs, own, notes = found.table, found.beliefs, found.question, []
     if own and not found.has_costs:
         table = table.with_spec(costs=own.table.spec.costs)
     # With more than two answers, each may have a cost of its own.
-    if own and found.judged and len(own.question.answers) > 2 and beliefs.score and not recalibrate:
+    several = own and found.judged and len(own.question.answers) > 2
+    if own and several and beliefs.score and not options.recalibrate:
         pattern = beliefs.score + ".{}"
         table = table.with_frame(table.frame.join(_by_answer(own, pattern)))
         beliefs = replace(beliefs, score=None, belief=pattern)
@@ -90,18 +69,7 @@ def decide_source(
         table = table.take(np.flatnonzero(table.frame[str(own.table.spec.human)].isna()))
         notes.append("Labels chosen by truth do not have the real mix of cases, so none is scored.")
     with source.naming():
-        result = score_policy_table(
-            table,
-            beliefs,
-            escalate=escalate,
-            end=end,
-            recalibrate=recalibrate,
-            prevalence=prevalence,
-            by=by,
-            mix=mix,
-            id=id,
-            seed=seed,
-        )
+        result = score_policy_table(table, beliefs, options)
     # A miss shows a label.
     if own and result.scores and result.escalate and not mark_shown(own.record):
         result = replace(result, misses=())

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from trueup.core.errors import InputError
+from trueup.core.options import build
 from trueup.core.results import Estimate, Rendered
 from trueup.validation.calibration.costs import (
     RAW,
@@ -31,6 +32,17 @@ from trueup.validation.table.columns import column
 from trueup.validation.table.spec import LabelledTable
 
 MOST_BINS = 100
+
+
+@dataclass(frozen=True)
+class CalibrationOptions:
+    """The keywords of `calibrate` that do not describe the table."""
+
+    split: str | None = None
+    id: str | None = None
+    bins: int = 10
+    clip: float = 0.001
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -123,6 +135,7 @@ def calibration(
     >>> round(result.ece.value, 3), round(result.brier.value, 3)
     (0.15, 0.245)
     """
+    given = locals()
     optional = {"inclusion": inclusion, "cluster": cluster, "split": split}
     arrays = {"score": score, "truth": truth} | {k: v for k, v in optional.items() if v is not None}
     shapes = {name: np.asarray(values, dtype=object).shape for name, values in arrays.items()}
@@ -133,23 +146,7 @@ def calibration(
         raise InputError("the Series have different indexes. Take them from one frame.")
     frame = pd.DataFrame(arrays, index=indexes[0] if indexes else None)
     named = {name: name for name in optional if name in frame}
-    return calibrate(
-        frame,
-        score="score",
-        human="truth",
-        inclusion=named.get("inclusion"),
-        cluster=named.get("cluster"),
-        split=named.get("split"),
-        costs=costs,
-        sampling=sampling,
-        positive=positive,
-        answers=answers,
-        review_cost=review_cost,
-        unit=unit,
-        bins=bins,
-        clip=clip,
-        seed=seed,
-    )
+    return build(calibrate, given, frame=frame, score="score", human="truth", **named)
 
 
 def calibrate(
@@ -181,45 +178,22 @@ def calibrate(
     clip: cross-entropy keeps probabilities this far from 0 and 1.
     The other keywords are those of `score_policy`. Without costs, each wrong call costs one error.
     """
-    spec, beliefs = split_specs(
-        costs=costs,
-        score=score,
-        belief=belief,
-        human=human,
-        positive=positive,
-        answers=answers,
-        forbid=forbid,
-        review_cost=review_cost,
-        judge=judge,
-        evidence=evidence,
-        unit=unit,
-        sampling=sampling,
-        inclusion=inclusion,
-        cluster=cluster,
-    )
-    return calibrate_table(
-        LabelledTable(frame, spec), beliefs, split=split, id=id, bins=bins, clip=clip, seed=seed
-    )
+    spec, beliefs = split_specs(given := locals())
+    return calibrate_table(LabelledTable(frame, spec), beliefs, build(CalibrationOptions, given))
 
 
 def calibrate_table(
-    labelled: LabelledTable,
-    beliefs: BeliefSpec,
-    *,
-    split: str | None = None,
-    id: str | None = None,
-    bins: int = 10,
-    clip: float = 0.001,
-    seed: int = 0,
+    labelled: LabelledTable, beliefs: BeliefSpec, options: CalibrationOptions
 ) -> Calibration:
+    split, id, bins, clip = options.split, options.id, options.bins, options.clip
     frame, spec, score = labelled.frame, labelled.spec, beliefs.score
     if not (isinstance(bins, int | np.integer) and 1 <= bins <= MOST_BINS and 0 < clip < 0.5):
         raise InputError(f"give `bins` from 1 to {MOST_BINS}, and a `clip` between 0 and 0.5.")
     if not (score and (spec.human or beliefs.truths)):
         raise InputError("name the probabilities (--score COL) and the labels (--human COL).")
     problem = read_problem(labelled, beliefs)
-    labels = read_labels(problem, spec.sampling, beliefs.inclusion, spec.cluster, seed)
-    folds = deal_folds(problem, labels, split, seed)
+    labels = read_labels(problem, spec.sampling, beliefs.inclusion, spec.cluster, options.seed)
+    folds = deal_folds(problem, labels, split, options.seed)
     alone, tested = labels.alone, folds.testing(labels.alone)
     unfitted = replace(tested, doubt=1)
     held_out = {RAW: _assessed(problem, problem, unfitted, bins, clip, lambda given: given)}

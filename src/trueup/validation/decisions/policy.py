@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError, suggest
+from trueup.core.options import build
 from trueup.core.results import Estimate, Rendered
 from trueup.validation.decisions.baselines import (
     PolicyScores,
@@ -34,6 +35,20 @@ from trueup.validation.table.columns import EMPTY, Mask, column, listed
 from trueup.validation.table.spec import LabelledTable
 
 MOST_REVIEWS = 20
+
+
+@dataclass(frozen=True)
+class PolicyOptions:
+    """The keywords of `score_policy` that do not describe the table."""
+
+    escalate: str | Sequence[str] = ()
+    end: str | None = None
+    recalibrate: str | None = None
+    prevalence: Sequence[float] | float = ()
+    by: str | None = None
+    mix: Mapping[Any, float] | None = None
+    id: str | None = None
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -161,49 +176,12 @@ def score_policy(
     >>> policy.actions, policy.scores.policy.cost.value, policy.misses[0].item
     ({'answer': 2, 'notify': 2}, 3.25, '1')
     """
-    spec, beliefs = split_specs(
-        costs=costs,
-        score=score,
-        belief=belief,
-        human=human,
-        positive=positive,
-        answers=answers,
-        forbid=forbid,
-        review_cost=review_cost,
-        judge=judge,
-        evidence=evidence,
-        unit=unit,
-        sampling=sampling,
-        inclusion=inclusion,
-        cluster=cluster,
-    )
-    return score_policy_table(
-        LabelledTable(frame, spec),
-        beliefs,
-        escalate=escalate,
-        end=end,
-        recalibrate=recalibrate,
-        prevalence=prevalence,
-        by=by,
-        mix=mix,
-        id=id,
-        seed=seed,
-    )
+    spec, beliefs = split_specs(given := locals())
+    return score_policy_table(LabelledTable(frame, spec), beliefs, build(PolicyOptions, given))
 
 
-def score_policy_table(
-    table: LabelledTable,
-    beliefs: BeliefSpec,
-    *,
-    escalate: str | Sequence[str] = (),
-    end: str | None = None,
-    recalibrate: str | None = None,
-    prevalence: Sequence[float] | float = (),
-    by: str | None = None,
-    mix: Mapping[Any, float] | None = None,
-    id: str | None = None,
-    seed: int = 0,
-) -> Policy:
+def score_policy_table(table: LabelledTable, beliefs: BeliefSpec, options: PolicyOptions) -> Policy:
+    by, mix, recalibrate, seed = options.by, options.mix, options.recalibrate, options.seed
     frame, spec, score, review_cost = table.frame, table.spec, beliefs.score, beliefs.review_cost
     if spec.costs is None and beliefs.matrix is None and review_cost is None:
         raise InputError(
@@ -212,17 +190,18 @@ def score_policy_table(
     if (by is None) != (not mix):
         raise InputError("give `by` (--by COL) and `mix` (--mix VALUE=SHARE) together.")
     problem = acted = read_problem(table, beliefs)
-    matrix, end = _at_end(problem, end)
-    ids = frame.index if id is None else pd.Index(column(frame, id))
+    matrix, end = _at_end(problem, options.end)
+    ids = frame.index if options.id is None else pd.Index(column(frame, options.id))
     escalating = np.zeros(len(matrix.actions), bool)
-    named = [*listed(escalate), *[REVIEW] * (review_cost is not None)]
+    named = listed(options.escalate) + ([] if review_cost is None else [REVIEW])
     escalating[[matrix.action(name) for name in named]] = True
+    prevalences = listed(options.prevalence)
     if verdicts := score is None and not beliefs.belief:
         recalibrate = recalibrate or "platt"  # the labels say how far each verdict can be trusted
     if (problem.truth == EMPTY).all():
         if verdicts:
             raise InputError("a verdict is no probability. Give labels to weigh it, or a score.")
-        if recalibrate or mix or listed(prevalence):
+        if recalibrate or mix or prevalences:
             raise InputError("recalibrating, and scoring another mix, need labels. There are none.")
         return _chosen(problem, matrix, escalating, end, ids)
 
@@ -236,7 +215,7 @@ def score_policy_table(
         labels = replace(labels, assisted=folds.testing(labels.assisted))
     chosen, scorer = contenders(problem, matrix), labels.assisted
     rivals = matrix, chosen, escalating
-    what_if = [compare(*rivals, scorer, *at_prevalence(problem, p)) for p in listed(prevalence)]
+    what_if = [compare(*rivals, scorer, *at_prevalence(problem, p)) for p in prevalences]
     if by is not None and mix:
         name, reweighted = in_mix(problem, labels, by, mix)
         what_if.append(compare(*rivals, reweighted, name))

@@ -10,6 +10,7 @@ import pandas as pd
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
+from trueup.core.options import build
 from trueup.core.questions import fold
 from trueup.validation.decisions import matrix_from_costs
 from trueup.validation.decisions.matrix import CostMatrix
@@ -58,32 +59,15 @@ class BeliefSpec:
         return list(dict.fromkeys(filter(None, [*spec.columns(), *named])))
 
 
-def split_specs(
-    *,
-    costs: object = None,
-    score: str | None = None,
-    belief: ByFactor = None,
-    human: ByFactor = None,
-    positive: object = None,
-    answers: Sequence[object] | None = None,
-    forbid: Mapping[str, str] | None = None,
-    review_cost: float | None = None,
-    judge: str | None = None,
-    evidence: Sequence[str] = (),
-    unit: str | None = None,
-    sampling: str | None = None,
-    inclusion: str | None = None,
-    cluster: str | None = None,
-) -> tuple[TableSpec, BeliefSpec]:
+def split_specs(given: Mapping[str, Any]) -> tuple[TableSpec, BeliefSpec]:
     """The keywords of `score_policy` as specs. `costs` and `human` may belong to either."""
-    read = matrix_from_costs.read_costs(costs)
+    read, human = matrix_from_costs.read_costs(given.get("costs")), given.get("human")
     mistakes, matrix = (None, read) if isinstance(read, CostMatrix) else (read, None)
     labels, by_factor = (None, human) if isinstance(human, Mapping) else (human, None)
+    score = column_name(given.get("score"))
     return (
-        TableSpec(judge, labels, evidence, mistakes, positive, answers, sampling, cluster),
-        BeliefSpec(
-            column_name(score), belief, forbid, review_cost, matrix, by_factor, unit, inclusion
-        ),
+        build(TableSpec, given, human=labels, costs=mistakes),
+        build(BeliefSpec, given, score=score, matrix=matrix, truths=by_factor),
     )
 
 
