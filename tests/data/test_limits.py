@@ -15,7 +15,6 @@ from trueup.data.spreadsheets import write_table
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(limits, "BATCH", 50_000)
-    monkeypatch.setattr(text, "_SAMPLE", 1024)
     monkeypatch.setattr(text, "_CHUNK", 1000)
 
 
