@@ -203,7 +203,8 @@ def no_studio(tmp_path, monkeypatch):
     return f'#!/bin/sh\necho "$1 $3" >> {tmp_path / "runs"}\n{venv}\n'
 
 
-def test_a_half_finished_install_is_done_again(tmp_path, no_studio):
+def test_a_half_finished_install_is_done_again(tmp_path, monkeypatch, no_studio):
+    monkeypatch.setattr(install, "_PYTHONS", ("{}.{}".format(*sys.version_info),))
     script(tmp_path / "uv", no_studio + "echo No space left; exit 1\n")
     with pytest.raises(TrueupError, match="could not be installed:\nNo space left"):
         install.executable(print)

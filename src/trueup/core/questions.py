@@ -91,8 +91,8 @@ class Choices:
         """A short list of answers that covers all that may be answered."""
         return self.answers
 
-    def level(self, answer: str) -> int:
-        """Which of a few ordered groups an answer is in."""
+    def level(self, answer: str, levels: int) -> int:
+        """The answer's place in their order. Scores are rounded to that many `levels`."""
         return self.answers.index(self.match(answer) or answer)
 
     def as_json(self, answer: str) -> object:
@@ -160,8 +160,8 @@ class Scores:
         count = int(span) if span in range(2, 10) else 10
         return tuple(spell(low + span * step / count) for step in range(count + 1))
 
-    def level(self, answer: str) -> int:
-        return round((float(answer) - self.scale.low) / self.scale.span * 3)
+    def level(self, answer: str, levels: int) -> int:
+        return round((float(answer) - self.scale.low) / self.scale.span * (levels - 1))
 
     def as_json(self, answer: str) -> object:
         return json.loads(answer)

@@ -18,7 +18,7 @@ from trueup.study.state.question_table import question_table
 from trueup.study.workspace import Workspace
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import listed
-from trueup.validation.validate.agreement import SCORE_STEPS, in_steps
+from trueup.validation.validate.agreement import in_order
 from trueup.validation.validate.annotators import Annotators, assess
 from trueup.validation.validate.replacement import EPSILON, check_epsilon
 
@@ -124,8 +124,6 @@ def _labels(record: QuestionData, judge: str | None) -> Iterator[pd.DataFrame]:
         verdict=labels["item"].map(frame.loc[fair, str(spec.judge)].astype("str")),
         weight=labels["item"].map(weights).fillna(1.0),
     )
-    answers, scale = record.question.answers, record.question.scale
-    ordered = reading.answers.ordered and len(answers) > 2
-    labels = in_steps(labels, scale) if scale else labels
-    labels.attrs["order"] = SCORE_STEPS if scale else answers if ordered else None
+    labels, order = in_order(labels, record.question)
+    labels.attrs["order"] = order if reading.answers.ordered and len(order) > 2 else None
     yield labels

@@ -25,7 +25,7 @@ from trueup.study.state.lineage import not_carried
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.workspace import StrPath, Workspace, runs_in
-from trueup.validation.validate.agreement import SCORE_STEPS, Agreement, agreement, in_steps
+from trueup.validation.validate.agreement import Agreement, agreement, in_order
 from trueup.validation.validate.api import validate_table, validate_tables
 from trueup.validation.validate.reasons import reason_figures
 from trueup.validation.validate.results import Result
@@ -192,7 +192,6 @@ def _agreement(own: QuestionTable, result: Result, seed: int) -> Agreement | Non
     # The judge's kappa on the same items, without the labels that it was tuned on.
     seen = long["item"].isin(own.leakage.items).to_numpy()
     long["verdict"] = frame[own.table.spec.judge].astype("str").iloc[places].mask(seen).to_numpy()
-    if scale := own.question.scale:
-        return agreement(in_steps(long, scale), order=SCORE_STEPS, seed=seed)
-    order = own.question.ordered_answers if result.weighted_kappa else None
-    return agreement(long, order=order, seed=seed)
+    ordered = result.weighted_kappa or not own.question.answers
+    long, order = in_order(long, own.question)
+    return agreement(long, order=order if ordered else None, seed=seed)

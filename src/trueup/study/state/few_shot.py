@@ -131,7 +131,7 @@ def _ranked(
     order = sorted(settled, key=lambda item: (not settled[item].reason, digest(item)))
 
     def in_turns(items: list[int]) -> list[int]:
-        levels = {item: question.outcome.level(str(settled[item].answer)) for item in items}
+        levels = {item: question.outcome.level(str(settled[item].answer), 4) for item in items}
         groups = ([i for i in items if levels[i] == each] for each in sorted({*levels.values()}))
         return [item for item in chain(*zip_longest(*groups)) if item is not None]
 

@@ -213,7 +213,7 @@ def _table(
         evidence=[*settings.evidence, *evidence],
         costs=costs,
         positive=question.positive,
-        answers=question.answers,
+        answers=question.ordered_answers,
         sampling=usable.sampling,
         cluster=settings.cluster,
         earlier=earlier_verdict,

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
-from trueup.core.questions import NOT_APPLICABLE, fold
+from trueup.core.questions import NOT_APPLICABLE, Question, fold
 from trueup.core.results import LEVEL, Estimate, Rendered
-from trueup.core.scales import Scale
 
 Floats = NDArray[np.float64]
 _DRAWS = 2000
-SCORE_STEPS = tuple(map(str, range(61)))  # whole scores stay exact on most scales
+_LEVELS = 61  # whole scores stay exact on most scales
 
 
 @dataclass(frozen=True)
@@ -101,15 +100,17 @@ def agreement(
     return Agreement(len(items), len(annotators), raw, kappa, alpha, kind, order is not None, judge)
 
 
-def in_steps(labels: pd.DataFrame, scale: Scale) -> pd.DataFrame:
-    """The labels with each score as the nearest of SCORE_STEPS, which is then their order."""
+def in_order(labels: pd.DataFrame, question: Question) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The labels, with each score rounded to a level, and the order of their answers."""
 
-    def step(value: object) -> object:
-        if (score := scale.read(value)) is None:
-            return value
-        return SCORE_STEPS[round((score - scale.low) / scale.span * (len(SCORE_STEPS) - 1))]
+    def level(value: object) -> object:
+        score = question.match(value)
+        return value if score is None else str(question.outcome.level(score, _LEVELS))
 
-    return labels.assign(**{name: labels[name].map(step) for name in ("answer", "verdict")})
+    if question.answers:
+        return labels, question.ordered_answers
+    rounded = labels.assign(**{name: labels[name].map(level) for name in ("answer", "verdict")})
+    return rounded, tuple(map(str, range(_LEVELS)))
 
 
 def _judge_kappa(
