@@ -124,6 +124,19 @@ def test_later_labels_reach_both_runs_and_a_revert_finds_its_own(study, v1):
     assert [side.carried for side in sides] == [same, 100 + same]
 
 
+@pytest.mark.parametrize("judge", ["gpt", ()])
+def test_every_label_in_an_export_counts_as_seen(study, judge):
+    v1 = items(1000, tpr=0.5, tnr=0.5)
+    add(study, v1, "v1", judge=judge)
+    sample_and_label(study, v1, 40)
+    table = study.table()
+    failed = table.id[(table["bad.truth"] == "yes") & (table.sample_part == "test")]
+    v2 = add_run(study, changed(v1, v1.id.isin(failed) | (v1.index % 3 == 0)), "v2")
+    counts = result(study).counts
+    assert counts.seen_before_run == counts.carried > 10
+    assert holds(result(study).rate, (v2.truth == "yes").mean())
+
+
 def holds(estimate, value):
     return estimate.low <= value <= estimate.high
 

@@ -29,16 +29,16 @@ def write_page(result: Rendered, path: Path) -> None:
 def write_rows(table: pd.DataFrame | Parts, file: StrPath, *, ids: Sequence[str] = ()) -> None:
     """An earlier result has the same last column, and no column that this one lacks.
 
-    Only a judge's sample may be gone, as it is once the judge has graded the rest.
+    Only the columns of unfinished work may be gone: a judge's sample, and labels given early.
     """
     from trueup.data.files import read_rows
 
     parts = table if isinstance(table, Parts) else Parts.of(table)
     if Path(file).is_file() and Path(file).stat().st_size:
-        from trueup.validation.table.sample_columns import JUDGED  # it loads pandas
+        from trueup.validation.table.sample_columns import EARLY, JUDGED  # it loads pandas
 
         try:
-            held = {name for name in next(read_rows(file))[1] if JUDGED not in name}
+            held = {name for name in next(read_rows(file))[1] if JUDGED not in name} - {EARLY}
         except InputError:
             held = set()
         if not {parts.names[-1]} <= held <= set(parts.names):

@@ -21,7 +21,6 @@ from trueup.validation.table.columns import (
     column,
     empty_cells,
     listed,
-    read_answers,
     read_clusters,
     refuse_withheld,
 )
@@ -74,13 +73,7 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
     sampling, trial = spec.sampling, spec.trial
     if judge is None:
         raise InputError("name the column of verdicts, with `judge` (--judge).")
-    found, before = table.answers(), None
-    if spec.earlier is not None and found.scores:
-        before = table.with_spec(judge=spec.earlier).answers()
-    elif spec.earlier is not None:
-        before = read_answers(
-            frame, judge=spec.earlier, human=human, positive=found.positives, answers=found.names
-        )
+    found, before = table.answers(), table.untuned_answers()
     names = [*spec.evidence, *([matrix.decision] if matrix and matrix.decision else [])]
     for name in spec.evidence:
         if name == human:

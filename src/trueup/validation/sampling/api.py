@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trueup.core.errors import InputError, suggest
-from trueup.core.records import SAMPLINGS
+from trueup.core.errors import InputError
 from trueup.validation.sampling.against import sample_against
 from trueup.validation.sampling.aims import Needs, SampleAim, read_needs
 from trueup.validation.sampling.clusters import draw_clusters
@@ -17,7 +16,6 @@ from trueup.validation.sampling.judge_sample import chances_within, sample_to_dr
 from trueup.validation.sampling.several_runs import sample_by
 from trueup.validation.sampling.systematic import compromise, draw, line_up
 from trueup.validation.table.columns import (
-    EMPTY,
     Floats,
     Ints,
     categories,
@@ -26,11 +24,9 @@ from trueup.validation.table.columns import (
     with_named_columns,
 )
 from trueup.validation.table.costs import CostsLike
-from trueup.validation.table.random_check import check_random_among
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
-from trueup.validation.table.weights import IMPORTED
 
 
 def sample(
@@ -200,19 +196,7 @@ def _sample_so_far(
         answered |= categories(frame, name).codes >= 0
     so_far = SampleColumns(frame).to_extend(answered)
     for spec in specs:
-        if spec.sampling not in (None, *SAMPLINGS):
-            raise InputError(
-                f"unknown sampling {spec.sampling!r}. {suggest(spec.sampling, SAMPLINGS)}"
-            )
-        if spec.sampling in IMPORTED:
-            found, strata = LabelledTable(frame, spec).answers(), None
-            labelled = found.truth != EMPTY
-            if spec.sampling == "by-verdict":
-                strata = found.strata
-            else:
-                names = filter(None, [spec.judge, *spec.evidence])
-                check_random_among(frame, labelled, ~so_far.selected, names, clusters)
-            so_far = so_far.with_imported(labelled, strata)
+        so_far = LabelledTable(frame, spec).with_imported(so_far, clusters)
     return so_far
 
 

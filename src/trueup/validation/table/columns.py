@@ -208,6 +208,13 @@ class Answers:
         """A code for each distinct verdict, or EMPTY."""
         return self.verdict if self.scores is None else pd.factorize(self.scores.verdict)[0]
 
+    def values(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Each row's verdict and truth, as another table would have them, or missing."""
+        if self.scores:
+            return self.scores.verdict, self.scores.truth
+        names = np.array([*self.places, None, None])  # the last two are for EMPTY and UNRESOLVED
+        return names[self.verdict], names[self.truth]
+
     @cached_property
     def places(self) -> dict[str, int]:
         return {str(fold(name)): place for place, name in enumerate(self.names)}

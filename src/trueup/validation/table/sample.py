@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from trueup.core.errors import InputError, naming, suggest
-from trueup.core.records import SAMPLINGS
+from trueup.core.errors import InputError, naming
 from trueup.validation.table.carried import History, Identities, apart, joined
 from trueup.validation.table.columns import Floats, Ints, Mask, empty_cells
 from trueup.validation.table.rounds import Rounds
@@ -20,6 +19,7 @@ from trueup.validation.table.weights import (
     Design,
     PooledRun,
     Tuning,
+    check_sampling,
     pooled_design,
     refuse_by_truth,
     run_design,
@@ -148,8 +148,7 @@ class Sample:
 
         In a pool each run is a stratum with its own design.
         """
-        if sampling is not None and sampling not in SAMPLINGS:
-            raise InputError(f"unknown sampling {sampling!r}. {suggest(sampling, SAMPLINGS)}")
+        check_sampling(sampling)
         if not self.runs:
             return run_design(self.rounds, self.tuning, truth, sampling, verdict)
         parts = []

@@ -21,9 +21,11 @@ from trueup.validation.table.columns import (
     with_named_columns,
 )
 from trueup.validation.table.costs import parse_costs, truths
+from trueup.validation.table.random_check import check_random_among
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.scores import read_scores
+from trueup.validation.table.weights import IMPORTED, check_sampling
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,28 @@ class LabelledTable:
     def answers(self) -> Answers:
         """The verdicts and labels. Without a judge, every item is unjudged."""
         return self._answers
+
+    def untuned_answers(self) -> Answers | None:
+        """The same answers and labels, with the verdicts of the judge that saw no label."""
+        if (judge := self.spec.earlier) is None:
+            return None
+        own = self.answers()
+        named = {} if own.scale else {"positive": own.positives, "answers": own.names}
+        return self.with_spec(judge=judge, costs=None, **named).answers()
+
+    def with_imported(self, so_far: Sample, clusters: Ints | None = None) -> Sample:
+        """With one more round, if `sampling` says that the other labels were drawn at random."""
+        spec, sampling = self.spec, self.spec.sampling
+        check_sampling(sampling)
+        if sampling not in IMPORTED:
+            return so_far
+        answers = self.answers()
+        labelled = answers.truth != EMPTY
+        if sampling == "by-verdict":
+            return so_far.with_imported(labelled, answers.strata)
+        names = filter(None, [spec.judge, *spec.evidence])
+        check_random_among(self.frame, labelled, ~so_far.selected, names, clusters)
+        return so_far.with_imported(labelled)
 
     @cached_property
     def _answers(self) -> Answers:

@@ -20,11 +20,9 @@ from trueup.validation.table.carried import (
     wear_of,
 )
 from trueup.validation.table.columns import EMPTY, Ints, at, column, factorized, listed
-from trueup.validation.table.random_check import check_random_among
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable
-from trueup.validation.table.weights import IMPORTED
 
 Pair = str | bool | None
 
@@ -143,19 +141,13 @@ def _version(table: LabelledTable, show: Sequence[str], pair: str | bool) -> Lab
 
 def _as_rounds(table: LabelledTable) -> Sample:
     """The labels that are a random sample, however they were drawn."""
-    frame, spec, answers = table.frame, table.spec, table.answers()
+    answers = table.answers()
     answered = answers.truth != EMPTY
-    design = table.sample.design(answers.truth, spec.sampling, answers.strata)
-    if design.scheme == "by-truth":
+    scheme = table.sample.design(answers.truth, table.spec.sampling, answers.strata).scheme
+    if scheme == "by-truth":
         raise InputError("labels chosen by truth cannot be carried. Draw labels with `sample`.")
-    if design.random_among is not None:
-        known = filter(None, [spec.judge, *spec.evidence])
-        check_random_among(frame, answered, design.random_among, known, None)
-    sample = SampleColumns(frame).to_extend(answered)
-    if design.scheme == "all" or spec.sampling in IMPORTED:
-        by_verdict = spec.sampling == "by-verdict"
-        return sample.with_imported(answered, answers.strata if by_verdict else None)
-    return sample
+    sample = table.with_imported(SampleColumns(table.frame).to_extend(answered))
+    return sample.with_imported(answered) if scheme == "all" else sample
 
 
 def _with_sample(table: LabelledTable, sample: Sample) -> LabelledTable:
@@ -176,10 +168,8 @@ def _answers_differ(old: LabelledTable, new: LabelledTable, twin: Ints) -> bool:
     """Whether the items that show the same content have clearly different verdicts or labels."""
 
     def said(table: LabelledTable) -> NDArray[Any]:
-        answers, own = table.answers(), table.sample.selected & np.isnan(table.sample.wear)
-        names = np.array([*answers.places, None, None])  # the last two for the codes of no answer
-        found = answers.scores or answers
-        verdict, truth = (v if answers.scores else names[v] for v in (found.verdict, found.truth))
+        verdict, truth = table.answers().values()
+        own = table.sample.selected & np.isnan(table.sample.wear)
         return np.array([verdict, np.where(own, truth, None)])
 
     return any(map(unrelated, said(old)[:, twin[twin >= 0]], said(new)[:, twin >= 0]))

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trueup.core.errors import InputError
-from trueup.core.records import UNSTATED
+from trueup.core.errors import InputError, suggest
+from trueup.core.records import SAMPLINGS, UNSTATED
 from trueup.validation.table.columns import EMPTY, Floats, Ints, Mask
 from trueup.validation.table.rounds import Rounds
 
@@ -147,6 +147,11 @@ def run_design(
         ),
     )
     return replace(design, held_out=held_out)
+
+
+def check_sampling(sampling: str | None) -> None:
+    if sampling not in (None, *SAMPLINGS):
+        raise InputError(f"unknown sampling {sampling!r}. {suggest(sampling, SAMPLINGS)}")
 
 
 def refuse_by_truth(run: str, sampling: str | None) -> None:

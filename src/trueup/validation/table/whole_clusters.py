@@ -38,6 +38,20 @@ def cluster_design(design: Design, units: Ints) -> Design | None:
     return Design("inclusion", rows, weights[rows], typical, largest) if len(rows) else None
 
 
+def drawn_whole(design: Design, units: Ints) -> bool:
+    """Whether some round, perhaps another run's, took all that it could of the clusters it drew."""
+    for run in _runs(design):
+        unit = units[run.rows]
+        if (rounds := run.design.drawn) is None:
+            continue
+        for number, inclusion in enumerate(rounds.inclusion, 1):
+            drawn = rounds.number == number
+            left = unit[(inclusion > 0) & (rounds.number == 0)]
+            if drawn.sum() > len(set(unit[drawn])) and not np.isin(left, unit[drawn]).any():
+                return True
+    return False
+
+
 def _runs(design: Design) -> tuple[PooledRun, ...]:
     return design.runs or (PooledRun("", np.arange(len(design.typical)), design),)
 

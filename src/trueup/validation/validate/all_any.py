@@ -21,7 +21,7 @@ from trueup.validation.engine.question import Reading
 from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Ints
 from trueup.validation.table.sample import JudgeSample
 from trueup.validation.table.weights import Design
-from trueup.validation.table.whole_clusters import cluster_design, units_of
+from trueup.validation.table.whole_clusters import cluster_design, drawn_whole, units_of
 from trueup.validation.validate.results import AllAny
 
 _NO, _YES, _NEITHER, _UNKNOWN = range(4)  # what a part is; the first three are a unit's answers
@@ -93,26 +93,13 @@ def per_cluster(
         return None
     design = None if any(map(_has_no_sample, readings)) else cluster_design(base.design, units)
     if design is None or _why_not(readings, base):
-        asked = design is not None or _drawn_whole(base.design, units)
+        asked = design is not None or drawn_whole(base.design, units)
         return AllAny(base.cluster, size, note=_NOT_WHOLE) if asked else None
     clusters = np.zeros(size, np.intp)  # in a pool, one task may be a unit of several runs
     clusters[units] = base.clusters
     recur = clusters.max() + 1 < size
     found = _estimate(readings, units, design, clusters if recur else None, seed, joint)
     return replace(found, cluster=base.cluster)
-
-
-def _drawn_whole(design: Design, units: Ints) -> bool:
-    """Whether some round, perhaps another run's, took all that it could of the clusters it drew."""
-    for unit, own in [(units[run.rows], run.design) for run in design.runs] or [(units, design)]:
-        if (rounds := own.drawn) is None:
-            continue
-        for number, inclusion in enumerate(rounds.inclusion, 1):
-            drawn = rounds.number == number
-            left = unit[(inclusion > 0) & (rounds.number == 0)]
-            if drawn.sum() > len(set(unit[drawn])) and not np.isin(left, unit[drawn]).any():
-                return True
-    return False
 
 
 def _base(readings: Sequence[Reading]) -> Reading:

@@ -41,7 +41,7 @@ def mark_shown(record: QuestionData, *, test: bool = False, truths: bool = False
     cannot be recorded, so none may be shown.
     """
     db, batches = record.store.db, sorted({each.batch for each in record.labels if each.batch})
-    shown = Shown(record.question.wording, batches, test)
+    shown = Shown(record.question.wording, batches, test, truths and not test)
     if batches and not any(_covers(each, shown) for each in db.events(Shown)):
         if record.study.read_only:
             return False
@@ -51,7 +51,7 @@ def mark_shown(record: QuestionData, *, test: bool = False, truths: bool = False
 
 def _covers(earlier: Shown, now: Shown) -> bool:
     same = (earlier.wording, earlier.batches) == (now.wording, now.batches)
-    return same and earlier.test >= now.test
+    return same and (earlier.test, earlier.truths) >= (now.test, now.truths)
 
 
 def must_mark_shown(record: QuestionData, *, test: bool = False) -> None:
@@ -73,7 +73,7 @@ def shown_batches(
     for event in record.store.sharing.shown_before(clock):
         if event.wording in record.wordings:
             for batch in event.batches:
-                batches[batch] = batches.get(batch) or event.test
+                batches[batch] = batches.get(batch) or event.test or (truths and event.truths)
     return batches
 
 
