@@ -24,6 +24,7 @@ def test_add_and_export_hold_a_small_part_of_the_file(tmp_path, suffix):
     study, path = make_study(tmp_path), tmp_path / f"week.{suffix}"
     texts = [f"{n} " + "x" * 20_000 for n in range(400)]
     write_table(pd.DataFrame({"id": range(400), "text": texts, "truth": "no"}), path)
+    text.detected(path)  # chardet loads 23 MB of models once, whatever the file's size
     tracemalloc.start()
     try:
         assert study.add(path, human="truth").added == 400

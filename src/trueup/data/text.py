@@ -86,5 +86,7 @@ def detected(path: Path) -> str:
         blocks = iter(lambda: file.read(_BLOCK), b"")
         rest = dropwhile(lambda block: block.isascii() and b"\0" not in block, blocks)
         data = b"".join(islice(rest, 2))
+    if not data:
+        return "utf-8"
     found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
     return found["encoding"] or "utf-8"
