@@ -12,7 +12,7 @@ from support.wires import Wires
 from trueup import InputError, Study
 from trueup.core.records import Verdict
 from trueup.data import images, limits
-from trueup.data.store.migrations import MIGRATIONS
+from trueup.data.store.migrations import MIGRATIONS, has_attachment
 
 RED, BLUE = picture(), picture("blue")
 
@@ -154,17 +154,33 @@ def test_a_sheet_says_that_it_cannot_show_them(study, tmp_path):
     assert (tmp_path / "sheet.csv").read_text().count("[image] (a sheet cannot show") == 2
 
 
-def test_earlier_verdicts_on_a_placeholder_stop_counting(study, tmp_path):
-    add(study, chat(block(uri(RED))), "[image]", chat({"type": "input_audio"}), chat())
+def as_released(study, tmp_path, steps):
+    """A copy of a study of four items, each with a verdict, in an earlier format."""
     store_verdicts(study, {f"i{n}": Verdict("yes") for n in range(4)})
     old = make_study(tmp_path / "old", settings=(study.path / "trueup.toml").read_text())
     db = sqlite3.connect(old.private / "store.sqlite", isolation_level=None)
-    db.executescript(";".join([*MIGRATIONS["first-format"], "PRAGMA user_version = 1"]))
+    db.create_function("has_attachment", 2, has_attachment)
+    statements = [each for step in list(MIGRATIONS.values())[:steps] for each in step]
+    db.executescript(";".join([*statements, f"PRAGMA user_version = {steps}"]))
     db.execute("ATTACH ? AS new", [str(study.store.db.path)])
     for table in ("events", "runs", "items", "records", "judges", "verdicts"):
         names = ", ".join(row[1] for row in db.execute(f"PRAGMA main.table_info({table})"))
         db.execute(f"INSERT INTO main.{table} SELECT {names} FROM new.{table}")
     db.close()
+    return old
+
+
+def test_earlier_verdicts_on_base64_text_stop_counting(study, tmp_path):
+    add(study, f"See {uri(RED)}", chat(block(uri(RED))), "words", f"({uri(RED)})")
+    old = as_released(study, tmp_path, 2)
+    assert old.table()["bad.verdict"].isna().tolist() == [True, False, False, True]
+    (done,) = old.judge().judges
+    assert (done.items, done.unjudged) == (2, {})
+
+
+def test_earlier_verdicts_on_a_placeholder_stop_counting(study, tmp_path):
+    add(study, chat(block(uri(RED))), "[image]", chat({"type": "input_audio"}), chat())
+    old = as_released(study, tmp_path, 1)
     table = old.table()
     assert table["bad.verdict"].isna().tolist() == [True, False, True, False]
     assert table["bad.unjudged"].iloc[0] == "judged without its image or file"

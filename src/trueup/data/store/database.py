@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from trueup.core.errors import InputError, TrueupError
 from trueup.data import limits
 from trueup.data.store.events import Event, Migration
-from trueup.data.store.migrations import MIGRATIONS, has_attachment
+from trueup.data.store.migrations import MIGRATIONS, had_binary_as_text, has_attachment
 
 PATIENCE = 120  # seconds to wait for another command's write; adding a million items takes fewer
 _FIXES = {
@@ -79,6 +79,7 @@ class Database:
         self.run("PRAGMA page_size = 16384")  # for a new store; it then takes fewer system calls
         self.run("PRAGMA journal_mode = WAL")  # so that reading never waits for `judge`
         self._connection.create_function("has_attachment", 2, has_attachment)
+        self._connection.create_function("had_binary_as_text", 2, had_binary_as_text)
         with self.writing():
             for name in list(MIGRATIONS)[self._version() :]:
                 for statement in MIGRATIONS[name]:

@@ -5,6 +5,7 @@ The format version is the number of steps applied.
 
 import json
 
+from trueup.data import binary
 from trueup.data.transcripts import turns
 
 
@@ -12,6 +13,14 @@ def has_attachment(record: str, definition: str) -> bool:
     """For SQL: whether a judge's columns of an item hold an image, sound or file."""
     shown = turns(json.loads(record), json.loads(definition).get("show", ()))
     return any(turn.attachments for turn in shown)
+
+
+def had_binary_as_text(record: str, definition: str) -> bool:
+    """For SQL: whether a judge's columns of an item hold binary data outside a content block."""
+    if not binary.in_text(record):
+        return False
+    item, show = json.loads(record), json.loads(definition).get("show", ())
+    return turns(item, show) != turns(item, show, binary_as_text=True)
 
 
 MIGRATIONS: dict[str, tuple[str, ...]] = {
@@ -99,5 +108,12 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
         "CREATE TABLE kept_values (pair TEXT NOT NULL)",
         """INSERT INTO local SELECT 'record', coalesce(group_concat(name, ' '), '')
             FROM (SELECT DISTINCT name FROM changes)""",
+        # Models were given such data as text. A verdict in record/ stands, as it does in clones.
+        """UPDATE verdicts SET answer = NULL, probabilities = NULL, category = NULL, reason = '',
+            cause = 'judged without its image or file'
+        WHERE answer IS NOT NULL AND NOT recorded AND EXISTS (
+            SELECT 1 FROM judges, records WHERE key = judge AND records.item = verdicts.item
+            AND model NOT LIKE 'python:%' AND model NOT LIKE '%.py:%'
+            AND had_binary_as_text(record, definition))""",
     ),
 }
