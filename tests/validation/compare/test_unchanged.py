@@ -98,7 +98,7 @@ def test_a_label_s_weight_is_one_on_average_whichever_round_draws_it():
     for _ in range(1500):
         drawn = rng.permutation(100)[:30]
         (first,) = apart(Rounds.none(100).add(np.full(100, 0.3), drawn))
-        first = first.held_out(np.arange(30) % 2 == 0, np.zeros(100, bool))
+        first = first._held_out(np.arange(30) % 2 == 0, np.zeros(100, bool), 0.0)
         left = np.setdiff1d(np.arange(40), drawn)
         chances = (np.arange(100) < 40) * 10 / len(left)
         rounds = joined(100, [first, Round.against(chances, rng.permutation(left)[:10])])

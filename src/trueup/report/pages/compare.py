@@ -173,11 +173,6 @@ def _next(result: Comparison, each: Difference) -> str:
     if each.verdict != OPEN:
         return ""
     sides = {side.name: side for side in result.sides if side.name in (each.name, each.baseline)}
-    if result.on in BY_CLUSTER and each.labels_needed:
-        more = max(each.labels_needed.values())
-        return (
-            f"About {count(roughly(more), 'more label')} of each, on whole clusters, may settle it."
-        )
     if each.unchanged and (more := sum((each.labels_needed or {}).values())):
         command = f"trueup sample {more} --run {quote(each.name)} --against {quote(each.baseline)}"
         how = f"`{command}`" if result.about else f"`trueup.sample(new, {more}, against=old, ...)`"
@@ -201,6 +196,8 @@ def _next(result: Comparison, each: Difference) -> str:
         ]
         ways = {sides[name].sampling for name in each.labels_needed} - {"inclusion", "all"}
         how = f", chosen as the others were ({listed(sorted(ways))})," if ways else ""
+        if result.on in BY_CLUSTER:
+            how = ", drawn with --whole-clusters,"
         aim = " `sample --compare` picks the items where they differ, and may need fewer."
         aim *= result.of == "decisions" and result.on == "cost" and not ways
         return f"About {listed(parts)}{how} should settle it, if this estimate is right.{aim}"

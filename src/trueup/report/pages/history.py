@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _Columns = dict[str, Sequence[str | Mark]]
+_MOST_PLOTS = 8  # of further figures; the tables have them all
 _MOST_TICKS = 6
 _RECENT = 4  # runs
 _ROWS_SHARE_RUNS = "Rows share runs, so a gap between two rows is no test of a change."
@@ -66,9 +67,8 @@ def _history(found: History) -> Iterator[Block]:
             yield Lead(figures)
         yield from _notes(each, styles)
         yield from alarms_table(each, styles)
-        shown = [styles.main, styles.cost, *styles.further]
-        yield from _rolling(each, found.window or 0, styles, shown)
-        yield from _plots(each, styles, shown)
+        yield from _rolling(each, found.window or 0, styles)
+        yield from _plots(each, styles)
         yield from _tables(each, styles)
     if rows := [(each.run, each) for each in found.together]:
         styles = Styles(next(iter(found.questions.values())), found.together)
@@ -143,9 +143,7 @@ def _notes(found: QuestionHistory, styles: Styles) -> Iterator[Block]:
         )
 
 
-def _rolling(
-    found: QuestionHistory, size: int, styles: Styles, shown: list[Style]
-) -> Iterator[Block]:
+def _rolling(found: QuestionHistory, size: int, styles: Styles) -> Iterator[Block]:
     windows = found.windows
     columns: _Columns = {
         "Runs": [w.runs for w in windows],
@@ -156,7 +154,7 @@ def _rolling(
     yield from styles.further_tables([(w.runs, w) for w in windows], "")
     for note in dict.fromkeys(each.note for each in windows if each.note):
         yield Note(f"Some windows have no figures: {note}")
-    yield from _lines(shown, [(w.run, w) for w in windows], ", rolling")
+    yield from _lines([styles.main, styles.cost], [(w.run, w) for w in windows], ", rolling")
 
 
 def _tables(found: QuestionHistory, styles: Styles) -> Iterator[Block]:
@@ -204,15 +202,15 @@ def _cell(row: Row, style: Style) -> str | Mark:
     return style.cell(row) if known else Mark("not known", "muted")
 
 
-def _plots(found: QuestionHistory, styles: Styles, shown: list[Style]) -> Iterator[Block]:
+def _plots(found: QuestionHistory, styles: Styles) -> Iterator[Block]:
     entries, rows = found.entries, [(entry.run, entry) for entry in found.by_run()]
-    main, runs = shown[0], [run for run, _ in rows]
+    main, runs = styles.main, [run for run, _ in rows]
     lines = {
         "Corrected": {run: main.estimate(e) for run, e in rows},
         "Judge says": {run: Estimate(*[styles.raw.estimate(e).value] * 3) for run, e in rows},
     }
     yield from _plot(main.heading, runs, lines, main.ticks)
-    yield from _lines(shown[1:], rows)
+    yield from _lines([styles.cost, *styles.further[:_MOST_PLOTS]], rows)
     for style in (*styles.judge, Style("consistency", "consistency", "share")):
         title = f"The judge's {style.label}"
         yield from _plot(title, runs, _by_version(entries, style.name), style.ticks)

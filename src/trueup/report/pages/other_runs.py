@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from shlex import quote
 
-from trueup.core.results import Rendered
+from trueup.core.results import ABSENT, Rendered
 from trueup.report.blocks import Block, Fold, Heading, Note, Table, Text, nested
 from trueup.report.format import count
 from trueup.report.pages import section
@@ -64,7 +64,7 @@ def _run(run: OtherRun) -> Iterator[Block]:
         if len(results) > 1:
             yield Heading(name, 2)
         yield from summary(result, wording)
-        if result.scale:
+        if result.rate is ABSENT:
             continue
         yield rates_table(result, rate_name(result.positive, wording))
         yield from nested(limits(result))

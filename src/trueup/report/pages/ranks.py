@@ -18,6 +18,7 @@ from trueup.report.pages.validate.costs import limits_table
 from trueup.validation.compare.paired import COST
 from trueup.validation.compare.ranks import Pair, Rank, RankedRuns
 from trueup.validation.compare.runs import BETTER, DEPENDS, OPEN, WORSE
+from trueup.validation.validate.all_any import BY_CLUSTER
 
 _MOST_PAIRS = 15  # in the terminal. Past that it lists neighbours, and the page has all
 
@@ -39,7 +40,10 @@ def _ranked(result: RankedRuns) -> Iterator[Block]:
         rank.labels + rank.unresolved < rank.items for rank in ranks
     ):
         command = "`trueup sample N --run '*'`" if result.about else "`trueup.sample(..., by=)`"
-        yield Text(f"To settle more pairs: {command} gives most labels to runs that are close.")
+        how = f"{command} gives most labels to runs that are close."
+        if result.on in BY_CLUSTER:
+            how = "label more of each close run, drawn with --whole-clusters."
+        yield Text(f"To settle more pairs: {how}")
 
 
 def _broken(rank: Rank) -> bool:

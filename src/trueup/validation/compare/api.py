@@ -174,8 +174,6 @@ def check_options(judges: bool, matters: str | None, better: str | None, on: str
 def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) -> list[ComparedRun]:
     """Agents that decided on the same items. The costs' own column joins a single other one."""
     frame, spec, costs = table.frame, table.spec, table.spec.costs
-    if spec.scale:
-        raise not_for_scores("Comparing `decisions` (--decision)", "Compare runs or judges.")
     if costs and costs.decision is None:
         raise InputError("these costs do not depend on a decision. Set `decision` and its cells.")
     if costs and len(names) == 1:
@@ -186,6 +184,8 @@ def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) ->
     evidence = [name for name in (*spec.evidence, *names) if name != spec.judge]
     table = table.with_frame(frame).with_spec(costs=each[0], evidence=evidence)
     analysis = analyse_table(table, seed=seed)
+    if "rate" not in analysis.figures:
+        raise not_for_scores("Comparing `decisions` (--decision)", "Compare runs or judges.")
     made = [
         ComparedRun(
             name,

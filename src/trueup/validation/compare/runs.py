@@ -140,7 +140,7 @@ def deciding(
     """The figure that verdicts rest on, and which way is better, where those are known.
 
     It is `on`, or else the cost, unless there is none or `better` is given. `usual` is the better
-    way of the rate or mean.
+    way of the rate or mean, and so of its all-or-any shares.
     """
     check_better(better)
     first = runs[0]
@@ -150,7 +150,7 @@ def deciding(
         on = _checked(runs, COST if on == "cost" else on)
     if on == COST or first.decides:
         return on, "lower"
-    return on, better or (usual if on == first.main else None)
+    return on, better or (usual if on in (first.main, *all_any.BY_CLUSTER) else None)
 
 
 def _checked(runs: Sequence[ComparedRun], on: str) -> str:
@@ -269,7 +269,7 @@ def _difference(contrast: Contrast, on: str | None, words: tuple[str, str]) -> D
         verdict=found,
         labels_needed=needed,
         paired=contrast.paired,
-        unchanged=contrast.unchanged,
+        unchanged=contrast.unchanged if contrast.cancels(on or COST) else 0,
         uncovered=contrast.uncovered(targets[-1]) if on else 0,
         **Difference.filled(estimates, other.analyses[0]),
     )
