@@ -50,7 +50,11 @@ class CompareOptions:
         judges = self.judges if isinstance(self.judges, bool) else listed(self.judges)
         if self.rank:
             check_ranking(decisions=self.decisions, judges=judges)
-        check_options(bool(judges), self.matters, self.better, self.on)
+        if self.matters and not judges:
+            raise InputError("`matters` (--matters) ranks judges. Give `judges` (--judges) too.")
+        if (self.better or self.on) and judges:
+            option = "`better` (--better)" if self.better else "`on` (--on)"
+            raise InputError(f"{option} is for runs. Rank judges with `matters` (--matters).")
 
 
 def compare(
@@ -161,14 +165,6 @@ def compare_tables(
                 if isinstance(pair, str):
                     column(table.frame, pair)
         raise
-
-
-def check_options(judges: bool, matters: str | None, better: str | None, on: str | None) -> None:
-    if matters and not judges:
-        raise InputError("`matters` (--matters) ranks judges. Give `judges` (--judges) too.")
-    if (better or on) and judges:
-        option = "`better` (--better)" if better else "`on` (--on)"
-        raise InputError(f"{option} is for runs. Rank judges with `matters` (--matters).")
 
 
 def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) -> list[ComparedRun]:
