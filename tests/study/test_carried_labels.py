@@ -56,6 +56,17 @@ def test_a_worse_version_fails_though_show_lacks_the_output(tmp_path):
     assert study.check().status == "fail"
 
 
+def test_runs_that_only_look_the_same_differ_also_beside_true_versions(tmp_path):
+    study, good = make_study(tmp_path / "study"), items(rate=0.2)
+    bad = good.copy()
+    bad.loc[:99, ["truth", "gpt"]] = "yes"
+    for name, frame in (("a1", good), ("a2", good), ("b1", bad), ("b2", bad)):
+        add(study, frame.assign(human=frame.truth), name, **RANDOM)
+    rise = (bad.truth == "yes").mean() - (good.truth == "yes").mean()
+    found = study.compare("a1", "a2", "b1", "b2").differences
+    assert [each.rate.value for each in found] == pytest.approx([0, rise, rise])
+
+
 def test_correcting_carried_labels_does_not_stop_the_others(tmp_path):
     study, frame = make_study(tmp_path / "study"), labelled(items())
     add(study, frame, "v1", **RANDOM)

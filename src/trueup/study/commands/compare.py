@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from trueup.core.errors import InputError
 from trueup.core.options import build
 from trueup.data.store.items import Run
 from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, judges_on
-from trueup.study.state.lineage import share_items, twins_in
+from trueup.study.state.lineage import families, share_items, twins_in
 from trueup.study.state.other_runs import with_decisions
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import question_table, question_tables
@@ -95,25 +97,27 @@ def analyse_runs(
     def alike(run: Run, other: Run) -> bool:
         return share_items(study, run, other) and (twins_in(study, run, other) >= 0).mean() >= least
 
-    versions = [run for run in single if any(alike(run, other) for other in single)]
+    versions = families(study, (r for r in single if any(alike(r, other) for other in single)))
     latest = max(versions, key=lambda run: run.key, default=None)
     given, held = {}, {}
     for run, records in zip(chosen, runs, strict=True):
-        given[run.name] = _tables(records, judge, run in versions)
+        given[run.name] = _tables(records, judge, versions.get(run))
         if run in versions and run != latest:
-            held[run.name] = _tables(records, judge, True, latest)
+            held[run.name] = _tables(records, judge, versions[run], latest)
     tables = iter(cluster_alike([t for own in (*given.values(), *held.values()) for t in own]))
     given, held = ({name: [next(tables) for _ in runs[0]] for name in own} for own in (given, held))
     return compared_runs(given, True, held=held, seed=seed, draws=draws)
 
 
 def _tables(
-    records: Sequence[QuestionData], judge: str | None, version: bool, as_of: Run | None = None
+    records: Sequence[QuestionData], judge: str | None, family: int | None, as_of: Run | None = None
 ) -> list[LabelledTable]:
-    """A run's tables. Those of a `version` say which of its items another run has unchanged."""
+    """A run's tables. They say which of its items another run of its `family` has unchanged."""
     study, found = records[0].study, []
     for each in question_tables(records, judge, as_of=as_of):
-        table = each.table.with_sample(identity=each.identity) if version else each.table
+        table = each.table
+        if family is not None:
+            table = table.with_sample(identity=each.identity ^ np.uint64(family << 32))
         if not study.settings.items.id:  # ids that trueup made up pair nothing
             table = table.with_frame(table.frame.set_axis(each.keys))
         found.append(table)

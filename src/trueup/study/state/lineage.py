@@ -97,6 +97,15 @@ def _answers(study: Workspace, run: Run) -> dict[str, NDArray[np.object_]]:
     return {name: np.array([*map(own.get, keys)], object) for name, own in found.items() if own}
 
 
+def families(study: Workspace, runs: Iterable[Run]) -> dict[Run, int]:
+    """A number for each run. Items count as unchanged only between runs with the same one."""
+    found: dict[Run, int] = {}
+    for run in runs:
+        other = {number for each, number in found.items() if answers_differ(study, run, each)}
+        found[run] = min(set(range(len(other) + 1)) - other)
+    return found
+
+
 def not_carried(study: Workspace, run: Run) -> list[str]:
     """A note for the runs whose labels would carry, if their answers did not differ."""
     names = [other.name for other in candidates(study, run) if answers_differ(study, run, other)]

@@ -15,10 +15,12 @@ from trueup.core.questions import Question
 from trueup.data.contents import content_hash
 from trueup.data.fields import NO_TEXT, field
 from trueup.data.store.items import Record, Run
+from trueup.study.state.lineage import answers_differ
 from trueup.study.state.question_data import QuestionData
 from trueup.study.state.question_table import QuestionTable, question_tables
 from trueup.study.state.without_text import record_columns
 from trueup.study.workspace import Workspace, runs_in
+from trueup.validation.table.carried import NOT_CARRIED
 
 
 def with_decisions(
@@ -67,4 +69,6 @@ def decisions_of(study: Workspace, question: Question, run: Run, other: Run) -> 
                 f"{item.id!r}, that run {cause}. Label each run, and then run "
                 f"`trueup compare {quote(run.name)} {quote(other.name)}`."
             )
+    if any(answers_differ(study, each, other) for each in runs_in(run)):
+        raise InputError(NOT_CARRIED.format(f"{run.name!r} to {other.name!r}"))
     return pd.Series(found)

@@ -170,7 +170,7 @@ def _answers_differ(old: LabelledTable, new: LabelledTable, twin: Ints) -> bool:
     def said(table: LabelledTable) -> NDArray[Any]:
         verdict, truth = table.answers().values()
         own = table.sample.selected & np.isnan(table.sample.wear)
-        return np.array([verdict, np.where(own, truth, None)])
+        return np.array([verdict, np.where(own, truth, np.nan)])
 
     return any(map(unrelated, said(old)[:, twin[twin >= 0]], said(new)[:, twin >= 0]))
 
