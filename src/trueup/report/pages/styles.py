@@ -89,7 +89,7 @@ class Style:
         return self.text(figure, signed=signed or self.name == "bias")
 
 
-class _Question(Protocol):
+class _AboutQuestion(Protocol):
     @property
     def positive(self) -> tuple[str, ...]: ...
     @property
@@ -102,7 +102,10 @@ class Styles(dict[str, Style]):
     """By name, for a result and its `rows`. `further` are the figures that have no field."""
 
     def __init__(
-        self, result: _Question, rows: Iterable[Corrected], wording: QuestionWording | None = None
+        self,
+        result: _AboutQuestion,
+        rows: Iterable[Corrected],
+        wording: QuestionWording | None = None,
     ) -> None:
         currency, named = result.unit or "", wording and wording.figure
         for figure in (*RATES, *MEANS, *SCORE_ERRORS):
