@@ -288,13 +288,28 @@ def test_all_or_any_question():
     check(found.overlaps[0], people, labels(frame), rate=mean("truth * truth2"))
 
 
-def test_all_or_any_item_of_a_cluster():
-    units = (people := two_parts()).items()
+def in_clusters(people):
+    """A frame with a row for each cluster, and one with its two items."""
+    units = people.items()
     parts = pd.concat([units, units.assign(judge=units.judge2)], ignore_index=True)
-    parts = trueup.sample(parts, 5000, judge="judge", cluster="id", whole_clusters=True)
+    parts = parts.rename(columns={"id": "task"})
+    parts = trueup.sample(parts, 5000, judge="judge", cluster="task", whole_clusters=True)
     frame = people.label(units, parts.selected[:ITEMS])
-    parts["truth"] = [*frame.truth, *frame.truth2]
-    check_all_and_any(trueup.validate(parts, cluster="id", **DRAWN).per_cluster, people, frame)
+    return frame, parts.assign(truth=[*frame.truth, *frame.truth2])
+
+
+def test_all_or_any_item_of_a_cluster():
+    frame, parts = in_clusters(people := two_parts())
+    check_all_and_any(trueup.validate(parts, cluster="task", **DRAWN).per_cluster, people, frame)
+
+
+def test_a_difference_in_whole_clusters():
+    old, new, both = two_parts(0.4), two_parts(0.3), mean("truth * truth2")
+    (a, first), (b, second) = in_clusters(old), in_clusters(new)
+    second["task"] += ITEMS
+    found = trueup.compare(first, second, cluster="task", on="all_per_cluster", **DRAWN)
+    expected = new.theory(both, b, "judge + judge2") - old.theory(both, a, "judge + judge2")
+    assert_matches(found.differences[0].figures["all_per_cluster"], expected)
 
 
 def test_a_pool():
