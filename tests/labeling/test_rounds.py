@@ -54,6 +54,17 @@ def test_tasks_passed_over_are_counted(study):
     assert (pulled.waiting, pulled.counts) == (4, {"tasks passed over": 2})
 
 
+def test_a_row_left_half_done_is_named_and_an_export_keeps_the_ambiguous_tick(study):
+    ids = study.sample(3).ids
+    study.push(sheet=(sheet := study.path / "sheet.csv"))
+    cells = {"bad": ["yes", "no", ""], "bad (ambiguous)": ["", "x", ""], "bad (reason)": "hm"}
+    pd.read_csv(sheet).assign(**cells).to_csv(sheet, index=False)
+    assert "not submitted do not count: row 4 of 'sheet.csv'" in " ".join(
+        str(study.pull(sheet)).split()
+    )
+    assert study.table().set_index("id")["bad.ambiguous"].dropna().to_dict() == {ids[1]: "yes"}
+
+
 @pytest.mark.real
 def test_a_round_goes_out_blind_is_doubled_late_and_is_reviewed(study, studio):
     server = {"url": studio.url, "token": studio.token}

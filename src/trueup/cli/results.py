@@ -48,8 +48,8 @@ def export(**options: Any) -> Rendered:
 
     For the question NAME, the judge has NAME.verdict, .probability, .verdict_reason and .unjudged;
     a further judge's are under NAME.JUDGE. People have NAME.truth (or skipped or unsettled),
-    .truth_reason, .labels (each annotator's answer) and .sampling (how the item was chosen).
-    The sample's columns are those that `trueup.sample` leaves in a frame.
+    .truth_reason, .ambiguous, .labels (each annotator's answer) and .sampling (how the item was
+    chosen). The sample's columns are those that `trueup.sample` leaves in a frame.
     """
     from trueup.study.commands.export import export
 

@@ -1,5 +1,6 @@
 """What `status` returns."""
 
+import shlex
 from dataclasses import dataclass
 
 from trueup.core.results import Rendered
@@ -53,6 +54,32 @@ class QuestionStatus:
 
 
 @dataclass(frozen=True)
+class Step:
+    """A command to run, and why.
+
+    Attributes:
+        command: a method of `Study`, and a command of the command line.
+        options: the method's keywords.
+        words: why it is next.
+    """
+
+    command: str
+    options: dict[str, str | int]
+    words: str
+
+    @property
+    def line(self) -> str:
+        """
+        >>> Step("sample", {"n": 50, "run": "week 1"}, "").line
+        "trueup sample 50 --run 'week 1'"
+        """
+        parts = ["trueup", self.command]
+        for name, value in self.options.items():
+            parts += [str(value)] if name in ("n", "file") else [f"--{name}", str(value)]
+        return shlex.join(parts)
+
+
+@dataclass(frozen=True)
 class Status(Rendered):
     """The result of `status`.
 
@@ -60,6 +87,7 @@ class Status(Rendered):
         runs: each run's items, oldest first.
         sampled: the items in the run's sample.
         next: the command to run next.
+        step: the same in parts, with its reason.
         items: of the run, or of the runs that it pools.
         unrecorded_labels: of any run, not yet in record/.
         unmerged_changes: in record/, not yet in the store.
@@ -70,6 +98,7 @@ class Status(Rendered):
     sampled: int
     questions: tuple[QuestionStatus, ...]
     next: str
+    step: Step
     items: int = 0
     unrecorded_labels: int = 0
     unmerged_changes: int = 0

@@ -115,6 +115,12 @@ class ItemErased(Event, kind="erased"):
     any_content: bool = False  # it also takes this id from the runs that other clones have added
 
 
+class TasksSent(Event, kind="tasks sent"):
+    """They went to a server or into a sheet."""
+
+    projects: list[str]
+
+
 class TasksRemoved(Event, kind="tasks removed"):
     tasks: list[str]
 

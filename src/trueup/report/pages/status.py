@@ -24,7 +24,7 @@ def _status(status: Status) -> Iterator[Block]:
         yield Note(f"{count(labels, 'label')} {are} not yet in record/. Run `trueup sync`.")
     if changes := status.unmerged_changes:
         yield Note(f"record/ has {count(changes, 'change')} to merge. Run `trueup sync`.")
-    yield Text("Next:")
+    yield Text(f"{status.step.words} Next:")
     yield Code(status.next)
 
 

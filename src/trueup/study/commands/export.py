@@ -287,6 +287,7 @@ def _label_columns(record: QuestionData, withheld: bool) -> dict[str, pd.Series]
         "truth": {item: cell(truth) for item, truth in settled.items()},
         "truth_reason": {item: truth.reason for item, truth in settled.items()},
         "truth_category": {item: truth.category for item, truth in settled.items()},
+        "ambiguous": {item: "yes" for item, truth in settled.items() if truth.ambiguous},
         "labels": {
             item: "; ".join(f"{label.annotator}: {label.answer or SKIPPED}" for label in each)
             for item, each in given.items()
@@ -298,4 +299,6 @@ def _label_columns(record: QuestionData, withheld: bool) -> dict[str, pd.Series]
         texts |= {"truth": dict.fromkeys(settled, WITHHELD), "sampling": sampling}
     if not record.question.reasons:
         del texts["truth_category"]
+    if not texts["ambiguous"]:
+        del texts["ambiguous"]
     return {name: pd.Series(values, dtype="str") for name, values in texts.items()}

@@ -81,9 +81,11 @@ def push(
         if sheet is not None:
             tasks = sum(len(queue.tasks) for queue in outgoing)
             files = ", ".join(map(str, labeling.write_sheet(Path(sheet), outgoing)))
+            queues.record_sent(study, outgoing)
             return Sent(names, (Delivery(files, tasks, 0),), sheet=True, not_shown=missed)
         with bridge:
             pushed = [(bridge.push(queue), queue.title) for queue in outgoing]
+        queues.record_sent(study, outgoing)
     deliveries = tuple(Delivery(p.url, p.added, p.present, title) for p, title in pushed)
     return Sent(names, deliveries, not_shown=missed)
 

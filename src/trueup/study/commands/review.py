@@ -75,9 +75,7 @@ def _to_review(record: QuestionData, ids: list[str], draw: random.Random) -> dic
     named = _labelled(record, ids)
     pending = {task.item for task in queues.open_tasks(record)}
     settled = {item: truth for item, truth in record.truths.items() if item not in pending}
-    found: dict[int, str] = {item: t.state for item, t in settled.items() if t.answer is None}
-    # A tie or skip that was carried is reviewed once, in the run that it came from.
-    found = {item: cause for item, cause in found.items() if item in record.own_truths}
+    found = queues.unsettled(record)
     if named := [item for item in named if item in settled and item not in found]:
         agreed = [item for item in _agreed(record, settled) if item not in named]
         found |= dict.fromkeys(named, "doubted")

@@ -4,7 +4,7 @@ Only its size and salt are stored. Its items follow from the run's ids and stake
 change, it is a sample of the run as it is now, which the judge may have yet to finish.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from functools import cache
 from math import inf
 from typing import NamedTuple
@@ -116,20 +116,6 @@ def progress(
     done = tried(record, version)
     finished = (size for size in asked if done.issuperset([*_members(record, size), *labelled]))
     return Progress(asked[0], next(finished, None), command)
-
-
-def next_command(records: Sequence[QuestionData]) -> str | None:
-    """For the first judge with unfinished work. What lies outside a sample is none."""
-    for record in (each for whole in records for each in whole.members or [whole]):
-        judges = [judge for judge in judges_on(record).values() if judge.model]
-        for judge in judges:
-            if sampled := progress(record, judge.version, record.truths):
-                if sampled.finished != sampled.asked:
-                    return sampled.command
-            elif judge.tally.tried < record.run.items:
-                size = sample_size(record, judge.name)
-                return sample_command(record, judge.name, size) if size else "judge"
-    return None
 
 
 def sample_size(record: QuestionData, name: str) -> int | None:

@@ -16,6 +16,7 @@ from trueup.core.errors import InputError
 from trueup.core.questions import Question
 from trueup.core.records import Label
 from trueup.data.store.batches import Batch, StoredQueue, StoredTask
+from trueup.data.store.events import TasksSent
 from trueup.data.store.items import Run
 from trueup.data.store.labels import Changes, StoredLabel
 from trueup.labeling import Queue, Task
@@ -129,6 +130,32 @@ def unqueued(record: QuestionData) -> dict[int, list[int]]:
         for batch in record.items.rounds
         if batch.key not in queued
     }
+
+
+def unsent(record: QuestionData) -> set[int]:
+    """The items that need a label, and have no task that went to annotators."""
+    sent = {key for event in record.store.db.events(TasksSent) for key in event.projects}
+    # 0.2 did not record what it sent.
+    held = [q for q in asking(record) if q.key.startswith(_BLIND) and _project(q) not in sent]
+    undone = set(open_tasks(record))
+    items = {task.item for queue in held for task in queue.tasks if task in undone}
+    return items.union(*unqueued(record).values())
+
+
+def record_sent(study: Workspace, sent: Iterable[Queue]) -> None:
+    known = {key for event in study.store.db.events(TasksSent) for key in event.projects}
+    if new := [queue.key for queue in sent if queue.key not in known]:
+        study.store.db.record(TasksSent(new))
+
+
+def unsettled(record: QuestionData) -> dict[int, str]:
+    """The ties and skips that no open task will settle, each with its state.
+
+    One that was carried is reviewed once, in the run that it came from.
+    """
+    pending = {task.item for task in open_tasks(record)}
+    own = record.own_truths.items()
+    return {item: truth.state for item, truth in own if not truth.answer and item not in pending}
 
 
 def count_waiting(records: Iterable[QuestionData]) -> int:

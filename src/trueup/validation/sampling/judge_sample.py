@@ -1,5 +1,6 @@
 """Choosing a random part of a run for the judge to grade, and drawing labels within it."""
 
+import math
 from collections.abc import Sequence
 from hashlib import sha256
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.validation.sampling.systematic import compromise
-from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.table.columns import Floats, Ints, Mask
 from trueup.validation.table.costs import read_prices
 from trueup.validation.table.rounds import Rounds
 from trueup.validation.table.sample import JudgeSample, Sample
@@ -58,6 +59,15 @@ def sample_to_draw_in(sample: Sample, n: int) -> JudgeSample | None:
     return sample.judged
 
 
+def room_in(sample: JudgeSample, left: Mask) -> int:
+    """The most labels that one round can draw from the judged items among those `left`."""
+    return max(math.ceil(_caps(sample)[left & sample.selected].sum()) - 1, 0)
+
+
+def _caps(sample: JudgeSample) -> Floats:
+    return np.where(sample.inclusion < 1, MOST, 1)
+
+
 def chances_within(
     sample: JudgeSample, rounds: Rounds, needs: Sequence[tuple[float, Floats]], n: int
 ) -> tuple[Ints, Floats, Floats]:
@@ -65,8 +75,8 @@ def chances_within(
     every row's inclusion over both stages. The last is a weight for the whole run."""
     left = rounds.number == 0
     rows, first = np.flatnonzero(left & sample.selected), _still_in(sample, rounds)
-    caps = np.where(sample.inclusion[rows] < 1, MOST, 1)
-    if caps.sum() <= n:
+    caps = _caps(sample)[rows]
+    if n > room_in(sample, left):
         raise InputError(
             f"the judge's sample has {len(rows):,} items left, too few for {n:,} more labels. "
             f"Judge more first, with `trueup judge --sample {10 * n + sample.size}`."
