@@ -105,6 +105,11 @@ class Workspace:
         runs = {run.name: run for run in self.store.items.runs()}
         if not runs and changes.unmerged(self.path, self.store):
             raise InputError("The study's items are still only in record/. Run `trueup sync`.")
+        if not runs and self.store.sharing.names():
+            raise InputError(
+                "The study has no items here. Add some with `trueup add FILE`, or bring some "
+                "back: `trueup remove --undo` or, from other branches, `trueup sync --restore`."
+            )
         if not runs:
             raise InputError("The study has no items yet. Add some with `trueup add FILE`.")
         names = list(runs)[-1:] if name is None else select_runs(str(name), list(runs))

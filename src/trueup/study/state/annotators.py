@@ -7,7 +7,7 @@ from trueup.core.questions import fold
 from trueup.core.records import Label
 from trueup.data.store.events import AnnotatorRenamed, AnnotatorRestored, AnnotatorSetAside
 from trueup.data.store.labels import StoredLabel
-from trueup.study.state.memory import remembered
+from trueup.study.state.memory import cached_across_draws
 from trueup.study.workspace import Workspace
 
 # A merge adds it to the later of two clones' different answers under one name.
@@ -23,7 +23,7 @@ def person(name: str) -> str:
     return _SECOND_ANSWER.sub("", fold(name) or "")
 
 
-@remembered
+@cached_across_draws
 def spellings(study: Workspace) -> dict[str, str]:
     """Each person's name as it was first given."""
     names = reversed(study.store.labels.annotators())

@@ -13,6 +13,7 @@ from trueup.data.record.export import Export
 from trueup.data.record.merge import Merge
 from trueup.data.record.private import Private, TextFiles
 from trueup.data.store.events import Event
+from trueup.data.store.sharing import Files
 from trueup.report.format import count
 from trueup.study.state import erasure
 from trueup.study.state.without_text import record_columns
@@ -58,7 +59,7 @@ class Exchange:
         line = {"event": secrets.token_hex(8), "kind": event.kind, "at": at}
         self.changes.add({"events": [line | {"detail": event.detail}]})
 
-    def follow(self, found: dict[str, changes.Files], *, restore: bool = False) -> None:
+    def follow(self, found: dict[str, Files], *, restore: bool = False) -> None:
         """After `export`: show the changes that were `found` in record/."""
         self.changes.follow(self.folder, found, restore=restore)
         sharing = self.store.sharing
