@@ -17,11 +17,11 @@ def step(study: Workspace, name: str) -> Iterator[None]:
     if name in _ON_THEIR_OWN or holds_keys(study):
         yield
         return
-    if has_changed(study.path, study.store):
-        from trueup.study.commands.sync import follow  # slow to import
-
-        # `status` gives no figure, and says itself that there is something to merge.
-        with suppress(TrueupError) if name == "status" else nullcontext():
-            follow(study)
     with holding_keys(study):
+        if has_changed(study.path, study.store):
+            from trueup.study.commands.sync import follow  # slow to import
+
+            # `status` gives no figure, and says itself that there is something to merge.
+            with suppress(TrueupError) if name == "status" else nullcontext():
+                follow(study)
         yield

@@ -10,7 +10,7 @@ from trueup.study.state.few_shot import record_fingerprint
 from trueup.study.state.judges import configured
 from trueup.study.state.leakage.recorded import recorded_as_pasted
 from trueup.study.state.leakage.seen import in_prompt
-from trueup.study.state.locks import renumbering
+from trueup.study.state.locks import changing_keys, renumbering
 from trueup.study.state.question_data import QuestionData
 from trueup.study.state.without_text import restoring_commands
 from trueup.study.workspace import Workspace
@@ -58,7 +58,7 @@ def sync(
 
 def follow(study: Workspace) -> None:
     """The half of `sync` that reads record/."""
-    with renumbering(study, "sync"):
+    with changing_keys(study):
         with exchanging(study) as exchange:
             found = changes.read_folder(exchange.folder, exchange.changes.files)
             exchange.export()

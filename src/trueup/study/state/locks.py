@@ -9,7 +9,7 @@ from trueup.core.errors import TrueupError
 from trueup.data.store.database import PATIENCE
 from trueup.study.workspace import Workspace
 
-_LONG_STEPS = ("judge", "push", "sync")  # there is no use in waiting for these
+_LONG_STEPS = ("judge", "push", "sync")
 _WAIT = 10  # seconds, for any other command to end
 
 
@@ -46,17 +46,26 @@ def holding_keys(study: Workspace) -> Iterator[None]:
 
 
 @contextmanager
-def renumbering(study: Workspace, step: str) -> Iterator[None]:
+def changing_keys(study: Workspace) -> Iterator[None]:
     """No other command holds keys meanwhile. A caller that does must read them again afterwards."""
+    with holding_keys(study):
+        if (lock := _held(study).lock) is None:
+            raise TrueupError(f"{study.path} is read-only. Run `trueup sync` on a writable copy.")
+        try:
+            _take(lock, "EXCLUSIVE", _WAIT)
+            yield
+        finally:
+            _take(lock, "DEFERRED", PATIENCE)
+
+
+@contextmanager
+def renumbering(study: Workspace, step: str) -> Iterator[None]:
+    """As `changing_keys`, but a long step that is running is named at once."""
     with ExitStack() as stack:
         for name in dict.fromkeys((step, *_LONG_STEPS)):
             stack.enter_context(study.alone(name))
-        stack.enter_context(holding_keys(study))
-        lock = _held(study).lock
-        assert lock
-        stack.callback(_take, lock, "DEFERRED", PATIENCE)
-        _take(lock, "EXCLUSIVE", _WAIT)
-        yield
+        with changing_keys(study):
+            yield
 
 
 def _take(lock: sqlite3.Connection, mode: str, seconds: float) -> None:
