@@ -85,7 +85,7 @@ def _inputs(study: Workspace, runs: Sequence[RunRecord]) -> list[pd.Index]:
     copies, names = Counter[int](), []
     for each in runs:
         identities = contents(study, each.run).identity.tolist()
-        own = zip(identities, each.ids, strict=True)
+        own = zip(identities, each.ids.tolist(), strict=True)
         names.append(pd.Index([f"{copies[identity]} {id}" for identity, id in own]))
         copies.update(identities)
     return names

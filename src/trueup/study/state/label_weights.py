@@ -79,12 +79,12 @@ def usable_labels(record: QuestionData, judge: str, as_of: Run | None = None) ->
         chosen = {item: b for item, b in record.declared.items() if b.sampling in samplings}
         return {item: origins.get(item, batch.key) for item, batch in chosen.items()}
 
-    reached, _ = _progress(record)
     random = imported(*AT_RANDOM)
     shared = with_carried(record, as_of)
-    if shared and shared.counted and (reached or random or not imported("by-truth")):
+    by_truth = imported("by-truth") and not random and not _progress(record)[0]
+    if shared and shared.counted and not by_truth:
         return usable(None, shared.rounds, shared.counted)
-    if reached:
+    if reached := _progress(record)[0]:
         rounds, groups = _own(record)
         kind = np.array(["", *(group.kind for group in groups)])[rounds.number]
         drawn = {i: reached[i] for i in items.keys[kind == "drawn"].tolist() if i in reached}

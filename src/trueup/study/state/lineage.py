@@ -13,7 +13,7 @@ from trueup.data.fields import field
 from trueup.data.store.batches import Batch
 from trueup.data.store.events import BatchMade, FileAdded, Shown
 from trueup.data.store.items import Item, Run
-from trueup.study.state.memory import cached_across_draws, draws_on, remembered
+from trueup.study.state.memory import cached_across_draws, drawing, draws_on, remembered
 from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import NOT_CARRIED, Identities, identities, unrelated, wear_of
 from trueup.validation.table.columns import Ints
@@ -39,11 +39,11 @@ def contents(study: Workspace, run: Run) -> Contents:
 def _contents_of(study: Workspace, items: Iterable[Item]) -> Contents:
     settings = study.settings
     priced = [name for q in settings.questions.values() if q.costs for name in q.costs.columns]
+    show, has_id = settings.items.show, settings.items.id
     keys, shown, stakes = [], [], []
     for item in items:
         keys.append(item.key)
-        shown.append(content_hash(item.record, settings.items.show))
-        shown[-1] += item.id if settings.items.id else ""
+        shown.append(content_hash(item.record, show) + (item.id if has_id else ""))
         stakes.append(str([field(item.record, name) for name in priced]))
     texts = pd.Series(shown, dtype=object), pd.Series(stakes, dtype=object)
     return Contents(np.array(keys), pd.Index(identities(texts[0])), pd.Index(identities(*texts)))
@@ -148,8 +148,8 @@ def candidates(study: Workspace, run: Run) -> list[Run]:
     if chosen and settings.id:
         ids = _ids(study, run)
         chosen = [each for each in chosen if not ids.isdisjoint(_chosen_ids(study, *each))]
-    if not chosen:
-        return []
+    if not chosen or drawing(study):  # a draw on many runs reads them all anyway
+        return [other for other, _ in chosen]
     theirs = [_chosen_identities(study, keys) for _, keys in chosen]
     here = contents(study, run).places.get_indexer(pd.Index(np.concatenate(theirs))) >= 0
     owners = np.repeat(np.arange(len(chosen)), [len(each) for each in theirs])

@@ -77,6 +77,11 @@ def draws_on(study: Workspace) -> Counter[Hashable]:
     return _memory(study).draws
 
 
+def drawing(study: Workspace) -> bool:
+    """Whether this is within `only_drawing`."""
+    return _memory(study).pinned is not None
+
+
 @contextmanager
 def only_drawing(study: Workspace) -> Iterator[None]:
     """For a transaction that stores many samples, and no item, verdict or label."""
