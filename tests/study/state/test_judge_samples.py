@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from support.provider import Provider
 from support.studies import (
@@ -18,6 +19,7 @@ from support.studies import (
     printed,
 )
 
+import trueup
 from trueup import InputError, Study
 
 GRADER = 'def grade(item):\n    return "yes" if "FLAG" in item["text"] else "no"\n'
@@ -343,3 +345,19 @@ def test_all_or_any_shares_use_the_sample(tmp_path, frame):
     assert found.raw_all == pytest.approx(one.raw_rate.value, abs=0.002)
     assert holds(found.all, (frame.truth == "yes").mean())
     assert width(found.all) == pytest.approx(width(one.rate), rel=0.15)
+
+
+@pytest.mark.slow
+def test_a_pools_export_is_weighed_by_the_sample(tmp_path, frame):
+    study = started(tmp_path, frame[:3000])
+    add(study, frame[3000:], "week2")
+    for run, size in (("week1", 600), ("week2", None)):
+        study.judge(sample=size, run=run)
+        label(study, frame, study.sample(60, run=run).ids, run=run)
+    own = result(study, run="*")
+    study.export(tmp_path / "all.csv", run="*", with_test=True)
+    table = pd.read_csv(tmp_path / "all.csv")
+    found = trueup.validate(table, judge="bad.verdict", human="bad.truth", positive="yes")
+    assert found.counts.judge_sample == own.counts.judge_sample == 3600
+    assert found.raw_rate.value == pytest.approx(own.raw_rate.value)
+    assert found.rate.value == pytest.approx(own.rate.value)

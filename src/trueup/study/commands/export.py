@@ -133,7 +133,7 @@ class _Table:
             if record in wanted:
                 self._add_verdicts(record, default, hidden)
                 self._add(_label_columns(record, unrecorded), f"{record.question.name}.")
-        self._add_judge_samples([f"{record.question.name}." for record in wanted if not pooled])
+        self._add_judge_samples([f"{record.question.name}." for record in wanted], pooled)
         if rounds := common_rounds(wanted):
             early = self.keys.isin([key for each in wanted for key in labelled_early(each)])
             rounds = replace(rounds, early=early & (rounds.number > 0))
@@ -161,14 +161,16 @@ class _Table:
             if (sampled := progress(record, judge.version, record.truths)) and sampled.finished:
                 self.sampled[prefix] = sampled.finished
 
-    def _add_judge_samples(self, defaults: Sequence[str]) -> None:
+    def _add_judge_samples(self, defaults: Sequence[str], pooled: bool) -> None:
         """Which items `judge --sample` drew, and each item's chance of that.
 
         A sample that all the default judges share has no prefix, so `trueup validate` weighs by it.
         """
         sizes, shared = self.sampled, {self.sampled.get(prefix) for prefix in defaults}
         if len(shared) == 1 and (size := shared.pop()):
-            sizes = {"": size} | {prefix: own for prefix, own in sizes.items() if own != size}
+            sizes = {"": size} | {
+                prefix: own for prefix, own in sizes.items() if own != size or pooled
+            }
         empty = SampleColumns(pd.DataFrame(index=self.keys))
         for prefix, size in sizes.items():
             drawn = judge_sample(self.study, self.run, size)
