@@ -80,6 +80,7 @@ class LabelledTable:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "frame", with_named_columns(self.frame))
+        assert not self.known_sample or self.known_sample.size == len(self.frame), "use `take`"
         if self.spec.cluster is None and (cluster := SampleColumns(self.frame).recurring()):
             object.__setattr__(self, "spec", replace(self.spec, cluster=cluster))
 
