@@ -26,3 +26,14 @@ def test_report_compare_check_and_history_agree(tmp_path, questions):
     entry = study.history().questions["bad"].entries[-1]
     assert (entry.rate, entry.tpr, entry.tnr) == (own.rate, own.tpr, own.tnr)
     assert entry.cost_per_1000 == study.compare(question="bad").sides[1].cost_per_1000
+
+
+def test_an_open_study_sees_an_edit_to_its_judge(tmp_path):
+    study = make_study(tmp_path, 'function = "grader.py:grade"\n[check]\nmax_rate = 0.9\n')
+    (tmp_path / "grader.py").write_text("def grade(item):\n    return 'no'\n")
+    add(study, frame := items(100))
+    study.judge()
+    label(study, frame, study.sample(40).ids)
+    assert study.check().status == "pass"
+    (tmp_path / "grader.py").write_text("def grade(item):\n    return 'yes'\n")
+    assert study.check().status == "inconclusive"

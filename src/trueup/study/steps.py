@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from trueup.core.errors import TrueupError
 from trueup.data.record.changes import has_changed
 from trueup.study.state.locks import holding_keys, holds_keys
+from trueup.study.state.memory import forget
 from trueup.study.workspace import Workspace
 
 _ON_THEIR_OWN = ("sync", "studio")  # one reads record/ itself, and the other reads no rows
@@ -17,6 +18,7 @@ def step(study: Workspace, name: str) -> Iterator[None]:
     if name in _ON_THEIR_OWN or holds_keys(study):
         yield
         return
+    forget(study)
     with holding_keys(study):
         if has_changed(study.path, study.store):
             from trueup.study.commands.sync import follow  # slow to import

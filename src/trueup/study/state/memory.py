@@ -1,4 +1,4 @@
-"""Results that are kept for as long as the store and the settings stay as they are."""
+"""Results that are kept within a command, while the store and the settings stay as they are."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
@@ -27,6 +27,11 @@ class _Memory:
 def _memory(study: Workspace) -> _Memory:
     memory: _Memory = vars(study).get("_memory") or vars(study).setdefault("_memory", _Memory())
     return memory
+
+
+def forget(study: Workspace) -> None:
+    """Between commands, since a prompt or a grader's file may have been edited."""
+    _memory(study).found = {}
 
 
 def remembered(
