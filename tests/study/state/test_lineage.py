@@ -20,8 +20,8 @@ def test_a_run_that_lends_no_label_is_not_read(tmp_path, monkeypatch):
         labels = own.assign(human=own.truth.where(own.index < 10))
         add(study, labels, name, judge="gpt", human="human", sampling="random")
     add(study, frame, "new", judge="gpt")
-    read, stream = set(), Items.stream
-    monkeypatch.setattr(Items, "stream", lambda s, run: read.add(run.name) or stream(s, run))
+    read, records = set(), Items.records
+    monkeypatch.setattr(Items, "records", lambda s, run: read.add(run.name) or records(s, run))
     assert Study(study.path).status().questions[0].carried == 10
     assert read == {"same", "new"}
 

@@ -151,19 +151,10 @@ def rounds_to_extend(record: QuestionData) -> Rounds:
     taken = already_drawn(record.study, record.run)
     shared = with_carried(record, upcoming=True)
     found = shared.rounds if shared else _own(record, upcoming=True)[0]
-    if (taken == (found.number > 0)).all() and found.carried:
+    if (taken == (found.number > 0)).all():
         return found
-    if found.carried:
-        kept = (each.only(taken) for each in apart(found))
-        return joined(len(taken), kept)
-    rounds = Rounds.none(len(taken))
-    assert found.order is not None
-    for number, inclusion in enumerate(found.inclusion, 1):
-        own = found.number == number
-        if len(rows := np.flatnonzero(own & taken)):
-            in_order = rows[np.argsort(found.order[rows], kind="stable")]
-            rounds = rounds.add(inclusion * (len(rows) / own.sum()), in_order)
-    return rounds
+    kept = joined(len(taken), (each.only(taken) for each in apart(found)))
+    return kept if found.carried else replace(kept, carried=None)
 
 
 def with_carried(

@@ -1,7 +1,6 @@
 """Which items of a run are also in other runs, with the same id and shown content."""
 
 from collections.abc import Iterable
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from trueup.data.contents import content_hash
 from trueup.data.fields import field
 from trueup.data.store.batches import Batch
 from trueup.data.store.events import BatchMade, FileAdded, Shown
-from trueup.data.store.items import Item, Run
+from trueup.data.store.items import Record, Run
 from trueup.study.state.memory import cached_across_draws, drawing, draws_on, remembered
 from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import NOT_CARRIED, Identities, identities, unrelated, wear_of
@@ -33,20 +32,22 @@ class Contents(NamedTuple):
 
 @cached_across_draws
 def contents(study: Workspace, run: Run) -> Contents:
-    return _contents_of(study, islice(study.store.items.stream(run), run.items))
+    return _contents_of(study, item_ids(study, run), study.store.items.records(run))
 
 
-def _contents_of(study: Workspace, items: Iterable[Item]) -> Contents:
+def _contents_of(study: Workspace, ids: pd.Series, records: Iterable[Record]) -> Contents:
+    """`ids` are by item key, in the order of the records."""
     settings = study.settings
     priced = [name for q in settings.questions.values() if q.costs for name in q.costs.columns]
     show, has_id = settings.items.show, settings.items.id
-    keys, shown, stakes = [], [], []
-    for item in items:
-        keys.append(item.key)
-        shown.append(content_hash(item.record, show) + (item.id if has_id else ""))
-        stakes.append(str([field(item.record, name) for name in priced]))
+    shown, stakes = [], []
+    for id, record in zip(ids.tolist(), records, strict=True):
+        shown.append(content_hash(record, show) + (id if has_id else ""))
+        stakes.append(str([field(record, name) for name in priced]))
     texts = pd.Series(shown, dtype=object), pd.Series(stakes, dtype=object)
-    return Contents(np.array(keys), pd.Index(identities(texts[0])), pd.Index(identities(*texts)))
+    return Contents(
+        ids.index.to_numpy(), pd.Index(identities(texts[0])), pd.Index(identities(*texts))
+    )
 
 
 @cached_across_draws
@@ -150,7 +151,7 @@ def candidates(study: Workspace, run: Run) -> list[Run]:
         chosen = [each for each in chosen if not ids.isdisjoint(_chosen_ids(study, *each))]
     if not chosen or drawing(study):  # a draw on many runs reads them all anyway
         return [other for other, _ in chosen]
-    theirs = [_chosen_identities(study, keys) for _, keys in chosen]
+    theirs = [_chosen_identities(study, *each) for each in chosen]
     here = contents(study, run).places.get_indexer(pd.Index(np.concatenate(theirs))) >= 0
     owners = np.repeat(np.arange(len(chosen)), [len(each) for each in theirs])
     return [chosen[place][0] for place in np.unique(owners[here])]
@@ -203,9 +204,11 @@ def _chosen_ids(study: Workspace, run: Run, keys: frozenset[int]) -> list[str]:
 
 
 @cached_across_draws
-def _chosen_identities(study: Workspace, keys: frozenset[int]) -> Identities:
+def _chosen_identities(study: Workspace, run: Run, keys: frozenset[int]) -> Identities:
     """Repeats are numbered among these alone. A run that holds any of them holds the first."""
-    return _contents_of(study, study.store.items.get(keys).values()).identity
+    items = study.store.items.get(keys)
+    ids = item_ids(study, run)[list(items)]
+    return _contents_of(study, ids, (item.record for item in items.values())).identity
 
 
 @cached_across_draws
