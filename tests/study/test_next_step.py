@@ -161,7 +161,7 @@ def happen(team, draw, frames):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [*range(10), 37, 80, 95, 315])
+@pytest.mark.parametrize("seed", [*range(10), 37, 80, 95, 315, 514])
 def test_following_status_ends_in_a_report(tmp_path, seed):
     draw = random.Random(seed)
     study = judged_study(tmp_path, draw.choice(["", COSTS, SECOND]))

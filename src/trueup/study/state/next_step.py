@@ -15,7 +15,7 @@ from trueup.results.status import Step
 from trueup.study.state import queues
 from trueup.study.state.judge_samples import judge_sample, progress, sample_size
 from trueup.study.state.judges import find_judge, judges_on
-from trueup.study.state.label_weights import AT_RANDOM, already_drawn, with_carried
+from trueup.study.state.label_weights import already_drawn, usable_labels, with_carried
 from trueup.study.state.lineage import twin_keys, twins_in
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.without_text import data_files
@@ -177,11 +177,11 @@ def _round(
         yield Step("sample", {"n": min(size, left, ROUND), **named}, words)
 
 
-def _has_labels(record: QuestionData) -> bool:
-    """Whether any was drawn at random. No other kind supports every figure."""
-    chosen = {item for item, batch in record.declared.items() if batch.sampling not in AT_RANDOM}
-    chosen -= {item for batch in record.items.rounds for item in batch.members}
-    return any(truth.answer and item not in chosen for item, truth in record.truths.items())
+def _has_labels(whole: QuestionData) -> bool:
+    """Whether any that a report would use was drawn at random. No other kind gives every figure."""
+    usable = (usable_labels(each, find_judge(each).fingerprint) for each in _singles(whole))
+    drawn = (each.truths.values() for each in usable if each.sampling != "by-truth")
+    return any(truth.answer for truths in drawn for truth in truths)
 
 
 def _changed_since(record: QuestionData, bare: Mask) -> Run | None:
