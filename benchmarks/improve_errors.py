@@ -25,6 +25,8 @@ from trueup.judges.replies import WRITTEN
 
 TARGET = 0.05
 SETTINGS = """\
+labels.second_opinions = false
+
 [items]
 id = "id"
 show = ["text"]

@@ -18,6 +18,8 @@ import trueup
 
 LABELS = 200
 SETTINGS = """\
+labels.second_opinions = false
+
 [items]
 id = "id"
 show = ["question", "gold_answers", "answer"]

@@ -32,9 +32,12 @@ per = "value"
 """
 
 
-def make_study(folder, more="", settings=SETTINGS):
+SETTLED = "labels.second_opinions = false\n"
+
+
+def make_study(folder, more="", settings=SETTINGS, *, second_opinions=False):
     folder.mkdir(exist_ok=True)
-    (folder / "trueup.toml").write_text(settings + more)
+    (folder / "trueup.toml").write_text(("" if second_opinions else SETTLED) + settings + more)
     return Study(folder)
 
 

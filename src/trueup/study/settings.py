@@ -66,6 +66,10 @@ class ItemSettings(Shape):
         return self
 
 
+class LabelSettings(Shape):
+    second_opinions: bool = True  # false takes each label as settled
+
+
 class FigureBounds(Shape):
     """Thresholds on a figure that has no keys of its own."""
 
@@ -258,6 +262,7 @@ class Settings(Shape):
     items: ItemSettings
     questions: dict[Name, QuestionSettings] = Field(min_length=1)
     check: StudyCheckSettings = Field(default_factory=StudyCheckSettings)
+    labels: LabelSettings = Field(default_factory=LabelSettings)
     writer: WriterSettings | None = None
 
     @model_validator(mode="after")
