@@ -37,7 +37,9 @@ SETTLED = "labels.second_opinions = false\n"
 
 def make_study(folder, more="", settings=SETTINGS, *, second_opinions=False):
     folder.mkdir(exist_ok=True)
-    (folder / "trueup.toml").write_text(("" if second_opinions else SETTLED) + settings + more)
+    if not second_opinions:
+        settings = SETTLED + settings.removeprefix("\n")
+    (folder / "trueup.toml").write_text(settings + more)
     return Study(folder)
 
 
