@@ -90,7 +90,3 @@ def numeric_answers(answers: Iterable[str]) -> list[float] | None:
         if len(found) == len(numbers) and len(set(found)) > 1 and set(found) != {0, 1}
         else None
     )
-
-
-def not_for_scores(what: str, fix: str = "Leave it out.") -> InputError:
-    return InputError(f"{what} has no meaning for a score (`scale`). {fix}")

@@ -15,11 +15,12 @@ from pydantic import (
     model_validator,
 )
 
+from trueup.core.combinations import Refused
 from trueup.core.costs import Costs, Price, Share
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import Question, fold
 from trueup.core.records import RESERVED
-from trueup.core.scales import Scale, not_for_scores, numeric_answers
+from trueup.core.scales import Scale, numeric_answers
 from trueup.core.shapes import Many, Shape, Text
 
 FILE = "trueup.toml"
@@ -214,12 +215,14 @@ class QuestionSettings(JudgeSettings):
     def _scale_fits(self) -> Self:
         for key in ("answers", "positive", "failing", "pair", "costs", "reasons"):
             if getattr(self, key):
-                raise ValueError(str(not_for_scores(f"`{key}`", "Remove one of the two")))
+                raise ValueError(
+                    str(Refused.SCORE_WITH_ANSWERS.error(f"`{key}`")).removesuffix(".")
+                )
         judges: list[JudgeSettings] = [self, *self.judges.values()]
         for judge in judges:
             if judge.probability in ("digit", "stated"):
                 what = f'`probability = "{judge.probability}"`'
-                raise ValueError(str(not_for_scores(what, 'Use "logprobs" or "none"')))
+                raise ValueError(str(Refused.SCORE_WITH_PROBABILITY.error(what)).removesuffix("."))
         return self
 
     @property

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from trueup.core.combinations import Refused
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError, naming
 from trueup.core.options import build
 from trueup.core.questions import fold
-from trueup.core.scales import not_for_scores
 from trueup.data.files import read_costs, read_rows, read_table
 from trueup.data.logs.repeats import REPEAT_MARKS, repeated_input
 from trueup.data.meanings import Meanings, MeaningsLike
@@ -32,7 +32,6 @@ from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
 _OPTIONAL = f"{SampleColumns.PATTERN.pattern}|{REPEAT_MARKS.pattern}"
-_NEEDS_ANSWERS = "`calibrate` and `decide` need a question with `answers`."
 
 
 @dataclass(frozen=True)
@@ -154,7 +153,7 @@ class StudySource:
         run = study.pool(self.run)
         record = QuestionData(study, study.question(self.question), run)
         if not record.question.answers:
-            raise not_for_scores("The chance of an answer", _NEEDS_ANSWERS)
+            raise Refused.SCORE_WITH_PROBABILITY.error("The chance of an answer")
         costs, matrix = _either_costs(self.costs, self.encoding)
         beliefs = replace(beliefs, matrix=matrix, truths=human)
         wanted = _belief_columns(TableSpec(costs=costs, answers=record.question.answers), beliefs)

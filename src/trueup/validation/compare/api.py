@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from trueup.core.combinations import Refused
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError, naming
 from trueup.core.options import build
-from trueup.core.scales import not_for_scores
 from trueup.validation.compare.judges import RankedJudge, Ranking
 from trueup.validation.compare.judges import rank as rank_judges
 from trueup.validation.compare.paired import ComparedRun, compared_runs
@@ -181,7 +181,7 @@ def compared_decisions(table: LabelledTable, names: Sequence[str], seed: int) ->
     table = table.with_frame(frame).with_spec(costs=each[0], evidence=evidence)
     analysis = analyse_table(table, seed=seed)
     if "rate" not in analysis.figures:
-        raise not_for_scores("Comparing `decisions` (--decision)", "Compare runs or judges.")
+        raise Refused.SCORE_WITH_RATE_OPTION.error("Comparing `decisions` (--decision)")
     made = [
         ComparedRun(
             name,

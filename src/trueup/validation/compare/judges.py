@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trueup.core.combinations import Refused
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import ABSENT, Estimate, Rendered
-from trueup.core.scales import Scale, not_for_scores
+from trueup.core.scales import Scale
 from trueup.validation.compare.judge_scores import JudgeScores
 from trueup.validation.compare.runs import BETTER, DIRECTIONS, OPEN, WORSE, verdict
 from trueup.validation.engine.analysis import Analysis, analyse_table
@@ -196,7 +197,7 @@ def rank(
 def _matters(analysis: Analysis, given: str | None) -> str:
     if "mean_error" in analysis.figures:
         if given not in (None, "mean_error"):
-            raise not_for_scores("`matters` (--matters)", "Its judges are ranked by mean error.")
+            raise Refused.SCORE_WITH_RATE_OPTION.error("`matters` (--matters)")
         return "mean_error"
     choices = [name for name in MATTERS if name != "mean_error"]
     if given and given not in choices:

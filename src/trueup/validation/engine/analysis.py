@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.core.results import LEVEL, Estimate
 from trueup.validation.engine import rogan_gladen
@@ -334,11 +335,7 @@ class KnownAccuracy(Analysis):
         table = table[:, ours] if table.shape[1] > 1 and ours is not None and len(ours) else table
         kinds = table[self.answers.positive], table[self.answers.negative]
         if any(kind.min() != kind.max() for kind in kinds):
-            raise InputError(
-                f"{self.scheme} accuracy gives the rate, but not which items are wrong, so it "
-                "cannot support costs or limits that vary by item, decision or answer. "
-                "Use one flat cost, or draw labels with `sample`."
-            )
+            raise Refused.KNOWN_ACCURACY_WITH_STAKES.error(self.scheme)
         size = self.items if ours is None else len(ours)
         yes, no = (size * float(kind[0, 0]) for kind in kinds)
         part = self.draws("rate", rows) * (yes - no)

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
-from trueup.core.scales import not_for_scores
 from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.table.columns import (
     EMPTY,
@@ -181,6 +181,6 @@ def _known_if_sampled(empty: Mask, design: Design) -> bool:
 
 def _check_borrowed(borrow: Borrowed, answers: Answers) -> None:
     if answers.scores:
-        raise not_for_scores("`borrow` (--borrow)", "Label a sample of this run.")
+        raise Refused.SCORE_WITH_KNOWN_ACCURACY.error("`borrow` (--borrow)")
     if set(map(fold, borrow.positive)) != set(map(fold, answers.positives)):
         raise InputError("the borrowed result counts other answers as positive. Use the same ones.")

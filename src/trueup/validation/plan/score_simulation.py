@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
-from trueup.core.scales import not_for_scores
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws
 from trueup.validation.plan.simulation import Assumed, World
@@ -88,7 +88,7 @@ def check_scores(analyses: list[Analysis], assumed: list[Assumed], margin: float
     """Refuse options that are meant for a rate."""
     scales = {each.answers.scale for each in analyses}
     if None not in scales and any(each.tpr or each.tnr for each in assumed):
-        raise not_for_scores("A guess at `tpr` or `tnr`")
+        raise Refused.SCORE_WITH_RATE_OPTION.error("A guess at `tpr` or `tnr`")
     if margin is not None and len(scales) > 1:
         raise InputError(
             "these questions are on different scales, so one `margin` cannot suit them all. "

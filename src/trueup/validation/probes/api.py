@@ -7,10 +7,11 @@ from math import nan
 import numpy as np
 import pandas as pd
 
+from trueup.core.combinations import Refused
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
 from trueup.core.questions import fold
-from trueup.core.scales import Scale, not_for_scores
+from trueup.core.scales import Scale
 from trueup.data.transcripts import turns
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.probes.measures import Probes, ProbeVerdicts, by_length
@@ -85,7 +86,7 @@ def probe(
     if swapped and first is None:
         raise InputError("say which answer stands for the output shown first, with --first.")
     if scale is not None and (swapped or first is not None):
-        raise not_for_scores("A pair's order")
+        raise Refused.SCORE_WITH_ANSWERS.error("A pair's order")
     if positive is None and scale is None:  # only errors and burial turn on it
         unused = not (buried or length or text)
         positive = first if first is not None or not unused else _any_answer(frame, judge)

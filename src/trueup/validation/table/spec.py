@@ -7,9 +7,10 @@ from typing import Any, Self
 
 import pandas as pd
 
+from trueup.core.combinations import Refused
 from trueup.core.costs import Costs
 from trueup.core.options import build
-from trueup.core.scales import Scale, not_for_scores
+from trueup.core.scales import Scale
 from trueup.validation.table.columns import (
     EMPTY,
     Answers,
@@ -54,9 +55,9 @@ class TableSpec:
             object.__setattr__(self, "scale", Scale.of(self.scale))
             for field in ("positive", "answers", "costs"):
                 if listed(getattr(self, field)):
-                    raise not_for_scores(f"`{field}`", "Leave out one of the two.")
+                    raise Refused.SCORE_WITH_ANSWERS.error(f"`{field}`")
             if self.sampling == "by-truth":
-                raise not_for_scores("by-truth sampling", "Draw labels with `sample`.")
+                raise Refused.SCORE_WITH_KNOWN_ACCURACY.error("by-truth sampling")
 
     @classmethod
     def of(cls, given: Mapping[str, Any], **changes: Any) -> Self:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trueup.core.combinations import Refused
 from trueup.core.errors import InputError, suggest
 from trueup.core.records import SAMPLINGS, UNSTATED
 from trueup.validation.table.columns import EMPTY, Floats, Ints, Mask
@@ -156,10 +157,7 @@ def check_sampling(sampling: str | None) -> None:
 
 def refuse_by_truth(run: str, sampling: str | None) -> None:
     if sampling == "by-truth":
-        raise InputError(
-            f"the labels of the run {run!r} were chosen by truth, so they cannot be pooled. "
-            "Leave that run out, or draw labels for it with `sample`."
-        )
+        raise Refused.POOL_WITH_BY_TRUTH.error(run)
 
 
 def pooled_design(parts: Sequence[PooledRun]) -> Design:

@@ -6,8 +6,8 @@ from typing import overload
 
 import pandas as pd
 
+from trueup.core.combinations import Refused
 from trueup.core.errors import InputError, naming
-from trueup.core.scales import not_for_scores
 from trueup.validation.engine.analysis import (
     Analysis,
     analyse_readings,
@@ -193,7 +193,7 @@ def _borrowed(result: Result | None) -> Borrowed | None:
     if result is None:
         return None
     if isinstance(result, Result) and result.scale:
-        raise not_for_scores("`borrow` (--borrow)", "Label a sample of this run.")
+        raise Refused.SCORE_WITH_KNOWN_ACCURACY.error("`borrow` (--borrow)")
     if not isinstance(result, Result) or "tpr" not in result.draws:
         raise InputError("`borrow` takes the result of `validate` on the run that has the labels.")
     return Borrowed(result.positive, result.draws["tpr"], result.draws["tnr"])

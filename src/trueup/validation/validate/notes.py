@@ -12,7 +12,10 @@ _ASSISTED = (
     "by its errors on the labels, "
 )
 _METHODS = {
-    "inclusion": f"The labels were drawn by trueup. {_ASSISTED}each weighted by its inclusion.",
+    "inclusion": (
+        f"The labels are a random sample, with a known chance for each item. {_ASSISTED}each "
+        "weighted by its inclusion."
+    ),
     "random": f"The labels were drawn at random. {_ASSISTED}all weighted equally.",
     "by-verdict": (
         f"The labels were drawn at random within each of the judge's answers. {_ASSISTED}"

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.core.results import ABSENT, Estimate
-from trueup.core.scales import not_for_scores
 from trueup.validation.engine.accuracy import weighted_kappa
 from trueup.validation.engine.analysis import (
     Analysis,
@@ -41,7 +41,7 @@ def summarise(
             raise InputError(f"prevalence {mix!r} is not between 0 and 1. Write 2% as 0.02.")
     answers, prices, outcome = analysis.answers, analysis.prices, analysis.outcome
     if mixes and "rate" not in analysis.figures:
-        raise not_for_scores("`prevalence` (--prevalence)")
+        raise Refused.SCORE_WITH_RATE_OPTION.error("`prevalence` (--prevalence)")
     tables = [prices.table(end) for end in prices.ends] if prices else []
     agent, agent_accuracy = agent_figures(analysis)
     result = Result(

@@ -44,8 +44,10 @@ def sections(
 
 def _further(result: Result) -> Iterator[Block]:
     rows = [[capitalised(each.label), formatted(each)] for each in result.figures.values()]
+    shares = all(name.startswith("share:") for name in result.figures)
     if rows and result.counts.labels:
-        yield Table(["Further figures", "Corrected"], rows)
+        # The terminal's summary has given a mean answer in place of each answer's share.
+        yield Table(["Further figures", "Corrected"], rows, detail=bool(result.mean and shares))
 
 
 @describes
