@@ -58,7 +58,7 @@ def test_init_makes_a_study_that_loads(tmp_path, rubric):
 
 
 def test_init_overwrites_nothing(tmp_path):
-    make_study(tmp_path)
+    make_study(tmp_path, second_opinions=True)
     with pytest.raises(InputError, match="already exists"):
         Study.init(tmp_path)
     assert (tmp_path / "trueup.toml").read_text() == SETTINGS
