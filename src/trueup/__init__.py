@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from trueup.validation.table.pools import pool as pool
     from trueup.validation.validate.api import validate as validate
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Loaded on first use, so that `import trueup` does not pay for pandas or SciPy.
 _LAZY = {
