@@ -1,6 +1,6 @@
 """The first screen: how often the agent is wrong, and whether the judge can be trusted."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pandas as pd
@@ -8,16 +8,12 @@ import pytest
 from support.results import case, contacts, priced, validated
 
 import trueup
-from trueup import Estimate
 from trueup.core.results import About, QuestionWording
 from trueup.report.blocks import Lead
 from trueup.report.format import percent
 from trueup.report.pages import describe
 from trueup.report.pages.validate.questions import overview
-from trueup.report.pages.validate.summary import error_rate
 from trueup.report.pages.validate.trust import trust
-
-NONE = QuestionWording()
 
 
 def lead(result):
@@ -29,13 +25,16 @@ def in_a_study(result, **wording):
     about = About(
         "crm", {"signer": QuestionWording("Can they?", **wording)}, ("w1",), "2027-01-02", 9, 0
     )
+    if failing := wording.get("failing"):
+        errors = result.rate if failing == result.positive else result.rate.complement()
+        result = replace(result, error_rate=errors)
     questions = {"signer": replace(report.questions["signer"], result=result)}
     return replace(report, questions=questions, about=about)
 
 
 def test_the_error_rate_is_the_share_of_wrong_decisions_and_not_the_rate():
     result, frame = case("all labelled"), contacts(2000)
-    errors = error_rate(result, NONE)
+    errors = result.error_rate
     assert errors.value == pytest.approx((frame["agent"] != frame["truth"]).mean())
     assert lead(result).startswith(
         f"The agent is wrong on {percent(errors)} of items. Its mistakes"
@@ -47,9 +46,9 @@ def test_the_error_rate_is_the_share_of_wrong_decisions_and_not_the_rate():
 def test_without_decisions_the_priced_answers_are_the_errors():
     result = validated(costs={"cell": [{"truth": "no", "cost": 5}]})
     rate = result.rate
-    assert error_rate(result, NONE) == Estimate(1 - rate.value, 1 - rate.high, 1 - rate.low)
+    assert astuple(result.error_rate) == pytest.approx(astuple(rate.complement()))
     in_asia = {"cell": [{"truth": "yes", "cost": 5, "where": {"region": "Asia"}}]}
-    assert error_rate(validated(costs=in_asia), NONE) is None
+    assert validated(costs=in_asia).error_rate is None
 
 
 def test_a_rate_is_called_an_error_rate_only_where_the_settings_say_so():
@@ -61,11 +60,11 @@ def test_a_rate_is_called_an_error_rate_only_where_the_settings_say_so():
     )
 
 
-def test_with_three_answers_the_error_rate_says_what_it_counts():
+def test_with_three_answers_every_mix_up_is_an_error():
     frame = pd.DataFrame({"human": ["a", "b", "c"] * 20, "agent": ["a", "c", "b"] * 20})
     costs = priced({"decision": "b", "truth": "c", "cost": 1})
     result = validated(frame.assign(judge=frame["human"]), positive="a", costs=costs)
-    assert lead(result).startswith('The agent is wrong about whether an item is "a" on 0%')
+    assert result.error_rate.value == pytest.approx(2 / 3)
 
 
 @pytest.mark.parametrize("failing", [(), ("yes",)])
@@ -115,6 +114,7 @@ def test_a_headline_does_not_give_one_question_as_the_correction_of_another():
     options = {"positive": "yes", "sampling": "random"}
     both = trueup.validate(frame, judge=["judge", "agent"], human=["rude", "long"], **options)
     rude, long = (percent(both.questions[name].rate) for name in ("rude", "long"))
+    both.questions["rude"] = replace(both.questions["rude"], error_rate=both.questions["rude"].rate)
     (text,) = [b.text for b in overview(both.questions, both, about) if isinstance(b, Lead)]
     assert text == (
         f'Corrected, the agent is wrong on {rude} of items for rude; long is "yes" for {long}.'

@@ -50,6 +50,7 @@ def test_it_opens_with_the_sentence():
         validated(costs=FLAT),
         raw_rate=Estimate(0.121, 0.11, 0.135),
         rate=Estimate(0.17, 0.14, 0.21),
+        error_rate=Estimate(0.17, 0.14, 0.21),
         cost_per_1000=Estimate(209_300, 150_200, 290_400),
     )
     assert " ".join(str(result).split()).startswith(

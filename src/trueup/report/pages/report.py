@@ -25,7 +25,7 @@ from trueup.report.pages.other_runs import other_runs
 from trueup.report.pages.validate import sections
 from trueup.report.pages.validate.method import method
 from trueup.report.pages.validate.questions import overview
-from trueup.report.pages.validate.summary import error_rate, summary
+from trueup.report.pages.validate.summary import summary
 from trueup.results.report import QuestionReport, Report, Spend
 from trueup.validation.validate.agreement import Agreement
 from trueup.validation.validate.reasons import Reasons
@@ -80,7 +80,7 @@ def _question(
 ) -> Iterator[Block]:
     result, judge = question.result, question.judge
     yield from summary(result, wording, [*notes, *question.notes])
-    if not (result.scale or wording.failing or error_rate(result, wording)):
+    if not (result.scale or result.error_rate):
         yield Text(_NO_ERROR_RATE, "muted", detail=True)
     yield from sections(result, wording, question.known)
     if question.agreement:

@@ -89,6 +89,12 @@ class Style:
         return self.text(figure, signed=signed or self.name == "bias")
 
 
+def _as_rate(errors: Estimate, row: Corrected) -> bool:
+    """Whether the error rate only says the rate again: as it is, or counted from the other end."""
+    rate = (row.rate or ABSENT).value
+    return isnan(errors.value) or any(abs(errors.value - x) < 1e-9 for x in (rate, 1 - rate, -rate))
+
+
 class _AboutQuestion(Protocol):
     @property
     def positive(self) -> tuple[str, ...]: ...
@@ -114,9 +120,10 @@ class Styles(dict[str, Style]):
         self["rate"] = replace(self["rate"], label=named or f"rate of {quoted(result.positive)}")
         mean = "mean answer" if result.positive else named or "mean score"
         self["mean"] = replace(self["mean"], label=mean)
-        found = {name: each for row in rows for name, each in row.figures.items()}
-        self.further = [Style.of(name, each, currency) for name, each in found.items()]
-        self.update({style.name: style for style in self.further})
+        found = [(name, each, row) for row in rows for name, each in row.figures.items()]
+        self.update({name: Style.of(name, each, currency) for name, each, _ in found})
+        new = (name for name, each, row in found if name != "error_rate" or not _as_rate(each, row))
+        self.further = [self[name] for name in dict.fromkeys(new)]
         kind = Categorical if result.positive else Score
         self.main, self.raw, self.cost = self[kind.main], self[kind.raw], self[COST]
         self.judge = [self[name] for name in kind.judge]

@@ -220,6 +220,7 @@ def _table(
         trial=trial,
         scale=question.scale,
         sampled_evidence=sampled,
+        failing=record.settings.failing,
     )
     sample = Sample(
         _tuning(record, usable, leaked(judge.version)), usable.rounds, samples.used, second

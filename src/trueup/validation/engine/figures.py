@@ -10,7 +10,7 @@ import numpy as np
 
 from trueup.core.results import Estimate, FigureEstimate, Unit
 from trueup.validation.engine.accuracy import FORMULAS
-from trueup.validation.engine.draws import CostDraws, Draws
+from trueup.validation.engine.draws import CostDraws, Draws, combine, share
 from trueup.validation.table.columns import Answers, Floats, Ints, Mask
 
 if TYPE_CHECKING:
@@ -48,14 +48,15 @@ class Figure:
 
 
 def _item_values(run: Analysis, answers: Answers, given: Floats | Mask, whole: Draws) -> Floats:
-    """`Figure.table` for the mean of one value an answer. With "not applicable", to first order."""
-    applies, values = answers.applies, given.astype(float)
+    """`Figure.table` for the mean of `given`. With "not applicable", to first order."""
+    applies, given = answers.applies[:, None], given.reshape(len(given), -1)
+    values = given.astype(float)
     if not applies.all() and whole.supported:
         own = run.answers.applies
         values = whole.value + (values - whole.value) * applies * run.items / run.total(own).value
         if own.all():  # the same numbers, without the rounding that would keep them from cancelling
             values = np.where(applies, given, whole.value)
-    return np.broadcast_to(values[:, None], (len(values), run.items))
+    return np.broadcast_to(values, (len(values), run.items))
 
 
 def share_of(name: str, label: str, counted: Callable[[Answers], Mask]) -> Figure:
@@ -77,6 +78,33 @@ def answer_share(key: str, answer: str) -> Figure:
         return np.array([place == key for place in answers.places])
 
     return share_of(f"share:{answer}", f'share of "{answer}"', counted)
+
+
+def wrong_share(run: Analysis, wrong: Mask, rows: Ints | None) -> Draws:
+    """The share of items that are `wrong` (answers x items), of those the question applies to."""
+    answers = run.answers
+    if wrong.shape[1] > 1:
+        right = answers.applies[:, None] & ~wrong
+        return share(run.totals.total(wrong, rows), run.totals.total(right, rows))
+    if (wrong[:, 0] == answers.negative).all():
+        return combine(lambda rate: 1 - rate, [], [run.share(answers.positive, rows)])
+    return run.share(wrong[:, 0], rows)
+
+
+def _error_rate(run: Analysis, rows: Ints | None) -> Draws:
+    assert run.reading.wrong is not None
+    return wrong_share(run, run.reading.wrong, rows)
+
+
+def _errors(run: Analysis, answers: Answers) -> Floats:
+    wrong = run.reading.wrong
+    assert wrong is not None
+    places = [run.answers.places.get(name, -1) for name in answers.places]
+    given = np.vstack([wrong, np.zeros_like(wrong[:1])])[places]
+    return _item_values(run, answers, given, run.draws(ERROR_RATE.name))
+
+
+ERROR_RATE = Figure("error_rate", "agent", "share", _error_rate, "agent's error rate", _errors)
 
 
 def _of_judge(name: str, unit: Unit, label: str) -> Figure:

@@ -80,7 +80,12 @@ class Categorical(Outcome):
         if answers.applies.sum() > 2 and not analysis.known_accuracy:
             named = zip(answers.places, answers.names, answers.applies, strict=True)
             found += [figures.answer_share(key, name) for key, name, applies in named if applies]
-        if (prices := analysis.prices) and prices.priced:
+        prices, wrong = analysis.prices, analysis.reading.wrong
+        # Mistakes that are priced only `where` something holds need not be all the mistakes.
+        decides = prices and prices.decision and not analysis.known_accuracy
+        if wrong is not None and (decides or wrong.shape[1] == 1):
+            found.append(figures.ERROR_RATE)
+        if prices and prices.priced:
             found.append(figures.cost_per_1000(len(prices.ends) > 1))
         return found
 

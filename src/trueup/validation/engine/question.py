@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.core.questions import fold
 from trueup.validation.engine.rogan_gladen import Borrowed
+from trueup.validation.table.agent_errors import wrong_if
 from trueup.validation.table.columns import (
     EMPTY,
     Answers,
@@ -58,6 +60,12 @@ class Reading:
     expansion: Floats | None = None
     sampled: SampledEvidence | None = None
     known_sample: Sample | None = None
+    failing: Sequence[str] = ()
+
+    @cached_property
+    def wrong(self) -> Mask | None:
+        """As `wrong_if`. None if nothing says which items the agent got wrong."""
+        return wrong_if(self.answers, self.failing, self.prices)
 
     @property
     def sample(self) -> Sample:
@@ -122,6 +130,7 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
         expansion,
         second and SampledEvidence(spec.sampled_evidence, second.weights()),
         sample,
+        spec.failing,
     )
 
 

@@ -52,12 +52,14 @@ class Placed:
     truths: Mask  # for each answer
     rows: Mask  # for each item
     per: Floats | None
+    eligible: Mask  # the `rows`, and the items that another decision would put among them
 
-    def amounts(self, end: int) -> Floats:
+    def amounts(self, end: int, rows: Mask | None = None) -> Floats:
         """Each item's expected cost in this cell, at the low (0) or high (1) end of its range."""
         cell = self.cell
         price = cell.cost[-end] * (1 - cell.caught) * (1.0 if self.per is None else self.per)
-        return np.where(self.rows, price + cell.caught * cell.caught_cost, 0.0)
+        rows = self.rows if rows is None else rows
+        return np.where(rows, price + cell.caught * cell.caught_cost, 0.0)
 
 
 @dataclass(frozen=True)
@@ -226,7 +228,7 @@ def _place(
     known = dict(zip(answers.places, answers.names, strict=True))
     known.pop(NOT_APPLICABLE, None)
     _check(f"{origin}: truth", cell.truth, known, "an answer")
-    rows = np.ones(len(frame), bool)
+    rows, eligible = np.ones((2, len(frame)), bool)
     if decision is not None and cell.decision:
         _check(f"{origin}: decision", cell.decision, known | decision.names, "any item's decision")
         rows &= decision.rows(cell.decision)
@@ -235,7 +237,8 @@ def _place(
         _check(f"{origin}: where", values, found.names, f"in column {name!r}")
         if (empty := rows & (found.codes < 0)).any():
             raise InputError(f"{at(frame, name, empty)}: empty, but {origin} needs it. Fill it in.")
-        rows &= found.rows(values)
+        eligible &= found.rows(values)
+        rows &= eligible
     per = None
     if cell.per is not None:
         per = numbers(column(frame, cell.per))
@@ -249,7 +252,7 @@ def _place(
     mask = np.array([key in wanted for key in answers.places])
     parts = {"decision": cell.decision, "truth": cell.truth}.items()
     words = (f"{k} {' or '.join(values)}" for k, values in (*parts, *cell.where.items()) if values)
-    return Placed(cell, cell.name or ", ".join(words), mask, rows, per)
+    return Placed(cell, cell.name or ", ".join(words), mask, rows, per, eligible)
 
 
 def _check(origin: str, values: Iterable[str], known: dict[str, str], what: str) -> None:

@@ -46,6 +46,7 @@ class TableSpec:
     scale: Sequence[float] | None = None
     # Not a keyword: evidence that is known only on `Sample.evidence` and the labels.
     sampled_evidence: Sequence[str] = ()
+    failing: Sequence[str] = ()  # not a keyword: the true answers that mean the agent erred
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "evidence", tuple(map(column_name, listed(self.evidence))))

@@ -136,6 +136,7 @@ class Segment:
     bias: Estimate | None = None
     mean_error: Estimate | None = None
     correlation: Estimate | None = None
+    error_rate: Estimate | None = None
     figures: dict[str, FigureEstimate] = field(default_factory=dict)
 
 
@@ -220,6 +221,7 @@ class Result(Rendered):
             second.
         cells: each priced cell's items and cost.
         limits: each limit's rate and status.
+        error_rate: the share of items on which the agent is wrong, by `failing` or the costs.
         agent: the agent's decision against truth, corrected.
         by, segments: a column, and the figures for each of its values.
         what_if: with `prevalence`, the precision and cost at another mix of cases.
@@ -277,6 +279,7 @@ class Result(Rendered):
     figures: dict[str, FigureEstimate] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     draws: dict[str, Draws] = field(default_factory=dict, repr=False, compare=False)
+    error_rate: Estimate | None = None
 
 
 @dataclass(frozen=True)

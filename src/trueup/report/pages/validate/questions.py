@@ -18,7 +18,7 @@ from trueup.report.pages.validate.costs import (
     limits_table,
 )
 from trueup.report.pages.validate.segments import segments, what_if
-from trueup.report.pages.validate.summary import cautions, error_rate
+from trueup.report.pages.validate.summary import cautions
 from trueup.report.pages.validate.trust import verdict
 from trueup.report.plots import RED, Interval, intervals, money_ticks, percent_ticks
 from trueup.validation.validate.results import Result, Results
@@ -87,7 +87,7 @@ def _sentence(results: Mapping[str, Result], total: Results, about: About | None
     errors, rates = [], []
     for name, result in results.items():
         wording = wording_of(about, name)
-        wrong = error_rate(result, wording)
+        wrong = result.error_rate
         if result.scale and result.mean and not isnan(result.mean.value):
             figure = wording.figure or f"mean of {name}"
             rates.append(f"the {figure} is {score(result.mean, result.scale)}")
@@ -158,7 +158,7 @@ def _overlap(total: Results) -> str:
 
 
 def _plots(results: Mapping[str, Result], total: Results, about: About | None) -> Iterator[Block]:
-    errors = {name: error_rate(r, wording_of(about, name)) for name, r in results.items()}
+    errors = {name: r.error_rate for name, r in results.items()}
     if any(e and e != results[name].rate for name, e in errors.items()):
         rows = [Interval(name, e, percent(e), RED) for name, e in errors.items() if e]
         yield intervals("How often the agent is wrong", rows, percent_ticks)

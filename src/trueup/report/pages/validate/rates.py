@@ -13,7 +13,6 @@ from trueup.report.pages.about import rate_name
 from trueup.report.pages.validate.accuracy import without_judge
 from trueup.report.pages.validate.costs import cost, has_cost, raw_cost
 from trueup.report.pages.validate.distribution import distribution
-from trueup.report.pages.validate.summary import error_rate
 from trueup.report.plots import BLUE, GREEN, GREY, ORANGE, RED, Interval, intervals, percent_ticks
 from trueup.results.report import Known
 from trueup.validation.validate.results import Result
@@ -27,10 +26,10 @@ _ROWS = (
 
 def rates(result: Result, wording: QuestionWording, known: Known | None) -> Iterator[Block]:
     """The first plot is of the figure that the opening sentence gives."""
-    name, errors = rate_name(result.positive, wording), error_rate(result, wording)
+    name, errors = rate_name(result.positive, wording), result.error_rate
     separate = errors is not None and errors != result.rate and not isnan(errors.value)
     yield replace(rates_table(result, name, known, per_1000=False), recap=True)
-    yield _agent(result, wording) if separate else _rates(result, name, known)
+    yield _agent(result) if separate else _rates(result, name, known)
     if has_cost(result):
         yield distribution(result, known.cost if known else ())
     elif not (isnan(result.tpr.value) and isnan(result.tnr.value)):
@@ -67,8 +66,8 @@ def _labels_alone(result: Result) -> bool:
     return not isnan(result.labels_rate.value) and result.sampling != "all"
 
 
-def _agent(result: Result, wording: QuestionWording) -> Plot:
-    errors, items = error_rate(result, wording), max(result.counts.items, 1)
+def _agent(result: Result) -> Plot:
+    errors, items = result.error_rate, max(result.counts.items, 1)
     assert errors
     rows = [Interval("Agent is wrong", errors, percent(errors), RED)]
     if len(result.cells) > 1:

@@ -31,6 +31,8 @@ def segments(result: Result, name: str, mean_name: str = "Mean answer") -> Itera
             "Judge says": lambda s: percent(s.raw_rate.value),
             "Corrected": lambda s: percent(s.rate),
         }
+        if result.error_rate and result.error_rate != result.rate:
+            columns["Agent is wrong"] = lambda s: percent(s.error_rate or ABSENT)
         if result.cost:
             columns["Cost per 1,000"] = lambda s: amount(s.cost_per_1000, result)
         yield from _tables(result, columns, SPAN if result.contested else "")

@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from math import isnan
 
-from trueup.core.questions import NOT_APPLICABLE, fold
-from trueup.core.results import Estimate, QuestionWording
+from trueup.core.results import QuestionWording
 from trueup.report.blocks import Block, Lead, Note, Text
 from trueup.report.format import count, percent, quoted, score
 from trueup.report.pages.validate import scores
 from trueup.report.pages.validate.accuracy import without_judge
 from trueup.report.pages.validate.costs import cost_clause, limits_sentence
 from trueup.report.pages.validate.trust import trust
-from trueup.validation.engine.limits import Limit
-from trueup.validation.validate.results import CellCost, Counts, Result
+from trueup.validation.validate.results import Counts, Result
 
 
 def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ()) -> Iterator[Block]:
@@ -22,13 +20,13 @@ def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ())
     if result.scale:
         yield from scores.summary(result, wording, (*notes, *cautions(result)))
         return
-    errors, rate = _errors(result, wording), _rate(result, wording)
+    errors, rate = _errors(result), _rate(result, wording)
     lead = [
         errors or rate,
         _cost(result, "Its" if errors else "The agent's"),
         limits_sentence(result),
     ]
-    if errors and wording.figure and error_rate(result, wording) == result.rate:
+    if errors and wording.figure and result.error_rate == result.rate:
         lead[0], errors = f"{rate} On these items the agent is wrong.", ""
     if result.mean and not isnan(result.mean.value):
         lead.append(f"The corrected mean answer is {score(result.mean, scores.range_of(result))}.")
@@ -36,31 +34,10 @@ def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ())
     yield from map(Note, (*notes, *cautions(result)))
     if sentence := trust(result):
         yield Text(sentence, "strong")
-    differs = errors and error_rate(result, wording) != result.rate
+    differs = errors and result.error_rate != result.rate
     rest = [rate] * bool(errors) + ["This is not the agent's error rate."] * bool(differs)
     if rest := rest + [_certainty(result)] * bool(result.counts.labels):
         yield Text(" ".join(rest))
-
-
-def error_rate(result: Result, wording: QuestionWording) -> Estimate | None:
-    """The share of items on which the agent is wrong. None if nothing says which those are."""
-    if result.scale:
-        return None
-    failing = _folded(wording.failing)
-    if not failing and result.agent:
-        return result.agent.accuracy.complement() if result.agent.accuracy else None
-    if not failing:  # without decisions, whatever is priced or forbidden is a mistake
-        cells: list[CellCost | Limit] = [
-            *(cell for cell in result.cells if any(cell.price)),
-            *result.limits,
-        ]
-        if any(cell.decision or cell.where for cell in cells):
-            return None
-        failing = _folded(truth for cell in cells for truth in cell.truth)
-    positive = _folded(result.positive)
-    if failing == positive:
-        return result.rate
-    return result.rate.complement() if failing == _answers(result) - positive else None
 
 
 def cautions(result: Result) -> Iterator[str]:
@@ -117,16 +94,11 @@ def _carried(counts: Counts) -> str:
     return " ".join(sentences)
 
 
-def _errors(result: Result, wording: QuestionWording) -> str:
-    rate = error_rate(result, wording)
-    if rate is None or isnan(rate.value):
+def _errors(result: Result) -> str:
+    if result.error_rate is None or isnan(result.error_rate.value):
         return ""
-    # Its accuracy does not count a mix-up of two answers or decisions on the same side.
-    kinds = max(len(_answers(result)), len(result.agent.confusion.rows)) if result.agent else 0
-    partial = kinds > 2 and not wording.failing
-    about = f" about whether an item is {quoted(result.positive)}" if partial else ""
     assumed = "With borrowed accuracy, the" if result.sampling == "borrowed" else "The"
-    return f"{assumed} agent is wrong{about} on {percent(rate)} of items."
+    return f"{assumed} agent is wrong on {percent(result.error_rate)} of items."
 
 
 def _rate(result: Result, wording: QuestionWording) -> str:
@@ -165,11 +137,3 @@ def _certainty(result: Result) -> str:
     if 1 <= size < float("inf") and result.sampling != "all":
         return f"{text}. The rate is as precise as with {count(size, 'random label')} alone."
     return f"{text}."
-
-
-def _answers(result: Result) -> set[str | None]:
-    return _folded(result.answers) - {NOT_APPLICABLE}
-
-
-def _folded(answers: Iterable[str]) -> set[str | None]:
-    return set(map(fold, answers))
