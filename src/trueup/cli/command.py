@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Command = Callable[..., Rendered | None]
 _SINGULAR = {"answers": "answer", "decisions": "decision"}  # each takes one value at a time
+_RENAMED = _SINGULAR | {"from_file": "from"}
 _RUNNING: ContextVar[tuple[str, ExitStack]] = ContextVar("the command, and what ends with it")
 
 
@@ -42,7 +43,7 @@ def argument(kind: Any, help: str | None = None, default: Any = ..., **more: Any
 
 def spelled(name: str) -> str:
     """A keyword, as an option."""
-    return f"--{_SINGULAR.get(name, name).replace('_', '-')}"
+    return f"--{_RENAMED.get(name, name).replace('_', '-')}"
 
 
 def command(**declared: Declared) -> Callable[[Command], Callable[..., None]]:

@@ -33,17 +33,21 @@ def demo(
 
 @command(
     folder=argument(Path, metavar="DIR"),
-    model=option(str, None, "Any LiteLLM model.", "openai/gpt-6-luna"),
+    from_file=option(Path, "FILE", "Fit the study to this table or log, and add it."),
+    ask=option(str, "TEXT", "The yes-or-no question to ask of each item."),
+    run=option(str, "NAME", "As for `add`."),
+    runs_by=option(str, "COL", "As for `add`."),
+    model=option(str, None, "Any LiteLLM model. With --from, by default one whose key is set."),
     rubric=option(
         str, None, "general, task_success, groundedness, reference, policy or tool_use.", "general"
     ),
+    json=o.JSON,
 )
-def init(folder: Path, **options: Any) -> None:
-    """Make a study: a commented trueup.toml and a starter prompt."""
+def init(folder: Path, **options: Any) -> Rendered:
+    """Make a study: trueup.toml and a starter prompt."""
     from trueup.study.commands.init import init
 
-    init(folder, **options)
-    say(f"Edit {folder / 'trueup.toml'}, then run `trueup add FILE` in that folder.")
+    return init(folder, **options)
 
 
 @command(

@@ -43,6 +43,34 @@ class Added(Rendered):
 
 
 @dataclass(frozen=True)
+class Setup(Rendered):
+    """The result of `init`. Most fields are the settings that it chose.
+
+    Attributes:
+        key: the variable that chose the model.
+        hidden: columns that look like labels or verdicts.
+        pooled: columns that name several systems, which the one run holds together.
+        example: each turn's speaker and text, for one item.
+    """
+
+    file: str
+    ask: str
+    model: str | None
+    key: str | None = None
+    id: str | None = None
+    show: tuple[str, ...] = ()
+    cluster: str | None = None
+    verdicts: tuple[str, ...] = ()
+    means: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
+    runs_by: str | None = None
+    pooled: tuple[str, ...] = ()
+    example: tuple[tuple[str, str], ...] = ()
+    added: Added | None = None
+
+
+@dataclass(frozen=True)
 class Graded:
     """What one judge graded or, in a dry run, would grade.
 

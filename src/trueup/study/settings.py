@@ -183,6 +183,8 @@ class QuestionSettings(JudgeSettings):
     figure: Text | None = None  # what pages call the rate, such as "over-refusal rate"
     reasons: Many[Text] = ()
     pair: Many[str] = ()
+    verdicts: Many[str] = ()  # the default of `add --judge`
+    means: Many[str] = ()  # and of its `--means`
     judges: dict[Name, JudgeSettings] = Field(default_factory=dict)
     panels: dict[Name, Many[Name]] = Field(default_factory=dict)  # judges that vote together
     costs: Costs | None = None

@@ -1,5 +1,7 @@
 """`trueup.Study`: whatever the command line does, from Python."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import wraps
 from inspect import isfunction
@@ -31,6 +33,7 @@ from trueup.study.commands import (
     status,
     sync,
 )
+from trueup.study.commands.add import Items
 from trueup.study.state import labels
 from trueup.study.steps import step
 from trueup.study.workspace import StrPath, Workspace
@@ -40,9 +43,21 @@ class Study(Workspace):
     """A study's folder. Each method is the command of the same name, and returns its result."""
 
     @classmethod
-    def init(cls, path: StrPath, *, model: str = init.MODEL, rubric: str = "general") -> Self:
-        """Make a new study with a commented trueup.toml and a starter prompt."""
-        init.init(path, model=model, rubric=rubric)
+    def init(
+        cls,
+        path: StrPath,
+        *,
+        from_file: Items | None = None,
+        ask: str | None = None,
+        run: str | None = None,
+        runs_by: str | None = None,
+        model: str | None = None,
+        rubric: str = "general",
+    ) -> Self:
+        """Make a new study. With `from_file`, its settings fit those items, which are added."""
+        init.init(
+            path, from_file=from_file, ask=ask, run=run, runs_by=runs_by, model=model, rubric=rubric
+        )
         return cls(path)
 
     simulate_labels = demo.simulate_labels

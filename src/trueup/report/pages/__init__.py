@@ -8,6 +8,7 @@ from trueup.report.pages.about import with_about
 # A result's class name, and the module here with its `@describes` function.
 PAGES = {
     "Added": "progress",
+    "Setup": "progress",
     "Agreement": "report",
     "Annotators": "annotators",
     "Calibration": "calibrate",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from trueup.report.blocks import Block, Code, Note, Table, Text, describes
+from trueup.report.blocks import Block, Code, Heading, Note, Quote, Table, Text, describes
 from trueup.report.format import count, listed, money
 from trueup.report.pages.judge_sample_plan import verdict_advice
 from trueup.results.progress import (
@@ -16,6 +16,7 @@ from trueup.results.progress import (
     Reviewed,
     Sampled,
     Sent,
+    Setup,
 )
 
 
@@ -39,6 +40,39 @@ def _added(done: Added) -> Iterator[Block]:
         f"Added {listed([count(done.added, 'item'), *extras], 'and')} to the run {done.run}, "
         f"which has {count(done.items, 'item')}.{present}"
     )
+
+
+@describes
+def _set_up(done: Setup) -> Iterator[Block]:
+    if done.added is None:
+        yield Text(f"Edit {done.file}, then run `trueup add FILE` in that folder.")
+        return
+    model = f"{done.model}, since {done.key} is set" if done.key else done.model
+    alone = "" if done.verdicts else ", so labels alone are used"
+    means = f" ({', '.join(done.means)})" if done.means else ""
+    hidden = [*done.hidden[:6], *([f"{len(done.hidden) - 6} more"] if done.hidden[6:] else [])]
+    chosen = {
+        "Question": f"{done.ask} The rate is the share of 'no'.",
+        "Id": done.id or "none, so the items are numbered",
+        "Shown": ", ".join(done.show),
+        "Hidden": hidden and f"{listed(hidden, 'and')}, which may give the answer away",
+        "Cluster": done.cluster,
+        "Runs": done.runs_by and f"one for each value of {done.runs_by}",
+        "Verdicts": ", ".join(done.verdicts) + means,
+        "Evidence": ", ".join(done.evidence),
+        "Model": model or f"none: no key such as OPENAI_API_KEY is set{alone}",
+    }
+    yield Text(f"Wrote {done.file}. Edit it if a choice is wrong.")
+    yield Table([], [[name, value] for name, value in chosen.items() if value], align="ll")
+    yield Heading("One item, as people will see it")
+    turns, left_out = done.example, len(done.example) - 6
+    if left_out > 1:
+        turns = (*turns[:3], ("...", count(left_out, "more turn")), *turns[-3:])
+    for speaker, words in turns:
+        yield Quote(speaker, " ".join(words[:240].split()) + ("..." if words[240:] else ""))
+    for column in done.pooled[:1]:
+        yield Note(f"The run mixes several values of {column!r}. --runs-by {column} parts them.")
+    yield from _added(done.added)
 
 
 @describes

@@ -10,7 +10,7 @@ from hashlib import blake2b
 from json import dumps
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from trueup.core.errors import InputError, suggest
 from trueup.data import images, limits
@@ -37,6 +37,8 @@ from trueup.study.workspace import StrPath, Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Items: TypeAlias = "StrPath | pd.DataFrame"
 
 _RATERS = " If each row is one person's label, name the person in a column called `annotator`."
 _LOGGED = ("scores.", "labels.")  # where a log keeps verdicts and labels, which may come later
@@ -79,7 +81,7 @@ class _Shown:
 
 def add(
     study: Workspace,
-    file: StrPath | pd.DataFrame,
+    file: Items,
     *,
     run: str | None = None,
     runs_by: str | None = None,
@@ -101,8 +103,15 @@ def add(
     """
     given = study.settings.items
     steps = StepNames(given.leave_out_steps)
+    logged = {name: q for name, q in study.settings.questions.items() if q.verdicts}
+    if usual := not (judge or human or reason) and logged.get(question or next(iter(logged), "")):
+        question, judge, means = (
+            question or next(iter(logged)),
+            usual.verdicts,
+            means or usual.means,
+        )
     imported = [name for one in (judge, human) for name in ([one] if isinstance(one, str) else one)]
-    source = _source(file, encoding, [*filter(None, [given.id, *given.show, *imported])], steps)
+    source = source_of(file, encoding, [*filter(None, [given.id, *given.show, *imported])], steps)
     rows = ImageRows(source.name, source.rows, given.show, given.images, given.image_hosts)
     source = source._replace(rows=rows)
     if runs_by is not None and run is not None:
@@ -113,7 +122,7 @@ def add(
     columns = partial(
         AddedColumns, study, source.name, question, judge, reason, human, sampling, means
     )
-    named = Sought(source.name, columns().columns, "the command")
+    named = Sought(source.name, () if usual else columns().columns, "the command")
     with study.store.db.writing():
         if runs_by is None:
             done = _add_run(study, source._replace(run=name), columns(), named, run is not None)
@@ -179,9 +188,7 @@ def _add_rows(
     return Added(after.name, added, len(seen) - added, after.items, verdicts, labels)
 
 
-def _source(
-    file: StrPath | pd.DataFrame, encoding: str | None, columns: list[str], steps: StepNames
-) -> _Input:
+def source_of(file: Items, encoding: str | None, columns: list[str], steps: StepNames) -> _Input:
     if isinstance(file, str | PathLike):
         rows = partial(read_rows, file, encoding=encoding, columns=columns, steps=steps)
         return _Input(Path(file), Path(file).stem, rows)

@@ -1,6 +1,11 @@
-"""`init`: a new study's settings and starter prompt."""
+"""`init`: a new study's settings and starter prompt, fitted to a file if one is given."""
+
+from __future__ import annotations
 
 import json
+import os
+import shutil
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -8,23 +13,89 @@ from string import Template
 from trueup import prompts
 from trueup.core.errors import InputError
 from trueup.data.drafts import write_text
+from trueup.data.guesses import guess
+from trueup.data.logs.graders import StepNames
+from trueup.data.transcripts import turns
+from trueup.results.progress import Setup
+from trueup.study.commands.add import Items, add, source_of
 from trueup.study.settings import FILE
-from trueup.study.workspace import StrPath
+from trueup.study.steps import step
+from trueup.study.workspace import PRIVATE, StrPath, Workspace
 
 MODEL = "openai/gpt-6-luna"
+MODELS = {  # a cheap model for each provider's key; the first key that is set wins
+    "OPENAI_API_KEY": MODEL,
+    "ANTHROPIC_API_KEY": "anthropic/claude-haiku-5-5",
+    "GEMINI_API_KEY": "gemini/gemini-3.5-flash-lite",
+    "MISTRAL_API_KEY": "mistral/mistral-small-2603",
+}
+_ASK = "Does the output do what the input asked for?"
 _OPTIONS = {"reasoning_effort": "none"}  # or else MODEL takes no temperature and gives no logprobs
 _IGNORED = "# Credentials, items and labels stay out of git. Back this folder up.\n.trueup/\n"
 
 
-def init(path: StrPath, *, model: str = MODEL, rubric: str = "general") -> None:
-    """Write a commented trueup.toml and a starter prompt, from one of the shipped rubrics."""
-    prompt, options = prompts.starter(rubric), _OPTIONS if model == MODEL else {}
-    write_study(Path(path), "starter.toml", {"outcome.md": prompt}, model=model, options=options)
+def init(
+    path: StrPath,
+    *,
+    from_file: Items | None = None,
+    ask: str | None = None,
+    run: str | None = None,
+    runs_by: str | None = None,
+    model: str | None = None,
+    rubric: str = "general",
+) -> Setup:
+    """Write trueup.toml and a starter prompt. With `from_file`, fit them to it and add it."""
+    folder, texts = Path(path), {"outcome.md": prompts.starter(rubric)}
+    if not (ask := _ASK if ask is None else ask.strip()):
+        raise InputError('--ask is empty. Give a yes-or-no question, such as "Is the reply right?"')
+    if from_file is None:
+        if run or runs_by:
+            raise InputError("--run and --runs-by name the runs of a file: give it with --from.")
+        options = _OPTIONS if (model := model or MODEL) == MODEL else {}
+        write_study(folder, "starter.toml", texts, ask=ask, model=model, options=options)
+        return Setup(str(folder / FILE), ask, model)
+    source = source_of(from_file, None, [], StepNames(()))
+    found = guess(source.rows(), runs_by)
+    if not found.show:
+        raise InputError(
+            f"{source.name}: no column holds text to show to annotators. For a table of verdicts "
+            "and labels, use `trueup validate FILE`. Otherwise run `trueup init DIR`, and name "
+            "the columns in `show`."
+        )
+    key = None if model else next((k for k in MODELS if os.environ.get(k, "").strip()), None)
+    model = MODELS[key] if key else model
+    keys = ("id", "show", "cluster", "evidence", "verdicts", "means")
+    chosen = {name: getattr(found, name) or None for name in keys}
+    chosen |= {"ask": ask, "model": model, "options": _OPTIONS if model == MODEL else None}
+    new = [each for each in (folder / PRIVATE, folder / "prompts", folder) if not each.exists()]
+    written = write_study(folder, "fitted.toml", texts, **chosen)
+    runs_by = runs_by or (None if run else found.runs_by)
+    try:
+        with step(study := Workspace(folder), "add"):
+            name = run or (None if runs_by or source.run else "first")
+            added = add(study, from_file, run=name, runs_by=runs_by)
+    except BaseException:  # leave nothing, so that the same command can be run again
+        for file in written:
+            file.unlink()
+        for made in new:
+            with suppress(OSError):
+                shutil.rmtree(made) if made.name == PRIVATE else made.rmdir()
+        raise
+    example = tuple((turn.role, turn.content) for turn in turns(found.example, found.show))
+    return Setup(
+        *(str(folder / FILE), ask, model, key, found.id, found.show, found.cluster),
+        *(found.verdicts, found.means, found.evidence, found.hidden, runs_by),
+        *(() if runs_by else found.runs, example, added),
+    )
 
 
-def write_study(folder: Path, template: str, prompts: dict[str, str], **values: object) -> None:
-    """Write a study's files from a settings template, and overwrite nothing."""
-    settings = Template(files(__package__).joinpath(template).read_text(encoding="utf-8"))
+def write_study(
+    folder: Path, template: str, prompts: dict[str, str], **values: object
+) -> list[Path]:
+    """Write a study's files, and overwrite nothing. A setting whose value is None is left out."""
+    lines = files(__package__).joinpath(template).read_text(encoding="utf-8").splitlines(True)
+    unset = [f"${name}" for name, value in values.items() if value is None]
+    settings = Template("".join(line for line in lines if not any(u in line for u in unset)))
     as_toml = json.JSONEncoder(ensure_ascii=False, separators=(", ", " = ")).encode
     quoted = {name: as_toml(value) for name, value in values.items()}
     texts = {folder / "prompts" / name: text for name, text in prompts.items()}
@@ -39,3 +110,4 @@ def write_study(folder: Path, template: str, prompts: dict[str, str], **values: 
     (folder / "prompts").mkdir(parents=True, exist_ok=True)
     for path, text in texts.items():
         write_text(path, text)
+    return list(texts)

@@ -1,0 +1,277 @@
+"""What a file's columns hold, guessed from their names and values, for `init --from`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from trueup.core.questions import fold
+from trueup.data import images
+from trueup.data.fields import field
+from trueup.data.messages import messages
+from trueup.data.transcripts import turns
+from trueup.data.values import Record, Row, embedded, text
+
+_LOOKED_AT = 300  # rows whose text is read; ids, clusters and verdicts are read in every row
+
+
+def _named(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})s?\b")
+
+
+_ID = _named(r"((item|trace|row|record|request|response|example|case|sample) )?(id|uu?id)|\w+ id")
+_RUN = _named(r"(run|system|agent|model|provider|version|variant)( name| id)?")
+_CLUSTERS = [  # the first that repeats is taken
+    _named(r"(conversation|conv|session|thread|dialog|dialogue|chat|ticket|episode)( id)?"),
+    _named(r"(question|task|prompt|problem|query|sample|test|example|case|input|doc\w*) id|id"),
+    _named(r"question|task|prompt|problem|query|sample|test|example|input"),
+]
+_OUTPUT = _named(r"output|response|reply|answer|completion|prediction|generation|assistant|summary")
+_INPUT = _named(
+    r"input|prompt|question|query|request|instruction|intent|task|context|document|passage|"
+    r"text|title|subject|body|message|content"
+)
+_REFERENCE = _named(r"reference|target|expected|expectation|gold|ideal|rubric|criteria")
+_JUDGE = _named(r"judge|verdict|evaluator|autorater|llm (grade|score|label)|reward|success|passed")
+_PERSON = _named(r"human|annotat\w+|rater|reviewer|labell?er|expert|manual|truth|gold|label")
+_ABOUT = _named(r"reason\w*|rationale|explanation|justification|model|name|prompt|id|version|cost")
+_TELLING = _named(
+    r"label\w*|verdict|judg\w+|grad(e|ed|er|ing)|scor\w+|rat(ing|er|ed)|annotat\w+|human|truth|"
+    r"eval\w*|assess\w+|review\w*|critique|feedback|reason\w*|rationale|explanation|analysis|"
+    r"justification|comment|note|remark|vote|winner|prefer\w+|reward|pass(ed)?|fail\w*|success\w*|"
+    r"(in)?correct\w*|accura\w+|quality|outcome|status|resolved|error|issue type|flag\w*|why|qa|"
+    r"hallucinat\w+|toxic\w*|faithful\w*|relevan\w+|helpful\w*|is|has"
+)
+_BOOKKEEPING = _named(r"id|uu?id|metadata|attributes|tag|time\w*|date|at|url|path|name|email|type")
+_PAIRS = [
+    pair.split("/")
+    for pair in ("1/0", "pass/fail", "passed/failed", "correct/incorrect", "c/i", "good/bad")
+]
+_MEANS = {word for pair in _PAIRS for word in pair} | {"yes", "no"}
+_OPENS_WITH_VERDICT = re.compile(
+    rf"\W*(true|false|{'|'.join(_MEANS - {'0', '1'})})\s*([,.:;!-]|$)", re.I
+)
+# A log's checks of other things, and those where 1 is the bad end, do not answer the question.
+_OFF_TOPIC = _named(r"cost|latency|perplexity|length|toxic\w*|hallucinat\w+|bias|harm\w*|refus\w+")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """
+    Attributes:
+        runs: columns that name several systems. `runs_by` is the one without which ids repeat.
+        verdicts: of yes or no, with `means` for other spellings. The likeliest judge is first.
+        evidence: judges' scores.
+        hidden: not shown, because they look like labels or verdicts.
+    """
+
+    id: str | None
+    show: tuple[str, ...]
+    cluster: str | None
+    runs_by: str | None
+    runs: tuple[str, ...]
+    verdicts: tuple[str, ...]
+    means: tuple[str, ...]
+    evidence: tuple[str, ...]
+    hidden: tuple[str, ...]
+    example: Record
+
+
+def guess(rows: Iterable[Row], runs_by: str | None = None) -> Columns:
+    head: list[Record] = []
+    keys: dict[str, dict[int, object]] = defaultdict(dict)
+    graded: dict[str, set[str | None]] = defaultdict(set)
+    kinds: dict[str, tuple[bool, bool]] = {}
+    count, wrapped = 0, set[str]()
+    for count, (_, record) in enumerate(rows, 1):
+        if count <= _LOOKED_AT:
+            head.append(record)
+        if runs_by and runs_by not in record:
+            record = record | {runs_by: field(record, runs_by)}
+        for name, value in (*record.items(), *_logged(record)):
+            if isinstance(value, dict) and "value" in value:
+                wrapped.add(name)
+                value = value["value"]
+            if name not in kinds:
+                kinds[name] = name == runs_by or _is_key(name), _is_judge(name)
+            if kinds[name][0] and isinstance(value, str | int | float):
+                keys[name][count] = hash(text(value).strip())
+            if kinds[name][1] and value is not None:
+                graded[name].add(fold(text(value)[:40]))
+    runs = [n for n in keys if _RUN.fullmatch(_words(n)) and 1 < len({*keys[n].values()}) <= 50]
+    id, runs_by = _id(keys, count, runs, runs_by)
+    cluster = _cluster({n: v for n, v in keys.items() if n != id}, count, keys.get(runs_by or ""))
+    two_way = [n for n in graded if graded[n] <= _MEANS]
+    verdicts = [name for name in two_way if not _OFF_TOPIC.search(_words(name))]
+    verdicts.sort(key=lambda name: not re.search("judge|llm|rubric|model|gpt", name.lower()))
+    used = [pair for pair in _PAIRS if any(graded[name] & {*pair} for name in verdicts)]
+    means = [rule for yes, no in used for rule in (f"{yes}=yes", f"{no}=no")]
+    scores = [n for n in graded if n not in two_way and all(map(_is_number, graded[n]))]
+    scores = [f"{name}.value" if name in wrapped else name for name in scores]
+    systems = (name for name in kinds if _RUN.fullmatch(_words(name)) and name != "system")
+    show, hidden = _shown(head, {id, runs_by, *graded, *systems})
+    return Columns(
+        *(id, tuple(show), cluster, runs_by, tuple(runs), tuple(verdicts), tuple(means)),
+        *(tuple(scores), tuple(hidden), head[0]),
+    )
+
+
+def _words(name: str) -> str:
+    """
+    >>> _words("sessionId"), _words("LLM_Grade2.why")
+    ('session id', 'llm grade why')
+    """
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+
+
+def _logged(record: Record) -> Iterator[tuple[str, Any]]:
+    scores = record.get("scores")
+    for name, score in scores.items() if isinstance(scores, dict) else ():
+        yield f"scores.{name}", score
+
+
+def _is_key(name: str) -> bool:
+    return any(kind.fullmatch(_words(name)) for kind in (_ID, _RUN, *_CLUSTERS))
+
+
+def _is_judge(name: str) -> bool:
+    words = _words(name)
+    if name.startswith("scores."):
+        return not _PERSON.search(words)
+    return bool(_JUDGE.search(words)) and not (_PERSON.search(words) or _ABOUT.search(words))
+
+
+def _is_number(value: object) -> bool:
+    return bool(re.fullmatch(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", text(value).strip()))
+
+
+def _id(
+    keys: dict[str, dict[int, object]], count: int, runs: list[str], runs_by: str | None
+) -> tuple[str | None, str | None]:
+    """The column that tells the rows apart: by itself, or else within each run."""
+    named = [name for name in keys if _ID.fullmatch(_words(name)) and len(keys[name]) == count]
+    # A user's or a session's id may differ on every row of this file, and repeat in the next.
+    named = [n for n in named if n not in runs and not re.match("user|customer|session", _words(n))]
+    for name in sorted(named, key=lambda name: _words(name) != "id"):
+        for by in [runs_by] if runs_by else [None, *runs]:
+            if (
+                _distinct(keys[name], keys.get(by or "")) == count
+                and len(keys[by or name]) == count
+            ):
+                return name, by
+    return None, runs_by
+
+
+def _distinct(values: dict[int, object], runs: dict[int, object] | None) -> int:
+    return len({(value, runs and runs.get(row)) for row, value in values.items()})
+
+
+def _cluster(
+    keys: dict[str, dict[int, object]], count: int, runs: dict[int, object] | None
+) -> str | None:
+    """A column that repeats within a run. One with only a few values is a category instead."""
+    for name in (name for kind in _CLUSTERS for name in keys if kind.fullmatch(_words(name))):
+        filled, groups = len(keys[name]), _distinct(keys[name], runs)
+        if max(2, min(20, count / 10)) <= groups + count - filled and groups < filled:
+            return name
+    return None
+
+
+def _leaves(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value under its dotted name, so that a label inside an object is seen by itself."""
+    for key, cell in record.items():
+        value = embedded(cell)
+        if isinstance(value, dict) and prefix.count(".") < 3 and not messages(value):
+            yield from _leaves(value, f"{prefix}{key}.")
+        elif value not in (None, "", [], {}):
+            yield f"{prefix}{key}", value
+
+
+def _shown(head: list[Record], taken: set[str | None]) -> tuple[list[str], list[str]]:
+    """The columns to show, and those left out because they may give the answer away."""
+    columns: dict[str, list[Any]] = defaultdict(list)
+    for record in head:
+        for name, value in _leaves(record):
+            columns[name].append(value)
+    hidden = [name for name, values in columns.items() if _tells(name, values, columns)]
+    free = {n: v for n, v in columns.items() if n not in hidden and n not in taken}
+    free = {n: v for n, v in free.items() if not _BOOKKEEPING.search(_words(n))}
+    chats = [name for name, values in free.items() if messages(values[0])]
+    chats.sort(key=lambda name: (name != "messages", -len(text(free[name][0]))))
+    is_log = head[0].keys() >= {"messages", "scores"}  # its transcript has the input and output
+    show = chats[:1]
+    for name, values in free.items():
+        words, prose = _words(name), _is_prose(values)
+        if _REFERENCE.search(words):
+            wanted = not all(map(_OPENS_WITH_VERDICT.fullmatch, map(text, values)))
+        elif is_log or name in show:
+            wanted = False
+        elif chats:
+            wanted = name in chats or (_is_content(words, values) and (prose or " " not in words))
+            wanted = wanted and not all(_repeats(record, name, show) for record in head[:20])
+        else:
+            wanted = _is_content(words, values) or (prose and 2 * len(values) > len(head))
+        if name not in show and (wanted or (not is_log and _is_image(values[0]))):
+            show.append(name)
+    hidden = [name for name in hidden if not _BOOKKEEPING.search(_words(name))]
+    tops = (re.sub(r"^((scores|labels)\.[^.]+|[^.]+).*", r"\1", name) for name in hidden)
+    return show, list(dict.fromkeys(tops))
+
+
+def _tells(name: str, values: list[Any], columns: dict[str, list[Any]]) -> bool:
+    """Whether a column looks like a label, a verdict or the reason for one."""
+    words = _words(name)
+    if (
+        words == "human"
+        and _is_prose(values)
+        and {"assistant", "ai", "gpt"} & {*map(fold, columns)}
+    ):
+        return False  # one side of a chat
+    if _TELLING.search(words):
+        return True
+    inner = (
+        key for v in values if isinstance(v, list) for e in v if isinstance(e, dict) for key in e
+    )
+    if not messages(values[0]) and any(
+        _JUDGE.search(k) or _PERSON.search(k) for k in map(_words, inner)
+    ):
+        return True
+    opens = fmean(bool(_OPENS_WITH_VERDICT.match(text(value))) for value in values) > 0.8
+    # An agent may itself answer yes or no.
+    outputs = [other for other in columns if _OUTPUT.search(_words(other))]
+    return opens and not (outputs == [name] or (_OUTPUT.fullmatch(words) and _is_prose(values)))
+
+
+def _is_content(words: str, values: list[Any]) -> bool:
+    """Short values count only under a name that ends as content does: not `response_tone`."""
+    last = re.sub(r" [ab]$", "", words).rpartition(" ")[2]
+    if _OUTPUT.fullmatch(words):
+        return True
+    texts = [text(value) for value in values]
+    category = last in ("intent", "task", "subject") and fmean(map(len, texts)) < 25
+    category = category and 3 * len({*texts}) <= len(texts)
+    if category or all(map(_is_number, values)):
+        return False
+    return bool(_OUTPUT.fullmatch(last) or _INPUT.fullmatch(last))
+
+
+def _is_prose(values: list[Any]) -> bool:
+    """Whether the values are sentences, and not a few categories."""
+    texts = [text(value) for value in values]
+    # Chinese and Japanese have no spaces.
+    words = fmean(
+        len(re.findall(r"[\u3000-\u9fff]{1,2}|[^\s\u3000-\u9fff]+", t[:400])) for t in texts
+    )
+    return words >= 8 or (words >= 3 and 3 * len({*texts}) > len(texts))
+
+
+def _is_image(value: Any) -> bool:
+    first = value[0] if isinstance(value, list) else value
+    return bool(images.named_kind(first) or images.inline_kind(first))
+
+
+def _repeats(record: Record, name: str, show: list[str]) -> bool:
+    shown = "\n".join(turn.content for turn in turns(record, show))
+    return all(turn.content in shown for turn in turns(record, [name]))
