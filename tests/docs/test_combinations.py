@@ -46,6 +46,22 @@ def _(folder):
     trueup.validate(graded(0), **SCORE, borrow=trueup.validate(graded(), **RATE))
 
 
+def voted(*answers):
+    frame = graded().assign(a="one", b="other")
+    return frame.assign(**{c: frame[c].map(dict(enumerate(answers))) for c in COLUMNS})
+
+
+@shows(Refused.SYSTEMS_WITH_NOT_APPLICABLE)
+def _(folder):
+    frame = voted("A", "B", "not applicable")
+    trueup.validate(frame, **COLUMNS, systems=["a", "b"], sampling="random")
+
+
+@shows(Refused.SYSTEMS_WITH_KNOWN_ACCURACY)
+def _(folder):
+    trueup.validate(voted("A", "B", "tie"), **COLUMNS, systems=["a", "b"], sampling="by-truth")
+
+
 @shows(Refused.SCORE_WITH_RATE_OPTION)
 def _(folder):
     trueup.validate(graded(), **SCORE, prevalence=0.1)

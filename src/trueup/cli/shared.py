@@ -46,6 +46,9 @@ TABLE = {
         "LOW HIGH",
         "Verdicts and labels are scores in this range, such as 0 4.",
     ),
+    "systems": option(
+        tuple[str, str], "COL COL", "Each row is a vote between the systems in these columns."
+    ),
     "costs": option(Path, "FILE", "A cost matrix: TOML, JSON or a table."),
     "evidence": option(list[str], "COL", "A column that helps predict the truth. Repeatable."),
     "cluster": option(str, "COL", "A column shared by items that are not independent."),

@@ -19,6 +19,7 @@ _ALIASES = {"true": "1", "false": "0", "n/a": NOT_APPLICABLE}
 _YES_NO = {"yes": True, "y": True, "t": True, "1": True}
 _YES_NO |= {"no": False, "n": False, "f": False, "0": False}
 _TIE = re.compile(r"\b(tied?|draw|equal(ly)?|same|similar|both|neither|none|no (prefer|diff)\w*)\b")
+_SIDES = (({"a", "first", "left"}, {"b", "second", "right"}), ({"1"}, {"2"}))
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 
 
@@ -255,6 +256,21 @@ class Question:
     def ordered_answers(self) -> tuple[str, ...]:
         """The answers in the order that weighs a disagreement: a tie lies between the sides."""
         return (self.sides[0], self.tie, self.sides[1]) if self.tie else self.answers
+
+
+def sides_among(answers: Sequence[str], columns: Sequence[str], ordered: bool) -> tuple[str, ...]:
+    """The answer that chooses each of two columns, where no setting says it. Empty if in doubt.
+
+    >>> sides_among(["B", "tie", "A"], ["one", "two"], False), sides_among("01", "xy", False)
+    (('A', 'B'), ())
+    """
+    one, two = map(_words, columns)
+    untied = [answer for answer in answers if not _TIE.search(" ".join(_split(answer)))]
+    for words in ((one - two, two - one), *_SIDES):
+        named = [[answer for answer in untied if _words(answer) & own] for own in words]
+        if [*map(len, named)] == [1, 1] and named[0] != named[1] and len(untied) == 2:
+            return named[0][0], named[1][0]
+    return tuple(untied) if ordered and len(untied) == 2 else ()
 
 
 def _split(text: str) -> list[str]:

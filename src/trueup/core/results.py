@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from trueup.core.scales import Scale
 
 LEVEL = 0.95
-Unit = Literal["share", "score", "money", "number"]
+Unit = Literal["share", "score", "money", "number", "rating"]
 
 
 @dataclass(frozen=True)

@@ -153,7 +153,7 @@ def formatted(figure: FigureEstimate, *, signed: bool = False) -> Formatted:
         return score(figure, figure.scale, signed=signed)
     if figure.unit == "share":
         return points(figure) if signed else percent(figure)
-    return number(figure, signed=signed)
+    return number(figure, 0 if figure.unit == "rating" else 2, signed=signed)
 
 
 def capitalised(text: str) -> str:

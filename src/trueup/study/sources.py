@@ -71,6 +71,7 @@ class FileSource:
     means: MeaningsLike = ()
     encoding: str | None = None
     scale: Sequence[float] | None = None
+    systems: Sequence[str] = ()
 
     def table(
         self,

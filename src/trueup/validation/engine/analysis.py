@@ -21,6 +21,7 @@ from trueup.validation.engine.labels_needed import labels_to_settle
 from trueup.validation.engine.limits import Limit, check_limit, verdict
 from trueup.validation.engine.outcomes import Outcome, read_as_score
 from trueup.validation.engine.question import Reading, read, shared_units
+from trueup.validation.engine.ratings import Ratings
 from trueup.validation.engine.totals import Totals
 from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints, Mask
 from trueup.validation.table.costs import Placed
@@ -86,6 +87,9 @@ class Analysis:
         kinds = counted, applies & ~counted
         found = share(*(self._split(self.totals, kind, rows)[0] for kind in kinds))
         return found if applies.all() or applies[truth[truth >= 0]].any() else found.unsupported()
+
+    def ratings(self, rows: Ints | None) -> Ratings:
+        return self._once("ratings", rows, lambda: Ratings(self, rows))
 
     def raw_rate(self, rows: Ints | None) -> Draws:
         return self.outcome.raw_rate(self, rows)

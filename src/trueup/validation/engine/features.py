@@ -14,6 +14,7 @@ from trueup.core.numbers import number, numbers
 from trueup.core.questions import fold
 from trueup.validation.engine.reuse import reused
 from trueup.validation.table.columns import Floats, Ints, column, factorized
+from trueup.validation.table.systems import Systems
 
 BINS = 64  # a score is cut into this many equal parts
 CATEGORIES = 40  # rarer categories share one code
@@ -24,7 +25,7 @@ SPELLINGS = 2_000  # only the commonest spellings in a column are told apart
 class Feature:
     """One column. Code 0 is an empty cell or a rare category."""
 
-    codes: NDArray[np.uint8]
+    codes: NDArray[np.uint8] | Ints
     basis: Floats  # codes x terms, centred, and scaled so that a slope of 1 is a large effect
 
 
@@ -58,6 +59,13 @@ def categorical(codes: Ints) -> Feature:
     if len(common) == 2:  # a yes or no in words is worth as much as one in digits
         return Feature(kept, _terms(shares, np.arange(2.0)))
     return Feature(kept, (np.eye(len(shares)) - shares)[:, (shares > 0) & (shares < 1)])
+
+
+def strengths(systems: Systems) -> Feature:
+    """A term for each system: 1 where it is the first of the pair, and -1 where the second."""
+    each = np.eye(count := len(systems.names))
+    basis = (each[:, None] - each).reshape(-1, count)
+    return Feature(systems.first * count + systems.second, basis)
 
 
 def terms(features: Sequence[Feature], rows: Ints) -> Floats:

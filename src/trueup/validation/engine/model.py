@@ -18,12 +18,14 @@ from trueup.validation.engine.features import (
     categorical,
     combine,
     read_features,
+    strengths,
     survey,
     terms,
 )
 from trueup.validation.engine.folds import folds_of, leave_out, over_fold
 from trueup.validation.engine.reuse import reused
 from trueup.validation.table.columns import Floats, Ints, Mask, column
+from trueup.validation.table.systems import Systems
 
 # Prior spreads, in log-odds, of the slopes on the consensus and on each term of the evidence:
 # it tells little or much. The two fits are averaged by how well they explain the labels.
@@ -51,10 +53,13 @@ def encode(
     evidence: Sequence[str],
     verdicts: Ints,
     flagged: Mask,
+    systems: Systems | None = None,
 ) -> Features:
     """Read the evidence. `verdicts` are codes, negative if unjudged; `flagged` marks positives."""
     forecast = next((name for name in evidence if str(name).endswith(EARLIER_RUNS)), None)
     columns = read_features(frame, (name for name in evidence if name != forecast))
+    if systems:
+        columns = (*columns, strengths(systems))
     says = (2 * flagged.astype(np.int8) - 1) * (verdicts >= 0)
     # Each verdict gets a share of its own, with a wide prior that favours no answer: the labels
     # say whether the judge is good, useless or inverted.

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from trueup.core.scales import Scale
-from trueup.validation.engine import figures, model, score_accuracy
+from trueup.validation.engine import figures, model, ratings, score_accuracy
 from trueup.validation.engine.draws import Draws, share
 from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.question import Reading
@@ -77,6 +77,8 @@ class Categorical(Outcome):
     def figures(self, analysis: Analysis) -> list[Figure]:
         found = [*figures.RATES, *(figures.MEANS if analysis.as_score else ())]
         answers = self.answers
+        if answers.systems:
+            found += ratings.figures(answers.systems)
         if answers.applies.sum() > 2 and not analysis.known_accuracy:
             named = zip(answers.places, answers.names, answers.applies, strict=True)
             found += [figures.answer_share(key, name) for key, name, applies in named if applies]
@@ -93,7 +95,9 @@ class Categorical(Outcome):
         answers, count = self.answers, len(self.answers.names)
         verdicts = judge.verdict if judge else np.full(len(answers.truth), EMPTY)
         positive = judge.side == 1 if judge else np.zeros(len(verdicts), bool)
-        features = model.encode(reading.frame, reading.evidence, verdicts, positive)
+        features = model.encode(
+            reading.frame, reading.evidence, verdicts, positive, answers.systems
+        )
         # With two answers, one chance gives the other.
         targets = np.flatnonzero(answers.positive) if count == 2 else np.arange(count)
         groups = None if reading.clusters is None else reading.clusters[rows]

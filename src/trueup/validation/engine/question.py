@@ -96,6 +96,8 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
     design = sample.design(found.truth, sampling, (before or found).strata)
     if borrow is not None and len(design.rows):
         raise InputError("this run has sampled labels of its own, so drop `borrow` (--borrow).")
+    if found.systems and (borrow or design.scheme == "by-truth"):
+        raise Refused.SYSTEMS_WITH_KNOWN_ACCURACY.error()
     judged = sample.judged
     expansion = judged.weights(design.rows) if judged else None
     inside, within = np.ones(len(frame), bool), design

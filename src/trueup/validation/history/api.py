@@ -34,6 +34,7 @@ def history(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
     seed: int = 0,

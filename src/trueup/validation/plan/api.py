@@ -40,6 +40,7 @@ def plan(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
     seed: int = 0,

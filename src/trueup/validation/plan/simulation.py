@@ -89,7 +89,8 @@ class World:
         truth = (answer * ends[-1] > ends).sum(axis=0)
         verdict = np.where((fix < improved) & (self.verdict != EMPTY), truth, self.verdict)
         said = np.where(skip < self.skips, UNRESOLVED, truth)
-        return replace(self.answers, verdict=verdict, truth=said)
+        systems = self.answers.systems and self.answers.systems.take(self.rows)
+        return replace(self.answers, verdict=verdict, truth=said, systems=systems)
 
     def aim(self, drawn: Answers, priced: bool) -> ReadAim:
         agents = [self.prices] if priced and self.prices else []

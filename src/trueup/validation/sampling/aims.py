@@ -12,6 +12,7 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.validation.engine import model
 from trueup.validation.engine.regression import Regression
+from trueup.validation.sampling.close_pairs import rating_needs
 from trueup.validation.table.columns import Answers, Floats, Ints, Mask, Scores, column_name, listed
 from trueup.validation.table.costs import ItemCosts, read_prices
 from trueup.validation.table.sample import Sample
@@ -81,13 +82,16 @@ def needs_of(aims: Iterable[ReadAim]) -> Needs:
             guess, variance = _guess_score(features, answers.scores, pilot)
             needs.strata += [answers.side]
         else:
-            features = model.encode(frame, evidence, answers.verdict, answers.side == 1)
+            flagged = answers.side == 1
+            features = model.encode(frame, evidence, answers.verdict, flagged, answers.systems)
             guess, variance = _guess(features, answers, pilot)
             needs.strata += [features.verdict.codes]
+            if answers.systems:
+                needs.figures += rating_needs(answers, features, pilot)
         needs.strata += [a.decision.codes for a in agents if a.decision is not None]
         needs.guesses.append((guess * STEPS).astype(np.int16))
         needs.evidence += [feature.codes for feature in features.evidence]
-        needs.figures.append((ASIDE if agents else 1, np.sqrt(variance)))
+        needs.figures.append((ASIDE if agents or answers.systems else 1, np.sqrt(variance)))
         for agent in agents:
             # A limit's bound rests on the largest weight in its cell, so no item may be neglected.
             needs.figures += [(1, limit.rows.astype(float)) for limit in agent.limits]

@@ -40,6 +40,7 @@ def sample(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
     whole_clusters: bool = False,
@@ -68,6 +69,8 @@ def sample(
     rows are then drawn from both frames, where they differ, and both are returned: `old, new`.
     Set `seen` if whoever made the new version had read the old labels.
     `scale` is the range of a score, such as (0, 4).
+    `systems` names the two columns of systems that each row compares. The rows then serve their
+    ratings, and in later rounds mostly the pairs of systems that are still close.
 
     >>> frame = pd.DataFrame({"judge": [1] * 50 + [0] * 950})
     >>> chosen = sample(frame, 40, judge="judge")

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from itertools import compress
 from numbers import Real
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ from trueup.core.errors import InputError, suggest
 from trueup.core.questions import NOT_APPLICABLE, fold, yes_or_no
 from trueup.core.records import RESERVED, SKIPPED, UNSETTLED, WITHHELD
 from trueup.core.scales import Scale
+
+if TYPE_CHECKING:
+    from trueup.validation.table.systems import Systems
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -198,6 +201,7 @@ class Answers:
     verdict: Ints  # or EMPTY: unjudged
     truth: Ints  # or EMPTY: no label; or UNRESOLVED
     scores: Scores | None = None  # of a score; then the codes only say which rows have one
+    systems: "Systems | None" = None  # of a pair question that rates them
 
     @property
     def scale(self) -> Scale | None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from trueup.core.combinations import Refused
 from trueup.core.costs import Costs
+from trueup.core.errors import InputError
 from trueup.core.options import build
 from trueup.core.scales import Scale
 from trueup.validation.table.columns import (
@@ -26,6 +27,7 @@ from trueup.validation.table.random_check import check_random_among
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.scores import read_scores
+from trueup.validation.table.systems import read_sides, read_systems
 from trueup.validation.table.weights import IMPORTED, check_sampling
 
 
@@ -44,6 +46,8 @@ class TableSpec:
     earlier: str | None = None
     trial: bool = False
     scale: Sequence[float] | None = None
+    systems: Sequence[str] = ()
+    sides: Sequence[str] = ()  # not a keyword: the answer that chooses each of `systems`
     # Not a keyword: evidence that is known only on `Sample.evidence` and the labels.
     sampled_evidence: Sequence[str] = ()
     failing: Sequence[str] = ()  # not a keyword: the true answers that mean the agent erred
@@ -52,9 +56,12 @@ class TableSpec:
         object.__setattr__(self, "evidence", tuple(map(column_name, listed(self.evidence))))
         for field in ("judge", "human", "cluster", "earlier"):
             object.__setattr__(self, field, column_name(getattr(self, field)))
+        object.__setattr__(self, "systems", tuple(map(column_name, listed(self.systems))))
+        if self.systems and not len(self.systems) == len(set(self.systems)) == 2:
+            raise InputError("`systems` (--systems) takes two columns, one for each side.")
         if self.scale is not None:
             object.__setattr__(self, "scale", Scale.of(self.scale))
-            for field in ("positive", "answers", "costs"):
+            for field in ("positive", "answers", "costs", "systems"):
                 if listed(getattr(self, field)):
                     raise Refused.SCORE_WITH_ANSWERS.error(f"`{field}`")
             if self.sampling == "by-truth":
@@ -69,7 +76,7 @@ class TableSpec:
         """The columns that a table must have. Those of `SampleColumns` are optional."""
         named = [self.judge, self.human, *self.evidence, self.cluster, self.earlier]
         priced = self.costs.columns if self.costs else []
-        return list(dict.fromkeys(filter(None, [*named, *priced])))
+        return list(dict.fromkeys(filter(None, [*named, *self.systems, *priced])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,11 +155,18 @@ class LabelledTable:
         if spec.scale is not None:
             scale = Scale.of(spec.scale)
             return read_scores(self.frame, judge=spec.judge, human=spec.human, scale=scale)
-        return read_answers(
+        sides = spec.sides
+        if spec.systems and not sides:
+            votes = [*filter(None, [spec.judge, spec.human])]
+            sides = read_sides(self.frame, spec.systems, votes, listed(spec.answers))
+        found = read_answers(
             self.frame,
             judge=spec.judge,
             human=spec.human,
-            positive=spec.positive,
+            positive=listed(spec.positive) or sides[:1],
             answers=spec.answers,
             priced=truths(spec.costs),
         )
+        if not spec.systems:
+            return found
+        return replace(found, systems=read_systems(self.frame, spec.systems, sides, found.names))

@@ -39,6 +39,7 @@ def validate(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
     by: str | None = None,
@@ -62,6 +63,7 @@ def validate(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
     by: str | None = None,
@@ -78,6 +80,7 @@ def validate(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
     by: str | None = None,
@@ -105,6 +108,8 @@ def validate(
         answers: The allowed answers, in order. Anything else is then an error.
         scale: The lowest and the highest score, such as (0, 4), where verdicts and labels are any
             numbers in that range. The result then has a `mean`, and no rate.
+        systems: Where each row is a vote between two systems, the two columns that name them.
+            `figures` then has each one's rating and win rate, as "rating:NAME", "win_rate:NAME".
         sampling: How labels that `sample` did not draw were chosen: "random", "by-verdict",
             "by-truth" or "hand-picked".
         cluster: A column that groups items which are not independent. If clusters were sampled

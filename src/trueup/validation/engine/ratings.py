@@ -1,0 +1,129 @@
+"""Win rates and Bradley-Terry ratings of the systems that a pair question compares.
+
+The ratings are those at which each system's expected wins equal its corrected wins. To first order,
+the error of a contrast c'θ is one more total, with H the information and p the fitted chance:
+
+    T = Σ (t_first − t_second) (won − p),   t = H⁻¹ c
+
+Each draw of T becomes a draw of c'θ by moving θ along t until the model expects that total. For two
+systems this is exactly the log-odds of the win rate, so it holds when one wins every label too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache, partial
+from math import inf, log, nan
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import expit
+
+from trueup.validation.engine import bradley_terry
+from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.figures import Figure
+from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.table.systems import Systems
+
+if TYPE_CHECKING:
+    from trueup.validation.engine.analysis import Analysis
+
+AVERAGE, ELO = 1000.0, 400 / log(10)  # 400 points are odds of 10 to 1
+FURTHEST = 4000 / ELO  # no bound goes further from its estimate
+MOST_DIRECT = 10  # with more systems, a pair's total is the difference of its two systems' totals
+_STEPS = np.sinh(np.linspace(-6, 6, 241)) / np.sinh(6) * FURTHEST
+
+
+def figures(systems: Systems) -> Iterator[Figure]:
+    for place, name in enumerate(systems.names):
+        rating, win_rate = partial(_rating, place), partial(_win_rate, place)
+        yield Figure(f"rating:{name}", "truth", "rating", rating, f"rating of {name}")
+        yield Figure(f"win_rate:{name}", "truth", "share", win_rate, f"win rate of {name}")
+
+
+def _rating(system: int, run: Analysis, rows: Ints | None) -> Draws:
+    own = run.ratings(rows)
+    # A segment's ratings compare with the run's only if they average the same systems.
+    alike = rows is None or (own.rated == run.ratings(None).rated).all()
+    return own.rating(system) if alike else own.rating(system).unsupported()
+
+
+def _win_rate(system: int, run: Analysis, rows: Ints | None) -> Draws:
+    own = run.ratings(rows)
+    if not len(games := own.rows_of(system)):
+        return own.unknown(0.0, 1.0)
+    return run.mean(own.wins_of(system), games)
+
+
+class Ratings:
+    """Over `rows` of a run, or all. A system that meets itself neither wins nor loses."""
+
+    def __init__(self, run: Analysis, rows: Ints | None) -> None:
+        assert run.answers.systems
+        self.run, self.systems = run, run.answers.systems
+        systems, totals, count = self.systems, run.totals, len(self.systems.names)
+        self.counted = run.mask(rows) & (systems.first != systems.second)
+        self.labelled = self.counted & (totals.weight > 0) & (totals.truth >= 0)
+        # Only labels link systems. What a judge says of a gap that no label spans is not checked.
+        self.group = bradley_terry.groups(systems.between(self.labelled * 1.0))
+        sizes = np.bincount(self.group)
+        self.rated = (self.group == sizes.argmax()) & (sizes.max() > 1)
+        self.within = self.counted & (systems.gaps(self.group * 1.0) == 0)
+        weights = self.within * 1.0
+        for each in (totals.expansion, totals.holdout_weight):
+            weights = weights if each is None else weights * each
+        self.games = systems.between(weights)
+        wins = [
+            totals.total(self.wins_of(each), own[self.within[own]]).value
+            for each in range(count)
+            for own in [self.rows_of(each)]
+        ]
+        prior = bradley_terry.PRIOR * max(weights.sum(), 1) / max(self.labelled.sum(), 1)
+        self.theta, self.inverse = bradley_terry.fit(self.games, np.nan_to_num(wins), prior)
+        self._own_total = cache(lambda system: self._total(self._from_average(system)))
+
+    def rows_of(self, system: int) -> Ints:
+        plays = (self.systems.first == system) | (self.systems.second == system)
+        return np.flatnonzero(plays & self.counted)
+
+    def wins_of(self, system: int) -> Floats:
+        won = self.systems.won[:, None]
+        return np.where(self.systems.first == system, won, 1 - won)
+
+    def unknown(self, least: float = -inf, most: float = inf) -> Draws:
+        return Draws(nan, np.full((4, len(self.run.bootstrap.scale)), nan), least, most)
+
+    def rating(self, system: int) -> Draws:
+        """Those of the largest group that labels link average 1000. The others have none."""
+        if not self.rated[system]:
+            return self.unknown()
+        return self._on_scale(self._from_average(system), self._own_total(system), AVERAGE)
+
+    def gap(self, system: int, other: int) -> Draws:
+        """One system's rating minus another's."""
+        if self.group[system] != self.group[other]:
+            return self.unknown()
+        contrast = self._from_average(system) - self._from_average(other)
+        if len(contrast) <= MOST_DIRECT:
+            return self._on_scale(contrast, self._total(contrast))
+        return self._on_scale(contrast, self._own_total(system) - self._own_total(other))
+
+    def _from_average(self, system: int) -> Floats:
+        fellows = self.group == self.group[system]
+        return np.asarray((np.arange(len(fellows)) == system) - fellows / fellows.sum())
+
+    def _total(self, contrast: Floats) -> Draws:
+        systems = self.systems
+        surprise = systems.won[:, None] - expit(systems.gaps(self.theta))
+        stakes = systems.gaps(self.inverse @ contrast) * self.within
+        return self.run.totals.total(surprise * stakes)
+
+    def _on_scale(self, contrast: Floats, total: Draws, start: float = 0.0) -> Draws:
+        a, b = np.nonzero(np.triu(self.games, 1))
+        way = self.inverse @ contrast
+        stakes, odds = way[a] - way[b], self.theta[a] - self.theta[b]
+        moved = expit(odds + np.outer(_STEPS, stakes / (contrast @ way)))
+        expected = (moved - expit(odds)) @ (self.games[a, b] * stakes)
+        value = float(contrast @ self.theta)
+        paths = value + np.interp(total.paths, expected, _STEPS)
+        return Draws(start + ELO * value, start + ELO * paths, -inf, inf)
