@@ -62,6 +62,7 @@ def history(json: bool = False, html: Path | None = None, **options: Any) -> Non
     judge=o.JUDGE,
     baseline=option(str, "RUN", "The run to compare with, in place of `baseline` in trueup.toml."),
     borrow=option(str, "RUN", "For a run with no labels: assume that run's TPR and TNR."),
+    judge_only=flag("Only the gates on the judge's own change, which need no new label."),
     markdown=flag("Print Markdown in a terminal too."),
     json=o.JSON,
 )

@@ -22,6 +22,7 @@ class Check(Rendered):
         judges, labels, positive: by question, what the figures rest on.
         carried: of `labels`: from other runs.
         borrowed: the run whose TPR and TNR are assumed to hold.
+        commit: git's, when the run was added.
     """
 
     run: str
@@ -35,6 +36,7 @@ class Check(Rendered):
     positive: dict[str, tuple[str, ...]]
     carried: dict[str, int] = field(default_factory=dict)
     borrowed: str | None = None
+    commit: str | None = None
 
     @classmethod
     def of(

@@ -78,6 +78,8 @@ class FigureBounds(Shape):
     max: Score | None = None
     max_rise: Change | None = None
     max_fall: Change | None = None
+    max_judge_rise: Change | None = None
+    max_judge_fall: Change | None = None
 
 
 class CheckSettings(Shape):
@@ -95,6 +97,9 @@ class CheckSettings(Shape):
     max_mean_rise: Change | None = None
     max_mean_fall: Change | None = None
     max_cost_rise: Price | None = None
+    max_judge_rise: Change | None = None  # and these by the judge's word alone
+    max_judge_fall: Change | None = None
+    max_judge_cost_rise: Price | None = None
     max_broken: Annotated[int, Field(ge=0)] | None = None  # cases
     figures: dict[str, FigureBounds] = Field(default_factory=dict)
 
@@ -119,6 +124,11 @@ class StudyCheckSettings(CheckSettings):
 
     baseline: Text | None = None  # a run's name
     cases: str | None = None  # a file from `trueup cases --export`, to count broken cases from
+    window: Annotated[int, Field(ge=1, strict=True)] = 1  # the latest runs, pooled
+    files: Many[Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")]] = ()  # the agent's
+    max_age_days: Change | None = None
+    audit_after_runs: Annotated[int, Field(ge=0, strict=True)] = 20
+    audit_after_days: Change = 90
 
 
 class JudgeSettings(Shape):

@@ -1,5 +1,6 @@
 """The gates of a run, short enough for a pull request. It quotes no item."""
 
+import re
 from collections.abc import Iterator, Sequence
 from math import isnan, nan
 
@@ -20,6 +21,7 @@ from trueup.validation.gates.thresholds import Gate, Status
 
 _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "inconclusive": "warn"}
 _NAMES = {"tpr": "judge's TPR", "tnr": "judge's TNR", "broken": "broken cases"}
+_MOST_IDS = 10
 
 
 @describes
@@ -44,6 +46,7 @@ def _check(found: Check) -> Iterator[Block]:
         yield Note(f"{listed(dict.fromkeys(names))}: {reason}")
     if found.next and found.status == "inconclusive":
         yield Code("\n".join(found.next))
+    yield from _judges_word(found)
     sources = (
         f"{name}: {_counted(found.positive[name])}, judge {judge}, "
         f"{count(found.labels[name], 'label')}"
@@ -59,8 +62,48 @@ def _check(found: Check) -> Iterator[Block]:
         "These intervals allow for checking again after adding labels, so they can be "
         "wider than the report's."
     )
-    yield Text(" ".join([*sources, bounds]), "muted")
+    if all(gate.uncorrected for gate in found.gates):
+        bounds = bounds.partition(" These")[0]
+    commit = (
+        [f"Commit {re.sub(r'(?<=^.{10})[0-9a-f]+', '', found.commit)}."] if found.commit else []
+    )
+    yield Text(" ".join([*commit, *sources, bounds]), "muted")
     yield from (_plot(gate, found) for gate in found.gates)
+
+
+def _judges_word(found: Check) -> Iterator[Block]:
+    changes = [(gate, gate.change) for gate in found.gates if gate.change]
+    if changes:
+        yield Note(
+            "The judge's own change is not corrected by labels. It is usually smaller than the "
+            "true change, and misses what the judge cannot see."
+        )
+    # A rise and a fall of one figure rest on the same inputs.
+    for gate, change in {(g.question, g.on): (g, c) for g, c in changes}.values():
+        style, ways = _style(gate), ("up", "down") if gate.key.endswith("rise") else ("down", "up")
+        parts = [f"{_name(gate, found)}: {count(change.paired, 'item')} paired by input."]
+        if change.left_out:
+            parts.append(f"Left out, as only one run has them: {change.left_out:,}.")
+        for way, ids in zip(ways, (change.flipped, change.flipped_back), strict=True):
+            more = [f"{len(ids) - _MOST_IDS:,} more"] if ids[_MOST_IDS:] else []
+            if ids:
+                parts.append(f"{len(ids):,} flipped {way}: {listed([*ids[:_MOST_IDS], *more])}.")
+        if not change.record:
+            parts.append("The judge has no record yet: that needs two audited runs.")
+        yield Text(" ".join(parts))
+        rows = [
+            [
+                f"{each.baseline} to {each.run}",
+                _change(style, each.judge),
+                _change(style, each.corrected),
+            ]
+            for each in change.record
+        ]
+        yield Table(["Audited runs", "Judge's own change", "Corrected change"], rows)
+
+
+def _change(style: Style, figure: Estimate) -> str:
+    return style.bounds(figure) if isnan(figure.value) else style.text(figure, signed=True)
 
 
 def _plot(gate: Gate, found: Check) -> Block:
@@ -109,8 +152,9 @@ def _name(gate: Gate, found: Check) -> str:
     name = _style(gate).heading
     if gate.baseline:
         way = "Rise" if gate.key.endswith("rise") else "Fall"
-        name = f"{way} in {_style(gate).label} from {gate.baseline}"
-    if "rate" in gate.key and (figure := wording_of(found.about, gate.question).figure):
+        whose = "the judge's own " if gate.uncorrected else ""
+        name = f"{way} in {whose}{_style(gate).label} from {gate.baseline}"
+    if gate.on == "rate" and (figure := wording_of(found.about, gate.question).figure):
         name = f"{name} ({figure})"
     whole = "all questions" if gate.name else "sum"
     return f"{name} ({gate.question or whole})" if len(found.judges) > 1 else name

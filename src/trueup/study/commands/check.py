@@ -14,6 +14,8 @@ from trueup.results.check import Check
 from trueup.study.commands.compare import analyse_runs
 from trueup.study.settings import FILE, MAIN
 from trueup.study.state.about import with_about
+from trueup.study.state.agent_files import outdated
+from trueup.study.state.audits import audited, overdue
 from trueup.study.state.case_scores import Replay
 from trueup.study.state.cases import CaseBook
 from trueup.study.state.check_times import looks
@@ -22,11 +24,13 @@ from trueup.study.state.judge_samples import progress
 from trueup.study.state.labels import set_aside
 from trueup.study.state.question_data import read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
-from trueup.study.workspace import Workspace, runs_in
+from trueup.study.workspace import Pool, Workspace, runs_in
 from trueup.validation.compare.paired import COST, FIRST_LABELS, ComparedRun, Contrast
+from trueup.validation.compare.uncorrected import BorrowedContrast, JudgeContrast
 from trueup.validation.engine.analysis import Analysis, analyse, analyse_readings, analyse_table
 from trueup.validation.engine.question import read
 from trueup.validation.engine.rogan_gladen import Borrowed
+from trueup.validation.gates.judge_change import better_than_chance, on_judge_change, record
 from trueup.validation.gates.repeated_checks import Looks
 from trueup.validation.gates.thresholds import DRAWS, Gate, described, on_change, on_limits, on_run
 from trueup.validation.validate.all_any import BY_CLUSTER
@@ -43,22 +47,28 @@ def check(
     judge: str | None = None,
     baseline: str | None = None,
     borrow: str | None = None,
+    judge_only: bool = False,
 ) -> Check:
     """Check a run against the thresholds and limits in trueup.toml.
 
     `baseline` replaces the run named there. `borrow` names a run whose TPR and TNR are assumed to
-    hold for this one, which has no labels of its own. It calls no judge, records nothing, and has
-    no seed to try again with.
+    hold for this one, which has no labels of its own. `judge_only` keeps just the gates on the
+    judge's own change. It calls no judge, records nothing, and has no seed to try again with.
     """
     chosen, questions = study.pool(run), study.questions(question)
+    if run is None:
+        chosen = Pool.of(study.store.items.runs()[-study.settings.check.window :])
     name = study.settings.check.baseline if baseline is None else baseline
     earlier = None if name is None else study.pool(name)
     lender = None if borrow is None else study.pool(borrow)
     given = {asked.name: study.settings.questions[asked.name] for asked in questions}
     wanted = wanted_gates(study.settings, list(given), earlier and earlier.name)
     capped = [name for name, each in given.items() if limited(each)]
+    if judge_only:
+        wanted, capped = [gate for gate in wanted if gate.uncorrected], []
     if not (wanted or capped):
         example = "min_tpr = 0.8" if questions[0].positive else "min_mean = 3"
+        example = "max_judge_rise = 0.03" if judge_only else example
         raise InputError(
             f"{FILE} has no threshold to check. Add a [check] table, such as {example}."
         )
@@ -113,12 +123,17 @@ class _Checker:
         readings = [read(each.table, borrow=self._borrowed(each)) for each in self.tables.values()]
         found = analyse_readings(readings, pair=True, draws=DRAWS)
         self.analyses = dict(zip(self.tables, found, strict=True))
-        self.stale = {name: self._stale(p, self.analyses[name]) for name, p in self.tables.items()}
+        self.outdated = outdated(study, run)
+        self.stale = {
+            name: self.outdated or self._stale(each, self.analyses[name])
+            for name, each in self.tables.items()
+        }
         self.looks, self.contrast = cache(self._looks), cache(self._contrast)
+        self.audits = cache(self._audits)
 
     def settle(self, gate: Gate) -> Gate:
         if gate.key == "max_broken":
-            return self._broken(gate)
+            return replace(gate, reason=self.outdated) if self.outdated else self._broken(gate)
         names = _questions(self.study, gate)
         own = ComparedRun.run(self.run.name, [self.analyses[name] for name in names])
         gate = described(gate, own) if gate.name else gate
@@ -129,6 +144,8 @@ class _Checker:
         if gate.baseline and self.baseline and {*runs_in(self.run)} & {*runs_in(self.baseline)}:
             reason = "The baseline shares a run with what is checked, which would hide a change."
             return replace(gate, reason=f"{reason} Name only earlier runs as the baseline.")
+        if gate.uncorrected:
+            return self._on_judge(gate, names)
         runs = [self.baseline] * bool(gate.baseline) + [self.lender or self.run]
         both = self.contrast(gate.question) if gate.baseline else None
         cancels = bool(both and both.cancels(gate.on))
@@ -144,6 +161,47 @@ class _Checker:
             return self._explained(gate, names)
         except InputError as error:  # labels of a design that cannot give this figure
             return replace(gate, reason=str(error))
+
+    def _on_judge(self, gate: Gate, names: Sequence[str]) -> Gate:
+        assert self.baseline
+        for run in (self.run, self.baseline):
+            if not self._graded(run, names):
+                fix = f"`trueup judge --run {shlex.quote(run.name)}`"
+                return replace(gate, reason=f"The judge has not graded {run.name}: run {fix}.")
+        both = self.contrast(gate.question)
+        gate = on_judge_change(gate, JudgeContrast(both.baseline, both.other))
+        tables, audits = self.audits(gate.question)
+        if gate.change:
+            whole = [a for a in audits if self._graded(self.study.run(a.name), names)]
+            gate = replace(gate, change=replace(gate.change, record=record(gate.on, whole)))
+        for place, asked in enumerate(self.study.questions(gate.question)):
+            if asked.name not in names:
+                continue
+            if not better_than_chance([each.analyses[place] for each in audits]):
+                run, reason = self.baseline, "No labels show that the judge is better than chance."
+            elif gate.status == "fail" or not (
+                reason := overdue(self.study, run := self.run, [own[place] for own in tables])
+            ):
+                continue
+            labels = next((each.labels for each in audits if each.name == run.name), 0)
+            needed = {run.name: more} if (more := min(FIRST_LABELS, run.items - labels)) else {}
+            return replace(gate, status="inconclusive", reason=reason, labels_needed=needed)
+        return gate
+
+    def _graded(self, run: Run, names: Sequence[str]) -> bool:
+        """Whether the judges that are checked graded all of the run, or a random sample."""
+        questions = [self.tables[name].question for name in names]
+        for each in question_tables(read_question_data(self.study, run, questions), self.judge):
+            sampled = each.table.sample.judged and not each.table.spec.trial
+            same = each.judge.fingerprint == self.tables[each.question.name].judge.fingerprint
+            if not (same and (sampled or each.judge.tally.tried >= run.items)):
+                return False
+        return True
+
+    def _audits(self, question: str | None) -> tuple[list[list[QuestionTable]], list[ComparedRun]]:
+        tables = audited(self.study, question, self.judge, self.tables)
+        records = [[each.record for each in own] for own in tables]
+        return tables, analyse_runs(records, self.judge) if records else []
 
     def limits(self, name: str) -> Iterator[Gate]:
         own = ComparedRun.run(self.run.name, [self.analyses[name]])
@@ -198,7 +256,7 @@ class _Checker:
         """What to do about the gates that labels would settle."""
         steps = []
         if self.against and self.baseline:
-            paired = [gate for gate in gates if gate.baseline and gate.on in self.against]
+            paired = [g for g in gates if g.baseline and g.on in self.against and not g.uncorrected]
             more = max(sum(gate.labels_needed.values()) for gate in paired)
             runs = [self.run, self.baseline]
             waiting = max(self.looks(name, run).waiting for name in self.tables for run in runs)
@@ -249,6 +307,10 @@ class _Checker:
                 for name, each in zip(names, own.analyses, strict=True)
             ]
             own = replace(own, analyses=analyses, held=None)
+            # A baseline with other labels than the lender's is corrected by its own.
+            alone = runs_in(self.lender) == runs_in(self.baseline) or not base.labels
+            if alone and self._graded(self.baseline, [n for n in names if n in self.tables]):
+                return BorrowedContrast(base, own)
         return Contrast(base, own)
 
     def _substitute(self, own: QuestionTable) -> bool:

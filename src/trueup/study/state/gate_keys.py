@@ -20,7 +20,7 @@ def wanted_gates(settings: Settings, names: Sequence[str], baseline: str | None)
     if baseline and not any(_is_change(key) or key == "max_broken" for key in keys):
         raise InputError(
             f"Say in {FILE} how much worse than the baseline a run may be, with max_rate_rise, "
-            "max_rate_fall, max_mean_rise, max_mean_fall or max_cost_rise."
+            "max_rate_fall, max_mean_rise, max_mean_fall, max_cost_rise or max_judge_rise."
         )
     for gate in gates:
         if _is_change(gate.key) and baseline is None:
@@ -54,6 +54,10 @@ def _of_question(settings: Settings, name: str) -> Iterator[Gate]:
                 raise InputError(f"{FILE}: `{key}` has no meaning for {name!r}, {_instead(given)}.")
             continue
         ends = given.mean_range if "mean" in key else None
+        if "judge" in key and "cost" not in key and not (ends := given.scale) and threshold > 1:
+            raise InputError(
+                f"{FILE}: `{key}` is {threshold:g}, but {name!r} is a rate. Write 3 points as 0.03."
+            )
         if ends and not _is_change(key) and not ends.low <= threshold <= ends.high:
             raise InputError(
                 f"{FILE}: `{key}` is {threshold:g}, but the mean of {name!r} runs from {ends}. "
@@ -71,7 +75,7 @@ def _on_figures(table: CheckSettings, question: str | None) -> Iterator[Gate]:
 
 
 def _applies(key: str, question: QuestionSettings) -> bool:
-    return bool(question.mean_range if "mean" in key else question.positive)
+    return "judge" in key or bool(question.mean_range if "mean" in key else question.positive)
 
 
 def _instead(question: QuestionSettings) -> str:

@@ -29,6 +29,34 @@ _UNCOVERED = "No label covers some of the items that differ, and they could tip 
 
 
 @dataclass(frozen=True)
+class Audited:
+    """A change between two runs that have labels: by the judge's word, and corrected."""
+
+    baseline: str
+    run: str
+    judge: Estimate
+    corrected: Estimate
+
+
+@dataclass(frozen=True)
+class JudgeChange:
+    """What a gate on the judge's own change rests on.
+
+    Attributes:
+        paired: the run's items whose input the baseline has too.
+        left_out: the items of both runs whose input the other lacks, where most are paired.
+        flipped, flipped_back: the ids that moved toward the threshold, and away. Largest first.
+        record: the judge on the latest audited runs.
+    """
+
+    paired: int
+    left_out: int
+    flipped: tuple[str, ...]
+    flipped_back: tuple[str, ...]
+    record: tuple[Audited, ...] = ()
+
+
+@dataclass(frozen=True)
 class Gate:
     """One threshold, and how the run stands against it. Until it is measured, it is no pass.
 
@@ -43,6 +71,7 @@ class Gate:
         reason: why it is inconclusive, where labels alone are not the answer.
         scale: of a gate on a mean.
         described: the label, unit and scale of a figure under `figures`.
+        change: of a gate on the judge's own change.
     """
 
     question: str | None
@@ -58,6 +87,11 @@ class Gate:
     reason: str = ""
     scale: Scale | None = None
     described: FigureEstimate | None = field(default=None, repr=False)
+    change: JudgeChange | None = None
+
+    @property
+    def uncorrected(self) -> bool:
+        return self.key.startswith("max_judge")
 
     @property
     def at_most(self) -> bool:
@@ -66,15 +100,24 @@ class Gate:
     @property
     def on(self) -> str:
         """The figure's name."""
-        name = self.name or self.key.partition("_")[2].partition("_")[0]
+        name = self.name or self.key.replace("_judge", "").partition("_")[2].partition("_")[0]
+        if name in ("rise", "fall"):  # the question's main figure
+            return "mean" if self.scale else "rate"
         return COST if name == "cost" else name
 
 
 def described(gate: Gate, run: ComparedRun) -> Gate:
     """A gate under `figures`, checked against the run's own."""
     names = [name for name, f in run.figures.items() if Corrected.is_further(f)]
+    if gate.uncorrected:  # it needs each item's part
+        names = [name for name, f in run.figures.items() if f.table]
     if gate.name in names:
         found = run.described(gate.name)
+    elif gate.uncorrected:
+        raise InputError(
+            f"`{gate.key}` takes a figure that is a mean over items, and {gate.name!r} is none. "
+            + suggest(gate.name, names)
+        )
     elif gate.name in all_any.NEEDS or run.analyses[0].known_accuracy:  # other labels may give it
         found = FigureEstimate(nan, nan, nan, gate.name, "share")
     else:

@@ -1,0 +1,157 @@
+"""Figures by the judge's word alone, and their change between two runs. They need no label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import nan
+
+import numpy as np
+import pandas as pd
+
+from trueup.validation.compare.paired import ComparedRun, Contrast, Target
+from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.draws import Draws, ratio
+from trueup.validation.engine.labels_needed import TAIL
+from trueup.validation.engine.rogan_gladen import unlinked
+from trueup.validation.table.columns import Answers, Floats, Mask
+
+
+class _EveryAnswer(Answers):
+    """For these, a figure's table has its plain values, which depend on no label."""
+
+    @property
+    def applies(self) -> Mask:
+        return np.ones(len(self.names), bool)
+
+
+@dataclass(frozen=True)
+class Said:
+    """Each item's part in a figure, if the judge were always right."""
+
+    analysis: Analysis
+    table: Floats  # answers x items
+    values: Floats  # NaN where the item is unjudged
+    counted: Mask
+
+    @classmethod
+    def of(cls, analysis: Analysis, table: Floats, among: Mask | None = None) -> "Said":
+        """Only items with a verdict `among` these answers count, and those with none."""
+        answers, size = analysis.answers, len(analysis.answers.verdict)
+        # A by-truth set is in the frame but not in the run, so a flat table can be shorter.
+        table = table if table.shape[1] == size else np.repeat(table[:, :1], size, axis=1)
+        values = table[answers.verdict, np.arange(size)]
+        if answers.scores:
+            values = table[0] + (table[1] - table[0]) * answers.scores.verdict
+        counted, judged = analysis.mask(analysis.within(None)), answers.verdict >= 0
+        if among is not None:
+            counted &= among[answers.verdict] | ~judged
+            values, table = np.where(counted, values, nan), table[among]
+        return cls(analysis, table, np.where(judged, values, nan), counted)
+
+    @classmethod
+    def figure(cls, analysis: Analysis, name: str) -> "Said":
+        """Of a figure that has a `table`."""
+        figure = analysis.figures[name]
+        basis = figure.basis(analysis)
+        assert figure.table
+        own = basis.answers
+        every = _EveryAnswer(
+            own.names, own.positive, own.ordered, own.verdict, own.truth, own.scores
+        )
+        return cls.of(basis, figure.table(basis, every), own.applies)
+
+    def mean(self, rows: Mask | bool = True) -> Draws:
+        """Each bound gives an unjudged item its worst answer."""
+        boot, expansion = self.analysis.bootstrap, self.analysis.reading.expansion
+        weights = (self.counted & rows) * (1.0 if expansion is None else expansion)
+        least, most, known = self.table.min(axis=0), self.table.max(axis=0), ~np.isnan(self.values)
+        reach = float(least.min()), float(most.max())
+        if not weights[known].any():
+            return Draws(nan, np.full((4, len(boot.scale)), nan), *reach)
+        ends = [np.where(known, self.values, end) for end in (least, most)]
+        sums = [np.bincount(boot.pool, weights * x, len(boot.weights)) for x in (*ends, 1)]
+        low, high, size = boot.draw(np.array(sums))
+        # Other inputs may hold one more mistake, of the size that a mistake's stake usually has.
+        gaps = weights * (most - least)
+        if (clusters := self.analysis.reading.clusters) is not None:
+            gaps = np.bincount(clusters, gaps)
+        unseen = gaps @ gaps / max(gaps.sum(), 1e-300)
+        paths = np.array([low, high + unseen * boot.pseudo[-1]] * 2) / size
+        value = float(np.average(self.values[known], weights=weights[known]))
+        return Draws(value, np.clip(paths, *reach), *reach)
+
+
+def skill(analysis: Analysis) -> Draws:
+    """0 for a judge that is no better than chance: TPR + TNR − 1 or, for a score, correlation."""
+    if "correlation" in analysis.figures:
+        return analysis.draws("correlation")
+    both = analysis.draws("tpr") + analysis.draws("tnr")
+    return Draws(both.value - 1, both.paths - 1, -1.0, 1.0)
+
+
+class JudgeContrast(Contrast):
+    """The judge's own change. Where most inputs recur, it is taken on those alone."""
+
+    def __init__(self, baseline: ComparedRun, other: ComparedRun) -> None:
+        super().__init__(baseline, other)
+        self.versions = []
+
+    @cached_property
+    def rows(self) -> tuple[Mask, Mask]:
+        """Of the baseline and of the other run: the items that are compared."""
+        old, new = self.baseline.units, self.other.units
+        assert old is not None and new is not None
+        shared = np.isin(old, new), np.isin(new, old)
+        if max(each.mean() for each in shared) > 0.5:
+            return shared
+        return np.ones(len(old), bool), np.ones(len(new), bool)
+
+    def changes(self, target: Target) -> pd.Series:
+        """By id, for the items that both runs have, and that the judge graded in both."""
+        old, new = (
+            pd.Series(sum(each.values for each in _said(run, target)), _ids(run))
+            for run in (self.baseline, self.other)
+        )
+        old, new = (each[~each.index.duplicated(keep=False)] for each in (old, new))
+        return (new - old.reindex(new.index)).dropna()
+
+    def labels_needed(
+        self, target: Target, threshold: float = 0.0, tail: float = TAIL, *, or_all: bool = False
+    ) -> None:
+        return None
+
+    def _by_question(self, target: Target) -> list[Draws]:
+        pairs = zip(_said(self.baseline, target), _said(self.other, target), strict=True)
+        return [new.mean(self.rows[1]) - old.mean(self.rows[0]) for old, new in pairs]
+
+    def _draws(self, target: Target) -> Draws:
+        first, *rest = self._by_question(target)
+        return sum(rest, first)
+
+
+class BorrowedContrast(JudgeContrast):
+    """If the judge has one TPR and TNR on both runs: true change = its own / (TPR + TNR − 1)."""
+
+    def _by_question(self, target: Target) -> list[Draws]:
+        whole = self.other.draws(target)  # refuses a cost that TPR and TNR cannot give
+        reach, found = whole.most - whole.least, []
+        for said, change in zip(
+            _said(self.other, target), super()._by_question(target), strict=True
+        ):
+            lent = unlinked(skill(said.analysis), change.paths.shape[1])
+            lent = replace(lent, paths=np.where(lent.paths > 0, lent.paths, nan))
+            own = ratio(change, lent, -reach, reach)
+            found.append(own if lent.bounds(TAIL)[0] > 0 else own.unsupported())
+        return found
+
+
+def _said(run: ComparedRun, target: Target) -> Sequence[Said]:
+    """One for each question that counts."""
+    if isinstance(target, str):
+        return [Said.figure(run.analyses[0], target)]
+    tables = zip(run.priced, run.tables(target), strict=True)
+    return [Said.of(analysis, 1000 * table) for (analysis, _), table in tables]
+
+
+def _ids(run: ComparedRun) -> pd.Index:
+    return run.analyses[0].reading.frame.index

@@ -1,0 +1,154 @@
+"""Gates that need no new label: on the judge's own change, and with borrowed accuracy."""
+
+from math import isnan, sqrt
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+from support.studies import COSTS, edit, invoke, items, label, make_study
+
+from trueup import InputError
+
+pytestmark = pytest.mark.slow
+OLD = items(1000, rate=0.2, tpr=0.8)
+GATE = '[check]\nbaseline = "v1"\nmax_judge_rise = 0.03\n'
+
+
+def reworded(up=0, down=0, version=2, frame=OLD):
+    """Every output is new. The judge flags `up` more of them, and `down` fewer."""
+    new = frame.assign(text=frame.text + f" v{version}")
+    for count, old, now in ((up, "no", "yes"), (down, "yes", "no")):
+        new.loc[frame.index[frame.gpt == old][:count], ["gpt", "truth"]] = now
+    return new
+
+
+def audited(folder, more=GATE, frame=OLD, labels=150, **options):
+    study = make_study(folder, more, **options)
+    version(study, frame, "v1", labels)
+    return study
+
+
+def version(study, frame, name="v2", labels=0):
+    study.add(frame.drop(columns="truth"), run=name, judge="gpt")
+    if labels:
+        label(study, frame, study.sample(labels).ids)
+    return study
+
+
+@pytest.mark.parametrize(
+    ("up", "down", "status"), [(20, 20, "pass"), (90, 20, "fail"), (65, 40, "inconclusive")]
+)
+def test_the_interval_is_that_of_paired_verdicts(tmp_path, up, down, status):
+    new = reworded(up, down)
+    found = version(audited(tmp_path), new.sample(frac=1, random_state=0)).check()
+    (gate,) = found.gates
+    change = (up - down) / 1000
+    half = norm.ppf(1 - gate.tail) * sqrt(((up + down) / 1000 - change**2) / 1000)
+    assert (gate.status, gate.estimate.value) == (status, pytest.approx(change))
+    assert gate.estimate.high - gate.estimate.low == pytest.approx(2 * half, rel=0.15)
+    assert set(gate.change.flipped) == set(new.id[(new.gpt == "yes") & (OLD.gpt == "no")])
+    assert len(gate.change.flipped_back) == down and not found.labels_needed
+    assert "not corrected" in str(found) and "FLAG" not in found.to_markdown()
+
+
+def test_a_fall_and_a_cost_are_gated_too(tmp_path):
+    more = f"{COSTS}{GATE}max_judge_fall = 0.03\nmax_judge_cost_rise = 0\n"
+    new = reworded(down=80)
+    rise, fall, cost = version(audited(tmp_path, more), new).check().gates
+    assert (rise.status, fall.status, cost.status) == ("pass", "fail", "pass")
+    assert cost.estimate.value == pytest.approx(-0.5 * OLD.value[new.gpt != OLD.gpt].sum())
+
+
+def test_a_score_is_gated_on_its_mean(tmp_path):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(1, 6, 400)
+    old = items(400).assign(truth=truth, gpt=np.clip(truth + rng.integers(-1, 2, 400), 1, 5))
+    settings = '[items]\nid = "id"\nshow = ["text"]\n[questions.q]\nask = "Good?"\nscale = [1, 5]\n'
+    gate = '[check]\nbaseline = "v1"\nmax_judge_fall = 0.2'
+    study = audited(tmp_path, gate, old, 60, settings=settings)
+    new = old.assign(text=old.text + "!", gpt=np.maximum(old.gpt - 1, 1))
+    (gate,) = version(study, new).check().gates
+    assert (gate.status, gate.estimate.value) == ("fail", pytest.approx((old.gpt > 1).mean()))
+
+
+def test_unjudged_items_neither_pass_nor_fail_it(tmp_path):
+    new = reworded()
+    new.loc[new.index[new.gpt == "no"][:200], "gpt"] = None
+    assert version(audited(tmp_path), new).check().status == "inconclusive"
+
+
+def test_dropping_hard_inputs_hides_no_rise(tmp_path):
+    new = reworded(up=70).drop(OLD.index[OLD.gpt == "yes"][:100])
+    (gate,) = version(audited(tmp_path), new).check().gates
+    assert (gate.status, gate.change.left_out) == ("fail", 100)
+
+
+@pytest.mark.parametrize("frame", [None, items(1000, tpr=0.3, tnr=0.7)])
+def test_it_needs_a_judge_that_is_better_than_chance(tmp_path, frame):
+    old = OLD if frame is None else frame
+    study = audited(tmp_path, frame=old, labels=0 if frame is None else 150)
+    found = version(study, reworded(frame=old)).check()
+    assert found.status == "inconclusive" and "better than chance" in found.gates[0].reason
+    assert found.next == ("trueup sample 100 --run v1",)
+
+
+def test_both_runs_need_the_same_judge(tmp_path):
+    study = audited(tmp_path)
+    study.add(reworded().rename(columns={"gpt": "other"}), run="v2", judge="other")
+    assert "trueup judge --run v1" in study.check().gates[0].reason
+
+
+def test_an_audit_falls_due_and_adds_to_the_judges_record(tmp_path):
+    study = version(audited(tmp_path, GATE + "audit_after_runs = 1\n"), reworded())
+    assert study.check().status == "pass"
+    new = reworded(down=100, version=3)
+    found = version(study, new, "v3").check()
+    assert "audit is due" in found.gates[0].reason and found.labels_needed == {"v3": 100}
+    label(study, new, study.sample(5).ids)
+    assert study.check().status == "inconclusive"
+    label(study, new, study.sample(95).ids)
+    (gate,) = study.check().gates
+    (row,) = gate.change.record
+    assert gate.status == "pass" and row.judge.value == pytest.approx(-0.1)
+    assert row.corrected.value == pytest.approx(study.compare("v1", "v3").rate.value)
+    edit(study, "audit_after_runs = 1", "audit_after_days = 0")
+    assert "days ago" in version(study, reworded(version=4), "v4").check().gates[0].reason
+
+
+def test_a_pull_request_can_leave_out_the_gates_that_need_labels(tmp_path):
+    version(audited(tmp_path, GATE + "max_rate = 0.5\n"), reworded())
+    assert [invoke(tmp_path, "check", *o).returncode for o in ([], ["--judge-only"])] == [3, 0]
+
+
+def test_points_written_as_a_whole_number_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"3 points as 0\.03"):
+        audited(tmp_path, GATE.replace("0.03", "3"), labels=0).check()
+
+
+def test_borrowing_pairs_the_inputs(tmp_path):
+    study = audited(tmp_path, '[check]\nbaseline = "v1"\nmax_rate_rise = 0.05\n', labels=300)
+    (gate,) = version(study, reworded(30, 25)).check(borrow="v1").gates
+    entry = study.history(run="v1").questions["bad"].entries[0]
+    skill = entry.tpr.value + entry.tnr.value - 1
+    assert (gate.status, gate.estimate.value) == ("pass", pytest.approx(0.005 / skill))
+    paired = 2 * 1.96 * sqrt(55) / 1000 / skill
+    assert paired * 0.95 < gate.estimate.high - gate.estimate.low < paired * 1.25
+
+
+def test_borrowing_from_a_judge_near_chance_settles_nothing(tmp_path):
+    old = items(1000, tpr=0.3, tnr=0.7)
+    study = audited(tmp_path, '[check]\nbaseline = "v1"\nmax_rate_rise = 0.05\n', old)
+    (gate,) = version(study, reworded(frame=old)).check(borrow="v1").gates
+    assert gate.status == "inconclusive" and (not gate.estimate or isnan(gate.estimate.value))
+
+
+def test_a_window_pools_the_latest_runs(tmp_path):
+    study = make_study(tmp_path, "[check]\nmax_rate = 0.4\nwindow = 4\n")
+    weeks = [items(300, rate=0.2, seed=n, first=300 * n) for n in range(5)]
+    for number, frame in enumerate(weeks, 1):
+        version(study, frame, f"w{number}", 25)
+    found = study.check()
+    assert (found.run, found.labels, found.status) == ("w2..w5", {"bad": 100}, "pass")
+    assert found.gates == study.check(run="w2..w5").gates and study.check(run="w5").run == "w5"
+    assert found.gates[0].estimate.high > (pd.concat(weeks).truth == "yes").mean()
