@@ -1,6 +1,6 @@
 """How well a judge's scores match the true ones."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import nan
@@ -8,8 +8,10 @@ from math import nan
 import numpy as np
 
 from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.slips import rate_draws
 from trueup.validation.engine.totals import Totals
-from trueup.validation.table.columns import Answers, Floats, Mask, Scores
+from trueup.validation.table.columns import Answers, Floats, Ints, Mask, Scores
+from trueup.validation.table.scores import SCORED
 
 FIGURES = ("bias", "mean_error", "correlation")
 _FLAT = 1e-10  # a variance under this is rounding
@@ -91,8 +93,12 @@ def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask)
         raw, gap = a + centre[0], span * (a - b + centre[0] - centre[1])
         return np.array([raw, gap, span * error, (ab - a * b) / spread])
 
+    def weighted(given: Floats, own: Mask) -> Floats:
+        found = _with_checks(totals, rows, lambda truth: moments(said, truth), given)
+        return np.asarray((weights * found)[:, own])
+
     def drawn(given: Floats, own: Mask) -> Floats:
-        terms = weights[own] * moments(said[own], given[own])
+        terms = weighted(given, own)
         return boot.draw(np.array([np.bincount(pool[own], t, boot.labelled) for t in terms], float))
 
     def worst(said: Floats) -> list[Floats]:
@@ -113,7 +119,11 @@ def label_figures(totals: Totals, answers: Answers, scores: Scores, among: Mask)
     if len(outside := scores.verdict[uncovered := among & (design.typical == 0)]):
         ends = [moments(outside, x) @ _expansion(totals)[uncovered, None] for x in worst(outside)]
         skips = skips + np.array(ends)
-    whole = (weights[settled] * moments(said[settled], given[settled])).sum(axis=1, keepdims=True)
+    whole = weighted(given, settled).sum(axis=1, keepdims=True)
+    if totals.slips:  # the sums as they would be without slips to the scale's other end
+        doubt = (weights * totals.slips.to_come[rows] * totals.slips.rate[rows])[settled]
+        added = (moments(said, given) - moments(said, 1 - given))[:, settled] @ doubt
+        unseen += [one + added[:, None] * rate_draws(boot) for one in unseen]
     found = np.array([figures(seen + skip + one) for skip in skips for one in unseen])
     floor = np.array([figures(whole + skip.mean(axis=1, keepdims=True)) for skip in skips])
     bounds = [found.min(axis=0), found.max(axis=0), floor.min(axis=0), floor.max(axis=0)]
@@ -141,7 +151,10 @@ def error_difference(
     truth, gaps = scores.truth[rows], np.abs(other - scores.verdict)
     if not (settled := ~np.isnan(truth)).any():
         return Draws(nan, np.full((4, len(boot.scale)), nan), -span, span)
-    worse = np.nan_to_num(np.abs(other[rows] - truth) - np.abs(scores.verdict[rows] - truth))
+    said = other[rows], scores.verdict[rows]
+    worse = np.nan_to_num(
+        _with_checks(totals, rows, lambda y: np.abs(said[0] - y) - np.abs(said[1] - y), truth)
+    )
     terms = weights * np.array([worse, gaps[rows] * ~settled, np.ones(len(rows))])
     sums = np.array([np.bincount(boot.pool[rows], term, boot.labelled) for term in terms], float)
     outside = among & (design.typical == 0)
@@ -157,6 +170,18 @@ def error_difference(
     ]
     value = float(np.average(worse[settled], weights=weights[settled]))
     return Draws(span * value, span * np.array(paths), -span, span)
+
+
+def _with_checks(
+    totals: Totals, rows: Ints, function: Callable[[Floats], Floats], truth: Floats
+) -> Floats:
+    """A function of these labels' scores, with the slips that their checks stand for."""
+    if not totals.slips:
+        return function(truth)
+    slips = totals.slips.take(rows)
+    assert slips.fraction is not None
+    first = np.where(slips.first == SCORED, slips.fraction, truth)
+    return slips.corrected(function(truth), function(first))
 
 
 def _with_score_or_skip(totals: Totals, scores: Scores, among: Mask) -> Mask:

@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from trueup.validation.engine import score_errors
-from trueup.validation.engine.paths import Parts
+from trueup.validation.engine.paths import Parts, over
+from trueup.validation.engine.slips import SIDES, Room
 from trueup.validation.table.columns import Floats, Ints
 
 if TYPE_CHECKING:
     from trueup.validation.engine.totals import Totals
-
-SIDES = 3  # a negative verdict, a positive one, neither
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Sums:
     supported: bool
     reach: tuple[float, float]  # over any items like them
     parts: Parts
+    slips: Room | None = None
 
 
 class _Labels(NamedTuple):
@@ -40,6 +40,13 @@ class _Labels(NamedTuple):
     gaps: Floats  # Σ (f(y) − least) and Σ (most − f(y))
     weighted_gaps: Floats
     score_errors: Floats
+    slips: Room | None
+
+
+def values_at(table: Floats, truth: Ints, fraction: Floats | None) -> Floats:
+    """f(y) for each column of `table`. It means nothing where the truth is not settled."""
+    values = table[np.maximum(truth, 0), np.arange(len(truth))]
+    return np.asarray(values if fraction is None else values + fraction * (table[1] - table[0]))
 
 
 class Summing:
@@ -83,6 +90,7 @@ class Summing:
                 gap_squares=gap_squares[..., None],
                 unusual=unusual[..., None],
             ),
+            slips=labels.slips,
         )
 
     def _items(self) -> tuple[Floats, Floats]:
@@ -106,17 +114,24 @@ class Summing:
         weight, truth, side = totals.weight[source], totals.truth[source], totals.side[source]
         least, most, span = self.least[own], self.most[own], self.span[own]
         settled, guess = truth >= 0, self.expected[at]
-        actual = np.where(settled, table[np.maximum(truth, 0), own], guess)
+        fraction = None if totals.fraction is None else totals.fraction[source]
+        actual = np.where(settled, values_at(table[:, own], truth, fraction), guess)
         errors = np.zeros((4, SIDES))
-        if totals.fraction is not None:
-            actual += totals.fraction[source] * (table[1, own] - table[0, own])
+        if fraction is not None:
             stakes = weight * span * settled
             errors = score_errors.moments(weight * (actual - guess), stakes, side, SIDES)
-        low, high = (np.where(settled, actual, end) - guess for end in (least, most))
-        terms = weight * np.array([low, high, span])
+        low, high = (np.where(settled, actual, end) for end in (least, most))
+        gaps = settled * np.array([actual - least, most - actual])
+        sure, room = gaps, None
+        if totals.slips:
+            slips = totals.slips.take(source)
+            first = values_at(table[:, own], slips.first, slips.fraction)
+            low, high, actual = (slips.corrected(now, first) for now in (low, high, actual))
+            room = slips.room(weight * span, over(first - least, span), side, boot)
+            sure = gaps * ~slips.unsure
+        terms = weight * np.array([low - guess, high - guess, span])
         slot = side.astype(np.intp) * boot.labelled + boot.pool[source]
         by_pool = np.array([np.bincount(slot, t, SIDES * boot.labelled) for t in terms], float)
-        gaps = settled * np.array([actual - least, most - actual])
 
         def by_side(*terms: Floats) -> Floats:
             return np.array([np.bincount(side, term, SIDES) for term in terms], float)
@@ -128,9 +143,10 @@ class Summing:
             informative=bool(span[settled].any()),
             by_pool=by_pool.reshape(3, SIDES, boot.labelled),
             squares=by_side(terms[2] * span, terms[2] ** 2),
-            gaps=by_side(*gaps),
+            gaps=by_side(*sure),
             weighted_gaps=by_side(*weight * gaps),
             score_errors=errors,
+            slips=room,
         )
 
     def _unseen_error(self, grows: bool) -> tuple[Floats, Floats, Floats, Floats]:

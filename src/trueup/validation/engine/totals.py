@@ -18,7 +18,8 @@ from numpy.typing import ArrayLike
 from trueup.validation.engine.bootstrap import Bootstrap
 from trueup.validation.engine.draws import HIGH, Draws, ratio
 from trueup.validation.engine.paths import Parts, draw_paths, over
-from trueup.validation.engine.sums import SIDES, Summing, Sums
+from trueup.validation.engine.slips import SIDES, Slips
+from trueup.validation.engine.sums import Summing, Sums
 from trueup.validation.table.columns import Floats, Ints, Mask
 from trueup.validation.table.weights import Design
 
@@ -40,6 +41,7 @@ class Totals:
     # If some evidence is known only on a smaller sample: what to add to `belief` in the sum over
     # items, so that it estimates the sum as if every item had that evidence.
     shift: Floats | None = None
+    slips: Slips | None = None  # None if every label is settled
 
     def total(self, table: ArrayLike, rows: Ints | None = None, *, grows: bool = False) -> Draws:
         """The total of `table` (answers x items, or one value an answer) over `rows`, or all.
@@ -62,6 +64,8 @@ class Totals:
         # Ratios such as TPR are made of the parts, and would lose coverage to the full mid-p rule.
         scored = self.fraction is not None
         by_side, paths = draw_paths(sums.parts, self.bootstrap, scored)
+        if sums.slips:
+            by_side += np.stack([sums.slips.moves(side) for side in range(SIDES)], axis=1)
         parts = [
             Draws(
                 float(np.clip(sums.value[side], sums.least[side], sums.most[side])),
@@ -78,6 +82,8 @@ class Totals:
         value = min(max(float(sums.value.sum()), least), most) if sums.supported else nan
         reach = sums.reach if sums.supported else (least, most)
         paths, ends = paths.sum(axis=1), (sums.parts.items[1:] + sums.parts.outside).sum(axis=1)
+        if sums.slips:
+            paths += sums.slips.moves()
         for bound, further in enumerate((np.minimum, np.maximum)):
             # Where every label lies at one end, only the model's guess would rule that end out.
             if not sums.parts.seen_gaps[bound].any():
@@ -133,17 +139,29 @@ class Totals:
         paths[HIGH::2] += unseen * (self._cluster_size if each else 1) * boot.pseudo[-1]
         return Draws(float(sums.sum()), paths, 0.0, np.inf)
 
-    def alone(self, hit: Mask, maybe: Mask | bool, among: Mask | bool = True) -> Draws:
+    def alone(
+        self, hit: Mask, maybe: Mask | bool, among: Mask | bool = True, kind: Mask | None = None
+    ) -> Draws:
         """How many items are like the labels in `hit`, by the weighted labels `among` alone.
 
-        The arguments are masks over `design.rows`; `maybe` marks unresolved ones that might hit.
+        These are masks over `design.rows`; `maybe` marks unresolved ones that might hit. With a
+        `kind` of answer, only the labels whose truth is of that kind hit.
         """
         design, boot = self.design, self.bootstrap
         weights = self.label_weights * among
         size, covered = len(self.side), np.count_nonzero(design.typical)
         pool = boot.pool[design.rows]
-        terms = np.array([weights * hit, weights * np.logical_or(hit, maybe), weights])
-        settled = (weights * (self.truth[design.rows] >= 0)).sum()
+        truth, room = self.truth[design.rows], None
+        sure = hit if kind is None else hit & (truth >= 0) & kind[truth]
+        hits = 1.0 * np.array([sure, sure | maybe, sure])
+        if self.slips and kind is not None:
+            slips = self.slips.take(design.rows)
+            first = 1.0 * kind[slips.first]
+            hits = slips.corrected(hits, first * hit)
+            hits[2] *= truth >= 0
+            room = slips.room(weights * hit, first, self.side[design.rows], boot)
+        terms = np.array([*weights * hits[:2], weights])
+        settled = (weights * (truth >= 0)).sum()
         if not settled:
             return Draws(nan, np.zeros((4, len(boot.scale))) * nan, 0.0, size)
         low, high, whole = boot.draw(np.array([np.bincount(pool, t, boot.labelled) for t in terms]))
@@ -151,7 +169,11 @@ class Totals:
         fixed = np.tile(terms[:2].sum(axis=1, keepdims=True) / weights.sum(), len(unseen))
         paths = np.vstack([np.array([low, high + unseen]) / (whole + unseen), fixed]) * covered
         paths[HIGH::2] += size - covered
-        return Draws(float(terms[0].sum() / settled) * size, paths, 0.0, size)
+        if room:
+            paths = np.clip(paths + room.moves() * covered / weights.sum(), 0, size)
+        return Draws(
+            float(np.clip((weights * hits[2]).sum() / settled, 0, 1)) * size, paths, 0, size
+        )
 
     def matrix(self, codes: Ints, count: int, rows: Ints | None = None) -> tuple[Ints, Floats]:
         """Labels and corrected items for each code (rows) and true answer (columns)."""
@@ -168,10 +190,14 @@ class Totals:
         cells = codes[at] * answers + self.truth[at]
         labels = np.bincount(cells, None, count * answers).reshape(count, answers)
         items = np.bincount(cells, weights, count * answers).reshape(count, answers).astype(float)
+        if self.slips:
+            moved = weights * self.slips.extra[at]
+            np.add.at(items, (codes[at], self.truth[at]), moved)
+            np.add.at(items, (codes[at], self.slips.first[at]), -moved)
         for answer, belief in enumerate(self.belief):
             items[:, answer] += np.bincount(codes, self._summed[answer] * inside, count)
             items[:, answer] -= np.bincount(codes[at], weights * belief[at], count)
-        if self.design.scheme == "all" and used.all():
+        if self.design.scheme == "all" and used.all() and not (self.slips and moved.any()):
             return labels, labels.astype(float)
         items = np.maximum(items, 0)
         sizes = np.where(labels.any(axis=1), np.bincount(codes, inside, count), nan)

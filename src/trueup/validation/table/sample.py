@@ -1,7 +1,8 @@
 """Which of a table's items were chosen, and with what chance.
 
 A sample has phases, each drawn within the one before: the items that the judge graded, those that
-further judges graded, and the rounds that people label. Frames and studies supply these facts.
+further judges graded, the rounds that people label, and the labels that get a second opinion.
+Frames and studies supply these facts.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +14,7 @@ import pandas as pd
 
 from trueup.core.errors import InputError, naming
 from trueup.validation.table.carried import History, Identities, apart, joined
+from trueup.validation.table.checks import Checks
 from trueup.validation.table.columns import Floats, Ints, Mask, empty_cells
 from trueup.validation.table.rounds import Rounds
 from trueup.validation.table.weights import (
@@ -72,6 +74,7 @@ class Sample:
     identity: Identities | None = None  # equal in two versions if the item is unchanged
     runs: tuple[RunSample, ...] = ()  # of a pool
     unrelated: bool = False  # labels were to be carried to it, but the two runs' answers differ
+    checks: Checks | None = None  # None if every label is taken as settled
 
     @classmethod
     def of(cls, size: int, rounds: Rounds | None = None) -> "Sample":
@@ -103,6 +106,11 @@ class Sample:
             pool = replace(pool, judged=phase([each.judged for each in samples]))
         if any(each.evidence for each in samples):
             pool = replace(pool, evidence=phase([each.evidence or each.judged for each in samples]))
+        if any(each.checks for each in samples):
+            checks = zip(
+                *(each.checks or Checks.none(each.size, 0) for each in samples), strict=True
+            )
+            pool = replace(pool, checks=Checks(*(_placed(each, rows) for each in checks)))
         return pool
 
     def take(self, rows: Ints) -> "Sample":
@@ -117,6 +125,7 @@ class Sample:
             judged,
             evidence,
             None if self.identity is None else self.identity[rows],
+            checks=self.checks and self.checks.take(rows),
         )
 
     def held_out(self, history: Sequence[History | None]) -> "Sample":

@@ -19,6 +19,7 @@ from trueup.validation.table.carried import (
     unrelated,
     wear_of,
 )
+from trueup.validation.table.checks import Checks
 from trueup.validation.table.columns import EMPTY, Ints, at, column, factorized, listed
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
@@ -161,7 +162,13 @@ def _with_labels(new: LabelledTable, old: LabelledTable, twin: Ints) -> Labelled
     wanted = (twin >= 0) & (new.answers().truth == EMPTY)
     labels = column(new.frame, name).to_numpy(object, copy=True)
     labels[wanted] = column(old.frame, name).to_numpy(object)[twin[wanted]]
-    return new.with_frame(new.frame.assign(**{name: pd.Series(labels, new.frame.index, object)}))
+    frame = new.frame.assign(**{name: pd.Series(labels, new.frame.index, object)})
+    if not (old.sample.checks and wanted.any()):
+        return new.with_frame(frame)
+    own = new.sample.checks or Checks.none(len(frame), 0)
+    both = zip(old.sample.checks.take(twin), own, strict=True)
+    checks = Checks(*(np.where(wanted, carried, kept) for carried, kept in both))
+    return new.with_frame(frame.assign(**checks.columns(name))).with_sample(checks=checks)
 
 
 def _answers_differ(old: LabelledTable, new: LabelledTable, twin: Ints) -> bool:
