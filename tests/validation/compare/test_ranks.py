@@ -30,9 +30,9 @@ def normal(means, seed=0):
 
 def test_the_critical_value_is_sidaks_and_falls_as_pairs_are_settled():
     """Two-sided, it is 2.80 for ten independent differences, and 2.24 for two."""
-    assert settled_together(normal([2.6] + [0] * 9), 0.05).tolist() == [0] * 10
-    assert settled_together(normal([-3.05] + [0] * 9), 0.05).tolist() == [-1] + [0] * 9
-    assert settled_together(normal([2.6, 0] + [9] * 8), 0.05).tolist() == [1, 0] + [1] * 8
+    assert settled_together(normal([2.6] + [0] * 9), 0.05)[0].tolist() == [0] * 10
+    assert settled_together(normal([-3.05] + [0] * 9), 0.05)[0].tolist() == [-1] + [0] * 9
+    assert settled_together(normal([2.6, 0] + [9] * 8), 0.05)[0].tolist() == [1, 0] + [1] * 8
 
 
 def test_close_runs_share_places_and_every_pair_has_a_verdict():

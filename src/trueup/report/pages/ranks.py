@@ -1,10 +1,11 @@
 """Many runs in order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import isnan
+from shlex import quote
 
 from trueup.report import plots
-from trueup.report.blocks import Block, Lead, Mark, Note, Table, Text, Title, describes
+from trueup.report.blocks import Block, Fold, Lead, Mark, Note, Table, Text, Title, describes
 from trueup.report.format import (
     UNKNOWN,
     at_each_price,
@@ -21,14 +22,23 @@ from trueup.validation.compare.runs import BETTER, DEPENDS, OPEN, WORSE
 from trueup.validation.validate.all_any import BY_CLUSTER
 
 _MOST_PAIRS = 15  # in the terminal. Past that it lists neighbours, and the page has all
+_ALONE = (
+    "* A comparison of just these two, as in `compare` or a report, can say otherwise. A ranking "
+    "needs more evidence, because it tests many pairs at once. It also learns from other pairs."
+)
+RATING, WIN_RATE = Style("rating", "rating", "rating"), Style("win_rate", "win rate", "share")
+_FIRST = 100  # labels, where there are none to forecast from
 
 
 @describes
 def _ranked(result: RankedRuns) -> Iterator[Block]:
     ranks, styles = result.ranks, Styles(result, result.ranks, wording_of(result.about))
-    style = styles[result.on]
-    yield Title(f"{len(ranks)} runs, ranked", f"{style.heading}: {result.better} is better")
-    yield Lead(_finding(result))
+    style = styles.get(result.on, RATING)
+    title = f"{count(len(ranks), _kind(result))}, ranked"
+    yield Title(title, f"{style.heading}: {result.better} is better")
+    yield Lead(finding(result))
+    if advice := next_step(result):
+        yield Text(advice)
     yield from map(Note, [*_cautions(result), *result.notes])
     yield _places(result, style)
     yield from _plots(result, style)
@@ -36,37 +46,59 @@ def _ranked(result: RankedRuns) -> Iterator[Block]:
     if limits := [(f"{rank.name}: {x.name}", x) for rank in ranks for x in rank.limits]:
         yield limits_table(limits, "the bounds hold together with the places")
     yield from _pairs(result, style)
-    if any(pair.verdict == OPEN for pair in result.pairs) and any(
-        rank.labels + rank.unresolved < rank.items for rank in ranks
-    ):
-        command = "`trueup sample N --run '*'`" if result.about else "`trueup.sample(..., by=)`"
-        how = f"{command} gives most labels to runs that are close."
-        if result.on in BY_CLUSTER:
-            how = "label more of each close run, drawn with --whole-clusters."
-        yield Text(f"To settle more pairs: {how}")
+
+
+def _kind(result: RankedRuns) -> str:
+    return "system" if result.on == RATING.name else "run"
+
+
+def next_step(result: RankedRuns) -> str:
+    """Empty if no pair is open."""
+    if not (pairs := [pair for pair in result.pairs if pair.verdict == OPEN]):
+        return ""
+    if more := result.labels_needed:
+        settled = sum(0 < (pair.labels_needed or 0) <= more for pair in pairs)
+        which = f"{settled:,} of the {len(pairs):,} open pairs" if pairs[1:] else "the open pair"
+        return f"About {count(more, 'more label')} would settle {which}: {_draw(result, more)}."
+    if any(rank.not_sampled or not (rank.labels or rank.unresolved) for rank in result.ranks):
+        return f"Label a sample first: {_draw(result, _FIRST)}."
+    if any(rank.unresolved for rank in result.ranks):
+        return "More labels alone are unlikely to settle an open pair. Resolve the skips first."
+    if any(limit.status == "not yet shown" for rank in result.ranks for limit in rank.limits):
+        return f"To show that the limits are met, label more: {_draw(result, _FIRST)}."
+    return "More labels of these items are unlikely to settle an open pair. Add more items."
+
+
+def _draw(result: RankedRuns, labels: int) -> str:
+    if result.on in BY_CLUSTER:
+        return "share them among the close runs, drawn with --whole-clusters"
+    rated = result.on == RATING.name
+    if not (about := result.about):
+        return f"`trueup.sample(frame, {labels}, {'systems' if rated else 'by'}=...)`"
+    return f"`trueup sample {labels} --run {quote(about.runs[0] if rated else '*')}`"
 
 
 def _broken(rank: Rank) -> bool:
     return any(limit.status == "broken" for limit in rank.limits)
 
 
-def _finding(result: RankedRuns) -> str:
-    first = [rank for rank in result.ranks if rank.low == 1]
+def finding(result: RankedRuns) -> str:
+    kind, first = _kind(result), [rank for rank in result.ranks if rank.low == 1]
     if all(map(_broken, result.ranks)):
         return "No run is acceptable: each breaks a limit."
     if not any(rank.labels for rank in result.ranks):
-        return "The runs cannot be ranked yet: none has a label."
+        return f"The {kind}s cannot be ranked yet: none has a label."
     names = listed((rank.name for rank in first), "or") if len(first) <= 5 else ""
-    lead = f"The best is {names or f'one of {len(first)} runs'}."
+    lead = f"The best is {names or f'one of {len(first)} {kind}s'}."
     if len(first) == len(result.ranks):
-        lead = "Any of the runs could be the best."
+        lead = f"Any of the {kind}s could be the best."
     settled = sum(pair.verdict in (BETTER, WORSE) for pair in result.pairs)
     return f"{lead} The order is settled for {settled:,} of {count(len(result.pairs), 'pair')}."
 
 
 def _cautions(result: RankedRuns) -> Iterator[str]:
     ranks = result.ranks
-    if unknown := [rank.name for rank in ranks if isnan(rank.place.value)]:
+    if unknown := [rank.name for rank in ranks if isnan(rank.place.value) and not rank.rating]:
         yield f"No labels support a figure for {listed(unknown)}. That widens every range."
     if broken := [rank.name for rank in ranks if _broken(rank)]:
         yield f"A limit is broken by {listed(broken)}. A better figure does not make up for that."
@@ -84,7 +116,7 @@ def _range(rank: Rank) -> str:
 
 
 def _own(rank: Rank, style: Style) -> str:
-    if isnan(rank.place.value):
+    if isnan(rank.place.value) and style is not WIN_RATE:
         return UNKNOWN
     if style.name == COST:
         return at_each_price([style.text(end) for end in rank.cost_per_1000_ends or ()])
@@ -92,15 +124,21 @@ def _own(rank: Rank, style: Style) -> str:
 
 
 def _places(result: RankedRuns, style: Style) -> Table:
+    shown = [style, WIN_RATE] if style is RATING else [style]
     rows = [
-        [rank.name, _range(rank), _own(rank, style), f"{rank.labels:,} of {rank.items:,}"]
-        for rank in result.ranks
+        [r.name, _range(r), *(_own(r, each) for each in shown), f"{r.labels:,} of {r.items:,}"]
+        for r in result.ranks
     ]
     caption = (
         "1 is best. All the ranges of places hold together 95% of the time"
         f"{', at any price in the range' * result.contested}. Brackets are 95% intervals."
     )
-    return Table(["", "Place", style.heading, "Labels"], rows, caption=caption)
+    if style is RATING:
+        caption += (
+            " Ratings average 1,000, and a lead of 100 wins 64% of the time. A tie is half a win."
+            " A win rate depends on the opponents, which a rating allows for."
+        )
+    return Table(["", "Place", *(each.heading for each in shown), "Labels"], rows, caption=caption)
 
 
 def _plots(result: RankedRuns, style: Style) -> Iterator[Block]:
@@ -112,7 +150,7 @@ def _plots(result: RankedRuns, style: Style) -> Iterator[Block]:
         "Possible places",
         places,
         lambda x: f"{x:g}" if x >= 1 and x == round(x) else "",
-        caption="Green runs could be the best.",
+        caption=f"Green {_kind(result)}s could be the best.",
     )
     rows = [
         plots.Interval(rank.name, figure, colour=colour(rank), span=isnan(figure.value))
@@ -127,19 +165,31 @@ def _pairs(result: RankedRuns, style: Style) -> Iterator[Block]:
     places = {rank.name: place for place, rank in enumerate(result.ranks)}
     unknown = {rank.name for rank in result.ranks if isnan(rank.place.value)}
 
-    def row(pair: Pair) -> list[str | Mark]:
-        known = unknown.isdisjoint([pair.name, pair.baseline])
-        gap = style.cell(pair, signed=True) if known else UNKNOWN
-        return [pair.name, pair.baseline, gap, marked(pair.verdict)]
+    def differs(pair: Pair) -> bool:
+        """From what a comparison of just these two says."""
+        gap = style.estimate(pair)
+        return pair.verdict in (BETTER, WORSE) if gap.low <= 0 <= gap.high else pair.verdict == OPEN
 
-    header = ["Run", "Against", "Difference", "Result"]
-    caption = (
-        "The results hold together. Each interval holds on its own, so one can exclude 0 while "
-        "its result is not yet known."
-    )
-    long = len(result.pairs) > _MOST_PAIRS
-    yield Table(header, [*map(row, result.pairs)], "Every pair", caption, "llr", detail=long)
-    if long:
-        near = [row(p) for p in result.pairs if places[p.baseline] == places[p.name] + 1]
-        caption += " --html and --json have every pair."
-        yield Table(header, near, "Neighbours", caption, "llr", recap=True)
+    def row(pair: Pair) -> list[str | Mark]:
+        known = style is RATING or unknown.isdisjoint([pair.name, pair.baseline])
+        gap = style.cell(pair, signed=True) if known else UNKNOWN
+        text = f"needs {count(pair.labels_needed, 'label')}" if pair.labels_needed else pair.verdict
+        verdict = Mark(text + " *" * differs(pair), marked(pair.verdict).tone)
+        return [pair.name, pair.baseline, gap, verdict]
+
+    def table(pairs: Sequence[Pair], title: str, **shown: bool) -> Table:
+        header = [_kind(result).title(), "Against", "Difference", "Result"]
+        caption = ["The results hold together, and each interval on its own."]
+        if result.labels_needed:
+            caption.append("A pair that needs labels is open until a round of about that size.")
+        if any(map(differs, pairs)):
+            caption.append(_ALONE)
+        if len(pairs) < len(result.pairs):
+            caption.append("--html and --json have every pair.")
+        return Table(header, [*map(row, pairs)], title, " ".join(caption), "llrl", **shown)
+
+    if len(result.pairs) <= _MOST_PAIRS:
+        yield table(result.pairs, "Every pair")
+        return
+    yield table([p for p in result.pairs if places[p.baseline] == places[p.name] + 1], "Neighbours")
+    yield Fold(f"All {len(result.pairs):,} pairs", [table(result.pairs, "Every pair")], detail=True)

@@ -16,6 +16,7 @@ from trueup.validation.compare.judges import rank as rank_judges
 from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.ranks import RankedRuns, check_ranking, rank_runs
 from trueup.validation.compare.runs import Comparison, weigh
+from trueup.validation.compare.systems import rank_systems
 from trueup.validation.engine.analysis import Analysis, analyse_table
 from trueup.validation.engine.question import read
 from trueup.validation.table.columns import (
@@ -98,7 +99,8 @@ def compare(
         better: Which rate or mean is better. The verdict is then on that, even with `costs`.
         on: Another figure for the verdict or ranking, such as "all_per_cluster" or "share:rude".
         matters: What ranks `judges`: "missed", "false-alarms", "cost" or, by default, "both".
-        rank: Put the runs in order, with ranges of places that hold together.
+        rank: Put the runs in order, with ranges of places that hold together. With `systems` and
+            one frame of votes, those systems are ranked by their ratings.
 
     >>> old = pd.DataFrame({"judge": [1] * 60 + [0] * 140}).assign(human=lambda f: f.judge)
     >>> new = pd.DataFrame({"judge": [1] * 40 + [0] * 360}).assign(human=lambda f: f.judge)
@@ -122,6 +124,13 @@ def compare_tables(
     by, pair = column_name(options.by), column_name(options.pair)
     show, seen, seed = options.show, options.seen, options.seed
     ways = [k for k, v in {"decisions": decisions, "judges": judges, "by": by}.items() if v]
+    first = next(iter(tables.values()))
+    if first.spec.systems and len(tables) == 1 and not (ways or show or seen):
+        return rank_systems(analyse_table(first, seed=seed), options.better, options.on)
+    if first.spec.systems and options.rank and not options.on:
+        raise InputError(
+            "`systems` are ranked on one table of votes. Join them with `trueup.pool`."
+        )
     if len(ways) + (len(tables) > 1) != 1:
         raise InputError(
             "say what to compare: two or more runs, or else one table with just one of "
@@ -129,7 +138,6 @@ def compare_tables(
         )
     if (show or seen) and (decisions or judges):
         raise InputError("`show` and `seen` are for two versions of a run. Drop them.")
-    first = next(iter(tables.values()))
     judge = first.spec.judge
     if judges:
         judges = [judge, *judges] if judge and judge not in judges else judges

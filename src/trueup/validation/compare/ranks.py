@@ -1,14 +1,10 @@
-"""Many runs in order: the range of places that each may have, and a verdict on every pair.
-
-A run's best place is 1 plus the runs that are surely ahead of it, and its worst is the last less
-those surely behind it (Mogstad, Romano, Shaikh and Wilhelm 2024). So all the ranges hold whenever
-all the verdicts do.
-"""
+"""Many runs in order: the range of places that each may have, and a verdict on every pair."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, islice
+from itertools import combinations
 from math import isnan, nan
+from statistics import median_high
 
 import numpy as np
 
@@ -17,20 +13,15 @@ from trueup.core.results import ABSENT, LEVEL, Estimate, Rendered
 from trueup.core.scales import Scale
 from trueup.validation.compare.fields import Corrected
 from trueup.validation.compare.paired import COST, ComparedRun, Contrast
-from trueup.validation.compare.places import implied, settled_together
+from trueup.validation.compare.places import Order
 from trueup.validation.compare.runs import (
-    BETTER,
-    DEPENDS,
     NEITHER,
-    OPEN,
-    SAME,
-    WORSE,
     Side,
     deciding,
     own_figures,
     public,
 )
-from trueup.validation.engine.labels_needed import TAIL
+from trueup.validation.engine.labels_needed import LabelSource
 from trueup.validation.engine.limits import Limit
 from trueup.validation.table.runs import MOST_RUNS
 
@@ -41,11 +32,15 @@ class Rank(Side):
 
     Attributes:
         place: the same range, around its place in the table.
+        rating: of a system in a pair question: Bradley-Terry on the Elo scale, averaging 1000.
+        win_rate: of such a system, with a tie as half a win.
     """
 
     low: int
     high: int
     place: Estimate
+    rating: Estimate | None = None
+    win_rate: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -57,11 +52,15 @@ class Pair(Corrected):
 
     Attributes:
         verdict: better, worse, same, not yet known, depends on the cost, or neither.
+        labels_needed: the size of a further round that is likely to settle it, if any is.
+        rating: the difference, for two systems of a pair question.
     """
 
     name: str
     baseline: str
     verdict: str
+    labels_needed: int | None = None
+    rating: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class RankedRuns(Rendered):
         positive: the answers that count toward the rate.
         unit: of the costs.
         contested: a price is a range, and the order holds at both ends.
-        ranks: a `Rank` for each run.
+        ranks: a `Rank` for each run, or each system of a pair question.
         pairs: the differences between runs.
         scale: of a score.
     """
@@ -88,6 +87,12 @@ class RankedRuns(Rendered):
     pairs: tuple[Pair, ...]
     notes: tuple[str, ...] = ()
     scale: Scale | None = None
+
+    @property
+    def labels_needed(self) -> int | None:
+        """The round that would settle half of the open pairs that labels can settle."""
+        counts = [pair.labels_needed for pair in self.pairs if pair.labels_needed]
+        return median_high(counts) if counts else None
 
 
 def check_ranking(runs: int = 2, *, decisions: object = (), judges: object = ()) -> None:
@@ -130,8 +135,8 @@ def rank_runs(
         own = (_limits(run, error / count) for run in runs)
         sides = [replace(side, limits=limits) for side, limits in zip(sides, own, strict=True)]
     values = [sign * _value(side, on) for side in sides]
-    order = np.lexsort((values, [_has(side, "broken") for side in sides]))
-    runs, sides = [runs[i] for i in order], [sides[i] for i in order]
+    best_first = np.lexsort((values, [_has(side, "broken") for side in sides]))
+    runs, sides = [runs[i] for i in best_first], [sides[i] for i in best_first]
 
     least, pairs = least_unchanged(len(runs)), combinations(range(len(runs)), 2)
     contrasts = {(a, b): Contrast(runs[b], runs[a], least) for a, b in pairs}
@@ -139,37 +144,26 @@ def rank_runs(
         pair: [each.draws(target) * sign for target in each.targets(on)]
         for pair, each in contrasts.items()
     }
-    found = iter(settled_together([end for own in ends.values() for end in own], error).tolist())
-    signs = {pair: set(islice(found, len(own))) for pair, own in ends.items()}
-    ahead = np.zeros((len(runs),) * 2, bool)
-    for (a, b), own_signs in signs.items():
-        ahead[a, b], ahead[b, a] = own_signs == {-1}, own_signs == {1}
+    order = Order(ends, len(runs), error)
     # No saving offsets a forbidden mistake, so a run is ahead only once its limits are met.
     broken = np.array([_has(side, "broken") for side in sides])
     met = np.array([not _has(side, "broken", "not yet shown") for side in sides])
-    ahead = met[:, None] & (implied(ahead) | broken)
+    order.ahead = met[:, None] & (order.ahead | broken)
+    needed = order.labels_needed([LabelSource(run.labels, run.items) for run in runs], list)
 
-    def verdict(a: int, b: int) -> str:
-        if ahead[a, b] or ahead[b, a]:
-            return BETTER if ahead[a, b] else WORSE
+    def pair(a: int, b: int) -> Pair:
         if broken[a] and broken[b]:
-            return NEITHER
-        if all(end.value == 0 and end.bounds(TAIL) == (0, 0) for end in ends[a, b]):
-            return SAME
-        return DEPENDS if signs[a, b] == {-1, 1} else OPEN
+            return _pair(contrasts[a, b], NEITHER, None, on)
+        return _pair(contrasts[a, b], order.verdict(a, b), needed.get((a, b)), on)
 
-    lows, highs = (1 + ahead.sum(axis=0)).tolist(), (len(runs) - ahead.sum(axis=1)).tolist()
     return RankedRuns(
         on=public(on),
         better=better,
         positive=runs[0].positive,
         unit=runs[0].unit,
         contested=on == COST and bool(runs[0].contested),
-        ranks=tuple(
-            _rank(side, on, place, low, high)
-            for place, (side, low, high) in enumerate(zip(sides, lows, highs, strict=True), 1)
-        ),
-        pairs=tuple(_pair(each, verdict(*pair), on) for pair, each in contrasts.items()),
+        ranks=tuple(_rank(sides[i], on, i + 1, *own) for i, own in enumerate(order.places())),
+        pairs=tuple(pair(*each) for each in contrasts),
         notes=tuple(_notes(runs[0], on)),
         scale=None if on == COST else runs[0].described(on).scale,
     )
@@ -195,10 +189,10 @@ def _rank(side: Side, on: str, place: int, low: int, high: int) -> Rank:
     return Rank(**vars(side), low=low, high=high, place=Estimate(likely, low, high))
 
 
-def _pair(contrast: Contrast, verdict: str, on: str) -> Pair:
+def _pair(contrast: Contrast, verdict: str, needed: int | None, on: str) -> Pair:
     other, gap = contrast.other, contrast.estimate(on)
     found = {COST: gap} if on == COST else Pair.filled({other.figures[on]: gap}, other.analyses[0])
-    return Pair(other.name, contrast.baseline.name, verdict, **found)
+    return Pair(other.name, contrast.baseline.name, verdict, needed, **found)
 
 
 def _notes(run: ComparedRun, on: str) -> Iterator[str]:
