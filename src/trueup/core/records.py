@@ -49,6 +49,7 @@ class Label:
     at: str = ""  # ISO 8601 time of the last edit, where known
     review: bool = False  # given in a review, so it may break a tie
     ground_truth: bool = False  # marked so in Label Studio, so it outranks other annotators
+    further: bool = False  # a second or third opinion: one more vote, even of the same person
 
     @property
     def version(self) -> tuple[str, str]:

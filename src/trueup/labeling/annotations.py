@@ -20,6 +20,7 @@ Versions = Mapping[tuple[str, str], Label]  # by source and question
 
 # An annotation's two times are set one after the other, so they differ a little from the start.
 _EDIT_SECONDS = 0.05
+PASSED_ON = 1_900_000_019  # the `import_id` of a skip that keeps a second opinion from a person
 
 
 def collect(
@@ -53,6 +54,8 @@ def collect(
             found.unsaved.append(f"task {text(task.get('id'))}")
         annotations = task.get("annotations") or []
         for annotation, author in zip(annotations, authors(annotations), strict=True):
+            if annotation.get("import_id") == PASSED_ON and not annotation.get("result"):
+                continue
             blank = _blank(key, task, annotation, names.get(author) or _numbered(author))
             labels, notes, refused = _labels(annotation, blank, asked[key])
             labels = [_after(earlier[key], label, annotation, found.renamed) for label in labels]

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from trueup.core.errors import TrueupError
 from trueup.core.records import Label
 from trueup.labeling import form
-from trueup.labeling.annotations import collect
+from trueup.labeling.annotations import PASSED_ON, collect
 from trueup.labeling.choices import visible
 from trueup.labeling.client import Client, Gone, Listed, TooLarge, Unanswered
 from trueup.labeling.queues import Collected, Queue, Task
@@ -116,12 +116,21 @@ class Bridge:
             raise TrueupError(f"{self.url} does not list the project just made. Push again.")
         return projects[0]
 
+    def _task(self, queue: Queue, task: Task) -> dict[str, Any]:
+        """Label Studio cannot assign a task, but it never offers one to a person who skipped it."""
+        made = {"data": form.task_data(queue, task), "meta": {form.KEY: task.key}}
+        users = {name: int(id) for id, name in self._users.items()} if task.not_for else {}
+        if not queue.team.difference(task.not_for) & users.keys():
+            return made
+        skip = {"id": PASSED_ON, "was_cancelled": True, "result": []}
+        skips = [skip | {"completed_by": users[name]} for name in task.not_for if name in users]
+        return {**made, "annotations": skips}
+
     def _import(self, project: int, queue: Queue, batch: list[Task]) -> None:
         """Send a batch once. An import with no answer may yet commit, so wait to see it."""
         cause = f"{self.url} is still importing. Push again later: no task is duplicated."
         try:
-            tasks = [{"data": form.task_data(queue, t), "meta": {form.KEY: t.key}} for t in batch]
-            if self._client.import_tasks(project, tasks):
+            if self._client.import_tasks(project, [self._task(queue, task) for task in batch]):
                 return
         except TooLarge:
             if len(batch) == 1:

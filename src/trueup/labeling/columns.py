@@ -8,6 +8,7 @@ from trueup.data.fields import loose
 
 TASK = "task"
 WANTED = "annotators wanted"
+NOT_FOR = "not for"
 TEXT = "text"
 RUBRIC = "rubric"
 ANNOTATOR = "annotator"
@@ -31,4 +32,4 @@ def columns(question: Question) -> AnswerHeaders:
 
 def is_given(header: str) -> bool:
     """Whether trueup fills this column, and not the annotator."""
-    return bool(re.fullmatch(rf"{TASK}|{WANTED}|{RUBRIC}|{TEXT}( \d+)?", loose(header)))
+    return bool(re.fullmatch(rf"{TASK}|{WANTED}|{NOT_FOR}|{RUBRIC}|{TEXT}( \d+)?", loose(header)))

@@ -23,6 +23,7 @@ class Task:
     key: str
     turns: Sequence[Turn]
     annotators: int = 1
+    not_for: tuple[str, ...] = ()  # those who have answered its item, if someone else could
 
     @property
     def attachments(self) -> list[Attachment]:
@@ -41,6 +42,7 @@ class Queue:
     title: str
     questions: tuple[Question, ...]
     tasks: Sequence[Task]
+    team: frozenset[str] = frozenset()  # the people who could take its second opinions
 
 
 @dataclass(frozen=True)

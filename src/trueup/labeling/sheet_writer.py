@@ -10,7 +10,16 @@ from trueup.data.fields import loose
 from trueup.data.files import read_rows
 from trueup.data.spreadsheets import write_table
 from trueup.labeling.choices import offered, rubric, visible
-from trueup.labeling.columns import ANNOTATOR, RUBRIC, TASK, TEXT, WANTED, columns, is_given
+from trueup.labeling.columns import (
+    ANNOTATOR,
+    NOT_FOR,
+    RUBRIC,
+    TASK,
+    TEXT,
+    WANTED,
+    columns,
+    is_given,
+)
 from trueup.labeling.queues import Queue, Task
 
 _CELL = 16_000  # characters; Excel's limit of 32,767 counts an emoji twice
@@ -28,7 +37,8 @@ def write_blank(path: Path, queues: Sequence[Queue]) -> None:
     blanks = dict.fromkeys(header for question in questions for header in _blanks(question))
     if len({loose(header) for header in blanks}) < len(blanks):
         raise InputError(f"{path}: two questions' names are too alike for headers. Rename one.")
-    headers = [TASK, *([WANTED] if doubles else []), *texts, RUBRIC, *blanks, ANNOTATOR]
+    who = ([WANTED] if doubles else []) + ([NOT_FOR] if any(r[NOT_FOR] for r in rows) else [])
+    headers = [TASK, *who, *texts, RUBRIC, *blanks, ANNOTATOR]
     write_table(pd.DataFrame(rows, columns=headers), path, ids=[TASK])
     if path.suffix.lower() == ".xlsx":
         _lay_out(path, questions)
@@ -41,7 +51,8 @@ def _row(queue: Queue, task: Task) -> dict[str, object]:
     parts = (shown[start : start + _CELL] for start in range(0, len(shown) or 1, _CELL))
     texts = {TEXT if n == 1 else f"{TEXT} {n}": part for n, part in enumerate(parts, 1)}
     asks = "\n\n".join(map(_instructions, queue.questions))
-    return {TASK: task.key, WANTED: task.annotators, RUBRIC: asks, **texts}
+    who = {WANTED: task.annotators, NOT_FOR: visible(", ".join(task.not_for))}
+    return {TASK: task.key, **who, RUBRIC: asks, **texts}
 
 
 def _blanks(question: Question) -> list[str]:

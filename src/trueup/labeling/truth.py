@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Literal
 
@@ -22,13 +22,16 @@ class Truth:
     reason: str = ""
     category: str | None = None
     ambiguous: bool = False
+    first: str | None = field(default=None, compare=False)  # the answer before any check
+    opinions: int = field(default=0, compare=False)  # a review or ground truth makes at least 2
 
 
 def settle(labels: Iterable[Label], outcome: Outcome = _ANY) -> Truth:
     """The answer of most annotators or, failing that, of most reviewers. Labels come oldest first.
 
     If a label is marked as ground truth, only such labels and reviews count. Scores
-    count as one answer, against "not applicable", and are averaged.
+    count as one answer, against "not applicable", and are averaged; after a third opinion the
+    median stands.
 
     >>> ann, bo = Label("t", "q", "ann", "yes", "1"), Label("t", "q", "bo", "no", "2")
     >>> settle([ann, bo]).state
@@ -37,6 +40,15 @@ def settle(labels: Iterable[Label], outcome: Outcome = _ANY) -> Truth:
     'no'
     """
     current = _latest(labels)
+    if not (answered := [label for label in current if label.answer is not None]):
+        return _settle(current, outcome)
+    first = votes(label for label in answered if not label.review) or answered
+    checked = any(label.ground_truth or label.review != first[0].review for label in answered)
+    opinions = max(len(votes(answered)), 1 + checked)
+    return replace(_settle(current, outcome), first=first[0].answer, opinions=opinions)
+
+
+def _settle(current: list[Label], outcome: Outcome) -> Truth:
     ambiguous = any(label.ambiguous for label in current)
     cast = votes(current)
     if not cast:
@@ -49,7 +61,10 @@ def settle(labels: Iterable[Label], outcome: Outcome = _ANY) -> Truth:
     reviews = [label for label in cast if label.review]
     if (winner := _majority(cast, outcome) or _majority(reviews, outcome)) is None:
         return Truth(None, "tie", split, ambiguous=ambiguous)
-    answer = outcome.combine([str(v.answer) for v in cast if outcome.ballot(v.answer) == winner])
+    answers = [str(v.answer) for v in cast if outcome.ballot(v.answer) == winner]
+    if len(answers) > 2 and any(label.further for label in cast):  # a mean would keep the slip
+        answers = [min(answers, key=lambda one: sum(outcome.gap(one, a) for a in answers))]
+    answer = outcome.combine(answers)
     # Someone who repeats their answer in a review need not repeat their reason.
     agreeing = [label for label in reversed(current) if outcome.ballot(label.answer) == winner]
     reason = next((label.reason for label in agreeing if label.reason), "")
@@ -67,25 +82,29 @@ def _deciding(current: list[Label]) -> list[Label]:
 
 
 def votes(labels: Iterable[Label]) -> list[Label]:
-    """Each annotator's latest answer, oldest first.
+    """Each annotator's latest answer and further opinions, oldest first. A review replaces both.
 
     An edit replaces the label that it edits, even with a skip. Any other skip erases nothing.
     """
-    latest: dict[str, Label] = {}
+    cast: list[Label] = []
     for label in _latest(labels):
         if label.answer is not None:
-            latest.pop(label.annotator, None)
-            latest[label.annotator] = label
-    return list(latest.values())
+            cast = [*(old for old in cast if not _replaces(label, old)), label]
+    return cast
+
+
+def _replaces(new: Label, old: Label) -> bool:
+    again = new.task == old.task or not (new.further or old.further)
+    return new.annotator == old.annotator and (again or new.review)
 
 
 def _latest(labels: Iterable[Label]) -> list[Label]:
-    """The last version of each label. Reviews come last, whenever they were pulled."""
+    """The last version of each label. Further opinions and then reviews come last."""
     latest: dict[str, Label] = {}
     for label in labels:
         latest.pop(label.source, None)
         latest[label.source] = label
-    return sorted(latest.values(), key=lambda label: label.review)
+    return sorted(latest.values(), key=lambda label: (label.review, label.further))
 
 
 def _majority(cast: Sequence[Label], outcome: Outcome) -> str | None:

@@ -161,12 +161,14 @@ class Sent(Rendered):
     Attributes:
         sheet: the tasks went to a spreadsheet.
         not_shown: tasks with an image, sound or file that annotators will not get.
+        for_others: second opinions that should not go to the person who gave the first.
     """
 
     run: str
     deliveries: tuple[Delivery, ...]
     sheet: bool = False
     not_shown: int = 0
+    for_others: int = 0
 
 
 @dataclass(frozen=True)
@@ -183,6 +185,8 @@ class Pulled(Rendered):
         skips: tasks that were newly skipped.
         unsaved: the tasks with changes that nobody has submitted.
         refused: what was entered and is no answer, each with its task.
+        checks: of `waiting`, the items that need a second or third opinion.
+        ids: after `label`, the items that are waiting.
     """
 
     new: int
@@ -194,6 +198,8 @@ class Pulled(Rendered):
     skips: int = 0
     unsaved: tuple[str, ...] = ()
     refused: tuple[str, ...] = ()
+    checks: int = 0
+    ids: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ Translate = Callable[[str, Any], Any]  # from a table and a reference; None if t
 class Reference(NamedTuple):
     table: str
     owner: bool = False  # the event goes when this row does
+    valued: bool = False  # each reference is paired with a value
 
 
 LAST_LABEL = "last label"  # in place of a table: a time, as the key of the latest label then
@@ -26,6 +27,7 @@ PRIVATE = "private"
 OwnRun = Annotated[str, Reference("runs", owner=True)]
 Runs = Annotated[list[str], Reference("runs")]
 Items = Annotated[list[int], Reference("items")]
+ItemValues = Annotated[list[tuple[int, float]], Reference("items", valued=True)]
 Batches = Annotated[list[int], Reference("batches")]
 Labels = Annotated[list[int], Reference("labels")]
 # By the hash of an item's content: an answer, and a reason that never reaches record/.
@@ -190,6 +192,15 @@ class SampledAgainst(Event, kind="sampled against"):
     batches: Batches
 
 
+class ChecksDrawn(Event, kind="checks drawn"):
+    """These labels got a chance of a second opinion, or a higher one."""
+
+    run: OwnRun
+    wording: str
+    chances: ItemValues
+    drawn: Items
+
+
 class Shown(Event, kind="shown", everywhere=True):
     """The user saw the batches' train and dev labels or, with `test`, all of them."""
 
@@ -255,7 +266,10 @@ def translated(kind: str, detail: Mapping[str, Any], translate: Translate) -> De
     for name, mark in _marks(kind, detail):
         if not isinstance(mark, Reference):
             continue
-        if isinstance(detail[name], list):
+        if mark.valued:
+            pairs = ((translate(mark.table, key), value) for key, value in detail[name])
+            found[name] = [[key, value] for key, value in pairs if key is not None]
+        elif isinstance(detail[name], list):
             each = (translate(mark.table, reference) for reference in detail[name])
             found[name] = [reference for reference in each if reference is not None]
         else:

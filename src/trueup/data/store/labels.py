@@ -17,13 +17,13 @@ _FIELDS = (
 )
 _COLUMNS = f"item, wording, batch, review, {', '.join(_FIELDS)}"
 _values = attrgetter(*_FIELDS)
-_REVIEW, _GROUND_TRUTH = 1, 2  # the bits of the `review` column
+_REVIEW, _GROUND_TRUTH, _FURTHER = 1, 2, 4  # the bits of the `review` column
 
 
 class StoredLabel(NamedTuple):
     item: int
     wording: str
-    batch: int | None  # None for a review
+    batch: int | None  # None for a review or a further opinion
     label: Label
 
 
@@ -50,6 +50,7 @@ class Labels:
                 if not label.updates(before):
                     continue
                 marks = _REVIEW * label.review + _GROUND_TRUTH * label.ground_truth
+                marks += _FURTHER * label.further
                 self.db.run(insert, item, wording, batch, marks, *_values(label))
                 if before is None:
                     changes.new.append(label)
@@ -102,5 +103,6 @@ def _stored(row: tuple[Any, ...], renames: list[AnnotatorRenamed]) -> StoredLabe
         ambiguous=bool(label.ambiguous),
         review=bool(marks & _REVIEW),
         ground_truth=bool(marks & _GROUND_TRUTH),
+        further=bool(marks & _FURTHER),
     )
     return StoredLabel(item, wording, batch, label)

@@ -144,6 +144,8 @@ def _sent(done: Sent) -> Iterator[Block]:
         yield Note(
             f"An image, sound or file is missing from {count(done.not_shown, 'task')}. {fix}"
         )
+    if done.for_others:
+        yield Text('Give each row with a name under "not for" to someone else.')
     if done.sheet:
         yield Text("Fill it in from the top, then run `trueup pull FILE`.")
     elif done.deliveries:
@@ -163,6 +165,11 @@ def _pulled(done: Pulled) -> Iterator[Block]:
     skips = [count(done.skips, "skip")] if done.skips else []
     stored = listed([count(labels, "new label"), *skips, count(done.edited, "edit")])
     yield Text(f"Stored {stored}; {count(done.waiting, 'task')} still waiting.")
+    if done.checks:
+        yield Text(
+            f"Of those, {done.checks:,} check an earlier label, since a wrong one would move the "
+            "figures. Send any new ones out with `trueup push`."
+        )
     if done.counts:
         yield Text(f"Also found: {causes(done.counts)}.", "muted")
     if done.unsaved:

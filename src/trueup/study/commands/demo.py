@@ -66,20 +66,28 @@ def demo(path: StrPath, *, model: str | None = None) -> Report:
 
 
 def simulate_labels(study: Workspace) -> Pulled:
-    """Simulate annotators: answer each task of the latest run from the known truth."""
+    """Simulate annotators: answer the latest run's tasks and checks from the known truth."""
     run, question, truth = study.run(), study.questions()[0], contacts.truth()
     generated = {record["id"]: record["notes"] for record in contacts.contacts()}
-    with study.store.db.writing():
-        queues.queue_sample(study, run, question.name)
-        tasks = queues.open_tasks(QuestionData(study, question, run))
-        items = study.store.items.get(task.item for task in tasks)
+
+    def answer() -> Pulled:
+        items = study.store.items.get(queues.waiting(QuestionData(study, question, run)))
         ids = [item.id for item in items.values()]
         if question.wording != contacts.QUESTION.wording or any(
             (item.id, item.record.get("notes")) not in generated.items() for item in items.values()
         ):
             raise InputError("Only the demo's own question and contacts have a known truth.")
         answers, reasons = ({id: truth[id][part] for id in ids} for part in (0, 1))
-        return label(study, answers, annotator=SIMULATED, reasons=reasons, question=question.name)
+        return label(
+            study, answers, annotator=SIMULATED, reasons=reasons, question=question.name, again=True
+        )
+
+    with study.store.db.writing():
+        done = answer()
+        while done.waiting:
+            more = answer()
+            done = replace(more, new=done.new + more.new, answers=done.answers + more.answers)
+    return done
 
 
 def _replay(study: Workspace) -> None:

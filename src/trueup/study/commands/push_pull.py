@@ -13,7 +13,8 @@ from trueup.core.records import Label
 from trueup.data.store.labels import Changes
 from trueup.data.transcripts import text
 from trueup.results.progress import Delivery, Pulled, Sent
-from trueup.study.state import queues
+from trueup.study.state import opinions, queues
+from trueup.study.state.annotators import person
 from trueup.study.state.hand_picked import queue_hand_picked
 from trueup.study.state.images import fetch_images
 from trueup.study.state.question_data import QuestionData, read_question_data
@@ -58,18 +59,22 @@ def push(
     """
     latest_or_named = study.pool(run)
     chosen = None if run is None else latest_or_named
+    served = study.store.items.runs() if run is None else study.runs(run)
     with study.alone("push"):
-        for each in study.store.items.runs() if run is None else study.runs(run):
+        for each in served:
             fetch_images(study, each)
         with study.store.db.writing():  # with no server to send to, nothing counts as sent
             queues.queue_sample(study, chosen, question)
             if picked := [ids] if isinstance(ids, str) else list(map(str, ids)):
                 queue_hand_picked(study, study.run(run), question, picked)
             queues.set_overlap(study, chosen, question, overlap)
+            asked = study.questions(question)
+            queues.queue_checks([r for e in served for r in read_question_data(study, e, asked)])
             outgoing = queues.outgoing(study, chosen, question)
             if outgoing and sheet is None:
                 bridge = labeling.connect(study.private / "studio", url, token)
-        if not (projects := queues.projects(study, chosen)) and not picked:
+        projects = queues.projects(study, chosen)
+        if not (projects or picked or any(each.name in opinions.draws(study) for each in served)):
             raise InputError("There is nothing to label yet. Choose items with `trueup sample N`.")
         if not outgoing:
             return Sent(latest_or_named.name, ())
@@ -82,7 +87,8 @@ def push(
             tasks = sum(len(queue.tasks) for queue in outgoing)
             files = ", ".join(map(str, labeling.write_sheet(Path(sheet), outgoing)))
             queues.record_sent(study, outgoing)
-            return Sent(names, (Delivery(files, tasks, 0),), sheet=True, not_shown=missed)
+            others = table * sum(bool(task.not_for) for queue in outgoing for task in queue.tasks)
+            return Sent(names, (Delivery(files, tasks, 0),), True, missed, others)
         with bridge:
             pushed = [(bridge.push(queue), queue.title) for queue in outgoing]
         queues.record_sent(study, outgoing)
@@ -114,7 +120,8 @@ def pull(
         )
     shared = sorted({each for project in projects for each in project})
     incoming = [queues.incoming(project) for project in projects]
-    known = [label.label for each in shared for label in store.labels.current(each)]
+    before = {each: store.labels.current(each) for each in shared}
+    known = [label.label for own in before.values() for label in own]
     changes, counts, absent = Changes([], []), Counter[str](), []
     renamed: dict[str, str] = {}
     unsaved: list[str] = []
@@ -150,14 +157,15 @@ def pull(
                     keep(collected, queue.title)
                 elif keys - {label.task for label in own}:
                     absent.append(queue.title)
-    now = [label.label for each in shared for label in store.labels.current(each)]
+    after = {each: store.labels.current(each) for each in shared}
+    now = [label.label for own in after.values() for label in own]
     counts["double labels"] = len(_doubled(now) - _doubled(known))
     runs = store.items.runs() if run is None else shared
     records = [
         record for each in runs for record in read_question_data(study, each, study.questions())
     ]
     counts["tasks passed over"] = queues.passed_over(records)
-    done = _pulled(changes, queues.count_waiting(records), dict(+counts), tuple(absent))
+    done = _pulled(changes, records, dict(+counts), tuple(absent))
     return replace(done, unsaved=tuple(unsaved), refused=tuple(refused))
 
 
@@ -170,12 +178,17 @@ def _doubled(labels: Iterable[Label]) -> set[str]:
 
 
 def _pulled(
-    changes: Changes, waiting: int, counts: dict[str, int], absent: tuple[str, ...]
+    changes: Changes,
+    records: Sequence[QuestionData],
+    counts: dict[str, int],
+    absent: tuple[str, ...],
 ) -> Pulled:
     new, edited = changes
     answers = sum(label.answer is not None for label in new)
     skips = len({label.source for label in new if label.answer is None})
-    return Pulled(len(new), len(edited), waiting, counts, absent, answers, skips)
+    due = len(set().union(*map(opinions.due, records)))
+    waiting = queues.count_waiting(records)
+    return Pulled(len(new), len(edited), waiting, counts, absent, answers, skips, checks=due)
 
 
 def label(
@@ -188,11 +201,14 @@ def label(
     run: str | None = None,
     question: str | None = None,
     hand_picked: bool = False,
+    again: bool = False,
 ) -> Pulled:
     """Enter labels for sampled items directly: `answers` maps an id to its answer, or None to skip.
 
     A Series indexed by id works too. An item that was sent for review gets the label there.
     `hand_picked` allows items outside the sample, whose labels count toward no figure.
+    The result's `ids` still need an answer, such as a second opinion. A person's new answer
+    corrects their last one, unless they give it `again` or its check was sent out.
     """
     chosen, asked = study.run(run), study.question(question)
     by_id = _by_id("answers", answers)
@@ -206,16 +222,9 @@ def label(
     queues.queue_sample(study, chosen, asked.name)
     if hand_picked:
         queue_hand_picked(study, chosen, asked.name, list(by_id))
-    record = QuestionData(study, asked, chosen)
-    stored = queues.asking(record)
-    tasks = {
-        task.item: (task.key, then.name)
-        for queue in stored
-        for then in queue.questions
-        if then.wording in record.wordings
-        for task in queue.tasks
-    }
     items = study.store.items.find(chosen, by_id)
+    record = QuestionData(study, asked, chosen)
+    tasks = _tasks_for(record, {item.key for item in items.values()}, annotator, again)
     given = []
     for id, value in by_id.items():
         if id not in items or items[id].key not in tasks:
@@ -236,8 +245,33 @@ def label(
             raise InputError(f"id {id!r}: {category!r} is not one of the `reasons`. {hint}")
         source = f"direct:{task}:{annotator}"
         given.append(Label(task, name, annotator, answer, source, reason, category))
-    changes = queues.receive(study, stored, given)
-    return _pulled(changes, queues.count_waiting([QuestionData(study, asked, chosen)]), {}, ())
+    changes = queues.receive(study, queues.asking(record), given)
+    record = QuestionData(study, asked, chosen)
+    ids = tuple(record.items.ids[sorted(queues.waiting(record))])
+    return replace(_pulled(changes, [record], {}, ()), ids=ids)
+
+
+def _tasks_for(
+    record: QuestionData, items: set[int], annotator: str, again: bool
+) -> dict[int, tuple[str, str]]:
+    """By item, the task that takes this person's answer, and the question's name in it."""
+    own = {
+        each.item: each.label.task
+        for each in sorted(record.labels, key=lambda each: each.label.further)
+        if person(each.label.annotator) == person(annotator)
+    }
+    # A script that is run twice must not confirm its own labels.
+    checking = items if again else items - (own.keys() & queues.unsent(record))
+    queues.queue_checks([record], checking)
+    checks = {item: t.key for item, t in queues.open_checks(record).items() if item in checking}
+    return {
+        task.item: (task.key, then.name)
+        for queue in queues.asking(record)
+        for then in queue.questions
+        if then.wording in record.wordings
+        for task in queue.tasks
+        if not queues.is_check(queue) or task.key == checks.get(task.item, own.get(task.item))
+    }
 
 
 def _by_id(name: str, given: Any) -> dict[str, object]:

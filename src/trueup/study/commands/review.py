@@ -73,7 +73,7 @@ def queue_review(
 def _to_review(record: QuestionData, ids: list[str], draw: random.Random) -> dict[int, str]:
     """The items to ask this question of again, each with the cause."""
     named = _labelled(record, ids)
-    pending = {task.item for task in queues.open_tasks(record)}
+    pending = queues.waiting(record)
     settled = {item: truth for item, truth in record.truths.items() if item not in pending}
     found = queues.unsettled(record)
     if named := [item for item in named if item in settled and item not in found]:

@@ -228,7 +228,7 @@ def _progress(record: QuestionData) -> tuple[dict[int, int], set[int]]:
     if not record.items.rounds:
         return reached, finished
     unqueued = queues.unqueued(record)
-    waiting = {task.item for task in queues.open_tasks(record)}
+    waiting = {task.item for task in queues.open_tasks(record, checks=False)}
     for batch in record.items.rounds:
         own = {each.item for each in record.own_labels if each.batch == batch.key}
         end = max((place for place, item in enumerate(batch.members, 1) if item in own), default=0)

@@ -8,7 +8,7 @@ import math
 import random
 import secrets
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, dropwhile
 
@@ -22,6 +22,8 @@ from trueup.data.store.labels import Changes, StoredLabel
 from trueup.labeling import Queue, Task
 from trueup.labeling.layout import blind_turns
 from trueup.labeling.pairs import blinded, on_task
+from trueup.study.state import opinions
+from trueup.study.state.annotators import person
 from trueup.study.state.question_data import QuestionData, RunRecord, read_question_data
 from trueup.study.state.required_columns import require_shown
 from trueup.study.state.without_text import require_text
@@ -30,6 +32,7 @@ from trueup.study.workspace import Workspace, runs_in
 _TITLE = 50  # characters that Label Studio allows
 # Starts the key of a project whose pairs are blind. Those of 0.2 name the sides' columns.
 _BLIND = "px"
+_CHECKS = f"{_BLIND}k"  # and of one that asks for second and third opinions
 
 
 def _key(start: str) -> str:
@@ -42,12 +45,17 @@ def _project(queue: StoredQueue) -> str:
     return queue.key.partition("-")[0]
 
 
+def is_check(queue: StoredQueue) -> bool:
+    return queue.key.startswith(_CHECKS)
+
+
 def make(
     study: Workspace,
     kind: str,
     questions: Sequence[Question],
     items: Mapping[Run, Sequence[int]],
     batches: Mapping[Run, Batch] | None = None,
+    checks: bool = False,
 ) -> None:
     """Queue shuffled items as one project, such as a "Round". Without `batches` it is a review.
 
@@ -55,7 +63,7 @@ def make(
     """
     for pair in dict.fromkeys(question.pair for question in questions):
         asked = tuple(question for question in questions if question.pair == pair)
-        project, title = _key(_BLIND), _title(study, kind)
+        project, title = _key(_CHECKS if checks else _BLIND), _title(study, kind)
         for run, own in items.items():
             tasks = [StoredTask(_key("tx"), item, 1) for item in own]
             batch = batches[run].key if batches else None
@@ -99,13 +107,35 @@ def asking(record: QuestionData) -> list[StoredQueue]:
     return record.store.batches.queues(record.run, record.wordings)
 
 
-def open_tasks(record: QuestionData) -> list[StoredTask]:
+def open_tasks(record: QuestionData, *, checks: bool = True) -> list[StoredTask]:
     """The question's tasks that nobody has answered or skipped yet."""
-    return [task for task, people in _progress(record) if not people]
+    found = [task for task, people in _progress(record) if not people]
+    return found + list(open_checks(record).values()) if checks else found
+
+
+def open_checks(record: QuestionData) -> dict[int, StoredTask]:
+    """By item, one task for each opinion that is due. Two clones may both have queued one."""
+    if not (due := opinions.due(record)):
+        return {}
+    done = {each.label.task for each in record.own_labels}
+    tasks = (task for queue in asking(record) if is_check(queue) for task in queue.tasks)
+    found: dict[int, StoredTask] = {}
+    for task in tasks:
+        if task.item in due and task.key not in done:
+            found.setdefault(task.item, task)
+    return found
+
+
+def waiting(record: QuestionData) -> set[int]:
+    """The items that need an answer now, whether or not they have a task."""
+    if record.members:
+        return set().union(*map(waiting, record.members))
+    tasks = open_tasks(record, checks=False)
+    return opinions.due(record).union((task.item for task in tasks), *unqueued(record).values())
 
 
 def _progress(record: QuestionData) -> list[tuple[StoredTask, int]]:
-    """Each of the question's tasks, and how many people have answered or skipped it.
+    """Each of the question's tasks but the checks, and how many people answered or skipped it.
 
     A round is queued again after a rewording, so its items count whichever task was answered.
     """
@@ -116,6 +146,7 @@ def _progress(record: QuestionData) -> list[tuple[StoredTask, int]]:
     return [
         (task, len(people.get(task.key if queue.batch is None else (queue.batch, task.item), ())))
         for queue in asking(record)
+        if not is_check(queue)
         for task in queue.tasks
     ]
 
@@ -139,7 +170,11 @@ def unsent(record: QuestionData) -> set[int]:
     held = [q for q in asking(record) if q.key.startswith(_BLIND) and _project(q) not in sent]
     undone = set(open_tasks(record))
     items = {task.item for queue in held for task in queue.tasks if task in undone}
-    return items.union(*unqueued(record).values())
+    return items.union(*unqueued(record).values(), _unqueued_checks(record))
+
+
+def _unqueued_checks(record: QuestionData) -> set[int]:
+    return opinions.due(record) - open_checks(record).keys()
 
 
 def record_sent(study: Workspace, sent: Iterable[Queue]) -> None:
@@ -153,17 +188,14 @@ def unsettled(record: QuestionData) -> dict[int, str]:
 
     One that was carried is reviewed once, in the run that it came from.
     """
-    pending = {task.item for task in open_tasks(record)}
+    pending = opinions.due(record).union(task.item for task in open_tasks(record))
     own = record.own_truths.items()
     return {item: truth.state for item, truth in own if not truth.answer and item not in pending}
 
 
 def count_waiting(records: Iterable[QuestionData]) -> int:
-    """How many sampled or reviewed items still need a label, whether or not they were pushed."""
-    items: set[int] = set()
-    for record in records:
-        items.update((task.item for task in open_tasks(record)), *unqueued(record).values())
-    return len(items)
+    """How many items still need an answer, whether or not they were pushed."""
+    return len(set().union(*map(waiting, records)))
 
 
 def queue_sample(study: Workspace, run: Run | None, question: str | None) -> None:
@@ -185,6 +217,21 @@ def queue_sample(study: Workspace, run: Run | None, question: str | None) -> Non
                 keys = [batch.key for batch in draw.values()]
                 open_ = [q for q in questions if any(needs[key].get(q) for key in keys)]
                 make(study, "Round", open_, wanted, draw)
+
+
+def queue_checks(records: Sequence[QuestionData], among: Container[int] | None = None) -> None:
+    """Give each opinion that is due a task. To annotators they are one more round."""
+    open_: dict[tuple[Run, int], list[Question]] = defaultdict(list)
+    for record in records:
+        for item in _unqueued_checks(record):
+            if among is None or item in among:
+                open_[record.run, item].append(record.question)
+    # In a random order, so that any first part of them is a valid sample.
+    wanted: dict[tuple[Question, ...], dict[Run, list[int]]] = defaultdict(dict)
+    for run, item in random.Random(len(open_)).sample(sorted(open_), len(open_)):
+        wanted[tuple(open_[run, item])].setdefault(run, []).append(item)
+    for questions, items in wanted.items():
+        make(records[0].study, "Round", questions, items, checks=True)
 
 
 def projects(study: Workspace, run: Run | None = None) -> list[dict[Run, StoredQueue]]:
@@ -244,10 +291,20 @@ def outgoing(study: Workspace, run: Run | None, question: str | None) -> list[Qu
     """The tasks that still need an annotator, as annotators see them: a queue for each project."""
     served = projects(study, run)
     needed: set[str] = set()
+    team: set[str] = set()
+    answered: dict[str, set[str]] = defaultdict(set)  # by the key of a check
     for each in sorted({each for project in served for each in project}):
         records = read_question_data(study, each, study.questions(question))
         progress = (each_task for record in records for each_task in _progress(record))
-        if own := {task.key for task, people in progress if people < task.annotators}:
+        own = {task.key for task, people in progress if people < task.annotators}
+        for record in records:
+            if checks := open_checks(record):
+                by_item = opinions.answered_by(record)
+                team.update(*by_item.values())
+                for item, task in checks.items():
+                    own.add(task.key)
+                    answered[task.key] |= by_item[item]
+        if own:
             require_shown(study, each)
             needed |= own
     show = study.settings.items.show
@@ -260,8 +317,10 @@ def outgoing(study: Workspace, run: Run | None, question: str | None) -> list[Qu
             queue, tasks = incoming(project), []
             for key, item, people in wanted:
                 shown = blind_turns(items[item].record, show, on_task(queue.questions[0], key))
-                tasks.append(Task(key, shown, people))
-            found.append(replace(queue, tasks=tasks))
+                others = set(map(person, team)) - set(map(person, answered[key]))
+                not_for = tuple(sorted(answered[key])) if others else ()
+                tasks.append(Task(key, shown, people, not_for))
+            found.append(replace(queue, tasks=tasks, team=frozenset(team)))
     return found
 
 
@@ -278,14 +337,16 @@ def incoming(project: Mapping[Run, StoredQueue]) -> Queue:
 def receive(study: Workspace, queues: Iterable[StoredQueue], given: Iterable[Label]) -> Changes:
     """Store labels under the wording that was asked."""
     places = {
-        (task.key, question.name): (task.item, wording, queue.batch)
+        (task.key, question.name): (task.item, wording, queue)
         for queue in queues
         for question, wording in ((question, question.wording) for question in queue.questions)
         for task in queue.tasks
     }
 
     def stored(label: Label) -> StoredLabel:
-        item, wording, batch = places[label.task, label.question]
-        return StoredLabel(item, wording, batch, replace(label, review=batch is None))
+        item, wording, queue = places[label.task, label.question]
+        review = queue.batch is None and not is_check(queue)
+        label = replace(label, review=review, further=is_check(queue))
+        return StoredLabel(item, wording, queue.batch, label)
 
     return study.store.labels.add(map(stored, given))
