@@ -117,6 +117,24 @@ def _(folder):
     assert found.rate.low == found.rate.high == 0 and every.low < 0 < every.high
 
 
+@shows(Refused.POINTS_WITH_TRIALS)
+def _(folder):
+    trueup.validate(graded(), **RATE, cluster="task", points="text", trials=[2])
+
+
+@shows(Refused.WHOLE_CLUSTERS_AGAINST)
+def _(folder):
+    trueup.sample(graded(), 30, **RATE, cluster="task", whole_clusters=True, against=graded())
+
+
+@shows("By-truth labels or `--borrow` with `points` or `trials`")
+def _(folder):
+    for given in ({"points": "text"}, {"trials": [2]}):
+        result = trueup.validate(graded(), **BY_TRUTH, cluster="task", **given)
+        assert result.rate.value > 0 and not (result.points or result.pass_all)
+        assert "neither points nor pass^k" in str(result.notes)
+
+
 def test_the_manual_has_every_refusal_and_no_row_that_is_not_shown():
     assert ROWS.keys() == SHOWN.keys()
     assert all(ROWS[each.value[0]].startswith("Refused") for each in Refused)

@@ -52,6 +52,9 @@ TABLE = {
     "costs": option(Path, "FILE", "A cost matrix: TOML, JSON or a table."),
     "evidence": option(list[str], "COL", "A column that helps predict the truth. Repeatable."),
     "cluster": option(str, "COL", "A column shared by items that are not independent."),
+    "points": option(str, "COL", "The points of each criterion of a task (--cluster)."),
+    "sum_points": flag("Do not divide a task's points by the positive points on offer."),
+    "trials": option(list[int], "K", "Give pass@K and pass^K over each --cluster. Repeatable."),
     "means": option(
         list[str],
         "VALUE=ANSWER",
@@ -59,6 +62,8 @@ TABLE = {
     ),
     "encoding": option(str, "NAME", "The file's encoding, such as cp1252; by default, detected."),
 }
+
+OF_TASKS = ("points", "sum_points", "trials")
 
 NO_PAGE = "The study is read-only, so no page was written. Name another place with --html FILE."
 

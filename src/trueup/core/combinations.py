@@ -51,6 +51,16 @@ class Refused(Enum):
         "one TPR and TNR cannot correct each system's wins, so they give no ratings (`systems`).",
         "Draw labels with `sample`.",
     )
+    POINTS_WITH_TRIALS = (
+        "`points` with `trials`",
+        "`points` and `trials` cannot be used together: an item is a criterion or a trial.",
+        "Leave out one of the two.",
+    )
+    WHOLE_CLUSTERS_AGAINST = (
+        "`--whole-clusters` with `--against`",
+        "`against` (--against) draws the items that changed, not `whole_clusters`.",
+        "Leave out one of the two.",
+    )
 
     def error(self, *what: object) -> InputError:
         """`what` fills the message."""

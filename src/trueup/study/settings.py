@@ -47,6 +47,15 @@ def _scale(given: object) -> Scale:
         raise ValueError(str(error)) from None
 
 
+def _trials(given: Any) -> object:
+    from trueup.validation.table.trials import checked_trials
+
+    try:
+        return checked_trials(given)
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
 class ItemSettings(Shape):
     id: str | None = None
     show: Many[str] = Field(min_length=1)
@@ -188,7 +197,10 @@ class QuestionSettings(JudgeSettings):
     scale: Annotated[Scale, BeforeValidator(_scale)] | None = None  # in place of the next two
     answers: Annotated[Many[Text], Field(min_length=2), WrapValidator(_unless_scale)] = _OMITTED
     positive: Annotated[Many[Text], Field(min_length=1), WrapValidator(_unless_scale)] = _OMITTED
-    better: Literal["higher", "lower"] = "higher"  # of a score
+    points: str | None = None  # the column of each criterion's points
+    sum_points: bool = False
+    trials: Annotated[tuple[int, ...] | bool | None, BeforeValidator(_trials)] = None
+    better: Literal["higher", "lower"] = "higher"  # of a score, or of points
     failing: Many[Text] = ()  # the true answers that mean the agent erred
     figure: Text | None = None  # what pages call the rate, such as "over-refusal rate"
     reasons: Many[Text] = ()
@@ -204,7 +216,7 @@ class QuestionSettings(JudgeSettings):
     def _answers_fit(self) -> Self:
         if self.scale:
             return self._scale_fits()
-        if "better" in self.model_fields_set:
+        if "better" in self.model_fields_set and not self.points:
             raise ValueError("`better` is for a `scale`: name the bad answers in `failing`")
         known = {fold(answer) for answer in self.answers}
         if len(known - {None}) < len(self.answers):
@@ -236,6 +248,11 @@ class QuestionSettings(JudgeSettings):
                 what = f'`probability = "{judge.probability}"`'
                 raise ValueError(str(Refused.SCORE_WITH_PROBABILITY.error(what)).removesuffix("."))
         return self
+
+    @property
+    def stakes(self) -> list[str]:
+        """The columns that say how much an item's truth counts."""
+        return [*(self.costs.columns if self.costs else ()), *filter(None, [self.points])]
 
     @property
     def mean_range(self) -> Scale | None:
@@ -286,6 +303,12 @@ class Settings(Shape):
         for name, given in self.questions.items():
             if (twin := asked.setdefault(given.question(name).wording, name)) != name:
                 raise ValueError(f"questions {twin!r} and {name!r} ask the same: remove one")
+            if given.points and given.trials:
+                raise ValueError(str(Refused.POINTS_WITH_TRIALS.error()))
+            if given.points and not self.items.cluster:
+                raise ValueError("`points` needs each criterion's task: add `cluster` to [items]")
+            if given.sum_points and not given.points:
+                raise ValueError("`sum_points` needs `points`: name their column")
             if hidden := [column for column in given.pair if column not in self.items.show]:
                 raise ValueError(f"question {name!r} compares {hidden[0]!r}: add it to `show`")
         return self

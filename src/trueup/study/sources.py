@@ -71,6 +71,9 @@ class FileSource:
     means: MeaningsLike = ()
     encoding: str | None = None
     scale: Sequence[float] | None = None
+    points: str | None = None
+    sum_points: bool = False
+    trials: Sequence[int] | None = None
     systems: Sequence[str] = ()
 
     def table(
@@ -127,7 +130,7 @@ class FileSource:
             if means or frame[name].dtype == object:
                 frame[name] = frame[name].astype(object).map(means)
         table = LabelledTable(frame, spec)
-        if spec.cluster or not any(REPEAT_MARKS.fullmatch(name) for name in frame.columns):
+        if spec.points or not any(REPEAT_MARKS.fullmatch(name) for name in frame.columns):
             return table
         rows = read_rows(self.file, encoding=self.encoding, columns=[*wanted])
         inputs = pd.Series([repeated_input(record) for _, record in rows], dtype="str")

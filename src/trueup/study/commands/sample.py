@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from trueup.core.combinations import Refused
 from trueup.core.errors import InputError, suggest
 from trueup.data.store.batches import SAMPLED
 from trueup.data.store.events import BatchMade, SampledAgainst
@@ -53,23 +55,22 @@ def sample(
     If `run` names several, as "*" does, they share the `n` items: at first evenly, and then most
     to the runs that `compare(rank=True)` cannot yet tell apart.
     `whole_clusters` draws every item of some clusters, about `n` items in all. `report` then also
-    gives the share of clusters whose items are all positive, and of those with any.
+    gives the share of clusters whose items are all positive, and of those with any. Where
+    the items are trials of tasks, that is done without being asked.
     """
     with study.store.db.writing():
-        if whole_clusters and (against is not None or len(study.runs(run)) > 1):
-            raise InputError(
-                "--whole-clusters is for one run. Name it with --run, and no --against."
-            )
+        if whole_clusters and against is not None:
+            raise Refused.WHOLE_CLUSTERS_AGAINST.error()
+        options: dict[str, Any] = {"question": question, "aim": aim, "seed": seed}
+        draw = partial(draw_round, study, whole_clusters=whole_clusters, **options)
         if against is None and len(runs := study.runs(run)) > 1:
             if compare:
                 raise InputError("--compare is for one run. Name it with --run.")
-            draw = partial(draw_round, study, question=question, aim=aim, seed=seed)
             with only_drawing(study):
                 return sample_runs(study, n, runs, question, aim, seed, draw)
         chosen = study.run(run)
         if against is None:
-            draw = partial(draw_round, study, question=question, aim=aim, seed=seed)
-            return draw(chosen, n, compare=compare, whole_clusters=whole_clusters)
+            return draw(chosen, n, compare=compare)
         if compare:
             raise InputError("--against and --compare aim at different things. Give one of them.")
         return _draw_against(study, study.run(against), chosen, n, question, aim, seed)

@@ -45,6 +45,7 @@ def sample_runs(
     clocks = shared_clocks(inputs, sampled, seed + (study.store.sharing.stream(runs[0]) << 32))
     made = study.store.db.record(BatchMade(runs[0].name, SAMPLED))
     drawn: list[Sampled] = []
+    short = n  # not by the items drawn, since whole clusters give only about the number asked
     for place, run in enumerate(runs):
         # An earlier run may just have drawn this one's identical outputs. The later ones get more.
         count = int(counts[place])
@@ -54,11 +55,12 @@ def sample_runs(
             rest = slice(place + 1, None)
             even = np.ones(len(counts[rest]))
             counts[rest] += apportion(even, counts[rest], np.array(left[rest]), spare)
+        short -= count
         if count:
             own = clocks[place].set_axis(items[place].ids.to_numpy())
             drawn.append(draw(run, count, made=made, clocks=own))
     # Near the end of the items, the last run may have had too few left.
-    if (short := n - sum(len(each.ids) for each in drawn)) and any(_left(study, r) for r in runs):
+    if short and any(_left(study, r) for r in runs):
         drawn += sample_runs(study, short, runs, question, aim, seed, draw).runs
     return Sampled(
         ", ".join(dict.fromkeys(each.run for each in drawn)),

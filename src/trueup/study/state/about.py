@@ -15,7 +15,7 @@ R = TypeVar("R", bound=Rendered)
 
 def better_rate(record: QuestionData) -> str | None:
     """Which rate is better, where the settings say which answers mean that the agent failed."""
-    if record.question.scale:
+    if record.question.scale or record.settings.points:
         return record.settings.better
     question, failing = record.question, set(map(fold, record.settings.failing))
     positive = set(map(fold, question.positive))

@@ -38,7 +38,7 @@ def contents(study: Workspace, run: Run) -> Contents:
 def _contents_of(study: Workspace, ids: pd.Series, records: Iterable[Record]) -> Contents:
     """`ids` are by item key, in the order of the records."""
     settings = study.settings
-    priced = [name for q in settings.questions.values() if q.costs for name in q.costs.columns]
+    priced = [name for q in settings.questions.values() for name in q.stakes]
     show, has_id = settings.items.show, settings.items.id
     shown, stakes = [], []
     for id, record in zip(ids.tolist(), records, strict=True):

@@ -9,7 +9,7 @@ from trueup.study.state.earlier_runs import SAME_ID
 from trueup.study.state.repeats import INPUT, cluster_repeats
 from trueup.validation.engine.model import EARLIER_RUNS
 from trueup.validation.engine.question import read
-from trueup.validation.table.columns import EMPTY
+from trueup.validation.table.columns import EMPTY, listed
 from trueup.validation.table.pools import stack
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.spec import LabelledTable
@@ -50,6 +50,7 @@ def pooled_table(
         sampling=None,
         cluster=None if first.cluster == INPUT else first.cluster,
         earlier=earlier if earlier in frame else None,
+        trials=max((spec.trials for spec in specs), key=lambda own: len(listed(own or None))),
         trial=any(spec.trial for spec in specs),
     )
     return pooled if pooled.spec.cluster else cluster_repeats(pooled, pd.concat(inputs))

@@ -25,7 +25,7 @@ from trueup.study.state.lineage import added_at, batches, contents
 from trueup.study.state.memory import remembered
 from trueup.study.state.pools import pooled_table
 from trueup.study.state.question_data import QuestionData
-from trueup.study.state.repeats import cluster_repeats
+from trueup.study.state.repeats import cluster_repeats, with_run_trials
 from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import Identities
 from trueup.validation.table.sample import Sample
@@ -78,7 +78,7 @@ def question_tables(
     """
     run, settings = records[0].items, records[0].study.settings.items
     wanted = [*settings.evidence, *columns, *filter(None, [settings.cluster])]
-    wanted += [name for r in records if r.settings.costs for name in r.settings.costs.columns]
+    wanted += [name for r in records for name in r.settings.stakes]
     if taken := set(wanted).intersection(SampleColumns.NAMES):  # an export would replace it
         raise InputError(f"trueup uses the column name {taken.pop()!r} itself: rename that column.")
     with run.store.db.reading():
@@ -219,6 +219,9 @@ def _table(
         earlier=earlier_verdict,
         trial=trial,
         scale=question.scale,
+        points=record.settings.points,
+        sum_points=record.settings.sum_points,
+        trials=record.settings.trials,
         sampled_evidence=sampled,
         failing=record.settings.failing,
     )
@@ -233,8 +236,7 @@ def _table(
     # Imported and carried labels were not drawn independently of the earlier runs' labels.
     if not (dependent or question.scale or usable.carried or record.declared or samples.used):
         table = assisted(table, record, attached)
-    if settings.cluster is None:
-        table = cluster_repeats(table, record.items.inputs[keys])
+    table = with_run_trials(cluster_repeats(table, record.items.inputs[keys]))
     return QuestionTable(record, judge, usable, leaked(judge.version), table, keys, not dependent)
 
 

@@ -2,20 +2,42 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
+from trueup.validation.table.columns import read_clusters
 from trueup.validation.table.spec import LabelledTable
 
 INPUT = "repeated input"  # the column that names each item's input
 
 
 def cluster_repeats(table: LabelledTable, inputs: pd.Series) -> LabelledTable:
-    """`inputs` names each row's input, or is empty. With no repeats, nothing is clustered."""
+    """`inputs` names each row's input, or is empty. Its repeats are the trials of one task.
+
+    With no repeats nothing is clustered, and a cluster that the user named stays.
+    """
+    spec = table.spec
     if inputs.isna().all():
         return table
     names = inputs.set_axis(table.frame.index).fillna(_own_names(table))
-    table = table.with_frame(table.frame.assign(**{INPUT: names}))
-    return table.with_spec(cluster=INPUT) if 1 < names.nunique() < len(names) else table
+    if spec.cluster is None:
+        table = table.with_frame(table.frame.assign(**{INPUT: names}))
+    if not 1 < names.nunique() < len(names):
+        return table
+    cluster = spec.cluster or INPUT
+    tasks = np.array_equal(pd.factorize(names)[0], read_clusters(table.frame, cluster))
+    unasked = tasks and spec.trials is None and spec.points is None
+    return table.with_spec(cluster=cluster, trials=unasked or spec.trials)
+
+
+def with_run_trials(table: LabelledTable) -> LabelledTable:
+    """A study's `trials` are for all its runs, and one run may have fewer."""
+    spec = table.spec
+    if not isinstance(spec.trials, tuple) or not (spec.cluster or INPUT in table.frame):
+        return table
+    tasks = read_clusters(table.frame, spec.cluster)
+    most = 0 if tasks is None else np.bincount(tasks).max()
+    return table.with_spec(trials=[k for k in spec.trials if k <= most])
 
 
 def cluster_alike(tables: Sequence[LabelledTable]) -> list[LabelledTable]:

@@ -23,8 +23,8 @@ def record_columns(study: Workspace) -> Columns:
     settings = study.settings
     needed, public = list(settings.items.evidence), set[str]()
     for question in settings.questions.values():
+        needed += question.stakes
         if costs := question.costs:
-            needed += costs.columns
             public.update(question.answers, costs.positive, costs.free)
             for cell in costs.cell:
                 public.update(cell.decision, *cell.where.values())

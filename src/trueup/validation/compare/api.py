@@ -28,6 +28,7 @@ from trueup.validation.table.columns import (
 from trueup.validation.table.costs import CostsLike, read_decisions, read_prices
 from trueup.validation.table.runs import MOST_RUNS, alike, sharing, split_runs
 from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.table.trials import TrialsLike
 from trueup.validation.table.versions import carry
 
 
@@ -77,6 +78,9 @@ def compare(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    points: str | None = None,
+    sum_points: bool = False,
+    trials: TrialsLike = None,
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,

@@ -25,6 +25,10 @@ class Corrected:
     cost_per_1000: Estimate | None = None
     figures: dict[str, FigureEstimate] = field(default_factory=dict)
 
+    @property
+    def points(self) -> Estimate | None:
+        return self.figures.get("points")
+
     def estimate(self, name: str) -> Estimate | None:
         """Any figure, by its name."""
         return self.figures.get(name) or getattr(self, name, None)
@@ -50,7 +54,7 @@ class Measured(Corrected):
     """The corrected figures, and the judge's.
 
     Attributes:
-        raw_rate, raw_mean: what the judge says.
+        raw_rate, raw_mean, raw_points: what the judge says.
         tpr, tnr: the judge against truth.
         bias, mean_error, correlation: the same for a score.
     """
@@ -59,6 +63,7 @@ class Measured(Corrected):
     tpr: Estimate | None = None
     tnr: Estimate | None = None
     raw_mean: Estimate | None = None
+    raw_points: Estimate | None = None
     bias: Estimate | None = None
     mean_error: Estimate | None = None
     correlation: Estimate | None = None

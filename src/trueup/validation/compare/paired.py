@@ -75,7 +75,7 @@ class ComparedRun:
     @property
     def main(self) -> str | None:
         """The figure that sums the run up, cost aside."""
-        name = self.analyses[0].outcome.main
+        name = self.analyses[0].main
         return name if name in self.figures else None
 
     @property

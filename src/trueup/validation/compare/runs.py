@@ -10,6 +10,7 @@ from trueup.core.scales import Scale
 from trueup.validation.compare.break_even import BreakEven, break_evens
 from trueup.validation.compare.fields import Corrected, Measured
 from trueup.validation.compare.paired import COST, ComparedRun, Contrast
+from trueup.validation.engine import trials
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import TAIL, side_of
 from trueup.validation.engine.limits import Limit
@@ -125,6 +126,10 @@ class Comparison(Rendered):
         return self.difference.mean
 
     @property
+    def points(self) -> Estimate | None:
+        return self.difference.points
+
+    @property
     def cost_per_1000(self) -> Estimate | None:
         return self.difference.cost_per_1000
 
@@ -150,7 +155,10 @@ def deciding(
         on = _checked(runs, COST if on == "cost" else on)
     if on == COST or first.decides:
         return on, "lower"
-    return on, better or (usual if on in (first.main, *all_any.BY_CLUSTER) else None)
+    if on == "points":
+        return on, better or usual or "higher"
+    follows = on in (first.main, *all_any.BY_CLUSTER) or trials.NAME.fullmatch(on or "")
+    return on, better or (usual if follows else None)
 
 
 def _checked(runs: Sequence[ComparedRun], on: str) -> str:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.core.results import LEVEL, Estimate
-from trueup.validation.engine import rogan_gladen
+from trueup.validation.engine import points, rogan_gladen
 from trueup.validation.engine.accuracy import Accuracy, Confusion, count_labels
 from trueup.validation.engine.bootstrap import DRAWS, Bootstrap, bootstraps
 from trueup.validation.engine.draws import CostDraws, Draws, combine, share
@@ -23,6 +23,7 @@ from trueup.validation.engine.outcomes import Outcome, read_as_score
 from trueup.validation.engine.question import Reading, read, shared_units
 from trueup.validation.engine.ratings import Ratings
 from trueup.validation.engine.totals import Totals
+from trueup.validation.engine.trials import Tasks
 from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints, Mask
 from trueup.validation.table.costs import Placed
 from trueup.validation.table.spec import LabelledTable
@@ -51,7 +52,10 @@ class Analysis:
             bootstrap = bootstrap.expanded(reading.expansion)
         self.reading, self.bootstrap = reading, bootstrap
         self.answers, self.prices, self.design = reading.answers, reading.prices, reading.design
-        self.outcome = Outcome.of(self.answers)
+        self.outcome = outcome = Outcome.of(self.answers)
+        self.points = None if self.known_accuracy else reading.points
+        # The figure that sums the question up, and the same by the judge's word alone.
+        self.main, self.raw = points.NAMES if self.points else (outcome.main, outcome.raw)
         self.scheme = "borrowed" if reading.borrow else self.design.scheme
         self.items = len(reading.frame) - (len(self.design.rows) if self.known_accuracy else 0)
         self.labels = int(np.count_nonzero(self.answers.truth[self.design.rows] >= 0))
@@ -60,7 +64,19 @@ class Analysis:
     @cached_property
     def figures(self) -> dict[str, Figure]:
         """Every figure that this question has."""
-        return {figure.name: figure for figure in self.outcome.figures(self)}
+        found = [*self.outcome.figures(self), *points.figures(self)]
+        return {f.name: f for f in (*found, *(self.tasks.figures() if self.tasks else ()))}
+
+    @cached_property
+    def tasks(self) -> Tasks | None:
+        """Where a cluster's items are trials of one task."""
+        return Tasks(self, analyse) if self.reading.trials and not self.known_accuracy else None
+
+    @property
+    def targets(self) -> list[str]:
+        """The figures that a margin must hold for: the main one, and trials that were named."""
+        named = self.tasks.figures() if self.tasks and self.tasks.trials.asked else []
+        return [self.main, *(figure.name for figure in named)]
 
     def draws(self, name: str, rows: Ints | None = None) -> Draws:
         return self._once(name, rows, lambda: self.figures[name].draws(self, rows))
@@ -70,7 +86,7 @@ class Analysis:
         return {n: self.figures[n].estimate(self, rows) for n in names if n in self.figures}
 
     def rate(self) -> Draws:
-        """The question's main figure: its rate or, for a score, its mean."""
+        """The question's rate or, for a score, its mean."""
         return self.draws(self.outcome.main)
 
     @cached_property
@@ -153,7 +169,7 @@ class Analysis:
 
     def raw_total(self, table: Floats) -> Draws:
         """The total if the judge were always right, scaled up from the items that it judged."""
-        verdicts, (rows, weights) = self.answers.verdict, self._graded()
+        verdicts, (rows, weights) = self.answers.verdict, self.graded()
         judged = verdicts[rows] >= 0
         rows, weights = rows[judged], None if weights is None else weights[judged]
         said, worst = table[verdicts[rows], rows], table.max(axis=0)
@@ -218,7 +234,7 @@ class Analysis:
     def _split(self, totals: Totals, kind: Mask, rows: Ints | None) -> tuple[Draws, list[Draws]]:
         return self._once((id(totals), kind.tobytes()), rows, lambda: totals.split(kind, rows))
 
-    def _graded(self) -> tuple[Ints, Floats | None]:
+    def graded(self) -> tuple[Ints, Floats | None]:
         """The rows that the judge was asked about, and their weights if those differ."""
         rows = self.within(None)
         return np.arange(self.items) if rows is None else rows, None
@@ -301,7 +317,7 @@ class LabelsAlone(Analysis):
         items = sums.reshape(labels.shape) * (self.items / weights.sum() if len(rows) else nan)
         return labels, items, labels.sum(axis=1) > 0
 
-    def _graded(self) -> tuple[Ints, Floats | None]:
+    def graded(self) -> tuple[Ints, Floats | None]:
         rows, weights, expansion = self.design.rows, self.design.weights, self.reading.expansion
         # `Totals.known` applies the expansion, and the weights hold it already.
         return rows, weights if expansion is None else weights / expansion[rows]

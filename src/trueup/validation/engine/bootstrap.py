@@ -40,6 +40,12 @@ class Bootstrap:
         sizes = np.bincount(self.pool, expansion, len(self.weights)).astype(float)
         return replace(self, scale=len(expansion) / self.draw(sizes[None])[0])
 
+    def grouped(self, units: Ints) -> "Bootstrap":
+        """For a table whose rows are these units of the items. Each takes its items' weight."""
+        pool = np.zeros(int(units.max()) + 1, np.intp)
+        pool[units] = self.pool
+        return replace(self, pool=pool, labelled=len(self.weights)).expanded(np.ones(len(pool)))
+
 
 def bootstraps(
     units: Sequence[Ints],

@@ -184,4 +184,6 @@ def read_as_score(reading: Reading) -> Reading | None:
     if (answers := as_score(reading.answers)) is None:
         return None
     untuned = reading.untuned_judge and as_score(reading.untuned_judge)
-    return replace(reading, answers=answers, untuned_judge=untuned, prices=None)
+    return replace(
+        reading, answers=answers, points=None, trials=None, untuned_judge=untuned, prices=None
+    )

@@ -27,12 +27,15 @@ from trueup.validation.table.columns import (
     refuse_withheld,
 )
 from trueup.validation.table.costs import ItemCosts, read_prices
+from trueup.validation.table.points import Points, read_points
 from trueup.validation.table.random_check import check_random_among
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import CLUSTER
 from trueup.validation.table.spec import LabelledTable
+from trueup.validation.table.trials import Trials, read_trials
 from trueup.validation.table.versions import without_carried
 from trueup.validation.table.weights import Design
+from trueup.validation.table.whole_clusters import units_of
 
 
 class SampledEvidence(NamedTuple):
@@ -67,6 +70,22 @@ class Reading:
         """As `wrong_if`. None if nothing says which items the agent got wrong."""
         return wrong_if(self.answers, self.failing, self.prices)
 
+    points: Points | None = None
+    trials: Trials | None = None
+
+    @classmethod
+    def of(
+        cls, frame: pd.DataFrame, answers: Answers, design: Design, clusters: Ints | None
+    ) -> "Reading":
+        """Of a table that trueup made, whose columns are all evidence."""
+        names = list(frame.columns)
+        return cls(frame, "", None, answers, None, names, None, design, None, clusters, False, None)
+
+    @property
+    def independent_judge(self) -> Answers | None:
+        """With verdicts that depend neither on the labels nor on which items were labelled."""
+        return self.untuned_judge if self.trial or self.design.held_out else self.answers
+
     @property
     def sample(self) -> Sample:
         """That of the table. A reading that was made without one has only its design."""
@@ -83,6 +102,8 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
         raise InputError("name the column of verdicts, with `judge` (--judge).")
     found, before = table.answers(), table.untuned_answers()
     names = [*spec.evidence, *([matrix.decision] if matrix and matrix.decision else [])]
+    # The sign of a criterion's points says much about whether it is met.
+    names += [name for name in listed(spec.points) if name not in names]
     for name in spec.evidence:
         if name == human:
             raise InputError(f"{name!r} holds the labels, so it cannot be evidence too. Drop it.")
@@ -116,6 +137,11 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
     # The model would learn from such a column, and then find it empty on the items to predict.
     names = [n for n in names if not _known_if_sampled(empty_cells(frame, n) & inside, within)]
     second = sample.evidence if spec.sampled_evidence else None
+    units, points = None, None
+    if clusters is not None and (spec.trials or spec.points is not None):
+        units = units_of(design, clusters)
+        if spec.points is not None:
+            points = read_points(frame, spec.points, units, spec.sum_points)
     return Reading(
         frame,
         judge,
@@ -133,6 +159,8 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
         second and SampledEvidence(spec.sampled_evidence, second.weights()),
         sample,
         spec.failing,
+        points=points,
+        trials=read_trials(spec.trials, units),
     )
 
 

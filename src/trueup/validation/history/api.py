@@ -18,6 +18,7 @@ from trueup.validation.table.costs import CostsLike
 from trueup.validation.table.pools import Frames, id_column, named_runs, pool, stack
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.table.trials import TrialsLike
 
 
 def history(
@@ -34,6 +35,9 @@ def history(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    points: str | None = None,
+    sum_points: bool = False,
+    trials: TrialsLike = None,
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,

@@ -20,6 +20,7 @@ from trueup.validation.plan.simulation import FEW, Assumed, World
 from trueup.validation.table.columns import EMPTY
 from trueup.validation.table.costs import CostsLike
 from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.table.trials import TrialsLike
 from trueup.validation.validate.notes import carried_labels
 
 
@@ -40,6 +41,9 @@ def plan(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    points: str | None = None,
+    sum_points: bool = False,
+    trials: TrialsLike = None,
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,

@@ -13,8 +13,18 @@ from trueup.core.errors import InputError
 from trueup.validation.engine import model
 from trueup.validation.engine.regression import Regression
 from trueup.validation.sampling.close_pairs import rating_needs
-from trueup.validation.table.columns import Answers, Floats, Ints, Mask, Scores, column_name, listed
+from trueup.validation.table.columns import (
+    Answers,
+    Floats,
+    Ints,
+    Mask,
+    Scores,
+    column_name,
+    listed,
+    read_clusters,
+)
 from trueup.validation.table.costs import ItemCosts, read_prices
+from trueup.validation.table.points import Points, read_points
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
@@ -59,6 +69,7 @@ class ReadAim(NamedTuple):
     answers: Answers
     agents: Sequence[ItemCosts]  # the costs of each decision column
     pilot: Ints  # the labels that may aim the round
+    points: Points | None = None
 
 
 def read_needs(frame: pd.DataFrame, aims: Sequence[SampleAim], sample: Sample) -> Needs:
@@ -66,7 +77,10 @@ def read_needs(frame: pd.DataFrame, aims: Sequence[SampleAim], sample: Sample) -
         answers = LabelledTable(frame, aim.spec).answers()
         agents = [read_prices(frame, each, answers) for each in _agents(aim)]
         evidence = [*aim.spec.evidence, *filter(None, (a.costs.decision for a in agents))]
-        return ReadAim(frame, evidence, answers, agents, _pilot(answers, sample))
+        evidence += [name for name in listed(aim.spec.points) if name not in evidence]
+        return ReadAim(
+            frame, evidence, answers, agents, _pilot(answers, sample), _points(frame, aim)
+        )
 
     return needs_of(map(read, aims))
 
@@ -75,7 +89,7 @@ def needs_of(aims: Iterable[ReadAim]) -> Needs:
     """A total Σ d·y is best served by inclusions in proportion to |d|·√(p(1−p))."""
     needs = Needs()
     priced: dict[str, list[Floats]] = {}
-    for frame, evidence, answers, agents, pilot in aims:
+    for frame, evidence, answers, agents, pilot, points in aims:
         features: model.Features | Regression
         if answers.scores:
             features = Regression(frame, evidence, answers.scores.verdict)
@@ -91,7 +105,11 @@ def needs_of(aims: Iterable[ReadAim]) -> Needs:
         needs.strata += [a.decision.codes for a in agents if a.decision is not None]
         needs.guesses.append((guess * STEPS).astype(np.int16))
         needs.evidence += [feature.codes for feature in features.evidence]
-        needs.figures.append((ASIDE if agents or answers.systems else 1, np.sqrt(variance)))
+        needs.figures.append(
+            (ASIDE if points or agents or answers.systems else 1, np.sqrt(variance))
+        )
+        if points:
+            needs.figures.append((ASIDE if agents else 1, np.sqrt(variance) * abs(points.weight)))
         for agent in agents:
             # A limit's bound rests on the largest weight in its cell, so no item may be neglected.
             needs.figures += [(1, limit.rows.astype(float)) for limit in agent.limits]
@@ -125,7 +143,8 @@ class ExpectedErrors:
 def expected_errors(frame: pd.DataFrame, aim: SampleAim, sample: Sample) -> ExpectedErrors:
     """For a comparison of versions. The variance allows for a version that fools the judge."""
     answers = LabelledTable(frame, aim.spec).answers()
-    pilot, stakes = _pilot(answers, sample), [np.ones(len(frame))]
+    pilot, points = _pilot(answers, sample), _points(frame, aim)
+    stakes = [points.stakes if points else np.ones(len(frame))]
     limits: list[Mask] = []
     if scores := answers.scores:
         guess, variance = _guess_score(
@@ -145,6 +164,13 @@ def expected_errors(frame: pd.DataFrame, aim: SampleAim, sample: Sample) -> Expe
         stakes = [row - table[0] for table in tables for row in table[1:]]
         limits = [limit.rows for limit in prices.limits]
     return ExpectedErrors(features.verdict.codes, variance + variance.mean(), stakes, limits)
+
+
+def _points(frame: pd.DataFrame, aim: SampleAim) -> Points | None:
+    spec = aim.spec
+    if spec.points is None or (tasks := read_clusters(frame, spec.cluster)) is None:
+        return None
+    return read_points(frame, spec.points, tasks, spec.sum_points)
 
 
 def _agents(aim: SampleAim) -> list[Costs]:

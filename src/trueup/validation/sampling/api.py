@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.validation.sampling.against import sample_against
 from trueup.validation.sampling.aims import Needs, SampleAim, read_needs
-from trueup.validation.sampling.clusters import draw_clusters
+from trueup.validation.sampling.clusters import draw_clusters, for_trials
 from trueup.validation.sampling.judge_sample import chances_within, sample_to_draw_in
 from trueup.validation.sampling.several_runs import sample_by
 from trueup.validation.sampling.systematic import compromise, draw, line_up
@@ -27,6 +28,7 @@ from trueup.validation.table.costs import CostsLike
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.table.trials import TrialsLike
 
 
 def sample(
@@ -40,6 +42,9 @@ def sample(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    points: str | None = None,
+    sum_points: bool = False,
+    trials: TrialsLike = None,
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
@@ -60,7 +65,8 @@ def sample(
     If those were drawn elsewhere, give their `sampling`: "random" and "by-verdict" labels become a
     round, which the new one adds to.
     `whole_clusters` draws every row of some clusters, about `n` rows in all. `validate` then also
-    gives the share of clusters whose items are all positive, and of those with any.
+    gives the share of clusters whose items are all positive, and of those with any. `trials`
+    implies it. With `points`, criteria that are worth more are likelier to be drawn.
     `compare` names further decision columns, and aims at how their cost differs from the agent's.
     `by` names a column of runs, which share the `n` rows: at first evenly, and then most to the
     runs that `compare(..., by=, rank=True)` cannot yet tell apart. Their draws favour the same
@@ -77,18 +83,16 @@ def sample(
     >>> int(chosen.selected.sum()), chosen.groupby("judge").inclusion.mean().round(3).to_dict()
     (40, {0: 0.035, 1: 0.126})
     """
-    spec = TableSpec.of(locals(), cluster=None)
+    spec = TableSpec.of(locals())
     aims = [SampleAim(spec, compare)]
-    if whole_clusters and (against is not None or by is not None):
-        raise InputError("`whole_clusters` is for one run. Leave out `against` and `by`.")
+    if whole_clusters and against is not None:
+        raise Refused.WHOLE_CLUSTERS_AGAINST.error()
     if against is not None:
         if by is not None or compare or human is None:
             raise InputError(
                 "with `against`, name the labels' column `human`, and no `by` or `compare`."
             )
-        old, new = (
-            LabelledTable(each, spec).with_spec(cluster=cluster) for each in (against, frame)
-        )
+        old, new = LabelledTable(against, spec), LabelledTable(frame, spec)
         check_sample(new.frame, n, aims, seed)
         return sample_against(old, new, int(n), show, column_name(pair), seen, seed)
     if show or seen:
@@ -100,8 +104,8 @@ def sample(
             raise InputError("`pair` is for several runs. Name their column with `by`.")
         return sample_for(frame, n, aims, cluster=cluster, whole_clusters=whole_clusters, seed=seed)
     check_sample(frame, n, aims, seed)
-    table = LabelledTable(frame, spec).with_spec(cluster=cluster)
-    one_run = partial(sample_for, aims=aims, cluster=cluster)
+    table = LabelledTable(frame, spec)
+    one_run = partial(sample_for, aims=aims, cluster=cluster, whole_clusters=whole_clusters)
     drawn = sample_by(table, n, str(by), column_name(pair), seed, one_run)
     return frame.assign(**{str(name): own.array for name, own in drawn.items()})
 
@@ -126,7 +130,8 @@ def sample_for(
     so_far = _sample_so_far(frame, [aim.spec for aim in aims], clusters)
     times = None if clocks is None else clocks.loc[frame.index].to_numpy()
     added = next_round(frame, so_far, n, aims, clusters, whole_clusters, seed, times)
-    if whole_clusters:  # recorded, since the interval is too narrow if `cluster` is forgotten
+    # Recorded, since the interval is too narrow if `cluster` is forgotten.
+    if whole_clusters or for_trials(aims, clusters, so_far, n):
         given = SampleColumns(given).with_clusters(frame[str(cluster)].to_numpy())
     return SampleColumns(given).with_rounds(so_far.drawn.add(*added))
 
@@ -149,6 +154,7 @@ def next_round(
     n = min(int(n), len(left))
     rng = np.random.default_rng([seed, len(rounds.inclusion) + 1])
 
+    whole_clusters = whole_clusters or for_trials(aims, clusters, so_far, n)
     needs = read_needs(frame, aims, so_far)
     share = rounds.reliance(n)
     chances = inclusion = np.full(len(frame), np.nan)

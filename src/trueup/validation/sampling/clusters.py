@@ -1,13 +1,32 @@
 """Drawing clusters whole, so that each drawn cluster's own truth becomes known."""
 
+from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
 
 from trueup.core.errors import InputError
+from trueup.validation.sampling.aims import SampleAim
 from trueup.validation.sampling.systematic import draw, inclusions, line_up
 from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import allowed_gap
+from trueup.validation.table.trials import read_trials
+
+FEWEST_TASKS = 10
+
+
+def for_trials(aims: Sequence[SampleAim], clusters: Ints | None, so_far: Sample, n: int) -> bool:
+    """Whether a round of `n` draws tasks whole, as pass@k and pass^k need.
+
+    Unless the user named the trials, it does so only where the rate would not lose much by it.
+    """
+    found = [each for aim in aims if (each := read_trials(aim.spec.trials, clusters))]
+    if clusters is None or not found:
+        return False
+    sizes = np.bincount(clusters)
+    enough = n >= FEWEST_TASKS * sizes.mean() and np.ptp(sizes) < allowed_gap(n / 2)
+    return any(each.asked for each in found) or bool(enough and not so_far.judged)
 
 
 def draw_clusters(
@@ -41,5 +60,5 @@ def _check_sizes(sizes: Ints, expected: float) -> None:
         raise InputError(
             f"the clusters have from {sizes.min():,} to {sizes.max():,} items, which is too uneven "
             f"for a sample of this size. Sample {ceil(enough + sizes.max()):,} items or more, "
-            "or leave out `whole_clusters` (--whole-clusters)."
+            "or leave out `whole_clusters` (--whole-clusters) and `trials`."
         )

@@ -89,7 +89,9 @@ def _figures(runs: Sequence[Sequence[Analysis]], aim: str) -> Iterator[list[Draw
     priced: dict[str, list[int]] = {}
     for place, first in enumerate(runs[0]):
         if aim != "cost":
-            yield [run[place].rate() for run in runs]
+            for name in first.targets:
+                if all(name in run[place].figures for run in runs):
+                    yield [run[place].draws(name) for run in runs]
         if aim != "rate" and first.prices and first.prices.priced:
             priced.setdefault(first.prices.costs.unit, []).append(place)
     for places in priced.values():

@@ -35,7 +35,7 @@ def read_scores(
     if judge is not None:
         refuse_withheld(frame, judge)
     (_, said), (truth, given) = (_read(frame, name, scale) for name in (judge, human))
-    return _between_ends(Scores(scale, said, given), truth)
+    return between_ends(Scores(scale, said, given), truth)
 
 
 def as_score(answers: Answers) -> Answers | None:
@@ -48,12 +48,12 @@ def as_score(answers: Answers) -> Answers | None:
     fractions[np.flatnonzero(applies)] = (np.array(numbers) - scale.low) / scale.span
     said, given = fractions[answers.verdict], fractions[answers.truth]
     truth = np.where(np.isnan(given), INAPPLICABLE, SCORED)
-    return _between_ends(
+    return between_ends(
         Scores(scale, said, given), np.where(answers.truth < 0, answers.truth, truth)
     )
 
 
-def _between_ends(scores: Scores, truth: Ints) -> Answers:
+def between_ends(scores: Scores, truth: Ints) -> Answers:
     """A question whose answers are the scale's two ends, with each truth some way between them.
 
     The rate of the upper end is then the mean score, as a fraction of the range.

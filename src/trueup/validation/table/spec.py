@@ -28,6 +28,7 @@ from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.scores import read_scores
 from trueup.validation.table.systems import read_sides, read_systems
+from trueup.validation.table.trials import TrialsLike, checked_trials
 from trueup.validation.table.weights import IMPORTED, check_sampling
 
 
@@ -46,6 +47,9 @@ class TableSpec:
     earlier: str | None = None
     trial: bool = False
     scale: Sequence[float] | None = None
+    points: str | None = None
+    sum_points: bool = False
+    trials: TrialsLike = None
     systems: Sequence[str] = ()
     sides: Sequence[str] = ()  # not a keyword: the answer that chooses each of `systems`
     # Not a keyword: evidence that is known only on `Sample.evidence` and the labels.
@@ -54,8 +58,17 @@ class TableSpec:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "evidence", tuple(map(column_name, listed(self.evidence))))
-        for field in ("judge", "human", "cluster", "earlier"):
+        for field in ("judge", "human", "cluster", "earlier", "points"):
             object.__setattr__(self, field, column_name(getattr(self, field)))
+        object.__setattr__(self, "trials", checked_trials(self.trials))
+        if self.points is not None and self.trials:
+            raise Refused.POINTS_WITH_TRIALS.error()
+        if self.points is not None and self.cluster is None:
+            raise InputError(
+                "`points` needs each criterion's task. Name its column with `cluster`."
+            )
+        if self.sum_points and self.points is None:
+            raise InputError("`sum_points` (--sum-points) needs `points`. Name their column.")
         object.__setattr__(self, "systems", tuple(map(column_name, listed(self.systems))))
         if self.systems and not len(self.systems) == len(set(self.systems)) == 2:
             raise InputError("`systems` (--systems) takes two columns, one for each side.")
@@ -75,8 +88,12 @@ class TableSpec:
     def columns(self) -> list[str]:
         """The columns that a table must have. Those of `SampleColumns` are optional."""
         named = [self.judge, self.human, *self.evidence, self.cluster, self.earlier]
-        priced = self.costs.columns if self.costs else []
-        return list(dict.fromkeys(filter(None, [*named, *self.systems, *priced])))
+        return list(dict.fromkeys(filter(None, [*named, *self.systems, *self.stakes])))
+
+    @property
+    def stakes(self) -> list[str]:
+        """The columns that say how much an item's truth counts."""
+        return [*(self.costs.columns if self.costs else ()), *listed(self.points)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -185,7 +185,7 @@ def _answers_differ(old: LabelledTable, new: LabelledTable, twin: Ints) -> bool:
 def _differing(old: LabelledTable, new: LabelledTable, twin: Ints) -> float:
     """The share of the new items whose content, decision or stake is not as before."""
     differs = twin < 0
-    for name in new.spec.costs.columns if new.spec.costs else ():
+    for name in new.spec.stakes:
         then, now = (column(each.frame, name).to_numpy(str) for each in (old, new))
         differs |= then[twin] != now
     return float(differs.mean())

@@ -20,6 +20,13 @@ def units_of(design: Design, clusters: Ints) -> Ints:
     return units
 
 
+def recurring(units: Ints, clusters: Ints | None) -> Ints | None:
+    """Each unit's cluster, if in a pool some cluster is a unit of several runs."""
+    found = np.zeros(int(units.max()) + 1, np.intp)
+    found[units] = units if clusters is None else clusters
+    return found if found.max() + 1 < len(found) else None
+
+
 def cluster_design(design: Design, units: Ints) -> Design | None:
     """A design whose rows are the `units`. None if a run has labels, but no whole cluster's."""
     reached = np.zeros(int(units.max()) + 1, bool)

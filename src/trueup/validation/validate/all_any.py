@@ -21,7 +21,7 @@ from trueup.validation.engine.question import Reading
 from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Ints
 from trueup.validation.table.sample import JudgeSample
 from trueup.validation.table.weights import Design
-from trueup.validation.table.whole_clusters import cluster_design, drawn_whole, units_of
+from trueup.validation.table.whole_clusters import cluster_design, drawn_whole, recurring, units_of
 from trueup.validation.validate.results import AllAny
 
 _NO, _YES, _NEITHER, _UNKNOWN = range(4)  # what a part is; the first three are a unit's answers
@@ -52,7 +52,8 @@ def figures(analyses: Sequence[Analysis], joint: bool) -> dict[str, Figure]:
     parts = {"item": "question", "cluster": "answer" if analyses[1:] else "item"}
     for unit, estimate in (("item", per_item), ("cluster", per_cluster)):
         # One question's clusters are its own figure, and none of several questions together.
-        if len(rated) >= min(len(analyses), 2):
+        # Where they are trials, pass@k and pass^k take their place.
+        if len(rated) >= min(len(analyses), 2) and (analyses[1:] or not analyses[0].tasks):
             shares = estimate(readings, boot.seed, boot if joint else None)
             for kind, draws in shares.draws.items() if shares else ():
                 some = "every" if kind == "all" else "any"
@@ -95,10 +96,7 @@ def per_cluster(
     if design is None or _why_not(readings, base):
         asked = design is not None or drawn_whole(base.design, units)
         return AllAny(base.cluster, size, note=_NOT_WHOLE) if asked else None
-    clusters = np.zeros(size, np.intp)  # in a pool, one task may be a unit of several runs
-    clusters[units] = base.clusters
-    recur = clusters.max() + 1 < size
-    found = _estimate(readings, units, design, clusters if recur else None, seed, joint)
+    found = _estimate(readings, units, design, recurring(units, base.clusters), seed, joint)
     return replace(found, cluster=base.cluster)
 
 
@@ -151,10 +149,7 @@ def _estimate(
     frame = pd.DataFrame({"negative": guess[_NO], "positive": guess[_YES]})
     reached = np.isin(np.arange(size), design.rows)
 
-    if joint:  # a unit takes its items' weight
-        pool = np.zeros(size, np.intp)
-        pool[units] = joint.pool
-        joint = replace(joint, pool=pool, labelled=len(joint.weights)).expanded(np.ones(size))
+    joint = joint and joint.grouped(units)
 
     def corrected(truth: Ints, decisive: int) -> Draws:
         answers = Answers(
@@ -166,21 +161,7 @@ def _estimate(
         )
         if _NEITHER not in answers.verdict and _NEITHER not in answers.truth:
             answers = replace(answers, names=answers.names[:2], positive=answers.positive[:2])
-        reading = Reading(
-            frame,
-            "",
-            "",
-            answers,
-            None,
-            [*frame.columns],
-            None,
-            design,
-            None,
-            clusters,
-            False,
-            None,
-            expansion,
-        )
+        reading = replace(Reading.of(frame, answers, design, clusters), expansion=expansion)
         return (
             analyse(reading, joint) if joint else analyse_readings([reading], seed=seed)[0]
         ).rate()
@@ -225,14 +206,8 @@ def _judge_sample(readings: Sequence[Reading], units: int, design: Design) -> Ju
 
 def _untuned(reading: Reading, judged: JudgeSample | None) -> Ints:
     """The verdicts that may predict the truth: none that depend on the labels or the sample."""
-    answers = reading.answers
-    if reading.sample.judged and not judged:
-        return np.full(len(answers.verdict), _UNKNOWN)
-    if reading.trial or reading.design.held_out:
-        if reading.untuned_judge is None:
-            return np.full(len(answers.verdict), _UNKNOWN)
-        answers = reading.untuned_judge
-    return _kinds(answers, answers.verdict)
+    answers = None if reading.sample.judged and not judged else reading.independent_judge
+    return _kinds(answers, answers.verdict) if answers else np.full(len(reading.frame), _UNKNOWN)
 
 
 def _combined(tally: Ints, decisive: int, unknown: int) -> Ints:

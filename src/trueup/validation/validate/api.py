@@ -19,6 +19,7 @@ from trueup.validation.table import versions
 from trueup.validation.table.columns import listed
 from trueup.validation.table.costs import CostsLike
 from trueup.validation.table.spec import LabelledTable, TableSpec
+from trueup.validation.table.trials import TrialsLike
 from trueup.validation.validate.all_any import per_cluster, per_item
 from trueup.validation.validate.results import (
     Result,
@@ -39,6 +40,9 @@ def validate(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    points: str | None = None,
+    sum_points: bool = False,
+    trials: TrialsLike = None,
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
@@ -63,6 +67,9 @@ def validate(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    points: str | None = None,
+    sum_points: bool = False,
+    trials: TrialsLike = None,
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
@@ -80,6 +87,9 @@ def validate(
     positive: object = None,
     answers: Sequence[object] | None = None,
     scale: Sequence[float] | None = None,
+    points: str | None = None,
+    sum_points: bool = False,
+    trials: TrialsLike = None,
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
@@ -110,6 +120,11 @@ def validate(
             numbers in that range. The result then has a `mean`, and no rate.
         systems: Where each row is a vote between two systems, the two columns that name them.
             `figures` then has each one's rating and win rate, as "rating:NAME", "win_rate:NAME".
+        points: Where each row is one criterion of a task (`cluster`), the column of the points
+            that it earns if it is positive. The result's `points` is the mean over tasks of the
+            points earned, over the positive points on offer. `sum_points` does not divide.
+        trials: Where a cluster's rows are trials of one task, each k for pass@k and pass^k, which
+            are then in `pass_any` and `pass_all`. True chooses the numbers.
         sampling: How labels that `sample` did not draw were chosen: "random", "by-verdict",
             "by-truth" or "hand-picked".
         cluster: A column that groups items which are not independent. If clusters were sampled

@@ -80,6 +80,10 @@ def notes(analysis: Analysis) -> Iterator[str]:
                 "The rate cannot be corrected: the judge is not clearly better or worse than "
                 "chance, or its raw rate does not fit its TPR and TNR. Draw labels with `sample`."
             )
+        if reading.points or (reading.trials and reading.trials.asked):
+            yield "TPR and TNR give neither points nor pass^k. Draw labels with `sample`."
+    if analysis.points and (left_out := analysis.points.left_out):
+        yield f"The points leave out the tasks with no positive points on offer: {left_out:,}."
     if reading.sample.unrelated:
         yield NOT_CARRIED.format("the earlier version")
     if judged := reading.sample.judged:

@@ -137,6 +137,8 @@ class Segment:
     mean_error: Estimate | None = None
     correlation: Estimate | None = None
     error_rate: Estimate | None = None
+    raw_points: Estimate | None = None
+    points: Estimate | None = None
     figures: dict[str, FigureEstimate] = field(default_factory=dict)
 
 
@@ -188,6 +190,22 @@ class AllAny:
 
 
 @dataclass(frozen=True)
+class TrialCounts:
+    """What pass@k and pass^k rest on. Each field is by k.
+
+    Attributes:
+        tasks: those with k trials or more, which the figures are for.
+        labelled: of `tasks`: those that were labelled whole.
+        raw_any, raw_all: by the verdicts alone.
+    """
+
+    tasks: dict[int, int]
+    labelled: dict[int, int]
+    raw_any: dict[int, float]
+    raw_all: dict[int, float]
+
+
+@dataclass(frozen=True)
 class Result(Rendered):
     """One question on one run. `tpr` to `confusion` are the judge's; the agent's are in `agent`.
 
@@ -227,6 +245,9 @@ class Result(Rendered):
         what_if: with `prevalence`, the precision and cost at another mix of cases.
         per_cluster: the share of clusters in which all, or any, items are positive; None unless
             clusters were sampled whole.
+        raw_points, points: the mean over clusters of the points earned, by the judge and corrected.
+        pass_any, pass_all, trials: pass@k and pass^k by k, and what they rest on. For a score, the
+            highest and the lowest of k.
         figures: by name, the corrected figures that have no field of their own.
         notes: what qualifies the figures.
         draws: the bootstrap draws of raw_rate, rate, the judge's figures and, as totals, cost_low
@@ -276,6 +297,11 @@ class Result(Rendered):
     segments: tuple[Segment, ...] = ()
     what_if: tuple[WhatIf, ...] = ()
     per_cluster: AllAny | None = None
+    raw_points: Estimate | None = None
+    points: FigureEstimate | None = None
+    pass_any: dict[int, Estimate] = field(default_factory=dict)
+    pass_all: dict[int, Estimate] = field(default_factory=dict)
+    trials: TrialCounts | None = None
     figures: dict[str, FigureEstimate] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     draws: dict[str, Draws] = field(default_factory=dict, repr=False, compare=False)

@@ -17,6 +17,7 @@ from trueup.validation.engine.analysis import (
 )
 from trueup.validation.engine.draws import CostDraws
 from trueup.validation.engine.figures import RATES
+from trueup.validation.engine.trials import ALL, ANY
 from trueup.validation.table.columns import EMPTY, Floats, Ints, categories, listed
 from trueup.validation.validate.agent import agent_figures, cell_cost, matrix, what_if
 from trueup.validation.validate.notes import carried_labels, method, notes
@@ -26,6 +27,7 @@ from trueup.validation.validate.results import (
     Counts,
     Result,
     Segment,
+    TrialCounts,
     with_cost,
 )
 
@@ -69,7 +71,12 @@ def summarise(
             n: analysis.draws(n) for n, each in analysis.figures.items() if each.unit != "money"
         },
         **filled(Result, analysis),
+        **_over_trials(analysis),
     )
+    if result.points:
+        result = replace(
+            result, points=analysis.figures["points"].described(result.points, analysis)
+        )
     if prices is None or not tables:
         return result
     cost = CostDraws.of([analysis.cost(end) for end in prices.ends])
@@ -84,6 +91,21 @@ def summarise(
         cells=tuple(cell_cost(analysis, prices, cell, cost) for cell in prices.priced),
         draws={**result.draws, "cost_low": cost.low, "cost_high": cost.high},
     )
+
+
+def _over_trials(analysis: Analysis) -> dict[str, Any]:
+    if (tasks := analysis.tasks) is None:
+        return {}
+    curve, sizes = tasks.trials.curve, tasks.sizes
+    counts = (
+        {k: int((own >= k).sum()) for k in curve} for own in (sizes, sizes[tasks.design.rows])
+    )
+    raw = ({k: tasks.raw(kind, k) for k in curve} for kind in (ANY, ALL))
+    return {
+        "pass_any": {k: tasks.draws(ANY, k).estimate() for k in curve},
+        "pass_all": {k: tasks.draws(ALL, k).estimate() for k in curve},
+        "trials": TrialCounts(*counts, *raw),
+    }
 
 
 def _counts(analysis: Analysis) -> Counts:

@@ -6,7 +6,7 @@ from trueup.core.results import QuestionWording
 from trueup.report.blocks import Block, Heading, Table, Title, describes, detail, nested
 from trueup.report.format import capitalised, count, formatted, quoted
 from trueup.report.pages.about import rate_name
-from trueup.report.pages.validate import all_any, scores
+from trueup.report.pages.validate import all_any, scores, tasks
 from trueup.report.pages.validate.accuracy import agent, judge, recap
 from trueup.report.pages.validate.costs import costs, limits
 from trueup.report.pages.validate.method import method
@@ -15,6 +15,7 @@ from trueup.report.pages.validate.rates import rates
 from trueup.report.pages.validate.segments import segments, what_if
 from trueup.report.pages.validate.summary import summary
 from trueup.results.report import Known
+from trueup.validation.engine import trials
 from trueup.validation.validate.results import Result, Results
 
 
@@ -22,6 +23,7 @@ def sections(
     result: Result, wording: QuestionWording, known: Known | None = None
 ) -> Iterator[Block]:
     """Everything between the summary and the method. The judge's section comes last."""
+    yield from tasks.sections(result)
     if result.scale:
         name = scores.mean_heading(wording)
         yield from scores.means(result, name)
@@ -43,7 +45,8 @@ def sections(
 
 
 def _further(result: Result) -> Iterator[Block]:
-    rows = [[capitalised(each.label), formatted(each)] for each in result.figures.values()]
+    further = {n: each for n, each in result.figures.items() if not trials.NAME.fullmatch(n)}
+    rows = [[capitalised(each.label), formatted(each)] for each in further.values()]
     shares = all(name.startswith("share:") for name in result.figures)
     if rows and result.counts.labels:
         # The terminal's summary has given a mean answer in place of each answer's share.

@@ -11,7 +11,7 @@ from trueup.validation.validate.results import AllAny, Result, Results
 
 
 def of_question(result: Result) -> Iterator[Block]:
-    if found := result.per_cluster:
+    if (found := result.per_cluster) and not result.trials:
         yield from _section(found, "item", f"Positive: {quoted(result.positive)}. ")
 
 

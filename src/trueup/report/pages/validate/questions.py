@@ -8,7 +8,7 @@ from trueup.core.results import About
 from trueup.report.blocks import Block, Lead, Mark, Note, Table, Text, detail
 from trueup.report.format import capitalised, count, listed, percent, quoted, score
 from trueup.report.pages.about import rate_name, wording_of
-from trueup.report.pages.validate import all_any, scores
+from trueup.report.pages.validate import all_any, scores, tasks
 from trueup.report.pages.validate.costs import (
     amount,
     cost,
@@ -38,6 +38,9 @@ def overview(
     if rated:
         yield from _rates(rated, total, about)
         yield from all_any.of_questions(rated, total)
+    for name, result in results.items():  # the page has these in each question's own section
+        own = tasks.sections(result, name)
+        yield from (replace(block, recap=True) for block in own if isinstance(block, Table))
     yield from _means(results, about)
 
 

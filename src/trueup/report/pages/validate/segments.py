@@ -6,6 +6,7 @@ from math import isnan
 from trueup.core.results import ABSENT, Estimate
 from trueup.report.blocks import Block, Fold, Heading, Plot, Table
 from trueup.report.format import capitalised, count, formatted, percent, score
+from trueup.report.pages.styles import Style
 from trueup.report.pages.validate.costs import SPAN, amount, has_cost
 from trueup.report.pages.validate.scores import JUDGE_HEADER, judge_cells, range_of
 from trueup.report.plots import Interval, Ticks, intervals, money_ticks, percent_ticks, plain_ticks
@@ -19,6 +20,16 @@ def segments(result: Result, name: str, mean_name: str = "Mean answer") -> Itera
     """`name` is that of the rate, if there is one."""
     if not result.segments:
         return
+    if result.points:
+        style = Style.of("points", result.points)
+        yield Heading(f"{style.heading}, by {result.by}", detail=True)
+        if any(s.points and not isnan(s.points.value) for s in result.segments):
+            yield _plot(result, "points", f"{style.heading}, corrected", style.ticks, known=True)
+        earned: _Columns = {
+            "Judge's points": lambda s: style.text((s.raw_points or ABSENT).value),
+            "Corrected points": lambda s: style.text(s.points or ABSENT),
+        }
+        yield from _tables(result, earned, "Each task counts only its criteria in the segment.")
     judge: _Columns
     if result.rate is not ABSENT:
         yield Heading(f"By {result.by}", detail=True)

@@ -8,7 +8,7 @@ from math import isnan
 from trueup.core.results import QuestionWording
 from trueup.report.blocks import Block, Lead, Note, Text
 from trueup.report.format import count, percent, quoted, score
-from trueup.report.pages.validate import scores
+from trueup.report.pages.validate import scores, tasks
 from trueup.report.pages.validate.accuracy import without_judge
 from trueup.report.pages.validate.costs import cost_clause, limits_sentence
 from trueup.report.pages.validate.trust import trust
@@ -17,6 +17,14 @@ from trueup.validation.validate.results import Counts, Result
 
 def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ()) -> Iterator[Block]:
     """`notes` are further warnings, which a study knows and a table does not."""
+    first, *rest = _of_items(result, wording, notes)
+    if over_tasks := tasks.sentence(result):
+        assert isinstance(first, Lead)
+        first = Lead(f"{over_tasks} Over items: {first.text[0].lower()}{first.text[1:]}")
+    yield from (first, *rest)
+
+
+def _of_items(result: Result, wording: QuestionWording, notes: Iterable[str]) -> Iterator[Block]:
     if result.scale:
         yield from scores.summary(result, wording, (*notes, *cautions(result)))
         return
