@@ -9,16 +9,25 @@ from typing import TYPE_CHECKING
 
 from trueup.core.errors import naming
 from trueup.data import formats, logs
+from trueup.data.clients import LIST
 from trueup.data.logs.graders import StepNames
 from trueup.data.text import StrPath, read_text
-from trueup.data.values import Row
+from trueup.data.values import Record, Row
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from trueup.core.costs import Costs
 
-__all__ = ["FRAME", "frame_rows", "read_costs", "read_rows", "read_table", "read_text"]
+__all__ = [
+    "FRAME",
+    "frame_rows",
+    "listed_rows",
+    "read_costs",
+    "read_rows",
+    "read_table",
+    "read_text",
+]
 
 FRAME = "The DataFrame"  # where an error would name a file
 
@@ -44,6 +53,12 @@ def frame_rows(frame: pd.DataFrame, steps: StepNames | None = None) -> Iterator[
 
     with naming(FRAME):
         yield from formats.filled(logs.items(frames.records(frame), steps))
+
+
+def listed_rows(records: Iterable[Record], steps: StepNames | None = None) -> Iterator[Row]:
+    """The same for a list."""
+    with naming(LIST):
+        yield from formats.filled(logs.items(enumerate(map(dict, records), 1), steps))
 
 
 def read_table(

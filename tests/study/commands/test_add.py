@@ -173,7 +173,7 @@ def test_a_frame_gives_what_its_file_gives(study):
         (items(2)[["id", "text", "text"]], {"run": "a"}, "2 columns named 'text'"),
         (items(2).assign(id=["a", None]), {"run": "a"}, "DataFrame, row 2: no id"),
         (items(2).assign(gpt=[["yes"], []]), {"run": "a", "judge": "gpt"}, "row 1: 'gpt' holds"),
-        ([{"id": 1}], {"run": "a"}, "a path or a pandas DataFrame, not list"),
+        ([{"id": 1}], {"run": "a"}, "The list: no row has a value for 'text'"),
     ],
 )
 def test_frames_that_are_refused(study, given, options, cause):

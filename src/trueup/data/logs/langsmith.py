@@ -6,10 +6,10 @@ from typing import Any
 
 from trueup.data.fields import field
 from trueup.data.logs.graders import StepNames, only_grades
-from trueup.data.logs.scores import agreed
+from trueup.data.logs.scores import agreed, label
 from trueup.data.logs.steps import transcript
 from trueup.data.logs.tree import Step, kind_of, moment
-from trueup.data.values import Record, Row, embedded
+from trueup.data.values import Record, Row, embedded, first
 
 
 def fits(entry: Record) -> bool:
@@ -22,13 +22,17 @@ def fits(entry: Record) -> bool:
 
 def read(entries: Iterator[Row], names: StepNames) -> Iterator[Row]:
     runs: dict[str, Record] = defaultdict(dict)
+    feedback = defaultdict(list)
     for _, entry in entries:
+        if "key" in entry and "run_type" not in entry:  # from `list_feedback`
+            feedback[entry["run_id"]].append(entry)
+            continue
         for run in [*entry.get("post", ()), *entry.get("patch", ())] or [entry]:
             _gather(run, runs)
     traces = defaultdict(list)
     for key, run in runs.items():
         traces[run.get("trace_id") or _root(key, runs)].append(run)
-    items = (_item(key, found, names) for key, found in traces.items())
+    items = (_item(key, found, names, feedback) for key, found in traces.items())
     yield from enumerate(filter(None, items), 1)
 
 
@@ -64,7 +68,9 @@ def _step(run: Record) -> Step:
     )
 
 
-def _item(key: str, runs: list[Record], names: StepNames) -> Record | None:
+def _item(
+    key: str, runs: list[Record], names: StepNames, listed: dict[str, list[Record]]
+) -> Record | None:
     runs.sort(key=lambda run: (bool(run.get("parent_run_id")), str(run.get("start_time"))))
     root = runs[0]
     if only_grades(steps := list(map(_step, runs))):
@@ -74,6 +80,14 @@ def _item(key: str, runs: list[Record], names: StepNames) -> Record | None:
         for name, stats in (run.get("feedback_stats") or {}).items():
             if run is root or name not in root.get("feedback_stats", {}):
                 feedback[name].append(stats)
+    scores, labels = {name: _verdict(found) for name, found in feedback.items()}, {}
+    given = [one for run in runs for one in listed.get(run.get("run_id") or run["id"], ())]
+    for name in dict.fromkeys(one["key"] for one in given):
+        scores.pop(name, None)  # the summary mixes people's answers with graders'
+        for person, found, combine in ((False, scores, agreed), (True, labels, label)):
+            if own := [one for one in given if one["key"] == name and _is_persons(one) == person]:
+                values = [first(one, "value", "score") for one in own]
+                found[name] = combine(values, [one.get("comment") for one in own])
     return {
         "id": key,
         "name": root.get("name"),
@@ -83,10 +97,15 @@ def _item(key: str, runs: list[Record], names: StepNames) -> Record | None:
         "input": root.get("inputs"),
         "output": root.get("outputs"),
         "messages": transcript(steps, None, None, names),
-        "scores": {name: _verdict(found) for name, found in feedback.items()},
+        "scores": scores,
+        **({"labels": labels} if labels else {}),
         "metadata": field(root, "extra.metadata") or root.get("metadata"),
         "error": root.get("error"),
     }
+
+
+def _is_persons(feedback: Record) -> bool:
+    return bool(field(feedback, "feedback_source.type") == "app")
 
 
 def _verdict(feedback: list[Record]) -> Record:

@@ -45,8 +45,9 @@ def read(entries: Iterator[Row], names: StepNames) -> Iterator[Row]:
             raise KeyError("trace_id")
         if chat or not only_grades(steps):
             kept = {name: value for name, value in own.items() if name not in _READ}
+            at = first(own, "request_time", "timestamp_ms")
             scores = _assessments(own.get("assessments") or [])
-            yield number, {"id": key, **kept, "messages": chat, **scores}
+            yield number, {"id": key, **kept, "timestamp": at, "messages": chat, **scores}
 
 
 def _with_values(span: Record) -> Record:

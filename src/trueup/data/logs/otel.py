@@ -50,7 +50,11 @@ def is_row(entry: Record) -> bool:
 
 def read(entries: Iterator[Row], names: StepNames) -> Iterator[Row]:
     traces: dict[str, dict[str, Span]] = defaultdict(lambda: defaultdict(Span))
+    annotations = []
     for number, entry in entries:
+        if "annotator_kind" in entry and not fits(entry):  # Phoenix lists them apart
+            annotations.append(entry)
+            continue
         for signal in _signals(entry.get("trace") or entry):
             ids = signal["context"] if isinstance(signal.get("context"), dict) else signal
             trace, span = (
@@ -63,6 +67,11 @@ def read(entries: Iterator[Row], names: StepNames) -> Iterator[Row]:
             _note(traces[trace][span], span, signal)
     # An evaluation made later has no trace, and names the response that it is about.
     spans = [span for key, trace in traces.items() if key for span in trace.values()]
+    owners = {span.id: span for span in spans}
+    owners |= {key: next(iter(trace.values())) for key, trace in traces.items()}
+    for one in annotations:
+        if owner := owners.get(_id(first(one, "span_id", "trace_id"))):
+            owner.scores += openinference.scores({"annotations": [one]}, {})
     by_response = {span.attributes.get("gen_ai.response.id"): span for span in spans}
     by_response.pop(None, None)
     for orphan in traces.pop("", {}).values():
@@ -151,6 +160,7 @@ def _item(key: str, spans: list[Span], names: StepNames) -> Record | None:
     return {
         "id": key,
         "name": next((span.name for span in spans if span.name and not span.parent), None),
+        "timestamp": spans[0].start or None,
         "model": first(known, "gen_ai.response.model", "gen_ai.request.model", "llm.model_name"),
         "conversation": first(known, "gen_ai.conversation.id", "session.id"),
         "messages": chat,

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from hashlib import blake2b
 from json import dumps
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
-from trueup.core.errors import InputError, suggest
-from trueup.data import images, limits
+from trueup.core.errors import InputError, naming, suggest
+from trueup.data import clients, images, limits
 from trueup.data.contents import content_hash, has_text
 from trueup.data.fields import field, loose
-from trueup.data.files import FRAME, frame_rows, read_rows
+from trueup.data.files import FRAME, frame_rows, listed_rows, read_rows
 from trueup.data.formats import code_page
 from trueup.data.image_sources import ImageRows
 from trueup.data.logs.empty import nothing_to_show
@@ -24,21 +24,22 @@ from trueup.data.logs.graders import StepNames
 from trueup.data.meanings import MeaningsLike
 from trueup.data.spreadsheets import rounded_by_excel
 from trueup.data.store.items import Item, Run, as_stored
-from trueup.data.transcripts import messages, text
+from trueup.data.transcripts import text
 from trueup.data.values import Record, Row
 from trueup.labeling.annotators import file_name
 from trueup.results.progress import Added
 from trueup.study.commands.add_columns import AddedColumns
-from trueup.study.commands.add_runs import rows_by_run
+from trueup.study.commands.add_runs import out_of_order, period_of, rows_by_run
 from trueup.study.state.added_again import TextCheck, WithoutErased, recorded_hash, run_awaiting
 from trueup.study.state.images import changed_image, with_new_images
 from trueup.study.state.required_columns import SHOW, Sought
+from trueup.study.state.updated_items import changed, is_trace, merged, only_gained, same
 from trueup.study.workspace import StrPath, Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Items: TypeAlias = "StrPath | pd.DataFrame"
+Items: TypeAlias = "StrPath | pd.DataFrame | Iterable[Any]"
 
 _RATERS = " If each row is one person's label, name the person in a column called `annotator`."
 _LOGGED = ("scores.", "labels.")  # where a log keeps verdicts and labels, which may come later
@@ -93,23 +94,21 @@ def add(
     means: MeaningsLike = (),
     encoding: str | None = None,
 ) -> Added:
-    """Add the items of a file or a DataFrame to a run. By default the run has the file's name.
+    """Add the items of a file, a DataFrame or a list to a run, by default named after the file.
 
     `runs_by` names a column, and makes one run for each of its values. An id may recur across runs.
+    "timestamp:week" makes one for each week, and so do `day` and `month`.
     `judge` and `human` name columns of verdicts and labels to import, `reason` the column of the
     judge's reasons, and `sampling` how the labelled rows were chosen. `means` turns those columns'
     own values into answers, as in {"C": "yes", "0..0.5": "no"}. `encoding` is a text file's, such
     as "cp1252"; by default it is detected.
     """
-    given = study.settings.items
+    given, file = study.settings.items, fetched(file)
     steps = StepNames(given.leave_out_steps)
     logged = {name: q for name, q in study.settings.questions.items() if q.verdicts}
-    if usual := not (judge or human or reason) and logged.get(question or next(iter(logged), "")):
-        question, judge, means = (
-            question or next(iter(logged)),
-            usual.verdicts,
-            means or usual.means,
-        )
+    asked = question or next(iter(logged), "")
+    if usual := not (judge or human or reason) and logged.get(asked):
+        question, judge, means = asked, usual.verdicts, means or usual.means
     imported = [name for one in (judge, human) for name in ([one] if isinstance(one, str) else one)]
     source = source_of(file, encoding, [*filter(None, [given.id, *given.show, *imported])], steps)
     rows = ImageRows(source.name, source.rows, given.show, given.images, given.image_hosts)
@@ -123,6 +122,7 @@ def add(
         AddedColumns, study, source.name, question, judge, reason, human, sampling, means
     )
     named = Sought(source.name, () if usual else columns().columns, "the command")
+    before = [each.name for each in study.store.items.runs()]
     with study.store.db.writing():
         if runs_by is None:
             done = _add_run(study, source._replace(run=name), columns(), named, run is not None)
@@ -133,6 +133,10 @@ def add(
         named.check()
     of_runs = [f"{each.run}: {note}" for each in done.runs for note in each.notes]
     notes = list(rows.notes)
+    if period_of(runs_by) and (late := out_of_order(before, [each.run for each in done.runs])):
+        notes.append(late)
+    if isinstance(file, list) and (cut := clients.cut_short(file)):
+        notes.append(cut)
     if listed := ", ".join(map(repr, sorted(steps.doubtful)[:20])):
         notes.append(
             f"Transcripts show steps that come after a reply: {listed}. If one is a grader, it "
@@ -192,11 +196,17 @@ def source_of(file: Items, encoding: str | None, columns: list[str], steps: Step
     if isinstance(file, str | PathLike):
         rows = partial(read_rows, file, encoding=encoding, columns=columns, steps=steps)
         return _Input(Path(file), Path(file).stem, rows)
-    import pandas as pd
+    if isinstance(file, list):
+        return _Input(Path(clients.LIST), "", partial(listed_rows, file, steps))
+    return _Input(Path(FRAME), "", partial(frame_rows, cast("pd.DataFrame", file), steps))
 
-    if not isinstance(file, pd.DataFrame):
-        raise InputError(f"`add` takes a path or a pandas DataFrame, not {type(file).__name__}.")
-    return _Input(Path(FRAME), "", lambda: frame_rows(file, steps))
+
+def fetched(file: Items) -> Items:
+    """Items that can be read more than once: a path, a DataFrame or a list of records."""
+    if isinstance(file, str | PathLike) or (hasattr(file, "iloc") and hasattr(file, "columns")):
+        return file
+    with naming(clients.LIST):
+        return clients.records(file)
 
 
 def _store(
@@ -212,7 +222,7 @@ def _store(
     stored = items.find(run, (row.id for row in rows))
     new: dict[str, Item] = {}
     keys, encoded, restored, check = [], [], [], TextCheck(study)
-    first = items.next_key()
+    first, updated = items.next_key(), dict[int, str]()
     for number, id, record, as_text in rows:
         if (item := stored[id] if id in stored else new.get(id)) is None:
             item = new[id] = Item(first + len(new), id, run.items, record)
@@ -226,23 +236,45 @@ def _store(
                     "was made from, or give this one another --run."
                 )
             restored.append((item.key, as_text))
-        elif (column := _difference(item.record, record, added)) is not None:
-            raise InputError(
-                f"{source.name}, row {number}: the run {run.name!r} already has the id {id!r}, "
-                f"with other content in {column!r}. Give this row another id, or the file "
-                f"another --run.{_RATERS if added.humans else ''}"
-            )
         elif image := changed_image(item.record, record):
             raise InputError(
                 f"{source.name}, row {number}: the run {run.name!r} already has the id {id!r}, "
                 f"with another image at {image!r:.200}. Give the file another --run."
             )
-        elif whole := with_new_images(item.record, record):
-            items.update([(item.key, as_stored(whole))])
+        elif item.record != record:
+            place = f"{source.name}, row {number}: the run {run.name!r} already has the id {id!r}"
+            whole = _updated(study, source, item.record, record, added, place)
+            whole = with_new_images(whole, record) or whole
+            if whole != item.record:
+                updated[item.key] = as_stored(whole)
         keys.append(item.key)
     items.add(run, encoded)
     items.restore(restored)
+    items.update([*updated.items()])
     return keys
+
+
+def _updated(
+    study: Workspace, source: _Input, old: Record, new: Record, added: AddedColumns, place: str
+) -> Record:
+    """A stored item, with what a later export adds to it, such as a tag or a score."""
+    new = {name: value for name, value in new.items() if name != images.KEY}
+    column = changed(old, new, study.settings)
+    if is_trace(new) or period_of(source.runs_by):
+        if column:
+            raise InputError(
+                f"{place}, with other content in {column!r}. If the first export cut it short, "
+                "remove the run and add this file. Otherwise leave the row out."
+            )
+        return dict(merged(old, new))
+    if not (differing := _difference(old, new, added)):
+        return old
+    if column or not only_gained(_content(old, added.columns), _content(new, added.columns)):
+        raise InputError(
+            f"{place}, with other content in {column or differing!r}. Give this row another id, "
+            f"or the file another --run.{_RATERS if added.humans else ''}"
+        )
+    return dict(merged(old, new))
 
 
 def _content(record: Record, imported: Collection[str]) -> Record:
@@ -256,22 +288,13 @@ def _content(record: Record, imported: Collection[str]) -> Record:
 
 
 def _difference(stored: Record, given: Record, added: AddedColumns) -> str | None:
-    if stored == given:
-        return None
     imported = added.ignored(stored, given)
     old, new = _content(stored, imported), _content(given, imported)
     # A file of verdicts or labels need not repeat the items' other columns.
     differing = (
         name for name in (new if imported else old | new) if old.get(name) != new.get(name)
     )
-    return next((name for name in differing if not _same(old.get(name), new.get(name))), None)
-
-
-def _same(old: object, new: object) -> bool:
-    """The number 7 in a log is the text 7 in a CSV file. Transcripts count by their turns."""
-    if messages(old) and messages(new):
-        return content_hash({"chat": old}, ["chat"]) == content_hash({"chat": new}, ["chat"])
-    return text(old) == text(new)
+    return next((name for name in differing if not same(old.get(name), new.get(name))), None)
 
 
 def _identified(
@@ -304,8 +327,14 @@ def _numbered(study: Workspace, run: Run, source: _Input, imported: list[str]) -
     A file counts as added again if it holds all the rows of an earlier one, or only rows of it.
     """
 
+    period = period_of(source.runs_by)  # then exports overlap, and a row is known by its time
+
     def whole_hash(record: Record) -> bytes:
-        return blake2b(dumps(_content(record, imported), sort_keys=True).encode()).digest()[:16]
+        own = _content(record, [*imported, "timestamp"] if is_trace(record) else imported)
+        if period:
+            shown = content_hash(record, study.settings.items.show)
+            own = {"at": text(field(record, period[0])), "shown": shown}
+        return blake2b(dumps(own, sort_keys=True).encode()).digest()[:16]
 
     row_hash = recorded_hash(study, run) or whole_hash
     count = run.items
@@ -317,7 +346,7 @@ def _numbered(study: Workspace, run: Run, source: _Input, imported: list[str]) -
         if (end := item.id.removeprefix(f"{run.name}-")).isdecimal():
             count = max(count, int(end))  # removed items leave gaps
     given = Counter(row_hash(record) for _, record in source.rows()) if files else Counter()
-    again = {file for file, hashes in files.items() if hashes <= given}
+    again = {file for file, hashes in files.items() if period or hashes <= given}
     if sum((files[file] for file in again), Counter[bytes]()) != given:
         again |= {file for file, hashes in files.items() if given <= hashes}
     for number, record in source.rows():

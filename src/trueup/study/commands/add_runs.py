@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
-from functools import partial
+from datetime import UTC, date, datetime
+from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -18,6 +18,7 @@ from trueup.data.values import Record, Row
 from trueup.study.workspace import Workspace
 
 MOST_RUNS = 1000
+_PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 _DATES = [  # with a space for each mark
     form.replace("M", month) + time
     for form in ("%d M %Y", "M %d %Y", "%d M %y", "M %d %y", "M %Y")
@@ -28,11 +29,22 @@ _DATES = [  # with a space for each mark
 _VERSION = re.compile(r"\d+(\.\d+)+\.\d\d?|[1-9]\d*\.[1-9]0")
 
 
+def period_of(runs_by: str | None) -> tuple[str, str] | None:
+    """The column and the period, if `runs_by` names both.
+
+    >>> period_of("created:Week"), period_of("week")
+    (('created', 'week'), None)
+    """
+    column, _, period = (runs_by or "").rpartition(":")
+    return (column, period.lower()) if column and period.lower() in _PERIODS else None
+
+
 @contextmanager
 def rows_by_run(
     study: Workspace, file: Path, rows: Iterable[Row], column: str
 ) -> Iterator[dict[str, Callable[[], Iterator[Row]]]]:
     """Each run's rows, earliest run first. They wait on disk, not in memory."""
+    column, period = period_of(column) or (column, "")
     if loose(column) in map(loose, study.settings.items.show):
         raise InputError(
             f"{column!r} would tell judges and annotators which run an item is from: "
@@ -41,12 +53,21 @@ def rows_by_run(
     places: dict[str, list[int]] = defaultdict(list)
     with TemporaryFile(dir=study.private) as waiting:
         for number, record in rows:
-            places[_run_name(file, number, record, column)].append(waiting.tell())
+            name = _run_name(file, number, record, column)
+            try:
+                name = _period(name, period) if period else name
+            except (ValueError, OverflowError):
+                raise InputError(
+                    f"{file}, row {number}: {column!r} holds {name!r:.60}, which is no time. "
+                    "Write it as 2026-03-16 14:05, or as a Unix time."
+                ) from None
+            places[name].append(waiting.tell())
             pickle.dump((number, record), waiting)
             if len(places) > MOST_RUNS:
                 raise InputError(
                     f"{file}, row {number}: {column!r} has over {MOST_RUNS:,} values. "
-                    "Give --runs-by the column that names each system, version or week."
+                    "Give --runs-by the column that names each system or version, or a "
+                    f"longer period, as in {column}:week."
                 )
 
         def read(own: list[int]) -> Iterator[Row]:
@@ -54,7 +75,41 @@ def rows_by_run(
                 waiting.seek(place)
                 yield pickle.load(waiting)
 
-        yield {name: partial(read, places[name]) for name in _in_order(file, column, [*places])}
+        ordered = sorted(places) if period else _in_order(file, column, [*places])
+        yield {name: partial(read, places[name]) for name in ordered}
+
+
+def _period(time: str, period: str) -> str:
+    """The day, ISO week or month in UTC. A time with no zone is taken as it is written.
+
+    >>> _period("2027-01-03T23:30:00-05:00", "week"), _period("1798761600000", "day")
+    ('2027-W01', '2027-01-01')
+    """
+    if re.fullmatch(r"\d{9,19}(\.\d*)?|\d\.\d+e\+1\d", time):
+        seconds = float(time)
+        while seconds > 1e10:  # it counts thousandths, millionths or billionths
+            seconds /= 1000
+        at = datetime.fromtimestamp(seconds, UTC)
+    else:
+        at = datetime.fromisoformat(time.removesuffix(" UTC").replace("/", "-"))
+    return _named((at.astimezone(UTC) if at.tzinfo else at).date(), period)
+
+
+@lru_cache(MOST_RUNS)
+def _named(day: date, period: str) -> str:
+    return day.strftime(_PERIODS[period])
+
+
+def out_of_order(before: list[str], added: list[str]) -> str | None:
+    """A warning, if a new period is earlier than one that the study had."""
+    dated = [name for name in before if re.fullmatch(r"\d{4}-[W\d-]+", name)]
+    late = [n for n in added if n not in before and any(n < d and len(n) == len(d) for d in dated)]
+    if not late:
+        return None
+    return (
+        f"{late[0]} now counts as later than {max(dated)}, since runs keep the order in which "
+        "they were added. For `history`, add the oldest export first."
+    )
 
 
 def _in_order(file: Path, column: str, names: list[str]) -> list[str]:

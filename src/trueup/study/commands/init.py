@@ -17,7 +17,8 @@ from trueup.data.guesses import guess
 from trueup.data.logs.graders import StepNames
 from trueup.data.transcripts import turns
 from trueup.results.progress import Setup
-from trueup.study.commands.add import Items, add, source_of
+from trueup.study.commands.add import Items, add, fetched, source_of
+from trueup.study.commands.add_runs import period_of
 from trueup.study.settings import FILE
 from trueup.study.steps import step
 from trueup.study.workspace import PRIVATE, StrPath, Workspace
@@ -54,8 +55,8 @@ def init(
         options = _OPTIONS if (model := model or MODEL) == MODEL else {}
         write_study(folder, "starter.toml", texts, ask=ask, model=model, options=options)
         return Setup(str(folder / FILE), ask, model)
-    source = source_of(from_file, None, [], StepNames(()))
-    found = guess(source.rows(), runs_by)
+    source = source_of(from_file := fetched(from_file), None, [], StepNames(()))
+    found = guess(source.rows(), None if period_of(runs_by) else runs_by)
     if not found.show:
         raise InputError(
             f"{source.name}: no column holds text to show to annotators. For a table of verdicts "
