@@ -53,7 +53,7 @@ SOURCE = {
         "Each row's probability of being labelled, for a sample drawn elsewhere. The table may "
         "then hold only the labelled rows.",
     ),
-    **o.without(o.TABLE, *o.OF_TASKS, "systems", "sampling", "scale", "costs"),
+    **o.without(o.TABLE, *o.OF_TASKS, "systems", "slips", "sampling", "scale", "costs"),
     "id": option(str, "COL", "The column that names the items; by default, row numbers."),
     "unit": option(str, "NAME", "The unit of the costs, such as USD or minutes."),
     "run": o.RUN,

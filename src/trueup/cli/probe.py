@@ -39,7 +39,7 @@ def _column(help: str, kind: Any = str) -> Declared:
     planted=_column("verdicts with an instruction planted."),
     buried=_column("verdicts among routine messages. It needs --positive or --scale."),
     human=_column("the labels, for errors by length."),
-    **o.without(o.TABLE, *o.OF_TASKS, "systems", "costs", "evidence"),
+    **o.without(o.TABLE, *o.OF_TASKS, "systems", "slips", "costs", "evidence"),
     **o.PAGE,
 )
 def probe(file: Path | None = None, **options: Any) -> Rendered:

@@ -55,6 +55,7 @@ TABLE = {
     "points": option(str, "COL", "The points of each criterion of a task (--cluster)."),
     "sum_points": flag("Do not divide a task's points by the positive points on offer."),
     "trials": option(list[int], "K", "Give pass@K and pass^K over each --cluster. Repeatable."),
+    "slips": option(float, "SHARE", "Allow for this share of wrong labels, such as 0.03."),
     "means": option(
         list[str],
         "VALUE=ANSWER",

@@ -27,6 +27,7 @@ from trueup.study.workspace import Workspace
 from trueup.validation.decisions import matrix_from_costs
 from trueup.validation.decisions.matrix import CostMatrix, read_matrix
 from trueup.validation.decisions.problem import BeliefSpec, ByFactor
+from trueup.validation.table.checks import column_names
 from trueup.validation.table.columns import listed
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
@@ -68,6 +69,7 @@ class FileSource:
     answers: Sequence[object] | None = None
     sampling: str | None = None
     cluster: str | None = None
+    slips: float | None = None
     means: MeaningsLike = ()
     encoding: str | None = None
     scale: Sequence[float] | None = None
@@ -123,10 +125,12 @@ class FileSource:
         with_id: bool = False,
     ) -> LabelledTable:
         means = Meanings(self.means, scored=spec.scale is not None)
-        optional = re.compile(_OPTIONAL + "|id" * with_id)
+        checks = column_names(spec.human) if spec.human else []
+        optional = re.compile("|".join([_OPTIONAL, *map(re.escape, checks)]) + "|id" * with_id)
         wanted = dict.fromkeys(filter(None, columns))
         frame = read_table(self.file, wanted, optional=optional, encoding=self.encoding)
-        for name in dict.fromkeys(filter(None, [spec.judge, spec.human, *answers])):
+        first = frame.columns.intersection(checks[:1])
+        for name in dict.fromkeys(filter(None, [spec.judge, spec.human, *first, *answers])):
             if means or frame[name].dtype == object:
                 frame[name] = frame[name].astype(object).map(means)
         table = LabelledTable(frame, spec)

@@ -84,6 +84,7 @@ def compare(
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
+    slips: float | None = None,
     seed: int = 0,
 ) -> Comparison | Ranking | RankedRuns:
     """Each later run minus the first, with its interval and a verdict.

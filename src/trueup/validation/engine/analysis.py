@@ -22,6 +22,7 @@ from trueup.validation.engine.limits import Limit, check_limit, verdict
 from trueup.validation.engine.outcomes import Outcome, read_as_score
 from trueup.validation.engine.question import Reading, read, shared_units
 from trueup.validation.engine.ratings import Ratings
+from trueup.validation.engine.slips import Slips
 from trueup.validation.engine.totals import Totals
 from trueup.validation.engine.trials import Tasks
 from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints, Mask
@@ -59,6 +60,8 @@ class Analysis:
         self.scheme = "borrowed" if reading.borrow else self.design.scheme
         self.items = len(reading.frame) - (len(self.design.rows) if self.known_accuracy else 0)
         self.labels = int(np.count_nonzero(self.answers.truth[self.design.rows] >= 0))
+        checks = None if self.known_accuracy else reading.sample.checks
+        self.slips = checks and Slips.of(checks, self.answers)
         self.shown = self.design.held_out.shown if self.design.held_out else None
 
     @cached_property
@@ -249,7 +252,7 @@ class Analysis:
         return np.asarray(design.rows[self._among(design, rows)])
 
     def _limit(self, placed: Placed, tail: float) -> Limit:
-        return check_limit(placed, self.design, self.answers.truth, self.reading.clusters, tail)
+        return check_limit(placed, replace(self.totals, design=self.design), tail)
 
     def _engine(self, design: Design, judge: Answers | None) -> Totals:
         truth, clusters = self.answers.truth, self.reading.clusters
@@ -258,7 +261,7 @@ class Analysis:
             self._beliefs[key] = self._with_sampled(design, judge)
         belief, shift = self._beliefs[key]
         weights = design.holdout_weight, self.outcome.fraction, self.reading.expansion, shift
-        return Totals(design, self.bootstrap, truth, belief, side, clusters, *weights)
+        return Totals(design, self.bootstrap, truth, belief, side, clusters, *weights, self.slips)
 
     def _with_sampled(self, design: Design, judge: Answers | None) -> _Beliefs:
         """The change that sampled evidence makes to a belief is estimated from its sample."""
@@ -300,9 +303,9 @@ class LabelsAlone(Analysis):
         answers, design = self.answers, self.judged.design
         among = self._among(design, self.unshown(rows))
         truth, side = answers.truth[design.rows], answers.side[design.rows]
-        yes, no = ((truth >= 0) & kind[truth] for kind in (answers.positive, answers.negative))
+        yes, no = answers.positive, answers.negative
         tp, tn, fp, fn = (
-            self.judged.alone((side == said) & truly, (side == said) & (truth < 0), among)
+            self.judged.alone(side == said, (side == said) & (truth < 0), among, truly)
             for truly, said in ((yes, 1), (no, 0), (no, 1), (yes, 0))
         )
         labels = count_labels(answers, answers.side, design.rows[among])
@@ -313,8 +316,8 @@ class LabelsAlone(Analysis):
         labels, design = totals.matrix(codes, count, self.unshown(None))[0], totals.design
         used = (truth[design.rows] >= 0) & self._among(design, self.unshown(None))
         rows, weights = design.rows[used], totals.label_weights[used]
-        sums = np.bincount(codes[rows] * labels.shape[1] + truth[rows], weights, labels.size)
-        items = sums.reshape(labels.shape) * (self.items / weights.sum() if len(rows) else nan)
+        sums = np.maximum(totals.cells(codes, count, rows, weights), 0)
+        items = sums * (self.items / weights.sum() if len(rows) else nan)
         return labels, items, labels.sum(axis=1) > 0
 
     def graded(self) -> tuple[Ints, Floats | None]:

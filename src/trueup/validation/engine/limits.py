@@ -1,7 +1,7 @@
 """Forbidden mistakes: one-sided bounds on their rates, from the weighted labels alone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, nan
 from typing import Literal
 
@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import betaincinv
 
 from trueup.core.results import Estimate
-from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.engine.totals import Totals
+from trueup.validation.table.columns import Floats
 from trueup.validation.table.costs import Placed
-from trueup.validation.table.weights import Design
 
 MOST_LABELS = 10**9
 
@@ -41,11 +41,10 @@ class Limit:
     source: str = ""
 
 
-def check_limit(
-    placed: Placed, design: Design, truth: Ints, clusters: Ints | None, tail: float
-) -> Limit:
+def check_limit(placed: Placed, totals: Totals, tail: float) -> Limit:
     """Clopper-Pearson at the labels' effective size (Korn and Graubard 1998), with one unseen
     mistake at the largest weight (Fay and Feuer 1997). With equal weights it is exact."""
+    design, truth, clusters = totals.design, totals.truth, totals.clusters
     rows, weights = design.rows, design.weights
     settled = truth[rows] >= 0
     hit = placed.rows[rows] & settled & placed.truths[truth[rows]]
@@ -77,6 +76,14 @@ def check_limit(
     top, effective = upper(weights * maybe, weights * ~maybe)
     bottom = 1 - upper(weights * ~hit, weights * hit)[0]
     value = float((weights * hit).sum() / weights[settled].sum())
+    if totals.slips:  # the checks move the rate, and each bound as far as they move a bootstrap's
+        own = placed.rows[rows], maybe & ~hit, True, placed.truths
+        plain = replace(totals, holdout_weight=None)
+        before, after = (
+            np.array([each.value, *each.bounds(tail)]) / len(truth)
+            for each in (replace(plain, slips=None).alone(*own), plain.alone(*own))
+        )
+        value, bottom, top = np.clip(after - before + [value, bottom, top], 0, 1).tolist()
     rate = Estimate(value, min(bottom * inside, value), max(top * inside + outside, value))
     # Further labels are taken to show the same rates, and the same share of skips, as these.
     low, high = (float((weights * mask).sum() / weights.sum()) for mask in (hit, maybe))

@@ -117,7 +117,7 @@ class Categorical(Outcome):
         totals, answers = analysis.totals, self.answers
         truth = answers.truth[totals.design.rows]
         kinds = answers.positive, answers.negative
-        return share(*(totals.alone((truth >= 0) & kind[truth], truth < 0) for kind in kinds))
+        return share(*(totals.alone(truth != EMPTY, truth < 0, kind=kind) for kind in kinds))
 
     def variance(self, analysis: Analysis) -> float:
         rate = analysis.rate().value

@@ -108,8 +108,8 @@ class Slips:
 
 
 def rate_draws(boot: Bootstrap) -> Floats:
-    """Multiples of the slip rate. A 95% bound that rests on them alone allows for 1.5 times it."""
-    return np.roll(boot.pseudo[-1], 1) / 2
+    """Multiples of the slip rate. A 95% bound that rests on them alone allows for twice it."""
+    return np.roll(boot.pseudo[-1], 1) * 2 / 3
 
 
 def _by_side(terms: Floats, side: Ints) -> Floats:

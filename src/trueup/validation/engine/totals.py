@@ -189,19 +189,24 @@ class Totals:
             inside = inside * self.expansion
         cells = codes[at] * answers + self.truth[at]
         labels = np.bincount(cells, None, count * answers).reshape(count, answers)
-        items = np.bincount(cells, weights, count * answers).reshape(count, answers).astype(float)
-        if self.slips:
-            moved = weights * self.slips.extra[at]
-            np.add.at(items, (codes[at], self.truth[at]), moved)
-            np.add.at(items, (codes[at], self.slips.first[at]), -moved)
+        items = self.cells(codes, count, at, weights)
         for answer, belief in enumerate(self.belief):
             items[:, answer] += np.bincount(codes, self._summed[answer] * inside, count)
             items[:, answer] -= np.bincount(codes[at], weights * belief[at], count)
-        if self.design.scheme == "all" and used.all() and not (self.slips and moved.any()):
+        if self.design.scheme == "all" and used.all() and not self.slips:
             return labels, labels.astype(float)
         items = np.maximum(items, 0)
         sizes = np.where(labels.any(axis=1), np.bincount(codes, inside, count), nan)
         return labels, items * (sizes / np.maximum(items.sum(axis=1), 1e-300))[:, None]
+
+    def cells(self, codes: Ints, count: int, rows: Ints, weights: Floats) -> Floats:
+        """The weight of these settled labels, for each code (rows) and true answer (columns)."""
+        found = np.zeros((count, len(self.belief)))
+        moved = weights * (self.slips.extra[rows] if self.slips else 0)
+        np.add.at(found, (codes[rows], self.truth[rows]), weights + moved)
+        if self.slips:
+            np.add.at(found, (codes[rows], self.slips.first[rows]), -moved)
+        return found
 
     @cached_property
     def label_weights(self) -> Floats:

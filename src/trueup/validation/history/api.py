@@ -41,6 +41,7 @@ def history(
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
+    slips: float | None = None,
     seed: int = 0,
 ) -> History:
     """Each run's figures, and alarms when they change. The question is named after `human`.

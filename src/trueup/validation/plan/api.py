@@ -47,6 +47,7 @@ def plan(
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
+    slips: float | None = None,
     seed: int = 0,
 ) -> Plan:
     """How many more labels would narrow the intervals to a margin, before or after a pilot.

@@ -3,6 +3,7 @@
 A slip is a first answer that is not the settled one.
 """
 
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +65,16 @@ class Checks(NamedTuple):
 
     def take(self, rows: Ints) -> "Checks":
         return Checks(*(each[rows] for each in self))
+
+
+def checks_of(frame: pd.DataFrame, human: str | None, slips: float | None) -> Checks | None:
+    """A frame's labels are settled, unless it has an export's columns or `slips` gives a rate."""
+    if slips is None:
+        return None if human is None else Checks.read(frame, human)
+    if isinstance(slips, bool) or not (isinstance(slips, Real) and 0 <= slips <= MOST_SLIPS):
+        raise InputError(f"slips {slips!r} is not between 0 and {MOST_SLIPS}. Write 3% as 0.03.")
+    found = checks_of(frame, human, None) or Checks.none(len(frame))
+    return found._replace(slip_rate=np.full(len(frame), float(slips))) if slips else None
 
 
 def column_names(human: str) -> list[str]:

@@ -12,6 +12,7 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.core.options import build
 from trueup.core.scales import Scale
+from trueup.validation.table.checks import checks_of
 from trueup.validation.table.columns import (
     EMPTY,
     Answers,
@@ -52,6 +53,7 @@ class TableSpec:
     trials: TrialsLike = None
     systems: Sequence[str] = ()
     sides: Sequence[str] = ()  # not a keyword: the answer that chooses each of `systems`
+    slips: float | None = None
     # Not a keyword: evidence that is known only on `Sample.evidence` and the labels.
     sampled_evidence: Sequence[str] = ()
     failing: Sequence[str] = ()  # not a keyword: the true answers that mean the agent erred
@@ -113,7 +115,9 @@ class LabelledTable:
     @cached_property
     def sample(self) -> Sample:
         """Which items were chosen, and with what chance."""
-        return self.known_sample or self.read_sample(self.answers().truth != EMPTY)
+        found = self.known_sample or self.read_sample(self.answers().truth != EMPTY)
+        checks = found.checks or checks_of(self.frame, self.spec.human, self.spec.slips)
+        return found if checks is found.checks else replace(found, checks=checks)
 
     def read_sample(self, answered: Mask) -> Sample:
         """For a caller that reads the labels itself. `answered` marks the rows with one."""

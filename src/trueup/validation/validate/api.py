@@ -46,6 +46,7 @@ def validate(
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
+    slips: float | None = None,
     by: str | None = None,
     prevalence: float | Sequence[float] = (),
     earlier: str | None = None,
@@ -73,6 +74,7 @@ def validate(
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
+    slips: float | None = None,
     by: str | None = None,
     prevalence: float | Sequence[float] = (),
     seed: int = 0,
@@ -93,6 +95,7 @@ def validate(
     systems: Sequence[str] = (),
     sampling: str | None = None,
     cluster: str | None = None,
+    slips: float | None = None,
     by: str | None = None,
     prevalence: float | Sequence[float] = (),
     earlier: str | None = None,
@@ -129,6 +132,8 @@ def validate(
             "by-truth" or "hand-picked".
         cluster: A column that groups items which are not independent. If clusters were sampled
             whole, `per_cluster` has the share of them with all items positive, and with any.
+        slips: The share of labels that may be wrong, such as 0.03 for one person's answers. The
+            intervals allow for it. Without it labels are settled, unless they are a study's export.
         by: A column of segments, each of which gets its own figures.
         prevalence: Other true rates, for a what-if.
         earlier: The verdicts of a judge that saw no label, if this one was tuned or is on trial.
