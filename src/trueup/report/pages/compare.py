@@ -239,7 +239,7 @@ def _cautions(result: Comparison) -> Iterator[str]:
 
 def _figures(result: Comparison) -> Iterator[Block]:
     styles, found = _styles(result), result.differences
-    shown = [styles[name] for name in ("rate", "mean", COST) if found[0].estimate(name)]
+    shown = [styles[name] for name in ("points", "rate", "mean", COST) if found[0].estimate(name)]
     yield _sides(result, styles, shown)
     if len(found) > 1 or len(shown) > 1:
         columns = [_column(style, found, True) for style in shown]

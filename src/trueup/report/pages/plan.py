@@ -57,17 +57,17 @@ def _plan(plan: Plan) -> Iterator[Block]:
 
 
 def _name(plan: Plan, each: MarginForecast) -> str:
-    several = sum(other.figure != "cost" for other in plan.forecasts) > 1
-    if each.figure != "cost" and (figure := wording_of(plan.about, each.question).figure):
-        return figure
-    name = {"cost": "total cost", "mean": "mean score"}.get(each.figure, "rate")
+    several = len({other.question for other in plan.forecasts if other.figure != "cost"}) > 1
+    if each.figure in ("rate", "mean") and (named := wording_of(plan.about, each.question).figure):
+        return named
+    name = "mean score" if each.figure == "mean" else each.label
     return f"{name} of {each.question}" if several and each.question else name
 
 
 def _margin(each: MarginForecast, margin: float, *, exact: bool = False) -> str:
     if isnan(margin):
         return UNKNOWN
-    if each.figure == "mean":
+    if each.unit is None and not each.of_share:
         return f"±{margin if exact else float(f'{margin:.2g}'):g}"
     if each.unit is None:
         return f"±{100 * margin:g} points" if exact else f"±{number(100 * margin, 1)} points"
@@ -157,8 +157,8 @@ def _plot(plan: Plan, each: MarginForecast) -> Plot:
             axes.axhline(each.target, color=plots.INK, linewidth=1, linestyle="--", label="Target")
         axes.set_ylim(bottom=0)
         axes.set_xlabel("Total labels")
-        format_tick = plots.percent_ticks if each.unit is None else plots.money_ticks(each.unit)
-        plots.ticks(axes, y=plots.plain_ticks if each.figure == "mean" else format_tick)
+        plain = plots.plain_ticks if each.unit is None else plots.money_ticks(each.unit)
+        plots.ticks(axes, y=plots.percent_ticks if each.of_share else plain)
 
     unit = f", in {each.unit}" if each.unit else ""
     return Plot(f"Margin of the {_name(plan, each)}{unit}", draw, height=3)

@@ -126,6 +126,10 @@ class Styles(dict[str, Style]):
         self.further = [self[name] for name in dict.fromkeys(new)]
         kind = Categorical if result.positive else Score
         self.main, self.raw, self.cost = self[kind.main], self[kind.raw], self[COST]
+        if earned := self.get("points"):
+            self.further.remove(earned)
+            self.main, self.raw = earned, replace(earned, name="raw_points")
+            self[self.raw.name] = self.raw
         self.judge = [self[name] for name in kind.judge]
 
     def further_tables(

@@ -79,7 +79,7 @@ class Analysis:
     def targets(self) -> list[str]:
         """The figures that a margin must hold for: the main one, and trials that were named."""
         named = self.tasks.figures() if self.tasks and self.tasks.trials.asked else []
-        return [self.main, *(figure.name for figure in named)]
+        return [self.main, *(figure.name for figure in named if figure.name != "pass@1")]
 
     def draws(self, name: str, rows: Ints | None = None) -> Draws:
         return self._once(name, rows, lambda: self.figures[name].draws(self, rows))

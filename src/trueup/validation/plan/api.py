@@ -108,7 +108,7 @@ def plan_tables(
 
     run = partial(simulate, [*worlds.values()], groups, first.items, seed=seed)
     # Random labels can also be topped up at random, which is simpler if it takes no more.
-    random = all(each.scheme == "random" for each in made)
+    random = all(each.scheme == "random" and not each.targets[1:] for each in made)
     with reusing():
         curves = run(aims=[] if random else aims, improved=0)
         if random and (options.margin or options.cost_margin):

@@ -19,6 +19,7 @@ from trueup.validation.engine.labels_needed import noise, skip_room
 from trueup.validation.plan.simulation import World
 from trueup.validation.sampling.aims import Needs, needs_of
 from trueup.validation.sampling.api import draw_spread
+from trueup.validation.sampling.clusters import draw_clusters, for_trials
 from trueup.validation.sampling.systematic import compromise
 from trueup.validation.table.columns import EMPTY, Floats, Ints
 from trueup.validation.table.rounds import Rounds
@@ -30,17 +31,19 @@ SIMULATIONS = 24
 DRAWS = 400  # their noise is small beside that between simulations
 POWERS = np.array([0, 0.5, 1])  # scarcity falls as 1/labels, and so much faster at first
 PILOT = 150  # with this many labels, their own noise counts for as much as the simulations'
-Key = tuple[str | None, str]  # a question, or None for all; and "rate", "mean" or "cost"
+Key = tuple[str | None, str]  # a question, or None for all; and a figure's name, or "cost"
 _STREAM = 0x91A2  # the user's own data may have been drawn with the same seed
 
 
 def figures(
     analyses: Mapping[str, Analysis], rates: Mapping[str, Draws]
 ) -> Iterator[tuple[Key, Draws]]:
-    """Each rate, and the cost of an item at the high end, summed over questions of one unit."""
+    """The `targets`, and an item's cost at the high end, summed over questions of one unit."""
     costs: dict[str, dict[str, Draws]] = {}
     for name, analysis in analyses.items():
-        yield (name, analysis.outcome.main), rates[name]
+        for target in analysis.targets:
+            rated = target == analysis.outcome.main
+            yield (name, target), rates[name] if rated else analysis.draws(target)
         if analysis.prices and analysis.prices.priced:
             # Labels chosen by truth cannot price single items.
             cost = rates[name].unsupported() if analysis.known_accuracy else analysis.cost(1)
@@ -148,13 +151,14 @@ def simulate(
     most = max(min(0.6 * size * max(size / items, 0.3), 3000), 1)
     counts = np.geomspace(min(25, most / 3), most, SIMULATIONS).clip(1).round().astype(int)
     seen: dict[Key, list[tuple[float, ...]]] = {}
-    needs = None
+    needs, readings = None, [world.analysis.reading for world in worlds]
+    whole = for_trials((each.trials for each in readings), clusters, readings[0].sample)
     for turn, count in enumerate(counts):
         rng = np.random.default_rng([seed, _STREAM, turn + 1])
         drawn = {world.name: world.draw(rng, improved) for world in worlds}
         if aims and (improved or needs is None):  # they depend on the verdicts only
             needs = needs_of(world.aim(drawn[world.name], priced) for world, priced in aims)
-        design = _sampled(needs, size, int(count), clusters, rng)
+        design = _sampled(needs, size, int(count), clusters, rng, whole)
         units = np.arange(size) if clusters is None else clusters
         weights = bootstraps([units] * len(worlds), [design.rows] * len(worlds), turn, DRAWS)
         analyses = {
@@ -168,13 +172,21 @@ def simulate(
 
 
 def _sampled(
-    needs: Needs | None, size: int, count: int, clusters: Ints | None, rng: np.random.Generator
+    needs: Needs | None,
+    size: int,
+    count: int,
+    clusters: Ints | None,
+    rng: np.random.Generator,
+    whole: bool,
 ) -> Design:
     """A first sample, as `sample` draws it or, with no `needs`, at random."""
     if needs is None:
         return Sample.of(size).design(np.where(rng.permutation(size) < count, 0, EMPTY), "random")
     chances = compromise(needs.figures, count)
-    rows = draw_spread(needs, chances, np.arange(size), clusters, rng)
+    if whole and clusters is not None:
+        chances, rows = draw_clusters(clusters, chances, needs.guesses[0], rng)
+    else:
+        rows = draw_spread(needs, chances, np.arange(size), clusters, rng)
     rounds = Rounds.none(size).add(chances, rows)
     truth = np.where(rounds.number > 0, 0, EMPTY)
     return Sample.of(size, rounds).design(truth, None)

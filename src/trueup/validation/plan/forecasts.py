@@ -8,7 +8,9 @@ import numpy as np
 
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.labels_needed import roughly
+from trueup.validation.engine.trials import NAME
 from trueup.validation.plan.curves import Curve, Key, figures
 from trueup.validation.plan.options import PlanOptions
 from trueup.validation.plan.results import (
@@ -42,12 +44,15 @@ def plan_from(
         own = [name] if name is not None else [k for k, a in analyses.items() if _unit(a)]
         curve = curves[key]
         curve = replace(curve, traffic=curve.traffic * _thinned(analyses[own[0]], figure))
-        if labels := min(have[each] for each in own):
+        # Labels on single trials do not add to those of whole tasks.
+        if (labels := min(have[each] for each in own)) and (
+            draws.supported or not NAME.match(figure)
+        ):
             outside = max(float((analyses[each].design.typical == 0).mean()) for each in own)
             curve = curve.after(draws, labels, outside)
         improved = better[key].like(curve, curves[key]) if better else None
         unit = _unit(analyses[own[0]]) if figure == "cost" else None
-        found.append((key, draws, curve, improved, unit))
+        found.append((key, draws, curve, improved, unit, analyses[own[0]].figures.get(figure)))
     # Every figure is shown at the same steps, among them the labels that each target takes.
     wanted = [n for each in found if (n := _forecast(*each, options, ()).labels_needed)]
     usual = [step for step in STEPS if step <= 2 * max([400, *wanted])]
@@ -73,7 +78,10 @@ def _thinned(analysis: Analysis, figure: str) -> float:
     if figure == "cost" and analysis.prices:
         table = analysis.prices.table(1)
     explained, rest = table.max(axis=0) ** 2, np.zeros(1)
-    if analysis.labels and figure != "mean":  # what verdicts do not explain is left to the labels
+    if analysis.labels and figure in (
+        "rate",
+        "cost",
+    ):  # what verdicts do not explain is left to the labels
         expected = (table * (belief := analysis.totals.belief)).sum(axis=0)
         explained = (expected - np.average(expected, weights=weights)) ** 2
         rest = (table**2 * belief).sum(axis=0) - expected**2
@@ -87,6 +95,7 @@ def _forecast(
     curve: Curve,
     improved: Curve | None,
     unit: str | None,
+    figure: Figure | None,
     options: PlanOptions,
     steps: Sequence[int],
 ) -> MarginForecast:
@@ -125,6 +134,8 @@ def _forecast(
         question=key[0] or None,
         figure=key[1],
         unit=unit,
+        label=figure.label if figure else "total cost",
+        of_share=bool(figure and figure.unit == "share"),
         now=now,
         target=target,
         labels_needed=labels,
@@ -145,7 +156,7 @@ def _lowest_floor(curve: Curve, draws: Draws, figure: str) -> float:
     A rate's variance follows p(1 − p), and a cost's is taken to follow the cost.
     """
     now = draws.estimate()
-    if figure == "mean":
+    if figure not in ("rate", "cost"):
         return float(curve.margin(curve.items))
     at_value, *at_ends = (x * (1 - x) if figure == "rate" else x for x in astuple(now))
     shrink = sqrt(max(min(at_ends), 0) / at_value) if at_value > 0 else 1.0

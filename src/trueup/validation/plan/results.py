@@ -32,7 +32,8 @@ class MarginForecast:
 
     Attributes:
         question: None for a frame, or for the sum of several questions' costs.
-        figure: rate, mean or cost.
+        figure, label: rate, mean, cost or another figure's name, and that in a sentence.
+        of_share: the figure is a share.
         now, target: the present estimate, and the margin asked for.
         labels_needed: further ones; None without a target, or if no number would do.
         labels_needed_with_better_judge: with one that makes half as many mistakes.
@@ -47,6 +48,8 @@ class MarginForecast:
 
     question: str | None
     figure: str
+    label: str
+    of_share: bool
     unit: str | None
     now: Estimate | None
     target: float | None

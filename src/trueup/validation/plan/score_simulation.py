@@ -50,7 +50,11 @@ class ScoreWorld(World):
         )
 
     def expected(self, items: int) -> dict[str, Floats]:
-        return {"mean": (self.learnt if self.analysis.labels else self.guess) * self.scale.span}
+        fraction = self.learnt if self.analysis.labels else self.guess
+        found = {"mean": fraction * self.scale.span}
+        if points := self.points:
+            found["points"] = (found["mean"] if points.summed else fraction) * points.stakes
+        return found
 
     def draw(self, rng: np.random.Generator, improved: float) -> Answers:
         """Every item's label and verdict, with the judge's errors less by the share `improved`."""
@@ -89,10 +93,11 @@ def check_scores(analyses: list[Analysis], assumed: list[Assumed], margin: float
     scales = {each.answers.scale for each in analyses}
     if None not in scales and any(each.tpr or each.tnr for each in assumed):
         raise Refused.SCORE_WITH_RATE_OPTION.error("A guess at `tpr` or `tnr`")
-    if margin is not None and len(scales) > 1:
+    units = {each.figures[each.main].unit for each in analyses}
+    if margin is not None and (len(units) > 1 or (units == {"score"} and len(scales) > 1)):
         raise InputError(
             "these questions are on different scales, so one `margin` cannot suit them all. "
             "Name one, with `question` (--question)."
         )
-    if margin is not None and scales == {None} and margin > 0.5:
+    if margin is not None and units == {"share"} and margin > 0.5:
         raise InputError(f"margin is {margin!r}. Write ±2 points as 0.02.")

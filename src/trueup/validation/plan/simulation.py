@@ -46,7 +46,7 @@ class World:
         if costs:  # a value that a cell names may be on none of these rows
             kinds = [costs.decision, *(key for cell in costs.cell for key in cell.where)]
             frame = frame.astype(dict.fromkeys(filter(None, kinds), "category"))
-        self.frame = frame.iloc[rows]
+        self.frame, self.points = frame.iloc[rows], reading.points and reading.points.take(rows)
         self.prices = read_prices(self.frame, costs, self.answers) if costs else None
 
         if analysis.known_accuracy:
@@ -78,6 +78,8 @@ class World:
     def expected(self, items: int) -> dict[str, Floats]:
         """By figure, what each item's verdict predicts. A cost is that of so many `items`."""
         found = {"rate": self.analysis.answers.positive @ self.chances}
+        if self.points:
+            found["points"] = found["rate"] * self.points.stakes
         if (prices := self.analysis.prices) and prices.priced:
             found["cost"] = (prices.table(1)[:, self.rows] * self.chances).sum(axis=0) * items
         return found
@@ -94,7 +96,7 @@ class World:
 
     def aim(self, drawn: Answers, priced: bool) -> ReadAim:
         agents = [self.prices] if priced and self.prices else []
-        return ReadAim(self.frame, self.evidence, drawn, agents, np.zeros(0, int))
+        return ReadAim(self.frame, self.evidence, drawn, agents, np.zeros(0, int), self.points)
 
     def labelled(self, drawn: Answers, chosen: Mask) -> Answers:
         return replace(drawn, truth=np.where(chosen, drawn.truth, EMPTY))
@@ -102,19 +104,12 @@ class World:
     def reading(self, drawn: Answers, design: Design, clusters: Ints | None) -> Reading:
         """The run as the engine reads it, with only the design's rows labelled."""
         answers = self.labelled(drawn, np.bincount(design.rows, minlength=len(drawn.truth)) > 0)
-        return Reading(
-            self.frame,
-            "",
-            None,
-            answers,
-            None,
-            self.evidence,
-            self.prices,
-            design,
-            None,
-            clusters,
-            False,
-            None,
+        plain, trials = (
+            Reading.of(self.frame, answers, design, clusters),
+            self.analysis.reading.trials,
+        )
+        return replace(
+            plain, evidence=self.evidence, prices=self.prices, points=self.points, trials=trials
         )
 
     def rate(self, analysis: Analysis) -> Draws:

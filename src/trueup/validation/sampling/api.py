@@ -12,7 +12,7 @@ from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.validation.sampling.against import sample_against
 from trueup.validation.sampling.aims import Needs, SampleAim, read_needs
-from trueup.validation.sampling.clusters import draw_clusters, for_trials
+from trueup.validation.sampling.clusters import check_sizes, draw_clusters, for_trials
 from trueup.validation.sampling.judge_sample import chances_within, sample_to_draw_in
 from trueup.validation.sampling.several_runs import sample_by
 from trueup.validation.sampling.systematic import compromise, draw, line_up
@@ -28,7 +28,7 @@ from trueup.validation.table.costs import CostsLike
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import SampleColumns
 from trueup.validation.table.spec import LabelledTable, TableSpec
-from trueup.validation.table.trials import TrialsLike
+from trueup.validation.table.trials import TrialsLike, read_trials
 
 
 def sample(
@@ -131,7 +131,7 @@ def sample_for(
     times = None if clocks is None else clocks.loc[frame.index].to_numpy()
     added = next_round(frame, so_far, n, aims, clusters, whole_clusters, seed, times)
     # Recorded, since the interval is too narrow if `cluster` is forgotten.
-    if whole_clusters or for_trials(aims, clusters, so_far, n):
+    if whole_clusters or _for_trials(aims, clusters, so_far):
         given = SampleColumns(given).with_clusters(frame[str(cluster)].to_numpy())
     return SampleColumns(given).with_rounds(so_far.drawn.add(*added))
 
@@ -154,7 +154,7 @@ def next_round(
     n = min(int(n), len(left))
     rng = np.random.default_rng([seed, len(rounds.inclusion) + 1])
 
-    whole_clusters = whole_clusters or for_trials(aims, clusters, so_far, n)
+    whole_clusters = whole_clusters or _for_trials(aims, clusters, so_far)
     needs = read_needs(frame, aims, so_far)
     share = rounds.reliance(n)
     chances = inclusion = np.full(len(frame), np.nan)
@@ -175,8 +175,13 @@ def next_round(
         chances[left], rows = draw_clusters(
             clusters[left], chances[left], needs.guesses[0][left], rng
         )
+        check_sizes(clusters[left], chances[left])
         return chances, left[rows]
     return inclusion, draw_spread(needs, chances, left, clusters, rng, clocks)
+
+
+def _for_trials(aims: Sequence[SampleAim], clusters: Ints | None, so_far: Sample) -> bool:
+    return for_trials([read_trials(aim.spec.trials, clusters) for aim in aims], clusters, so_far)
 
 
 def draw_spread(

@@ -1,32 +1,29 @@
 """Drawing clusters whole, so that each drawn cluster's own truth becomes known."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from math import ceil
 
 import numpy as np
 
 from trueup.core.errors import InputError
-from trueup.validation.sampling.aims import SampleAim
 from trueup.validation.sampling.systematic import draw, inclusions, line_up
 from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.sample_columns import allowed_gap
-from trueup.validation.table.trials import read_trials
+from trueup.validation.table.trials import Trials
 
-FEWEST_TASKS = 10
+MOST_TRIALS = 10  # of a task that is drawn whole without being asked
 
 
-def for_trials(aims: Sequence[SampleAim], clusters: Ints | None, so_far: Sample, n: int) -> bool:
-    """Whether a round of `n` draws tasks whole, as pass@k and pass^k need.
+def for_trials(trials: Iterable[Trials | None], clusters: Ints | None, so_far: Sample) -> bool:
+    """Whether tasks are drawn whole, as pass@k and pass^k need.
 
-    Unless the user named the trials, it does so only where the rate would not lose much by it.
+    Unless the user named the trials, they are only where the rate would not lose much by it.
     """
-    found = [each for aim in aims if (each := read_trials(aim.spec.trials, clusters))]
-    if clusters is None or not found:
+    if clusters is None or not (found := list(filter(None, trials))):
         return False
-    sizes = np.bincount(clusters)
-    enough = n >= FEWEST_TASKS * sizes.mean() and np.ptp(sizes) < allowed_gap(n / 2)
-    return any(each.asked for each in found) or bool(enough and not so_far.judged)
+    cheap = np.bincount(clusters).max() <= MOST_TRIALS and not so_far.judged
+    return bool(cheap or any(each.asked for each in found))
 
 
 def draw_clusters(
@@ -41,7 +38,6 @@ def draw_clusters(
     need = np.sqrt(np.bincount(member, chances**2) / sizes)
     count = round(chances.sum() * need.sum() / (need @ sizes))
     own = inclusions(need, max(count, 1))
-    _check_sizes(sizes[own < 1], float(own @ sizes))
     guesses = (np.bincount(member, guess) / sizes).astype(np.intp)
     order = line_up([sizes, guesses], len(sizes), rng)
     drawn = order[draw(own[order], rng)]
@@ -51,8 +47,9 @@ def draw_clusters(
     return own[member], items[np.argsort(place[member[items]], kind="stable")]
 
 
-def _check_sizes(sizes: Ints, expected: float) -> None:
+def check_sizes(clusters: Ints, chances: Floats) -> None:
     """In a draw sorted by size, the number of items is off by at most the range of the sizes."""
+    sizes, expected = np.unique(clusters[chances < 1], return_counts=True)[1], float(chances.sum())
     if len(sizes) and np.ptp(sizes) > allowed_gap(expected):
         enough = max(expected, 1)
         while np.ptp(sizes) > allowed_gap(enough):
