@@ -1,6 +1,5 @@
 """`add --runs-by`: the rows of one file, split into a run for each value of a column."""
 
-import pickle
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +8,8 @@ from datetime import UTC, date, datetime
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryFile
+
+from pydantic_core import from_json, to_json
 
 from trueup.core.errors import InputError, suggest
 from trueup.data.fields import field, loose, names
@@ -19,6 +20,7 @@ from trueup.study.workspace import Workspace
 
 MOST_RUNS = 1000
 _PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
+_UNIX = re.compile(r"\d{9,19}(\.\d*)?|\d\.\d+e\+1\d")
 _DATES = [  # with a space for each mark
     form.replace("M", month) + time
     for form in ("%d M %Y", "M %d %Y", "%d M %y", "M %d %y", "M %Y")
@@ -52,6 +54,7 @@ def rows_by_run(
         )
     places: dict[str, list[int]] = defaultdict(list)
     with TemporaryFile(dir=study.private) as waiting:
+        end = 0
         for number, record in rows:
             name = _run_name(file, number, record, column)
             try:
@@ -61,8 +64,8 @@ def rows_by_run(
                     f"{file}, row {number}: {column!r} holds {name!r:.60}, which is no time. "
                     "Write it as 2026-03-16 14:05, or as a Unix time."
                 ) from None
-            places[name].append(waiting.tell())
-            pickle.dump((number, record), waiting)
+            places[name].append(end)
+            end += waiting.write(to_json((number, record)) + b"\n")
             if len(places) > MOST_RUNS:
                 raise InputError(
                     f"{file}, row {number}: {column!r} has over {MOST_RUNS:,} values. "
@@ -73,7 +76,8 @@ def rows_by_run(
         def read(own: list[int]) -> Iterator[Row]:
             for place in own:
                 waiting.seek(place)
-                yield pickle.load(waiting)
+                number, record = from_json(waiting.readline())
+                yield number, record
 
         ordered = sorted(places) if period else _in_order(file, column, [*places])
         yield {name: partial(read, places[name]) for name in ordered}
@@ -85,7 +89,7 @@ def _period(time: str, period: str) -> str:
     >>> _period("2027-01-03T23:30:00-05:00", "week"), _period("1798761600000", "day")
     ('2027-W01', '2027-01-01')
     """
-    if re.fullmatch(r"\d{9,19}(\.\d*)?|\d\.\d+e\+1\d", time):
+    if _UNIX.fullmatch(time):
         seconds = float(time)
         while seconds > 1e10:  # it counts thousandths, millionths or billionths
             seconds /= 1000
@@ -144,8 +148,8 @@ def _in_order(file: Path, column: str, names: list[str]) -> list[str]:
 
 def _run_name(file: Path, number: int, record: Record, column: str) -> str:
     value = field(record, column)
-    if value is None or isinstance(value, list | dict) or not text(value).strip():
+    if not (name := text(value).strip()) or isinstance(value, (list, dict)):
         known = set(names(record))
         fix = "Give every row one." if column in {*known, *record} else suggest(column, known)
         raise InputError(f"{file}, row {number}: no run name in {column!r}. {fix}")
-    return text(value).strip()
+    return name
