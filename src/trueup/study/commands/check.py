@@ -322,6 +322,8 @@ class _Checker:
         """Why the question's figures are not those of the current judge and question, if so."""
         if not own.usable.truths and set_aside(self.study, own.question):
             return "The question was reworded. If it means the same, run `trueup keep-labels`."
+        if own.judge.version is None and not own.record.settings.lineup:
+            return ""  # there is no judge to wait for, and labels alone decide
         sampled = progress(own.record, own.judge.version, own.usable.batches)
         if sampled and not sampled.finished:
             return f"The judge has not finished its sample: run `trueup {sampled.command}`."

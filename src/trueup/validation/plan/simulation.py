@@ -65,7 +65,8 @@ class World:
         """What stands in for labels or verdicts, in words."""
         analysis, guess = self.analysis, self.assumed
         if (analysis.answers.verdict == EMPTY).all():
-            return "No item has a verdict, so this is for labels alone, at a rate of 50%."
+            rate = "" if analysis.labels else ", at a rate of 50%"
+            return f"No item has a verdict, so this is for labels alone{rate}."
         if analysis.labels:
             return None
         stated = [f"{k} {v:.0%}" for k, v in (("TPR", guess.tpr), ("TNR", guess.tnr)) if v]
