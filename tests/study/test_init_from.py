@@ -152,12 +152,12 @@ def test_real_files_work_with_no_edit(tmp_path, shared, name):
     assert done.id == "id" and Study(tmp_path).sample(1).ids
 
 
-@pytest.mark.parametrize(("limit", "verdict"), [(0.6, "pass"), (0.02, "fail")])
-def test_with_no_key_labels_alone_settle_a_gate(tmp_path, limit, verdict):
+@pytest.mark.parametrize(("limit", "code"), [(0.6, 0), (0.02, 1)])
+def test_with_no_key_labels_alone_settle_a_gate(tmp_path, limit, code):
     fitted(tmp_path, rows(300))
     with (tmp_path / "study" / "trueup.toml").open("a") as file:
         file.write(f"[labels]\nsecond_opinions = false\n[check]\nmax_rate = {limit}\n")
     ids = (study := Study(tmp_path / "study")).sample(100).ids
     study.label({id: "yes" if n % 4 else "no" for n, id in enumerate(ids)}, annotator="simulated")
     assert study.report().questions["outcome"].result.rate.value == pytest.approx(0.25, abs=0.02)
-    assert study.check().verdict == verdict
+    assert study.check().exit_code == code
