@@ -4,6 +4,7 @@ Parts: pooling, alarms, assisting. A year is 52 weeks, so `alarms` resamples a s
 """
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,8 @@ import public_data
 
 import trueup
 from trueup.validation.engine.analysis import analyse_table
-from trueup.validation.history.alarms import Observed, alarms
+from trueup.validation.history.alarms import alarms
+from trueup.validation.history.observed import Observed
 from trueup.validation.history.results import Entry
 from trueup.validation.table.costs import parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
@@ -23,11 +25,22 @@ COSTS = {"cell": [{"truth": 1, "cost": 1, "per": "stakes"}]}
 MEAN_STAKE = np.exp(0.5)
 # Each week's failure rate and TPR. In the second the judge flags as many as before the change.
 BEFORE, SEEN, UNSEEN = (0.2, 0.8), (0.34, 0.8), (0.34, 0.174 / 0.34)
+DECIDING = {
+    "decision": "says",
+    "cell": [{"decision": says, "truth": 1 - says, "cost": 1, "per": "stakes"} for says in (0, 1)],
+}
+RISES = {  # the figure, and the arguments of `observed` before week 6 and from then on
+    "rate, 20% to 34%": ("rate", (BEFORE,), (SEEN,)),
+    "the same, unseen by the judge": ("rate", (BEFORE,), (UNSEEN,)),
+    "errors, 10% to 30%": ("error_rate", (BEFORE, 0.1), (BEFORE, 0.3)),
+    "cost, twofold": ("cost", (BEFORE,), (BEFORE, None, 2)),
+    "cost, sevenfold": ("cost", (BEFORE,), (BEFORE, None, 7)),
+}
 
 
-def labelled(frame, rng, labels=LABELS, evidence=()):
+def labelled(frame, rng, labels=LABELS, evidence=(), costs=None):
     seed = int(rng.integers(2**31))
-    chosen = trueup.sample(frame, labels, judge="judge", evidence=evidence, seed=seed)
+    chosen = trueup.sample(frame, labels, judge="judge", evidence=evidence, costs=costs, seed=seed)
     return chosen.assign(human=frame.human.where(chosen.selected))
 
 
@@ -73,32 +86,58 @@ def pooling(repeats):
     print(pd.DataFrame(rows).groupby("change").mean().round(3).to_string())
 
 
-def observed(rng, state):
-    analysis = analysed(labelled(week(rng, *state), rng), costs=COSTS)
-    figures = analysis.estimates(("tpr", "tnr", "cost_per_1000"))
+def observed(rng, state, errors=None, stakes=1):
+    """With `errors`, the agent decides, and that share of its decisions is wrong."""
+    frame, costs = week(rng, *state), COSTS
+    frame["stakes"] *= stakes
+    if errors:
+        frame["says"], costs = frame.human ^ (rng.random(ITEMS) < errors), DECIDING
+    analysis = analysed(labelled(frame, rng, costs=costs), costs=costs)
+    found = {f: f.estimate(analysis) for f in analysis.figures.values() if Entry.holds(f)}
+    figures = Entry.filled(found, analysis)
     entry = Entry("", "", ITEMS, "judge", "", ITEMS, True, labels=LABELS, **figures)
     return Observed.of(entry, analysis, True, pd.Index([]))
 
 
 def alarm_rates(repeats):
     """Weeks are independent, so years are drawn from a stock of twice `repeats` of each kind."""
-    rng = np.random.default_rng(0)
-    size = max(2 * repeats, 52)
-    stock = {s: [observed(rng, s) for _ in range(size)] for s in (BEFORE, SEEN, UNSEEN)}
-    for name, state in (("steady", BEFORE), ("seen", SEEN), ("unseen", UNSEEN)):
-        first = []
-        for _ in range(repeats):
-            picks = rng.choice(size, 52, replace=False)
-            year = [stock[BEFORE if n < 5 else state][pick] for n, pick in enumerate(picks)]
-            year = [replace(w, entry=replace(w.entry, run=str(n))) for n, w in enumerate(year, 1)]
-            found = alarms(year, "lower")
-            kinds = ("labels", "judge")
-            first.append(
-                [min((int(a.run) for a in found if a.kind == k), default=99) for k in kinds]
-            )
-        for kind, weeks in zip(kinds, np.transpose(first), strict=True):
-            week_of = f", median week {np.median(weeks):.0f}" * bool(np.median(weeks) <= 52)
-            print(f"{name}: the {kind} alarm in {np.mean(weeks <= 52):.1%} of years{week_of}")
+    rng, size = np.random.default_rng(0), max(2 * repeats, 52)
+
+    @cache
+    def stock(*state):
+        return [observed(rng, *state) for _ in range(size)]
+
+    def year(before, after):
+        picks = enumerate(rng.choice(size, 52, replace=False), 1)
+        weeks = ((n, stock(*(before if n < 6 else after))[pick]) for n, pick in picks)
+        return [replace(w, entry=replace(w.entry, run=str(n))) for n, w in weeks]
+
+    def confirmed(weeks, figure=""):
+        found = [a for a in alarms(weeks, "lower") if a.status == "confirmed"]
+        return any(figure in a.figure and (not figure or a.verdict == "worse") for a in found)
+
+    for name, state in (("graded", (BEFORE,)), ("deciding", (BEFORE, 0.1))):
+        years = [year(state, state) for _ in range(repeats)]
+        found = [alarms(each, "lower") for each in years]
+        judge = np.mean([any(a.kind == "judge" for a in own) for own in found])
+        may = np.mean(
+            [any(a.kind == "labels" and a.status == "open" for a in own) for own in found]
+        )
+        print(
+            f"steady, {name}: a false confirmation in {np.mean([*map(confirmed, years)]):.1%} of "
+            f"years, a judge's alarm in {judge:.1%}; 'may have' in week 52 in {may:.1%}"
+        )
+    for name, (figure, before, after) in RISES.items():
+        raised, weeks = [], []
+        for own in (year(before, after) for _ in range(repeats)):
+            sixth = alarms(own[:6], "lower")
+            raised.append(any(figure in a.figure and a.since == "6" for a in sixth))
+            weeks.append(next((n for n in range(6, 27) if confirmed(own[:n], figure)), 99))
+        print(
+            f"{name}: raised in week 6 in {np.mean(raised):.0%}, confirmed by week 9 in "
+            f"{np.mean(np.array(weeks) <= 9):.0%}, median week {np.median(weeks):.0f}",
+            flush=True,
+        )
 
 
 def assisting(repeats):

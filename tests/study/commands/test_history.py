@@ -74,8 +74,10 @@ def test_a_window_has_the_figures_of_its_pooled_runs(study):
 @pytest.mark.slow
 def test_labels_do_not_confirm_a_move_that_is_only_the_judge_s(study):
     history = study.history(run="first..drifted")
-    (alarm,) = history.questions["bad"].alarms
-    assert (alarm.run, alarm.kind, alarm.status) == ("drifted", "judge", "not confirmed")
+    found = [(a.run, a.kind, a.figure, a.status) for a in history.questions["bad"].alarms]
+    assert found == [
+        ("drifted", "judge", f, "not confirmed") for f in ("raw_rate", "cost_per_1000")
+    ]
     assert str(history).startswith("The labels do not show that things got worse")
 
 

@@ -90,7 +90,49 @@ def test_labels_show_a_change_that_the_judge_cannot_see():
 def test_labels_show_a_change_in_cost_alone():
     weeks = (week(seed, 200, stakes=3.0 if seed > 1 else 1.0) for seed in range(4))
     _, found = alarms(*weeks, costs=COSTS)
-    assert [(a.figure, a.since, a.verdict) for a in found] == [("cost_per_1000", "w3", "worse")]
+    assert {(a.figure, a.since, a.verdict) for a in found} == {("cost_per_1000", "w3", "worse")}
+    assert [a.kind for a in found] == ["judge", "labels"]
+
+
+def test_the_judges_word_on_cost_needs_no_label():
+    page, (alarm,) = alarms(week(0, 25), week(1, 25), week(2, 0, stakes=7.0), costs=COSTS)
+    assert (alarm.kind, alarm.figure, alarm.status) == ("judge", "cost_per_1000", "open")
+    assert alarm.now == pytest.approx(7 * alarm.before, rel=0.2)
+    assert str(page).startswith("Things may have got worse in w3. By the judge's word, the cost")
+    more = week(2, alarm.labels_needed["w3"], stakes=7.0)
+    assert alarms(week(0, 25), week(1, 25), more, costs=COSTS)[1][0].status == "confirmed"
+
+
+@pytest.mark.slow
+def test_a_deciding_agents_errors_raise_an_alarm_at_a_steady_rate():
+    def deciding(seed, errors):
+        frame, rng = week(seed, 1000), np.random.default_rng([seed, 1])
+        says = (frame.human == 1) ^ (rng.random(1000) < errors)
+        return frame.assign(says=says * 1, human=frame.human.where(frame.index < 25))
+
+    cells = [{"decision": d, "truth": 1 - d, "cost": 1} for d in (0, 1)]
+    weeks = (deciding(seed, 0.1 if seed < 5 else 0.3) for seed in range(11))
+    page, found = alarms(*weeks, costs={"decision": "says", "cell": cells})
+    first = next(a for a in found if a.figure == "error_rate")
+    assert (first.run, first.kind, first.verdict, first.status) == (
+        "w6",
+        "judge",
+        "worse",
+        "confirmed",
+    )
+    assert str(page).startswith("Things got worse in w6.") and "agent's error rate" in str(page)
+    assert "raw_rate" not in {a.figure for a in found}
+
+
+def test_what_one_comparison_shows_may_have_happened():
+    before = week(0, 150)
+    page, (alarm,) = alarms(before, after := week(1, 150, hidden=0.17))
+    assert trueup.compare(before, after, **COLUMNS, better="lower").verdict == "worse"
+    assert (alarm.kind, alarm.since, alarm.status) == ("labels", "w2", "open")
+    assert str(page).startswith("Things may have got worse in w2.")
+    more = [150 + alarm.labels_needed.get(run, 0) for run in ("w1", "w2")]
+    _, (alarm,) = alarms(week(0, more[0]), week(1, more[1], hidden=0.17))
+    assert alarm.status == "confirmed"
 
 
 def test_skips_raise_no_alarm():

@@ -1,12 +1,12 @@
 """How `history` opens: whether things got worse, since when, and what to do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from shlex import quote
 
 from trueup.core.run_names import range_name
 from trueup.report.blocks import Block, Code, Lead, Mark, Table, Text, Tone
 from trueup.report.format import count, listed, quoted
-from trueup.report.pages.styles import Styles
+from trueup.report.pages.styles import Style, Styles
 from trueup.validation.history.results import Alarm, QuestionHistory
 
 _TONES: dict[str, Tone] = {"worse": "bad", "better": "good"}
@@ -15,45 +15,80 @@ _USUAL_LABELS = 100  # to ask for, where the study shows no habit of its own
 
 
 def opening(found: QuestionHistory, styles: Styles, in_study: bool) -> Iterator[Block]:
-    """The latest change that labels show, and a later move of the judge's rate."""
-    shown = list({a.figure: a for a in found.alarms if a.kind == "labels"}.values())
-    moves = [alarm for alarm in found.alarms if alarm.kind == "judge"][-1:]
+    """The latest change that labels show, and what only the judge or one comparison shows."""
     order = {entry.run: place for place, entry in enumerate(found.by_run())}
+    by_labels = [alarm for alarm in found.alarms if alarm.kind == "labels"]
+    shown = list({a.figure: a for a in by_labels if a.status == "confirmed"}.values())
     latest = max((order[alarm.since] for alarm in shown), default=-1)
     # A change that the labels show by themselves is told once, in true figures.
     told = max((order[alarm.run] for alarm in shown), default=-1)
+    moves = [alarm for alarm in found.alarms if alarm.kind == "judge"]
+    moves = [a for a in moves if a.since == moves[-1].since]
     moves = [a for a in moves if order[a.since] > (told if a.status == "confirmed" else latest - 1)]
+    confirmed = [alarm for alarm in moves if alarm.status == "confirmed"]
+    denied = [alarm for alarm in moves if alarm.status == "not confirmed"]
+    unsure = _by_importance([a for a in (*moves, *by_labels) if a.status == "open"], order)
 
-    def moved(alarm: Alarm) -> str:
-        before, now = _amounts(alarm, styles)
-        says = f"gives a mean score of {now} on"
-        if found.positive:
-            says = f"says {quoted(found.positive)} on {now} of"
-        way = "up" if alarm.now > alarm.before else "down"
-        return f"The judge {says} {alarm.run}, {way} from {before} on {alarm.baseline}."
+    def moved(alarms: Sequence[Alarm]) -> str:
+        return " ".join(_moved(alarm, found, styles) for alarm in alarms)
 
-    parts = [_suspected(a, moved(a), in_study) for a in moves if a.status == "open"]
-    parts += [_confirmed(a, moved(a), order, in_study) for a in moves if a.status == "confirmed"]
+    parts = []
+    if confirmed:
+        first = _by_importance(confirmed, order)[0]
+        parts.append((first, _confirmed(first, moved(confirmed), order, in_study)))
     if shown:
-        parts.append(_shown(shown, styles, order, in_study))
-    for place, blocks in enumerate(parts or [_steady(found, in_study)]):
+        parts.append((_by_importance(shown, order)[0], _shown(shown, styles, order, in_study)))
+    if unsure:
+        parts.append((unsure[0], _suspected(unsure, moved(unsure), in_study)))
+    parts.sort(key=lambda part: -order[part[0].since])
+    for place, blocks in enumerate([own for _, own in parts] or [_steady(found, in_study)]):
         for block in blocks:  # a page has one lead
             yield Text(block.text) if place and isinstance(block, Lead) else block
-    for alarm in (a for a in moves if a.status == "not confirmed"):
+    if denied:
         yield Text(
-            f"{moved(alarm)} The labels show no such change, so the judge's accuracy "
+            f"{moved(denied)} The labels show no such change, so the judge's accuracy "
             "has probably changed. Read its mistakes"
-            + (f": `trueup disagreements --run {quote(alarm.run)}`." if in_study else ".")
+            + (f": `trueup disagreements --run {quote(denied[0].run)}`." if in_study else ".")
         )
+
+
+def _by_importance(alarms: Sequence[Alarm], order: dict[str, int]) -> list[Alarm]:
+    """The latest change first. Of one change, a figure that has a better direction, as cost has."""
+    return sorted(alarms, key=lambda a: (-order[a.since], a.verdict not in _TONES, a.figure))
+
+
+def _figure(style: Style) -> str:
+    if style.unit == "money":
+        return "cost per 1,000 items"
+    return style.label if style.name == "error_rate" else f"true {style.label}"
+
+
+def _moved(alarm: Alarm, found: QuestionHistory, styles: Styles) -> str:
+    style, (before, now) = styles[alarm.figure], _amounts(alarm, styles)
+    since = f"{'up' if alarm.now > alarm.before else 'down'} from {before} on {alarm.baseline}"
+    if alarm.kind == "labels":
+        after = alarm.since if alarm.since == alarm.run else f"{alarm.since}..{alarm.run}"
+        return f"The {_figure(style)} is about {now} on {after}, {since}."
+    if style is not styles.raw:
+        return f"By the judge's word, the {_figure(style)} is {now} on {alarm.run}, {since}."
+    if found.positive:
+        return f"The judge says {quoted(found.positive)} on {now} of {alarm.run}, {since}."
+    return f"The judge gives a mean score of {now} on {alarm.run}, {since}."
 
 
 def alarms_table(found: QuestionHistory, styles: Styles) -> Iterator[Block]:
     if found.alarms:
         names = {name: style.heading for name, style in styles.items()} | _FIGURES
-        names[styles.raw.name] = "Judge says"
+        said = {name: f"Judge says: {style.label}" for name, style in styles.items()}
+        said[styles.raw.name] = "Judge says"
         rows: list[list[str | Mark]] = [
             [
-                *(a.run, names[a.figure], a.since, *_amounts(a, styles)),
+                *(
+                    a.run,
+                    (said if a.kind == "judge" else names)[a.figure],
+                    a.since,
+                    *_amounts(a, styles),
+                ),
                 Mark(
                     a.verdict,
                     _TONES.get(a.verdict, "plain") if a.status == "confirmed" else "plain",
@@ -69,12 +104,10 @@ def alarms_table(found: QuestionHistory, styles: Styles) -> Iterator[Block]:
 def _shown(
     alarms: list[Alarm], styles: Styles, order: dict[str, int], in_study: bool
 ) -> Iterator[Block]:
-    # The latest change leads. Of the same change, the cost: it always has a better direction.
-    first, *_ = alarms = sorted(alarms, key=lambda a: (-order[a.since], a.figure))
+    first, *_ = alarms = _by_importance(alarms, order)
     changes = []
     for alarm in alarms:
-        style = styles[alarm.figure]
-        figure = "The cost per 1,000 items" if style is styles.cost else f"The true {style.label}"
+        figure = f"The {_figure(styles[alarm.figure])}"
         before, now = _amounts(alarm, styles)
         when = "" if alarm.since == first.since else f" in {alarm.since}"
         changes.append(
@@ -102,10 +135,18 @@ def _next_step(alarm: Alarm, order: dict[str, int], in_study: bool) -> Iterator[
         )
 
 
-def _suspected(alarm: Alarm, moved: str, in_study: bool) -> Iterator[Block]:
-    start = _headline(alarm, "may have got", "may have gone")
-    yield Lead(f"{start} in {alarm.since}. {moved}")
-    if not (needed := alarm.labels_needed):
+def _suspected(alarms: Sequence[Alarm], moved: str, in_study: bool) -> Iterator[Block]:
+    start = _headline(first := alarms[0], "may have got", "may have gone")
+    yield Lead(f"{start} in {first.since}. {moved}")
+    if any(alarm.kind == "labels" for alarm in alarms):
+        yield Text(
+            "A single comparison shows this change. An alarm needs more labels than that, because "
+            "it must hold however often you look."
+        )
+    plans = (
+        a.labels_needed for a in alarms if (a.since, a.verdict) == (first.since, first.verdict)
+    )
+    if not (needed := min(filter(None, plans), key=lambda own: sum(own.values()), default=None)):
         yield Text(
             "These runs have too few items left to confirm so small a change. "
             "Keep labelling each run."

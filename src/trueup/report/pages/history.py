@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator, Sequence
-from math import isnan
+from itertools import pairwise
+from math import isnan, nan
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from trueup.core.results import Estimate, QuestionWording
 from trueup.report import plots
@@ -44,6 +47,9 @@ if TYPE_CHECKING:
 _Columns = dict[str, Sequence[str | Mark]]
 _MOST_PLOTS = 8  # of further figures; the tables have them all
 _MOST_TICKS = 6
+_CROWDED = 60  # runs
+_SAYS = "Judge says"
+_NEW_JUDGE = "A dotted line marks a new version of the judge, whose figures start again."
 _RECENT = 4  # runs
 _ROWS_SHARE_RUNS = "Rows share runs, so a gap between two rows is no test of a change."
 
@@ -113,7 +119,7 @@ def _worse(shift: Shift, style: Style) -> bool:
 def _notes(found: QuestionHistory, styles: Styles) -> Iterator[Block]:
     """What has changed. The summary covers only the latest runs."""
     entries, figure = found.entries, styles.main.name
-    alarmed = {alarm.run for alarm in found.alarms if alarm.kind == "judge"}
+    alarmed = {alarm.run for alarm in found.alarms if alarm.figure == styles.raw.name}
     recent = list(dict.fromkeys(entry.run for entry in entries))[-_RECENT:]
     for entry in entries:
         old = entry.run not in recent
@@ -207,9 +213,11 @@ def _plots(found: QuestionHistory, styles: Styles) -> Iterator[Block]:
     main, runs = styles.main, [run for run, _ in rows]
     lines = {
         "Corrected": {run: main.estimate(e) for run, e in rows},
-        "Judge says": {run: Estimate(*[styles.raw.estimate(e).value] * 3) for run, e in rows},
+        _SAYS: {run: Estimate(*[styles.raw.estimate(e).value] * 3) for run, e in rows},
     }
-    yield from _plot(main.heading, runs, lines, main.ticks)
+    judged = [(place, e.version) for place, (_, e) in enumerate(rows) if e.judged]
+    breaks = [place for (_, old), (place, new) in pairwise(judged) if new != old]
+    yield from _plot(main.heading, runs, lines, main.ticks, breaks=breaks)
     yield from _lines([styles.cost, *styles.further[:_MOST_PLOTS]], rows)
     for style in (*styles.judge, Style("consistency", "consistency", "share")):
         title = f"The judge's {style.label}"
@@ -242,8 +250,12 @@ def _plot(
     lines: dict[str, dict[str, Estimate]],
     format_tick: plots.Ticks,
     spans: bool = False,
+    breaks: Sequence[int] = (),
 ) -> Iterator[Plot]:
-    """Each line's figures by run. One with no value leaves a gap, unless it is one of `spans`."""
+    """Each line's figures by run. One with no value leaves a gap, unless it is one of `spans`.
+
+    `breaks` are the places of the runs on which a new version of the judge begins.
+    """
     known = [
         {run: e for run, e in line.items() if spans or not isnan(e.value)}
         for line in lines.values()
@@ -263,7 +275,12 @@ def _plot(
                 axes.use_sticky_edges = False
             else:
                 axes.vlines(x, lows, highs, color=colour, linewidth=4, alpha=0.35)
-            axes.plot(x, [e.value for e in figures], "o-", color=colour, label=name, markersize=5)
+            gaps = [*breaks] if name == _SAYS else []
+            points = (np.insert(each, gaps, nan) for each in (x, [e.value for e in figures]))
+            size = 5 if len(runs) < _CROWDED else 2
+            axes.plot(*points, "o-", color=colour, label=name, markersize=size)
+        for place in breaks:
+            axes.axvline(place - 0.5, color="grey", linestyle=":", linewidth=1)
         marks = range(len(runs) - 1, -1, -((len(runs) - 1) // _MOST_TICKS + 1))
         axes.set_xticks(marks, short_names([runs[mark] for mark in marks], 46 // len(marks)))
         axes.set_xlim(-0.5, len(runs) - 0.5)
@@ -271,4 +288,4 @@ def _plot(
         plots.ticks(axes, y=format_tick)
 
     if any(known):
-        yield Plot(title, draw, plots.HATCHED * ranged)
+        yield Plot(title, draw, plots.HATCHED if ranged else _NEW_JUDGE if breaks else "")

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import pandas as pd
@@ -12,11 +13,13 @@ from trueup.core.results import Estimate
 from trueup.core.run_names import range_name
 from trueup.data.store.events import FlipsMeasured
 from trueup.data.store.items import Run
+from trueup.study.commands.compare import analyse_runs
 from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, version_on
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, stacked
 from trueup.study.workspace import Workspace
+from trueup.validation.compare.runs import Comparison, weigh
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.history.results import Entry, History, QuestionHistory, Window
 from trueup.validation.history.timeline import Timeline, check_window, together
@@ -52,8 +55,12 @@ def history_of(
     judge: str | None = None,
     window: int | None = None,
     seed: int = 0,
+    compared: Comparison | None = None,
 ) -> History:
-    """The history of these runs, oldest first."""
+    """The history of these runs, oldest first.
+
+    It does not deny a change that is `compared`: by default, between the last two labelled runs.
+    """
     with study.store.db.reading():
         questions = study.questions(question)
         timelines = [_Question(study, asked, runs, judge, window, seed) for asked in questions]
@@ -63,7 +70,8 @@ def history_of(
             if analyses[1:] and all(analyses):
                 shares.append(together(run.name, [*filter(None, analyses)]))
         found = {
-            asked.name: each.result() for asked, each in zip(questions, timelines, strict=True)
+            asked.name: each.result(compared)
+            for asked, each in zip(questions, timelines, strict=True)
         }
         used = (record for run in runs for record in read_question_data(study, run, questions))
         return with_about(
@@ -126,10 +134,19 @@ class _Question:
             timeline.add_window(row, partial(_pooled, self.recent, main.fingerprint))
         return kept
 
-    def result(self) -> QuestionHistory:
-        costs, positive = self.latest.settings.costs, self.latest.question.positive
+    def result(self, compared: Comparison | None) -> QuestionHistory:
+        study, asked, costs = self.latest.study, self.latest.question, self.latest.settings.costs
+        if compared is None and len(pair := self.timeline.labelled()[-2:]) == 2:
+            runs = [r for r in study.store.items.runs() if r.name in pair]
+            records = [read_question_data(study, run, [asked]) for run in runs]
+            with suppress(InputError):  # such as a judge that graded only one of them
+                compared = weigh(analyse_runs(records, self.judge, self.timeline.seed))
+        own = compared and compared.questions.get(asked.name, compared)
         return self.timeline.result(
-            positive, costs.unit if costs else None, better_rate(self.latest)
+            asked.positive,
+            costs.unit if costs else None,
+            better_rate(self.latest),
+            next(iter(own.differences), None) if own else None,
         )
 
 

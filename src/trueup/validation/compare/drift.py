@@ -15,7 +15,7 @@ _TESTED = 2  # of the judge's figures: the first two
 MIX_ALARM = 0.01  # the chance of a false alarm on a run, over all the answers
 # In a large run any shift is more than chance. One matters from 2 points or, for a rare answer,
 # from a fifth of its share.
-_POINTS, _PART = 0.02, 0.2
+_POINTS, PART = 0.02, 0.2
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def mix_shift(earlier: list[Behaviour], now: Behaviour) -> Shift | None:
 
 
 def smallest_shift(share: float) -> float:
-    return min(_POINTS, _PART * min(share, 1 - share))
+    return min(_POINTS, PART * min(share, 1 - share))
 
 
 def _shift(

@@ -104,7 +104,9 @@ def _errors(run: Analysis, answers: Answers) -> Floats:
     return _item_values(run, answers, given, run.draws(ERROR_RATE.name))
 
 
-ERROR_RATE = Figure("error_rate", "agent", "share", _error_rate, "agent's error rate", _errors)
+ERROR_RATE = Figure(
+    "error_rate", "agent", "share", _error_rate, "agent's error rate", _errors, alarms=True
+)
 
 
 def _of_judge(name: str, unit: Unit, label: str) -> Figure:

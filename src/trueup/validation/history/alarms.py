@@ -1,221 +1,218 @@
-"""Two kinds of alarm: the judge's own rate moved, and labels show a change in the truth."""
+"""Two kinds of alarm: a figure moved by the judge's word, and labels show a change in the truth."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from math import isnan, log
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import csr_array
 
 from trueup.core.run_names import range_name
-from trueup.validation.compare.drift import smallest_shift
-from trueup.validation.compare.runs import DIRECTIONS
-from trueup.validation.engine.analysis import Analysis
-from trueup.validation.engine.labels_needed import POWER, roughly
-from trueup.validation.history.changes import ChangePoint, Level, Series, log_bayes_factor
-from trueup.validation.history.results import Alarm, Entry
-from trueup.validation.table.columns import Floats
+from trueup.validation.compare.runs import DIRECTIONS, Difference
+from trueup.validation.engine.labels_needed import POWER, TAIL, roughly
+from trueup.validation.history.changes import (
+    HALF_BY,
+    SIZE,
+    ChangePoint,
+    Level,
+    Series,
+    log_bayes_factor,
+    prior,
+)
+from trueup.validation.history.observed import Key, Labelled, Observed, shared_labels
+from trueup.validation.history.results import Alarm
 
-LABELS_ALARM = 0.05  # the chance of ever a false alarm, over a question's rate and cost together
-JUDGE_ALARM = 0.001  # the chance of a false alarm on a run: about 5% in a year of weeks
+LABELS_ALARM = 0.05  # the chance of ever a false alarm, over all of a question's figures
+JUDGE_ALARM = 0.001  # the same on one run: about 5% in a year of weeks
 CONFIRMED = 0.05  # the chance that labels ever confirm a judge's alarm when the truth is steady
 RULED_OUT = 0.005  # the tail at which labels contradict the change that the judge suggests
 _z = NormalDist().inv_cdf
 
 
-class _Main(NamedTuple):
-    """A question's main figure: its name, that of the judge's own, and its possible values."""
-
-    name: str
-    raw: str
-    least: float
-    span: float
-    spread: float  # one label's variance, over that of a yes or no with the same mean
-
-    @classmethod
-    def of(cls, analysis: Analysis) -> "_Main":
-        outcome = analysis.outcome
-        share = analysis.figures[outcome.main].unit == "share"
-        spread = 1 if share else outcome.span**2 / 4
-        return cls(outcome.main, outcome.raw, analysis.rate().least, outcome.span, spread)
-
-    def fraction(self, value: float) -> float:
-        return (value - self.least) / self.span
+class _Move(NamedTuple):
+    change: ChangePoint  # places among all the runs
+    before: float
+    now: float
 
 
-class _Key(NamedTuple):
-    figure: str
-    end: int = 0  # of its price range
-    mistakes: bool = False  # it counts the agent's, so lower is better
+def alarms(
+    runs: Sequence[Observed], better: str | None, compared: Difference | None = None
+) -> tuple[Alarm, ...]:
+    """`runs` are oldest first. `better` says which rate or mean is better, if that is known.
 
-
-@dataclass(frozen=True)
-class Observed:
-    """What the alarms keep of one run."""
-
-    entry: Entry
-    ids: pd.Index  # of its labelled items; empty where ids mean nothing in other runs
-    main: _Main | None = None  # None if the run could not be read
-    raw: Level | None = None  # None unless the judge graded the whole run
-    levels: dict[_Key, Level] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, entry: Entry, analysis: Analysis, whole: bool, ids: pd.Index) -> "Observed":
-        main, labels = _Main.of(analysis), analysis.labels
-        raw, found = analysis.draws(main.raw), {_Key(main.name): analysis.rate()}
-        for name, figure in analysis.figures.items():
-            if figure.alarms and entry.estimate(name):
-                key = _Key(name, 0, figure.of == "agent")
-                found[key] = analysis.draws(name)
-                if figure.at_high_prices:
-                    found[key._replace(end=1)] = figure.at_high_prices.draws(analysis, None)
-        return cls(
-            entry,
-            ids[analysis.design.rows] if len(ids) else ids,
-            main,
-            Level.of(raw, entry.judged) if whole and raw.supported and entry.judged else None,
-            {key: Level.of(own, labels) for key, own in found.items() if own.supported and labels},
-        )
-
-
-def alarms(runs: Sequence[Observed], better: str | None) -> tuple[Alarm, ...]:
-    """`runs` are oldest first. `better` says which rate or mean is better, if that is known."""
-    if (main := next((run.main for run in runs if run.main), None)) is None:
-        return ()
-    moves, first = list(_judge_moves(runs, main)), _Key(main.name)
-    keys = dict.fromkeys(key for run in runs for key in run.levels)
-    risk, shared = LABELS_ALARM / max(len(keys), 1), _shared(runs)
-    series = {key: _Labelled(runs, key, shared) for key in {first: None, **keys}}
-    found: dict[tuple[int, str], Alarm] = {}
-    main_changes = []
-    for key, own in series.items():
+    A change that `compared` shows between two of the runs has at least an open alarm.
+    """
+    keys = list(dict.fromkeys(key for run in runs for key in run.keys))
+    moves = {key: list(_judge_moves(runs, key, JUDGE_ALARM / len(keys))) for key in keys}
+    shared, found = shared_labels(runs), dict[tuple[str, str, str], Alarm]()
+    for key in keys:
+        own = Labelled(runs, key, shared)
         # A higher rate may mean a higher cost or a lower one.
-        hints = {own.place(move.since): move.sign * (key == first) for move, _, _ in moves}
-        words = DIRECTIONS[better if key == first else "lower" if key.mistakes else None]
-        for change in own.changes(risk, hints):
-            before = own.mean(change.start, change.since)
-            now = own.mean(change.since, change.shown + 1)
-            change = own.in_all_runs(change)
-            alarm = _alarm(runs, change, "labels", key.figure, before, now, words)
-            found.setdefault((change.shown, key.figure), alarm)
-            if key == first:
-                main_changes.append(change)
-    stops = [move.since for move, _, _ in moves[1:]] + [len(runs)]
-    for (move, before, now), stop in zip(moves, stops, strict=False):
-        alarm = _alarm(runs, move, "judge", main.raw, before, now, DIRECTIONS[better])
-        if not any(
-            c.sign == move.sign and c.shown >= move.since and move.start < c.since < stop
-            for c in main_changes
-        ):
-            alarm = _tested(alarm, runs, series[first], move, stop, main)
-        found[move.shown, ""] = alarm
-    return tuple(found[key] for key in sorted(found))
+        hints = {own.place(each.change.since): 0 for other in moves.values() for each in other}
+        hints |= {own.place(each.change.since): each.change.sign for each in moves[key]}
+        words = DIRECTIONS["lower" if key.mistakes else better]
+        figure = _Figure(runs, key, own, words, hints, LABELS_ALARM / len(keys))
+        for alarm in figure.alarms(moves[key], compared):
+            # Of the two ends of a price range, the one that says more.
+            place = alarm.run, alarm.kind, alarm.figure
+            if place not in found or alarm.status == "confirmed" != found[place].status:
+                found[place] = alarm
+    order = {run.entry.run: place for place, run in enumerate(runs)}
+    return tuple(sorted(found.values(), key=lambda alarm: (order[alarm.run], alarm.kind)))
 
 
-class _Labelled(Series):
-    """One figure, over the runs whose labels support it."""
-
-    def __init__(self, runs: Sequence[Observed], key: _Key, shared: Floats) -> None:
-        self.runs = [place for place, run in enumerate(runs) if key in run.levels]
-        levels = [runs[place].levels[key] for place in self.runs]
-        super().__init__(levels, shared[np.ix_(self.runs, self.runs)] if levels else None)
-
-    def place(self, run: int) -> int:
-        """Of the first labelled run from this one on."""
-        return bisect_left(self.runs, run)
-
-    def in_all_runs(self, change: ChangePoint) -> ChangePoint:
-        start, since, shown = (self.runs[place] for place in change[:3])
-        return ChangePoint(start, since, shown, change.sign)
-
-
-def _shared(runs: Sequence[Observed]) -> Floats:
-    """The most that two runs' errors are correlated by labels on the same ids, as carried ones."""
-    sizes = np.array([len(run.ids) for run in runs], int)
-    if not sizes.any():
-        return np.eye(len(runs))
-    codes = pd.factorize(np.concatenate([run.ids.astype(str) for run in runs]))[0]
-    places = np.repeat(np.arange(len(runs)), sizes)
-    held = csr_array((sizes[places] ** -0.5, (places, codes)), (len(runs), codes.max() + 1))
-    return np.asarray(np.maximum(np.minimum((held @ held.T).toarray(), 1), np.eye(len(runs))))
-
-
-def _judge_moves(
-    runs: Sequence[Observed], main: _Main
-) -> Iterator[tuple[ChangePoint, float, float]]:
-    """Each run against the same judge's runs since its last move, with the two rates."""
+def _judge_moves(runs: Sequence[Observed], key: Key, risk: float) -> Iterator[_Move]:
+    """Each run against the same judge's runs since its last move."""
     steady: dict[str, list[tuple[int, Level]]] = {}
     for place, run in enumerate(runs):
-        if run.raw is None:
+        if (said := run.said.get(key)) is None:
             continue
         earlier = steady.setdefault(run.entry.fingerprint, [])
-        if count := len(earlier):
-            series = Series([*(level for _, level in earlier), run.raw])
-            before, now = series.mean(0, count), run.raw.value
-            sign = 1 if now > before else -1
-            moved, variance = series.gap(0, count, count + 1, sign)
-            least = smallest_shift(main.fraction(before)) * main.span
-            if moved > np.maximum(_z(1 - JUDGE_ALARM / 2) * np.sqrt(variance), least):
-                yield ChangePoint(earlier[0][0], place, place, sign), before, now
+        if earlier:
+            before = Level.pooled([level for _, level in earlier])
+            sign = 1 if said.value > before.value else -1
+            moved, variance = Series([before, said]).gap(0, 1, 2, sign)
+            if moved > max(_z(1 - risk / 2) * variance**0.5, key.smallest_move(before.value)):
+                yield _Move(
+                    ChangePoint(earlier[0][0], place, place, sign), before.value, said.value
+                )
                 earlier.clear()
-        earlier.append((place, run.raw))
+        earlier.append((place, said))
 
 
-def _alarm(
-    runs: Sequence[Observed],
-    change: ChangePoint,
-    kind: Literal["judge", "labels"],
-    figure: str,
-    before: float,
-    now: float,
-    words: tuple[str, str],
-) -> Alarm:
-    names = [run.entry.run for run in runs]
-    baseline = range_name(names[change.start : change.since])
-    shown, since, verdict = names[change.shown], names[change.since], words[change.sign > 0]
-    return Alarm(shown, kind, figure, since, baseline, before, now, verdict, "confirmed")
+class _Figure(NamedTuple):
+    """The alarms on one figure."""
+
+    runs: Sequence[Observed]
+    key: Key
+    labelled: Labelled
+    words: tuple[str, str]  # for a fall and for a rise
+    hints: dict[int, int]
+    risk: float
+
+    def alarms(self, moves: Sequence[_Move], compared: Difference | None) -> Iterator[Alarm]:
+        own = self.labelled
+        shown = [self._by_labels(change) for change in own.changes(self.risk, self.hints)]
+        yield from (self._alarm(each, "labels") for each in shown)
+        told = [each.change for each in shown]
+        stops = [each.change.since for each in moves[1:]] + [len(self.runs)]
+        for move, stop in zip(moves, stops, strict=False):
+            alarm, change = self._alarm(move, "judge"), move.change
+            if not any(
+                c.sign == change.sign and c.shown >= change.since and change.start < c.since < stop
+                for c, _, _ in shown
+            ):
+                alarm = self._tested(alarm, change, stop)
+            if alarm.status != "not confirmed":
+                told.append(change)
+            yield alarm
+        if suspected := self._compared(compared, told) or self._likeliest(told):
+            yield self._open(suspected, [each.change.since for each in shown])
+
+    def _open(self, move: _Move, changes: Sequence[int]) -> Alarm:
+        """With the labels that would let the test over all runs show it. `changes` are its own."""
+        own, (change, before, now) = self.labelled, move
+        first = max((since for since in changes if since < change.since), default=0)
+        start, since = own.place(first), np.array([own.place(change.since)])
+        risk = self.risk * prior(start, since, self.hints, change.sign)[0]
+        needed = self._needed(
+            change._replace(start=first), change.shown + 1, abs(now - before), risk
+        )
+        return replace(self._alarm(move, "labels"), status="open", labels_needed=needed)
+
+    def _by_labels(self, change: ChangePoint) -> _Move:
+        own, (start, since, shown, _) = self.labelled, change
+        return _Move(own.in_all_runs(change), own.mean(start, since), own.mean(since, shown + 1))
+
+    def _compared(self, compared: Difference | None, told: Sequence[ChangePoint]) -> _Move | None:
+        """Pairing and unchanged items can show a change that each run's own figure does not."""
+        found = compared and compared.estimate(self.key.figure)
+        names = [self.runs[place].entry.run for place in self.labelled.runs]
+        if not (compared and found and found.low * found.high > 0):
+            return None
+        if not {compared.baseline, compared.name} <= {*names}:
+            return None
+        old, new, sign = *map(names.index, (compared.baseline, compared.name)), np.sign(found.low)
+        change, before, now = self._by_labels(ChangePoint(old, new, new, int(sign)))
+        if any(c.sign == sign and c.start < change.since <= c.shown for c in told):
+            return None
+        if (now - before) * sign <= 0:
+            now = before + ((found.low + found.high) / 2 if isnan(found.value) else found.value)
+        return _Move(change, before, now)
+
+    def _likeliest(self, told: Sequence[ChangePoint]) -> _Move | None:
+        """A change in the latest runs that one comparison of before and after would show."""
+        own = self.labelled
+        start = own.place(max((change.since for change in told), default=0))
+        since = np.arange(max(start + 1, own.size - HALF_BY), own.size)
+        if not len(since):
+            return None
+        gaps = (own.gap(start, since, own.size, sign) for sign in (-1, 1))
+        scores = np.array([moved / np.sqrt(variance) for moved, variance in gaps])
+        if scores.max() <= _z(1 - TAIL):
+            return None
+        row, best = divmod(int(scores.argmax()), len(since))
+        return self._by_labels(ChangePoint(start, int(since[best]), own.size - 1, 2 * row - 1))
+
+    def _alarm(self, move: _Move, kind: Literal["judge", "labels"]) -> Alarm:
+        names, (change, before, now) = [run.entry.run for run in self.runs], move
+        figure = self.key.raw if kind == "judge" else self.key.figure
+        baseline, verdict = (
+            range_name(names[change.start : change.since]),
+            self.words[change.sign > 0],
+        )
+        shown, since = names[change.shown], names[change.since]
+        return Alarm(shown, kind, figure, since, baseline, before, now, verdict, "confirmed")
+
+    def _tested(self, alarm: Alarm, move: ChangePoint, stop: int) -> Alarm:
+        """A judge's alarm with what the labels say of it, or with those that would confirm it."""
+        # With the judge as accurate as before, the truth moved more than its word (Rogan-Gladen).
+        known = [run.entry for run in self.runs[move.start : move.since]]
+        skills = [s for e in known if np.isfinite(s := e.tpr.value + e.tnr.value - 1)]
+        size = abs(alarm.now - alarm.before) / (np.clip(np.mean(skills), 0.5, 1) if skills else 1)
+        own = self.labelled
+        start, since, end = (own.place(run) for run in (move.start, move.since, stop))
+        if self.key.reach is None and start < since and alarm.before > 0:
+            # Or only the stakes changed, and with them the true cost in proportion.
+            size = min(size, abs(own.mean(start, since) * (alarm.now / alarm.before - 1)) or size)
+        if start < since < end:
+            # The run, sign and size are given, so this takes fewer labels than a search does.
+            moved, variance = own.gap(start, since, np.arange(since, end) + 1, move.sign)
+            spread = max(float(own.label_variance(start, since)), (size / SIZE) ** 2)
+            if log_bayes_factor(moved, variance, spread).max() >= -log(CONFIRMED):
+                return alarm
+            against, variance = own.gap(start, since, end, -move.sign)
+            if size + against > _z(1 - RULED_OUT) * np.sqrt(variance) and -against < size / 2:
+                return replace(alarm, status="not confirmed")
+        needed = self._needed(move, stop, size, CONFIRMED, (size / SIZE) ** 2)
+        return replace(alarm, status="open", labels_needed=needed)
+
+    def _needed(
+        self, change: ChangePoint, stop: int, size: float, risk: float, spread: float = 0.0
+    ) -> dict[str, int] | None:
+        """The labels that would confirm a change of this size. They go to each level's last run."""
+        own, last = self.labelled, [self.runs[change.since - 1], self.runs[stop - 1]]
+        start, since, end = (own.place(run) for run in (change.start, change.since, stop))
+        stretches = (start, since), (since, end)
+        # One label's variance. With no label, it is guessed from that of a verdict.
+        noise = np.array(
+            [
+                own.label_variance(*each) if each[0] < each[1] else _one_verdict(run, self.key)
+                for each, run in zip(stretches, last, strict=True)
+            ]
+        )
+        have = np.array([own.weight(*each) for each in stretches])
+        most = have + [run.entry.items - run.entry.labels for run in last]
+        totals = np.clip(np.geomspace(1, most.max() + 1, 400).round()[:, None], have, most)
+        variance = np.maximum((noise / np.maximum(totals, 1e-9)).sum(axis=1), 1e-300)
+        moved = size - _z(POWER) * np.sqrt(variance)
+        factor = log_bayes_factor(moved, variance, max(noise[0], spread))
+        if not (enough := (factor >= -log(risk)) & (totals > have).any(axis=1)).any():
+            return None
+        more = zip((run.entry for run in last), totals[enough.argmax()] - have, strict=True)
+        return {e.run: min(roughly(int(n)), e.items - e.labels) for e, n in more if n}
 
 
-def _tested(
-    alarm: Alarm,
-    runs: Sequence[Observed],
-    rates: _Labelled,
-    move: ChangePoint,
-    stop: int,
-    main: _Main,
-) -> Alarm:
-    """A judge's alarm with what the labels say of it, or with the labels that would confirm it."""
-    # If the judge is as accurate as before, the truth moved by more than its rate (Rogan-Gladen).
-    known = [run.entry for run in runs[move.start : move.since]]
-    skills = [s for e in known if np.isfinite(s := e.tpr.value + e.tnr.value - 1)]
-    expected = abs(alarm.now - alarm.before) / (np.clip(np.mean(skills), 0.5, 1) if skills else 1)
-    start, since, end = (rates.place(run) for run in (move.start, move.since, stop))
-    if start < since < end:
-        # The run and the sign are given, so this takes fewer labels than a search over all runs.
-        moved, variance = rates.gap(start, since, np.arange(since, end) + 1, move.sign)
-        factors = log_bayes_factor(moved, variance, rates.label_variance(start, since))
-        if factors.max() >= -np.log(CONFIRMED):
-            return alarm
-        against, variance = rates.gap(start, since, end, -move.sign)
-        if expected + against > _z(1 - RULED_OUT) * np.sqrt(variance) and -against < expected / 2:
-            return replace(alarm, status="not confirmed")
-    middle = main.fraction((alarm.before + alarm.now) / 2)
-    guess = middle * (1 - middle) * main.spread
-    one_label = float(rates.label_variance(start, end)) if start < end else guess
-
-    # New labels go to the last run of each level, and first to the level that has fewer.
-    last = [runs[move.since - 1].entry, runs[stop - 1].entry]
-    have = np.array([rates.weight(start, since), rates.weight(since, end)])
-    most = have + [entry.items - entry.labels for entry in last]
-    totals = np.clip(np.geomspace(1, most.max() + 1, 400).round()[:, None], have, most)
-    variance = one_label * (1 / np.maximum(totals, 1e-9)).sum(axis=1)
-    factor = log_bayes_factor(expected - _z(POWER) * np.sqrt(variance), variance, one_label)
-    enough = (factor >= -np.log(CONFIRMED)) & (totals > have).any(axis=1)
-    if not enough.any():
-        return replace(alarm, status="open")
-    more = zip(last, totals[enough.argmax()] - have, strict=True)
-    needed = {e.run: min(roughly(int(n)), e.items - e.labels) for e, n in more if n}
-    return replace(alarm, status="open", labels_needed=needed)
+def _one_verdict(run: Observed, key: Key) -> float:
+    return run.said[key].variance if key in run.said else 0.0

@@ -45,6 +45,20 @@ class Level(NamedTuple):
         most = float(np.clip(most, value, min(value + room, high)))
         return cls(value, least, most, (least - low) / _Z, (high - most) / _Z, weight)
 
+    @classmethod
+    def pooled(cls, levels: Sequence["Level"]) -> "Level":
+        """Of independent runs."""
+        own = np.array(levels)
+        shares = own[:, -1] / own[:, -1].sum()
+        return cls._make(
+            [*shares @ own[:, :3], *np.sqrt(shares**2 @ own[:, 3:5] ** 2), own[:, -1].sum()]
+        )
+
+    @property
+    def variance(self) -> float:
+        """That the estimate would have from one label."""
+        return self.weight * (self.down**2 + self.up**2) / 2
+
 
 class ChangePoint(NamedTuple):
     """Places in the series."""
@@ -62,7 +76,7 @@ class Series:
         self.size = len(levels)
         value, least, most, down, up, weight = np.array(levels, float).reshape(-1, 6).T
         shared = np.eye(self.size) if shared is None else shared
-        one_label = weight * (down**2 + up**2) / 2
+        one_label = [level.variance for level in levels]
         terms = weight * np.array([np.ones(self.size), value, least, most, one_label])
         self._weight, self._value, *self._ends, self._noise = np.pad(
             terms, [(0, 0), (1, 0)]
@@ -104,7 +118,7 @@ class Series:
             for row, sign in enumerate((-1, 1)):
                 moved, variance = self.gap(start, since, shown + 1, sign)
                 factor = log_bayes_factor(moved, variance, self.label_variance(start, since))
-                scores[row] = factor + np.log(_prior(start, since, hints, sign))
+                scores[row] = factor + np.log(prior(start, since, hints, sign))
             if logsumexp(scores) >= -np.log(risk):
                 row, best = divmod(int(scores.argmax()), len(since))
                 yield ChangePoint(start, int(since[best]), shown, 2 * row - 1)
@@ -127,10 +141,10 @@ def log_bayes_factor(moved: Floats, variance: Floats, label_variance: Floats | f
     return np.asarray(np.log(2) + log_ndtr(z) + (z**2 - np.log1p(spread / variance)) / 2)
 
 
-def _prior(start: int, since: Ints, hints: Mapping[int, int], sign: int) -> Floats:
+def prior(start: int, since: Ints, hints: Mapping[int, int], sign: int) -> Floats:
     """Over all later runs and both signs, it adds up to at most 1."""
     age = since - start + HALF_BY
-    prior = (1 - HINTED) / 2 * HALF_BY / (age * (age - 1))
+    chance = (1 - HINTED) / 2 * HALF_BY / (age * (age - 1))
     for rank, place in enumerate(sorted(place for place in hints if place > start), 1):
-        prior += (since == place) * HINTED / 2**rank * (1 + sign * hints[place]) / 2
-    return np.asarray(prior)
+        chance += (since == place) * HINTED / 2**rank * (1 + sign * hints[place]) / 2
+    return np.asarray(chance)

@@ -85,14 +85,14 @@ class Alarm:
     """A change, as it stood on `run`, where it was first seen.
 
     Attributes:
-        kind: "judge" if the judge's own rate moved, "labels" if labels show a true change.
-        figure: its name, such as raw_rate, rate, raw_mean, mean or cost_per_1000.
+        kind: "judge" if the figure moved by the judge's word, "labels" if labels show a change.
+        figure: its name: raw_rate, rate, raw_mean, mean, error_rate or cost_per_1000.
         since: the likeliest first run of the new level.
         baseline: the runs of the earlier level, such as w1..w5.
         before: the figure's mean over `baseline`.
         now: its mean from `since` to `run`. Both are rough: `compare` gives an interval.
         verdict: worse or better; where neither is known, higher or lower.
-        status: whether labels confirm it.
+        status: whether labels confirm it. One that only a single comparison shows is open.
         labels_needed: to confirm an open one, by run.
     """
 

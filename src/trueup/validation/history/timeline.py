@@ -12,8 +12,10 @@ from trueup.core.errors import InputError
 from trueup.core.results import ABSENT
 from trueup.core.scales import Scale
 from trueup.validation.compare.drift import Behaviour, accuracy_shifts, mix_shift
+from trueup.validation.compare.runs import Difference
 from trueup.validation.engine.analysis import Analysis, analyse_table
-from trueup.validation.history.alarms import Observed, alarms
+from trueup.validation.history.alarms import alarms
+from trueup.validation.history.observed import Observed
 from trueup.validation.history.results import Entry, QuestionHistory, Together, Window
 from trueup.validation.table.spec import LabelledTable
 from trueup.validation.validate import all_any
@@ -64,10 +66,17 @@ class Timeline:
         """The entry that stands for the run."""
         return self._runs[run].entry if run in self._runs else None
 
+    def labelled(self) -> list[str]:
+        return [run for run, each in self._runs.items() if each.levels]
+
     def result(
-        self, positive: tuple[str, ...], unit: str | None, better: str | None
+        self,
+        positive: tuple[str, ...],
+        unit: str | None,
+        better: str | None,
+        compared: Difference | None = None,
     ) -> QuestionHistory:
-        found = alarms(list(self._runs.values()), better)
+        found = alarms(list(self._runs.values()), better, compared)
         entries, windows = tuple(self.entries), tuple(self.windows)
         return QuestionHistory(positive, unit, entries, found, windows, self._scale)
 
