@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from trueup.data.store.batches import SAMPLED
+from trueup.study.state.audits import begun, taken_back
 from trueup.study.state.carried_rounds import SharedRounds
 from trueup.study.state.label_weights import AT_RANDOM, with_carried
 from trueup.study.state.lineage import added_at
 from trueup.study.state.question_data import QuestionData
-from trueup.validation.gates.repeated_checks import Looks
+from trueup.validation.gates.repeated_checks import Audited, Looks
 
 # Labels of the second design replace those of the first.
 _DESIGNS = (("by-truth",), (*AT_RANDOM, SAMPLED))
@@ -23,7 +24,21 @@ def looks(record: QuestionData, carried: bool = True) -> Looks:
         return replace(Looks.together(parts), waiting=sum(part.waiting for part in parts))
     shared = with_carried(record) if carried else None
     if shared and any(source.run != record.run for source in shared.sources):
-        return _with_other_runs(record, shared)
+        found = _with_other_runs(record, shared)
+    else:
+        found = _of_own_batches(record)
+    audit = next((each for each in begun(record.study, record.run) if each.most), None)
+    audited = audit and Audited(audit.clock, audit.had, audit.most, len(record.own_truths))
+    return replace(found, audited=audited, waiting=found.waiting * _under_way(record, shared))
+
+
+def _under_way(record: QuestionData, shared: SharedRounds | None) -> bool:
+    """A round whose last tasks an audit took back is finished."""
+    sources = [source.run for source in shared.sources if not source.finished] if shared else []
+    return not all(taken_back(record.study, run) for run in sources or [record.run])
+
+
+def _of_own_batches(record: QuestionData) -> Looks:
     history = record.store.labels.history(record.run, record.wordings)
     batches = [
         batch

@@ -87,6 +87,30 @@ def labels_left(
     return None
 
 
+def chance_to_settle(draws: Draws, threshold: float = 0.0, tail: float = TAIL) -> float:
+    """About how likely it is that a label on every item would put the figure on one side."""
+    chance, z = 0.0, NormalDist().inv_cdf(1 - tail)
+    for figure, edge in ((draws, threshold), (-draws, -threshold)):
+        centre, floor, _ = _lower_bound(figure, tail)
+        # The estimate can move toward this side as far as its other bound.
+        spread = sqrt(_lower_bound(-figure, tail)[2]) / z
+        chance += NormalDist(centre - sqrt(floor), spread or 1e-300).cdf(edge)
+    return 2 - chance
+
+
+def labels_for_margin(draws: Draws, labels: int, items: int, margin: float) -> int | None:
+    """Further labels for this half-width: 0 if it is reached, None if all would not reach it."""
+    low, high = draws.bounds(TAIL)
+    if draws.supported and (high - low) / 2 <= margin:
+        return 0
+    traffic, scarce = noise(draws)
+    room = max(margin - skip_room(draws), 0) ** 2 - traffic
+    if room <= 0 or labels >= items:
+        return None
+    total = 1 / (1 / items + (1 / labels - 1 / items) * room / scarce)
+    return max(round(total) - labels, 1)
+
+
 def _lower_bound(draws: Draws, tail: float) -> tuple[float, float, float]:
     """The estimate with skips at their lowest, and its squared distance to the lower bound in two
     parts: that which stays with every item labelled, and that which labels remove."""

@@ -1,0 +1,312 @@
+"""`audit`: judge, sample and label until the answer is known."""
+
+import secrets
+import shlex
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from math import ceil
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from trueup.core.errors import InputError, TrueupError
+from trueup.data.store.events import AuditBegun, AuditEnded
+from trueup.data.store.items import Run
+from trueup.judges.grader import Function
+from trueup.report.format import count, price
+from trueup.report.pages.audit import progress
+from trueup.report.renderers.controls import visible
+from trueup.results.audit import Audit
+from trueup.results.status import Step
+from trueup.study.commands.add import Items, add
+from trueup.study.commands.audit_goals import Better, Gates, Goal, Margin, Standing
+from trueup.study.commands.audit_labels import FromFunction, FromSheet, FromStudio, Labels
+from trueup.study.commands.judge import judge
+from trueup.study.commands.plan import seconds_per_item
+from trueup.study.commands.report import report
+from trueup.study.commands.review import review
+from trueup.study.commands.sample import sample
+from trueup.study.state import audits, queues
+from trueup.study.state.about import with_about
+from trueup.study.state.gate_keys import has_gates
+from trueup.study.state.next_step import free_items, judging, round_for
+from trueup.study.steps import step
+from trueup.study.workspace import StrPath, Workspace, runs_in
+from trueup.validation.gates.repeated_checks import FIRST_LOOK
+from trueup.validation.plan.options import PlanOptions
+from trueup.validation.sampling.judge_sample import WORTH_SAMPLING
+
+_FEWEST = 10  # labels in a round
+_ROOM = 0.8  # the part of the last labels that a round takes, where second opinions follow
+
+
+def _to_stderr(text: str) -> None:
+    print(visible(text), file=sys.stderr, flush=True)
+
+
+def audit(
+    study: Workspace,
+    file: Items | None = None,
+    *,
+    run: str | None = None,
+    question: str | None = None,
+    margin: float | None = None,
+    cost_margin: float | None = None,
+    against: str | None = None,
+    on: str | None = None,
+    max_labels: int | None = None,
+    max_spend: float | None = None,
+    labeller: Function | None = None,
+    sheet: StrPath | None = None,
+    url: str | None = None,
+    token: str | None = None,
+    seed: int = 0,
+    say: Callable[[str], None] = _to_stderr,
+    confirm: Callable[[str], bool] | None = None,
+) -> Audit:
+    """Judge the run, have it labelled until the goal is met, and write the report.
+
+    The goal is a `margin` or `cost_margin` as in `plan`, or to know whether the run is better than
+    the one named by `against`; `on` names another figure for either. With none of those it is to
+    settle the gates of trueup.toml, to compare an added `file` with the run before, to spend
+    `max_labels`, or to reach ±5 points: the first that applies. `max_labels` counts every answer,
+    in all calls for the same goal.
+
+    Labels come from Label Studio or, one round a call, from a `sheet`. A `labeller` stands in for
+    both: it gets an item's shown columns and returns an answer, None to skip, or a dict by question.
+    `say` gets the progress, and `confirm` the price before any is paid.
+    """
+    PlanOptions(margin, cost_margin)  # it refuses a margin that is none
+    if max_labels is not None and not (isinstance(max_labels, Integral) and max_labels > 0):
+        raise InputError(f"max_labels is {max_labels!r}. Give a whole number, 1 or more.")
+    if against and (margin or cost_margin):
+        raise InputError("--against and a margin are two goals. Give one of them.")
+    if labeller is not None and (sheet or url or not callable(labeller)):
+        raise InputError("`labeller` is a function that gives the labels, with no sheet or url.")
+    with study.alone("audit"), ExitStack() as stack:
+        with step(study, "audit round"):
+            if file is not None:
+                added = add(study, file, run=run)
+                run = (added.runs or [added])[-1].run
+            chosen = study.run(run)
+            given = {"margin": margin, "cost_margin": cost_margin, "on": on, "question": question}
+            goal = _goal(study, chosen, given, against, file is not None, max_labels, seed)
+        runs = [*(runs_in(goal.baseline) if goal.baseline else ()), chosen]
+        labels: Labels = FromStudio(study, runs, question, say, url, token, stack)
+        if labeller:
+            labels = FromFunction(study, runs, question, say, labeller)
+        elif sheet:
+            labels = FromSheet(study, runs, question, say, Path(sheet))
+        given |= {"max_labels": max_labels, "sheet": sheet and str(sheet)}
+        options = {name: value for name, value in given.items() if value}
+        return _Loop(goal, labels, options, max_spend, confirm).run()
+
+
+def _goal(
+    study: Workspace,
+    run: Run,
+    given: dict[str, Any],
+    against: str | None,
+    added: bool,
+    max_labels: int | None,
+    seed: int,
+) -> Goal:
+    start = study, run, given["question"], seed
+    earlier = [each.name for each in study.store.items.runs() if each.key < run.key]
+    baseline = study.settings.check.baseline
+    if given["margin"] or given["cost_margin"]:
+        return Margin(*start, None, given["on"], given["margin"], given["cost_margin"])
+    gates, changes = has_gates(study.settings, given["question"])
+    if gates and not (against or given["on"]):
+        before = baseline or (earlier[-1] if changes and earlier else None)
+        return Gates(*start, study.pool(before) if before and before != run.name else None)
+    if against := against or (earlier[-1] if added and earlier else None):
+        return Better(*start, study.pool(against), given["on"])
+    return (Goal if max_labels else Margin)(*start, None, given["on"])
+
+
+@dataclass
+class _Loop:
+    goal: Goal
+    labels: Labels
+    options: dict[str, Any]  # that were given, and that the next call needs
+    spend: float | None  # USD that are left
+    confirm: Callable[[str], bool] | None
+    begun: AuditBegun | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def run(self) -> Audit:
+        study, labels, standing, seen = self.goal.study, self.labels, None, None
+        with step(study, "audit round"):
+            self._judge()
+            labels.collect()
+            self._begin()
+        while True:
+            with step(study, "audit round"):
+                if (state := self._state()) != seen or standing is None:
+                    if standing and labels.ahead and self._draw(standing):
+                        labels.ask(self._left)  # first, so that nobody waits for the look
+                    standing, seen = self._look(), state
+                if self._is_over(standing) or not (self._draw(standing) or self._open):
+                    labels.take_back()
+                    labels.collect()
+                    if self._state() == seen:  # or else the last answers may change it
+                        return self._end(standing)
+                    standing = None
+                    continue
+                labels.ask(self._left)
+            if not labels.wait():
+                return self._result(standing.audit)
+            with step(study, "audit round"):
+                labels.collect()
+
+    def _state(self) -> object:
+        return [record.own_labels for record in self.labels.records()]
+
+    @property
+    def _answers(self) -> int:
+        given = (each.label for record in self.labels.records() for each in record.own_labels)
+        return len({(label.task, label.annotator) for label in given if label.task})
+
+    @property
+    def _spent(self) -> int:
+        return self._answers - self.begun.answers if self.begun else 0
+
+    @property
+    def _left(self) -> int | None:
+        most = self.options.get("max_labels")
+        return most and max(most - self._spent, 0)
+
+    @property
+    def _open(self) -> int:
+        return queues.count_waiting(self.labels.records())
+
+    def _is_over(self, standing: Standing) -> bool:
+        """Someone who names a number of labels may spend them on a long shot."""
+        stopped = standing.audit.stopped
+        hopeless = stopped == "out of reach" and (self._left is None or self.goal.name == "margin")
+        return stopped == "settled" or hopeless or self._left == 0
+
+    def _begin(self) -> None:
+        """Go on with the run's audit for this goal, or begin one if the goal is open."""
+        goal, study = self.goal, self.goal.study
+        others = [run.name for run in self.labels.runs[:-1]]
+        earlier = audits.begun(study, goal.run)
+
+        def aim(options: dict[str, Any]) -> dict[str, Any]:
+            return {k: v for k, v in options.items() if k not in ("max_labels", "sheet")}
+
+        same = (e for e in earlier if e.others == others and e.goal == goal.name)
+        self.begun = next((e for e in same if aim(e.options) == aim(self.options)), None)
+        if not self.begun and goal.look().audit.stopped == "settled":
+            return
+        own = self.labels.records()[-1]
+        had, project = len(own.own_truths), earlier[0].project if earlier else secrets.token_hex(7)
+        most = 0 if "sheet" in self.options else had + self._open + free_items(own, goal.baseline)
+        answers = self.begun.answers if self.begun else self._answers
+        self.begun = AuditBegun(
+            goal.run.name, others, goal.name, self.options, project, answers, had, most
+        )
+        if audits.unfinished(study, goal.run) != self.begun:
+            study.store.db.record(self.begun)
+        if not self._spent:
+            self.notes = list(goal.reach(self._left))
+            for note in self.notes:
+                self.labels.say(note)
+
+    def _look(self) -> Standing:
+        standing = self.goal.look()
+        made, seconds = standing.audit, seconds_per_item(self.goal.study, self.goal.run)
+        needed = self._left if self.goal.name == "labels" else made.labels_needed
+        minutes = needed * seconds / 60 if needed and seconds else None
+        made = replace(made, labels=self._spent, labels_needed=needed, minutes=minutes)
+        self.labels.say(progress(made))
+        return standing._replace(audit=made)
+
+    def _draw(self, standing: Standing) -> bool:
+        """Take the planner's steps until a round is drawn, if one is due and can be."""
+        study, open_, wanted = self.goal.study, self._open, sum(standing.needed.values())
+        if open_ > self.labels.ahead or self._is_over(standing):
+            return False
+        size = wanted
+        if "sheet" not in self.options:  # there each round is a look, and costs risk
+            # Few at a time near the answer, and more while it is far.
+            size = max(min(wanted // 4, self._spent // 3), _FEWEST, 2 * self.labels.ahead - open_)
+            size = max(size, FIRST_LOOK * len(standing.needed) - self._spent - open_)
+        if (left := self._left) is not None:
+            room = _ROOM if study.settings.labels.second_opinions else 1
+            size = min(size, ceil((left - open_) * room))
+        if size <= 0:
+            return False
+        options = standing.options | ({"question": q} if (q := self.goal.question) else {})
+        records = self.labels.records()
+        while found := round_for(records, standing.needed, size, options, reviews=not open_):
+            if found.command == "judge":
+                self._judge_for(found)
+                records = self.labels.records()
+                continue
+            take: Any = review if found.command == "review" else sample
+            take(study, **found.options, seed=self.goal.seed)
+            return True
+        return False
+
+    def _judge(self) -> None:
+        goal, done = self.goal, []
+        while found := judging(self.labels.records()):
+            if found.command != "judge" or found in done:
+                raise TrueupError(f"{found.words} Run `{found.line}`, and then audit again.")
+            done.append(found)
+            large = goal.study.run(str(found.options["run"])).items >= WORTH_SAMPLING
+            if large and "sample" not in found.options and (enough := goal.plan().verdicts):
+                found = replace(found, options=found.options | {"sample": enough.enough})
+            self._judge_for(found)
+
+    def _judge_for(self, found: Step) -> None:
+        study = self.goal.study
+        options: dict[str, Any] = found.options | {"question": self.goal.question}
+        due = [each for each in judge(study, **options, dry_run=True).judges if not each.function]
+        if calls := sum(each.items - each.cached for each in due):
+            known = None not in (spends := [each.spend for each in due])
+            usd = sum(filter(None, spends))
+            cost = f"about {price(float(f'{usd:.2g}'), 'USD')}" if known else "an unknown amount"
+            text = f"Judging {count(calls, 'item')} of {options['run']} costs {cost}."
+            if self.spend is not None and usd > self.spend:
+                raise InputError(f"{text} That is over what --max-spend leaves. Raise it.")
+            self.labels.say(text)
+            if (usd or not known) and self.confirm and not self.confirm(text):
+                raise InputError("Nothing was spent. To allow it, give --yes or --max-spend USD.")
+        for each in judge(study, **options, max_spend=self.spend).judges:
+            if self.spend is not None:
+                self.spend -= each.spend or 0
+            if each.unjudged:
+                self.labels.say(f"{each.judge} gave no verdict on {sum(each.unjudged.values())}.")
+
+    def _end(self, standing: Standing) -> Audit:
+        goal, made = self.goal, standing.audit
+        if self.begun:
+            goal.study.store.db.record(AuditEnded(self.begun.run, self.begun.others))
+        if made.stopped == "waiting" and goal.name == "labels":
+            made = replace(made, stopped="settled", labels_needed=None)
+        elif made.stopped == "waiting":
+            made = replace(made, stopped="max_labels" if self._left == 0 else "out of reach")
+        if self._state() != [[]] * len(self.labels.records()) or made.stopped == "settled":
+            page = report(goal.study, run=goal.run.name, question=goal.question, seed=goal.seed)
+            made = replace(made, report=page)
+        return self._result(made)
+
+    def _result(self, made: Audit) -> Audit:
+        options, settled = dict(self.options), made.stopped == "settled"
+        if made.stopped == "max_labels":
+            options["max_labels"] += made.labels_needed or options["max_labels"]
+        following = audits.command(made.run, made.goal, made.against, options).line
+        if made.stopped in ("settled", "out of reach"):
+            then = "failures" if settled else "plan"
+            following = f"trueup {then} --run {shlex.quote(made.run)}"
+        notes = [*made.notes, *(self.notes if made.stopped == "out of reach" else ())]
+        if isinstance(self.labels, FromFunction) and made.labels:
+            notes.append(f"The labels are from {self.labels.name}, and no person made them.")
+        code = made.exit_code if made.check else 0 if settled or made.stopped == "waiting" else 3
+        made = replace(made, notes=tuple(notes), next=following, exit_code=code)
+        return with_about(made, self.labels.records())
