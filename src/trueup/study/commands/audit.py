@@ -28,7 +28,7 @@ from trueup.study.commands.plan import seconds_per_item
 from trueup.study.commands.report import report
 from trueup.study.commands.review import review
 from trueup.study.commands.sample import sample
-from trueup.study.state import audits, queues
+from trueup.study.state import audit_events, queues
 from trueup.study.state.about import with_about
 from trueup.study.state.gate_keys import has_gates
 from trueup.study.state.next_step import free_items, judging, round_for
@@ -193,7 +193,7 @@ class _Loop:
         """Go on with the run's audit for this goal, or begin one if the goal is open."""
         goal, study = self.goal, self.goal.study
         others = [run.name for run in self.labels.runs[:-1]]
-        earlier = audits.begun(study, goal.run)
+        earlier = audit_events.begun(study, goal.run)
 
         def aim(options: dict[str, Any]) -> dict[str, Any]:
             return {k: v for k, v in options.items() if k not in ("max_labels", "sheet")}
@@ -209,7 +209,7 @@ class _Loop:
         self.begun = AuditBegun(
             goal.run.name, others, goal.name, self.options, project, answers, had, most
         )
-        if audits.unfinished(study, goal.run) != self.begun:
+        if audit_events.unfinished(study, goal.run) != self.begun:
             study.store.db.record(self.begun)
         if not self._spent:
             self.notes = list(goal.reach(self._left))
@@ -300,7 +300,7 @@ class _Loop:
         options, settled = dict(self.options), made.stopped == "settled"
         if made.stopped == "max_labels":
             options["max_labels"] += made.labels_needed or options["max_labels"]
-        following = audits.command(made.run, made.goal, made.against, options).line
+        following = audit_events.command(made.run, made.goal, made.against, options).line
         if made.stopped in ("settled", "out of reach"):
             then = "failures" if settled else "plan"
             following = f"trueup {then} --run {shlex.quote(made.run)}"

@@ -156,7 +156,7 @@ class FromStudio(Labels):
 
     def collect(self) -> None:
         if any(queues.open_tasks(record) for record in self.records()) and (
-            self.sent is not None or any(audits.unfinished(self.study, run) for run in self.runs)
+            self.sent is not None or any(audit_events.unfinished(self.study, run) for run in self.runs)
         ):
             self._start()
             pull(self.study, url=self.url, token=self.token)

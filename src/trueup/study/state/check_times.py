@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from trueup.data.store.batches import SAMPLED
-from trueup.study.state.audits import begun, taken_back
+from trueup.study.state.audit_events import begun, taken_back
 from trueup.study.state.carried_rounds import SharedRounds
 from trueup.study.state.label_weights import AT_RANDOM, with_carried
 from trueup.study.state.lineage import added_at
