@@ -27,6 +27,7 @@ OPTIONS = {
 }
 ONLY_TYPED = {
     "*": {"json", "html", "file", "means", "encoding"},  # printing, and reading a file
+    "audit": {"ask", "model", "yes"},  # `Study.init` takes the first two
     "demo": {"folder", "label"},
     "init": {"folder"},
     "review": {"ids"},
@@ -37,6 +38,7 @@ ONLY_PYTHON = {
     "*": {"study", "frame", "path", "token"},  # a token is never typed
     "judge": {"function"},
     "studio": {"say"},
+    "audit": {"labeller", "say", "confirm"},
     "review": {"doubted"},
     "compare": {"runs"},
     "validate": {"earlier", "trial", "borrow", "carry", "show", "pair", "seen"},

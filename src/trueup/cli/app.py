@@ -7,11 +7,23 @@ import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from trueup import __version__
-from trueup.cli import analyse, checks, decide, improve, items, labels, probe, results, sharing
+from trueup.cli import (
+    analyse,
+    audit,
+    checks,
+    decide,
+    improve,
+    items,
+    labels,
+    probe,
+    results,
+    sharing,
+)
 from trueup.core.errors import InputError
 
 GROUPS: dict[str, list[Any]] = {
-    "The main job, in order": [
+    "The whole job": [audit.audit],
+    "The same in steps": [
         items.init,
         items.add,
         items.judge,
@@ -79,7 +91,7 @@ def trueup(
 ) -> None:
     """Measure an LLM judge against people's labels, and correct the rate and cost it reports.
 
-    Start with `trueup demo`. Study commands work in the study's folder.
+    Start with `trueup demo` or `trueup audit FILE`. Study commands work in the study's folder.
     """
 
 

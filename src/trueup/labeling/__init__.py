@@ -8,7 +8,7 @@ from trueup.labeling.truth import Truth, settle, votes
 
 if TYPE_CHECKING:
     from trueup.labeling.bridge import Bridge, Pushed
-    from trueup.labeling.connection import connect
+    from trueup.labeling.connection import connect, has_server
     from trueup.labeling.files import read_labels, write_sheet
     from trueup.labeling.studio import Studio
 
@@ -21,6 +21,7 @@ __all__ = [
     "Task",
     "Truth",
     "connect",
+    "has_server",
     "read_labels",
     "settle",
     "votes",
@@ -33,6 +34,7 @@ _LAZY = {
     "Pushed": "bridge",
     "Studio": "studio",
     "connect": "connection",
+    "has_server": "connection",
     "read_labels": "files",
     "write_sheet": "files",
 }

@@ -94,6 +94,17 @@ class Bridge:
         found.counts.update("missing tasks" for task in queue.tasks if task.key not in present)
         return found
 
+    def take_back(self, queue: Queue) -> None:
+        """Delete the queue's tasks on which nobody has worked, the last first."""
+        keys = {task.key for task in queue.tasks}
+        for project in self._client.projects(form.marker(queue)):
+            for task in reversed(self._client.tasks(project)):
+                given = task.work.get("annotations") or []
+                worked = any(each.get("import_id") != PASSED_ON for each in given)
+                if task.key in keys and not (worked or task.work.get("draft_exists")):
+                    with suppress(Gone):
+                        self._client.delete_task(task.id)
+
     @cached_property
     def _users(self) -> dict[str, str]:
         return self._client.users()

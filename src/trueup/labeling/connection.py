@@ -9,6 +9,13 @@ from trueup.labeling.bridge import Bridge
 from trueup.labeling.studio_files import StudioFiles
 
 
+def has_server(folder: Path, url: str | None = None) -> bool:
+    """Whether one is named, or the study's own is running."""
+    return bool(
+        url or os.environ.get("LABEL_STUDIO_URL", "").strip() or StudioFiles(folder).running()
+    )
+
+
 def connect(folder: Path, url: str | None = None, token: str | None = None) -> Bridge:
     """A bridge to `url`, else to LABEL_STUDIO_URL, else to the study's own in `folder`.
 

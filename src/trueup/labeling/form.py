@@ -58,8 +58,11 @@ def fields(question: Question) -> Fields:
 
 
 def marker(queue: Queue) -> str:
-    """The word that identifies a queue's project, even after it is renamed."""
-    return MARKER + digest(queue.key)
+    """The word that identifies a queue's project, even after it is renamed.
+
+    Queues whose keys are the same after a dot share a project.
+    """
+    return MARKER + digest(queue.key.rpartition(".")[2])
 
 
 def task_data(queue: Queue, task: Task) -> dict[str, Any]:

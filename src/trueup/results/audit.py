@@ -30,7 +30,7 @@ class Audit(Rendered):
             differences, whose intervals allow for looking many times. `check` has those of gates.
         against: the other run.
         unit: of the costs.
-        check, comparison, report: those commands' results at the end. A sheet's round has no report.
+        check, comparison, report: those commands' results at the end.
         next: the command to run next.
         exit_code: that of `check` for gates; else 3 if the goal was missed.
     """

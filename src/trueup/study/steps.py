@@ -9,7 +9,7 @@ from trueup.study.state.locks import holding_keys, holds_keys
 from trueup.study.state.memory import forget
 from trueup.study.workspace import Workspace
 
-_ON_THEIR_OWN = ("sync", "studio")  # one reads record/ itself, and the other reads no rows
+_ON_THEIR_OWN = ("sync", "studio", "audit")  # they read record/, read no rows, or take many steps
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Any, Self
 from trueup.study.commands import (
     add,
     annotators,
+    audit,
     calibrate,
     cases,
     check,
@@ -62,6 +63,7 @@ class Study(Workspace):
 
     simulate_labels = demo.simulate_labels
     demo = staticmethod(demo.demo)
+    audit = audit.audit
     add = add.add
     judge = judge.judge
     sample = sample.sample

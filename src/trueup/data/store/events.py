@@ -123,6 +123,26 @@ class TasksSent(Event, kind="tasks sent"):
     projects: list[str]
 
 
+class AuditBegun(Event, kind="audit begun"):
+    """From here until the run has `most` labels, its gates may be checked after every label."""
+
+    run: OwnRun
+    others: Runs  # that it also labels
+    goal: str
+    options: dict[str, Any]  # of the command that goes on with it
+    project: str  # in Label Studio, for all its rounds
+    answers: int  # on all its runs, before it
+    had: int  # the run's labels so far
+    most: int  # 0 if it looks only after whole rounds
+
+
+class AuditEnded(Event, kind="audit ended"):
+    """It took back the tasks that were open."""
+
+    run: OwnRun
+    others: Runs
+
+
 class TasksRemoved(Event, kind="tasks removed"):
     tasks: list[str]
 

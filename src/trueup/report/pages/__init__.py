@@ -11,6 +11,7 @@ PAGES = {
     "Setup": "progress",
     "Agreement": "report",
     "Annotators": "annotators",
+    "Audit": "audit",
     "Calibration": "calibrate",
     "Cases": "cases",
     "Check": "check",

@@ -53,7 +53,9 @@ def _sentence(audit: Audit) -> str:
         "out of reach": f"After {labels}, more are unlikely to settle it.",
     }
     early = audit.stopped == "out of reach" and not audit.labels
-    return f"{answer} {'It is out of reach, so no label was taken.' if early else why[audit.stopped]}"
+    return (
+        f"{answer} {'It is out of reach, so no label was taken.' if early else why[audit.stopped]}"
+    )
 
 
 def progress(audit: Audit) -> str:

@@ -1,5 +1,7 @@
 """`audit`: judge, sample and label until the answer is known."""
 
+from __future__ import annotations
+
 import secrets
 import shlex
 import sys
@@ -30,10 +32,10 @@ from trueup.study.commands.review import review
 from trueup.study.commands.sample import sample
 from trueup.study.state import audit_events, queues
 from trueup.study.state.about import with_about
-from trueup.study.state.gate_keys import has_gates
+from trueup.study.state.gate_keys import gate_keys
 from trueup.study.state.next_step import free_items, judging, round_for
 from trueup.study.steps import step
-from trueup.study.workspace import StrPath, Workspace, runs_in
+from trueup.study.workspace import Pool, StrPath, Workspace, runs_in
 from trueup.validation.gates.repeated_checks import FIRST_LOOK
 from trueup.validation.plan.options import PlanOptions
 from trueup.validation.sampling.judge_sample import WORTH_SAMPLING
@@ -64,7 +66,7 @@ def audit(
     token: str | None = None,
     seed: int = 0,
     say: Callable[[str], None] = _to_stderr,
-    confirm: Callable[[str], bool] | None = None,
+    confirm: Callable[[], bool] | None = None,
 ) -> Audit:
     """Judge the run, have it labelled until the goal is met, and write the report.
 
@@ -75,8 +77,8 @@ def audit(
     in all calls for the same goal.
 
     Labels come from Label Studio or, one round a call, from a `sheet`. A `labeller` stands in for
-    both: it gets an item's shown columns and returns an answer, None to skip, or a dict by question.
-    `say` gets the progress, and `confirm` the price before any is paid.
+    both: it gets an item's shown columns and returns an answer, None to skip, or a dict of them.
+    `say` gets the progress and the judge's price. `confirm` is then asked before it is paid.
     """
     PlanOptions(margin, cost_margin)  # it refuses a margin that is none
     if max_labels is not None and not (isinstance(max_labels, Integral) and max_labels > 0):
@@ -93,7 +95,8 @@ def audit(
             chosen = study.run(run)
             given = {"margin": margin, "cost_margin": cost_margin, "on": on, "question": question}
             goal = _goal(study, chosen, given, against, file is not None, max_labels, seed)
-        runs = [*(runs_in(goal.baseline) if goal.baseline else ()), chosen]
+        runs = [*(runs_in(goal.baseline) if goal.baseline else ()), *runs_in(goal.checked)]
+        runs = list(dict.fromkeys(runs[::-1]))[::-1]
         labels: Labels = FromStudio(study, runs, question, say, url, token, stack)
         if labeller:
             labels = FromFunction(study, runs, question, say, labeller)
@@ -116,13 +119,18 @@ def _goal(
     start = study, run, given["question"], seed
     earlier = [each.name for each in study.store.items.runs() if each.key < run.key]
     baseline = study.settings.check.baseline
+    first = baseline == run.name or not earlier  # it has nothing to be compared with
     if given["margin"] or given["cost_margin"]:
         return Margin(*start, None, given["on"], given["margin"], given["cost_margin"])
-    gates, changes = has_gates(study.settings, given["question"])
-    if gates and not (against or given["on"]):
+    keys = gate_keys(study.settings, [q.name for q in study.questions(given["question"])])
+    changes = {key for key in keys if key.endswith(("_rise", "_fall"))}
+    if keys and not (against or given["on"]) and not (changes == keys and first):
         before = baseline or (earlier[-1] if changes and earlier else None)
-        return Gates(*start, study.pool(before) if before and before != run.name else None)
-    if against := against or (earlier[-1] if added and earlier else None):
+        made = Gates(*start, study.pool(before) if before else None)
+        window = study.store.items.runs()[-study.settings.check.window :]
+        made.checked, made.paired = Pool.of(window) if run == window[-1] else run, changes == keys
+        return made
+    if against := against or (baseline or earlier[-1] if added and not first else None):
         return Better(*start, study.pool(against), given["on"])
     return (Goal if max_labels else Margin)(*start, None, given["on"])
 
@@ -133,7 +141,8 @@ class _Loop:
     labels: Labels
     options: dict[str, Any]  # that were given, and that the next call needs
     spend: float | None  # USD that are left
-    confirm: Callable[[str], bool] | None
+    confirm: Callable[[], bool] | None
+    slack: int = 0  # further verdicts that need no new question, such as of newly labelled items
     begun: AuditBegun | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -151,7 +160,6 @@ class _Loop:
                     standing, seen = self._look(), state
                 if self._is_over(standing) or not (self._draw(standing) or self._open):
                     labels.take_back()
-                    labels.collect()
                     if self._state() == seen:  # or else the last answers may change it
                         return self._end(standing)
                     standing = None
@@ -204,7 +212,8 @@ class _Loop:
             return
         own = self.labels.records()[-1]
         had, project = len(own.own_truths), earlier[0].project if earlier else secrets.token_hex(7)
-        most = 0 if "sheet" in self.options else had + self._open + free_items(own, goal.baseline)
+        free = free_items(own, goal.baseline if goal.paired else None)
+        most = 0 if "sheet" in self.options else had + self._open + free
         answers = self.begun.answers if self.begun else self._answers
         self.begun = AuditBegun(
             goal.run.name, others, goal.name, self.options, project, answers, had, most
@@ -217,6 +226,7 @@ class _Loop:
                 self.labels.say(note)
 
     def _look(self) -> Standing:
+        self._judge()
         standing = self.goal.look()
         made, seconds = standing.audit, seconds_per_item(self.goal.study, self.goal.run)
         needed = self._left if self.goal.name == "labels" else made.labels_needed
@@ -248,7 +258,12 @@ class _Loop:
                 records = self.labels.records()
                 continue
             take: Any = review if found.command == "review" else sample
-            take(study, **found.options, seed=self.goal.seed)
+            try:
+                take(study, **found.options, seed=self.goal.seed)
+            except InputError:
+                if not open_:  # with some, it means that every item that matters is out already
+                    raise
+                break
             return True
         return False
 
@@ -274,9 +289,12 @@ class _Loop:
             text = f"Judging {count(calls, 'item')} of {options['run']} costs {cost}."
             if self.spend is not None and usd > self.spend:
                 raise InputError(f"{text} That is over what --max-spend leaves. Raise it.")
-            self.labels.say(text)
-            if (usd or not known) and self.confirm and not self.confirm(text):
-                raise InputError("Nothing was spent. To allow it, give --yes or --max-spend USD.")
+            self.slack -= calls
+            if self.slack < 0:
+                self.labels.say(text)
+                if (usd or not known) and self.confirm and not self.confirm():
+                    raise InputError("That was not spent. To allow it, give --yes or --max-spend.")
+                self.slack = calls // 10
         for each in judge(study, **options, max_spend=self.spend).judges:
             if self.spend is not None:
                 self.spend -= each.spend or 0

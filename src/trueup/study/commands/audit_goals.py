@@ -53,6 +53,10 @@ class Goal:
     baseline: Run | None = None
     on: str | None = None
     name = "labels"
+    paired = False  # only items that differ from the baseline matter
+
+    def __post_init__(self) -> None:
+        self.checked = self.run  # or a window of runs that ends with it
 
     def records(self, run: Run) -> list[QuestionData]:
         return read_question_data(self.study, run, self.study.questions(self.question))
@@ -159,7 +163,9 @@ class Margin(Goal):
         audit = replace(audit, labels_needed=roughly(more) if stopped == "waiting" else None)
         options: dict[str, str | int] = {"whole_clusters": True} if self.on in BY_CLUSTER else {}
         if not (self.margin and self.cost_margin) and own.unit:
-            options |= {"aim": "cost"} if self.cost_margin else {"aim": "rate"} if self.margin else {}
+            options |= (
+                {"aim": "cost"} if self.cost_margin else {"aim": "rate"} if self.margin else {}
+            )
         return Standing(audit, {self.run.name: more}, options)
 
 
@@ -184,7 +190,8 @@ class Gates(Goal):
 
     def _checked(self) -> Sequence[Gate]:
         baseline = self.baseline and self.baseline.name
-        self.found = check(self.study, run=self.run.name, question=self.question, baseline=baseline)
+        run = self.run.name if self.checked == self.run else None
+        self.found = check(self.study, run=run, question=self.question, baseline=baseline)
         return self.found.gates
 
     def reach(self, most: int | None) -> Iterator[str]:
@@ -194,7 +201,7 @@ class Gates(Goal):
 
     def _by_the_judge(self, gate: Gate) -> Iterator[str]:
         """If the judge were right, labels on every item would give its own interval."""
-        runs = [self.baseline, self.run] if gate.baseline and self.baseline else [self.run]
+        runs = [*filter(None, [gate.baseline and self.baseline]), self.checked]
         asked = self.study.questions(gate.question)
         records = [read_question_data(self.study, run, asked) for run in runs]
         *before, own = analyse_runs(records, None, draws=DRAWS)
@@ -206,7 +213,10 @@ class Gates(Goal):
         tail = Looks.together(looks(each[0]) for each in records).tail_after(2)
         if not side_of(draws, gate.threshold, tail):
             found = Estimate(draws.value, *draws.bounds(tail))
-            style, gap = Style.of(gate.on, own.described(gate.on)), abs(found.value - gate.threshold)
+            style, gap = (
+                Style.of(gate.on, own.described(gate.on)),
+                abs(found.value - gate.threshold),
+            )
             edge = found.high if gate.at_most else found.low
             items = own.items * (_half((found.low, found.high)) / gap) ** 2 if gap else inf
             larger = f", or a run of about {roughly(ceil(items)):,} items" if items < 1e6 else ""
@@ -228,6 +238,7 @@ class Better(Goal):
     """Which of two runs is better. Each wrong answer has half of a gate's risk."""
 
     name = "better"
+    paired = True
 
     def look(self) -> Standing:
         assert self.baseline
@@ -274,8 +285,10 @@ def _standing(goal: Goal, audit: Audit, gates: Sequence[Gate], labels: dict[str,
     likely = [gate for gate in open_ if gate.labels_needed and (early or gate.chance > _HOPELESS)]
     gate = max(likely or open_, key=lambda gate: sum(gate.labels_needed.values()))
     options: dict[str, str | int] = {"whole_clusters": True} if gate.on in BY_CLUSTER else {}
-    if gate.baseline and not options:
+    if gate.baseline and not options and goal.checked == goal.run:
         options = {"against": gate.baseline}
     if likely:
         audit = replace(audit, labels_needed=roughly(sum(gate.labels_needed.values())))
-    return Standing(audit if likely else replace(audit, stopped="out of reach"), gate.labels_needed, options)
+    return Standing(
+        audit if likely else replace(audit, stopped="out of reach"), gate.labels_needed, options
+    )

@@ -16,6 +16,7 @@ from trueup.data.store.items import Run
 from trueup.judges.grader import Function
 from trueup.study.commands.push_pull import label, pull, push, studio
 from trueup.study.state import queues
+from trueup.study.state.audit_events import taken_back
 from trueup.study.state.images import fetch_images
 from trueup.study.state.labels import LABELLER
 from trueup.study.state.question_data import QuestionData, read_question_data
@@ -55,7 +56,7 @@ class Labels:
         return True
 
     def take_back(self) -> None:
-        """Withdraw the open tasks."""
+        """Withdraw the open tasks, and store any answers that came meanwhile."""
 
 
 @dataclass
@@ -93,7 +94,14 @@ class FromFunction(Labels):
                 answers, reasons = ({id: each[i] for id, each in own.items()} for i in (0, 1))
                 where: dict[str, Any] = {"run": record.run.name, "question": record.question.name}
                 if own:
-                    label(self.study, answers, annotator=self.name, reasons=reasons, again=True, **where)
+                    label(
+                        self.study,
+                        answers,
+                        annotator=self.name,
+                        reasons=reasons,
+                        again=True,
+                        **where,
+                    )
 
     def _answer(self, grader: judges.Grader, returned: object, id: str) -> tuple[str | None, str]:
         asked, names = grader.question, [q.name for q in self.study.questions(self.question)]
@@ -111,15 +119,16 @@ class FromFunction(Labels):
 class FromSheet(Labels):
     path: Path
     read: bool = False
+    filled: bool = False
 
     def collect(self) -> None:
         if not self.read and self.path.exists() and (projects := queues.projects(self.study)):
             pull(self.study, self.path)
             every = [queues.incoming(project) for project in projects]
-            self.filled = bool(labeling.read_labels(self.path, every, folder=self.study.path).labels)
+            self.filled = bool(
+                labeling.read_labels(self.path, every, folder=self.study.path).labels
+            )
         self.read = True
-
-    filled: bool = False
 
     def ask(self, most: int | None) -> None:
         if self.filled:  # kept, since someone may have typed more in it than their answers
@@ -141,7 +150,7 @@ class FromStudio(Labels):
     token: str | None
     stack: ExitStack
     links: set[str] = field(default_factory=set)
-    sent: set[str] | None = None  # the tasks that were open at the last push
+    sent: bool = False  # every open task is known to be on the server
 
     @property
     def ahead(self) -> int:
@@ -155,25 +164,32 @@ class FromStudio(Labels):
             self.say(f"Others sign up at {own.invite}")
 
     def collect(self) -> None:
-        if any(queues.open_tasks(record) for record in self.records()) and (
-            self.sent is not None or any(audit_events.unfinished(self.study, run) for run in self.runs)
-        ):
+        asked = [r for r in self.records() if self.sent or not taken_back(self.study, r.run)]
+        if any(queues.waiting(record) - queues.unsent(record) for record in asked):
             self._start()
-            pull(self.study, url=self.url, token=self.token)
+            run = None if self.runs[1:] else self.runs[0].name
+            pull(self.study, run=run, url=self.url, token=self.token)
 
     def ask(self, most: int | None) -> None:
         self._start()
-        if self.sent is None or any(map(queues.unsent, self.records())):
-            self.sent = set()
-            for run in self.runs:
-                sent = push(self.study, run=run.name, question=self.question, url=self.url, token=self.token)
-                for link in {each.place for each in sent.deliveries} - self.links:
-                    self.links.add(link)
-                    self.say(f'Press "Label All Tasks" at {link}')
+        due = queues.unsent if self.sent else queues.waiting
+        for run in dict.fromkeys(record.run.name for record in self.records() if due(record)):
+            sent = push(self.study, run=run, question=self.question, url=self.url, token=self.token)
+            for link in {each.place for each in sent.deliveries} - self.links:
+                self.links.add(link)
+                self.say(f'Press "Label All Tasks" at {link}')
+        self.sent = True
 
     def wait(self) -> bool:
         time.sleep(_POLL)
         return True
 
     def take_back(self) -> None:
-        pass
+        if not self.links:
+            return
+        projects = [p for p in queues.projects(self.study) if p.keys() & self.runs]
+        with labeling.connect(self.study.private / "studio", self.url, self.token) as bridge:
+            for queue in queues.on_server(map(queues.incoming, projects)):
+                bridge.take_back(queue)
+        self.collect()
+        self.sent = False

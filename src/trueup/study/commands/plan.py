@@ -49,7 +49,7 @@ def plan(
     """
     options, chosen = build(PlanOptions, locals()), study.pool(run)
     if seconds is None:
-        options = replace(options, seconds=_seconds(study, chosen))
+        options = replace(options, seconds=seconds_per_item(study, chosen))
     return plan_run(study, chosen, question, judge, options)
 
 
@@ -73,7 +73,7 @@ def plan_run(
     return with_about(replace(made, verdicts=verdicts), records)
 
 
-def _seconds(study: Workspace, run: Run) -> float | None:
+def seconds_per_item(study: Workspace, run: Run) -> float | None:
     """The annotators' time for one item, with all its questions and second opinions."""
     for each in (*runs_in(run), *reversed(study.store.items.runs())):
         timed = [stored for stored in study.store.labels.current(each) if stored.label.seconds]

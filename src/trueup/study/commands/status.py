@@ -3,6 +3,7 @@
 from trueup.data.record import changes
 from trueup.results.status import JudgeStatus, QuestionStatus, Status
 from trueup.study.state import queues
+from trueup.study.state.audit_events import taken_back
 from trueup.study.state.judge_samples import progress
 from trueup.study.state.judges import JudgeOnRun, judges_on
 from trueup.study.state.label_weights import with_carried
@@ -34,7 +35,8 @@ def _standing(record: QuestionData) -> QuestionStatus:
     study, question, settled = record.study, record.question, record.truths
     states = [truth.state for truth in settled.values()]
     runs = record.members or [record]
-    waiting = {task.item for each in runs for task in queues.open_tasks(each)}
+    asked = [each for each in runs if not taken_back(study, each.run)]
+    waiting = {task.item for each in asked for task in queues.open_tasks(each)}
     picked = {item for item, batch in record.declared.items() if batch.sampling == "hand-picked"}
     return QuestionStatus(
         name=question.name,

@@ -15,8 +15,7 @@ def wanted_gates(settings: Settings, names: Sequence[str], baseline: str | None)
         summed = (item for item in settings.check.thresholds.items() if "cost" in item[0])
         gates += [Gate(None, key, value, unit=_unit(settings, None)) for key, value in summed]
         gates += _on_figures(settings.check, None if names[1:] else names[0])
-    tables = (settings.check, *(each.check for each in settings.questions.values()))
-    keys = {key for t in tables for key in (*t.thresholds, *(g.key for g in _on_figures(t, None)))}
+    keys = gate_keys(settings, list(settings.questions))
     if baseline and not any(_is_change(key) or key == "max_broken" for key in keys):
         raise InputError(
             f"Say in {FILE} how much worse than the baseline a run may be, with max_rate_rise, "
@@ -29,6 +28,14 @@ def wanted_gates(settings: Settings, names: Sequence[str], baseline: str | None)
                 "[check], or give --baseline."
             )
     return [replace(gate, baseline=baseline) if _is_change(gate.key) else gate for gate in gates]
+
+
+def gate_keys(settings: Settings, names: Sequence[str]) -> set[str]:
+    """Those that are set for these questions. Each limit is a "limit"."""
+    given = [settings.questions[name] for name in names]
+    tables = (settings.check, *(each.check for each in given))
+    keys = {key for t in tables for key in (*t.thresholds, *(g.key for g in _on_figures(t, None)))}
+    return keys | ({"limit"} if any(map(limited, given)) else set())
 
 
 def priced(question: QuestionSettings) -> bool:

@@ -20,6 +20,7 @@ from trueup.results.progress import KeptLabels
 from trueup.study.state.annotators import as_skip, people_set_aside, person, under_one_name
 from trueup.study.workspace import Workspace
 
+LABELLER = "labeller function "  # starts the annotator of the labels that a function gave
 SIMULATED = "simulated"  # the annotator of generated labels
 
 

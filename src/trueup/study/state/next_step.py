@@ -13,17 +13,24 @@ from trueup.data.record import changes
 from trueup.data.store.items import Run
 from trueup.results.status import Step
 from trueup.study.state import queues
+from trueup.study.state.audit_events import command, taken_back, unfinished
 from trueup.study.state.judge_samples import judge_sample, progress, sample_size
 from trueup.study.state.judges import find_judge, judges_on
-from trueup.study.state.label_weights import already_drawn, usable_labels, with_carried
+from trueup.study.state.label_weights import (
+    already_drawn,
+    rounds_to_extend,
+    usable_labels,
+    with_carried,
+)
 from trueup.study.state.lineage import twin_keys, twins_in
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.without_text import data_files
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.sampling.judge_sample import room_in
 from trueup.validation.table.columns import Mask
 
 ROUND = 100  # labels
+_UNCHANGED = 0.1  # the share of items from which two runs are sampled as versions
 
 
 def next_step(study: Workspace, run: str | None = None, question: str | None = None) -> Step:
@@ -38,6 +45,9 @@ def next_step(study: Workspace, run: str | None = None, question: str | None = N
 
 def step_for(records: Sequence[QuestionData], run: str | None, question: str | None) -> Step:
     """As `next_step`, from the records that were read for this `run` and `question`."""
+    latest = _singles(records[0])[-1]
+    if (audit := unfinished(latest.study, latest.run)) and audit.run == latest.run.name:
+        return command(audit.run, audit.goal, next(iter(audit.others), None), audit.options)
     judging, labelling = next(_judging(records), None), next(_labelling(records), None)
     # Before any verdict, the labels that are under way come first: they are a judge's trial.
     tried = (j.tally.tried for each in records for j in judges_on(each).values() if j.model)
@@ -54,6 +64,46 @@ def step_for(records: Sequence[QuestionData], run: str | None, question: str | N
     if question and step.command != "pull":
         options["question"] = question
     return replace(step, options=options)
+
+
+def judging(records: Sequence[QuestionData]) -> Step | None:
+    """The first step that gives these records the verdicts that they lack, with its run named."""
+    steps = ((record, step) for record in records for step in _judging([record]))
+    return next((replace(s, options={"run": r.run.name} | s.options) for r, s in steps), None)
+
+
+def round_for(
+    records: Sequence[QuestionData],
+    needed: dict[str, int],
+    size: int,
+    aim: dict[str, str | int],
+    reviews: bool,
+) -> Step | None:
+    """The step that gets `size` of the labels that a goal needs, by run. `records` are of single
+    runs, with the goal's own last, and `aim` has options of `sample`."""
+    study, own, aim = records[0].study, records[-1], dict(aim)
+    for record in records if reviews else ():
+        if _unreviewed(record):
+            return Step("review", {"run": record.run.name, "question": record.question.name}, "")
+    if (name := aim.pop("against", None)) and len(runs_in(old := study.pool(str(name)))) == 1:
+        both = min(needed.get(run.name, 0) for run in (old, own.run)) > sum(needed.values()) / 4
+        if needed and (both or (twins_in(study, own.run, old) >= 0).mean() > _UNCHANGED):
+            return Step("sample", {"n": size, "run": own.run.name, "against": old.name, **aim}, "")
+    late = [r.run.name for r in records if r.items.rounds and (uncovered(r) & _free(r)).any()]
+    for name in (*late, *sorted(needed, key=needed.__getitem__, reverse=True)):
+        runs = [QuestionData(study, own.question, run) for run in study.runs(name)]
+        if step := next(_round(runs, size, "", {"run": name}), None):
+            return replace(step, options=step.options | aim) if step.command == "sample" else step
+    return None
+
+
+def free_items(record: QuestionData, baseline: Run | None = None) -> int:
+    """How many items rounds could still draw: of those that differ from a `baseline`, if any do."""
+    free = _free(record)
+    if baseline and len(runs_in(baseline)) == 1:
+        changed = free & (twins_in(record.study, record.run, baseline) < 0)
+        free = changed if changed.any() else free
+    return int(free.sum())
 
 
 def _singles(whole: QuestionData) -> list[QuestionData]:
@@ -88,20 +138,21 @@ def _judge(record: QuestionData, name: str, size: int | None, words: str) -> Ste
 def _labelling(records: Sequence[QuestionData]) -> Iterator[Step]:
     """Tasks to send, then labels to fetch, then reviews."""
     holders = [holder for whole in records for holder in _holders(whole)]
-    for command, open_items, state in (
+    holders = [each for each in holders if not taken_back(each[0].study, each[0].run)]
+    for name, open_items, state in (
         ("push", queues.unsent, "have not been sent."),
         ("pull", _waiting, "are with annotators. To read a sheet, add its name."),
         ("review", _unreviewed, "ended in a tie or a skip."),
     ):
         for record, shared in holders:
             if (found := open_items(record)) and (shared is None or found & shared):
-                if command == "push":
+                if name == "push":
                     yield from _restoring(record)
                 if shared is None:
-                    yield Step(command, {}, f"Some tasks {state}")
+                    yield Step(name, {}, f"Some tasks {state}")
                 else:
                     words = f"Tasks on items that {record.run.name} shares with this run {state}"
-                    yield Step(command, {"run": record.run.name}, words)
+                    yield Step(name, {"run": record.run.name}, words)
 
 
 def _holders(whole: QuestionData) -> Iterator[tuple[QuestionData, set[int] | None]]:
@@ -124,9 +175,12 @@ def _unreviewed(record: QuestionData) -> set[int]:
 
 
 def uncovered(record: QuestionData) -> Mask:
-    """Of a run that shares rounds with others: the items that no label covers."""
+    """Of a sampled run: the items that no label covers, since they changed or were added later."""
     if (shared := with_carried(record)) is None or shared.rounds.carried is None:
-        return np.zeros(record.run.items, bool)
+        rounds = rounds_to_extend(record)
+        eligible = np.any([rounds.number > 0, *(each > 0 for each in rounds.inclusion)], axis=0)
+        outside = record.items.keys.isin(record.items.outsiders)
+        return np.asarray(~eligible & ~outside & bool(rounds.inclusion))
     reached = record.items.keys.isin(shared.counted)
     return np.asarray((shared.rounds.weigh(reached)[1] == 0) & ~reached)
 
@@ -148,7 +202,9 @@ def _sampling(records: Sequence[QuestionData]) -> Iterator[Step]:
         if old := _changed_since(record, bare):
             options = {"n": ROUND, "against": old.name, **named}
             yield Step("sample", options, "The items that changed have no labels.")
-        yield from _round([record], int(bare.sum()), "No label covers some items.", named)
+        yield from _round(
+            [record], min(int(bare.sum()), ROUND), "No label covers some items.", named
+        )
 
 
 def _free(record: QuestionData) -> Mask:
@@ -170,11 +226,16 @@ def _round(
                 size = min(size, room_in(judge_sample(study, run, sampled.finished), free))
                 if not size:
                     full = "The judge's sample has no room for more labels."
-                    step = _judge(record, judge.name, sampled.finished + 10 * ROUND, full)
+                    step = _judge(
+                        record,
+                        judge.name,
+                        sampled.finished + max(10 * ROUND, sampled.finished // 2),
+                        full,
+                    )
                     yield replace(step, options=step.options | named)
                     return
     if left:
-        yield Step("sample", {"n": min(size, left, ROUND), **named}, words)
+        yield Step("sample", {"n": min(size, left), **named}, words)
 
 
 def _has_labels(whole: QuestionData) -> bool:

@@ -13,7 +13,7 @@ from dataclasses import replace
 from itertools import count, dropwhile
 
 from trueup.core.errors import InputError
-from trueup.core.questions import Question
+from trueup.core.questions import Question, digest
 from trueup.core.records import Label
 from trueup.data.store.batches import Batch, StoredQueue, StoredTask
 from trueup.data.store.events import TasksSent
@@ -24,6 +24,7 @@ from trueup.labeling.layout import blind_turns
 from trueup.labeling.pairs import blinded, on_task
 from trueup.study.state import opinions
 from trueup.study.state.annotators import person
+from trueup.study.state.audit_events import unfinished
 from trueup.study.state.question_data import QuestionData, RunRecord, read_question_data
 from trueup.study.state.required_columns import require_shown
 from trueup.study.state.without_text import require_text
@@ -61,9 +62,14 @@ def make(
 
     A pair gets a project of its own: it hides its columns' names, which other questions may need.
     """
+    if audit := next(filter(None, (unfinished(study, run) for run in items)), None):
+        # All its rounds share one project on the server, and so one form.
+        questions = study.questions(audit.options.get("question"))
     for pair in dict.fromkeys(question.pair for question in questions):
         asked = tuple(question for question in questions if question.pair == pair)
         project, title = _key(_CHECKS if checks else _BLIND), _title(study, kind)
+        if audit:
+            project += f".{audit.project}{digest(*(q.wording for q in asked))[:6]}"
         for run, own in items.items():
             tasks = [StoredTask(_key("tx"), item, 1) for item in own]
             batch = batches[run].key if batches else None
@@ -332,6 +338,15 @@ def incoming(project: Mapping[Run, StoredQueue]) -> Queue:
     )
     tasks = [Task(task.key, (), task.annotators) for task in _mixed(project)]
     return Queue(_project(first), first.title, asked, tasks)
+
+
+def on_server(queues: Iterable[Queue]) -> list[Queue]:
+    """One queue for each of the server's projects. An audit's rounds share one."""
+    found: dict[str, Queue] = {}
+    for queue in queues:
+        first = found.get(key := queue.key.rpartition(".")[2], replace(queue, tasks=[]))
+        found[key] = replace(first, tasks=[*first.tasks, *queue.tasks])
+    return list(found.values())
 
 
 def receive(study: Workspace, queues: Iterable[StoredQueue], given: Iterable[Label]) -> Changes:

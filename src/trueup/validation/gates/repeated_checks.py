@@ -25,7 +25,7 @@ LAST = 0.045  # spent on all batches, however many
 # 10,000 adds under 0.5% to the risk.
 MIDWAY = 1e-4
 _PATHS = 200_000
-_AUDITED = 40, 10_000  # a run's labels, between which an audit spends the risk
+FIRST_LOOK, _LAST_LOOK = 40, 10_000  # a run's labels, between which an audit spends the risk
 
 
 class Look(NamedTuple):
@@ -97,7 +97,7 @@ class Looks:
     def _audited_range(self) -> tuple[int, int]:
         assert self.audited
         _, had, most, _ = self.audited
-        return max(had, min(_AUDITED[0], most)), min(most, had + _AUDITED[1])
+        return max(had, min(FIRST_LOOK, most)), min(most, had + _LAST_LOOK)
 
     @property
     def _audit_tail(self) -> float:

@@ -14,7 +14,13 @@ from trueup.validation.compare.fields import Corrected
 from trueup.validation.compare.paired import COST, FIRST_LABELS, ComparedRun, Contrast
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws, combine, share
-from trueup.validation.engine.labels_needed import TAIL, labels_to_settle, side_of, skip_room
+from trueup.validation.engine.labels_needed import (
+    TAIL,
+    chance_to_settle,
+    labels_to_settle,
+    side_of,
+    skip_room,
+)
 from trueup.validation.gates.repeated_checks import Looks
 from trueup.validation.validate import all_any
 
@@ -69,6 +75,7 @@ class Gate:
             `max_broken`, the cases known to be broken and those that might be.
         labels_needed: the further labels that an inconclusive gate needs, by run.
         reason: why it is inconclusive, where labels alone are not the answer.
+        chance: of an inconclusive gate: that a label on every item would settle it.
         scale: of a gate on a mean.
         described: the label, unit and scale of a figure under `figures`.
         change: of a gate on the judge's own change.
@@ -87,6 +94,7 @@ class Gate:
     reason: str = ""
     scale: Scale | None = None
     described: FigureEstimate | None = field(default=None, repr=False)
+    chance: float = field(default=1.0, repr=False)
     change: JudgeChange | None = None
 
     @property
@@ -176,7 +184,7 @@ def on_change(gate: Gate, contrast: Contrast, looks: Looks) -> Gate:
         return gate
     left = contrast.left(target)
     if contrast.uncovered(target) and (first := needed(looks.tail)):
-        gate = replace(gate, labels_needed=first, reason=_UNCOVERED)
+        gate = replace(gate, labels_needed=first, reason=_UNCOVERED, chance=1.0)
     elif not any(left.values()) and not skip_room(worst):
         reason = "Every item that differs has a label, so only more items can settle it."
         gate = replace(gate, reason=reason)
@@ -258,6 +266,7 @@ def _measured(
         reason = "It passes at one end of a cost range and fails at the other: agree on the price."
         return replace(gate, reason=reason)
     deciding = (low, high)[_deciding(gate, low, high)]
+    gate = replace(gate, chance=chance_to_settle(deciding, threshold, tail))
     bottom, top = deciding.floor(0.5)  # what would stay open with every item labelled
     if bottom < threshold < top and skip_room(deciding) > 0:
         reason = (
