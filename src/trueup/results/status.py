@@ -75,7 +75,8 @@ class Step:
         """
         parts = ["trueup", self.command]
         for name, value in self.options.items():
-            parts += [str(value)] if name in ("n", "file") else [f"--{name}", str(value)]
+            option = f"--{name.replace('_', '-')}"
+            parts += [str(value)] if name in ("n", "file") else [option, str(value)]
         return shlex.join(parts)
 
 

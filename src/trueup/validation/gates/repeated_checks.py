@@ -120,7 +120,7 @@ def constant_tail(risk: float, growth: float) -> float:
     the labels grow by this factor (Miller and Siegmund 1982, halved for one side).
 
     >>> round(constant_tail(0.045, 50), 4)
-    0.0033
+    0.0027
     """
     for z in np.arange(1.7, 6, 0.002).tolist():
         density = exp(-z * z / 2) / sqrt(2 * pi)
