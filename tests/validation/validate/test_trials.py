@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 
 import trueup
+from trueup.validation.table.checks import Checks
 
 COLUMNS = {"judge": "judge", "human": "human", "cluster": "task"}
 
@@ -148,3 +149,41 @@ def test_the_plan_s_labels_give_every_figure_its_margin():
         frame.assign(human=frame.truth.where(frame.selected)), **COLUMNS, trials=4
     )
     assert (result.pass_all[4].high - result.pass_all[4].low) / 2 == approx(0.06, rel=0.25)
+
+
+def with_slips(frame, rate, chance, seed):
+    """First answers slip at this rate, and each is checked with this chance."""
+    rng = np.random.default_rng([seed, 1])
+    first = (frame.truth ^ (rng.random(len(frame)) < rate)).where(frame.selected)
+    done = frame.selected & (rng.random(len(frame)) < chance)
+    checks = Checks(
+        first.to_numpy(object),
+        np.where(frame.selected, chance, np.nan),
+        *[done.to_numpy()] * 2,
+        np.full(len(frame), rate),
+    )
+    return frame.assign(human=frame.truth.where(done, first), **checks.columns("human"))
+
+
+@pytest.mark.slow
+def test_second_opinions_remove_the_bias_that_slips_give_pass_k():
+    frames = [
+        with_slips(labelled(trials(600, s, skill=8), 600, s), 0.04, 0.3, s) for s in range(60)
+    ]
+    found = [trueup.validate(f, **COLUMNS, trials=4).pass_all[4] for f in frames]
+    naive = [
+        trueup.validate(f, **COLUMNS, trials=4, slips=0).pass_all[4].value for f in frames[:20]
+    ]
+    real = 8 / 12  # E p⁴ under Beta(8, 1)
+    assert np.mean(naive) < real - 0.05
+    assert np.mean([e.value for e in found]) == approx(real, abs=0.02)
+    assert np.mean([e.low <= real <= e.high for e in found]) >= 0.9
+
+
+def test_until_there_are_second_opinions_the_interval_allows_for_slips():
+    frame = labelled(trials(2000, skill=8), 4000)
+    frame = with_slips(frame, 0.03, 1e-9, 0)[[*frame.columns]]
+    settled, open_ = (
+        trueup.validate(frame, **COLUMNS, trials=4, slips=s).pass_all[4] for s in (0, 0.03)
+    )
+    assert settled.high < 8 / 12 < open_.high

@@ -24,7 +24,7 @@ from trueup.validation.engine.bootstrap import Bootstrap
 from trueup.validation.engine.draws import HIGH, LOW, Draws
 from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.question import Reading
-from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Floats, Ints, Mask, Scores
+from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Floats, Ints, Scores
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.scores import INAPPLICABLE, SCORED, between_ends
 from trueup.validation.table.whole_clusters import cluster_design, recurring, units_of
@@ -68,6 +68,8 @@ class Tasks:
         self.sizes = np.bincount(self.of_item)
         none = Sample.of(len(self.sizes)).design(np.full(len(self.sizes), EMPTY), None)
         self.design = cluster_design(design, self.of_item) or none
+        self._whole = np.isin(self.of_item, self.design.rows)
+        self._unresolved = self._whole & (analysis.answers.truth < 0)
         self.analysis = cache(self._analysis)
 
     def figures(self) -> list[Figure]:
@@ -98,7 +100,37 @@ class Tasks:
             paths[HIGH::2] = self.analysis(kind, k, 1.0).draws("mean", tasks).paths[HIGH::2]
             paths[LOW::2] = np.minimum(paths[LOW::2], found.paths[LOW::2])
             found = replace(found, paths=paths)
-        return found
+        return self._with_slips(found, kind, k, tasks) if found.supported else found
+
+    def _with_slips(self, found: Draws, kind: str, k: int, tasks: Ints) -> Draws:
+        """As `Totals` does for a label, with how far each trial alone can move its task."""
+        run, weight = self.run, np.zeros(len(self.sizes))
+        if run.slips is None:
+            return found
+        weight[self.design.rows] = self.design.weights * np.isin(self.design.rows, tasks)
+        rows = np.flatnonzero(weight[self.of_item])
+        slips, now, task = run.slips.take(rows), self._truth(None)[rows], self.of_item[rows]
+        first = _per_answer(run.answers)[slips.first] + (
+            0 if slips.fraction is None else slips.fraction
+        )
+        place = pd.Series(task).groupby(task).cumcount().to_numpy()
+
+        def if_each(values: Floats | float) -> Floats:
+            """For each trial: its task's value, if that trial alone had one of `values`."""
+            each = np.empty(len(rows))
+            for own in (place == number for number in range(place.max() + 1)):
+                changed = np.where(own, values, now)
+                each[own] = over_trials(changed, task, len(weight), kind, k)[task[own]]
+            return each
+
+        value = over_trials(now, task, len(weight), kind, k)
+        share = self._scale.span * weight[task] / (weight @ ~np.isnan(value))
+        moved = np.nan_to_num(share * slips.extra * (value[task] - if_each(first)))
+        stakes, boot = np.nan_to_num(share * (if_each(1) - if_each(0))), run.bootstrap
+        room = slips.room(stakes, np.nan_to_num(first), run.answers.side[rows], boot)
+        paths = found.paths + boot.draw(np.bincount(boot.pool[rows], moved)[None]) + room.moves()
+        ends = found.least, found.most
+        return Draws(float(np.clip(found.value + moved.sum(), *ends)), np.clip(paths, *ends), *ends)
 
     def raw(self, kind: str, k: int) -> float:
         """By the verdicts, if the judge was asked about every trial."""
@@ -109,15 +141,8 @@ class Tasks:
         return float(self._scale.low + self._scale.span * np.nanmean(said))
 
     def _analysis(self, kind: str, k: int, unresolved: float | None) -> Analysis:
-        """`unresolved` is the value of a trial that was skipped; by default, the expected one."""
         run, design = self.run, self.design
-        truth = np.where(np.isin(self.of_item, design.rows), _values(run.answers)[1], nan)
-        if self._unresolved.any():
-            expected = run.answers.positive @ run.totals.belief
-            truth = np.where(
-                self._unresolved, expected if unresolved is None else unresolved, truth
-            )
-        truth, codes = self._over(truth, kind, k), np.full(len(self.sizes), EMPTY)
+        truth, codes = self._over(self._truth(unresolved), kind, k), np.full(len(self.sizes), EMPTY)
         # A task with too few trials is no part of the figure, and teaches the model nothing.
         few = np.where(self.sizes < k, UNRESOLVED, INAPPLICABLE)
         codes[design.rows] = np.where(np.isnan(truth), few, SCORED)[design.rows]
@@ -126,6 +151,17 @@ class Tasks:
         clusters = recurring(self.of_item, run.reading.clusters)
         reading = Reading.of(frame, between_ends(scores, codes), design, clusters)
         return self._analyse(reading, run.bootstrap.grouped(self.of_item))
+
+    def _truth(self, unresolved: float | None) -> Floats:
+        """`unresolved` is the value of a trial that was skipped; by default, the expected one."""
+        run = self.run
+        truth = np.where(self._whole, _values(run.answers)[1], nan)
+        if self._unresolved.any():
+            expected = run.answers.positive @ run.totals.belief
+            truth[self._unresolved] = (
+                expected[self._unresolved] if unresolved is None else unresolved
+            )
+        return truth
 
     def _over(self, values: Floats, kind: str, k: int) -> Floats:
         return over_trials(values, self.of_item, len(self.sizes), kind, k)
@@ -141,14 +177,14 @@ class Tasks:
         answers = None if reading.sample.judged else reading.independent_judge
         return _values(answers)[0] if answers else np.full(len(self.of_item), nan)
 
-    @cached_property
-    def _unresolved(self) -> Mask:
-        return np.asarray(np.isin(self.of_item, self.design.rows) & (self.run.answers.truth < 0))
-
 
 def _values(answers: Answers) -> tuple[Floats, Floats]:
     """Each verdict and truth, from 0 to 1. NaN if there is none, or it is "not applicable"."""
     if answers.scores:
         return answers.scores.verdict, answers.scores.truth
-    values = np.append(np.where(answers.applies, answers.positive, nan), [nan, nan])
-    return values[answers.verdict], values[answers.truth]
+    return _per_answer(answers)[answers.verdict], _per_answer(answers)[answers.truth]
+
+
+def _per_answer(answers: Answers) -> Floats:
+    """The last two are for EMPTY and UNRESOLVED."""
+    return np.append(np.where(answers.applies, answers.positive, nan), [nan, nan])

@@ -81,6 +81,8 @@ def _figures(reading: Reading) -> Iterator[tuple[float, Floats]]:
     """The totals that checks protect, each with its weight."""
     answers, prices = reading.answers, reading.prices
     yield 1, 1.0 * answers.positive[:, None]
+    if reading.points:
+        yield 2, np.outer(answers.positive, reading.points.weight)
     if (count := len(answers.names)) > 2:
         yield from ((1 / count, each[:, None]) for each in np.eye(count))
     if prices:
