@@ -49,6 +49,8 @@ def fitted(folder, records, **options):
         ("expected", ["pass", "fail"]),
         ("reviewer_notes", ["This one is wrong because the order never left at all."]),
         ("Anmerkung", ["Die Antwort ist falsch, weil das Paket nie verschickt wurde.", None, None]),
+        ("Begründung", ["Die Antwort ist falsch, weil das Paket nie verschickt wurde."]),
+        ("notes", ["This one is wrong because the order never left at all."]),
         ("user_intent", ["billing", "shipping"]),
         ("result", [1, 0]),
         ("context", [[{"text": "Orders leave daily.", "label": "supports"}]]),
@@ -68,6 +70,12 @@ def test_an_agents_own_yes_or_no_and_text_under_other_names_are_shown(tmp_path):
     asked = ["注文した商品はいつ届きますか。まだ届いていません。"]
     done = fitted(tmp_path, rows(input=[None], 質問=asked, output=["yes", "no"]))
     assert set(done.show) == {"質問", "output"}
+
+
+def test_a_remark_is_shown_only_where_it_is_the_item(tmp_path):
+    review = ["The parcel came late, and the box was open at one end."]
+    given = rows(input=[None], output=[None], review=review, model_answer=["no"], answer=["yes"])
+    assert fitted(tmp_path, given).show == ("review", "model_answer")
 
 
 def test_beside_a_transcript_only_what_it_lacks_is_shown(tmp_path):

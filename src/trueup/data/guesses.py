@@ -31,11 +31,19 @@ _CLUSTERS = [  # the first that repeats is taken
 _OUTPUT = _named(r"output|response|reply|answer|completion|prediction|generation|assistant|summary")
 _INPUT = _named(
     r"input|prompt|question|query|request|instruction|intent|task|context|document|passage|"
-    r"text|title|subject|body|message|content"
+    r"text|title|subject|body|message|content|choices|options"
 )
+_AGENTS = _named(
+    r"((model|agent|llm|bot|actual|generated|predicted|final) )?(output|prediction|completion)|"
+    r"(model|agent|llm|bot|generated|predicted) (answer|response|reply)"
+)
+_REMARK = _named(r"note|comment|review|feedback")  # the item itself, if nothing else is
 _REFERENCE = _named(r"reference|target|expected|expectation|gold|ideal|rubric|criteria")
-_JUDGE = _named(r"judge|verdict|evaluator|autorater|llm (grade|score|label)|reward|success|passed")
-_PERSON = _named(r"human|annotat\w+|rater|reviewer|labell?er|expert|manual|truth|gold|label")
+_JUDGE = _named(
+    r"judge|verdict|evaluator|autorater|reward|success|passed|"
+    r"(llm|gpt|auto) (grade|score|label|eval)"
+)
+_PERSON = _named(r"human|annotat\w+|rater|reviewer|labell?er|expert|manual|truth|gold|true")
 _ABOUT = _named(r"reason\w*|rationale|explanation|justification|model|name|prompt|id|version|cost")
 _TELLING = _named(
     r"label\w*|verdict|judg\w+|grad(e|ed|er|ing)|scor\w+|rat(ing|er|ed)|annotat\w+|human|truth|"
@@ -139,7 +147,7 @@ def _is_key(name: str) -> bool:
 def _is_judge(name: str) -> bool:
     words = _words(name)
     if name.startswith("scores."):
-        return not _PERSON.search(words)
+        return not (_PERSON.search(words) or words == "scores label")
     return bool(_JUDGE.search(words)) and not (_PERSON.search(words) or _ABOUT.search(words))
 
 
@@ -195,66 +203,68 @@ def _shown(head: list[Record], taken: set[str | None]) -> tuple[list[str], list[
     for record in head:
         for name, value in _leaves(record):
             columns[name].append(value)
-    hidden = [name for name, values in columns.items() if _tells(name, values, columns)]
+    columns = {n: v for n, v in columns.items() if not _BOOKKEEPING.search(_words(n))}
+    hidden = [name for name in columns if _tells(name, columns)]
     free = {n: v for n, v in columns.items() if n not in hidden and n not in taken}
-    free = {n: v for n, v in free.items() if not _BOOKKEEPING.search(_words(n))}
-    chats = [name for name, values in free.items() if messages(values[0])]
-    chats.sort(key=lambda name: (name != "messages", -len(text(free[name][0]))))
-    is_log = head[0].keys() >= {"messages", "scores"}  # its transcript has the input and output
-    show = chats[:1]
-    for name, values in free.items():
-        words, prose = _words(name), _is_prose(values)
-        if _REFERENCE.search(words):
-            wanted = not all(map(_OPENS_WITH_VERDICT.fullmatch, map(text, values)))
-        elif is_log or name in show:
-            wanted = False
-        elif chats:
-            wanted = name in chats or (_is_content(words, values) and (prose or " " not in words))
-            wanted = wanted and not all(_repeats(record, name, show) for record in head[:20])
-        else:
-            wanted = _is_content(words, values) or (prose and 2 * len(values) > len(head))
-        if name not in show and (wanted or (not is_log and _is_image(values[0]))):
+    references = [name for name in free if _REFERENCE.search(_words(name))]
+    rest = {name: values for name, values in free.items() if name not in references}
+    references = [name for name in references if 2 * len(free[name]) > len(head)]
+    if any(messages(values[0]) for values in rest.values()):
+        show = _beside_transcript(rest, head)
+    else:
+        show = [name for name, values in rest.items() if _is_content(name, values)]
+        prose = [n for n, v in columns.items() if _is_prose(v) and 2 * len(v) > len(head)]
+        # Text under another name is the item only while an input or an output is missing.
+        others = [name for name in prose if name in rest and name not in show]
+        show, hidden = show + others[: (room := max(2 - len(show), 0))], hidden + others[room:]
+        if all(_words(name) == "title" or _OUTPUT.search(_words(name)) for name in show):
+            show += [name for name in prose if _REMARK.fullmatch(_words(name))][:1]
+    tops = (re.sub(r"^((scores|labels)\.[^.]+|[^.]+).*", r"\1", n) for n in hidden if n not in show)
+    order = sorted(columns, key=lambda name: name != "messages")
+    return [name for name in order if name in (*show, *references)], list(dict.fromkeys(tops))
+
+
+def _beside_transcript(columns: dict[str, list[Any]], head: list[Record]) -> list[str]:
+    """The fullest transcript, and content that it lacks."""
+    chats = [name for name, values in columns.items() if messages(values[0])]
+    show = [min(chats, key=lambda name: (name != "messages", -len(text(columns[name][0]))))]
+    if head[0].keys() >= {"messages", "scores"}:  # a log's transcript has its input and output
+        return show
+    for name, values in columns.items():
+        plain = " " not in _words(name) or _is_prose(values) or _is_image(values[0])
+        content = name in chats or (plain and _is_content(name, values))
+        if content and not all(_repeats(record, name, show) for record in head[:20]):
             show.append(name)
-    hidden = [name for name in hidden if not _BOOKKEEPING.search(_words(name))]
-    tops = (re.sub(r"^((scores|labels)\.[^.]+|[^.]+).*", r"\1", name) for name in hidden)
-    return show, list(dict.fromkeys(tops))
+    return show
 
 
-def _tells(name: str, values: list[Any], columns: dict[str, list[Any]]) -> bool:
+def _tells(name: str, columns: dict[str, list[Any]]) -> bool:
     """Whether a column looks like a label, a verdict or the reason for one."""
-    words = _words(name)
-    if (
-        words == "human"
-        and _is_prose(values)
-        and {"assistant", "ai", "gpt"} & {*map(fold, columns)}
-    ):
-        return False  # one side of a chat
-    if _TELLING.search(words):
+    words, values = _words(name), columns[name]
+    if words == "human" and {"assistant", "ai", "gpt"} & {*map(fold, columns)}:
+        return not _is_prose(values)  # one side of a chat
+    entries = [] if messages(values[0]) else [e for v in values if isinstance(v, list) for e in v]
+    keys = " ".join({_words(key) for entry in entries if isinstance(entry, dict) for key in entry})
+    if _TELLING.search(words) or _JUDGE.search(keys) or _PERSON.search(keys) or "label" in keys:
         return True
-    inner = (
-        key for v in values if isinstance(v, list) for e in v if isinstance(e, dict) for key in e
-    )
-    if not messages(values[0]) and any(
-        _JUDGE.search(k) or _PERSON.search(k) for k in map(_words, inner)
-    ):
-        return True
-    opens = fmean(bool(_OPENS_WITH_VERDICT.match(text(value))) for value in values) > 0.8
+    if fmean(bool(_OPENS_WITH_VERDICT.match(text(value))) for value in values) <= 0.8:
+        return False
     # An agent may itself answer yes or no.
     outputs = [other for other in columns if _OUTPUT.search(_words(other))]
-    return opens and not (outputs == [name] or (_OUTPUT.fullmatch(words) and _is_prose(values)))
+    own = _OUTPUT.fullmatch(words) and (outputs == [name] or _is_prose(values))
+    return not (own or _AGENTS.fullmatch(words))
 
 
-def _is_content(words: str, values: list[Any]) -> bool:
-    """Short values count only under a name that ends as content does: not `response_tone`."""
-    last = re.sub(r" [ab]$", "", words).rpartition(" ")[2]
-    if _OUTPUT.fullmatch(words):
+def _is_content(name: str, values: list[Any]) -> bool:
+    """Whether it is an image, or its name ends as an input's or output's: not `response_tone`."""
+    words, texts = _words(name), [text(value) for value in values]
+    if _OUTPUT.fullmatch(words) or _AGENTS.fullmatch(words) or _is_image(values[0]):
         return True
-    texts = [text(value) for value in values]
+    last = re.sub(r" [ab]$", "", words).rpartition(" ")[2]
     category = last in ("intent", "task", "subject") and fmean(map(len, texts)) < 25
-    category = category and 3 * len({*texts}) <= len(texts)
-    if category or all(map(_is_number, values)):
+    if (category and 3 * len({*texts}) <= len(texts)) or all(map(_is_number, values)):
         return False
-    return bool(_OUTPUT.fullmatch(last) or _INPUT.fullmatch(last))
+    return bool(_OUTPUT.fullmatch(last) or _INPUT.fullmatch(last) or words in ("q", "a"))
 
 
 def _is_prose(values: list[Any]) -> bool:
