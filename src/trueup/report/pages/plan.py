@@ -42,6 +42,8 @@ def _plan(plan: Plan) -> Iterator[Block]:
     yield Lead(" ".join(_finding(plan, each) for each in targeted or plan.forecasts))
     if plan.sampling == "random":
         yield Note("Draw the further labels at random, as the first were, not with `sample`.")
+    if plan.checks_per_label:
+        yield Text(_checks(plan))
     yield from map(Note, plan.notes)
     yield _table(plan)
     yield from map(Text, verdict_advice(plan.verdicts, plan.items))
@@ -54,6 +56,17 @@ def _plan(plan: Plan) -> Iterator[Block]:
         "muted",
         detail=True,
     )
+
+
+def _checks(plan: Plan) -> str:
+    text = (
+        f"Add about {100 * plan.checks_per_label:.0f} second opinions for each 100 further labels"
+    )
+    if plan.checks_open:
+        text += f", and {plan.checks_open:,} for the labels so far"
+    if plan.labels_needed:
+        text += f": {plan.checks_needed:,} in all"
+    return f"{text}. The margins are those after the checks."
 
 
 def _name(plan: Plan, each: MarginForecast) -> str:

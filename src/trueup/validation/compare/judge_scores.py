@@ -10,6 +10,8 @@ import numpy as np
 from trueup.validation.compare.paired import ComparedRun, Corner, cost_range
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import CostDraws, Draws, ratio
+from trueup.validation.engine.paths import over
+from trueup.validation.engine.sums import values_at
 from trueup.validation.table.columns import Answers, Floats, Mask
 
 
@@ -76,7 +78,7 @@ class JudgeScores:
         if not len(rows):
             return Draws(nan, np.full_like(self.engine.known(None, rows).paths, nan))
         own, settled = table[:, rows], truth[rows] >= 0
-        actual = own[np.maximum(truth[rows], 0), np.arange(len(rows))]
+        actual = values_at(own, truth[rows], None)
         low, high = (weights * np.where(settled, actual, end) for end in (own.min(0), own.max(0)))
         weight = design.typical + self.engine.companions
         unseen = float(weight @ stakes**2 / max(stakes.sum(), 1e-300))
@@ -88,7 +90,14 @@ class JudgeScores:
             np.broadcast_arrays(-down, up, *(stands * np.array([low, high])).sum(axis=1))
         )
         paths += outside * np.array([[-1], [1], [-1], [1]])
-        return Draws(float((stands * weights * actual)[settled].sum()), paths, -np.inf, np.inf)
+        found = Draws(float((stands * weights * actual)[settled].sum()), paths, -np.inf, np.inf)
+        if not engine.slips:
+            return found
+        slips, span, boot = engine.slips.take(rows), np.ptp(own, axis=0), engine.bootstrap
+        first = values_at(own, slips.first, None)
+        now, first = over(np.array([np.where(settled, actual, nan), first]) - own.min(0), span)
+        side, pool = engine.side[rows], boot.pool[rows]
+        return found + slips.added(stands * weights * span, now, first, side, pool, boot)
 
 
 def _less(figures: Sequence[Floats]) -> Floats:

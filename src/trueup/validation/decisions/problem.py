@@ -15,6 +15,7 @@ from trueup.core.questions import fold
 from trueup.validation.decisions import matrix_from_costs
 from trueup.validation.decisions.matrix import CostMatrix
 from trueup.validation.decisions.rule import joint_belief, probabilities
+from trueup.validation.engine.slips import Slips
 from trueup.validation.table.columns import (
     EMPTY,
     UNRESOLVED,
@@ -83,6 +84,7 @@ class Problem:
     truth: Ints  # each item's state, the count of states for "not applicable", EMPTY or UNRESOLVED
     verdict: Ints | None  # the judge's, where its column was named
     evidence: list[str]  # the columns that help to predict the truth
+    slips: Slips | None = None  # with first answers as states
 
     @property
     def factors(self) -> dict[str, tuple[Any, ...]]:
@@ -172,11 +174,17 @@ def read_problem(table: LabelledTable, given: BeliefSpec) -> Problem:
         used += listed(costs.decision)
     if unit is None:
         unit = costs.unit if isinstance(costs, Costs) else "" if costs else matrix_from_costs.ERRORS
-    truth = _states(found, codes, [belief.shape[1] for belief in beliefs.values()])
+    truth = _states(found, codes, shape := [belief.shape[1] for belief in beliefs.values()])
+    # Labels with an `inclusion` column of their own need not fit the recorded rounds.
+    sample = table.read_sample((truth != EMPTY) & (given.inclusion is None))
+    slips = sample.checks and Slips.of(sample.checks, main)
+    if slips:
+        first = found | {focus: replace(main, truth=slips.first)}
+        slips = replace(slips, first=_states(first, codes, shape))
     problem = Problem(
         frame=frame,
-        # Labels with an `inclusion` column of their own need not fit the recorded rounds.
-        sample=table.read_sample((truth != EMPTY) & (given.inclusion is None)),
+        sample=sample,
+        slips=slips,
         matrices=matrices,
         unit=unit,
         beliefs=beliefs,

@@ -158,13 +158,15 @@ def read_labels(
         raise InputError(f"there is no settled label on an item that {cause}. Label some more.")
     units = np.arange(len(frame)) if clusters is None else clusters
     truth = np.where(weights > 0, np.where(truth >= 0, truth, UNRESOLVED), EMPTY)
-    belief, side = _predicted(problem, truth, inside, states + (truth == states).any(), clusters)
+    given = truth if problem.slips is None else np.maximum(truth, problem.slips.first)
+    belief, side = _predicted(problem, truth, inside, states + (given == states).any(), clusters)
 
     def scorer(rows: Ints, own: Design, mass: Floats) -> StateScorer:
         groups = np.unique(units[rows], return_inverse=True)[1]
         (drawn,) = bootstraps([groups], [own.rows], seed)
         shared = None if clusters is None else groups
-        totals = Totals(own, drawn, truth[rows], belief[:, rows], side[rows], shared)
+        slips = problem.slips and problem.slips.take(rows)
+        totals = Totals(own, drawn, truth[rows], belief[:, rows], side[rows], shared, slips=slips)
         return StateScorer(rows, mass, states, totals)
 
     ones = np.ones(len(reached))

@@ -67,6 +67,10 @@ class Draws:
     def unsupported(self) -> Draws:
         return Draws(nan, self.paths, self.least, self.most)
 
+    def clipped(self) -> Draws:
+        ends = self.least, self.most
+        return Draws(float(np.clip(self.value, *ends)), np.clip(self.paths, *ends), *ends)
+
     def __add__(self, other: Draws) -> Draws:
         least, most = self.least + other.least, self.most + other.most
         return Draws(self.value + other.value, self.paths + other.paths, least, most)

@@ -13,12 +13,14 @@ import numpy as np
 
 from trueup.core.questions import NOT_APPLICABLE, fold, yes_or_no
 from trueup.validation.engine.bootstrap import Bootstrap
+from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.paths import over
 from trueup.validation.table.checks import Checks
 from trueup.validation.table.columns import Answers, Floats, Ints, Mask
 from trueup.validation.table.scores import INAPPLICABLE, SCORED
 
 SIDES = 3  # a negative verdict, a positive one, neither
+FEWEST_CHECKS = 4
 
 
 class Room(NamedTuple):
@@ -49,18 +51,22 @@ class Slips:
     def of(cls, checks: Checks, answers: Answers) -> "Slips":
         first, scores = answers.truth.copy(), answers.scores
         fraction = None if scores is None else np.nan_to_num(scores.truth)
-        weight = 1 / np.nan_to_num(checks.chance, nan=1)
-        extra, offered = (weight - 1) * checks.done, ~np.isnan(checks.chance)
+        stands = checks.done.copy()
         for row in np.flatnonzero(checks.done):
             if (found := _read(checks.first[row], answers)) is None:
-                extra[row] = 0  # no label has that answer now, so the check stands for no other
+                stands[row] = (
+                    False  # no label has that answer now, so the check stands for no other
+                )
                 continue
             first[row] = found[0]
             if fraction is not None:
                 fraction[row] = found[1]
+        weight, rows = np.ones(len(first)), np.flatnonzero(offered := ~np.isnan(checks.chance))
+        kinds = first[rows] + (0 if fraction is None else fraction[rows].round(1) / 2)
+        weight[rows] = _weights(checks.chance[rows], checks.drawn[rows], kinds)
         to_come = weight * ~checks.done * (checks.drawn | ~offered)
         passed_over = weight * (offered & ~checks.drawn)
-        return cls(first, fraction, extra, to_come, passed_over, checks.slip_rate)
+        return cls(first, fraction, (weight - 1) * stands, to_come, passed_over, checks.slip_rate)
 
     def take(self, rows: Ints) -> "Slips":
         fraction = None if self.fraction is None else self.fraction[rows]
@@ -70,6 +76,11 @@ class Slips:
     def corrected(self, now: Floats | Mask, first: Floats | Mask) -> Floats:
         """A value of each label, with the slips that its check stands for."""
         return np.asarray(now + self.extra * (1.0 * now - 1.0 * first))
+
+    def gaps(self, answers: Answers) -> Floats:
+        """How far its check moved each label: by 1, or by a share of a score's scale."""
+        moved = np.nan_to_num(answers.scores.truth) - self.fraction if answers.scores else 0
+        return np.where(self.first == answers.truth, np.abs(moved).round(9), 1.0)
 
     @property
     def unsure(self) -> Mask:
@@ -106,10 +117,44 @@ class Slips:
         size = over(likely * found, likely + found)
         return Room(up - down, size[..., None] * np.roll(boot.pseudo[:SIDES], 1, axis=1))
 
+    def added(
+        self,
+        stakes: Floats,
+        now: Floats,
+        first: Floats | Mask,
+        side: Ints,
+        pool: Ints,
+        boot: Bootstrap,
+    ) -> Draws:
+        """What to add to a total Σ stakes × place that was drawn as if every label were settled.
+
+        Each label's place is from 0 to 1: as it is `now` (NaN for a tie), and as it was at `first`.
+        For a figure that is not linear, a stake is how far the label alone could move it.
+        """
+        moved = (np.nan_to_num(now, nan=tie) - first for tie in (0, 1, 1.0 * first))
+        terms = np.array([stakes * self.extra * each for each in moved])
+        sums = np.array([np.bincount(pool, term, len(boot.weights)) for term in terms[:2]], float)
+        value = float(terms[2].sum())
+        paths = self.room(stakes, 1.0 * first, side, boot).moves()
+        paths += np.vstack([boot.draw(sums), np.full(paths[2:].shape, value)])
+        return Draws(value, paths, 0, 0)
+
 
 def rate_draws(boot: Bootstrap) -> Floats:
     """Multiples of the slip rate. A 95% bound that rests on them alone allows for twice it."""
     return np.roll(boot.pseudo[-1], 1) * 2 / 3
+
+
+def _weights(chances: Floats, drawn: Mask, answers: Floats) -> Floats:
+    """1/π, scaled so that a group's checks stand for just as many labels as were passed over.
+
+    A group has one first answer and like chances. A small one might have no check, so it is left.
+    """
+    group = np.unique(1000 * np.ceil(np.log2(chances)) + answers, return_inverse=True)[1]
+    others = 1 / chances - 1
+    expected, passed, stood = (np.bincount(group, x) for x in (chances, ~drawn, others * drawn))
+    scale = np.where((expected >= FEWEST_CHECKS) & (stood > 0), over(passed, stood), 1)
+    return np.asarray(1 + others * scale[group])
 
 
 def _by_side(terms: Floats, side: Ints) -> Floats:

@@ -151,16 +151,9 @@ class Totals:
         weights = self.label_weights * among
         size, covered = len(self.side), np.count_nonzero(design.typical)
         pool = boot.pool[design.rows]
-        truth, room = self.truth[design.rows], None
+        truth = self.truth[design.rows]
         sure = hit if kind is None else hit & (truth >= 0) & kind[truth]
-        hits = 1.0 * np.array([sure, sure | maybe, sure])
-        if self.slips and kind is not None:
-            slips = self.slips.take(design.rows)
-            first = 1.0 * kind[slips.first]
-            hits = slips.corrected(hits, first * hit)
-            hits[2] *= truth >= 0
-            room = slips.room(weights * hit, first, self.side[design.rows], boot)
-        terms = np.array([*weights * hits[:2], weights])
+        terms = np.array([weights * sure, weights * (sure | maybe), weights])
         settled = (weights * (truth >= 0)).sum()
         if not settled:
             return Draws(nan, np.zeros((4, len(boot.scale))) * nan, 0.0, size)
@@ -169,11 +162,18 @@ class Totals:
         fixed = np.tile(terms[:2].sum(axis=1, keepdims=True) / weights.sum(), len(unseen))
         paths = np.vstack([np.array([low, high + unseen]) / (whole + unseen), fixed]) * covered
         paths[HIGH::2] += size - covered
-        if room:
-            paths = np.clip(paths + room.moves() * covered / weights.sum(), 0, size)
-        return Draws(
-            float(np.clip((weights * hits[2]).sum() / settled, 0, 1)) * size, paths, 0, size
-        )
+        found = Draws(float(terms[0].sum() / settled) * size, paths, 0.0, size)
+        if kind is None or not self.slips:
+            return found
+        return (found + self.slipped(weights * hit, kind) * (covered / weights.sum())).clipped()
+
+    def slipped(self, stakes: Floats, kind: Mask) -> Draws:
+        """What slips add to the total of `stakes`, over the labels whose answer is of this kind."""
+        assert self.slips
+        rows, boot = self.design.rows, self.bootstrap
+        slips, truth = self.slips.take(rows), self.truth[rows]
+        now = np.where(truth >= 0, kind[truth], nan)
+        return slips.added(stakes, now, kind[slips.first], self.side[rows], boot.pool[rows], boot)
 
     def matrix(self, codes: Ints, count: int, rows: Ints | None = None) -> tuple[Ints, Floats]:
         """Labels and corrected items for each code (rows) and true answer (columns)."""

@@ -22,6 +22,7 @@ from trueup.validation.table.costs import CostsLike
 from trueup.validation.table.spec import LabelledTable, TableSpec
 from trueup.validation.table.trials import TrialsLike
 from trueup.validation.validate.notes import carried_labels
+from trueup.validation.validate.second_opinions import checks_per_label, second_opinions
 
 
 def plan(
@@ -102,6 +103,9 @@ def plan_tables(
     aims = [(worlds[name], priced) for name, priced in aimed or [(name, True) for name in worlds]]
     groups = None if clusters is None else pd.factorize(clusters[rows])[0]
 
+    each_label, seconds = max(map(checks_per_label, made)), options.seconds
+    options = replace(options, seconds=seconds and seconds * (1 + each_label))
+
     def needed(curves: Mapping[Key, Curve], random: bool) -> float:
         labels = plan_from(analyses, curves, {}, options, random).labels_needed
         return inf if labels is None else labels
@@ -117,7 +121,13 @@ def plan_tables(
                 curves, random = sampled, False
         better = run(aims=[] if random else aims, improved=0.5) if judged else {}
     best = plan_from(analyses, curves, better, options, random)
-    return replace(best, notes=tuple(dict.fromkeys(_notes(analyses, worlds, best))))
+    return replace(
+        best,
+        seconds_per_label=seconds,
+        checks_per_label=each_label,
+        checks_open=max(found.needed if found else 0 for found in map(second_opinions, made)),
+        notes=tuple(dict.fromkeys(_notes(analyses, worlds, best))),
+    )
 
 
 def _notes(

@@ -6,7 +6,7 @@ from math import nan, sqrt
 
 import numpy as np
 
-from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.analysis import Analysis, analyse
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.labels_needed import roughly
@@ -38,7 +38,8 @@ def plan_from(
     # A label that was seen before the run was added tells nothing about the other items.
     useful = {name: len(a.design.rows) - carried_labels(a)[1] for name, a in analyses.items()}
     have = {name: useful[name] * (a.scheme in kept) for name, a in analyses.items()}
-    found = []
+    found, checked = [], {name: _once_checked(each) for name, each in analyses.items()}
+    pilots = dict(figures(checked, {name: each.rate() for name, each in checked.items()}))
     for key, draws in figures(analyses, {name: a.rate() for name, a in analyses.items()}):
         name, figure = key
         own = [name] if name is not None else [k for k, a in analyses.items() if _unit(a)]
@@ -49,7 +50,7 @@ def plan_from(
             draws.supported or not NAME.match(figure)
         ):
             outside = max(float((analyses[each].design.typical == 0).mean()) for each in own)
-            curve = curve.after(draws, labels, outside)
+            curve = curve.after(pilots[key], labels, outside)
         improved = better[key].like(curve, curves[key]) if better else None
         unit = _unit(analyses[own[0]]) if figure == "cost" else None
         found.append((key, draws, curve, improved, unit, analyses[own[0]].figures.get(figure)))
@@ -68,6 +69,18 @@ def plan_from(
         hours=options.hours(needed),
         forecasts=tuple(forecasts),
     )
+
+
+def _once_checked(analysis: Analysis) -> Analysis:
+    """Without the room for slips that the open checks will remove, since further labels do not."""
+    reading, slips = analysis.reading, analysis.slips
+    if not (
+        slips and (checks := reading.sample.checks) and slips.to_come[analysis.design.rows].any()
+    ):
+        return analysis
+    checks = checks._replace(slip_rate=checks.slip_rate * (slips.to_come == 0))
+    reading = replace(reading, known_sample=replace(reading.sample, checks=checks))
+    return analyse(reading, analysis.bootstrap, analysis)
 
 
 def _thinned(analysis: Analysis, figure: str) -> float:

@@ -1,6 +1,7 @@
 """What `plan` returns."""
 
 from dataclasses import dataclass
+from math import ceil
 
 from trueup.core.results import Estimate, Rendered
 
@@ -118,6 +119,8 @@ class Plan(Rendered):
         forecasts: a `MarginForecast` for each rate or mean, and for the cost.
         notes: what was assumed.
         verdicts: in a study whose judges trueup calls.
+        checks_per_label: second opinions for each further label. Hours and spend include them.
+        checks_open: the second opinions that the present labels still need.
     """
 
     items: int
@@ -129,6 +132,13 @@ class Plan(Rendered):
     forecasts: tuple[MarginForecast, ...]
     notes: tuple[str, ...] = ()
     verdicts: VerdictPlan | None = None
+    checks_per_label: float = 0.0
+    checks_open: int = 0
+
+    @property
+    def checks_needed(self) -> int:
+        """Second opinions in all: those still open, and those for `labels_needed`."""
+        return self.checks_open + ceil(self.checks_per_label * (self.labels_needed or 0))
 
     @property
     def rate(self) -> MarginForecast:

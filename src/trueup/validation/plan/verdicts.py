@@ -152,6 +152,7 @@ def split_budget(
     label_price: float,
 ) -> BudgetSplit:
     """The further labels and verdicts that give the least sum of relative squared margins."""
+    label_price *= 1 + plan.checks_per_label
     most = min(int(budget / label_price + 1e-9), plan.items - plan.labels)
     more = np.unique(np.linspace(0, most, 2001).round())
     left = np.maximum(budget - more * label_price, 0)

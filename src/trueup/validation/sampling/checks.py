@@ -15,6 +15,7 @@ from trueup.validation.table.spec import LabelledTable
 # until a slip is found, and once slips are as common as the cautious rate.
 FEWEST, AT_FIRST, MOST = 0.06, 0.12, 0.30
 EVEN = 1 / 3  # of that share: the least chance of any label
+SLIP = 0.25  # a score that its check moves by this much of the scale was a slip
 WORTH_ADDING = 1.2  # chances rise only if that multiplies the checks by this much
 
 
@@ -49,10 +50,7 @@ def chances_of(reading: Reading) -> Floats:
         squares += share * (need / (need.sum() or 1)) ** 2
         moves = (ways * np.minimum(odds * slips.rate, 1)).sum(axis=0)
         doubt = np.maximum(doubt, moves / (weights * span + 1e-300))
-    gaps = 1.0 * (slips.first != answers.truth[rows])
-    if answers.scores and slips.fraction is not None:
-        gaps += np.abs(np.nan_to_num(answers.scores.truth[rows]) - slips.fraction)
-    budget = float(np.mean(answers_share(slips.rate, bool((gaps >= 0.25).any()))))
+    budget = float(np.mean(answers_share(slips.rate, every.gaps(answers))))
     # Where two answers differ, a third settles it. Scores are averaged.
     answers_each = 1 + np.minimum(doubt + slips.rate, 1) * (answers.scale is None)
     need = np.sqrt(squares) + 1e-6 / len(rows)
@@ -71,9 +69,9 @@ def chances_of(reading: Reading) -> Floats:
     return chances
 
 
-def answers_share(rate: Floats | float, slipped: bool = False) -> Floats:
-    """Second and third answers for each label, at this slip rate. `slipped`: one has been found."""
-    most = np.where(slipped | (np.asarray(rate) > CAUTIOUS + 1e-9), MOST, AT_FIRST)
+def answers_share(rate: Floats | float, gaps: Floats | float) -> Floats:
+    """Second and third answers for each label, at this slip rate. `gaps` as in `Slips`."""
+    most = np.where(np.any(gaps >= SLIP) | (np.asarray(rate) > CAUTIOUS + 1e-9), MOST, AT_FIRST)
     return np.asarray(FEWEST + (most - FEWEST) * np.minimum(np.divide(rate, CAUTIOUS), 1))
 
 

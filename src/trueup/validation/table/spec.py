@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from trueup.core.combinations import Refused
@@ -115,13 +116,14 @@ class LabelledTable:
     @cached_property
     def sample(self) -> Sample:
         """Which items were chosen, and with what chance."""
-        found = self.known_sample or self.read_sample(self.answers().truth != EMPTY)
-        checks = found.checks or checks_of(self.frame, self.spec.human, self.spec.slips)
-        return found if checks is found.checks else replace(found, checks=checks)
+        known = self.known_sample  # which needs no answers, and those may not be readable yet
+        return self.read_sample(np.zeros(0, bool) if known else self.answers().truth != EMPTY)
 
     def read_sample(self, answered: Mask) -> Sample:
         """For a caller that reads the labels itself. `answered` marks the rows with one."""
-        return self.known_sample or SampleColumns(self.frame).read(answered)
+        found = self.known_sample or SampleColumns(self.frame).read(answered)
+        checks = found.checks or checks_of(self.frame, self.spec.human, self.spec.slips)
+        return found if checks is found.checks else replace(found, checks=checks)
 
     def with_sample(self, **changes: Any) -> Self:
         return replace(self, known_sample=replace(self.sample, **changes))

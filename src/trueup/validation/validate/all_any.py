@@ -18,6 +18,7 @@ from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.labels_needed import TAIL
 from trueup.validation.engine.question import Reading
+from trueup.validation.engine.slips import Slips
 from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Ints
 from trueup.validation.table.sample import JudgeSample
 from trueup.validation.table.weights import Design
@@ -151,6 +152,22 @@ def _estimate(
 
     joint = joint and joint.grouped(units)
 
+    def with_slips(found: Draws, decisive: int, boot: Bootstrap) -> Draws:
+        """A part's slip turns its unit only if no other part is decisive."""
+        weight = np.zeros(size)
+        weight[design.rows] = design.weights
+        weight *= _combined(truth, decisive, UNRESOLVED) != _NEITHER
+        rows = np.flatnonzero(weight[units])
+        for reading, kinds in zip(readings, truths[:, rows], strict=True):
+            if reading.sample.checks and len(rows):
+                answers, own = reading.answers, units[rows]
+                slips = Slips.of(reading.sample.checks, answers).take(rows)
+                turns = (truth[decisive, own] == (kinds == decisive)) & (kinds != _NEITHER)
+                now = np.where(kinds == _UNKNOWN, nan, kinds == _YES)
+                stakes, first = weight[own] / weight.sum() * turns, answers.positive[slips.first]
+                found += slips.added(stakes, now, first, answers.side[rows], boot.pool[own], boot)
+        return found.clipped()
+
     def corrected(truth: Ints, decisive: int) -> Draws:
         answers = Answers(
             names=("no", "yes", NOT_APPLICABLE),
@@ -162,9 +179,8 @@ def _estimate(
         if _NEITHER not in answers.verdict and _NEITHER not in answers.truth:
             answers = replace(answers, names=answers.names[:2], positive=answers.positive[:2])
         reading = replace(Reading.of(frame, answers, design, clusters), expansion=expansion)
-        return (
-            analyse(reading, joint) if joint else analyse_readings([reading], seed=seed)[0]
-        ).rate()
+        run = analyse(reading, joint) if joint else analyse_readings([reading], seed=seed)[0]
+        return with_slips(run.rate(), decisive, run.bootstrap)
 
     def figure(decisive: int) -> tuple[Draws, float, int]:
         found = corrected(truth, decisive)

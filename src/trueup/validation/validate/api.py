@@ -25,6 +25,7 @@ from trueup.validation.validate.results import (
     Result,
     Results,
 )
+from trueup.validation.validate.second_opinions import second_opinions
 from trueup.validation.validate.several_questions import by_columns, gather
 from trueup.validation.validate.summary import summarise
 
@@ -177,7 +178,7 @@ def validate_table(
     seed: int = 0,
 ) -> Result:
     (analysis,) = analyse_readings([read(table, by=by, borrow=_borrowed(borrow))], seed=seed)
-    return _with_clusters(summarise(analysis, by=by, prevalence=prevalence), analysis)
+    return _completed(summarise(analysis, by=by, prevalence=prevalence), analysis)
 
 
 def validate_tables(
@@ -197,7 +198,7 @@ def validate_tables(
             readings.append(read(table, by=by, borrow=_borrowed((borrow or {}).get(name))))
     analyses = dict(zip(questions, analyse_readings(readings, pair=True, seed=seed), strict=True))
     results = {
-        name: _with_clusters(summarise(redrawn([each])[0], by=by, prevalence=prevalence), each)
+        name: _completed(summarise(redrawn([each])[0], by=by, prevalence=prevalence), each)
         for name, each in analyses.items()
     }
     rated = [reading for reading in readings if not reading.answers.scores]
@@ -208,7 +209,8 @@ def validate_tables(
     )
 
 
-def _with_clusters(result: Result, analysis: Analysis) -> Result:
+def _completed(result: Result, analysis: Analysis) -> Result:
+    result = replace(result, second_opinions=second_opinions(analysis))
     if result.scale:
         return result
     return replace(result, per_cluster=per_cluster([analysis.reading], analysis.bootstrap.seed))

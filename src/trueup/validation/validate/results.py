@@ -9,6 +9,7 @@ from trueup.core.results import Estimate, FigureEstimate, Rendered
 from trueup.core.scales import Scale
 from trueup.validation.engine.draws import CostDraws, Draws
 from trueup.validation.engine.limits import Limit
+from trueup.validation.validate.second_opinions import SecondOpinions
 
 UNKNOWN = Estimate(float("nan"), 0.0, 1.0)
 
@@ -249,6 +250,7 @@ class Result(Rendered):
         pass_any, pass_all, trials: pass@k and pass^k by k, and what they rest on. For a score, the
             highest and the lowest of k.
         figures: by name, the corrected figures that have no field of their own.
+        second_opinions: how far the labels were checked; None if they are taken as settled.
         notes: what qualifies the figures.
         draws: the bootstrap draws of raw_rate, rate, the judge's figures and, as totals, cost_low
             and cost_high.
@@ -303,6 +305,7 @@ class Result(Rendered):
     pass_all: dict[int, Estimate] = field(default_factory=dict)
     trials: TrialCounts | None = None
     figures: dict[str, FigureEstimate] = field(default_factory=dict)
+    second_opinions: SecondOpinions | None = None
     notes: tuple[str, ...] = ()
     draws: dict[str, Draws] = field(default_factory=dict, repr=False, compare=False)
     error_rate: Estimate | None = None

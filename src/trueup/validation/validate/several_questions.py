@@ -73,4 +73,11 @@ def _overlap(one: Analysis, other: Analysis) -> Estimate:
     if not ((truths[0] >= 0) & (truths[1] >= 0)).any():
         return UNKNOWN
     maybe = np.all([hit | (truth < 0) for hit, truth in zip(yes, truths, strict=True)], axis=0)
-    return (one.totals.alone(yes[0] & yes[1], maybe) * (1 / one.items)).estimate()
+    totals = one.totals
+    found = totals.alone(yes[1], maybe, kind=one.answers.positive) * (1 / one.items)
+    if other.slips:
+        weights, slips = totals.label_weights / totals.label_weights.sum(), other.slips.take(theirs)
+        now, first = np.where(truths[1] >= 0, yes[1], np.nan), other.answers.positive[slips.first]
+        stakes, boot = weights * yes[0] * (truths[1] != EMPTY), one.bootstrap
+        found += slips.added(stakes, now, first, other.answers.side[theirs], boot.pool[rows], boot)
+    return found.clipped().estimate()

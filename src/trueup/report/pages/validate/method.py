@@ -32,9 +32,21 @@ def method(result: Result, facts: Sequence[tuple[str, str]] = ()) -> Iterator[Bl
         ("Answers", f"any number from {result.scale}" if result.scale else answers),
         ("Items", f"{counts.items:,}{clusters}; {counts.unjudged:,} unjudged"),
         ("Labels", f"{counts.labels:,}{rounds}"),
+        *_checks(result),
         *((name, f"{n:,} ({meaning})") for name, n, meaning in numbers if n),
         *[("Effective sample size", f"{size:,.0f}, for the {figure}")] * (1 <= size < inf),
         *facts,
     ]
     yield Heading("How the figures were made", detail=True)
     yield from detail([Text(result.method), Table((), rows)])
+
+
+def _checks(result: Result) -> Iterator[tuple[str, str]]:
+    if (checks := result.second_opinions) is None:
+        return
+    yield "Second opinions", f"on {count(checks.checked, 'label')}; {checks.changed:,} changed"
+    if checks.unchecked:
+        cost = checks.unchecked_cost
+        carry = "" if cost is None else f", with {cost:.0%} of the cost"
+        allowed = f"the intervals allow for {100 * checks.slip_rate:.2g}% wrong answers"
+        yield "Unchecked labels", f"{checks.unchecked:,}{carry}; {allowed}"

@@ -12,7 +12,9 @@ from trueup.report.pages.validate import scores, tasks
 from trueup.report.pages.validate.accuracy import without_judge
 from trueup.report.pages.validate.costs import cost_clause, limits_sentence
 from trueup.report.pages.validate.trust import trust
+from trueup.validation.table.checks import CAUTIOUS
 from trueup.validation.validate.results import Counts, Result
+from trueup.validation.validate.second_opinions import SecondOpinions
 
 
 def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ()) -> Iterator[Block]:
@@ -68,6 +70,8 @@ def cautions(result: Result) -> Iterator[str]:
             f"Not yet labelled: {count(counts.not_reached, 'sampled item')}. The figures hold if "
             "annotators label the sample in the order given."
         )
+    if (checks := result.second_opinions) and checks.needed:
+        yield _unchecked(checks)
     if counts.carried:
         yield _carried(counts)
     elif counts.not_sampled and counts.labels:
@@ -79,6 +83,18 @@ def cautions(result: Result) -> Iterator[str]:
     if result.sampling == "hand-picked":
         yield "The labels were hand-picked, so they cannot give an estimate. Label a sample."
     yield from result.notes
+
+
+def _unchecked(checks: SecondOpinions) -> str:
+    cost = checks.unchecked_cost
+    carry = "" if cost is None else f", on which {cost:.0%} of the cost rests"
+    assumed = " (assumed)" if checks.slip_rate == CAUTIOUS and not checks.checked else ""
+    return (
+        f"Unchecked: {count(checks.unchecked, 'label')}{carry}. The intervals allow for "
+        f"{100 * checks.slip_rate:.2g}% wrong answers there{assumed}. "
+        f"Checking those that matter takes about {count(checks.needed, 'second opinion')}: "
+        "`trueup push` in a study."
+    )
 
 
 def _carried(counts: Counts) -> str:
