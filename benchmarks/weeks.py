@@ -29,12 +29,19 @@ DECIDING = {
     "decision": "says",
     "cell": [{"decision": says, "truth": 1 - says, "cost": 1, "per": "stakes"} for says in (0, 1)],
 }
+STEADY = {
+    "a rate": ((BEFORE,),) * 2,
+    "with costs": ((BEFORE, 1),) * 2,
+    "a deciding agent": ((BEFORE, 1, 0.1),) * 2,
+    "the judge flags more from week 6": ((BEFORE,), ((0.2, 0.8, 0.2),)),
+}
 RISES = {  # the figure, and the arguments of `observed` before week 6 and from then on
     "rate, 20% to 34%": ("rate", (BEFORE,), (SEEN,)),
+    "the same, with labels aimed at cost": ("rate", (BEFORE, 1), (SEEN, 1)),
     "the same, unseen by the judge": ("rate", (BEFORE,), (UNSEEN,)),
-    "errors, 10% to 30%": ("error_rate", (BEFORE, 0.1), (BEFORE, 0.3)),
-    "cost, twofold": ("cost", (BEFORE,), (BEFORE, None, 2)),
-    "cost, sevenfold": ("cost", (BEFORE,), (BEFORE, None, 7)),
+    "errors, 10% to 30%": ("error_rate", (BEFORE, 1, 0.1), (BEFORE, 1, 0.3)),
+    "cost, twofold": ("cost", (BEFORE, 1), (BEFORE, 2)),
+    "cost, sevenfold": ("cost", (BEFORE, 1), (BEFORE, 7)),
 }
 
 
@@ -44,9 +51,9 @@ def labelled(frame, rng, labels=LABELS, evidence=(), costs=None):
     return chosen.assign(human=frame.human.where(chosen.selected))
 
 
-def week(rng, rate, tpr):
+def week(rng, rate, tpr, false_alarms=0.1):
     human = rng.random(ITEMS) < rate
-    judge = rng.random(ITEMS) < np.where(human, tpr, 0.1)
+    judge = rng.random(ITEMS) < np.where(human, tpr, false_alarms)
     return pd.DataFrame(
         {"human": human * 1, "judge": judge * 1, "stakes": rng.lognormal(0, 1, ITEMS)}
     )
@@ -86,10 +93,13 @@ def pooling(repeats):
     print(pd.DataFrame(rows).groupby("change").mean().round(3).to_string())
 
 
-def observed(rng, state, errors=None, stakes=1):
-    """With `errors`, the agent decides, and that share of its decisions is wrong."""
-    frame, costs = week(rng, *state), COSTS
-    frame["stakes"] *= stakes
+def observed(rng, state, stakes=None, errors=None):
+    """With `stakes`, mistakes cost that many times the usual, and the sample is aimed at cost.
+
+    With `errors`, the agent decides, and that share of its decisions is wrong.
+    """
+    frame, costs = week(rng, *state), COSTS if stakes else None
+    frame["stakes"] *= stakes or 1
     if errors:
         frame["says"], costs = frame.human ^ (rng.random(ITEMS) < errors), DECIDING
     analysis = analysed(labelled(frame, rng, costs=costs), costs=costs)
@@ -112,19 +122,20 @@ def alarm_rates(repeats):
         weeks = ((n, stock(*(before if n < 6 else after))[pick]) for n, pick in picks)
         return [replace(w, entry=replace(w.entry, run=str(n))) for n, w in weeks]
 
-    def confirmed(weeks, figure=""):
-        found = [a for a in alarms(weeks, "lower") if a.status == "confirmed"]
-        return any(figure in a.figure and (not figure or a.verdict == "worse") for a in found)
+    def confirmed(weeks, figure):
+        found = (a for a in alarms(weeks, "lower") if a.status == "confirmed")
+        return any(figure in a.figure and a.verdict == "worse" for a in found)
 
-    for name, state in (("graded", (BEFORE,)), ("deciding", (BEFORE, 0.1))):
-        years = [year(state, state) for _ in range(repeats)]
+    for name, states in STEADY.items():
+        years = [year(*states) for _ in range(repeats)]
         found = [alarms(each, "lower") for each in years]
+        false = np.mean([any(a.status == "confirmed" for a in own) for own in found])
         judge = np.mean([any(a.kind == "judge" for a in own) for own in found])
         may = np.mean(
             [any(a.kind == "labels" and a.status == "open" for a in own) for own in found]
         )
         print(
-            f"steady, {name}: a false confirmation in {np.mean([*map(confirmed, years)]):.1%} of "
+            f"steady, {name}: a false confirmation in {false:.1%} of "
             f"years, a judge's alarm in {judge:.1%}; 'may have' in week 52 in {may:.1%}"
         )
     for name, (figure, before, after) in RISES.items():
@@ -132,7 +143,7 @@ def alarm_rates(repeats):
         for own in (year(before, after) for _ in range(repeats)):
             sixth = alarms(own[:6], "lower")
             raised.append(any(figure in a.figure and a.since == "6" for a in sixth))
-            weeks.append(next((n for n in range(6, 27) if confirmed(own[:n], figure)), 99))
+            weeks.append(next((n for n in range(6, 21) if confirmed(own[:n], figure)), 99))
         print(
             f"{name}: raised in week 6 in {np.mean(raised):.0%}, confirmed by week 9 in "
             f"{np.mean(np.array(weeks) <= 9):.0%}, median week {np.median(weeks):.0f}",

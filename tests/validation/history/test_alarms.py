@@ -30,7 +30,7 @@ def alarms(*weeks, **options):
 
 
 def levels(values, error=0.06):
-    return [Level(value, value, value, error, error, 25) for value in values]
+    return [Level(value, value, value, error, error, error, 25) for value in values]
 
 
 def test_the_bayes_factor_is_that_of_a_half_normal_change():

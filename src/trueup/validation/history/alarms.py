@@ -13,11 +13,11 @@ from trueup.validation.compare.runs import DIRECTIONS, Difference
 from trueup.validation.engine.labels_needed import POWER, TAIL, roughly
 from trueup.validation.history.changes import (
     HALF_BY,
-    SIZE,
     ChangePoint,
     Level,
     Series,
     log_bayes_factor,
+    log_factor_near,
     prior,
 )
 from trueup.validation.history.observed import Key, Labelled, Observed, shared_labels
@@ -179,19 +179,21 @@ class _Figure(NamedTuple):
         if start < since < end:
             # The run, sign and size are given, so this takes fewer labels than a search does.
             moved, variance = own.gap(start, since, np.arange(since, end) + 1, move.sign)
-            spread = max(float(own.label_variance(start, since)), (size / SIZE) ** 2)
-            if log_bayes_factor(moved, variance, spread).max() >= -log(CONFIRMED):
+            if log_factor_near(moved, variance, size).max() >= -log(CONFIRMED):
                 return alarm
             against, variance = own.gap(start, since, end, -move.sign)
             if size + against > _z(1 - RULED_OUT) * np.sqrt(variance) and -against < size / 2:
                 return replace(alarm, status="not confirmed")
-        needed = self._needed(move, stop, size, CONFIRMED, (size / SIZE) ** 2)
+        needed = self._needed(move, stop, size, CONFIRMED, sized=True)
         return replace(alarm, status="open", labels_needed=needed)
 
     def _needed(
-        self, change: ChangePoint, stop: int, size: float, risk: float, spread: float = 0.0
+        self, change: ChangePoint, stop: int, size: float, risk: float, sized: bool = False
     ) -> dict[str, int] | None:
-        """The labels that would confirm a change of this size. They go to each level's last run."""
+        """The labels that would confirm a change of this size. They go to each level's last run.
+
+        The test is `sized` if it is told the size.
+        """
         own, last = self.labelled, [self.runs[change.since - 1], self.runs[stop - 1]]
         start, since, end = (own.place(run) for run in (change.start, change.since, stop))
         stretches = (start, since), (since, end)
@@ -207,7 +209,11 @@ class _Figure(NamedTuple):
         totals = np.clip(np.geomspace(1, most.max() + 1, 400).round()[:, None], have, most)
         variance = np.maximum((noise / np.maximum(totals, 1e-9)).sum(axis=1), 1e-300)
         moved = size - _z(POWER) * np.sqrt(variance)
-        factor = log_bayes_factor(moved, variance, max(noise[0], spread))
+        factor = (
+            log_factor_near(moved, variance, size)
+            if sized
+            else log_bayes_factor(moved, variance, noise[0])
+        )
         if not (enough := (factor >= -log(risk)) & (totals > have).any(axis=1)).any():
             return None
         more = zip((run.entry for run in last), totals[enough.argmax()] - have, strict=True)

@@ -15,11 +15,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, logsumexp
 
-from trueup.validation.engine.draws import SETTLED_HIGH, SETTLED_LOW, Draws
+from trueup.validation.engine.draws import HIGH, LOW, SETTLED_HIGH, SETTLED_LOW, Draws
 from trueup.validation.engine.labels_needed import TAIL, skip_room
 from trueup.validation.table.columns import Floats, Ints
 
 SIZE = 0.5  # the prior spread of a change, in standard deviations of one label
+# Where the judge suggests a size: the multiples of it that the change may be, and their chances.
+NEAR = (0.25, 0.1), (0.5, 0.15), (0.75, 0.25), (1, 0.35), (1.5, 0.15)
 HALF_BY = 8  # half of the prior's spread part is on a change within this many runs
 # The part of the prior that goes to runs where the judge's own rate moved: half of it to the
 # first, a quarter to the second, and so on. That depends on no label.
@@ -35,6 +37,7 @@ class Level(NamedTuple):
     most: float
     down: float  # the standard error below `least`
     up: float  # and above `most`
+    spread: float  # of the draws. It lacks their skew, and most of the error not yet seen
     weight: float  # its labels. A weight from the standard error would favour runs with no mistake
 
     @classmethod
@@ -43,16 +46,17 @@ class Level(NamedTuple):
         least, most = np.nanmedian(draws.paths[[SETTLED_LOW, SETTLED_HIGH]], axis=1)
         least = float(np.clip(least, max(value - room, low), value))
         most = float(np.clip(most, value, min(value + room, high)))
-        return cls(value, least, most, (least - low) / _Z, (high - most) / _Z, weight)
+        spread = float(np.sqrt(np.nanvar(draws.paths[[LOW, HIGH]], axis=1).mean()))
+        return cls(value, least, most, (least - low) / _Z, (high - most) / _Z, spread, weight)
 
     @classmethod
     def pooled(cls, levels: Sequence["Level"]) -> "Level":
-        """Of independent runs."""
+        """Of independent runs, as in `Series`."""
         own = np.array(levels)
         shares = own[:, -1] / own[:, -1].sum()
-        return cls._make(
-            [*shares @ own[:, :3], *np.sqrt(shares**2 @ own[:, 3:5] ** 2), own[:, -1].sum()]
-        )
+        spread = np.sqrt(shares**2 @ own[:, 5] ** 2)
+        errors = spread + shares**2 @ (own[:, 3:5] - own[:, 5:6])
+        return cls._make([*shares @ own[:, :3], *errors, spread, own[:, -1].sum()])
 
     @property
     def variance(self) -> float:
@@ -70,21 +74,26 @@ class ChangePoint(NamedTuple):
 
 
 class Series:
-    """Means over any stretch of runs. `shared` is the correlation between two runs' estimates."""
+    """Means over any stretch of runs. `shared` is the correlation between two runs' estimates.
+
+    The spread of a mean of k runs falls with √k. The rest of its standard error falls with k, as it
+    would if the labels were of one run.
+    """
 
     def __init__(self, levels: Sequence[Level], shared: Floats | None = None) -> None:
         self.size = len(levels)
-        value, least, most, down, up, weight = np.array(levels, float).reshape(-1, 6).T
+        value, least, most, down, up, spread, weight = np.array(levels, float).reshape(-1, 7).T
         shared = np.eye(self.size) if shared is None else shared
         one_label = [level.variance for level in levels]
         terms = weight * np.array([np.ones(self.size), value, least, most, one_label])
         self._weight, self._value, *self._ends, self._noise = np.pad(
             terms, [(0, 0), (1, 0)]
         ).cumsum(1)
-        self._squares = [
-            np.pad(np.outer(weight * error, weight * error) * shared, (1, 0)).cumsum(0).cumsum(1)
-            for error in (down, up)
-        ]
+        pairs = np.outer(weight, weight) * shared
+        self._squares, *self._rest = (
+            np.pad(pairs * each, (1, 0)).cumsum(0).cumsum(1)
+            for each in (np.outer(spread, spread), down - spread, up - spread)
+        )
 
     def weight(self, start: int, stop: int) -> float:
         return float(self._weight[stop] - self._weight[start])
@@ -129,9 +138,12 @@ class Series:
         return np.asarray((sums[b] - sums[a]) / (self._weight[b] - self._weight[a]))
 
     def _variance(self, side: int, start: ArrayLike, stop: ArrayLike) -> Floats:
-        a, b, sums = np.asarray(start), np.asarray(stop), self._squares[side]
-        block = sums[b, b] - 2 * sums[a, b] + sums[a, a]
-        return np.asarray(block / (self._weight[b] - self._weight[a]) ** 2)
+        a, b = np.asarray(start), np.asarray(stop)
+        square, rest = (
+            (x[b, b] - x[a, b] - x[b, a] + x[a, a]) / (self._weight[b] - self._weight[a]) ** 2
+            for x in (self._squares, self._rest[side])
+        )
+        return np.asarray((np.sqrt(np.maximum(square, 0)) + rest) ** 2)
 
 
 def log_bayes_factor(moved: Floats, variance: Floats, label_variance: Floats | float) -> Floats:
@@ -139,6 +151,12 @@ def log_bayes_factor(moved: Floats, variance: Floats, label_variance: Floats | f
     spread = SIZE**2 * label_variance
     z = moved * np.sqrt(spread / (variance + spread) / variance)
     return np.asarray(np.log(2) + log_ndtr(z) + (z**2 - np.log1p(spread / variance)) / 2)
+
+
+def log_factor_near(moved: Floats, variance: Floats, size: float) -> Floats:
+    """For a move upward of about this size, against none."""
+    sizes, chances = np.array(NEAR).T[:, :, None] * np.array([size, 1])[:, None, None]
+    return np.asarray(logsumexp(sizes * (moved - sizes / 2) / variance, axis=0, b=chances))
 
 
 def prior(start: int, since: Ints, hints: Mapping[int, int], sign: int) -> Floats:
