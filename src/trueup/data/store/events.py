@@ -74,6 +74,8 @@ class FileAdded(Event, kind="added"):
     labels: Labels
     batches: Batches
     runs_by: str | None = None
+    commit: str | None = None  # git's at the time, with "-dirty" if files had changed since
+    files: dict[str, str] | None = None  # a hash for each of `files` under [check]
 
 
 class VerdictsAdded(Event, kind="added verdicts"):

@@ -176,8 +176,11 @@ class Sharing:
             db.run_many("INSERT INTO items_without_text VALUES (?)", zip(without_text))
 
     @contextmanager
-    def adding(self, run: Run, file: str, runs_by: str | None = None) -> Iterator[None]:
-        """Record what a file adds to the run inside the block, so that it can be removed again."""
+    def adding(self, run: Run, file: str, **more: Any) -> Iterator[None]:
+        """Record what a file adds to the run inside the block, so that it can be removed again.
+
+        `more` are further fields of `FileAdded`.
+        """
         db = self.db
         items, labels, batches, verdicts = (
             db.value(f"SELECT coalesce(max(rowid), 0) FROM {table}")
@@ -191,7 +194,7 @@ class Sharing:
             for table, last in (("items", items), ("labels", labels), ("batches", batches))
         }
         if any(added.values()):
-            db.record(FileAdded(run.name, file, runs_by=runs_by, **added))
+            db.record(FileAdded(run.name, file, **added, **more))
         # A new item's verdicts go with it.
         sql = """SELECT fingerprint, item FROM verdicts v JOIN judges ON key = judge
             WHERE item <= ? AND (v.rowid > ? OR (answer IS NOT NULL

@@ -31,6 +31,7 @@ from trueup.results.progress import Added
 from trueup.study.commands.add_columns import AddedColumns
 from trueup.study.commands.add_runs import out_of_order, period_of, rows_by_run
 from trueup.study.state.added_again import TextCheck, WithoutErased, recorded_hash, run_awaiting
+from trueup.study.state.agent_files import origin
 from trueup.study.state.images import changed_image, with_new_images
 from trueup.study.state.required_columns import SHOW, Sought
 from trueup.study.state.updated_items import changed, is_trace, merged, only_gained, same
@@ -49,7 +50,7 @@ class _Input(NamedTuple):
     name: Path  # for errors
     run: str  # the default name of its run
     rows: Callable[[], Iterator[Row]]
-    runs_by: str | None = None
+    about: dict[str, object] | None = None  # further fields of its `FileAdded` event
 
 
 class _NewRow(NamedTuple):
@@ -123,12 +124,15 @@ def add(
     )
     named = Sought(source.name, () if usual else columns().columns, "the command")
     before = [each.name for each in study.store.items.runs()]
+    about = origin(study) | {"runs_by": runs_by}
     with study.store.db.writing():
         if runs_by is None:
-            done = _add_run(study, source._replace(run=name), columns(), named, run is not None)
+            done = _add_run(
+                study, source._replace(run=name, about=about), columns(), named, run is not None
+            )
         else:
             with rows_by_run(study, source.name, source.rows(), runs_by) as runs:
-                inputs = (_Input(source.name, *each, runs_by) for each in runs.items())
+                inputs = (_Input(source.name, *each, about) for each in runs.items())
                 done = Added.of([_add_run(study, own, columns(), named, True) for own in inputs])
         named.check()
     of_runs = [f"{each.run}: {note}" for each in done.runs for note in each.notes]
@@ -156,7 +160,7 @@ def _add_run(
 ) -> Added:
     run = study.store.items.open_run(source.run)
     rows = WithoutErased(study, run.name, source.rows)
-    with study.store.sharing.adding(run, file_name(source.name, study.path), source.runs_by):
+    with study.store.sharing.adding(run, file_name(source.name, study.path), **source.about or {}):
         done = _add_rows(study, run, source._replace(rows=rows), columns, named, may_pool)
     return replace(done, notes=rows.notes)
 

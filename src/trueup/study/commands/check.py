@@ -14,7 +14,7 @@ from trueup.results.check import Check
 from trueup.study.commands.compare import analyse_runs
 from trueup.study.settings import FILE, MAIN
 from trueup.study.state.about import with_about
-from trueup.study.state.agent_files import outdated
+from trueup.study.state.agent_files import commit_of, outdated
 from trueup.study.state.audits import audited, overdue
 from trueup.study.state.case_scores import Replay
 from trueup.study.state.cases import CaseBook
@@ -87,6 +87,7 @@ def check(
         made = Check.of(chosen.name, gates, checker.next(gates), judges, labels, positive)
         carried = {name: carried_labels(each)[0] for name, each in checker.analyses.items()}
         made = replace(made, carried=carried, borrowed=lender and lender.name)
+        made = replace(made, commit=commit_of(study, chosen))
         return with_about(
             made, (run[q.name] for run in checker.records.values() for q in questions)
         )
