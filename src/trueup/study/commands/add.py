@@ -50,7 +50,7 @@ class _Input(NamedTuple):
     name: Path  # for errors
     run: str  # the default name of its run
     rows: Callable[[], Iterator[Row]]
-    about: dict[str, object] | None = None  # further fields of its `FileAdded` event
+    runs_by: str | None = None
 
 
 class _NewRow(NamedTuple):
@@ -124,16 +124,14 @@ def add(
     )
     named = Sought(source.name, () if usual else columns().columns, "the command")
     before = [each.name for each in study.store.items.runs()]
-    about = origin(study) | {"runs_by": runs_by}
+    add_run = partial(_add_run, study, origin(study))
     with study.store.db.writing():
         if runs_by is None:
-            done = _add_run(
-                study, source._replace(run=name, about=about), columns(), named, run is not None
-            )
+            done = add_run(source._replace(run=name), columns(), named, run is not None)
         else:
             with rows_by_run(study, source.name, source.rows(), runs_by) as runs:
-                inputs = (_Input(source.name, *each, about) for each in runs.items())
-                done = Added.of([_add_run(study, own, columns(), named, True) for own in inputs])
+                inputs = (_Input(source.name, *each, runs_by) for each in runs.items())
+                done = Added.of([add_run(own, columns(), named, True) for own in inputs])
         named.check()
     of_runs = [f"{each.run}: {note}" for each in done.runs for note in each.notes]
     notes = list(rows.notes)
@@ -156,11 +154,17 @@ def add(
 
 
 def _add_run(
-    study: Workspace, source: _Input, columns: AddedColumns, named: Sought, may_pool: bool
+    study: Workspace,
+    made_by: dict[str, object],
+    source: _Input,
+    columns: AddedColumns,
+    named: Sought,
+    may_pool: bool,
 ) -> Added:
     run = study.store.items.open_run(source.run)
     rows = WithoutErased(study, run.name, source.rows)
-    with study.store.sharing.adding(run, file_name(source.name, study.path), **source.about or {}):
+    file = file_name(source.name, study.path)
+    with study.store.sharing.adding(run, file, runs_by=source.runs_by, **made_by):
         done = _add_rows(study, run, source._replace(rows=rows), columns, named, may_pool)
     return replace(done, notes=rows.notes)
 
