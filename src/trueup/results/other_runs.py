@@ -31,9 +31,11 @@ class OtherRuns:
         runs: oldest first.
         baseline: the run that the report's own is compared with.
         comparison: with `baseline`, or why there is none.
+        ranking: or why there is none. Runs that are systems get this, and no history or baseline.
     """
 
     runs: tuple[OtherRun, ...]
     history: Rendered | None = None
     baseline: str | None = None
     comparison: Rendered | str = ""
+    ranking: Rendered | str = ""

@@ -14,22 +14,29 @@ from trueup.report.pages.validate.rates import rates_table
 from trueup.report.pages.validate.summary import summary
 from trueup.results.other_runs import OtherRun, OtherRuns
 
+_TWO_ALONE = (
+    "This compares just these two runs. `trueup compare --rank` tests every pair at once, which "
+    "takes more evidence, so it can leave this pair open."
+)
+
 
 def other_runs(found: OtherRuns, run: str) -> Iterator[Block]:
     left_out = [each for each in found.runs if each.results is None and not each.error]
     if found.baseline:
         yield Heading(f"Comparison of {run} with {found.baseline}")
-        compared = found.comparison
-        yield from [Note(compared)] if isinstance(compared, str) else _section(compared)
-    yield Heading("History")
-    if found.history is None:
+        yield from _section(found.comparison)
+        if len(found.runs) > 1:
+            yield Text(_TWO_ALONE, "muted")
+    yield Heading("Ranking of the runs" if found.ranking else "History")
+    if not (overview := found.ranking or found.history):
         yield Text(
             "The runs are too large for this page. See `trueup history` and `trueup compare`."
         )
     else:
         if left_out:
-            yield Note(f"This leaves out {count(len(left_out), 'run')}: see `trueup history`.")
-        yield from _section(found.history)
+            command = "compare --rank" if found.ranking else "history"
+            yield Note(f"This leaves out {count(len(left_out), 'run')}: see `trueup {command}`.")
+        yield from _section(overview)
     for each in reversed(found.runs):
         if each.results or each.error:
             yield Heading(f"Run {each.name}")
@@ -42,7 +49,10 @@ def other_runs(found: OtherRuns, run: str) -> Iterator[Block]:
         yield Fold(count(len(rows), "run"), [table])
 
 
-def _section(result: Rendered) -> Iterator[Block]:
+def _section(result: Rendered | str) -> Iterator[Block]:
+    if isinstance(result, str):
+        yield Note(result)
+        return
     yield from _source(result)
     yield from nested(section(result))
 

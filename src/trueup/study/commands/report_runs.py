@@ -11,6 +11,7 @@ from trueup.study.commands.history import history_of
 from trueup.study.state.about import with_about
 from trueup.study.state.question_data import read_question_data
 from trueup.study.state.question_table import question_tables
+from trueup.study.state.side_by_side import side_by_side
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.validate.api import validate_tables
 
@@ -38,16 +39,20 @@ def other_runs(
     if not chosen or own.items > MOST_ITEMS:
         return OtherRuns(sections)
     both = [run for run in runs if run in chosen or run.name == own.name]
+
+    def compared(*names: str, rank: bool = False) -> Rendered | str:
+        try:
+            return compare(study, *names, question=question, judge=judge, rank=rank, seed=seed)
+        except InputError as error:  # an old run need not fit the current settings
+            return str(error)
+
+    rated = any(asked.systems for asked in study.settings.questions.values())
+    if side_by_side(study) and not rated:
+        return OtherRuns(sections, ranking=compared(*(run.name for run in both), rank=True))
     history = history_of(study, both, question=question, judge=judge, seed=seed)
     if not before or before[0] not in chosen:
         return OtherRuns(sections, history)
-    baseline = before[0].name
-    comparison: Rendered | str
-    try:
-        comparison = compare(study, baseline, own.name, question=question, judge=judge, seed=seed)
-    except InputError as error:  # an old run need not fit the current settings
-        comparison = str(error)
-    return OtherRuns(sections, history, baseline, comparison)
+    return OtherRuns(sections, history, before[0].name, compared(before[0].name, own.name))
 
 
 def _within_limits(runs: Sequence[Run]) -> list[Run]:
