@@ -34,6 +34,7 @@ def demo(
 @command(
     folder=argument(Path, metavar="DIR"),
     from_file=option(Path, "FILE", "Fit the study to this table or log, and add it."),
+    pairs=option(Path, "STUDY", "Set that study's runs, or those in --run, side by side."),
     ask=option(str, "TEXT", "The yes-or-no question to ask of each item."),
     run=option(str, "NAME", "As for `add`."),
     runs_by=option(str, "COL", "As for `add`."),

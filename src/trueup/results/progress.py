@@ -51,6 +51,7 @@ class Setup(Rendered):
         hidden: columns that look like labels or verdicts.
         pooled: columns that name several systems, which the one run holds together.
         example: each turn's speaker and text, for one item.
+        systems: the runs that its pairs rate.
     """
 
     file: str
@@ -68,6 +69,7 @@ class Setup(Rendered):
     pooled: tuple[str, ...] = ()
     example: tuple[tuple[str, str], ...] = ()
     added: Added | None = None
+    systems: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

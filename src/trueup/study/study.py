@@ -49,15 +49,17 @@ class Study(Workspace):
         path: StrPath,
         *,
         from_file: Items | None = None,
+        pairs: StrPath | None = None,
         ask: str | None = None,
         run: str | None = None,
         runs_by: str | None = None,
         model: str | None = None,
         rubric: str = "general",
     ) -> Self:
-        """Make a new study. With `from_file`, its settings fit those items, which are added."""
+        """Make a new study. With `from_file`, its settings fit those items, which are added.
+        With `pairs`, a study's folder, its items set that study's runs side by side, for ratings."""
         init.init(
-            path, from_file=from_file, ask=ask, run=run, runs_by=runs_by, model=model, rubric=rubric
+            path, from_file=from_file, pairs=pairs, ask=ask, run=run, runs_by=runs_by, model=model, rubric=rubric
         )
         return cls(path)
 

@@ -52,7 +52,8 @@ def _set_up(done: Setup) -> Iterator[Block]:
     means = f" ({', '.join(done.means)})" if done.means else ""
     hidden = [*done.hidden[:6], *([f"{len(done.hidden) - 6} more"] if done.hidden[6:] else [])]
     chosen = {
-        "Question": f"{done.ask} The rate is the share of 'no'.",
+        "Question": done.ask if done.systems else f"{done.ask} The rate is the share of 'no'.",
+        "Systems": done.systems and f"{', '.join(done.systems)}; nobody is shown which is which",
         "Id": done.id or "none, so the items are numbered",
         "Shown": ", ".join(done.show),
         "Hidden": hidden and f"{listed(hidden, 'and')}, which may give the answer away",

@@ -12,7 +12,7 @@ from trueup.data import images
 from trueup.data.fields import field
 from trueup.data.store.items import Run
 from trueup.data.transcripts import messages, text
-from trueup.data.values import Record, Row
+from trueup.data.values import Record
 from trueup.study.state.without_text import no_text
 from trueup.study.workspace import Workspace
 
@@ -44,6 +44,7 @@ class Pairs:
         self.shared = [name for name in show if name not in differ]
         # A column with one value for each run, such as its system prompt, would give the run away.
         self.response = [name for name in differ if self._varies(name)] or differ
+        self.runs = [run.name for run in runs]
         self.clustered = bool(self.cluster) or len(runs) > 2
 
     def _differs(self, name: str) -> bool:
@@ -51,13 +52,12 @@ class Pairs:
         return any(len({digest(_value(r, name)) for r in own.values()}) > 1 for own in inputs)
 
     def _varies(self, name: str) -> bool:
-        found = {(run, digest(_value(r, name))) for i in self.inputs.values() for run, r in i.items()}
+        found = {
+            (run, digest(_value(r, name))) for i in self.inputs.values() for run, r in i.items()
+        }
         return len(found) > len({run for run, _ in found})
 
-    def rows(self) -> Iterator[Row]:
-        return enumerate(self._records(), 1)
-
-    def _records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[Record]:
         """On each input, the runs stand in a random ring, and each meets its two neighbours."""
         for key, own in self.inputs.items():
             ring = Random(key).sample(sorted(own), len(own))
