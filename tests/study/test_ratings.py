@@ -150,7 +150,9 @@ def test_systems_are_ranked_and_only_a_series_is_a_timeline(tmp_path, names, col
         for i, name in enumerate(names)
     }
     if column:
-        study.add(pd.concat(frames, names=[column]).reset_index(column), runs_by=column, judge="gpt")
+        study.add(
+            pd.concat(frames, names=[column]).reset_index(column), runs_by=column, judge="gpt"
+        )
     for name in () if column else names:
         study.add(frames[name], run=name, judge="gpt")
     for each in study.sample(150, run="*").runs:

@@ -59,7 +59,14 @@ class Study(Workspace):
         """Make a new study. With `from_file`, its settings fit those items, which are added.
         With `pairs`, a study's folder, its items set that study's runs side by side, for ratings."""
         init.init(
-            path, from_file=from_file, pairs=pairs, ask=ask, run=run, runs_by=runs_by, model=model, rubric=rubric
+            path,
+            from_file=from_file,
+            pairs=pairs,
+            ask=ask,
+            run=run,
+            runs_by=runs_by,
+            model=model,
+            rubric=rubric,
         )
         return cls(path)
 

@@ -70,7 +70,9 @@ def test_intervals_match_theory(monkeypatch, most_direct):
         centred = type(own)(own.value - 1000, own.low - 1000, own.high - 1000)
         assert_matches(centred, rating(np.eye(3)[int(rank.name)]))
     for pair in found.pairs:
-        assert_matches(pair.rating, rating(np.eye(3)[int(pair.name)] - np.eye(3)[int(pair.baseline)]))
+        assert_matches(
+            pair.rating, rating(np.eye(3)[int(pair.name)] - np.eye(3)[int(pair.baseline)])
+        )
 
     def wins(E):
         return E("(pair == 0) * truth + (pair == 2) * (1 - truth)") / E("pair != 1")

@@ -59,7 +59,9 @@ def init(
     folder, texts = Path(path), {"outcome.md": prompts.starter(rubric)}
     if pairs is not None:
         if from_file is not None or runs_by:
-            raise InputError("--pairs takes its items from a study. Leave out --from and --runs-by.")
+            raise InputError(
+                "--pairs takes its items from a study. Leave out --from and --runs-by."
+            )
         return _of_pairs(folder, Workspace(pairs), run or "*", ask or _BETTER, texts, model)
     if not (ask := _ASK if ask is None else ask.strip()):
         raise InputError('--ask is empty. Give a yes-or-no question, such as "Is the reply right?"')
