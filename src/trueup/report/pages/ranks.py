@@ -14,6 +14,7 @@ from trueup.report.format import (
 )
 from trueup.report.pages.about import wording_of
 from trueup.report.pages.compare import marked
+from trueup.report.pages.ratings import MEANING
 from trueup.report.pages.styles import Style, Styles
 from trueup.report.pages.validate.costs import limits_table
 from trueup.validation.compare.paired import COST
@@ -134,10 +135,7 @@ def _places(result: RankedRuns, style: Style) -> Table:
         f"{', at any price in the range' * result.contested}. Brackets are 95% intervals."
     )
     if style is RATING:
-        caption += (
-            " Ratings average 1,000, and a lead of 100 wins 64% of the time. A tie is half a win."
-            " A win rate depends on the opponents, which a rating allows for."
-        )
+        caption += f" {MEANING}"
     return Table(["", "Place", *(each.heading for each in shown), "Labels"], rows, caption=caption)
 
 

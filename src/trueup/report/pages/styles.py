@@ -22,6 +22,7 @@ from trueup.report.format import (
     score,
     score_span,
 )
+from trueup.report.pages import ratings
 from trueup.validation.compare.fields import Corrected
 from trueup.validation.compare.paired import COST
 from trueup.validation.engine.figures import MEANS, RATES, SCORE_ERRORS
@@ -139,7 +140,10 @@ class Styles(dict[str, Style]):
         *,
         signed: bool = False,
     ) -> Iterator[Table]:
-        for start in range(0, len(self.further), _SIDE_BY_SIDE):
-            own = self.further[start : start + _SIDE_BY_SIDE]
+        named = title.replace("Further figures", "Ratings")
+        yield from ratings.tables([(name, row.figures) for name, row in rows], named, signed=signed)
+        further = [style for style in self.further if not ratings.is_rated(style.name)]
+        for start in range(0, len(further), _SIDE_BY_SIDE):
+            own = further[start : start + _SIDE_BY_SIDE]
             cells = [[name, *(s.cell(row, signed=signed) for s in own)] for name, row in rows]
             yield Table(["", *(style.heading for style in own)], cells, "" if start else title)

@@ -104,7 +104,7 @@ def _of_pairs(
         pairs = Pairs(source, source.runs(runs))
     judge = next((each for each in source.settings.questions.values() if each.model), None)
     keys = ("model", "api_base", "api_key_env", "options")
-    chosen = {key: judge and not model and getattr(judge, key) or None for key in keys}
+    chosen = {key: (judge and not model and getattr(judge, key)) or None for key in keys}
     if model:
         chosen |= {"model": model, "options": _OPTIONS if model == MODEL else None}
     show, cluster = (*pairs.shared, "response_a", "response_b"), pairs.clustered and "input_id"

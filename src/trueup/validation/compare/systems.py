@@ -14,7 +14,7 @@ from trueup.validation.compare.runs import check_better
 from trueup.validation.engine import bradley_terry
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.labels_needed import LabelSource
-from trueup.validation.engine.ratings import Ratings
+from trueup.validation.engine.ratings import RATING, WIN_RATE, Ratings
 
 
 def rank_systems(run: Analysis, better: str | None = None, on: str | None = None) -> RankedRuns:
@@ -31,7 +31,7 @@ def rank_systems(run: Analysis, better: str | None = None, on: str | None = None
 
     def rank(place: int, low: int, high: int) -> Rank:
         system, name = systems[place], names[place]
-        rows = ratings.rows_of(system)
+        rows = np.flatnonzero(ratings.systems.plays(system))
         labels = int(ratings.labelled[rows].sum())
         return Rank(
             name=name,
@@ -45,8 +45,8 @@ def rank_systems(run: Analysis, better: str | None = None, on: str | None = None
             place=Estimate(
                 min(max(place + 1, low), high) if ratings.rated[system] else nan, low, high
             ),
-            rating=run.draws(f"rating:{name}").estimate(),
-            win_rate=run.draws(f"win_rate:{name}").estimate(),
+            rating=run.draws(RATING + name).estimate(),
+            win_rate=run.draws(WIN_RATE + name).estimate(),
         )
 
     return RankedRuns(

@@ -21,7 +21,7 @@ from trueup.validation.engine.labels_needed import labels_to_settle
 from trueup.validation.engine.limits import Limit, check_limit, verdict
 from trueup.validation.engine.outcomes import Outcome, read_as_score
 from trueup.validation.engine.question import Reading, read, shared_units
-from trueup.validation.engine.ratings import Ratings
+from trueup.validation.engine.ratings import WIN_RATE, Ratings
 from trueup.validation.engine.slips import Slips
 from trueup.validation.engine.totals import Totals
 from trueup.validation.engine.trials import Tasks
@@ -77,7 +77,12 @@ class Analysis:
 
     @property
     def targets(self) -> list[str]:
-        """The figures that a margin must hold for: the main one, and trials that were named."""
+        """The figures that a margin must hold for: the main one, and trials that were named.
+
+        Where systems are rated, they are every system's win rate.
+        """
+        if rated := [name for name in self.figures if name.startswith(WIN_RATE)]:
+            return rated
         named = self.tasks.figures() if self.tasks and self.tasks.trials.asked else []
         return [self.main, *(figure.name for figure in named if figure.name != "pass@1")]
 

@@ -28,6 +28,7 @@ from trueup.validation.table.systems import Systems
 if TYPE_CHECKING:
     from trueup.validation.engine.analysis import Analysis
 
+RATING, WIN_RATE = "rating:", "win_rate:"  # before a system's name, in that of its figure
 AVERAGE, ELO = 1000.0, 400 / log(10)  # 400 points are odds of 10 to 1
 FURTHEST = 4000 / ELO  # no bound goes further from its estimate
 MOST_DIRECT = 10  # with more systems, a pair's total is the difference of its two systems' totals
@@ -37,8 +38,8 @@ _STEPS = np.sinh(np.linspace(-6, 6, 241)) / np.sinh(6) * FURTHEST
 def figures(systems: Systems) -> Iterator[Figure]:
     for place, name in enumerate(systems.names):
         rating, win_rate = partial(_rating, place), partial(_win_rate, place)
-        yield Figure(f"rating:{name}", "truth", "rating", rating, f"rating of {name}")
-        yield Figure(f"win_rate:{name}", "truth", "share", win_rate, f"win rate of {name}")
+        yield Figure(RATING + name, "truth", "rating", rating, f"rating of {name}")
+        yield Figure(WIN_RATE + name, "truth", "share", win_rate, f"win rate of {name}")
 
 
 def _rating(system: int, run: Analysis, rows: Ints | None) -> Draws:
@@ -49,10 +50,15 @@ def _rating(system: int, run: Analysis, rows: Ints | None) -> Draws:
 
 
 def _win_rate(system: int, run: Analysis, rows: Ints | None) -> Draws:
-    own = run.ratings(rows)
-    if not len(games := own.rows_of(system)):
-        return own.unknown(0.0, 1.0)
-    return run.mean(own.wins_of(system), games)
+    systems = run.answers.systems
+    assert systems
+    if not len(games := np.flatnonzero(systems.plays(system) & run.mask(rows))):
+        return _unknown(run, 0.0, 1.0)
+    return run.mean(systems.won_by(system), games)
+
+
+def _unknown(run: Analysis, least: float = -inf, most: float = inf) -> Draws:
+    return Draws(nan, np.full((4, len(run.bootstrap.scale)), nan), least, most)
 
 
 class Ratings:
@@ -74,35 +80,23 @@ class Ratings:
             weights = weights if each is None else weights * each
         self.games = systems.between(weights)
         wins = [
-            totals.total(self.wins_of(each), own[self.within[own]]).value
-            for each in range(count)
-            for own in [self.rows_of(each)]
+            totals.total(systems.won_by(i), np.flatnonzero(systems.plays(i) & self.within)).value
+            for i in range(count)
         ]
         prior = bradley_terry.PRIOR * max(weights.sum(), 1) / max(self.labelled.sum(), 1)
         self.theta, self.inverse = bradley_terry.fit(self.games, np.nan_to_num(wins), prior)
         self._own_total = cache(lambda system: self._total(self._from_average(system)))
 
-    def rows_of(self, system: int) -> Ints:
-        plays = (self.systems.first == system) | (self.systems.second == system)
-        return np.flatnonzero(plays & self.counted)
-
-    def wins_of(self, system: int) -> Floats:
-        won = self.systems.won[:, None]
-        return np.where(self.systems.first == system, won, 1 - won)
-
-    def unknown(self, least: float = -inf, most: float = inf) -> Draws:
-        return Draws(nan, np.full((4, len(self.run.bootstrap.scale)), nan), least, most)
-
     def rating(self, system: int) -> Draws:
         """Those of the largest group that labels link average 1000. The others have none."""
         if not self.rated[system]:
-            return self.unknown()
+            return _unknown(self.run)
         return self._on_scale(self._from_average(system), self._own_total(system), AVERAGE)
 
     def gap(self, system: int, other: int) -> Draws:
         """One system's rating minus another's."""
         if self.group[system] != self.group[other]:
-            return self.unknown()
+            return _unknown(self.run)
         contrast = self._from_average(system) - self._from_average(other)
         if len(contrast) <= MOST_DIRECT:
             return self._on_scale(contrast, self._total(contrast))

@@ -10,7 +10,7 @@ from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE, fold, sides_among
 from trueup.core.records import RESERVED
-from trueup.validation.table.columns import MOST_ANSWERS, Floats, Ints, at, categories
+from trueup.validation.table.columns import MOST_ANSWERS, Floats, Ints, Mask, at, categories
 
 MOST_SYSTEMS = 100
 
@@ -24,6 +24,14 @@ class Systems:
 
     def take(self, rows: Ints) -> "Systems":
         return replace(self, first=self.first[rows], second=self.second[rows])
+
+    def plays(self, system: int) -> Mask:
+        """The items that set it against another."""
+        return np.asarray((self.first == system) != (self.second == system))
+
+    def won_by(self, system: int) -> Floats:
+        """Answers x items, for the items that it `plays`."""
+        return np.where(self.first == system, self.won[:, None], 1 - self.won[:, None])
 
     def between(self, weights: Floats) -> Floats:
         """Systems x systems: the items' summed weights, in either order of the two."""

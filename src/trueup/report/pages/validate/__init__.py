@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from trueup.core.results import QuestionWording
 from trueup.report.blocks import Block, Heading, Table, Title, describes, detail, nested
 from trueup.report.format import capitalised, count, formatted, quoted
+from trueup.report.pages import ratings
 from trueup.report.pages.about import rate_name
 from trueup.report.pages.validate import all_any, scores, tasks
 from trueup.report.pages.validate.accuracy import agent, judge, recap
@@ -24,6 +25,7 @@ def sections(
 ) -> Iterator[Block]:
     """Everything between the summary and the method. The judge's section comes last."""
     yield from tasks.sections(result)
+    yield from ratings.tables([("", result.figures)] if result.counts.labels else [])
     if result.scale:
         name = scores.mean_heading(wording)
         yield from scores.means(result, name)
@@ -46,7 +48,9 @@ def sections(
 
 def _further(result: Result) -> Iterator[Block]:
     further = {n: each for n, each in result.figures.items() if not trials.NAME.fullmatch(n)}
-    rows = [[capitalised(each.label), formatted(each)] for each in further.values()]
+    rows = [
+        [capitalised(f.label), formatted(f)] for n, f in further.items() if not ratings.is_rated(n)
+    ]
     shares = all(name.startswith("share:") for name in result.figures)
     if rows and result.counts.labels:
         # The terminal's summary has given a mean answer in place of each answer's share.

@@ -6,6 +6,7 @@ from math import isnan
 from trueup.core.results import ABSENT, Estimate
 from trueup.report.blocks import Block, Fold, Heading, Plot, Table
 from trueup.report.format import capitalised, count, formatted, percent, score
+from trueup.report.pages import ratings
 from trueup.report.pages.styles import Style
 from trueup.report.pages.validate.costs import SPAN, amount, has_cost
 from trueup.report.pages.validate.scores import JUDGE_HEADER, judge_cells, range_of
@@ -61,10 +62,12 @@ def segments(result: Result, name: str, mean_name: str = "Mean answer") -> Itera
         yield from _tables(result, columns)
         if result.bias:
             yield _judge(result, JUDGE_HEADER, lambda s: judge_cells(s, scale))
-    if result.figures:
+    by_segment = [(each.name, each.figures) for each in result.segments]
+    yield from ratings.tables(by_segment, f"Ratings, by {result.by}")
+    if further := {n: f for n, f in result.figures.items() if not ratings.is_rated(n)}:
         yield Heading(f"Further figures, by {result.by}", detail=True)
         yield from _tables(
-            result, {capitalised(f.label): _further(key) for key, f in result.figures.items()}
+            result, {capitalised(f.label): _further(key) for key, f in further.items()}
         )
 
 
