@@ -57,7 +57,7 @@ class Study(Workspace):
         rubric: str = "general",
     ) -> Self:
         """Make a new study. With `from_file`, its settings fit those items, which are added.
-        With `pairs`, a study's folder, its items set that study's runs side by side, for ratings."""
+        With `pairs`, a study's folder, its items set that study's runs side by side."""
         init.init(
             path,
             from_file=from_file,
