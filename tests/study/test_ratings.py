@@ -115,7 +115,7 @@ def test_runs_become_pairs_that_name_no_system(tmp_path, names, id, pairs):
     frame = pd.DataFrame(records.values())
     assert len(frame) == pairs and 0.35 < (frame.system_a < frame.system_b).mean() < 0.65
     sampled = study.sample(150)
-    study.push(to=(sheet := tmp_path / "sheet.csv"))
+    study.push(sheet=(sheet := tmp_path / "sheet.csv"))
     assert "quality" in sheet.read_text()
     assert not any(f" {name}" in sheet.read_text() for name in names)
     quality = {c: frame[f"response_{c}"].str.split().str[1].astype(float) for c in "ab"}
