@@ -66,7 +66,7 @@ def forecast(table: LabelledTable, labelled: pd.DataFrame) -> Floats | None:
         ],
         ignore_index=True,
     )
-    answers = LabelledTable(both, spec).answers()
+    answers = LabelledTable(both, spec).with_spec(systems=()).answers()
     rows = np.flatnonzero(answers.truth >= 0)
     positive = answers.positive[answers.truth[rows]]
     if len(rows) < FEWEST or positive.all() or not positive.any():

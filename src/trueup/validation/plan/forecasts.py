@@ -10,6 +10,7 @@ from trueup.validation.engine.analysis import Analysis, analyse
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.labels_needed import roughly
+from trueup.validation.engine.ratings import WIN_RATE
 from trueup.validation.engine.trials import NAME
 from trueup.validation.plan.curves import Curve, Key, figures
 from trueup.validation.plan.options import PlanOptions
@@ -54,6 +55,11 @@ def plan_from(
         improved = better[key].like(curve, curves[key]) if better else None
         unit = _unit(analyses[own[0]]) if figure == "cost" else None
         found.append((key, draws, curve, improved, unit, analyses[own[0]].figures.get(figure)))
+    # Of many systems, the one with the widest margin says what all of them need.
+    rated = [each for each in found if each[0][1].startswith(WIN_RATE)]
+    widest = sorted(rated, key=lambda each: float(each[2].margin(each[2].have + STEPS[-3])))
+    kept_rates = {key[0]: key for key, *_ in widest}.values()
+    found = [each for each in found if each[0] in kept_rates or not each[0][1].startswith(WIN_RATE)]
     # Every figure is shown at the same steps, among them the labels that each target takes.
     wanted = [n for each in found if (n := _forecast(*each, options, ()).labels_needed)]
     usual = [step for step in STEPS if step <= 2 * max([400, *wanted])]

@@ -11,6 +11,7 @@ from trueup.core.results import Estimate
 from trueup.report import plots
 from trueup.report.blocks import Block, Plot, Table, Text
 from trueup.report.format import count, quoted
+from trueup.report.pages import ratings
 from trueup.report.pages.styles import Style
 from trueup.validation.validate.results import Result
 
@@ -34,7 +35,7 @@ def sentence(result: Result) -> str:
         return f"Corrected, the {points.label} is {style.text(points)}{says}."
     k = max(result.pass_all, default=1)
     if k == 1 or isnan(result.pass_all[k].value):
-        return ""
+        return ratings.sentence(result.figures)
     some, every = _styles(result, k)
     return (
         f"Corrected, {every.label} is {every.text(result.pass_all[k])} and {some.label} is "
