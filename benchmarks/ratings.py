@@ -3,11 +3,12 @@
     pip install ppi-python    # optional
     python benchmarks/ratings.py [REPEATS] [PART OF A CASE'S NAME] --data DIR
 
-The truth is the Bradley-Terry fit to all 26,919 human votes. Each repeat draws as many rows anew, as
-other traffic. Labels come from two equal rounds of `sample`, or are drawn at random. "Saving" is how
-many times our votes the plain fit to random labels needs, for the same squared error of the ratings
-and for the same width of interval. ppi_py's logistic regression gets those random labels, and the
-judges' mean. Exits with 1 if the places, or the ratings on average, hold under 93% of the time.
+The truth is the Bradley-Terry fit to all 26,919 human votes. Each repeat draws as many rows anew,
+as other traffic. Labels come from two equal rounds of `sample`, or are drawn at random. "Saving" is
+how many times our votes the plain fit to random labels needs, for the same squared error of the
+ratings and for the same width of interval. ppi_py's logistic regression gets those random labels,
+and the judges' mean. Exits with 1 if the places, or the ratings on average, hold under 93% of the
+time.
 """
 
 import sys

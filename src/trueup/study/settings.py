@@ -22,6 +22,7 @@ from trueup.core.questions import Question, fold
 from trueup.core.records import RESERVED
 from trueup.core.scales import Scale, numeric_answers
 from trueup.core.shapes import Many, Shape, Text
+from trueup.data.fields import loose
 
 FILE = "trueup.toml"
 MAIN = "main"  # the name of the judge that a question's own table sets up
@@ -205,6 +206,7 @@ class QuestionSettings(JudgeSettings):
     figure: Text | None = None  # what pages call the rate, such as "over-refusal rate"
     reasons: Many[Text] = ()
     pair: Many[str] = ()
+    systems: Many[str] = ()  # for each column of `pair`, the one that names its system
     verdicts: Many[str] = ()  # the default of `add --judge`
     means: Many[str] = ()  # and of its `--means`
     judges: dict[Name, JudgeSettings] = Field(default_factory=dict)
@@ -234,10 +236,12 @@ class QuestionSettings(JudgeSettings):
             raise ValueError("every answer is `positive`, so the rate is always 100%: remove one")
         if self.pair and (len(self.pair) != 2 or len(self.answers) > 3):
             raise ValueError("`pair` takes two columns, with answers [first, second] or a tie too")
+        if self.systems and not len(self.systems) == len({*self.systems}) == len(self.pair):
+            raise ValueError("`systems` takes two columns: the system of each column of `pair`")
         return self
 
     def _scale_fits(self) -> Self:
-        for key in ("answers", "positive", "failing", "pair", "costs", "reasons"):
+        for key in ("answers", "positive", "failing", "pair", "systems", "costs", "reasons"):
             if getattr(self, key):
                 raise ValueError(
                     str(Refused.SCORE_WITH_ANSWERS.error(f"`{key}`")).removesuffix(".")
@@ -251,8 +255,9 @@ class QuestionSettings(JudgeSettings):
 
     @property
     def stakes(self) -> list[str]:
-        """The columns that say how much an item's truth counts."""
-        return [*(self.costs.columns if self.costs else ()), *filter(None, [self.points])]
+        """The columns that say how much an item's truth counts, and for which systems."""
+        priced = self.costs.columns if self.costs else ()
+        return [*priced, *filter(None, [self.points]), *self.systems]
 
     @property
     def mean_range(self) -> Scale | None:
@@ -311,6 +316,10 @@ class Settings(Shape):
                 raise ValueError("`sum_points` needs `points`: name their column")
             if hidden := [column for column in given.pair if column not in self.items.show]:
                 raise ValueError(f"question {name!r} compares {hidden[0]!r}: add it to `show`")
+            for column in set(map(loose, given.systems)) & set(map(loose, self.items.show)):
+                raise ValueError(
+                    f"{column!r} would tell annotators the system: take it out of `show`"
+                )
         return self
 
     @classmethod

@@ -23,6 +23,7 @@ from trueup.validation.compare.runs import BETTER, DEPENDS, OPEN, WORSE
 from trueup.validation.validate.all_any import BY_CLUSTER
 
 _MOST_PAIRS = 15  # in the terminal. Past that it lists neighbours, and the page has all
+_NEEDS = "A round of the labels that a pair needs is likely to settle it, if its estimate is right."
 _ALONE = (
     "* A comparison of just these two, as in `compare` or a report, can say otherwise. A ranking "
     "needs more evidence, because it tests many pairs at once. It also learns from other pairs."
@@ -179,7 +180,7 @@ def _pairs(result: RankedRuns, style: Style) -> Iterator[Block]:
         header = [_kind(result).title(), "Against", "Difference", "Result"]
         caption = ["The results hold together, and each interval on its own."]
         if result.labels_needed:
-            caption.append("A pair that needs labels is open until a round of about that size.")
+            caption.append(_NEEDS)
         if any(map(differs, pairs)):
             caption.append(_ALONE)
         if len(pairs) < len(result.pairs):

@@ -78,7 +78,7 @@ class AddedColumns:
         settings = self.study.settings
         items = settings.items
         names = [items.id, items.cluster, *items.show, *items.evidence]
-        names += [name for q in settings.questions.values() if q.costs for name in q.costs.columns]
+        names += [name for q in settings.questions.values() for name in q.stakes]
         return [loose(part) for name in names if name for part in (name, name.partition(".")[0])]
 
     def _person(self, record: Record) -> str | None:

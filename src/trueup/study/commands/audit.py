@@ -320,7 +320,8 @@ class _Loop:
             options["max_labels"] += made.labels_needed or options["max_labels"]
         following = audit_events.command(made.run, made.goal, made.against, options).line
         if made.stopped in ("settled", "out of reach"):
-            then = "failures" if settled else "plan"
+            rated = any(record.settings.systems for record in self.labels.records())
+            then = ("compare --rank" if rated else "failures") if settled else "plan"
             following = f"trueup {then} --run {shlex.quote(made.run)}"
         notes = [*made.notes, *(self.notes if made.stopped == "out of reach" else ())]
         if isinstance(self.labels, FromFunction) and made.labels:

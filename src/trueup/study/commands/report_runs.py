@@ -13,6 +13,7 @@ from trueup.study.state.question_data import read_question_data
 from trueup.study.state.question_table import question_tables
 from trueup.study.state.side_by_side import side_by_side
 from trueup.study.workspace import Workspace, runs_in
+from trueup.validation.compare.runs import Comparison
 from trueup.validation.validate.api import validate_tables
 
 # The page analyses each run again, so these bound the time that it adds to `report`.
@@ -49,10 +50,11 @@ def other_runs(
     rated = any(asked.systems for asked in study.settings.questions.values())
     if side_by_side(study) and not rated:
         return OtherRuns(sections, ranking=compared(*(run.name for run in both), rank=True))
-    history = history_of(study, both, question=question, judge=judge, seed=seed)
-    if not before or before[0] not in chosen:
-        return OtherRuns(sections, history)
-    return OtherRuns(sections, history, before[0].name, compared(before[0].name, own.name))
+    baseline = before[0].name if before and before[0] in chosen else None
+    comparison = compared(baseline, own.name) if baseline else ""
+    made = comparison if isinstance(comparison, Comparison) else None
+    history = history_of(study, both, question=question, judge=judge, seed=seed, compared=made)
+    return OtherRuns(sections, history, baseline, comparison)
 
 
 def _within_limits(runs: Sequence[Run]) -> list[Run]:
