@@ -10,6 +10,7 @@ from trueup.core.questions import Question
 from trueup.core.records import Label
 from trueup.data.logs.label_studio import authors, is_rejected, is_reviewed, merged, user_id
 from trueup.data.transcripts import text
+from trueup.labeling.bundles import unbundled
 from trueup.labeling.choices import choice_for, offered, pick
 from trueup.labeling.form import JOINER, KEY, fields
 from trueup.labeling.pairs import as_stored
@@ -42,10 +43,11 @@ def collect(
     copies = defaultdict(list)
     for task in tasks:
         key = task["data"].get(KEY)
-        if isinstance(key, str) and key in asked:
-            copies[key].append(task | {"data": None})  # the transcripts may be large
-        else:
+        parts = unbundled(key if isinstance(key, str) else "", task | {"data": None})
+        if not (own := {key: part for key, part in parts if key in asked}):
             found.counts["foreign tasks"] += 1
+        for key, part in own.items():
+            copies[key].append(part)  # without its data, since the transcripts may be large
     ours = [(key, task) for key, each in copies.items() for task in merged(each)]
     names = _names(ours, earlier, users or {}, found)
     for key, task in ours:

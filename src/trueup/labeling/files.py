@@ -13,6 +13,7 @@ from trueup.data.spreadsheets import write_table
 from trueup.data.text import StrPath
 from trueup.labeling import form
 from trueup.labeling.annotations import collect, from_minimal
+from trueup.labeling.bundles import bundled
 from trueup.labeling.queues import Collected, Queue
 from trueup.labeling.sheet_reader import read_sheet
 from trueup.labeling.sheet_writer import write_blank
@@ -91,7 +92,9 @@ def _write_imports(path: Path, queues: Sequence[Queue]) -> list[Path]:
             raise InputError(
                 f"{config} already exists, and is not a trueup config. Use another name."
             )
-        write_table(pd.DataFrame({"data": [form.task_data(queue, t) for t in queue.tasks]}), tasks)
+        write_table(
+            pd.DataFrame({"data": [form.task_data(queue, t) for t in bundled(queue.tasks)]}), tasks
+        )
         write_text(config, form.config(queue))
         ignore_file(tasks)
         ignore_file(config)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from importlib.resources import files
 from textwrap import shorten
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from trueup.core.questions import Question, digest
 from trueup.core.scales import Scale
 from trueup.data.images import Attachment
+from trueup.labeling.bundles import PLACE
 from trueup.labeling.choices import offered, rubric, visible
 from trueup.labeling.layout import Style, shown_turns
 from trueup.labeling.queues import Queue, Task
@@ -27,6 +28,7 @@ _SMALL = "margin: 0; font-size: 13px; font-weight: 400; opacity: 0.8"
 _HINT = "Press the key beside an answer, then Ctrl+Enter. After typing a reason, click Submit."
 _SCORE_HINT = "Press a score's key, or type it in its box and press Enter. Then press Ctrl+Enter."
 _MOST_KEYS = 11  # whole scores, as on a scale of 0 to 10
+_PART = 500  # characters of a criterion beside its answers; the transcript has all of it
 _STRAY = "stray_key"
 _CONFIRM = "You typed outside a score's box. Check the scores, then tick this."
 _BLANK = {"heading": "", "text": ""}
@@ -74,7 +76,13 @@ def task_data(queue: Queue, task: Task) -> dict[str, Any]:
     missing = "\n".join(f"{name}: {each.cause}" for name, each in named if each.cause)
     notes = {"Images": f"{len(images)}, below the transcript" * bool(images), "Not shown": missing}
     screen = [*({"heading": k, "text": v} for k, v in notes.items() if v), *_rows(task)]
-    return {KEY: task.key, "transcript": turns, **asks, "screen": screen, "images": images}
+    data = {KEY: task.key, "transcript": turns, **asks, "screen": screen, "images": images}
+    if not task.parts:
+        return data
+    texts = (
+        f"Item {n}: {shorten(text, _PART, placeholder='…')}" for n, text in enumerate(task.parts, 1)
+    )
+    return data | {"parts": [{"text": visible(text) if task.parts[1:] else ""} for text in texts]}
 
 
 def _attachments(task: Task) -> Iterator[tuple[str, Attachment]]:
@@ -109,15 +117,43 @@ def config(queue: Queue) -> str:
     if any(each.image for task in queue.tasks for each in task.attachments):
         turns.append(_images())
     side = SubElement(page, "View", className="questions")
-    for number, question in enumerate(queue.questions, 1):
-        side.append(_question(question, number if len(queue.questions) > 1 else None))
-    scored = not all(question.answers for question in queue.questions)
+    if any(task.group for task in queue.tasks):
+        _for_each_part(side, queue.questions)
+    else:
+        _for_one(side, queue.questions)
+        _assign_hotkeys(page)
+    indent(page)
+    return tostring(page, encoding="unicode")
+
+
+def _for_one(side: Element, questions: Sequence[Question]) -> None:
+    for number, question in enumerate(questions, 1):
+        side.append(_question(question, number if len(questions) > 1 else None))
+    scored = not all(question.answers for question in questions)
     SubElement(side, "Header", value=_SCORE_HINT if scored else _HINT, style=_SMALL)
     if scored:
         side.insert(0, _stray_keys(side))
-    _assign_hotkeys(page)
-    indent(page)
-    return tostring(page, encoding="unicode")
+
+
+def _for_each_part(side: Element, questions: Sequence[Question]) -> None:
+    """The questions again for each task of a bundle. A lone question's words stand once, first."""
+    side.set("className", "questions parts")
+    each = SubElement(side, "Repeater", on="$parts", indexFlag="{{n}}")
+    text = SubElement(each, "View", className="part")
+    SubElement(text, "Text", name="part", value="$parts[{{n}}].text")
+    for number, question in enumerate(questions, 1):
+        each.append(block := _question(question, number))
+        if not questions[1:]:
+            side.insert(0, block[0])
+            del block[0]
+    for element in each.iter():
+        for key in {"name", "whenTagName"} & element.attrib.keys():
+            element.attrib[key] += PLACE + "{{n}}"
+        if "requiredMessage" in element.attrib:
+            element.set("requiredMessage", "An item has no answer. Answer or skip each one.")
+        # Label Studio would number the choices itself, and the key 3 might then give a score of 2.
+        if element.tag == "Choice":
+            element.set("hotkey", "ctrl+alt+shift+f19")
 
 
 def _images() -> Element:

@@ -24,6 +24,8 @@ class Task:
     turns: Sequence[Turn]
     annotators: int = 1
     not_for: tuple[str, ...] = ()  # those who have answered its item, if someone else could
+    group: str = ""  # tasks with the same one are criteria of one transcript, and share a page
+    parts: tuple[str, ...] = ()  # of such a page: the text that is each task's own
 
     @property
     def attachments(self) -> list[Attachment]:

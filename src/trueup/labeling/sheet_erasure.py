@@ -83,7 +83,7 @@ def _workbook(path: Path, keys: set[str]) -> None:
 
 def _tasks(path: Path, keys: set[str]) -> None:
     """A file to import into Label Studio, or an export from it."""
-    named = re.compile(rf'"{form.KEY}":\s*"({"|".join(map(re.escape, keys))})"')
+    named = re.compile(rf'"{form.KEY}":\s*"[\w+]*?\b({"|".join(map(re.escape, keys))})\b')
     if named.search(text := read_text(path)) and isinstance(tasks := json.loads(text), list):
         kept = [task for task in tasks if not named.search(json.dumps(task))]
         write_text(path, json.dumps(kept, ensure_ascii=False))

@@ -1,6 +1,7 @@
 """A blank sheet for people to fill in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from trueup.core.errors import InputError
@@ -9,6 +10,8 @@ from trueup.data.drafts import replacing
 from trueup.data.fields import loose
 from trueup.data.files import read_rows
 from trueup.data.spreadsheets import write_table
+from trueup.data.transcripts import Turn
+from trueup.labeling.bundles import grouped, own_turns
 from trueup.labeling.choices import offered, rubric, visible
 from trueup.labeling.columns import (
     ANNOTATOR,
@@ -30,7 +33,7 @@ def write_blank(path: Path, queues: Sequence[Queue]) -> None:
     import pandas as pd
 
     _refuse_if_filled(path)
-    rows = [_row(queue, task) for queue in queues for task in queue.tasks]
+    rows = [_row(q, task) for q in queues for own in grouped(q.tasks) for task in _read_once(own)]
     questions = [question for queue in queues for question in queue.questions]
     doubles = any(task.annotators > 1 for queue in queues for task in queue.tasks)
     texts = [header for header in max(rows, key=len) if header.startswith(TEXT)]
@@ -42,6 +45,15 @@ def write_blank(path: Path, queues: Sequence[Queue]) -> None:
     write_table(pd.DataFrame(rows, columns=headers), path, ids=[TASK])
     if path.suffix.lower() == ".xlsx":
         _lay_out(path, questions)
+
+
+def _read_once(tasks: Sequence[Task]) -> Iterator[Task]:
+    """Only the first of one transcript's criteria has that transcript."""
+    yield tasks[0]
+    shared, others = own_turns(tasks) if tasks[1:] else ([], [])
+    rest = [Turn("the rest", f"As in the row of the task {tasks[0].key}.")] if shared else []
+    for task, own in zip(tasks[1:], others[1:], strict=True):
+        yield replace(task, turns=[*(turn for part in own for turn in part), *rest])
 
 
 def _row(queue: Queue, task: Task) -> dict[str, object]:

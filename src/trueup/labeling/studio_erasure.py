@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from trueup.core.errors import TrueupError
+from trueup.labeling.bundles import keys_in
 from trueup.labeling.form import KEY
 from trueup.labeling.studio_files import StudioFiles
 
@@ -26,8 +27,13 @@ def erase_tasks(folder: Path, keys: Sequence[str]) -> None:
     try:
         with closing(sqlite3.connect(path, timeout=60)) as db:
             with db:
-                sql = f"SELECT id FROM task WHERE json_extract(data, '$.{KEY}') {_IN}"
-                _delete(db, "task", [id for (id,) in db.execute(sql, [json.dumps(keys)])])
+                listed, gone = (
+                    db.execute(f"SELECT id, json_extract(data, '$.{KEY}') FROM task"),
+                    set(keys),
+                )
+                _delete(
+                    db, "task", [id for id, key in listed if gone.intersection(keys_in(str(key)))]
+                )
             db.execute("VACUUM")
             if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise sqlite3.OperationalError("it is in use")

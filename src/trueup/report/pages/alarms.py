@@ -69,7 +69,7 @@ def _moved(alarm: Alarm, found: QuestionHistory, styles: Styles) -> str:
     if alarm.kind == "labels":
         after = alarm.since if alarm.since == alarm.run else f"{alarm.since}..{alarm.run}"
         return f"The {_figure(style)} is about {now} on {after}, {since}."
-    if style is not styles.raw:
+    if style is not styles.raw or style.name == "raw_points":
         return f"By the judge's word, the {_figure(style)} is {now} on {alarm.run}, {since}."
     if found.positive:
         return f"The judge says {quoted(found.positive)} on {now} of {alarm.run}, {since}."

@@ -89,7 +89,7 @@ def _history(found: History) -> Iterator[Block]:
 def _sentence(found: QuestionHistory, main: Style, wording: QuestionWording) -> str:
     runs = found.by_run()
     known = [(e.run, main.cell(e)) for e in runs if not isnan(main.estimate(e).value)]
-    unnamed = "" if wording.figure else quoted(found.positive)
+    unnamed = "" if wording.figure or main.name == "points" else quoted(found.positive)
     if not known or known[-1][0] != runs[-1].run:
         name = f"share of items that are {unnamed}" if unnamed else main.label
         return f"The {name} is not known for {runs[-1].run}."

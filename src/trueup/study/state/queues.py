@@ -15,6 +15,7 @@ from itertools import count, dropwhile
 from trueup.core.errors import InputError
 from trueup.core.questions import Question, digest
 from trueup.core.records import Label
+from trueup.data.fields import field
 from trueup.data.store.batches import Batch, StoredQueue, StoredTask
 from trueup.data.store.events import TasksSent
 from trueup.data.store.items import Run
@@ -34,6 +35,7 @@ _TITLE = 50  # characters that Label Studio allows
 # Starts the key of a project whose pairs are blind. Those of 0.2 name the sides' columns.
 _BLIND = "px"
 _CHECKS = f"{_BLIND}k"  # and of one that asks for second and third opinions
+_BUNDLED = "g"  # ends the key of one in which a transcript's criteria share a page
 
 
 def _key(start: str) -> str:
@@ -321,11 +323,16 @@ def outgoing(study: Workspace, run: Run | None, question: str | None) -> list[Qu
                 require_text(study, each, (task.item for task in wanted))
             items = study.store.items.get(task.item for task in wanted)
             queue, tasks = incoming(project), []
+            runs = {task.key: each.key for each, own in project.items() for task in own.tasks}
             for key, item, people in wanted:
                 shown = blind_turns(items[item].record, show, on_task(queue.questions[0], key))
                 others = set(map(person, team)) - set(map(person, answered[key]))
                 not_for = tuple(sorted(answered[key])) if others else ()
-                tasks.append(Task(key, shown, people, not_for))
+                group = ""
+                if queue.key.endswith(_BUNDLED):
+                    cluster = study.settings.items.cluster
+                    group = f"{runs[key]} {field(items[item].record, cluster) if cluster else key}"
+                tasks.append(Task(key, shown, people, not_for, group))
             found.append(replace(queue, tasks=tasks, team=frozenset(team)))
     return found
 

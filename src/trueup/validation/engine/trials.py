@@ -83,7 +83,14 @@ class Tasks:
         name, scored = f"pass{kind}{k}", self.run.answers.scale
         label = f"{'highest' if kind == ANY else 'lowest'} of {k}" if scored else name
         unit: Unit = "score" if scored else "share"
-        return Figure(name, "truth", unit, lambda _, rows: self.draws(kind, k, rows), label)
+        return Figure(
+            name,
+            "truth",
+            unit,
+            lambda _, rows: self.draws(kind, k, rows),
+            label,
+            alarms=k > 1 and self.trials.asked,
+        )
 
     def draws(self, kind: str, k: int, rows: Ints | None = None) -> Draws:
         """Over the tasks with k trials or more. `rows` must hold whole tasks."""

@@ -64,7 +64,8 @@ def _by_the_judge(analysis: Analysis) -> Iterator[tuple[Key, Draws | None]]:
     """Each figure that has alarms, by the judge's word on the items that it judged."""
     outcome, answers, wrong = analysis.outcome, analysis.answers, analysis.reading.wrong
     judged, reach = answers.verdict >= 0, outcome.scale or (0.0, 1.0)
-    yield Key(outcome.main, outcome.raw, reach=(reach[0], reach[1])), analysis.draws(outcome.raw)
+    ends = None if analysis.points else (reach[0], reach[1])  # those of points vary by run
+    yield Key(analysis.main, analysis.raw, reach=ends), analysis.draws(analysis.raw)
     mirrored = any(np.array_equal(wrong, x[:, None]) for x in (answers.positive, answers.negative))
     for name, figure in analysis.figures.items():
         key = Key(name, name, figure.of == "agent", (0.0, 1.0) if figure.unit == "share" else None)

@@ -9,10 +9,11 @@ import pandas as pd
 
 from trueup.core.errors import InputError
 from trueup.validation.sampling.aims import ExpectedErrors, SampleAim, expected_errors
+from trueup.validation.sampling.clusters import by_task
 from trueup.validation.sampling.systematic import compromise, draw, inclusions, line_up
 from trueup.validation.table import versions
 from trueup.validation.table.carried import Round
-from trueup.validation.table.columns import Floats, Ints
+from trueup.validation.table.columns import Floats, Ints, read_clusters
 from trueup.validation.table.runs import alike
 from trueup.validation.table.sample import Sample
 from trueup.validation.table.spec import LabelledTable
@@ -121,7 +122,8 @@ def draw_against(
             own, odds = own[own != pairs[-1]], chances * (1 - (price == 2) / len(pairs))
         inclusion = np.zeros(len(frame))
         inclusion[at[at >= 0]] = odds[at >= 0]
-        rounds.append(Round.against(inclusion, at[own]))
+        tasks = read_clusters(frame, aims[side][0].spec.cluster)
+        rounds.append(Round.against(inclusion, by_task(at[own], aims[side], tasks, rng)))
     return rounds
 
 

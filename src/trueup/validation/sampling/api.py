@@ -12,7 +12,7 @@ from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.validation.sampling.against import sample_against
 from trueup.validation.sampling.aims import Needs, SampleAim, read_needs
-from trueup.validation.sampling.clusters import check_sizes, draw_clusters, for_trials
+from trueup.validation.sampling.clusters import by_task, check_sizes, draw_clusters, for_trials
 from trueup.validation.sampling.judge_sample import chances_within, sample_to_draw_in
 from trueup.validation.sampling.several_runs import sample_by
 from trueup.validation.sampling.systematic import compromise, draw, line_up
@@ -177,7 +177,8 @@ def next_round(
         )
         check_sizes(clusters[left], chances[left])
         return chances, left[rows]
-    return inclusion, draw_spread(needs, chances, left, clusters, rng, clocks)
+    rows = draw_spread(needs, chances, left, clusters, rng, clocks)
+    return inclusion, by_task(rows, aims, clusters, rng)
 
 
 def _for_trials(aims: Sequence[SampleAim], clusters: Ints | None, so_far: Sample) -> bool:

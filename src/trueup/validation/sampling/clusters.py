@@ -1,11 +1,12 @@
 """Drawing clusters whole, so that each drawn cluster's own truth becomes known."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import ceil
 
 import numpy as np
 
 from trueup.core.errors import InputError
+from trueup.validation.sampling.aims import SampleAim
 from trueup.validation.sampling.systematic import draw, inclusions, line_up
 from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.sample import Sample
@@ -24,6 +25,15 @@ def for_trials(trials: Iterable[Trials | None], clusters: Ints | None, so_far: S
         return False
     cheap = np.bincount(clusters).max() <= MOST_TRIALS and not so_far.judged
     return bool(cheap or any(each.asked for each in found))
+
+
+def by_task(
+    rows: Ints, aims: Sequence[SampleAim], clusters: Ints | None, rng: np.random.Generator
+) -> Ints:
+    """Criteria are labelled task by task. The tasks are shuffled, so any first part is a sample."""
+    if clusters is None or not any(aim.spec.points is not None for aim in aims):
+        return rows
+    return rows[np.argsort(rng.permutation(clusters.max() + 1)[clusters[rows]], kind="stable")]
 
 
 def draw_clusters(
