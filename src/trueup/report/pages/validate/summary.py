@@ -22,7 +22,8 @@ def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ())
     first, *rest = _of_items(result, wording, notes)
     if over_tasks := tasks.sentence(result):
         assert isinstance(first, Lead)
-        first = Lead(f"{over_tasks} Over items: {first.text[0].lower()}{first.text[1:]}")
+        yield Lead(over_tasks)
+        first = Text(f"Item by item, {first.text[0].lower()}{first.text[1:]}")
     yield from (first, *rest)
 
 

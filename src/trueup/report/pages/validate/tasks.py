@@ -58,7 +58,7 @@ def _points(result: Result, title: str) -> Iterator[Block]:
     divided = "" if summed else ", over the positive points on offer"
     caption = f"Each item earns {earns}. This is the mean over tasks of their points{divided}."
     row = [style.heading, style.text(raw.value), style.text(points)]
-    yield Table(["", "Judge says", "Corrected"], [row], title, caption, detail=not title)
+    yield Table(["", "Judge says", "Corrected"], [row], title, caption)
     bars = [
         plots.Interval(name, figure, style.text(figure), colour)
         for name, figure, colour in (
