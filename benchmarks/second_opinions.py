@@ -2,8 +2,8 @@
 
     python benchmarks/second_opinions.py [REPEATS] [PART OF A CASE'S NAME] [--data DIR]
 
-Each repeat draws a run of 5,000 items, samples 400 and takes one person's answers. Checks are drawn
-as a study draws them, a second person answers, and a third settles ties. Intervals are held to the
+Each repeat draws a run of 5,000 items, and one person labels 400. The sample and the checks are
+drawn as a study draws them, and a third person settles ties. Intervals are held to the
 settled figures: those with every item's label settled in that way. Mistakes cost $200 and $20,000.
 `over truth` is the settled cost over the true one: what two people get wrong together.
 Exits with 1 if a target is missed.
@@ -19,6 +19,8 @@ import public_data
 
 import trueup
 from trueup.data import demo
+from trueup.validation.sampling.aims import SampleAim
+from trueup.validation.sampling.api import sample_for
 from trueup.validation.sampling.checks import check_chances
 from trueup.validation.table.checks import Checks, slip_rate
 from trueup.validation.table.spec import LabelledTable, TableSpec
@@ -100,10 +102,11 @@ def measure(case, repeats):
     real = figures(frame, frame.settled, dear)
     cells = [{"decision": 1 - y, "truth": y, "cost": DEAR if y == dear else CHEAP} for y in (0, 1)]
     options = {"judge": "judge", "costs": {"decision": "agent", "cell": cells}}
+    aims = [SampleAim(TableSpec.of(each)) for each in ({"judge": "judge"}, options)]
     found, answers = [], []
     for seed in range(repeats):
         run = frame.sample(ITEMS, replace=True, random_state=seed, ignore_index=True)
-        run = trueup.sample(run, LABELS, seed=seed, **options)
+        run = sample_for(run, LABELS, aims, seed=seed)
         run["human"] = run.one.where(run.selected)
         table = LabelledTable(run, TableSpec.of({"human": "human", **options}))
         after, more = checked(table, np.random.default_rng([seed, 1]))

@@ -90,6 +90,12 @@ def _(folder):
     assert not isnan(result.rate.value) and result.mean is None and not result.figures
 
 
+@shows("By-truth labels with second opinions")
+def _(folder):
+    plain, found = (trueup.validate(graded(), **BY_TRUTH, slips=slips) for slips in (None, 0.1))
+    assert found.rate == plain.rate and found.second_opinions is None
+
+
 @shows("A pool with an unlabelled run")
 def _(folder):
     rate = trueup.validate(trueup.pool({"a": graded(), "b": graded(0)}), **RATE).rate

@@ -81,7 +81,8 @@ def seconds_per_item(study: Workspace, run: Run) -> float | None:
         if tasks:
             times = np.array(list(tasks.values()), float)
             worked = np.minimum(times, IDLE * np.median(times)).sum()
-            return float(worked / len({stored.item for stored in timed}))
+            apart = study.settings.labels.second_opinions  # the plan then adds their time
+            return float(worked / len({(s.item, apart and s.label.annotator) for s in timed}))
     return None
 
 
