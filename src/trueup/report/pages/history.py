@@ -56,7 +56,10 @@ _ROWS_SHARE_RUNS = "Rows share runs, so a gap between two rows is no test of a c
 
 @describes
 def _history(found: History) -> Iterator[Block]:
-    yield Title("Runs and judges over time", detail=True)
+    yield Title("Runs and judges" + ("" if found.of_systems else " over time"), detail=True)
+    if found.of_systems:
+        yield Lead("These runs are systems side by side, not one system over time.")
+        yield Text("To order them: `trueup compare --rank`. For a timeline: add `--run '*'`.")
     for name, each in found.questions.items():
         if len(found.questions) > 1:
             yield Heading(name)
@@ -65,6 +68,9 @@ def _history(found: History) -> Iterator[Block]:
             continue
         wording = wording_of(found.about, name)
         styles = Styles(each, each.entries, wording)
+        if found.of_systems:
+            yield from _tables(each, styles)
+            continue
         figures = _sentence(each, styles.main, wording) + _cost_sentence(each, styles.cost)
         if len(each.by_run()) > 1:
             yield from opening(each, styles, in_study=found.about is not None)
@@ -80,7 +86,7 @@ def _history(found: History) -> Iterator[Block]:
         styles = Styles(next(iter(found.questions.values())), found.together)
         yield Heading("All questions")
         yield from styles.further_tables(rows, "")
-        yield from _lines(styles.further, rows)
+        yield from () if found.of_systems else _lines(styles.further, rows)
     yield Text(
         "Each run is corrected with labels on its own items. Brackets are 95% intervals.", "muted"
     )

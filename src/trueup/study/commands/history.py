@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -18,6 +19,7 @@ from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, version_on
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, stacked
+from trueup.study.state.side_by_side import side_by_side
 from trueup.study.workspace import Workspace
 from trueup.validation.compare.runs import Comparison, weigh
 from trueup.validation.engine.analysis import Analysis
@@ -39,12 +41,16 @@ def history(
 
     Each run is corrected with its own labels, or not at all. `run` keeps some runs, such as
     `w1..w8` or `week-*`, and `judge` one judge's versions. `window` also pools that many runs at
-    a time, for rolling figures.
+    a time, for rolling figures. Without `run` or `window`, runs that are systems get no alarms.
     """
     check_window(window)
     study.run()  # refuses an empty study
     runs = study.store.items.runs() if run is None else study.runs(run)
-    return history_of(study, runs, question=question, judge=judge, window=window, seed=seed)
+    found = history_of(study, runs, question=question, judge=judge, window=window, seed=seed)
+    if run or window or not side_by_side(study):
+        return found
+    quiet = {name: replace(each, alarms=()) for name, each in found.questions.items()}
+    return replace(found, questions=quiet, of_systems=True)
 
 
 def history_of(

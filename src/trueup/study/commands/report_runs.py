@@ -47,8 +47,7 @@ def other_runs(
         except InputError as error:  # an old run need not fit the current settings
             return str(error)
 
-    rated = any(asked.systems for asked in study.settings.questions.values())
-    if side_by_side(study) and not rated:
+    if side_by_side(study):
         return OtherRuns(sections, ranking=compared(*(run.name for run in both), rank=True))
     baseline = before[0].name if before and before[0] in chosen else None
     comparison = compared(baseline, own.name) if baseline else ""

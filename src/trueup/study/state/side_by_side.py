@@ -17,10 +17,12 @@ def side_by_side(study: Workspace) -> bool:
     before any was sampled. Names such as "week 3" or "v2" make a timeline all the same."""
     runs, added = study.store.items.runs(), study.store.db.events(FileAdded)
     columns = {event.runs_by for event in added if event.runs_by}
+    if any(question.systems for question in study.settings.questions.values()):
+        return False  # each run holds the votes on all of them
     if all(_IN_A_SERIES.search(run.name) for run in runs) or any(map(_IN_A_SERIES.search, columns)):
         return False
     if columns:
-        return True
+        return len(runs) > 1
     sampled = [e.clock for e in study.store.db.events(BatchMade) if e.sampling == SAMPLED]
     first = {event.run: event.clock for event in reversed(added)}
     if len(runs) < 3 or not study.settings.items.id:

@@ -144,8 +144,10 @@ class History(Rendered):
     Attributes:
         window: the number of runs in each rolling figure.
         together: with several questions, the all-or-any shares of each run that has them.
+        of_systems: the runs are systems side by side, so their order says nothing.
     """
 
     questions: dict[str, QuestionHistory]
     window: int | None = None
     together: tuple[Together, ...] = ()
+    of_systems: bool = False
