@@ -117,6 +117,13 @@ def test_a_log_that_marks_repeats_gets_the_figures_unasked(tmp_path, settings):
     assert not result(trueup.Study(tmp_path)).pass_all
 
 
+def test_missing_a_criterion_with_negative_points_is_no_mistake(tmp_path):
+    study = rubric_study(tmp_path, frame := criteria(10), f'{ANSWERS}{POINTS}failing = "no"')
+    label(study, frame, study.sample(40).ids)
+    wrong = (frame.truth == "no") == (frame.points > 0)
+    assert result(study).error_rate.value == approx(wrong.mean())
+
+
 def test_a_run_with_fewer_trials_has_the_figures_that_it_can(tmp_path):
     study = rubric_study(tmp_path, frame := criteria()[::2], ANSWERS + TRIALS)
     label(study, frame, study.sample(40).ids)

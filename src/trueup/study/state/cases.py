@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.errors import InputError, naming, suggest
+from trueup.core.numbers import numbers
 from trueup.core.questions import NOT_APPLICABLE, Question, fold
 from trueup.core.records import Verdict
 from trueup.core.shapes import Many, Shape, Text
@@ -92,8 +93,9 @@ class CaseBook:
         known = [place for place, answer in enumerate(answers) if answer]
         right: list[bool | None] = [None] * len(records)
         if given.failing:
-            for place in known:
-                right[place] = fold(answers[place]) not in map(fold, given.failing)
+            points = [field(records[place], given.points) if given.points else 1 for place in known]
+            for place, negative in zip(known, numbers(pd.Series(points)) < 0, strict=True):
+                right[place] = (fold(answers[place]) in map(fold, given.failing)) == bool(negative)
         elif given.costs and known:
             columns = {
                 name: [field(records[place], name) for place in known]
