@@ -56,7 +56,7 @@ def collect(
             found.unsaved.append(f"task {text(task.get('id'))}")
         annotations = task.get("annotations") or []
         for annotation, author in zip(annotations, authors(annotations), strict=True):
-            if annotation.get("import_id") == PASSED_ON and not annotation.get("result"):
+            if is_passed_on(annotation):
                 continue
             blank = _blank(key, task, annotation, names.get(author) or _numbered(author))
             labels, notes, refused = _labels(annotation, blank, asked[key])
@@ -72,6 +72,10 @@ def collect(
         found.labels.extend(deleted)
     found.labels.sort(key=lambda label: label.at)
     return found
+
+
+def is_passed_on(annotation: Json) -> bool:
+    return annotation.get("import_id") == PASSED_ON and not annotation.get("result")
 
 
 def from_minimal(row: Json) -> Json:

@@ -11,7 +11,7 @@ from typing import Any, Self
 from trueup.core.errors import TrueupError
 from trueup.core.records import Label
 from trueup.labeling import form
-from trueup.labeling.annotations import PASSED_ON, collect
+from trueup.labeling.annotations import PASSED_ON, collect, is_passed_on
 from trueup.labeling.choices import visible
 from trueup.labeling.client import Client, Gone, Listed, TooLarge, Unanswered
 from trueup.labeling.queues import Collected, Queue, Task
@@ -72,7 +72,11 @@ class Bridge:
         removed = self._remove_copies([task for task in listed if task.key in wanted])
         # Set task by task: the project's own overlap setting would choose other tasks.
         for task in listed:
-            if task.id not in removed and task.annotators < wanted.get(task.key or "", 0):
+            # An import counts any task with a skip as finished.
+            hidden = task.key in wanted and task.work.get("is_labeled") and not _worked_on(task)
+            if task.id not in removed and (
+                hidden or task.annotators < wanted.get(task.key or "", 0)
+            ):
                 self._client.want_annotators(task.id, wanted[task.key or ""])
         # Annotators press "Label All Tasks" here. The direct link to that stream, `?labeling=1`,
         # ignores who holds a task, so people working at once would all label the same ones.
@@ -99,9 +103,7 @@ class Bridge:
         keys = {task.key for task in queue.tasks}
         for project in self._client.projects(form.marker(queue)):
             for task in reversed(self._client.tasks(project)):
-                given = task.work.get("annotations") or []
-                worked = any(each.get("import_id") != PASSED_ON for each in given)
-                if task.key in keys and not (worked or task.work.get("draft_exists")):
+                if task.key in keys and not _worked_on(task):
                     with suppress(Gone):
                         self._client.delete_task(task.id)
 
@@ -133,7 +135,7 @@ class Bridge:
         users = {name: int(id) for id, name in self._users.items()} if task.not_for else {}
         if not queue.team.difference(task.not_for) & users.keys():
             return made
-        skip = {"id": PASSED_ON, "was_cancelled": True, "result": []}
+        skip = {"id": PASSED_ON, "was_cancelled": True, "ground_truth": False, "result": []}
         skips = [skip | {"completed_by": users[name]} for name in task.not_for if name in users]
         return {**made, "annotations": skips}
 
@@ -165,14 +167,17 @@ class Bridge:
             copies[task.key].append(task)
         removed = set()
         for tasks in copies.values():
-            worked = {
-                t.id for t in tasks if t.work.get("annotations") or t.work.get("draft_exists")
-            }
+            worked = {task.id for task in tasks if _worked_on(task)}
             for copy in {task.id for task in tasks} - (worked or {tasks[0].id}):
                 with suppress(Gone):
                     self._client.delete_task(copy)
                 removed.add(copy)
         return removed
+
+
+def _worked_on(task: Listed) -> bool:
+    own = (each for each in task.work.get("annotations") or () if not is_passed_on(each))
+    return bool(any(own) or task.work.get("draft_exists"))
 
 
 def _batches(tasks: list[Task]) -> Iterator[list[Task]]:

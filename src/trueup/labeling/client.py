@@ -2,6 +2,7 @@
 
 import json
 import ssl
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
@@ -221,7 +222,8 @@ def _trusted(url: str) -> ssl.SSLContext | bool:
 
 
 def _as_json(task: Any) -> Any:
-    return task.model_dump(mode="json", warnings=False)  # the SDK's types differ from the server's
+    with warnings.catch_warnings(action="ignore"):  # the SDK's types differ from the server's
+        return task.model_dump(mode="json")
 
 
 def _key(holder: dict[str, object] | None) -> str | None:

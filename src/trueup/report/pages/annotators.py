@@ -88,12 +88,20 @@ def _time(person: Annotator) -> str:
 def _people(question: QuestionAnnotators) -> Iterator[Block]:
     people, kappa = question.annotators, "Weighted kappa" if question.ordered else "Kappa"
     yield Table(
-        ["", "Labels", "Time", f"{kappa} with others", "With the judge"],
+        ["", "Labels", "Time", "Slips", f"{kappa} with others", "With the judge"],
         [
-            [_name(p), f"{p.labels:,}", _time(p), _kappa(p.kappa), _kappa(p.judge_kappa)]
+            [
+                _name(p),
+                f"{p.labels:,}",
+                _time(p),
+                _share(p.slip_rate),
+                _kappa(p.kappa),
+                _kappa(p.judge_kappa),
+            ]
             for p in people
         ],
         caption=(
+            "A slip is an answer that is not the settled one. "
             "Kappa is 0 for guessing and 1 for full agreement. Brackets are 95% intervals; a "
             f"figure needs {FEWEST_ITEMS} items. Time is for whole tasks: the sum and the median."
         ),

@@ -1,15 +1,17 @@
 """`annotators`: each person's work, and setting aside the labels of someone unreliable."""
 
 from collections.abc import Iterator, Sequence
+from math import nan
 
 import pandas as pd
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.results import LEVEL
 from trueup.data.store.events import AnnotatorRestored, AnnotatorSetAside
+from trueup.data.store.labels import StoredLabel
 from trueup.labeling.truth import votes
 from trueup.study.commands.review import queue_review
-from trueup.study.state import queues
+from trueup.study.state import opinions, queues
 from trueup.study.state.about import with_about
 from trueup.study.state.annotators import people_set_aside, person, spellings
 from trueup.study.state.labels import by_item, given_labels
@@ -80,12 +82,6 @@ def _change(study: Workspace, set_aside: list[str], restore: list[str], seed: in
     going, back = set(map(person, set_aside)), set(map(person, restore))
     if both := going & back:
         raise InputError(f"{both.pop()!r} cannot be both set aside and restored. Choose one.")
-    for name in sorted(going - aside):
-        study.store.db.record(AnnotatorSetAside(name))
-    for name in sorted(back & aside):
-        study.store.db.record(AnnotatorRestored(name))
-    if not set_aside:
-        return 0
 
     def waiting() -> int:
         questions = study.questions()
@@ -94,10 +90,16 @@ def _change(study: Workspace, set_aside: list[str], restore: list[str], seed: in
         )
 
     before = waiting()
+    for name in sorted(going - aside):
+        study.store.db.record(AnnotatorSetAside(name))
+    for name in sorted(back & aside):
+        study.store.db.record(AnnotatorRestored(name))
+    if not set_aside:
+        return 0
     # Their items are now skips or ties, unless someone else's label stands.
     theirs = {each.item for each in stored if person(each.label.annotator) in going}
     queue_review(study, [], None, None, seed, theirs)
-    return waiting() - before
+    return max(waiting() - before, 0)
 
 
 def _labels(record: QuestionData, judge: str | None) -> Iterator[pd.DataFrame]:
@@ -124,6 +126,23 @@ def _labels(record: QuestionData, judge: str | None) -> Iterator[pd.DataFrame]:
         verdict=labels["item"].map(frame.loc[fair, str(spec.judge)].astype("str")),
         weight=labels["item"].map(weights).fillna(1.0),
     )
+    labels[["slip", "chance"]] = _slips(record, given)
     labels, order = in_order(labels, record.question)
     labels.attrs["order"] = order if reading.answers.ordered and len(order) > 2 else None
     yield labels
+
+
+def _slips(record: QuestionData, given: list[StoredLabel]) -> list[tuple[float, float]]:
+    """For each label: whether it slipped, if it was checked, and the chance of that check.
+
+    Third opinions and reviews are left out, since they decide. A tie is half a slip for each side.
+    """
+    checks, found = opinions.checks(record), {}
+    for item, labels in by_item(given).items():
+        truth, cast = record.truths[item], votes(each for each in labels if not each.review)
+        if truth.opinions > 1 or (truth.answer and cast[1:]):
+            chance = checks[item].chance if item in checks and checks[item].drawn else 1
+            for label in (each for n, each in enumerate(cast) if n < 2 or not each.further):
+                slip = record.question.differ(label.answer, truth.answer) if truth.answer else 0.5
+                found[label.source] = float(slip), chance
+    return [found.get(each.label.source, (nan, nan)) for each in given]

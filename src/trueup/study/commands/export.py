@@ -23,6 +23,7 @@ from trueup.study.state.judges import find_judge, judges_on
 from trueup.study.state.label_weights import common_rounds, labelled_early
 from trueup.study.state.labels import by_item
 from trueup.study.state.leakage.seen import mark_shown, must_mark_shown
+from trueup.study.state.opinions import table_checks
 from trueup.study.state.question_data import QuestionData, RunRecord, read_question_data
 from trueup.study.state.question_table import cell
 from trueup.study.workspace import StrPath, Workspace
@@ -133,6 +134,9 @@ class _Table:
             if record in wanted:
                 self._add_verdicts(record, default, hidden)
                 self._add(_label_columns(record, unrecorded), f"{record.question.name}.")
+                if not unrecorded and (checks := table_checks(record, record.truths)):
+                    columns = checks.columns(f"{record.question.name}.truth")
+                    self._add(dict(pd.DataFrame(columns, self.keys)))
         self._add_judge_samples([f"{record.question.name}." for record in wanted], pooled)
         if rounds := common_rounds(wanted):
             early = self.keys.isin([key for each in wanted for key in labelled_early(each)])

@@ -19,7 +19,8 @@ from trueup.study.state.hand_picked import queue_hand_picked
 from trueup.study.state.images import fetch_images
 from trueup.study.state.question_data import QuestionData, read_question_data
 from trueup.study.state.removed_tasks import removed_tasks
-from trueup.study.workspace import StrPath, Workspace
+from trueup.study.state.second_opinions import draw_checks
+from trueup.study.workspace import StrPath, Workspace, runs_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,6 +70,7 @@ def push(
                 queue_hand_picked(study, study.run(run), question, picked)
             queues.set_overlap(study, chosen, question, overlap)
             asked = study.questions(question)
+            draw_checks(study, runs_in(latest_or_named))
             queues.queue_checks([r for e in served for r in read_question_data(study, e, asked)])
             outgoing = queues.outgoing(study, chosen, question)
             if outgoing and sheet is None:
@@ -150,7 +152,7 @@ def pull(
         keep(replace(read, labels=own), Path(file).name)
     else:
         with labeling.connect(study.private / "studio", url, token) as bridge:
-            for queue in incoming:
+            for queue in queues.on_server(incoming):
                 keys = {task.key for task in queue.tasks}
                 own = [label for label in known if label.task in keys]
                 if (collected := bridge.pull(queue, own)) is not None:
@@ -159,6 +161,8 @@ def pull(
                     absent.append(queue.title)
     after = {each: store.labels.current(each) for each in shared}
     now = [label.label for own in after.values() for label in own]
+    changed = (each for each in shared if after[each] != before[each])
+    draw_checks(study, {*changed, *runs_in(study.pool(run))})
     counts["double labels"] = len(_doubled(now) - _doubled(known))
     runs = store.items.runs() if run is None else shared
     records = [
@@ -246,6 +250,7 @@ def label(
         source = f"direct:{task}:{annotator}"
         given.append(Label(task, name, annotator, answer, source, reason, category))
     changes = queues.receive(study, queues.asking(record), given)
+    draw_checks(study, [chosen])
     record = QuestionData(study, asked, chosen)
     ids = tuple(record.items.ids[sorted(queues.waiting(record))])
     return replace(_pulled(changes, [record], {}, ()), ids=ids)

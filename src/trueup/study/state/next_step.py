@@ -12,7 +12,7 @@ import numpy as np
 from trueup.data.record import changes
 from trueup.data.store.items import Run
 from trueup.results.status import Step
-from trueup.study.state import queues
+from trueup.study.state import opinions, queues
 from trueup.study.state.audit_events import command, taken_back, unfinished
 from trueup.study.state.judge_samples import judge_sample, progress, sample_size
 from trueup.study.state.judges import find_judge, judges_on
@@ -24,6 +24,7 @@ from trueup.study.state.label_weights import (
 )
 from trueup.study.state.lineage import twin_keys, twins_in
 from trueup.study.state.question_data import QuestionData, read_question_data
+from trueup.study.state.second_opinions import undrawn
 from trueup.study.state.without_text import data_files
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.sampling.judge_sample import room_in
@@ -140,7 +141,7 @@ def _labelling(records: Sequence[QuestionData]) -> Iterator[Step]:
     holders = [holder for whole in records for holder in _holders(whole)]
     holders = [each for each in holders if not taken_back(each[0].study, each[0].run)]
     for name, open_items, state in (
-        ("push", queues.unsent, "have not been sent."),
+        ("push", _unsent, "have not been sent."),
         ("pull", _waiting, "are with annotators. To read a sheet, add its name."),
         ("review", _unreviewed, "ended in a tie or a skip."),
     ):
@@ -156,13 +157,19 @@ def _labelling(records: Sequence[QuestionData]) -> Iterator[Step]:
 
 
 def _holders(whole: QuestionData) -> Iterator[tuple[QuestionData, set[int] | None]]:
-    """The run's own records, and those of other runs with the shared items that lack an answer."""
+    """The run's own records, and those of other runs with the shared items that may be open."""
     yield from ((record, None) for record in _singles(whole))
     for record in _singles(whole):
         answered = {item for item, truth in record.truths.items() if truth.answer}
+        answered -= {item for item, check in opinions.checks(record).items() if check.drawn}
         for run, keys in twin_keys(record.study, record.run).items():
             if shared := {theirs for theirs, own in keys.items() if own not in answered}:
                 yield QuestionData(record.study, record.question, run), shared
+
+
+def _unsent(record: QuestionData) -> set[int]:
+    """`push` also gives labels that came another way their chance of a check."""
+    return queues.unsent(record) | undrawn(record)
 
 
 def _waiting(record: QuestionData) -> set[int]:
@@ -171,7 +178,7 @@ def _waiting(record: QuestionData) -> set[int]:
 
 def _unreviewed(record: QuestionData) -> set[int]:
     """Once is enough: an item that stays open counts in the intervals with its worst answer."""
-    return queues.unsettled(record).keys() - {s.item for s in record.labels if s.batch is None}
+    return queues.unsettled(record).keys() - {s.item for s in record.labels if s.label.review}
 
 
 def uncovered(record: QuestionData) -> Mask:

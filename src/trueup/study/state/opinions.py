@@ -1,14 +1,21 @@
 """Each label's chance of a second opinion, and the opinions that are still due."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
+from trueup.core.questions import Question
 from trueup.data.store.events import ChecksDrawn
+from trueup.labeling import Truth
 from trueup.study.state import lineage
 from trueup.study.state.annotators import people_set_aside, person
 from trueup.study.state.memory import remembered
-from trueup.study.state.question_data import QuestionData
+from trueup.study.state.question_data import QuestionData, question_data
 from trueup.study.workspace import Workspace, runs_in
+from trueup.validation.table.checks import Checks, slip_rate
 
 _MOST_REPLIES = 4  # to one item's checks, since a person who is set aside may keep answering
 
@@ -69,6 +76,41 @@ def due(record: QuestionData) -> set[int]:
             drawn.discard(item)
     truths = ((item, record.truths.get(item)) for item in drawn if replies[item] < _MOST_REPLIES)
     return {item for item, t in truths if t and (t.opinions == 1 or (t.opinions == 2 and t.split))}
+
+
+def slip(question: Question, answer: str | None, truth: Truth) -> float:
+    """How far an answer is from the settled one, from 0 to 1. A tie is 1."""
+    gap = question.outcome.gap(answer, truth.answer)
+    return min(gap / question.scale.span, 1) if question.scale and truth.answer else min(gap, 1)
+
+
+@remembered
+def measured_slip_rate(study: Workspace, question: Question) -> float:
+    """Over the checks of all runs. A carried label counts once."""
+    gaps, chances = [], []
+    for run in (run for run, own in lineage.batches(study).items() if own):
+        record = question_data(study, question, run)
+        first = {each.item for each in record.own_labels if each.batch}
+        for item, (chance, _) in checks(record).items():
+            if item in first and (truth := record.truths[item]).opinions > 1:
+                gaps.append(slip(question, truth.first, truth))
+                chances.append(chance)
+    return slip_rate(gaps, chances)
+
+
+def table_checks(record: QuestionData, counted: Mapping[int, Truth]) -> Checks | None:
+    """The last phase of the run's sample, with a row for each item."""
+    if not record.study.settings.labels.second_opinions:
+        return None
+    keys = record.items.keys
+    found = Checks.none(len(keys), measured_slip_rate(record.study, record.question))
+    known = {item: check for item, check in checks(record).items() if item in counted}
+    rows = keys.get_indexer(pd.Index(list(known), dtype="int64"))
+    found.first[rows] = [counted[item].first for item in known]
+    found.chance[rows] = [check.chance or np.nan for check in known.values()]
+    found.drawn[rows] = [check.drawn for check in known.values()]
+    found.done[rows] = [counted[item].opinions > 1 for item in known]
+    return found
 
 
 def answered_by(record: QuestionData) -> dict[int, set[str]]:

@@ -23,6 +23,7 @@ from trueup.study.state.label_weights import UsableLabels, usable_labels
 from trueup.study.state.leakage.seen import Leakage, leakage
 from trueup.study.state.lineage import added_at, batches, contents
 from trueup.study.state.memory import remembered
+from trueup.study.state.opinions import table_checks
 from trueup.study.state.pools import pooled_table
 from trueup.study.state.question_data import QuestionData
 from trueup.study.state.repeats import cluster_repeats, with_run_trials
@@ -226,7 +227,11 @@ def _table(
         failing=record.settings.failing,
     )
     sample = Sample(
-        _tuning(record, usable, leaked(judge.version)), usable.rounds, samples.used, second
+        _tuning(record, usable, leaked(judge.version)),
+        usable.rounds,
+        samples.used,
+        second,
+        checks=table_checks(record, usable.truths),
     )
     table = LabelledTable(frame.set_axis(pd.Index(record.items.ids, name="id")), spec, sample)
     keys = record.items.keys

@@ -34,6 +34,7 @@ class Annotator:
         flagged: `kappa` is clearly under half of `colleagues_kappa`.
         colleagues_kappa: of the people they share items with, without them.
         set_aside: their labels count as skips.
+        slip_rate: how often their answer is not the settled one, from the items with several.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Annotator:
     flagged: bool = False
     colleagues_kappa: Estimate | None = None
     set_aside: bool = False
+    slip_rate: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,7 @@ def assess(
     `labels` has a row for each label or skip: `item`, `cluster`, `annotator`, `answer`, `seconds`,
     `verdict` (empty where the item cannot measure the judge), `weight` (the items that it
     represents) and `vote` (false for a review, which goes to the hard cases, or a replaced answer).
+    `slip` is 1 if a checked answer is not the settled one, and `chance` is that of its check.
     `order` lists the answers of a scale. People set `aside` are measured, but measure nobody else.
     """
     labels = labels.assign(answer=labels["answer"].map(fold), verdict=labels["verdict"].map(fold))
@@ -132,6 +135,7 @@ def assess(
             person = replace(person, agreement=found.raw, kappa=found.kappa)
         if found := _agreement(judged.assign(other=judged["verdict"]), order, seed):
             person = replace(person, judge_agreement=found.raw, judge_kappa=found.kappa)
+        person = replace(person, slip_rate=_slip_rate(own, seed))
         if name in checks:
             flagged, kappa = checks[str(name)]
             person = replace(person, checked=True, flagged=flagged, colleagues_kappa=kappa)
@@ -146,6 +150,18 @@ def _work(name: str, own: pd.DataFrame) -> Annotator:
     answered, times = int(own["answer"].notna().sum()), own["seconds"].dropna().astype(float)
     spent = (float(times.sum()), float(times.median())) if len(times) else (None, None)
     return Annotator(name, answered, len(own) - answered, *spent)
+
+
+def _slip_rate(own: pd.DataFrame, seed: int) -> Estimate | None:
+    """Checks go to the doubtful labels, so each counts for all those that had its chance."""
+    if "slip" not in own or (own := own[own["slip"].notna()]).empty:
+        return None
+    weight, slip = own["weight"] / own["chance"], own["slip"]
+    sides = [
+        own.assign(other=str(i), weight=weight * share) for i, share in enumerate([slip, 1 - slip])
+    ]
+    found = _agreement(pd.concat(sides).assign(answer="0").query("weight > 0"), None, seed)
+    return found.raw if found else None
 
 
 def _spread(pairs: pd.DataFrame) -> pd.DataFrame:
