@@ -103,8 +103,19 @@ class Slips:
         sums = _by_side(ways, side)
         return ways, over(sums[::-1], sums)[:, side]
 
-    def room(self, stakes: Floats, place: Floats, side: Ints, boot: Bootstrap) -> Room:
-        """`stakes` is each label's weight times its span."""
+    def room(
+        self,
+        stakes: Floats,
+        place: Floats,
+        side: Ints,
+        boot: Bootstrap,
+        moved: Floats | None = None,
+    ) -> Room:
+        """`stakes` is each label's weight times its span.
+
+        For a score, `moved` is what each check adds. As in `score_errors`, once those terms vary
+        more than one unseen slip would make them, the interval already has room for it.
+        """
         ways, odds = self.odds(stakes, place, side)
         most, expected = (
             _by_side(ways * self.to_come * each, side)[..., None] for each in (1, odds * self.rate)
@@ -115,6 +126,8 @@ class Slips:
         likely = _by_side(hidden, side)
         found = over(_by_side(hidden * ways * self.passed_over, side), likely)
         size = over(likely * found, likely + found)
+        if moved is not None:
+            size /= 1 + over(np.bincount(side, moved**2, SIDES), found**2) ** 2
         return Room(up - down, size[..., None] * np.roll(boot.pseudo[:SIDES], 1, axis=1))
 
     def added(

@@ -126,8 +126,9 @@ class Summing:
         if totals.slips:
             slips = totals.slips.take(source)
             first = values_at(table[:, own], slips.first, slips.fraction)
+            moved = None if fraction is None else weight * slips.extra * (actual - first)
+            room = slips.room(weight * span, over(first - least, span), side, boot, moved)
             low, high, actual = (slips.corrected(now, first) for now in (low, high, actual))
-            room = slips.room(weight * span, over(first - least, span), side, boot)
             sure = gaps * ~slips.unsure
         terms = weight * np.array([low - guess, high - guess, span])
         slot = side.astype(np.intp) * boot.labelled + boot.pool[source]
