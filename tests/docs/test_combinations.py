@@ -51,12 +51,6 @@ def voted(*answers):
     return frame.assign(**{c: frame[c].map(dict(enumerate(answers))) for c in COLUMNS})
 
 
-@shows(Refused.SYSTEMS_WITH_NOT_APPLICABLE)
-def _(folder):
-    frame = voted("A", "B", "not applicable")
-    trueup.validate(frame, **COLUMNS, systems=["a", "b"], sampling="random")
-
-
 @shows(Refused.SYSTEMS_WITH_KNOWN_ACCURACY)
 def _(folder):
     trueup.validate(voted("A", "B", "tie"), **COLUMNS, systems=["a", "b"], sampling="by-truth")

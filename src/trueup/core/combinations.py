@@ -41,11 +41,6 @@ class Refused(Enum):
         "limits that vary by item, decision or answer.",
         "Use one flat cost, or draw labels with `sample`.",
     )
-    SYSTEMS_WITH_NOT_APPLICABLE = (
-        'Ratings with the answer "not applicable"',
-        '"not applicable" is neither a win nor a tie, so it gives no ratings (`systems`).',
-        "Answer with a tie, or remove those items.",
-    )
     SYSTEMS_WITH_KNOWN_ACCURACY = (
         "Ratings with by-truth labels or `--borrow`",
         "one TPR and TNR cannot correct each system's wins, so they give no ratings (`systems`).",

@@ -1,5 +1,6 @@
 """Ratings from votes between pairs, on frames."""
 
+from dataclasses import astuple
 from math import isnan, log10
 
 import numpy as np
@@ -88,6 +89,19 @@ def test_few_labels_cover_the_ratings_although_the_judge_has_a_favourite():
         for rank in ranked(votes(600, seed=seed), 60).ranks
     ]
     assert 0.92 <= np.mean(covered) < 1
+
+
+def test_votes_that_do_not_apply_count_as_if_left_out():
+    frame = votes(4000)
+    void = (np.arange(4000) % 3 == 0) | (
+        ((frame.left == "dee") | (frame.right == "dee")) & (frame.index % 3 == 1)
+    )
+    marked = ranked(frame.assign(human=frame.truth.mask(void, "not applicable")))
+    for own, other in zip(
+        marked.ranks, ranked(frame[~void].eval("human = truth")).ranks, strict=True
+    ):
+        assert own.win_rate.value == pytest.approx(other.win_rate.value)
+        assert astuple(own.rating) == pytest.approx(astuple(other.rating), abs=4)
 
 
 def test_a_system_that_wins_every_vote_is_first():

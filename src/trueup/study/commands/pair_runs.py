@@ -65,16 +65,25 @@ class Pairs:
             for place in range(len(ring) if len(ring) > 2 else 1):
                 a, b = ring[place - 1], ring[place]
                 record = {name: _value(own[a], name) for name in self.shared}
-                record |= {"pair_id": digest(key, a, b), "input_id": group}
+                record |= {"pair_id": f"p{digest(key, a, b)}", "input_id": group}
                 record |= {"response_a": self._response(own[a]), "system_a": a}
                 yield record | {"response_b": self._response(own[b]), "system_b": b}
 
     def _response(self, record: Record) -> Any:
-        values = {name: _value(record, name) for name in self.response}
+        values = {name: _unnamed(_value(record, name)) for name in self.response}
         if len(values) == 1:
             return values[self.response[0]]
         chats = (messages(v) or [{"role": k, "content": text(v)}] for k, v in values.items())
         return [message for chat in chats for message in chat]
+
+
+def _unnamed(value: Any) -> Any:
+    """A transcript may say which model or agent wrote each reply."""
+    if isinstance(value, list):
+        return [*map(_unnamed, value)]
+    if isinstance(value, dict) and value.get("role") == "assistant":
+        return {key: own for key, own in value.items() if key not in ("name", "model")}
+    return value
 
 
 def _value(record: Record, name: str) -> Any:

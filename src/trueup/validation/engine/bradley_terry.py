@@ -31,6 +31,14 @@ def covariance(games: Floats, theta: Floats, prior: float) -> Floats:
     return np.asarray(np.linalg.inv(np.diag(spread.sum(axis=1) + prior) - spread))
 
 
+def scaled(games: Floats, played: Floats) -> Floats:
+    """`games`, by iterative proportional fitting, where each system has only `played` so many."""
+    for _ in range(50):
+        factor = np.sqrt(played / np.maximum(games.sum(axis=1), 1e-12))
+        games = games * np.outer(factor, factor)
+    return games
+
+
 def groups(games: Floats) -> Ints:
     """For each system, the first one that a chain of games leads to.
 

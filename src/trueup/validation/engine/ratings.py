@@ -20,7 +20,7 @@ import numpy as np
 from scipy.special import expit
 
 from trueup.validation.engine import bradley_terry
-from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.draws import Draws, share
 from trueup.validation.engine.figures import Figure
 from trueup.validation.table.columns import Floats, Ints
 from trueup.validation.table.systems import Systems
@@ -54,7 +54,12 @@ def _win_rate(system: int, run: Analysis, rows: Ints | None) -> Draws:
     assert systems
     if not len(games := np.flatnonzero(systems.plays(system) & run.mask(rows))):
         return _unknown(run, 0.0, 1.0)
-    return run.mean(systems.won_by(system), games)
+    return share(*_wins_and_losses(run, systems.won_by(system), games))
+
+
+def _wins_and_losses(run: Analysis, won: Floats, rows: Ints) -> list[Draws]:
+    """The answer "not applicable" is neither."""
+    return [run.totals.total(each * run.answers.applies[:, None], rows) for each in (won, 1 - won)]
 
 
 def _unknown(run: Analysis, least: float = -inf, most: float = inf) -> Draws:
@@ -70,21 +75,23 @@ class Ratings:
         systems, totals, count = self.systems, run.totals, len(self.systems.names)
         self.counted = run.mask(rows) & (systems.first != systems.second)
         self.labelled = self.counted & (totals.weight > 0) & (totals.truth >= 0)
+        decided = self.labelled & run.answers.applies[np.maximum(totals.truth, 0)]
         # Only labels link systems. What a judge says of a gap that no label spans is not checked.
-        self.group = bradley_terry.groups(systems.between(self.labelled * 1.0))
+        self.group = bradley_terry.groups(systems.between(decided * 1.0))
         sizes = np.bincount(self.group)
         self.rated = (self.group == sizes.argmax()) & (sizes.max() > 1)
         self.within = self.counted & (systems.gaps(self.group * 1.0) == 0)
         weights = self.within * 1.0
         for each in (totals.expansion, totals.holdout_weight):
             weights = weights if each is None else weights * each
-        self.games = systems.between(weights)
-        wins = [
-            totals.total(systems.won_by(i), np.flatnonzero(systems.plays(i) & self.within)).value
+        found = (
+            _wins_and_losses(run, systems.won_by(i), np.flatnonzero(systems.plays(i) & self.within))
             for i in range(count)
-        ]
+        )
+        wins, losses = np.nan_to_num([[each.value for each in own] for own in found]).T
+        self.games = bradley_terry.scaled(systems.between(weights), wins + losses)
         prior = bradley_terry.PRIOR * max(weights.sum(), 1) / max(self.labelled.sum(), 1)
-        self.theta, self.inverse = bradley_terry.fit(self.games, np.nan_to_num(wins), prior)
+        self.theta, self.inverse = bradley_terry.fit(self.games, wins, prior)
         self._own_total = cache(lambda system: self._total(self._from_average(system)))
 
     def rating(self, system: int) -> Draws:
@@ -110,7 +117,7 @@ class Ratings:
         systems = self.systems
         surprise = systems.won[:, None] - expit(systems.gaps(self.theta))
         stakes = systems.gaps(self.inverse @ contrast) * self.within
-        return self.run.totals.total(surprise * stakes)
+        return self.run.totals.total(surprise * stakes * self.run.answers.applies[:, None])
 
     def _on_scale(self, contrast: Floats, total: Draws, start: float = 0.0) -> Draws:
         a, b = np.nonzero(np.triu(self.games, 1))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE, fold, sides_among
 from trueup.core.records import RESERVED
@@ -20,7 +19,7 @@ class Systems:
     names: tuple[str, ...]
     first: Ints  # for each item, a place in `names`
     second: Ints
-    won: Floats  # by the first system, for each answer: 1, 0, or a half for a tie
+    won: Floats  # by the first system, for each answer: 1, 0, or else a half
 
     def take(self, rows: Ints) -> "Systems":
         return replace(self, first=self.first[rows], second=self.second[rows])
@@ -69,8 +68,6 @@ def read_sides(
 def read_systems(
     frame: pd.DataFrame, columns: Sequence[str], sides: Sequence[str], answers: Sequence[str]
 ) -> Systems:
-    if NOT_APPLICABLE in answers:
-        raise Refused.SYSTEMS_WITH_NOT_APPLICABLE.error()
     found = [categories(frame, name) for name in columns]
     for name, own in zip(columns, found, strict=True):
         if (empty := own.codes < 0).any():
