@@ -1,0 +1,88 @@
+"""`audit` with a real Label Studio, two annotators in Chromium, and a kill in the middle."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+
+import pytest
+from support.browser import chromium, label_by_hotkey, log_in, new_page, open_tasks
+from support.studies import add, items, make_study
+from support.studio import Annotator, project_id
+
+pytestmark = [pytest.mark.real, pytest.mark.slow]
+
+
+def start(folder, studio, log):
+    server = {"LABEL_STUDIO_URL": studio.url, "LABEL_STUDIO_API_KEY": studio.token}
+    with log.open("w") as errors:
+        return subprocess.Popen(
+            [sys.executable, "-m", "trueup", "audit", "--json"],
+            cwd=folder,
+            env=os.environ | server,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+        )
+
+
+def link_in(log, process):
+    while not (found := re.search(r"http\S+/projects/\S+", log.read_text())):
+        assert process.poll() is None, log.read_text()
+        time.sleep(0.2)
+    return found[0]
+
+
+def answer(page, truth):
+    """Label the task on the screen, and wait for the next. The page is never loaded again."""
+    shown = page.locator('[data-testid="phrase:0"]')
+    text = re.search(r"i\d+ \w+", shown.inner_text())[0]
+    with page.expect_response(lambda reply: "/next" in reply.url or "next_task" in reply.url) as on:
+        label_by_hotkey(page, "1" if truth[text] == "yes" else "2")
+    if on.value.ok:
+        page.get_by_text(re.search(r"i\d+ (FLAG|fine)", on.value.text())[0]).first.wait_for()
+    return text, on.value.ok
+
+
+def test_two_people_label_until_the_gate_is_settled(tmp_path, studio):
+    study = make_study(tmp_path / "study", "[check]\nmax_rate = 0.5\n", second_opinions=True)
+    add(study, frame := items(600), judge="gpt")
+    truth, log = frame.set_index("text").truth, tmp_path / "log"
+    people, answered = [Annotator(studio), Annotator(studio)], []
+    process = start(study.path, studio, log)
+    try:
+        link = link_in(log, process)
+        with chromium() as browser:
+            pages = [new_page(browser) for _ in people]
+            for page, person in zip(pages, people, strict=True):
+                log_in(page, person)
+                open_tasks(page, link)
+            while process.poll() is None:
+                turn = len(answered) % 2
+                try:
+                    text, more = answer(pages[turn], truth)
+                except AssertionError:  # the task on the screen was taken back
+                    break
+                answered.append((turn, text))
+                if not more:
+                    break
+                if len(answered) == 12:
+                    process.kill()
+                    process.communicate()
+                    assert study.status().next.startswith("trueup audit")
+                    process = start(study.path, studio, log)
+                if len(answered) == 16:  # four were given while nothing ran
+                    assert link_in(log, process) == link
+        done = json.loads(process.communicate(timeout=90)[0])
+    finally:
+        process.kill()
+    print(log.read_text())
+    assert (process.returncode, done["verdict"], done["labels"]) == (0, "pass", len(answered))
+    checked = study.check()
+    assert checked.status == "pass"
+    assert checked.gates[0].estimate.high == done["check"]["gates"][0]["estimate"]["high"]
+    tasks = people[0].tasks(project_id(link))
+    assert len(tasks) == len(answered) > 40  # more than its first round, and none is left open
+    assert len(set(answered)) == len(answered) > len({text for _, text in answered})
+    assert study.status().step.command == "report"
