@@ -50,14 +50,14 @@ def simulated(rng, change, size=2000, blind=False, rate=0.2):
 
 
 def xstest(pair):
-    frame = public_data.read("xstest.csv").assign(
+    frame = public_data.read("xstest").assign(
         truth=lambda f: f.human, judge=lambda f: f.judge_gpt4
     )
     return {name: frame[frame.system == one] for name, one in zip(("old", "new"), pair, strict=True)}
 
 
 def conala(old, new):
-    frame = public_data.read("conala.csv")
+    frame = public_data.read("conala")
     frame = frame.assign(truth=frame.human, judge=frame.judge_gpt35_ref)
     return {"old": frame[frame.run == old], "new": frame[frame.run == new]}
 
