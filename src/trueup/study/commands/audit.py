@@ -10,15 +10,17 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from math import ceil
 from numbers import Integral
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from trueup.core.errors import InputError, TrueupError
-from trueup.data.store.events import AuditBegun, AuditEnded
+from trueup.data.store.events import AuditBegun, AuditEnded, FileAdded
 from trueup.data.store.items import Run
 from trueup.judges.grader import Function
 from trueup.report.format import count, price
 from trueup.report.pages.audit import progress
+from trueup.report.pages.progress import causes
 from trueup.report.renderers.controls import visible
 from trueup.results.audit import Audit
 from trueup.results.status import Step
@@ -33,7 +35,7 @@ from trueup.study.commands.sample import sample
 from trueup.study.state import audit_events, queues
 from trueup.study.state.about import with_about
 from trueup.study.state.gate_keys import gate_keys
-from trueup.study.state.next_step import free_items, judging, round_for
+from trueup.study.state.next_step import ROUND, free_items, judging, round_for
 from trueup.study.steps import step
 from trueup.study.workspace import Pool, StrPath, Workspace, runs_in
 from trueup.validation.gates.repeated_checks import FIRST_LOOK
@@ -89,12 +91,13 @@ def audit(
         raise InputError("`labeller` is a function that gives the labels, with no sheet or url.")
     with study.alone("audit"), ExitStack() as stack:
         with step(study, "audit round"):
+            version = False
             if file is not None:
-                added = add(study, file, run=run)
-                run = (added.runs or [added])[-1].run
+                added = add(study, file, run=run, runs_by=None if run else _runs_by(study, file))
+                run, version = (added.runs or [added])[-1].run, not added.runs
             chosen = study.run(run)
             given = {"margin": margin, "cost_margin": cost_margin, "on": on, "question": question}
-            goal = _goal(study, chosen, given, against, file is not None, max_labels, seed)
+            goal = _goal(study, chosen, given, against, version, max_labels, seed)
         runs = [*(runs_in(goal.baseline) if goal.baseline else ()), *runs_in(goal.checked)]
         runs = list(dict.fromkeys(runs[::-1]))[::-1]
         labels: Labels = FromStudio(study, runs, question, say, url, token, stack)
@@ -105,6 +108,13 @@ def audit(
         given |= {"max_labels": max_labels, "sheet": sheet and str(sheet)}
         options = {name: value for name, value in given.items() if value}
         return _Loop(goal, labels, options, max_spend, confirm).run()
+
+
+def _runs_by(study: Workspace, file: Items) -> str | None:
+    """As when the file was last added, so that the same command goes on."""
+    name = Path(file).name if isinstance(file, str | PathLike) else None
+    events = reversed(study.store.db.events(FileAdded))
+    return next((each.runs_by for each in events if Path(each.file).name == name), None)
 
 
 def _goal(
@@ -143,6 +153,7 @@ class _Loop:
     spend: float | None  # USD that are left
     confirm: Callable[[], bool] | None
     slack: int = 0  # further verdicts that need no new question, such as of newly labelled items
+    needed: bool = False  # labels could still settle the goal
     begun: AuditBegun | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -154,11 +165,13 @@ class _Loop:
             self._begin()
         while True:
             with step(study, "audit round"):
-                if (state := self._state()) != seen or standing is None:
+                due = labels.at_once and self._open and self._left != 0  # such as second opinions
+                if standing is None or (self._state() != seen and not due):
                     if standing and labels.ahead and self._draw(standing):
                         labels.ask(self._left)  # first, so that nobody waits for the look
-                    standing, seen = self._look(), state
-                if self._is_over(standing) or not (self._draw(standing) or self._open):
+                    standing, seen = self._look(), self._state()
+                over = standing.audit.stopped == "settled" or self._left == 0 or self.goal.hopeless
+                if over or not (self._draw(standing) or self._open):
                     labels.take_back()
                     if self._state() == seen:  # or else the last answers may change it
                         return self._end(standing)
@@ -191,12 +204,6 @@ class _Loop:
     def _open(self) -> int:
         return queues.count_waiting(self.labels.records())
 
-    def _is_over(self, standing: Standing) -> bool:
-        """Someone who names a number of labels may spend them on a long shot."""
-        stopped = standing.audit.stopped
-        hopeless = stopped == "out of reach" and (self._left is None or self.goal.name == "margin")
-        return stopped == "settled" or hopeless or self._left == 0
-
     def _begin(self) -> None:
         """Go on with the run's audit for this goal, or begin one if the goal is open."""
         goal, study = self.goal, self.goal.study
@@ -208,7 +215,12 @@ class _Loop:
 
         same = (e for e in earlier if e.others == others and e.goal == goal.name)
         self.begun = next((e for e in same if aim(e.options) == aim(self.options)), None)
-        if not self.begun and goal.look().audit.stopped == "settled":
+        if goal.look().audit.stopped == "settled":
+            return
+        self.notes = [] if self._spent else list(goal.reach(self._left))
+        for note in self.notes:
+            self.labels.say(note)
+        if goal.hopeless:
             return
         own = self.labels.records()[-1]
         had, project = len(own.own_truths), earlier[0].project if earlier else secrets.token_hex(7)
@@ -220,27 +232,28 @@ class _Loop:
         )
         if audit_events.unfinished(study, goal.run) != self.begun:
             study.store.db.record(self.begun)
-        if not self._spent:
-            self.notes = list(goal.reach(self._left))
-            for note in self.notes:
-                self.labels.say(note)
 
     def _look(self) -> Standing:
         self._judge()
         standing = self.goal.look()
         made, seconds = standing.audit, seconds_per_item(self.goal.study, self.goal.run)
         needed = self._left if self.goal.name == "labels" else made.labels_needed
-        minutes = needed * seconds / 60 if needed and seconds else None
+        minutes = needed * seconds / 60 / self.labels.people if needed and seconds else None
         made = replace(made, labels=self._spent, labels_needed=needed, minutes=minutes)
         self.labels.say(progress(made))
+        self.needed = bool(standing.needed)
         return standing._replace(audit=made)
 
     def _draw(self, standing: Standing) -> bool:
         """Take the planner's steps until a round is drawn, if one is due and can be."""
         study, open_, wanted = self.goal.study, self._open, sum(standing.needed.values())
-        if open_ > self.labels.ahead or self._is_over(standing):
+        if open_ > self.labels.ahead or standing.audit.stopped == "settled" or self.goal.hopeless:
             return False
-        size = wanted
+        # Skips and uncovered items are seen to before a goal is given up. Someone who names a
+        # number of labels may spend them on a gate or comparison that is unlikely to be settled.
+        anyway = self._left is not None and self.goal.name != "margin"
+        needed = standing.needed if anyway or standing.audit.stopped == "waiting" else {}
+        size = wanted or _FEWEST
         if "sheet" not in self.options:  # there each round is a look, and costs risk
             # Few at a time near the answer, and more while it is far.
             size = max(min(wanted // 4, self._spent // 3), _FEWEST, 2 * self.labels.ahead - open_)
@@ -252,7 +265,7 @@ class _Loop:
             return False
         options = standing.options | ({"question": q} if (q := self.goal.question) else {})
         records = self.labels.records()
-        while found := round_for(records, standing.needed, size, options, reviews=not open_):
+        while found := round_for(records, needed, size, options, reviews=True):
             if found.command == "judge":
                 self._judge_for(found)
                 records = self.labels.records()
@@ -298,31 +311,35 @@ class _Loop:
         for each in judge(study, **options, max_spend=self.spend).judges:
             if self.spend is not None:
                 self.spend -= each.spend or 0
-            if each.unjudged:
-                self.labels.say(f"{each.judge} gave no verdict on {sum(each.unjudged.values())}.")
+            if each.unjudged and each.items:
+                self.labels.say(f"{each.judge} left items unjudged: {causes(each.unjudged)}.")
 
     def _end(self, standing: Standing) -> Audit:
         goal, made = self.goal, standing.audit
-        if self.begun:
+        if self.begun and audit_events.unfinished(goal.study, goal.run):
             goal.study.store.db.record(AuditEnded(self.begun.run, self.begun.others))
         if made.stopped == "waiting" and goal.name == "labels":
             made = replace(made, stopped="settled", labels_needed=None)
         elif made.stopped == "waiting":
             made = replace(made, stopped="max_labels" if self._left == 0 else "out of reach")
-        if self._state() != [[]] * len(self.labels.records()) or made.stopped == "settled":
+        if any(record.labels for record in self.labels.records()):
             page = report(goal.study, run=goal.run.name, question=goal.question, seed=goal.seed)
             made = replace(made, report=page)
         return self._result(made)
 
     def _result(self, made: Audit) -> Audit:
         options, settled = dict(self.options), made.stopped == "settled"
-        if made.stopped == "max_labels":
-            options["max_labels"] += made.labels_needed or options["max_labels"]
+        if made.stopped in ("max_labels", "out of reach"):
+            options["max_labels"] = made.labels + (made.labels_needed or max(made.labels, ROUND))
         following = audit_events.command(made.run, made.goal, made.against, options).line
-        if made.stopped in ("settled", "out of reach"):
-            rated = any(record.settings.systems for record in self.labels.records())
-            then = ("compare --rank" if rated else "failures") if settled else "plan"
-            following = f"trueup {then} --run {shlex.quote(made.run)}"
+        own, run = self.labels.records()[-1], shlex.quote(made.run)
+        if settled:
+            then = "compare --rank" if own.settings.systems else "failures"
+            following = f"trueup {then} --run {run}"
+        elif made.stopped == "out of reach" and made.goal == "margin":
+            following = f"trueup plan --run {run}"
+        elif made.stopped == "out of reach" and not (self.needed and free_items(own)):
+            following = f"trueup add FILE --run {run}  # more items"
         notes = [*made.notes, *(self.notes if made.stopped == "out of reach" else ())]
         if isinstance(self.labels, FromFunction) and made.labels:
             notes.append(f"The labels are from {self.labels.name}, and no person made them.")

@@ -24,7 +24,7 @@ from trueup.validation.compare.runs import DEPENDS, DIRECTIONS, OPEN, deciding, 
 from trueup.validation.engine.analysis import analyse_tables
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import labels_for_margin, roughly, side_of
-from trueup.validation.gates.repeated_checks import Looks
+from trueup.validation.gates.repeated_checks import FIRST_LOOK, LAST, Looks, constant_tail
 from trueup.validation.gates.thresholds import DRAWS, Gate, on_change
 from trueup.validation.plan.options import PlanOptions
 from trueup.validation.plan.results import Plan
@@ -54,6 +54,7 @@ class Goal:
     on: str | None = None
     name = "labels"
     paired = False  # only items that differ from the baseline matter
+    hopeless = False  # `reach` found that no labels would do
 
     def __post_init__(self) -> None:
         self.checked = self.run  # or a window of runs that ends with it
@@ -81,16 +82,18 @@ class Goal:
 
     def _figures(self, own: ComparedRun) -> Iterator[tuple[str, tuple[FigureEstimate, Draws]]]:
         """Each question's main figures, or the one named by `on`."""
-        records = self.records(self.run)
-        for place, record in enumerate(records):
-            part, analysis = own.question(place).alone, own.analyses[place]
-            names = [deciding([part], self.on, None, None)[0]] if self.on else analysis.targets
-            for name in map(str, names):
-                if name == COST:
+        asked = [question.name for question in self.study.questions(self.question)]
+        parts = {f" ({name})" if asked[1:] else "": own.question(i) for i, name in enumerate(asked)}
+        if self.on:
+            parts = {whose: part for whose, part in parts.items() if self.on in part.figures}
+            if not parts or self.on in own.figures:  # it is about all the questions together
+                parts = {"": own}
+                if deciding([own], self.on, None, None)[0] == COST:
                     raise InputError("For a margin on the cost, give --cost-margin.")
-                draws = part.draws(name)
-                figure = part.figures[name].described(draws.estimate(), analysis)
-                whose = f" ({record.question.name})" if records[1:] else ""
+        for whose, part in parts.items():
+            for name in [self.on] if self.on else part.analyses[0].targets:
+                draws = part.alone.draws(name)
+                figure = part.figures[name].described(draws.estimate(), part.analyses[0])
                 yield figure.label + whose, (figure, draws)
 
     def _made(
@@ -108,7 +111,6 @@ class Margin(Goal):
 
     margin: float | None = None
     cost_margin: float | None = None
-    hopeless: bool = field(default=False, init=False)
     forecast: int | None = field(default=None, init=False)  # `plan`'s, before any label
     name = "margin"
 
@@ -122,7 +124,7 @@ class Margin(Goal):
         if self.on:  # `plan` has no forecast for it, so the first labels must tell
             return
         made = self.plan([most] if most else [])
-        self.forecast = made.labels_needed
+        self.forecast = made.labels_needed and made.labels_needed + made.checks_needed
         for each in made.forecasts if self.margin or self.cost_margin else ():
             what, option = each.figure, "--cost-margin" if each.unit else "--margin"
             if each.target and each.labels_needed is None:
@@ -162,10 +164,8 @@ class Margin(Goal):
         audit = replace(self._made(stopped, own, found), notes=tuple(notes))
         audit = replace(audit, labels_needed=roughly(more) if stopped == "waiting" else None)
         options: dict[str, str | int] = {"whole_clusters": True} if self.on in BY_CLUSTER else {}
-        if not (self.margin and self.cost_margin) and own.unit:
-            options |= (
-                {"aim": "cost"} if self.cost_margin else {"aim": "rate"} if self.margin else {}
-            )
+        if own.unit and bool(self.margin) != bool(self.cost_margin):
+            options["aim"] = "rate" if self.margin else "cost"
         return Standing(audit, {self.run.name: more}, options)
 
 
@@ -210,7 +210,7 @@ class Gates(Goal):
             return
         draws = own.draws(raw) - before[0].draws(raw) if before else own.draws(raw)
         draws = -draws if gate.key.endswith("fall") else draws
-        tail = Looks.together(looks(each[0]) for each in records).tail_after(2)
+        tail = constant_tail(LAST, own.items / FIRST_LOOK)
         if not side_of(draws, gate.threshold, tail):
             found = Estimate(draws.value, *draws.bounds(tail))
             style, gap = (
@@ -287,7 +287,7 @@ def _standing(goal: Goal, audit: Audit, gates: Sequence[Gate], labels: dict[str,
     options: dict[str, str | int] = {"whole_clusters": True} if gate.on in BY_CLUSTER else {}
     if gate.baseline and not options and goal.checked == goal.run:
         options = {"against": gate.baseline}
-    if likely:
+    if likely and not gate.reason:  # with a reason, its number is only a first step
         audit = replace(audit, labels_needed=roughly(sum(gate.labels_needed.values())))
     return Standing(
         audit if likely else replace(audit, stopped="out of reach"), gate.labels_needed, options

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from itertools import count
+from dataclasses import dataclass, field, replace
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,13 @@ class Labels:
     runs: Sequence[Run]
     question: str | None
     say: Callable[[str], None]
+    at_once = False  # `ask` gets the answers too
+
+    @property
+    def people(self) -> int:
+        """Those who are at work."""
+        latest = (each.label for record in self.records() for each in record.own_labels[-100:])
+        return len({label.annotator for label in latest}) or 1
 
     def records(self) -> list[QuestionData]:
         asked = self.study.questions(self.question)
@@ -62,6 +69,7 @@ class Labels:
 @dataclass
 class FromFunction(Labels):
     function: Function
+    at_once = True
 
     @property
     def name(self) -> str:
@@ -136,7 +144,13 @@ class FromSheet(Labels):
             ignore_file(self.path.rename(kept := next(n for n in names if not n.exists())))
             self.say(f"The filled sheet is now {kept}.")
         sent = push(self.study, question=self.question, sheet=self.path)
-        self.say(f"Wrote {sum(each.added for each in sent.deliveries)} tasks to {self.path}.")
+        tasks = sum(each.added for each in sent.deliveries)
+        if most and tasks > most:
+            whole, tasks = queues.outgoing(self.study, None, self.question), most
+            first = set(islice((task.key for queue in whole for task in queue.tasks), most))
+            cut = [replace(q, tasks=[t for t in q.tasks if t.key in first]) for q in whole]
+            labeling.write_sheet(self.path, cut)
+        self.say(f"Wrote the next tasks, {tasks:,} in all, to {self.path}. Have it filled in.")
 
     def wait(self) -> bool:
         return False
@@ -154,8 +168,7 @@ class FromStudio(Labels):
 
     @property
     def ahead(self) -> int:
-        people = {each.label.annotator for r in self.records() for each in r.own_labels[-100:]}
-        return max(_AHEAD, _EACH * len(people))
+        return max(_AHEAD, _EACH * self.people)
 
     def _start(self) -> None:
         if not labeling.has_server(self.study.private / "studio", self.url):
