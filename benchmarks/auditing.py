@@ -50,10 +50,10 @@ def simulated(rng, change, size=2000, blind=False, rate=0.2):
 
 
 def xstest(pair):
-    frame = public_data.read("xstest").assign(
-        truth=lambda f: f.human, judge=lambda f: f.judge_gpt4
-    )
-    return {name: frame[frame.system == one] for name, one in zip(("old", "new"), pair, strict=True)}
+    frame = public_data.read("xstest").assign(truth=lambda f: f.human, judge=lambda f: f.judge_gpt4)
+    return {
+        name: frame[frame.system == one] for name, one in zip(("old", "new"), pair, strict=True)
+    }
 
 
 def conala(old, new):
@@ -117,7 +117,9 @@ def labels(repeats, python):
         sides = before[name], [(each.labels, each.verdict) for each in done]
         means.append([np.mean([count for count, _ in side]) for side in sides])
         ends = [dict(Counter(verdict for _, verdict in side)) for side in sides]
-        print(f"{name:28} advice {means[-1][0]:5.0f} {ends[0]}, audit {means[-1][1]:5.0f} {ends[1]}")
+        print(
+            f"{name:28} advice {means[-1][0]:5.0f} {ends[0]}, audit {means[-1][1]:5.0f} {ends[1]}"
+        )
     theirs, own = np.mean(means, axis=0)
     print(f"On average {theirs:.0f} and {own:.0f} labels: {theirs / own:.2f} times fewer.")
 
