@@ -1,7 +1,8 @@
 """`audit`: the labels that it takes, its risks, coverage after stopping, forecasts and speed.
 
-    python benchmarks/auditing.py REPEATS [labels|risks|forecasts|speed] [--data DIR] [--advice PYTHON]
+    python benchmarks/auditing.py REPEATS [PART] [--data DIR] [--advice PYTHON]
 
+The parts are labels, risks, forecasts and speed.
 `labels` compares with following the advice of `check`, in the trueup that PYTHON imports. Labels
 are simulated from a known truth, and are taken as settled. A gate that stays open counts with all
 the labels that it took.
@@ -145,7 +146,11 @@ def risks(repeats, _):
             done = audit(runs, RATE + gate, seed=seed, **options)
             found = {key: getattr(done.report.questions["bad"].result, key) for key in true}
             if "old" in runs:
-                own = done.check.gates[0].estimate if done.check else [*done.figures.values()][0]
+                own = (
+                    done.check.gates[0].estimate
+                    if done.check
+                    else done.figures["difference in rate"]
+                )
                 found["change"], true["change"] = own, change
             verdicts[done.verdict] += 1
             covered.update(key for key, each in found.items() if each.low <= true[key] <= each.high)
