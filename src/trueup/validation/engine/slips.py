@@ -62,7 +62,7 @@ class Slips:
             if fraction is not None:
                 fraction[row] = found[1]
         weight, rows = np.ones(len(first)), np.flatnonzero(offered := ~np.isnan(checks.chance))
-        kinds = first[rows] + (0 if fraction is None else fraction[rows].round(1) / 2)
+        kinds = first[rows] if fraction is None else first[rows] + fraction[rows].round(1) / 2
         weight[rows] = _weights(checks.chance[rows], checks.drawn[rows], kinds)
         to_come = weight * ~checks.done * (checks.drawn | ~offered)
         passed_over = weight * (offered & ~checks.drawn)
@@ -79,7 +79,8 @@ class Slips:
 
     def gaps(self, answers: Answers) -> Floats:
         """How far its check moved each label: by 1, or by a share of a score's scale."""
-        moved = np.nan_to_num(answers.scores.truth) - self.fraction if answers.scores else 0
+        scores, first = answers.scores, self.fraction
+        moved = 0 if scores is None or first is None else np.nan_to_num(scores.truth) - first
         return np.where(self.first == answers.truth, np.abs(moved).round(9), 1.0)
 
     @property
@@ -127,7 +128,7 @@ class Slips:
         found = over(_by_side(hidden * ways * self.passed_over, side), likely)
         size = over(likely * found, likely + found)
         if moved is not None:
-            size /= 1 + over(np.bincount(side, moved**2, SIDES), found**2) ** 2
+            size /= 1 + over(_by_side(moved[None] ** 2, side), found**2) ** 2
         return Room(up - down, size[..., None] * np.roll(boot.pseudo[:SIDES], 1, axis=1))
 
     def added(
@@ -144,28 +145,30 @@ class Slips:
         Each label's place is from 0 to 1: as it is `now` (NaN for a tie), and as it was at `first`.
         For a figure that is not linear, a stake is how far the label alone could move it.
         """
-        moved = (np.nan_to_num(now, nan=tie) - first for tie in (0, 1, 1.0 * first))
+        first = np.asarray(first, float)
+        moved = (np.where(np.isnan(now), tie, now) - first for tie in (0, 1, first))
         terms = np.array([stakes * self.extra * each for each in moved])
         sums = np.array([np.bincount(pool, term, len(boot.weights)) for term in terms[:2]], float)
         value = float(terms[2].sum())
-        paths = self.room(stakes, 1.0 * first, side, boot).moves()
+        paths = self.room(stakes, first, side, boot).moves()
         paths += np.vstack([boot.draw(sums), np.full(paths[2:].shape, value)])
         return Draws(value, paths, 0, 0)
 
 
 def rate_draws(boot: Bootstrap) -> Floats:
     """Multiples of the slip rate. A 95% bound that rests on them alone allows for twice it."""
-    return np.roll(boot.pseudo[-1], 1) * 2 / 3
+    return np.asarray(np.roll(boot.pseudo[-1], 1) * 2 / 3)
 
 
-def _weights(chances: Floats, drawn: Mask, answers: Floats) -> Floats:
+def _weights(chances: Floats, drawn: Mask, answers: Floats | Ints) -> Floats:
     """1/π, scaled so that a group's checks stand for just as many labels as were passed over.
 
     A group has one first answer and like chances. A small one might have no check, so it is left.
     """
     group = np.unique(1000 * np.ceil(np.log2(chances)) + answers, return_inverse=True)[1]
     others = 1 / chances - 1
-    expected, passed, stood = (np.bincount(group, x) for x in (chances, ~drawn, others * drawn))
+    terms = chances, ~drawn, others * drawn
+    expected, passed, stood = np.array([np.bincount(group, term) for term in terms], float)
     scale = np.where((expected >= FEWEST_CHECKS) & (stood > 0), over(passed, stood), 1)
     return np.asarray(1 + others * scale[group])
 

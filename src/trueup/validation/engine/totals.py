@@ -165,7 +165,8 @@ class Totals:
         found = Draws(float(terms[0].sum() / settled) * size, paths, 0.0, size)
         if kind is None or not self.slips:
             return found
-        return (found + self.slipped(weights * hit, kind) * (covered / weights.sum())).clipped()
+        moved = self.slipped(weights * hit, kind) * float(covered / weights.sum())
+        return (found + moved).clipped()
 
     def slipped(self, stakes: Floats, kind: Mask) -> Draws:
         """What slips add to the total of `stakes`, over the labels whose answer is of this kind."""

@@ -78,11 +78,11 @@ def answers_share(rate: Floats | float, gaps: Floats | float) -> Floats:
 def _figures(reading: Reading) -> Iterator[tuple[float, Floats]]:
     """The totals that checks protect, each with its weight."""
     answers, prices = reading.answers, reading.prices
-    yield 1, 1.0 * answers.positive[:, None]
+    yield 1, answers.positive[:, None].astype(float)
     if reading.points:
         yield 2, np.outer(answers.positive, reading.points.weight)
     if (count := len(answers.names)) > 2:
         yield from ((1 / count, each[:, None]) for each in np.eye(count))
     if prices:
         yield from ((2 / len(prices.ends), prices.table(end)) for end in prices.ends)
-        yield from ((1, 1.0 * (each.truths[:, None] & each.rows)) for each in prices.limits)
+        yield from ((1, np.outer(each.truths, each.rows).astype(float)) for each in prices.limits)

@@ -64,7 +64,7 @@ class Checks(NamedTuple):
         return dict(zip(column_names(human), values, strict=True))
 
     def take(self, rows: Ints) -> "Checks":
-        return Checks(*(each[rows] for each in self))
+        return Checks._make(each[rows] for each in self)
 
 
 def checks_of(frame: pd.DataFrame, human: str | None, slips: float | None) -> Checks | None:

@@ -56,7 +56,7 @@ def second_opinions(analysis: Analysis) -> SecondOpinions | None:
         checked=int(checks.done.sum()),
         changed=int(np.count_nonzero(gaps[rows])),
         unchecked=int(slips.unsure.sum()),
-        needed=ceil(round(further @ slips.unsure, 6)),
+        needed=ceil(round(float(further @ slips.unsure), 6)),
         slip_rate=round(float(slips.rate[slips.unsure].mean()), 9) if slips.unsure.any() else 0.0,
         unchecked_cost=share,
     )
