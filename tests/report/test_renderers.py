@@ -114,7 +114,7 @@ def test_a_notebook_fragment_styles_only_itself():
     assert fragment.count("<style") == 1
     css = fragment.partition("<style>")[2].partition("</style>")[0]
     selectors = [line.strip() for line in css.splitlines() if "{" in line]
-    assert all(line.startswith((".trueup", "@media")) for line in selectors)
+    assert all(line.startswith((".trueup", "@media", "@supports")) for line in selectors)
     assert "#010203" not in fragment  # plots take the theme's ink
 
 

@@ -62,6 +62,7 @@ def one_of_each(study):
         *(study.compare(), study.history(), study.cases(), study.check()),
         *(
             study.disagreements(),
+            study.failures(),
             study.status(),
             study.annotators(),
             study.compare(rank=True, better="lower"),

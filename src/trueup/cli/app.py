@@ -32,6 +32,7 @@ GROUPS: dict[str, list[Any]] = {
         labels.push,
         labels.pull,
         results.report,
+        results.failures,
     ],
     "Look around": [items.demo, results.status, results.export],
     "Manage labels": [analyse.plan, labels.review, labels.annotators, labels.keep_labels],

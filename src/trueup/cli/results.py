@@ -6,6 +6,7 @@ from typing import Any
 
 from trueup.cli import shared as o
 from trueup.cli.command import argument, command, flag, option
+from trueup.cli.improve import MODEL
 from trueup.cli.output import emit, say
 from trueup.core.results import Rendered
 
@@ -35,6 +36,22 @@ def report(json: bool = False, html: Path | None = None, **options: Any) -> None
         say(f"Wrote {html or relpath(study.path / PAGE)}")
     else:
         say(o.NO_PAGE)
+
+
+@command(
+    **o.STUDY,
+    judge=o.JUDGE,
+    baseline=option(str, "RUN", "By default, that of trueup.toml, or the run before."),
+    group=flag("Have a model sort the labelled failures into kinds."),
+    model=MODEL,
+    max_spend=o.MAX_SPEND,
+    **o.PAGE,
+)
+def failures(**options: Any) -> Rendered:
+    """Show how and where the agent fails, and what got worse."""
+    from trueup.study.commands.failures import failures
+
+    return failures(o.here(), **options)
 
 
 @command(

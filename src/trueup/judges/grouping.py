@@ -20,6 +20,7 @@ from trueup.prompts import fence, plain
 from trueup.prompts.rewriting import EditablePrompt
 
 OTHER = "other"
+TAKEN = frozenset({None, OTHER, NO_CATEGORY, *RESERVED})  # no kind can have these names
 _MOST_KINDS = 8
 _NAME, _DESCRIPTION = 40, 200  # characters
 _CASE, _ALL_CASES = 2000, 60_000  # characters that the writer reads
@@ -44,8 +45,13 @@ def group(
     writer: Writer, question: Question, what: str, cases: Mapping[str, Sequence[Turn]]
 ) -> Sorted:
     """`what` tells the writer what the cases are."""
-    short = {name: shortened(list(turns), _CASE) for name, turns in cases.items()}
-    descriptions = _name_kinds(writer, question, what, list(short.values()))
+    descriptions = name_kinds(writer, question, what, list(cases.values()))
+    return Sorted(descriptions, sort_cases(writer, descriptions, cases))
+
+
+def sort_cases(
+    writer: Writer, descriptions: Mapping[str, str], cases: Mapping[str, Sequence[Turn]]
+) -> dict[str, str | None]:
     answers = (*descriptions, OTHER)
     listed = [f"- {name}: {text}" for name, text in descriptions.items()]
     guidance = "\n".join(["The kinds:", *listed, f"- {OTHER}: none of these, or no failure."])
@@ -59,27 +65,27 @@ def group(
         writer.options,
         probability="none",
     )
-    items = [(name, {"case": plain(turns)}) for name, turns in short.items()]
+    items = [(name, {"case": plain(shortened([*turns], _CASE))}) for name, turns in cases.items()]
     said = dict(grade(judge, items, cache=writer.cache, max_spend=writer.meter))
-    return Sorted(descriptions, {name: said[name].answer for name in cases})
+    return {name: said[name].answer for name in cases}
 
 
-def _name_kinds(
-    writer: Writer, question: Question, what: str, cases: list[list[Turn]]
+def name_kinds(
+    writer: Writer, question: Question, what: str, cases: Sequence[Sequence[Turn]]
 ) -> dict[str, str]:
     message = [f"Each item was asked: {question.ask}"]
     if question.reasons:
         message.append(f"Use these names where they fit: {', '.join(question.reasons)}")
     room = _ALL_CASES
     for number, turns in enumerate(random.Random(0).sample(cases, len(cases)), 1):
-        text = f"Case {number}.\n{fence(turns)}"
+        text = f"Case {number}.\n{fence(shortened([*turns], _CASE))}"
         if (room := room - len(text)) < 0:
             break
         message.append(text)
     schema = {"type": "array", "items": _KIND}
     given, cause = writer.write(_TASK.format(what=what), "\n\n".join(message), "kinds", schema)
     found: dict[str, str] = {}
-    taken = {None, OTHER, NO_CATEGORY, *RESERVED}
+    taken = set(TAKEN)
     for kind in given if isinstance(given, list) else ():
         if isinstance(kind, dict) and fold(name := _line(kind.get("name"), _NAME)) not in taken:
             taken.add(fold(name))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import singledispatch
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -125,6 +125,31 @@ class Fold(Block):
     summary: str
     blocks: Sequence[Block]
     open: bool = False  # not every browser searches the text of a closed fold
+    tags: Sequence[tuple[str, str]] = ()  # in `Cards`: a filter's name, and a value that it has
+
+
+@dataclass(frozen=True)
+class Cards(Block):
+    """Folds with a filter for each name among their tags. Only the HTML page can show them."""
+
+    folds: Sequence[Fold]
+    first: int | None = None  # the rest are folded together
+
+
+class Tile(NamedTuple):
+    label: str
+    value: str
+    after: str = ""  # what follows the value in a sentence
+    range: str = ""
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Tiles(Block):
+    """A few large figures. Only the HTML page can show them."""
+
+    tiles: Sequence[Tile]
+    caption: str = ""
 
 
 @dataclass(frozen=True)

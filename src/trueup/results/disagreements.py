@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from trueup.core.results import Rendered
@@ -14,11 +14,17 @@ _IMAGE_CHARACTERS = 20_000  # what an image counts as, toward the page's limit
 
 
 @dataclass(frozen=True)
-class Mistake:
-    """An item on which the verdict and the truth differ. It is never from the test part.
+class Example:
+    """An item as a page quotes it. It is never from the test part.
 
     Attributes:
-        at_stake: how far the item's cost moves between the two answers.
+        verdict, truth: empty if it has none.
+        at_stake: what the agent's failure costs, at the high prices.
+        decision: the agent's, if the costs name its column.
+        columns: the item's other short columns.
+        kind: of failure.
+        error: "false alarm" or "miss"; for a judge's score, "too high" or "too low".
+        segments: those that it is in, of the confirmed and suspected ones.
     """
 
     id: str
@@ -28,12 +34,22 @@ class Mistake:
     truth: str
     truth_reason: str
     at_stake: float | None = None
+    decision: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+    kind: str = ""
+    error: str = ""
+    segments: tuple[str, ...] = ()
 
     @property
     def characters(self) -> int:
         texts = (self.verdict_reason, self.truth_reason, *(turn.content for turn in self.turns))
         images = sum(len(turn.attachments) for turn in self.turns)
         return sum(map(len, texts)) + _IMAGE_CHARACTERS * images
+
+
+@dataclass(frozen=True)
+class Mistake(Example):
+    """The judge's. `at_stake` is how far the item's cost moves between verdict and truth."""
 
 
 @dataclass(frozen=True)

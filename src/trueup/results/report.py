@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from trueup.core.results import Rendered
 from trueup.results.disagreements import Mistake
+from trueup.results.failures import QuestionFailures, SinceBaseline
 from trueup.results.other_runs import OtherRuns
 from trueup.validation.validate.agreement import Agreement
 from trueup.validation.validate.results import Result, Results
@@ -61,6 +62,8 @@ class QuestionReport:
         sections: further results, by heading.
         known: the real figures, for simulated data.
         page_mistakes: those of `more_mistakes` that the page shows.
+        failures: the agent's; None if the settings do not say what a failure is.
+        changes: in the failures since the run before; only for the page.
     """
 
     ask: str
@@ -74,6 +77,8 @@ class QuestionReport:
     known: Known | None = None
     notes: tuple[str, ...] = ()
     page_mistakes: tuple[Mistake, ...] = field(default=(), repr=False)
+    failures: QuestionFailures | None = None
+    changes: SinceBaseline | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

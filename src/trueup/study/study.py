@@ -19,6 +19,7 @@ from trueup.study.commands import (
     demo,
     disagreements,
     export,
+    failures,
     history,
     improve,
     init,
@@ -87,6 +88,7 @@ class Study(Workspace):
     improve = improve.improve
     status = status.status
     report = report.report
+    failures = failures.failures
     table = export.table
     export = export.export
     plan = plan.plan

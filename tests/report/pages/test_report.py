@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -122,6 +123,6 @@ def test_on_a_phone_nothing_is_cut_off():
 def test_with_many_questions_only_the_summary_has_plots():
     report = case("study")
     page = replace(report, questions={f"q{n}": report.questions["signer"] for n in range(11)})
-    summary, sections = page.to_html().split("<h2", 1)
+    summary, sections = re.split("<h2[^>]*>q0: ", page.to_html())
     assert "<svg" in summary and "<svg" not in sections and "q10: " in sections
     assert "trueup report --question NAME" in summary

@@ -79,7 +79,7 @@ def test_a_question_names_its_figure(failing):
     ("tpr", "tnr", "labels", "opening"),
     [
         (0.97, 0.99, 2000, "The judge can be trusted on this run"),
-        (0.97, 0.99, 20, "It is not yet known"),
+        (0.97, 0.99, 20, "Label about "),
         (0.33, 0.95, 500, "The judge cannot be trusted alone:"),
         (0.3, 0.7, 2000, "The judge is no better than chance"),
         (0.1, 0.3, 500, "The judge is worse than chance"),

@@ -5,14 +5,15 @@ import pytest
 import trueup
 from trueup.validation.table.costs import parse_costs
 from trueup.validation.table.spec import LabelledTable, TableSpec
-from trueup.validation.validate.reasons import reason_figures
+from trueup.validation.validate.reasons import reason_figures, with_reasons
 
 NAMES = ["rude", "wrong", "late"]
 
 
-def reasons(frame, spec, **columns):
+def reasons(frame, spec, judge, human, **options):
     spec = TableSpec(**spec | {"costs": parse_costs(spec.get("costs"))})
-    return reason_figures(LabelledTable(frame, spec), **columns)
+    table = with_reasons(LabelledTable(frame, spec), frame[judge], frame[human])
+    return reason_figures(table, **options)
 
 
 def population(rng, n=2000):

@@ -18,6 +18,7 @@ PAGES = {
     "Comparison": "compare",
     "Disagreements": "disagreements",
     "Exported": "progress",
+    "Failures": "failures",
     "History": "history",
     "Improvement": "improve",
     "Judged": "progress",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trueup.core.results import About, QuestionWording
-from trueup.report.blocks import Block, Lead, Note, Title
+from trueup.report.blocks import Block, Lead, Note, Tiles, Title
 from trueup.report.format import count, listed, quoted
 
 _MOST_RUNS = 8  # that are named one by one
@@ -22,7 +22,7 @@ def with_about(blocks: Sequence[Block], about: About) -> list[Block]:
     ]
     lines.append(source_line(about))
     if about.simulated:
-        after_lead = int(bool(rest) and isinstance(rest[0], Lead))
+        after_lead = int(bool(rest) and isinstance(rest[0], Lead | Tiles))
         rest.insert(after_lead, Note(_simulated(about)))
     return [replace(title, about=lines), *rest]
 

@@ -18,7 +18,7 @@ from trueup.report.blocks import (
     detail,
 )
 from trueup.report.format import clipped, count, money, short_name
-from trueup.report.pages.disagreements import mistakes
+from trueup.report.pages.examples import examples
 from trueup.results.cases import Case, Cases, CaseScore, QuestionCases
 from trueup.results.disagreements import Mistake
 
@@ -87,7 +87,7 @@ def _question(found: QuestionCases) -> Iterator[Block]:
         for c in wrong[:_MOST_OPENED]
     ]
     if opened:
-        yield from detail([Heading("What the judge gets wrong", 2), *mistakes(opened, "")])
+        yield from detail([Heading("What the judge gets wrong", 2), examples(opened, "")])
 
 
 def _row(who: str, score: CaseScore) -> list[str | Mark]:

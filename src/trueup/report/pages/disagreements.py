@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 from trueup.core.results import Estimate
 from trueup.report import plots
@@ -23,22 +22,15 @@ from trueup.report.blocks import (
     detail,
 )
 from trueup.report.format import clipped, count, far_off, money, short_name
+from trueup.report.pages.examples import ends, examples, short_turns
 from trueup.results.disagreements import (
     Disagreed,
     Disagreements,
     FailureKinds,
-    Mistake,
 )
 
-if TYPE_CHECKING:
-    from trueup.data.transcripts import Turn
-
 MOST_MISTAKES = 20  # in a report's JSON and Markdown
-# Outside the HTML page, a long item is cut to its start and end.
-_MOST_TURNS = 40
-_MOST_CHARACTERS = 4000  # of one turn or reason
 _EXAMPLES = 3  # of each kind
-_BOX_CHARACTERS = 900  # on the page, a longer item scrolls in a box
 
 
 @describes
@@ -75,7 +67,7 @@ def _disagreements(found: Disagreements) -> Iterator[Block]:
             )
         if each.grouped:
             yield from _grouped(each, each.grouped)
-        cases = [*mistakes(each.mistakes, each.unit), *_notes(each)]
+        cases = [examples(each.mistakes, each.unit), *_notes(each)]
         yield from detail(cases) if each.grouped else cases
     if any(each.grouped for each in found.questions.values()):
         return
@@ -95,8 +87,10 @@ def _notes(found: Disagreed) -> Iterator[Block]:
 
     def folds(*, page: bool) -> Iterator[Block]:
         for each in found.notes:
-            turns = [Quote(*t, t.attachments) for t in each.turns] if page else _short(each.turns)
-            notes = [Quote("Note", text if page else _ends(text)) for text in each.texts]
+            turns = (
+                [Quote(*t, t.attachments) for t in each.turns] if page else short_turns(each.turns)
+            )
+            notes = [Quote("Note", text if page else ends(text)) for text in each.texts]
             yield Fold(f'{short_name(each.id, 60)}: "{each.truth}"', [*turns, *notes], open=page)
 
     yield Long(list(folds(page=True)), list(folds(page=False)))
@@ -134,53 +128,3 @@ def _grouped(found: Disagreed, grouped: FailureKinds) -> Iterator[Block]:
         yield Code(grouped.toml)
     spend = grouped.spend
     yield Text("The spend is not known." if spend is None else f"Spent {money(spend)}.", "muted")
-
-
-def mistakes(found: Sequence[Mistake], unit: str) -> Iterator[Block]:
-    """One fold for each mistake, in the order given."""
-    yield Long(list(full_mistakes(found, unit)), list(short_mistakes(found, unit)))
-
-
-def full_mistakes(found: Sequence[Mistake], unit: str) -> Iterator[Block]:
-    """Every word, in open folds, so that any browser's search finds it."""
-    if found:
-        yield Text("Each is shown in full. To search them, press Ctrl+F (⌘F on a Mac).", "muted")
-    for mistake in found:
-        turns: list[Block] = [Quote(*turn, turn.attachments) for turn in mistake.turns]
-        if mistake.characters > _BOX_CHARACTERS:
-            turns = [Fold(f"The item ({count(len(turns), 'turn')})", turns, open=True)]
-        yield Fold(_heading(mistake.id, mistake, unit), [*turns, *_reasons(mistake)], open=True)
-
-
-def short_mistakes(found: Sequence[Mistake], unit: str) -> Iterator[Block]:
-    for mistake in found:
-        turns = _short(mistake.turns)
-        reasons = [Quote(each.speaker, _ends(each.text)) for each in _reasons(mistake)]
-        yield Fold(_heading(short_name(mistake.id, 60), mistake, unit), [*turns, *reasons])
-
-
-def _short(said: Sequence[Turn]) -> list[Block]:
-    turns: list[Block] = [Quote(turn.role, _ends(turn.content)) for turn in said]
-    if (hidden := len(turns) - _MOST_TURNS) > 0:
-        half = _MOST_TURNS // 2
-        turns[half:-half] = [Text(f"[{count(hidden, 'turn')} left out]", "muted")]
-    return turns
-
-
-def _heading(name: str, mistake: Mistake, unit: str) -> str:
-    cost = f" · changes the cost by {money(mistake.at_stake, unit)}" if mistake.at_stake else ""
-    return f'{name}: judge "{mistake.verdict}", truth "{mistake.truth}"{cost}'
-
-
-def _reasons(mistake: Mistake) -> list[Quote]:
-    return [
-        Quote(f'Judge: "{mistake.verdict}"', mistake.verdict_reason or "(no reason given)"),
-        Quote(f'Truth: "{mistake.truth}"', mistake.truth_reason or "(no reason given)"),
-    ]
-
-
-def _ends(text: str) -> str:
-    if (hidden := len(text) - _MOST_CHARACTERS) <= 0:
-        return text
-    half = _MOST_CHARACTERS // 2
-    return f"{text[:half]}\n[{count(hidden, 'character')} left out]\n{text[-half:]}"

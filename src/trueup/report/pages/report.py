@@ -1,7 +1,7 @@
 """A study's report on one run, with agreement between annotators and reason categories."""
 
-from collections.abc import Iterator
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from trueup.core.results import QuestionWording
 from trueup.report.blocks import (
@@ -18,9 +18,10 @@ from trueup.report.blocks import (
     nested,
 )
 from trueup.report.format import UNKNOWN, count, far_off, money, number, percent, quoted
-from trueup.report.pages import section
+from trueup.report.pages import failures, headline, section
 from trueup.report.pages.about import wording_of
-from trueup.report.pages.disagreements import MOST_MISTAKES, full_mistakes, short_mistakes
+from trueup.report.pages.disagreements import MOST_MISTAKES
+from trueup.report.pages.examples import cards, fitting, short_examples
 from trueup.report.pages.other_runs import other_runs
 from trueup.report.pages.validate import sections
 from trueup.report.pages.validate.method import method
@@ -32,13 +33,8 @@ from trueup.validation.validate.reasons import Reasons
 from trueup.validation.validate.results import Results
 
 PAGE_MISTAKES = 500  # that the HTML page lists for a question
-_MOST_CHARACTERS = 5_000_000  # in those mistakes, so that the page can still be mailed
 _MOST_PLOTTED = 10  # questions with plots of their own; drawing is half of a long report's time
 _NO_PLOTS = "For one question's own plots, run `trueup report --question NAME`."
-_NO_ERROR_RATE = (
-    "The settings do not say which answers mean that the agent was wrong. To see its error rate "
-    "here, set `failing` for the question in trueup.toml."
-)
 
 
 @describes
@@ -54,16 +50,20 @@ def _report(report: Report) -> Iterator[Block]:
     if len(results) == 1:
         (question,) = report.questions.values()
         yield Title(question.ask, aside)
-        yield from _question(question, wording_of(about), notes)
+        lead, *rest = summary(question.result, wording_of(about), [*notes, *question.notes])
+        yield from _opening(report, lead, rest)
+        yield from _details(question, wording_of(about))
     else:
         yield Title(f"Report on {count(len(results), 'question')}", aside)
-        lead, *rest = overview(results, report.total or Results({}), about)
+        lead, *rest = overview(results, report.total or Results({}), about, next_step=True)
         notes += [f"[{name}] {note}" for name, q in report.questions.items() for note in q.notes]
-        yield from (lead, *map(Note, notes), *rest)
+        yield from _opening(report, lead, [*map(Note, notes), *rest])
         if many := len(results) > _MOST_PLOTTED:
             yield Text(_NO_PLOTS, "muted", detail=True)
         for name, question in report.questions.items():
-            blocks = nested(_question(question, wording_of(about, name), []))
+            wording = wording_of(about, name)
+            own = summary(question.result, wording, question.notes)
+            blocks = nested([*own, *_details(question, wording)])
             kept = [block for block in blocks if not (many and isinstance(block, Plot))]
             yield from detail([Heading(f"{name}: {question.ask}"), *kept])
     yield Text(_spent(report.spend), "muted")
@@ -75,13 +75,31 @@ def _report(report: Report) -> Iterator[Block]:
             yield from detail([heading, _mistakes(question)])
 
 
-def _question(
-    question: QuestionReport, wording: QuestionWording, notes: list[str]
-) -> Iterator[Block]:
+def _opening(report: Report, lead: Block, rest: Sequence[Block]) -> Iterator[Block]:
+    """What a reader acts on, then the failures, and then the `rest` of the summary."""
+    yield Long([headline.tiles(report)], [lead])
+    yield from (block for block in rest if isinstance(block, Note))
+    yield from (*headline.alarms(report), headline.next_step(report))
+    for name, question in report.questions.items():
+        if question.failures:
+            found = replace(question.failures, changes=question.changes)
+            own = failures.sections(found, in_report=True)
+            yield from own if len(report.questions) == 1 else _of_question(name, list(own))
+    yield Long([Heading("The figures in full"), lead])
+    for block in rest:
+        if not isinstance(block, Note):  # only the lead and the next step stand out
+            yield replace(block, tone="plain") if isinstance(block, Text) else block
+
+
+def _of_question(name: str, blocks: Sequence[Block]) -> Iterator[Block]:
+    if blocks:
+        yield Heading(f"What to fix: {name}", detail=True)
+    for block in nested(blocks):  # the summary has no heading to say whose table it is
+        yield replace(block, title=name) if isinstance(block, Table) and not block.detail else block
+
+
+def _details(question: QuestionReport, wording: QuestionWording) -> Iterator[Block]:
     result, judge = question.result, question.judge
-    yield from summary(result, wording, [*notes, *question.notes])
-    if not (result.scale or result.error_rate):
-        yield Text(_NO_ERROR_RATE, "muted", detail=True)
     yield from sections(result, wording, question.known)
     if question.agreement:
         yield from _annotators(question.agreement)
@@ -117,11 +135,9 @@ def _mistakes(question: QuestionReport) -> Long:
             + (f" {far_off(scale.far)}" if (scale := question.result.scale) else "")
         )
 
-    sizes = accumulate(mistake.characters for mistake in every)
-    every = every[: max(1, sum(size <= _MOST_CHARACTERS for size in sizes))]
+    page = fitting(every)
     return Long(
-        [opening(len(every)), *full_mistakes(every, unit)],
-        [opening(len(first)), *short_mistakes(first, unit)],
+        [opening(len(page)), cards(page, unit)], [opening(len(first)), *short_examples(first, unit)]
     )
 
 

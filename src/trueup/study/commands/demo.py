@@ -17,8 +17,7 @@ from trueup.study.commands.add import add
 from trueup.study.commands.init import write_study
 from trueup.study.commands.judge import judge
 from trueup.study.commands.push_pull import label
-from trueup.study.commands.report import PAGE, report
-from trueup.study.commands.report_runs import other_runs
+from trueup.study.commands.report import PAGE, build_report
 from trueup.study.commands.sample import sample
 from trueup.study.outputs import write_page
 from trueup.study.settings import MAIN
@@ -57,8 +56,7 @@ def demo(path: StrPath, *, model: str | None = None) -> Report:
     sample(study, LABELS - FOR_VERSIONS)
     sample(study, FOR_VERSIONS, against="agent-0")
     simulate_labels(study)
-    others = other_runs(study, study.run(), question=None, judge=None, seed=0)
-    made = replace(report(study, html=None), other_runs=others)
+    made = build_report(study, paged=True)
     known = _known(study, {id: answer for id, (answer, _) in contacts.truth().items()})
     made = replace(made, questions={k: replace(q, known=known) for k, q in made.questions.items()})
     write_page(made, folder / PAGE)

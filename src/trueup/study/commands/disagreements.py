@@ -6,13 +6,13 @@ import numpy as np
 
 from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE, fold
-from trueup.data.contents import turns_or_note
 from trueup.judges import Meter
 from trueup.results.disagreements import Disagreed, Disagreements, Mistake
 from trueup.study.commands.failure_kinds import failure_kinds
 from trueup.study.state.about import with_about
+from trueup.study.state.examples import error_name, quoted_item
 from trueup.study.state.leakage.seen import must_mark_shown
-from trueup.study.state.notes import item_notes, shown_id, withheld_notes
+from trueup.study.state.notes import item_notes, withheld_notes
 from trueup.study.state.question_data import read_question_data
 from trueup.study.state.question_table import QuestionTable, question_tables
 from trueup.study.state.without_text import require_text
@@ -89,16 +89,22 @@ def mistakes(own: QuestionTable, *, test: bool = False) -> tuple[int, list[Mista
         for item, verdict in verdicts.items()
         if question.differ(verdict.answer, settled[item].answer)
     }
-    stakes, show = _stakes(own, wrong), record.study.settings.items.show
+    stakes = _stakes(own, wrong)
+
+    def error(verdict: str, truth: str) -> str:
+        if not question.answers:
+            return "too high" if float(verdict) > float(truth) else "too low"
+        return error_name(verdict in question.positive, truth in question.positive)
+
     found = [
         Mistake(
-            shown_id(own, item),
-            tuple(turns_or_note(item.record, show)),
+            **quoted_item(own, item),
             verdict=wrong[key][0],
             verdict_reason=verdicts[key].reason,
             truth=wrong[key][1],
             truth_reason=settled[key].reason,
             at_stake=stakes.get(key),
+            error=error(*wrong[key]),
         )
         for key, item in store.items.get(wrong).items()
     ]

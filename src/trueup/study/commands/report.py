@@ -1,6 +1,7 @@
 """`report`: every question's corrected figures for one run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,15 +16,18 @@ from trueup.report.pages.disagreements import MOST_MISTAKES
 from trueup.report.pages.report import PAGE_MISTAKES
 from trueup.results.report import JudgeVersion, QuestionReport, Report, Spend
 from trueup.study.commands.disagreements import mistakes
+from trueup.study.commands.failures import as_shown, can_fail, question_failures
 from trueup.study.commands.report_runs import other_runs
+from trueup.study.commands.run_failures import with_categories
 from trueup.study.outputs import write_page
 from trueup.study.state.about import with_about
 from trueup.study.state.judge_samples import progress
 from trueup.study.state.labels import SIMULATED, by_item, set_aside
 from trueup.study.state.leakage.seen import READ_ONLY, mark_shown
 from trueup.study.state.lineage import not_carried
-from trueup.study.state.question_data import QuestionData, read_question_data
+from trueup.study.state.question_data import QuestionData, read_question_data, run_record
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
+from trueup.study.state.search_columns import run_columns
 from trueup.study.workspace import StrPath, Workspace, runs_in
 from trueup.validation.validate.agreement import Agreement, agreement, in_order
 from trueup.validation.validate.api import validate_table, validate_tables
@@ -31,6 +35,7 @@ from trueup.validation.validate.reasons import reason_figures
 from trueup.validation.validate.results import Result
 
 PAGE = "report.html"
+MOST_SEARCHED = 20_000  # items; in a larger run, only `failures` reads every column
 
 
 def report(
@@ -54,6 +59,25 @@ def report(
     It also covers the other runs, their history and a comparison with the run before.
     A read-only study gets no report.html.
     """
+    paged = html is not None and not (html == PAGE and study.read_only)
+    made = build_report(study, paged, run, question, judge, by, prevalence, borrow, seed)
+    if html is not None and paged:
+        write_page(made, study.path / html)
+    return made
+
+
+def build_report(
+    study: Workspace,
+    paged: bool,
+    run: str | None = None,
+    question: str | None = None,
+    judge: str | None = None,
+    by: str | None = None,
+    prevalence: Sequence[float] = (),
+    borrow: str | None = None,
+    seed: int = 0,
+) -> Report:
+    """Only a report that is `paged` covers the other runs."""
     if not isinstance(by, str | None):
         raise InputError("`by` takes the name of one column.")
     chosen = study.pool(run)
@@ -72,26 +96,36 @@ def report(
     # The time is that of a whole task, so one annotator's answers to its questions share it.
     seconds = {(label.task, label.annotator): label.seconds for label in given}
     simulated = any(label.annotator == SIMULATED for label in given)
-    paged = html is not None and not (html == PAGE and study.read_only)
     # Before any label is recorded as shown: after a write, all other runs would be read again.
     others = other_runs(study, chosen, question, judge, seed) if paged else None
     uncarried = [note for each in runs_in(chosen) for note in not_carried(study, each)]
+    before = study.run(others.baseline) if others and others.baseline else None
+    columns = {
+        each: run_columns(run_record(study, each))
+        for each in filter(None, (chosen, before) if any(map(can_fail, found)) else ())
+        if each.items <= MOST_SEARCHED
+        and not any(map(study.store.items.without_text, runs_in(each)))
+    }
+    failed = {
+        name: question_failures(own, columns, before, judge, seed)
+        for name, own in tables.items()
+        if can_fail(own)
+    }
+    questions = {n: _question(t, results.questions[n], uncarried, seed) for n, t in tables.items()}
+    for name, each in failed.items():
+        each = as_shown(each, tables[name].record)
+        own = replace(each, changes=None)
+        questions[name] = replace(questions[name], failures=own, changes=each.changes)
     made = Report(
         study.path.name,
         chosen.name,
-        {
-            name: _question(t, results.questions[name], uncarried, seed)
-            for name, t in tables.items()
-        },
+        questions,
         total=results if len(tables) > 1 else None,
         labels_note="The labels are simulated: no person made them." if simulated else "",
         spend=Spend(_paid(records), sum(filter(None, seconds.values())) / 3600 or None),
         other_runs=others,
     )
-    made = with_about(made, [*records, *(each.record for each in lenders)])
-    if html is not None and paged:
-        write_page(made, study.path / html)
-    return made
+    return with_about(made, [*records, *(each.record for each in lenders)])
 
 
 def _lender(borrower: QuestionTable, run: Run) -> QuestionTable:
@@ -158,18 +192,8 @@ def _question(
 
 
 def _reasons(own: QuestionTable, seed: int) -> dict[str, Rendered]:
-    question, judge, record = own.question, own.judge.version, own.record
-    if not question.reasons:
-        return {}
-    said = dict(record.verdict_columns(judge, "category"))
-    given = {item: truth.category for item, truth in own.usable.truths.items()}
-    names = f"{question.name}.verdict_category", f"{question.name}.truth_category"
-    columns = {
-        name: pd.Series(values, dtype="str").reindex(own.keys).array
-        for name, values in zip(names, (said, given), strict=True)
-    }
-    table = own.table.with_frame(own.table.frame.assign(**columns))
-    found = reason_figures(table, judge=names[0], human=names[1], names=question.reasons, seed=seed)
+    names = own.question.reasons
+    found = reason_figures(with_categories(own), names, seed) if names else None
     return {"Reasons": found} if found else {}
 
 

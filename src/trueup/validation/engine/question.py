@@ -125,7 +125,7 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
     if judged:  # a column need be known only in the judge's sample
         inside, within = judged.selected, replace(design, typical=design.typical * judged.inclusion)
     if design.scheme != "by-verdict":
-        trial = trial or _known_if_sampled((found.verdict == EMPTY) & inside, within)
+        trial = trial or known_if_sampled((found.verdict == EMPTY) & inside, within)
     if trial and before is None and design.scheme == "by-verdict":
         raise InputError("labels chosen by verdict need a verdict on every item. Judge the rest.")
     known = [*([] if trial else [judge]), *names, *(matrix.columns if matrix else ())]
@@ -135,7 +135,7 @@ def read(table: LabelledTable, *, by: str | None = None, borrow: Borrowed | None
     for among in design.declared_random():
         check_random_among(frame, found.truth != EMPTY, among, known, clusters)
     # The model would learn from such a column, and then find it empty on the items to predict.
-    names = [n for n in names if not _known_if_sampled(empty_cells(frame, n) & inside, within)]
+    names = [n for n in names if not known_if_sampled(empty_cells(frame, n) & inside, within)]
     second = sample.evidence if spec.sampled_evidence else None
     units, points = None, None
     if clusters is not None and (spec.trials or spec.points is not None):
@@ -203,10 +203,10 @@ def _units_by_id(readings: Sequence[Reading], pair: str | Literal[True] | None) 
     return list(np.split(pd.factorize(pd.concat([own.astype(str) for own in ids]))[0], ends[:-1]))
 
 
-def _known_if_sampled(empty: Mask, design: Design) -> bool:
+def known_if_sampled(empty: Mask, design: Design) -> bool:
     """Whether a column is filled in because items were sampled: then it is not evidence."""
     if design.runs:
-        return any(_known_if_sampled(empty[run.rows], run.design) for run in design.runs)
+        return any(known_if_sampled(empty[run.rows], run.design) for run in design.runs)
     if not empty.any() or design.scheme in ("all", "by-truth"):
         return False
     found = np.count_nonzero(empty[design.rows])

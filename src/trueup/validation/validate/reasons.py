@@ -1,22 +1,24 @@
 """Reason categories: whether judge and people agree on why, and what each reason comes to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from trueup.core.questions import NOT_APPLICABLE, fold
+from trueup.core.records import SKIPPED
 from trueup.core.results import Estimate, Rendered
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.engine.draws import CostDraws, share
-from trueup.validation.engine.question import read
-from trueup.validation.table.columns import Answers, Ints, Mask, categories
+from trueup.validation.engine.question import Reading, read
+from trueup.validation.table.columns import Ints, Mask, categories, read_answers
 from trueup.validation.table.rounds import Rounds
 from trueup.validation.table.spec import LabelledTable
 
 NO_REASON = "no reason given"
+_SAID, _GIVEN = "\0verdict's reason", "\0truth's reason"
 
 
 @dataclass(frozen=True)
@@ -53,54 +55,74 @@ class Reasons(Rendered):
     unit: str | None
 
 
-def reason_figures(
-    table: LabelledTable,
-    *,
-    judge: str,
-    human: str,
-    names: Sequence[str],
-    seed: int = 0,
-) -> Reasons | None:
-    """`judge` and `human` are columns of reasons.
+class Finer(NamedTuple):
+    """A question whose answers are the pairs of an answer and a reason."""
 
-    Each pair of an answer and a reason is an answer of a finer question, which the engine corrects
-    like any other. None where the labels give only the judge's accuracy, or nothing.
-    """
-    frame, earlier, base = table.frame, table.spec.earlier, read(table)
-    if base.design.scheme in ("none", "hand-picked", "by-truth"):
-        return None
-    answers, names = base.answers, [*names, NO_REASON]
-    pairs = [
-        (a, r)
-        for a in np.flatnonzero(answers.positive | answers.negative)
-        for r in range(len(names))
-    ]
-    fine = {pair: f"{pair[0]}:{pair[1]}" for pair in pairs}
-    said, given = (_codes(frame, column, names) for column in (judge, human))
-    columns = {
-        base.judge: _finer(frame[base.judge], answers.verdict, said, fine),
-        str(base.human): _finer(frame[str(base.human)], answers.truth, given, fine),
-    }
-    if earlier and base.untuned_judge:
-        none = np.full(len(frame), len(names) - 1)
-        columns[earlier] = _finer(frame[earlier], base.untuned_judge.verdict, none, fine)
-    frame = frame.assign(**columns)
+    table: LabelledTable
+    answer: Ints  # for each finer answer, its plain one
+    reason: Ints  # and its reason; "not applicable" has none
+    said: Ints  # each item's reason, by the judge
+
+
+def with_reasons(table: LabelledTable, said: pd.Series | None, given: pd.Series) -> LabelledTable:
+    """With each row's reason by the judge, and by its label. A "skipped" one is not known."""
+    columns = {_SAID: None if said is None else said.array, _GIVEN: given.array}
+    return table.with_frame(table.frame.assign(**columns))
+
+
+def recoded(table: LabelledTable, recode: Callable[[pd.Series, str], pd.Series]) -> LabelledTable:
+    """With other answers. `recode` takes cells, and the name of the column that they stand in."""
+    spec, frame, checks = table.spec, table.frame, table.sample.checks
+    if checks and spec.human:
+        first = recode(pd.Series(checks.first, frame.index), spec.human).to_numpy(object)
+        table = table.with_sample(checks=checks._replace(first=first))
+    names = filter(None, (spec.judge, spec.human, spec.earlier))
+    columns = {name: recode(frame[name], name) for name in names}
+    return table.with_frame(frame.assign(**columns)).with_spec(
+        costs=None, points=None, sum_points=False, trials=None, systems=(), sides=()
+    )
+
+
+def finer_table(table: LabelledTable, base: Reading, names: Sequence[str]) -> Finer:
+    """The engine corrects it like any other. `table` is `with_reasons`, and `base` its reading."""
+    frame, answers, names = table.frame, base.answers, [*names, NO_REASON]
+    fine = {(a, r): f"{a}:{r}" for a in np.flatnonzero(answers.applies) for r in range(len(names))}
+    said, given = (_codes(frame, column, names) for column in (_SAID, _GIVEN))
+    reasons = {base.judge: said, base.human: given}
+
+    def finer(cells: pd.Series, name: str) -> pd.Series:
+        """Cells that hold no answer, such as a skip, stay as they are."""
+        named = {"positive": answers.positives, "answers": answers.names}
+        known = read_answers(pd.DataFrame({name: cells}), judge=None, human=name, **named)
+        found = cells.to_numpy(dtype=object, copy=True)
+        for (answer, reason), text in fine.items():
+            found[(known.truth == answer) & (reasons.get(name, len(names) - 1) == reason)] = text
+        if name == base.human:
+            found[frame[_GIVEN].eq(SKIPPED).to_numpy(bool)] = SKIPPED
+        return pd.Series(found, cells.index)
+
     if base.design.scheme == "by-verdict":  # the strata are the answers, not the finer ones
         weights = np.where(base.design.typical > 0, base.design.typical, np.nan)
         table = table.with_sample(rounds=Rounds.none(len(frame)).add(1 / weights, base.design.rows))
-    finer = table.with_frame(frame).with_spec(
+    table = recoded(table, finer).with_spec(
         answers=list(fine.values()),
         positive=[name for (answer, _), name in fine.items() if answers.positive[answer]],
-        costs=None,
         evidence=base.evidence,
     )
-    analysis = analyse_table(finer, seed=seed)
-    found: Answers = analysis.answers
-    # For each finer answer, its plain answer and its reason. "Not applicable" has no reason.
-    plain = {name: pair for pair, name in fine.items()} | {
-        NOT_APPLICABLE: (len(answers.names) - 1, -1)
-    }
-    answer, reason = np.array([plain[name] for name in found.names]).T
+    plain = {name: pair for pair, name in fine.items()}
+    plain[NOT_APPLICABLE] = len(answers.names) - 1, -1
+    answer, reason = np.array([plain[name] for name in table.answers().names]).T
+    return Finer(table, answer, reason, said)
+
+
+def reason_figures(table: LabelledTable, names: Sequence[str], seed: int = 0) -> Reasons | None:
+    """Of a table `with_reasons`. None if the labels give at most the judge's accuracy."""
+    frame, base = table.frame, read(table)
+    if base.design.scheme in ("none", "hand-picked", "by-truth"):
+        return None
+    finer, answer, reason, said = finer_table(table, base, names)
+    analysis, answers, names = analyse_table(finer, seed=seed), base.answers, [*names, NO_REASON]
+    found = analysis.answers
 
     def agreement(truths: Mask, items: Mask) -> Estimate:
         same, counted = reason[:, None] == said, truths[:, None] & items
@@ -149,13 +171,3 @@ def _codes(frame: pd.DataFrame, column: str, names: Sequence[str]) -> Ints:
     found, places = categories(frame, column), {fold(name): n for n, name in enumerate(names)}
     codes = found.recode({name: places.get(name, -1) for name in found.names})
     return np.where(codes < 0, len(names) - 1, codes)
-
-
-def _finer(
-    cells: pd.Series, answer: Ints, reason: Ints, fine: Mapping[tuple[Any, int], str]
-) -> pd.Series:
-    """Cells that hold no answer, such as a skip, stay as they are."""
-    finer = cells.to_numpy(dtype=object, copy=True)
-    for (one, why), name in fine.items():
-        finer[(answer == one) & (reason == why)] = name
-    return pd.Series(finer, cells.index)

@@ -18,7 +18,8 @@ from trueup.validation.engine.analysis import (
 from trueup.validation.engine.draws import CostDraws
 from trueup.validation.engine.figures import RATES
 from trueup.validation.engine.trials import ALL, ANY
-from trueup.validation.table.columns import EMPTY, Floats, Ints, categories, listed
+from trueup.validation.table.bins import binned
+from trueup.validation.table.columns import EMPTY, Floats, Ints, categories, column, listed
 from trueup.validation.validate.agent import agent_figures, cell_cost, matrix, what_if
 from trueup.validation.validate.notes import carried_labels, method, notes
 from trueup.validation.validate.results import (
@@ -199,14 +200,17 @@ def _weighted_kappa(analysis: Analysis) -> Estimate | None:
 
 
 def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Segment]:
-    found = categories(analysis.reading.frame, by, MOST_SEGMENTS)
+    frame = analysis.reading.frame
+    bins = binned(column(frame, by))
+    found = bins or categories(frame, by, MOST_SEGMENTS)
     names = ["(empty)", *found.names.values()]
     codes = (found.codes + 1).astype(np.int16)
     sizes = np.bincount(codes, minlength=len(names))
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
     labelled = analysis.design.rows[analysis.answers.truth[analysis.design.rows] >= 0]
     labels = np.bincount(codes[labelled], minlength=len(names))
-    for place in sorted(np.flatnonzero(sizes), key=lambda place: (-sizes[place], names[place])):
+    places = np.flatnonzero(sizes).tolist()
+    for place in places if bins else sorted(places, key=lambda at: (-sizes[at], names[at])):
         rows = members[place]
         ours = analysis.within(rows)
         cost = CostDraws.of([analysis.total(table, rows) for table in tables]) if tables else None

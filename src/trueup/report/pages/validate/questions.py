@@ -19,7 +19,7 @@ from trueup.report.pages.validate.costs import (
 )
 from trueup.report.pages.validate.segments import segments, what_if
 from trueup.report.pages.validate.summary import cautions
-from trueup.report.pages.validate.trust import verdict
+from trueup.report.pages.validate.trust import labels_needed, verdict
 from trueup.report.plots import RED, Interval, intervals, money_ticks, percent_ticks
 from trueup.validation.validate.results import Result, Results
 
@@ -27,14 +27,22 @@ _BRACKETS = "Brackets are 95% intervals."
 
 
 def overview(
-    results: Mapping[str, Result], total: Results, about: About | None = None
+    results: Mapping[str, Result],
+    total: Results,
+    about: About | None = None,
+    *,
+    next_step: bool = False,
 ) -> Iterator[Block]:
+    """A page with a `next_step` has that ask for the labels that a verdict on the judge needs."""
     total = replace(total, questions=dict(results))  # a study keeps them apart
     yield Lead(f"{_sentence(results, total, about)} {limits_sentence(*results.values())}".strip())
     yield from map(
         Note, (*total.notes, *_by_question({name: cautions(r) for name, r in results.items()}))
     )
     rated = {name: result for name, result in results.items() if not result.scale}
+    told = (name for name, r in rated.items() if not (next_step and labels_needed(r)))
+    if verdicts := {name: [f"{text}."] for name in told if (text := verdict(rated[name]))}:
+        yield Text(" ".join(_by_question(verdicts)), "strong")
     if rated:
         yield from _rates(rated, total, about)
         yield from all_any.of_questions(rated, total)
@@ -64,9 +72,6 @@ def _means(results: Mapping[str, Result], about: About | None) -> Iterator[Block
 
 
 def _rates(results: Mapping[str, Result], total: Results, about: About | None) -> Iterator[Block]:
-    verdicts = {name: [f"{text}."] for name, r in results.items() if (text := verdict(r))}
-    if verdicts:
-        yield Text(" ".join(_by_question(verdicts)), "strong")
     yield _table(results, total, about)
     yield from _plots(results, total, about)
     yield from detail(ends_table(total))

@@ -43,11 +43,13 @@ def segments(result: Result, name: str, mean_name: str = "Mean answer") -> Itera
             "Judge says": lambda s: percent(s.raw_rate.value),
             "Corrected": lambda s: percent(s.rate),
         }
-        if result.error_rate and result.error_rate != result.rate:
-            columns["Agent is wrong"] = lambda s: percent(s.error_rate or ABSENT)
         if result.cost:
             columns["Cost per 1,000"] = lambda s: amount(s.cost_per_1000, result)
         yield from _tables(result, columns, SPAN if result.contested else "")
+        if result.error_rate and result.error_rate != result.rate:
+            yield from _tables(
+                result, {"Agent is wrong": lambda s: percent(s.error_rate or ABSENT)}
+            )
         judge = {"Judge's TPR": lambda s: percent(s.tpr), "Judge's TNR": lambda s: percent(s.tnr)}
         yield _judge(result, [*judge], lambda s: [cell(s) for cell in judge.values()])
     if result.mean:

@@ -1,0 +1,220 @@
+"""How and where the agent fails, what changed, and what to do first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import isnan
+
+from trueup.report.blocks import (
+    Block,
+    Cards,
+    Fold,
+    Heading,
+    Lead,
+    Long,
+    Mark,
+    Note,
+    Quote,
+    Table,
+    Text,
+    Title,
+    describes,
+    detail,
+    nested,
+)
+from trueup.report.format import UNKNOWN, clipped, count, money, money_or_span, percent, short_name
+from trueup.report.pages.examples import cards, ends, fitting, short_examples, short_turns
+from trueup.report.pages.styles import Style
+from trueup.results.disagreements import Example
+from trueup.results.failures import Failures, Flip, QuestionFailures, SinceBaseline
+from trueup.validation.failures.results import SegmentGap
+
+_FIRST = 3  # examples that the terminal shows, and the page before its fold
+_MOST_SUSPECTS = 5
+_SOURCES = {
+    "model": "These kinds are model-made: check them against the examples. Edit them in kinds/.",
+    "annotators": "The kinds are the annotators' categories.",
+    "costs": "",
+    "answers": "For finer kinds, have a model sort the failures: `trueup failures --group`.",
+}
+
+
+@describes
+def _failures(found: Failures) -> Iterator[Block]:
+    yield Title("What to fix", "" if found.about else f"run {found.run}", detail=True)
+    for name, each in found.questions.items():
+        blocks = [Lead(what_to_fix(each) or _finding(each)), *sections(each)]
+        yield from [Heading(name), *nested(blocks)] if len(found.questions) > 1 else blocks
+    if found.spend != 0:
+        spent = UNKNOWN if found.spend is None else money(found.spend)
+        yield Text(f"Spend on sorting: {spent}.", "muted")
+
+
+def what_to_fix(found: QuestionFailures) -> str:
+    """Empty unless the labels single out a kind or a segment."""
+    if found.clear_first:
+        first, whole = found.kinds[0], "cost" if found.unit else "failures"
+        if found.unit and first.cost_per_1000 and isnan(first.cost_per_1000.value):
+            whole += ", at the high prices"
+        return f'Fix "{first.name}" first: it is {percent(first.share)} of the {whole}.'
+    if found.segments:
+        worst, style = found.segments[0], _style(found)
+        figure = "the mean score is" if found.scale else "the agent is wrong on"
+        here, elsewhere = (style.text(each).value for each in (worst.here, worst.elsewhere))
+        return (
+            f"Look first at {_name(worst)}: there {figure} {here}, against {elsewhere} elsewhere."
+        )
+    return ""
+
+
+def _finding(found: QuestionFailures) -> str:
+    if not found.labels:
+        return "How often the agent fails is not known yet. Label a sample: `trueup sample 100`."
+    if not found.kinds:
+        return f"No failure stands out in {count(found.labels, 'label')}."
+    if found.kinds[1:]:
+        return f'"{found.kinds[0].name}" may be the largest kind, but the labels do not settle it.'
+    return f"{found.kinds[0].name}: {percent(found.kinds[0].rate)} of items. Read the examples."
+
+
+def sections(found: QuestionFailures, *, in_report: bool = False) -> Iterator[Block]:
+    """A report's summary keeps only the kinds, where there are several."""
+    yield from map(Note, found.notes)
+    if found.kinds:
+        yield Heading("How the agent fails", detail=in_report)
+        yield replace(_kinds(found), detail=in_report and len(found.kinds) < 2)
+    rest = [*_where(found), *(_changes(found, found.changes) if found.changes else ())]
+    rest += _examples(found, in_report)
+    yield from detail(rest) if in_report else rest
+
+
+def _kinds(found: QuestionFailures) -> Table:
+    rows: list[list[str | Mark]] = []
+    for kind in found.kinds:
+        name = Mark(kind.name, aside=found.descriptions.get(kind.name, ""))
+        rows.append([name, percent(kind.rate)])
+        if found.unit and kind.cost_per_1000:
+            rows[-1].append(money_or_span(kind.cost_per_1000, found.unit))
+        if found.kinds[1:]:
+            rows[-1].append(percent(kind.share.value))
+    header = ["Kind of failure", "Of all items", *(["Cost per 1,000 items"] if found.unit else [])]
+    header += [f"Of the {'cost' if found.unit else 'failures'}"] if found.kinds[1:] else []
+    return Table(header, rows, caption=_SOURCES[found.kinds_from])
+
+
+def _where(found: QuestionFailures) -> Iterator[Block]:
+    if found.searched is None:
+        yield Text("To search this run's columns for where it fails, run `trueup failures`.")
+    if not found.searched:
+        return
+    style, what = _style(found), "Mean score" if found.scale else "Agent is wrong"
+    tried = f"{count(found.searched, 'segment')} of the items' columns"
+    yield Heading("Where it fails")
+    if found.segments:
+        caption = f"The labels confirm each of these, allowing for a search of {tried}."
+        yield replace(_segments(found.segments, what, style), caption=caption)
+    elif found.labels:
+        yield Text(f"The labels confirm no place where it fails more, among {tried}.")
+    elif not found.suspects:
+        yield Text(f"The judge suspects none of {tried}.")
+    if found.suspects:
+        rows = [
+            [
+                *(_name(each), f"{each.items:,}", style.text(each.raw_here)),
+                style.text(each.raw_elsewhere),
+                f"about {each.labels_needed:,}" if each.labels_needed else "too many",
+            ]
+            for each in found.suspects[:_MOST_SUSPECTS]
+        ]
+        header = ["Segment", "Items", "Judge says", "Elsewhere", "More labels to tell"]
+        caption = "The judge may be mistaken here. To find out, run `trueup sample N`."
+        yield Table(header, rows, "Only the judge suspects these", caption)
+    if found.judge_worse:
+        table = _segments(
+            found.judge_worse, "Judge is off by" if found.scale else "Judge is wrong", style
+        )
+        caption = "Trust the judge alone least here. The corrected figures allow for it."
+        yield replace(table, title="Where the judge itself is worse", caption=caption)
+
+
+def _segments(found: Sequence[SegmentGap], what: str, style: Style) -> Table:
+    rows = [
+        [_name(s), f"{s.items:,}", f"{s.labels:,}", style.text(s.here), style.text(s.elsewhere)]
+        for s in found
+    ]
+    return Table(["Segment", "Items", "Labels", what, "Elsewhere"], rows)
+
+
+def _changes(found: QuestionFailures, since: SinceBaseline) -> Iterator[Block]:
+    rows: list[list[str | Mark]] = []
+    for each in (*since.kinds, *since.segments):
+        style, name = _style(found, each.on), clipped(each.name, 60)
+        aside = {"rate": "of items", "mean": "mean score"}.get(each.on, "per 1,000 items")
+        both = (style.text(figure).value for figure in (each.before, each.now))
+        rows.append([Mark(name, aside=aside), *both, style.text(each.difference, signed=True)])
+    yield Heading(f"What changed since {since.baseline}")
+    yield Table(["Got worse", "Before", "Now", "Change"], rows)
+    if not rows:
+        yield Text("The labels show no kind of failure, and no segment, that got worse.")
+    if since.broke or since.fixed:
+        yield Text(
+            f"Of the items that changed, {since.broke:,} got worse and {since.fixed:,} got better. "
+            "These counts are not corrected: without a label, they take the judge's word."
+        )
+        short = [_flip(each, since.baseline, page=False) for each in since.flips[:_FIRST]]
+        full = [_flip(each, since.baseline, page=True) for each in since.flips]
+        yield Long([Cards(full, 1)], short)
+
+
+def _flip(flip: Flip, baseline: str, *, page: bool) -> Fold:
+    """What differs is side by side, and what is the same comes before it."""
+    old, new = flip.before, flip.now
+    same = [turn for turn in new.turns if turn in old.turns]
+
+    def said(each: Example) -> str:
+        own = (f"{t.role}: {t.content}" for t in each.turns if t not in same)
+        return (str if page else ends)("\n".join(own))
+
+    def outcome(each: Example) -> str:
+        return f'"{each.truth}", by a person' if each.truth else f'"{each.verdict}", by the judge'
+
+    parts = {"Output": said, "Decision": lambda each: each.decision, "Answer": outcome}
+    rows = [[name, part(old), part(new)] for name, part in parts.items() if part(old) or part(new)]
+    blocks = [Quote(turn.role, turn.content) for turn in same] if page else short_turns(same)
+    way = "got worse" if flip.broke else "got better"
+    table = Table(["", baseline, "Now"], rows, align="lll")
+    return Fold(f"{short_name(flip.id, 60)}: {way}", [*blocks, table], page, [("Change", way)])
+
+
+def _examples(found: QuestionFailures, in_report: bool) -> Iterator[Block]:
+    if not found.examples:
+        return
+    every, unit = fitting((*found.examples, *found.page_examples)), found.unit or ""
+    total, first = len(found.examples) + found.more_examples, found.examples[:_FIRST]
+    order = ", worst first" if found.scale else ", costliest first" if unit else ""
+
+    def opening(shown: int) -> Text:
+        some = f"The first {shown:,} of " if shown < total else ""
+        what = (
+            count(total, "of the worst scores", "of the worst scores")
+            if found.scale
+            else count(total, "failure")
+        )
+        return Text(
+            f"{some}{what} in the train and dev labels{order}. No test item is shown.", "muted"
+        )
+
+    short = [opening(len(first)), *short_examples(first, unit)]
+    if len(first) < total and not in_report:
+        short.append(Text("For more, with filters, run `trueup failures --html FILE`.", "muted"))
+    yield Heading("Examples of its failures")
+    yield Long([opening(len(every)), cards(every, unit, _FIRST)], short)
+
+
+def _name(segment: SegmentGap) -> str:
+    return f"{clipped(segment.column, 40)} = {clipped(segment.value, 50)}"
+
+
+def _style(found: QuestionFailures, on: str = "") -> Style:
+    if on == "cost_per_1000":
+        return Style(on, "", "money", currency=found.unit or "")
+    return Style(on, "", "score" if found.scale and on != "rate" else "share", found.scale)

@@ -1,0 +1,1 @@
+"""How and where the agent fails, and what got worse."""
