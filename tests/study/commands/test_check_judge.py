@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
-from support.studies import COSTS, edit, invoke, items, label, make_study
+from support.studies import COSTS, SETTINGS, edit, invoke, items, label, make_study
 
 from trueup import InputError
 
@@ -70,6 +70,32 @@ def test_a_score_is_gated_on_its_mean(tmp_path):
     new = old.assign(text=old.text + "!", gpt=np.maximum(old.gpt - 1, 1))
     (gate,) = version(study, new).check().gates
     assert (gate.status, gate.estimate.value) == ("fail", pytest.approx((old.gpt > 1).mean()))
+
+
+def test_points_are_gated_where_a_question_has_them(tmp_path):
+    old = OLD.assign(task=OLD.index // 5, worth=OLD.index % 7 + 1)
+    settings = SETTINGS.replace("show", 'cluster = "task"\nshow') + 'points = "worth"\n'
+    study, new = audited(tmp_path, frame=old, settings=settings), reworded(90, frame=old)
+    (gate,) = version(study, new).check().gates
+    earned = [(f.worth * (f.gpt == "yes")).groupby(f.task).sum() for f in (old, new)]
+    change = ((earned[1] - earned[0]) / old.groupby("task").worth.sum()).mean()
+    assert (gate.status, gate.estimate.value) == ("fail", pytest.approx(change))
+    assert len(gate.change.flipped) == 90 and not gate.change.flipped_back
+
+
+def test_a_deciding_agents_errors_are_gated(tmp_path):
+    more = """[questions.bad.costs]
+decision = "says"
+cell = [{ decision = "no", truth = "yes", cost = 5 }, { decision = "yes", truth = "no", cost = 1 }]
+[check]
+baseline = "v1"
+figures.error_rate.max_judge_rise = 0.03
+"""
+    old = OLD.assign(says=OLD.truth)
+    new = reworded(frame=old).assign(says="no")
+    (gate,) = version(audited(tmp_path, more, old), new).check().gates
+    change = (new.says != new.gpt).mean() - (old.says != old.gpt).mean()
+    assert (gate.status, gate.estimate.value) == ("fail", pytest.approx(change))
 
 
 def test_unjudged_items_neither_pass_nor_fail_it(tmp_path):

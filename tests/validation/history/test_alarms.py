@@ -135,6 +135,16 @@ def test_what_one_comparison_shows_may_have_happened():
     assert alarm.status == "confirmed"
 
 
+def test_a_small_move_that_does_not_last_is_taken_back():
+    def flagged(*counts):
+        return [pd.DataFrame({"judge": np.arange(1000) < n, "human": None}) for n in counts]
+
+    assert [a.since for a in alarms(*flagged(200, 200, 200, 260))[1]] == ["w4"]
+    assert [a.since for a in alarms(*flagged(200, 200, 200, 260, 255))[1]] == ["w4"]
+    assert alarms(*flagged(200, 200, 200, 260, 210, 200))[1] == ()
+    assert [a.since for a in alarms(*flagged(200, 200, 400, 200))[1]] == ["w3", "w4"]
+
+
 def test_skips_raise_no_alarm():
     weeks = [week(seed, 1000).astype({"human": object}) for seed in range(4)]
     for frame in weeks[2:]:  # most failures are skipped

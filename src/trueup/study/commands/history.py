@@ -17,8 +17,8 @@ from trueup.data.store.items import Run
 from trueup.study.commands.compare import analyse_runs
 from trueup.study.state.about import better_rate, with_about
 from trueup.study.state.judges import JudgeOnRun, find_judge, version_on
-from trueup.study.state.question_data import QuestionData, read_question_data
-from trueup.study.state.question_table import QuestionTable, question_table, stacked
+from trueup.study.state.question_data import QuestionData, question_data, read_question_data
+from trueup.study.state.question_table import QuestionTable, question_tables, stacked
 from trueup.study.state.side_by_side import side_by_side
 from trueup.study.workspace import Workspace
 from trueup.validation.compare.runs import Comparison, weigh
@@ -88,13 +88,15 @@ def history_of(
 class _RunTables:
     """A run's table under each judge. It is kept for as long as a window holds the run."""
 
-    def __init__(self, record: QuestionData) -> None:
-        self.record = record
+    def __init__(self, record: QuestionData, pooled: bool) -> None:
+        self.record, self._forecast = record, pooled or bool(record.items.rounds)
         self._tables: dict[str, QuestionTable] = {}
 
     def under(self, fingerprint: str, *, keep: bool = True) -> QuestionTable:
         found = self._tables.get(fingerprint)
-        found = found or question_table(self.record, fingerprint or None)
+        found = (
+            found or question_tables([self.record], fingerprint or None, forecast=self._forecast)[0]
+        )
         if keep:
             self._tables[fingerprint] = found
         return found
@@ -120,7 +122,9 @@ class _Question:
 
     def add(self, run: Run) -> Analysis | None:
         """Gives the analysis of the entry that stands for the run, if it could be read."""
-        own = _RunTables(QuestionData(self.latest.study, self.latest.question, run))
+        own = _RunTables(
+            question_data(self.latest.study, self.latest.question, run), bool(self.window)
+        )
         self.recent.append(own)
         timeline, default, kept = self.timeline, find_judge(own.record).fingerprint, None
         for each in _judges(own.record, self.judge):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from trueup.core.errors import InputError
 from trueup.study.settings import FILE, CheckSettings, QuestionSettings, Settings
+from trueup.validation.engine.points import POINTS
 from trueup.validation.gates.thresholds import Gate
 
 
@@ -61,7 +62,11 @@ def _of_question(settings: Settings, name: str) -> Iterator[Gate]:
                 raise InputError(f"{FILE}: `{key}` has no meaning for {name!r}, {_instead(given)}.")
             continue
         ends = given.mean_range if "mean" in key else None
-        if "judge" in key and "cost" not in key and not (ends := given.scale) and threshold > 1:
+        on_main = key in ("max_judge_rise", "max_judge_fall")
+        if on_main and given.points:
+            yield Gate(name, key, threshold, POINTS)
+            continue
+        if on_main and not (ends := given.scale) and threshold > 1:
             raise InputError(
                 f"{FILE}: `{key}` is {threshold:g}, but {name!r} is a rate. Write 3 points as 0.03."
             )

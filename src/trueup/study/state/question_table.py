@@ -71,11 +71,13 @@ def question_tables(
     columns: Iterable[str] = (),
     *,
     as_of: Run | None = None,
+    forecast: bool = True,
 ) -> list[QuestionTable]:
     """A table for each question of one run. `columns` are further columns of the items.
 
     `as_of` is a later version: labels that were shown before it was added then weigh 1, and a
     judge's sample from before then is not used, since its items are the likeliest to have changed.
+    The `forecast` from earlier runs is slow, and changes no figure of one run without labels.
     """
     run, settings = records[0].items, records[0].study.settings.items
     wanted = [*settings.evidence, *columns, *filter(None, [settings.cluster])]
@@ -84,7 +86,7 @@ def question_tables(
         raise InputError(f"trueup uses the column name {taken.pop()!r} itself: rename that column.")
     with run.store.db.reading():
         as_of = as_of if as_of and _chosen_before(run.study, run.run, as_of) else None
-        return [_remembered(run.study, r, judge, tuple(wanted), as_of) for r in records]
+        return [_remembered(run.study, r, judge, tuple(wanted), as_of, forecast) for r in records]
 
 
 def _chosen_before(study: Workspace, run: Run, later: Run) -> bool:
@@ -100,8 +102,9 @@ def _remembered(
     judge: str | None,
     wanted: Sequence[str],
     as_of: Run | None,
+    forecast: bool,
 ) -> QuestionTable:
-    return _table(record, find_judge(record, judge), wanted, as_of)
+    return _table(record, find_judge(record, judge), wanted, as_of, forecast)
 
 
 def question_table(record: QuestionData, judge: str | None = None) -> QuestionTable:
@@ -156,6 +159,7 @@ def _table(
     judge: JudgeOnRun,
     wanted: Sequence[str],
     as_of: Run | None = None,
+    forecast: bool = True,
 ) -> QuestionTable:
     if members := record.members:
         judges = ((m, judge._replace(tally=m.tally(judge.version))) for m in members)
@@ -239,7 +243,8 @@ def _table(
         rows = np.flatnonzero(~keys.isin(usable.outsiders))
         table, keys = table.take(rows), keys[rows]
     # Imported and carried labels were not drawn independently of the earlier runs' labels.
-    if not (dependent or question.scale or usable.carried or record.declared or samples.used):
+    unfit = dependent or question.scale or usable.carried or record.declared or samples.used
+    if forecast and not unfit:
         table = assisted(table, record, attached)
     table = with_run_trials(cluster_repeats(table, record.items.inputs[keys]))
     return QuestionTable(record, judge, usable, leaked(judge.version), table, keys, not dependent)

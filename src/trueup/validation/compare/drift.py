@@ -49,7 +49,8 @@ class Behaviour:
     @classmethod
     def of(cls, run: str, analysis: Analysis, whole: bool) -> "Behaviour":
         answers, mix = analysis.answers, {}
-        figures = {name: analysis.draws(name) for name in analysis.outcome.judge[:_TESTED]}
+        tested = analysis.outcome.judge[:_TESTED] if analysis.labels else ()
+        figures = {name: analysis.draws(name) for name in tested}
         verdicts = ["unjudged", *(answers.names if "rate" in analysis.figures else ())]
         for code, name in enumerate(verdicts, -1) if whole else ():
             rows = analysis.within(np.flatnonzero(answers.verdict == code))

@@ -1,6 +1,5 @@
 """Figures by the judge's word alone, and their change between two runs. They need no label."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import nan
@@ -11,7 +10,9 @@ import pandas as pd
 from trueup.validation.compare.paired import ComparedRun, Contrast, Target
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws, ratio
+from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.labels_needed import TAIL
+from trueup.validation.engine.points import POINTS
 from trueup.validation.engine.rogan_gladen import unlinked
 from trueup.validation.table.columns import Answers, Floats, Mask
 
@@ -49,12 +50,13 @@ class Said:
         return cls(analysis, table, np.where(judged, values, nan), counted)
 
     @classmethod
-    def figure(cls, analysis: Analysis, name: str) -> "Said":
+    def figure(cls, analysis: Analysis, figure: Figure) -> "Said":
         """Of a figure that has a `table`."""
-        figure = analysis.figures[name]
         basis = figure.basis(analysis)
         assert figure.table
         own = basis.answers
+        if figure.name == POINTS:  # an item that does not apply still has points on offer
+            return cls.of(basis, figure.table(basis, own))
         every = _EveryAnswer(
             own.names, own.positive, own.ordered, own.verdict, own.truth, own.scores
         )
@@ -109,19 +111,26 @@ class JudgeContrast(Contrast):
     def changes(self, target: Target) -> pd.Series:
         """By id, for the items that both runs have, and that the judge graded in both."""
         old, new = (
-            pd.Series(sum(each.values for each in _said(run, target)), _ids(run))
+            pd.Series(sum(each.values for each in self._said(run, target)), _ids(run))
             for run in (self.baseline, self.other)
         )
         old, new = (each[~each.index.duplicated(keep=False)] for each in (old, new))
-        return (new - old.reindex(new.index)).dropna()
+        return (new - old.reindex(new.index)).dropna().round(9)
 
     def labels_needed(
         self, target: Target, threshold: float = 0.0, tail: float = TAIL, *, or_all: bool = False
     ) -> None:
         return None
 
+    def _said(self, run: ComparedRun, target: Target) -> list[Said]:
+        """One for each question that counts."""
+        if isinstance(target, str):
+            return [Said.figure(run.analyses[0], self.baseline.figures[target])]
+        tables = zip(run.priced, run.tables(target), strict=True)
+        return [Said.of(analysis, 1000 * table) for (analysis, _), table in tables]
+
     def _by_question(self, target: Target) -> list[Draws]:
-        pairs = zip(_said(self.baseline, target), _said(self.other, target), strict=True)
+        pairs = zip(self._said(self.baseline, target), self._said(self.other, target), strict=True)
         return [new.mean(self.rows[1]) - old.mean(self.rows[0]) for old, new in pairs]
 
     def _draws(self, target: Target) -> Draws:
@@ -136,21 +145,13 @@ class BorrowedContrast(JudgeContrast):
         whole = self.other.draws(target)  # refuses a cost that TPR and TNR cannot give
         reach, found = whole.most - whole.least, []
         for said, change in zip(
-            _said(self.other, target), super()._by_question(target), strict=True
+            self._said(self.other, target), super()._by_question(target), strict=True
         ):
             lent = unlinked(skill(said.analysis), change.paths.shape[1])
             lent = replace(lent, paths=np.where(lent.paths > 0, lent.paths, nan))
             own = ratio(change, lent, -reach, reach)
             found.append(own if lent.bounds(TAIL)[0] > 0 else own.unsupported())
         return found
-
-
-def _said(run: ComparedRun, target: Target) -> Sequence[Said]:
-    """One for each question that counts."""
-    if isinstance(target, str):
-        return [Said.figure(run.analyses[0], target)]
-    tables = zip(run.priced, run.tables(target), strict=True)
-    return [Said.of(analysis, 1000 * table) for (analysis, _), table in tables]
 
 
 def _ids(run: ComparedRun) -> pd.Index:

@@ -21,6 +21,8 @@ def on_judge_change(gate: Gate, contrast: JudgeContrast) -> Gate:
 
     It fails where the change is more than chance, and its estimate is past the margin.
     """
+    if gate.on != COST and gate.on not in contrast.baseline.figures:
+        return replace(gate, reason="The baseline does not have this figure.")
     targets, sign = contrast.targets(gate.on, LAST), 1 if gate.key.endswith("rise") else -1
     best, worst = (contrast.draws(targets[end]) * sign for end in (0, -1))
     if not (best.supported and worst.supported):

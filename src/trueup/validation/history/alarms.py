@@ -1,5 +1,6 @@
 """Two kinds of alarm: a figure moved by the judge's word, and labels show a change in the truth."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import isnan, log
@@ -44,7 +45,7 @@ def alarms(
     A change that `compared` shows between two of the runs has at least an open alarm.
     """
     keys = list(dict.fromkeys(key for run in runs for key in run.keys))
-    moves = {key: list(_judge_moves(runs, key, JUDGE_ALARM / len(keys))) for key in keys}
+    moves = {key: _judge_moves(runs, key, JUDGE_ALARM / len(keys)) for key in keys}
     shared, found = shared_labels(runs), dict[tuple[str, str, str], Alarm]()
     for key in keys:
         own = Labelled(runs, key, shared)
@@ -62,23 +63,35 @@ def alarms(
     return tuple(sorted(found.values(), key=lambda alarm: (order[alarm.run], alarm.kind)))
 
 
-def _judge_moves(runs: Sequence[Observed], key: Key, risk: float) -> Iterator[_Move]:
-    """Each run against the same judge's runs since its last move."""
-    steady: dict[str, list[tuple[int, Level]]] = {}
-    for place, run in enumerate(runs):
-        if (said := run.said.get(key)) is None:
-            continue
-        earlier = steady.setdefault(run.entry.fingerprint, [])
-        if earlier:
-            before = Level.pooled([level for _, level in earlier])
-            sign = 1 if said.value > before.value else -1
-            moved, variance = Series([before, said]).gap(0, 1, 2, sign)
-            if moved > max(_z(1 - risk / 2) * variance**0.5, key.smallest_move(before.value)):
-                yield _Move(
-                    ChangePoint(earlier[0][0], place, place, sign), before.value, said.value
-                )
-                earlier.clear()
-        earlier.append((place, said))
+def _judge_moves(runs: Sequence[Observed], key: Key, risk: float) -> list[_Move]:
+    """Each run against the same judge's runs since its last move.
+
+    A move is taken back once its runs together no longer differ from those before.
+    """
+
+    def move(old: list[int], new: list[int]) -> _Move | None:
+        before, now = (Level.pooled(levels[each]) for each in (old, new))
+        sign = 1 if now.value > before.value else -1
+        moved, variance = Series([before, now]).gap(0, 1, 2, sign)
+        if moved <= max(_z(1 - risk / 2) * variance**0.5, key.smallest_move(before.value)):
+            return None
+        return _Move(ChangePoint(old[0], new[0], new[0], sign), before.value, now.value)
+
+    levels = np.array([run.said.get(key, [0.0] * len(Level._fields)) for run in runs])
+    stretches: dict[str, list[list[int]]] = defaultdict(list)
+    found: dict[int, _Move] = {}
+    for place in (place for place, run in enumerate(runs) if key in run.said):
+        if not (own := stretches[runs[place].entry.fingerprint]):
+            own.append([place])
+        elif moved := move(own[-1], [place]):
+            found[place] = moved
+            own.append([place])
+        else:
+            own[-1].append(place)
+            if own[1:] and not move(*own[-2:]):
+                del found[own[-1][0]]
+                own[-2:] = [own[-2] + own[-1]]
+    return list(found.values())
 
 
 class _Figure(NamedTuple):

@@ -50,9 +50,8 @@ class Level(NamedTuple):
         return cls(value, least, most, (least - low) / _Z, (high - most) / _Z, spread, weight)
 
     @classmethod
-    def pooled(cls, levels: Sequence["Level"]) -> "Level":
-        """Of independent runs, as in `Series`."""
-        own = np.array(levels)
+    def pooled(cls, own: Floats) -> "Level":
+        """Of independent runs, a row for each, as in `Series`."""
         shares = own[:, -1] / own[:, -1].sum()
         spread = np.sqrt(shares**2 @ own[:, 5] ** 2)
         errors = spread + shares**2 @ (own[:, 3:5] - own[:, 5:6])

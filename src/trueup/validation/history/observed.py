@@ -74,7 +74,7 @@ def _by_the_judge(analysis: Analysis) -> Iterator[tuple[Key, Draws | None]]:
                 said = Said.of(analysis, 1000 * analysis.cost_table(end))
                 yield key._replace(end=end), said.mean(judged)
         elif figure.alarms and not (figure is ERROR_RATE and mirrored):
-            yield key, Said.figure(analysis, name).mean(judged) if figure.table else None
+            yield key, Said.figure(analysis, figure).mean(judged) if figure.table else None
 
 
 class Labelled(Series):

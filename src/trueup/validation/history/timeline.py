@@ -99,7 +99,9 @@ def _measured(row: _Row, analysis: Analysis) -> _Row:
     found, note = {}, ""
     for figure in filter(row.holds, analysis.figures.values()):
         try:
-            if figure.unit != "money" or analysis.draws(figure.name).supported:
+            if figure.unit != "money" or (
+                analysis.labels and analysis.draws(figure.name).supported
+            ):
                 found[figure] = figure.estimate(analysis)
         except InputError as error:  # labels of a design that cannot give this figure
             note = str(error)
