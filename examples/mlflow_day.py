@@ -38,7 +38,7 @@ def audit_day(experiment_name, day, **goal):
     source = AssessmentSource("CODE" if "labeller" in goal else "HUMAN", "trueup")
     for trace in traces:
         write_label(trace.info, truths[trace.info.trace_id], source)
-    write_rate(experiment, day, audit.report.questions["outcome"].result.rate.complement())
+    write_rate(experiment, day, audit.report.questions["outcome"].result.rate)
 
 
 def write_label(trace, truth, source):

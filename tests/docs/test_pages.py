@@ -13,6 +13,7 @@ from support.provider import Provider
 from support.studies import cli, invoke
 
 import trueup
+from trueup.study.commands.init import MODELS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -32,6 +33,8 @@ def follow(page, folder, **environment):
             program, *arguments = shlex.split(line, comments=True)
             if program == "cd":
                 folder /= arguments[0]
+            elif program == "mkdir":
+                (folder / arguments[0]).mkdir()
             elif program == "cp":
                 shutil.copy(*(folder / name for name in arguments))
             else:
@@ -50,6 +53,12 @@ def test_the_tutorial(tmp_path):
         )
     assert 0 < provider.count <= 2000
     assert "Corrected" in said["report"] and "EMEA" in said["report --by region"]
+
+
+@pytest.mark.slow
+def test_the_tutorial_with_no_key(tmp_path):
+    said = dict(follow("tutorial.md", tmp_path, **dict.fromkeys(MODELS, "")))
+    assert "is measured" in said["audit --sheet round.csv"] and "per 1,000" in said["report"]
 
 
 @pytest.mark.slow

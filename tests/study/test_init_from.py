@@ -166,6 +166,6 @@ def test_with_no_key_labels_alone_settle_a_gate(tmp_path, limit, code):
     with (tmp_path / "study" / "trueup.toml").open("a") as file:
         file.write(f"[labels]\nsecond_opinions = false\n[check]\nmax_rate = {limit}\n")
     ids = (study := Study(tmp_path / "study")).sample(100).ids
-    study.label({id: "yes" if n % 4 else "no" for n, id in enumerate(ids)}, annotator="simulated")
+    study.label({id: "no" if n % 4 else "yes" for n, id in enumerate(ids)}, annotator="simulated")
     assert study.report().questions["outcome"].result.rate.value == pytest.approx(0.25, abs=0.02)
     assert study.check().exit_code == code
