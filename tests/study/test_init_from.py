@@ -89,6 +89,7 @@ def test_ids_clusters_and_runs_are_read_from_every_row(tmp_path):
     done = fitted(tmp_path, given)
     assert (done.id, done.runs_by, done.cluster) == ("id", "model", "sessionId")
     assert [(run.run, run.items) for run in done.added.runs] == [("x", 400), ("y", 400)]
+    assert Study(tmp_path / "study").add(tmp_path / "log.jsonl").present == 800  # as `audit` does
 
 
 def test_an_id_that_repeats_is_a_cluster_and_a_category_is_not(tmp_path):

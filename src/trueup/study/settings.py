@@ -62,6 +62,7 @@ class ItemSettings(Shape):
     show: Many[str] = Field(min_length=1)
     evidence: Many[str] = ()
     cluster: str | None = None
+    runs_by: str | None = None  # the default of `add --runs-by`
     carry_labels: bool = True  # between runs, for an item with the same id and shown content
     images: Many[str] | None = None  # the shown columns that hold images; None detects them
     image_hosts: Many[str] = ()  # the only hosts from which an image's URL is fetched

@@ -52,7 +52,7 @@ def _set_up(done: Setup) -> Iterator[Block]:
     means = f" ({', '.join(done.means)})" if done.means else ""
     hidden = [*done.hidden[:6], *([f"{len(done.hidden) - 6} more"] if done.hidden[6:] else [])]
     chosen = {
-        "Question": done.ask if done.systems else f"{done.ask} The rate is the share of 'no'.",
+        "Question": done.ask if done.systems else f"{done.ask} The rate is the share of 'yes'.",
         "Systems": done.systems and f"{', '.join(done.systems)}; nobody is shown which is which",
         "Id": done.id or "none, so the items are numbered",
         "Shown": ", ".join(done.show),

@@ -105,6 +105,7 @@ def add(
     as "cp1252"; by default it is detected.
     """
     given, file = study.settings.items, fetched(file)
+    runs_by = runs_by or (given.runs_by if run is None else None)
     steps = StepNames(given.leave_out_steps)
     logged = {name: q for name, q in study.settings.questions.items() if q.verdicts}
     asked = question or next(iter(logged), "")

@@ -84,7 +84,7 @@ def init(
     keys = ("id", "show", "cluster", "evidence", "verdicts", "means")
     chosen = {name: getattr(found, name) or None for name in keys}
     chosen |= {"ask": ask, "model": model, "options": _OPTIONS if model == MODEL else None}
-    runs_by = runs_by or (None if run else found.runs_by)
+    chosen["runs_by"] = runs_by = runs_by or (None if run else found.runs_by)
     name = run or (None if runs_by or source.run else "first")
     with _new_study(folder, "fitted.toml", texts, chosen) as study:
         added = add(study, from_file, run=name, runs_by=runs_by)

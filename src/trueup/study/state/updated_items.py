@@ -25,7 +25,7 @@ def same(old: object, new: object) -> bool:
 def changed(stored: Record, given: Record, settings: Settings) -> str | None:
     """A column that differs, of those that labels, draws and costs rest on."""
     items = settings.items
-    priced = [name for q in settings.questions.values() if q.costs for name in q.costs.columns]
+    priced = [name for q in settings.questions.values() for name in q.stakes]
     for name in filter(None, [*items.show, items.cluster, *priced]):
         old, new = field(stored, name), field(given, name)
         if new is not None and (old is not None or name in items.show) and not same(old, new):
