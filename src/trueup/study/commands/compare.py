@@ -22,6 +22,8 @@ from trueup.validation.compare.judges import rank as rank_judges
 from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.ranks import RankedRuns, check_ranking, least_unchanged, rank_runs
 from trueup.validation.compare.runs import Comparison, weigh, weigh_questions
+from trueup.validation.compare.systems import rank_systems
+from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.engine.bootstrap import DRAWS
 from trueup.validation.table.columns import listed
 from trueup.validation.table.spec import LabelledTable
@@ -48,8 +50,18 @@ def compare(
     `decisions` compares decision columns, or runs of the same items, on one run's labels. `judges`
     ranks a run's judges, all of them if True, by what `matters`: "missed", "false-alarms", "cost"
     or "both". `rank` puts the named runs in order, or all of them; a pattern then pools nothing.
+    For a question with `systems`, it ranks those on the votes of one run or pool.
     """
     build(CompareOptions, locals())  # it refuses options that do not go together
+    rated = [q.name for q in study.questions(question) if study.settings.questions[q.name].systems]
+    one_run = not (decisions or judges or names[1:] or study.store.items.runs()[1:])
+    if rated and (rank or one_run) and on in (None, "rating"):
+        if names[1:]:
+            raise InputError("Systems are ranked on one run. To pool runs, write w1..w5 or '*'.")
+        asked = study.question(question if rated[1:] else rated[0])
+        record = QuestionData(study, asked, study.pool(*names))
+        analysis = analyse_table(question_table(record, judge).table, seed=seed)
+        return with_about(rank_systems(analysis, better), [record])
     if rank:
         runs = list(dict.fromkeys(run for name in names or ["*"] for run in study.runs(name)))
         check_ranking(len(runs))

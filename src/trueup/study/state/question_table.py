@@ -224,6 +224,8 @@ def _table(
         earlier=earlier_verdict,
         trial=trial,
         scale=question.scale,
+        systems=record.settings.systems,
+        sides=question.sides,
         points=record.settings.points,
         sum_points=record.settings.sum_points,
         trials=record.settings.trials,
