@@ -85,7 +85,19 @@ def wrong_share(run: Analysis, wrong: Mask, rows: Ints | None) -> Draws:
     answers = run.answers
     if wrong.shape[1] > 1:
         right = answers.applies[:, None] & ~wrong
-        return share(run.totals.total(wrong, rows), run.totals.total(right, rows))
+        alike = (wrong == wrong[:, :1]).all(axis=0)
+        if not (alike | (wrong == right[:, :1]).all(axis=0)).all():
+            return share(run.totals.total(wrong, rows), run.totals.total(right, rows))
+        # Two opposite decisions: these are the cells that the agent's accuracy is made of.
+        sides = [
+            own for side in (alike, ~alike) if len(own := np.flatnonzero(side & run.mask(rows)))
+        ]
+        cells = ([run.totals.total(t[:, own[0]], own) for own in sides] for t in (wrong, right))
+        return (
+            share(*(sum(rest, first) for first, *rest in cells))
+            if sides
+            else run.rate().unsupported()
+        )
     if (wrong[:, 0] == answers.negative).all():
         return combine(lambda rate: 1 - rate, [], [run.share(answers.positive, rows)])
     return run.share(wrong[:, 0], rows)
