@@ -12,6 +12,10 @@ from support.browser import chromium, label_by_hotkey, log_in, new_page, open_ta
 from support.studies import add, items, make_study
 from support.studio import Annotator, project_id
 
+from trueup.labeling import Bridge
+from trueup.labeling.client import Client
+from trueup.study.state import queues
+
 pytestmark = [pytest.mark.real, pytest.mark.slow]
 
 
@@ -46,7 +50,7 @@ def answer(page, truth):
 
 
 def test_two_people_label_until_the_gate_is_settled(tmp_path, studio):
-    study = make_study(tmp_path / "study", "[check]\nmax_rate = 0.5\n", second_opinions=True)
+    study = make_study(tmp_path / "study", "[check]\nmax_rate = 0.44\n", second_opinions=True)
     add(study, frame := items(600), judge="gpt")
     truth, log = frame.set_index("text").truth, tmp_path / "log"
     people, answered = [Annotator(studio), Annotator(studio)], []
@@ -77,7 +81,7 @@ def test_two_people_label_until_the_gate_is_settled(tmp_path, studio):
         done = json.loads(process.communicate(timeout=90)[0])
     finally:
         process.kill()
-    print(log.read_text())
+    assert "Warning" not in log.read_text()
     assert (process.returncode, done["verdict"], done["labels"]) == (0, "pass", len(answered))
     checked = study.check()
     assert checked.status == "pass"
@@ -86,3 +90,20 @@ def test_two_people_label_until_the_gate_is_settled(tmp_path, studio):
     assert len(tasks) == len(answered) > 40  # more than its first round, and none is left open
     assert len(set(answered)) == len(answered) > len({text for _, text in answered})
     assert study.status().step.command == "report"
+
+
+def test_an_answer_that_comes_while_tasks_are_taken_back_is_kept(tmp_path, studio, monkeypatch):
+    study = make_study(tmp_path)
+    add(study, items(50), judge="gpt")
+    study.sample(3)
+    project = project_id(study.push(url=studio.url, token=studio.token).deliveries[0].place)
+    person, delete = Annotator(studio), Client.delete_unanswered
+
+    def late(*arguments):
+        person.answer(person.tasks(project)[0], {"bad": "yes"})
+        delete(*arguments)
+
+    monkeypatch.setattr(Client, "delete_unanswered", late)
+    with Bridge(studio.url, studio.token) as bridge:
+        bridge.take_back(queues.incoming(queues.projects(study)[0]))
+    assert len(person.tasks(project)) == study.pull(url=studio.url, token=studio.token).new == 1

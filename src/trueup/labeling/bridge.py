@@ -99,13 +99,16 @@ class Bridge:
         return found
 
     def take_back(self, queue: Queue) -> None:
-        """Delete the queue's tasks on which nobody has worked, the last first."""
+        """Delete the queue's tasks on which nobody has worked."""
         keys = {task.key for task in queue.tasks}
+
+        def idle(task: Listed) -> bool:
+            given = task.work.get("annotations") or []
+            return all(map(is_passed_on, given)) and not task.work.get("draft_exists")
+
         for project in self._client.projects(form.marker(queue)):
-            for task in reversed(self._client.tasks(project)):
-                if task.key in keys and not _worked_on(task):
-                    with suppress(Gone):
-                        self._client.delete_task(task.id)
+            tasks = [t.id for t in self._client.tasks(project) if t.key in keys and idle(t)]
+            self._client.delete_unanswered(project, tasks)
 
     @cached_property
     def _users(self) -> dict[str, str]:

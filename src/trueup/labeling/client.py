@@ -131,6 +131,18 @@ class Client:
     def delete_task(self, task: int) -> None:
         self._again(lambda: self._sdk.tasks.delete(task))
 
+    def delete_unanswered(self, project: int, tasks: list[int]) -> None:
+        """The server itself tests them, so an answer that has just come is not deleted."""
+        test = {"filter": "filter:tasks:total_annotations", "operator": "equal", "value": 0}
+        which: dict[str, Any] = {
+            "filters": {"conjunction": "and", "items": [test | {"type": "Number"}]},
+            "selected_items": {"all": False, "included": tasks},
+        }
+        if tasks:  # the server takes none for all
+            self._again(
+                lambda: self._sdk.actions.create(id="delete_tasks", project=project, **which)
+            )
+
     def _again(self, call: Callable[[], T]) -> T:
         """Make a call that is safe to repeat, and retry during a restart or a database lock."""
         retrying = Retrying(

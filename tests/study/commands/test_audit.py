@@ -53,6 +53,7 @@ def test_max_labels_counts_second_opinions_and_earlier_calls(tmp_path):
     assert study.status().next == "trueup audit --run week1 --max-labels 90"
     done = study.audit(max_labels=90, labeller=(oracle := Oracle(frame)))
     assert (done.labels, oracle.calls) == (90, 65)
+    assert 60 < study.status().questions[0].labels < 90
 
 
 @pytest.mark.parametrize(("limit", "verdict"), [(0.42, "pass"), (0.2, "fail")])

@@ -5,8 +5,8 @@ from __future__ import annotations
 import secrets
 import shlex
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from math import ceil
 from numbers import Integral
@@ -35,6 +35,7 @@ from trueup.study.commands.sample import sample
 from trueup.study.state import audit_events, queues
 from trueup.study.state.about import with_about
 from trueup.study.state.gate_keys import gate_keys
+from trueup.study.state.memory import same_items
 from trueup.study.state.next_step import ROUND, free_items, judging, round_for
 from trueup.study.steps import step
 from trueup.study.workspace import Pool, StrPath, Workspace, runs_in
@@ -155,16 +156,17 @@ class _Loop:
     slack: int = 0  # further verdicts that need no new question, such as of newly labelled items
     needed: bool = False  # labels could still settle the goal
     begun: AuditBegun | None = None
+    kept: dict[Hashable, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def run(self) -> Audit:
-        study, labels, standing, seen = self.goal.study, self.labels, None, None
-        with step(study, "audit round"):
+        labels, standing, seen = self.labels, None, None
+        with self._step():
             self._judge()
             labels.collect()
             self._begin()
         while True:
-            with step(study, "audit round"):
+            with self._step():
                 due = labels.at_once and self._open and self._left != 0  # such as second opinions
                 if standing is None or (self._state() != seen and not due):
                     if standing and labels.ahead and self._draw(standing):
@@ -180,8 +182,14 @@ class _Loop:
                 labels.ask(self._left)
             if not labels.wait():
                 return self._result(standing.audit)
-            with step(study, "audit round"):
+            with self._step():
                 labels.collect()
+
+    @contextmanager
+    def _step(self) -> Iterator[None]:
+        """Other commands, such as `sync`, may run between two."""
+        with step(self.goal.study, "audit round"), same_items(self.goal.study, self.kept):
+            yield
 
     def _state(self) -> object:
         return [record.own_labels for record in self.labels.records()]
@@ -256,7 +264,7 @@ class _Loop:
         size = wanted or _FEWEST
         if "sheet" not in self.options:  # there each round is a look, and costs risk
             # Few at a time near the answer, and more while it is far.
-            size = max(min(wanted // 4, self._spent // 3), _FEWEST, 2 * self.labels.ahead - open_)
+            size = max(min(wanted // 4, self._spent // 8), _FEWEST, 2 * self.labels.ahead - open_)
             size = max(size, FIRST_LOOK * len(standing.needed) - self._spent - open_)
         if (left := self._left) is not None:
             room = _ROOM if study.settings.labels.second_opinions else 1
@@ -265,7 +273,7 @@ class _Loop:
             return False
         options = standing.options | ({"question": q} if (q := self.goal.question) else {})
         records = self.labels.records()
-        while found := round_for(records, needed, size, options, reviews=True):
+        while found := round_for(records, needed, size, options):
             if found.command == "judge":
                 self._judge_for(found)
                 records = self.labels.records()
@@ -342,7 +350,7 @@ class _Loop:
             following = f"trueup add FILE --run {run}  # more items"
         notes = [*made.notes, *(self.notes if made.stopped == "out of reach" else ())]
         if isinstance(self.labels, FromFunction) and made.labels:
-            notes.append(f"The labels are from {self.labels.name}, and no person made them.")
+            notes.append(f"The labels are not from annotators, but from the {self.labels.name}.")
         code = made.exit_code if made.check else 0 if settled or made.stopped == "waiting" else 3
         made = replace(made, notes=tuple(notes), next=following, exit_code=code)
         return with_about(made, self.labels.records())

@@ -12,7 +12,13 @@ from trueup.data.fields import field
 from trueup.data.store.batches import Batch
 from trueup.data.store.events import BatchMade, FileAdded, Shown
 from trueup.data.store.items import Record, Run
-from trueup.study.state.memory import cached_across_draws, drawing, draws_on, remembered
+from trueup.study.state.memory import (
+    cached_across_draws,
+    cached_with_items,
+    drawing,
+    draws_on,
+    remembered,
+)
 from trueup.study.workspace import Workspace
 from trueup.validation.table.carried import NOT_CARRIED, Identities, identities, unrelated, wear_of
 from trueup.validation.table.columns import Ints
@@ -30,7 +36,7 @@ class Contents(NamedTuple):
         return self.places.to_numpy()
 
 
-@cached_across_draws
+@cached_with_items
 def contents(study: Workspace, run: Run) -> Contents:
     return _contents_of(study, item_ids(study, run), study.store.items.records(run))
 
@@ -50,7 +56,7 @@ def _contents_of(study: Workspace, ids: pd.Series, records: Iterable[Record]) ->
     )
 
 
-@cached_across_draws
+@cached_with_items
 def _twins(study: Workspace, run: Run, other: Run) -> Ints:
     return contents(study, other).places.get_indexer(contents(study, run).places)
 
@@ -128,13 +134,13 @@ def share_items(study: Workspace, run: Run, other: Run) -> bool:
     return bool((twins_in(study, run, other) >= 0).any())
 
 
-@cached_across_draws
+@cached_with_items
 def item_ids(study: Workspace, run: Run) -> pd.Series:
     """By item key, in the order added."""
     return pd.Series(study.store.items.ids(run), dtype="str").rename_axis("item")
 
 
-@cached_across_draws
+@cached_with_items
 def _ids(study: Workspace, run: Run) -> set[str]:
     return set(item_ids(study, run).tolist())
 

@@ -13,6 +13,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 _STATE = """SELECT total_changes(), (SELECT max(id) FROM events), data_version
     FROM pragma_data_version"""
+_ITEMS_STATE = "SELECT (SELECT count(*) FROM items), data_version FROM pragma_data_version"
 
 
 @dataclass
@@ -21,6 +22,7 @@ class _Memory:
     found: dict[Hashable, Any] = field(default_factory=dict)
     reading: bool = False  # within one remembered call, the state is checked once
     pinned: dict[Hashable, Any] | None = None
+    of_items: dict[Hashable, Any] | None = None
     draws: Counter[Hashable] = field(default_factory=Counter)
 
 
@@ -75,6 +77,38 @@ def cached_across_draws(
         return result
 
     return cached
+
+
+def cached_with_items(
+    read: Callable[Concatenate[Workspace, P], T],
+) -> Callable[Concatenate[Workspace, P], T]:
+    """As `cached_across_draws`, for a result that only the items and the settings decide."""
+    usual = cached_across_draws(read)
+
+    @wraps(read)
+    def cached(study: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if (kept := _memory(study).of_items) is None:
+            return usual(study, *args, **kwargs)
+        if (key := (read, args, *kwargs.items())) not in kept:
+            kept[key] = read(study, *args, **kwargs)
+        result: T = kept[key]
+        return result
+
+    return cached
+
+
+@contextmanager
+def same_items(study: Workspace, kept: dict[Hashable, Any]) -> Iterator[None]:
+    """For one of many steps that change no item. They share `kept`, which is emptied if a file was
+    added or merged meanwhile, or the settings changed."""
+    state = study.store.db.rows(_ITEMS_STATE), study.settings
+    if kept.get("state") != state:
+        kept.clear()
+    kept["state"], _memory(study).of_items = state, kept
+    try:
+        yield
+    finally:
+        _memory(study).of_items = None
 
 
 def draws_on(study: Workspace) -> Counter[Hashable]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from trueup.core.run_names import range_name
 from trueup.data.record import changes
 from trueup.data.store.items import Run
 from trueup.results.status import Step
@@ -48,7 +49,8 @@ def step_for(records: Sequence[QuestionData], run: str | None, question: str | N
     """As `next_step`, from the records that were read for this `run` and `question`."""
     latest = _singles(records[0])[-1]
     if (audit := unfinished(latest.study, latest.run)) and audit.run == latest.run.name:
-        return command(audit.run, audit.goal, next(iter(audit.others), None), audit.options)
+        against = range_name(audit.others) if audit.others[1:] else "".join(audit.others)
+        return command(audit.run, audit.goal, against, audit.options)
     judging, labelling = next(_judging(records), None), next(_labelling(records), None)
     # Before any verdict, the labels that are under way come first: they are a judge's trial.
     tried = (j.tally.tried for each in records for j in judges_on(each).values() if j.model)
@@ -78,12 +80,11 @@ def round_for(
     needed: dict[str, int],
     size: int,
     aim: dict[str, str | int],
-    reviews: bool,
 ) -> Step | None:
     """The step that gets `size` of the labels that a goal needs, by run. `records` are of single
     runs, with the goal's own last, and `aim` has options of `sample`."""
     study, own, aim = records[0].study, records[-1], dict(aim)
-    for record in records if reviews else ():
+    for record in records:
         if _unreviewed(record):
             return Step("review", {"run": record.run.name, "question": record.question.name}, "")
     if (name := aim.pop("against", None)) and len(runs_in(old := study.pool(str(name)))) == 1:

@@ -25,7 +25,7 @@ from trueup.data.store.verdicts import Tally, Version
 from trueup.labeling import Truth, settle
 from trueup.study.state.labels import by_item, declared, labels, versions, wordings
 from trueup.study.state.lineage import item_ids, twin_keys
-from trueup.study.state.memory import cached_across_draws, remembered
+from trueup.study.state.memory import cached_across_draws, cached_with_items, remembered
 from trueup.study.state.without_text import as_in_every_clone, inputs_as_in_every_clone
 from trueup.study.workspace import Pool, Workspace, runs_in
 
@@ -237,7 +237,7 @@ def run_record(study: Workspace, run: Run) -> RunRecord:
     return RunRecord(study, run)
 
 
-@cached_across_draws
+@cached_with_items
 def _read_columns(study: Workspace, run: Run) -> dict[str, pd.Series]:
     """Those that have been read so far."""
     return {}
