@@ -188,6 +188,13 @@ def test_slips_that_no_check_found_may_hide_where_the_judge_agrees():
     assert few.value == all_.value and few.low < all_.low - 0.02
 
 
+def test_a_mistake_that_the_judge_confirms_is_not_taken_for_a_slip():
+    frame = run(0)
+    frame = with_checks(frame, np.where(frame.human != frame.judge, 1, 0.03))
+    plain, found = (trueup.validate(frame, costs=COSTS, slips=s, **RANDOM) for s in (0, None))
+    assert found.error_rate.low > 0.6 * plain.error_rate.low
+
+
 def test_checks_follow_their_labels_into_a_file_a_pool_and_a_later_version(tmp_path):
     frame = run().assign(id=range(4000), text=range(4000))
     frame = trueup.sample(frame.drop(columns="human"), 400, judge="judge")

@@ -93,16 +93,20 @@ class Slips:
         """People slip more often on the items that the judge gets wrong."""
         return np.asarray(np.minimum(0.1 + 2 * self.rate, 1) * (self.rate > 0))
 
-    def odds(self, stakes: Floats, place: Floats, side: Ints) -> tuple[Floats, Floats]:
+    def odds(
+        self, stakes: Floats, place: Floats, side: Ints, top: Ints | int
+    ) -> tuple[Floats, Floats]:
         """2 x labels: how far each could move a total down and up, and the odds of that move.
 
         `place` is where the first answer lies, from 0 at the least value to 1 at the most. Times
         the slip rate, the odds are the chance that the label is a slip: an answer that is rare for
-        its verdict is mostly slips from the common one.
+        its verdict is mostly slips from the common one. Labels are compared only with those that
+        have the same `top`, the answer with the most value, since that tells decisions apart.
         """
         ways = stakes * (self.first >= 0) * np.array([place, 1 - place])
-        sums = _by_side(ways, side)
-        return ways, over(sums[::-1], sums)[:, side]
+        group = side + SIDES * np.asarray(top)
+        sums = np.array([np.bincount(group, way) for way in ways], float)
+        return ways, over(sums[::-1], sums)[:, group]
 
     def room(
         self,
@@ -110,6 +114,7 @@ class Slips:
         place: Floats,
         side: Ints,
         boot: Bootstrap,
+        top: Ints | int = 0,
         moved: Floats | None = None,
     ) -> Room:
         """`stakes` is each label's weight times its span.
@@ -117,7 +122,7 @@ class Slips:
         For a score, `moved` is what each check adds. As in `score_errors`, once those terms vary
         more than one unseen slip would make them, the interval already has room for it.
         """
-        ways, odds = self.odds(stakes, place, side)
+        ways, odds = self.odds(stakes, place, side, top)
         most, expected = (
             _by_side(ways * self.to_come * each, side)[..., None] for each in (1, odds * self.rate)
         )

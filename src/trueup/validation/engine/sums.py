@@ -127,7 +127,8 @@ class Summing:
             slips = totals.slips.take(source)
             first = values_at(table[:, own], slips.first, slips.fraction)
             moved = None if fraction is None else weight * slips.extra * (actual - first)
-            room = slips.room(weight * span, over(first - least, span), side, boot, moved)
+            place, top = over(first - least, span), table[:, own].argmax(axis=0)
+            room = slips.room(weight * span, place, side, boot, top, moved)
             low, high, actual = (slips.corrected(now, first) for now in (low, high, actual))
             sure = gaps * ~slips.unsure
         terms = weight * np.array([low - guess, high - guess, span])

@@ -45,7 +45,7 @@ def chances_of(reading: Reading) -> Floats:
         own = np.broadcast_to(table, (len(table), len(chances)))[:, rows]
         span = np.ptp(own, axis=0)
         place = (values_at(own, slips.first, slips.fraction) - own.min(axis=0)) / (span + 1e-300)
-        ways, odds = slips.odds(weights * span, place, side)
+        ways, odds = slips.odds(weights * span, place, side, own.argmax(axis=0))
         need = np.sqrt((ways**2 * np.minimum(odds * slips.hard_rate, 1)).sum(axis=0))
         squares += share * (need / (need.sum() or 1)) ** 2
         moves = (ways * np.minimum(odds * slips.rate, 1)).sum(axis=0)
@@ -79,6 +79,8 @@ def _figures(reading: Reading) -> Iterator[tuple[float, Floats]]:
     """The totals that checks protect, each with its weight."""
     answers, prices = reading.answers, reading.prices
     yield 1, answers.positive[:, None].astype(float)
+    if reading.wrong is not None:
+        yield 1, reading.wrong.astype(float)
     if reading.points:
         yield 2, np.outer(answers.positive, reading.points.weight)
     if (count := len(answers.names)) > 2:
