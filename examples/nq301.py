@@ -34,6 +34,9 @@ answers = ["yes", "no"]
 positive = "yes"
 model = "local/google/flan-t5-base"
 prompt = "prompts/outcome.md"
+
+[labels]
+second_opinions = false  # the published labels are already settled
 """
 
 

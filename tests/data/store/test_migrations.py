@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.clones import clone, commit, contents, figures
+from support.studies import SETTLED, edit
 
 from trueup import Study
 from trueup.data.store.events import Migration
@@ -18,6 +19,8 @@ EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text())
 
 def copied(fixture, folder, *, store=True):
     shutil.copytree(fixture, folder, ignore=shutil.ignore_patterns("make.py", "store.sql"))
+    settings = folder / "trueup.toml"
+    settings.write_text(SETTLED + settings.read_text())  # as the releases took their labels
     if store:
         (folder / ".trueup").mkdir()
         with closing(sqlite3.connect(folder / ".trueup" / "store.sqlite")) as db:
@@ -93,6 +96,16 @@ def test_format_2_opens_whole(tmp_path, record):
     assert len(list((study.path / "record").glob("*/index.jsonl"))) == len(
         study.store.sharing.names()
     )
+
+
+@pytest.mark.parametrize("fixture", [FORMAT_1, FORMAT_2])
+def test_a_released_study_gets_its_second_opinions(tmp_path, fixture):
+    study = copied(fixture, tmp_path / "study")
+    edit(study, SETTLED, "")
+    before = study.store.sharing.rows("labels")
+    assert study.status().next == "trueup push"
+    assert study.push(sheet=tmp_path / "checks.csv").deliveries[0].added
+    assert study.store.sharing.rows("labels") == before
 
 
 def test_a_record_of_format_2_merges_to_the_same_rows(tmp_path):
