@@ -10,6 +10,7 @@ from typing import Any
 from trueup.core.questions import fold
 from trueup.data import images
 from trueup.data.fields import field
+from trueup.data.logs import is_trace
 from trueup.data.messages import messages
 from trueup.data.transcripts import turns
 from trueup.data.values import Record, Row, embedded, text
@@ -110,7 +111,9 @@ def guess(rows: Iterable[Row], runs_by: str | None = None) -> Columns:
                 graded[name].add(fold(text(value)[:40]))
     runs = [n for n in keys if _RUN.fullmatch(_words(n)) and 1 < len({*keys[n].values()}) <= 50]
     id, runs_by = _id(keys, count, runs, runs_by)
-    cluster = _cluster({n: v for n, v in keys.items() if n != id}, count, keys.get(runs_by or ""))
+    # A trace may belong to no session, but an empty cell in a table may be a mistake.
+    groups = {n: v for n, v in keys.items() if n != id and (len(v) == count or is_trace(head[0]))}
+    cluster = _cluster(groups, count, keys.get(runs_by or ""))
     two_way = [n for n in graded if graded[n] <= _MEANS]
     verdicts = [name for name in two_way if not _OFF_TOPIC.search(_words(name))]
     verdicts.sort(key=lambda name: not re.search("judge|llm|rubric|model|gpt", name.lower()))

@@ -1,5 +1,6 @@
 """Exports of a stream: runs by period, overlaps, and lists in place of files."""
 
+import shutil
 from datetime import UTC, datetime
 
 import pandas as pd
@@ -85,6 +86,29 @@ def test_a_tables_row_may_gain_a_value_but_not_change_one(tmp_path):
     assert stored(study)[0]["tag"] == "vip"
     with pytest.raises(InputError, match="other content in 'model'"):
         study.add([row | {"model": "b", "tag": "vip"}], run="day")
+
+
+def test_a_trace_may_lack_a_session_and_a_week_its_scores(tmp_path):
+    sessions = [f"s{n // 3}" if n % 3 else None for n in range(60)]
+    first = [trace(n, sim=n / 60) | {"sessionId": one} for n, one in enumerate(sessions)]
+    study = Study.init(tmp_path, from_file=first, runs_by="timestamp:week")
+    items = study.settings.items
+    assert (items.cluster, items.evidence) == ("sessionId", ("scores.sim.value",))
+    study.add([first[0] | {"sessionId": "s0"}, *(trace(n, day=4) for n in range(1, 60))])
+    assert [r["sessionId"] for r in stored(study, "2026-W53")[:4]] == ["s0", "s0", "s0", "t3"]
+    for run in sizes(study):
+        assert len(study.sample(10, run=run).ids) == 10
+
+
+def test_a_fresh_clone_takes_overlapping_exports_in_their_order(tmp_path):
+    first, second = [trace(1, sim=0.5), trace(2)], [trace(2, sim=0.25), trace(3)]
+    study = Study.init(tmp_path / "a", from_file=first, runs_by="timestamp:day")
+    study.add(second)
+    study.sync()
+    shutil.copytree(study.path, tmp_path / "b", ignore=shutil.ignore_patterns(".trueup"))
+    (clone := Study(tmp_path / "b")).sync()
+    assert [clone.add(export).added for export in (first, second)] == [0, 0]
+    assert stored(clone) == stored(study)
 
 
 def test_a_period_added_out_of_order_is_named(tmp_path):

@@ -57,6 +57,11 @@ def is_export(row: Record) -> bool:
     return label_studio.fits(row) or langfuse.is_part(row) or otel.is_row(row) or mlflow.is_row(row)
 
 
+def is_trace(item: Record) -> bool:
+    """Whether a tracing tool logged it, and so may add to it later."""
+    return item.keys() >= {"id", "timestamp", "messages", "scores"}
+
+
 def _converted(entry: Record) -> bool:
     """Whether this was read from a log before, as the rows of an export were."""
     return entry.keys() >= {"id", "messages", "scores"} and not entry.keys() & {

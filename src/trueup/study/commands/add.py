@@ -19,6 +19,7 @@ from trueup.data.fields import field, loose
 from trueup.data.files import FRAME, frame_rows, listed_rows, read_rows
 from trueup.data.formats import code_page
 from trueup.data.image_sources import ImageRows
+from trueup.data.logs import is_trace
 from trueup.data.logs.empty import nothing_to_show
 from trueup.data.logs.graders import StepNames
 from trueup.data.meanings import MeaningsLike
@@ -34,7 +35,7 @@ from trueup.study.state.added_again import TextCheck, WithoutErased, recorded_ha
 from trueup.study.state.agent_files import origin
 from trueup.study.state.images import changed_image, with_new_images
 from trueup.study.state.required_columns import SHOW, Sought
-from trueup.study.state.updated_items import changed, is_trace, merged, only_gained, same
+from trueup.study.state.updated_items import changed, merged, only_gained, same, with_cluster
 from trueup.study.workspace import StrPath, Workspace
 
 if TYPE_CHECKING:
@@ -115,6 +116,8 @@ def add(
     source = source_of(file, encoding, [*filter(None, [given.id, *given.show, *imported])], steps)
     rows = ImageRows(source.name, source.rows, given.show, given.images, given.image_hosts)
     source = source._replace(rows=rows)
+    if cluster := given.cluster:
+        source = source._replace(rows=lambda: ((n, with_cluster(r, cluster)) for n, r in rows()))
     if runs_by is not None and run is not None:
         raise InputError("Give --run or --runs-by, not both: the column's values name the runs.")
     name = (run_awaiting(study, source.name) or source.run) if run is None else run
@@ -164,10 +167,15 @@ def _add_run(
 ) -> Added:
     run = study.store.items.open_run(source.run)
     rows = WithoutErased(study, run.name, source.rows)
-    file = file_name(source.name, study.path)
+    file = _file_name(study, source)
     with study.store.sharing.adding(run, file, runs_by=source.runs_by, **made_by):
         done = _add_rows(study, run, source._replace(rows=rows), columns, named, may_pool)
     return replace(done, notes=rows.notes)
+
+
+def _file_name(study: Workspace, source: _Input) -> str:
+    name = str(source.name)
+    return name if name in (FRAME, clients.LIST) else file_name(source.name, study.path)
 
 
 def _add_rows(
@@ -238,7 +246,11 @@ def _store(
             encoded.append((item.key, id, as_text))
             shown.look(number, record)
         elif not has_text(item.record):
-            if column := check.difference(item.record, record):
+            column = check.difference(item.record, record)
+            if column in study.settings.items.evidence and _overlaps(source, record):
+                keys.append(item.key)  # the export that has this score gives the text
+                continue
+            if column:
                 raise InputError(
                     f"{source.name}, row {number}: the id {id!r} differs in {column!r} from the "
                     f"item that record/ has in the run {run.name!r}. Add the file that the run "
@@ -263,13 +275,18 @@ def _store(
     return keys
 
 
+def _overlaps(source: _Input, record: Record) -> bool:
+    """Whether other exports may hold the same item, as it was at another time."""
+    return is_trace(record) or bool(period_of(source.runs_by))
+
+
 def _updated(
     study: Workspace, source: _Input, old: Record, new: Record, added: AddedColumns, place: str
 ) -> Record:
     """A stored item, with what a later export adds to it, such as a tag or a score."""
     new = {name: value for name, value in new.items() if name != images.KEY}
     column = changed(old, new, study.settings)
-    if is_trace(new) or period_of(source.runs_by):
+    if _overlaps(source, new):
         if column:
             raise InputError(
                 f"{place}, with other content in {column!r}. If the first export cut it short, "

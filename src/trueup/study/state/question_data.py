@@ -88,13 +88,19 @@ class RunRecord:
             for name, found in values.items():
                 found.append(field(record, name))
         for name, found in values.items():
-            if all(value is None for value in found):
+            if all(value is None for value in found) and not self._is_evidence_elsewhere(name):
                 hint = suggest(name, set(names(next(self._records()))) - {name})
                 raise InputError(
                     f"No item of the run {self.run.name!r} has a value for {name!r}. {hint}"
                 )
             self._columns[name] = as_in_every_clone(self.study, name, pd.Series(found, self.keys))
         return pd.DataFrame({name: self._columns[name] for name in wanted}, self.keys)
+
+    def _is_evidence_elsewhere(self, name: str) -> bool:
+        """Then the name is not mistyped: this run has yet to be scored."""
+        runs = self.store.items.runs() if name in self.study.settings.items.evidence else []
+        items = (item for run in runs for item in self.store.items.stream(run))
+        return any(field(item.record, name) is not None for item in items)
 
     @cached_property
     def inputs(self) -> pd.Series:

@@ -4,13 +4,16 @@ from typing import Any
 
 from trueup.data.contents import content_hash
 from trueup.data.fields import field, loose
+from trueup.data.logs import is_trace
 from trueup.data.transcripts import messages, text
 from trueup.data.values import Record
 from trueup.study.settings import Settings
 
 
-def is_trace(record: Record) -> bool:
-    return record.keys() >= {"id", "timestamp", "messages", "scores"}
+def with_cluster(record: Record, cluster: str | None) -> Record:
+    """A trace that belongs to no session is a cluster by itself."""
+    alone = cluster and is_trace(record) and field(record, cluster) is None
+    return record | {str(cluster): record["id"]} if alone else record
 
 
 def same(old: object, new: object) -> bool:
@@ -28,6 +31,8 @@ def changed(stored: Record, given: Record, settings: Settings) -> str | None:
     priced = [name for q in settings.questions.values() for name in q.stakes]
     for name in filter(None, [*items.show, items.cluster, *priced]):
         old, new = field(stored, name), field(given, name)
+        if name == items.cluster and given.get("id") in (old, new) and is_trace(given):
+            continue
         if new is not None and (old is not None or name in items.show) and not same(old, new):
             return name
     return None
