@@ -104,6 +104,14 @@ def test_unjudged_items_neither_pass_nor_fail_it(tmp_path):
     assert version(audited(tmp_path), new).check().status == "inconclusive"
 
 
+def test_inputs_that_were_labelled_by_truth_count_in_neither_run(tmp_path):
+    study, chosen = make_study(tmp_path, GATE), OLD.groupby("truth").cumcount() < 50
+    old = OLD.assign(truth=OLD.truth.where(chosen))
+    study.add(old, run="v1", judge="gpt", human="truth", sampling="by-truth")
+    (gate,) = version(study, reworded()).check().gates
+    assert (gate.status, gate.estimate.value) == ("pass", 0)
+
+
 def test_dropping_hard_inputs_hides_no_rise(tmp_path):
     new = reworded(up=70).drop(OLD.index[OLD.gpt == "yes"][:100])
     (gate,) = version(audited(tmp_path), new).check().gates

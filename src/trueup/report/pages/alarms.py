@@ -140,16 +140,15 @@ def _suspected(alarms: Sequence[Alarm], moved: str, in_study: bool) -> Iterator[
     yield Lead(f"{start} in {first.since}. {moved}")
     if any(alarm.kind == "labels" for alarm in alarms):
         yield Text(
-            "A single comparison shows this change. An alarm needs more labels than that, because "
-            "it must hold however often you look."
+            "One comparison of these runs shows this change. History needs more labels than that "
+            "to be sure, because its test must hold however often you look."
         )
     plans = (
         a.labels_needed for a in alarms if (a.since, a.verdict) == (first.since, first.verdict)
     )
     if not (needed := min(filter(None, plans), key=lambda own: sum(own.values()), default=None)):
         yield Text(
-            "These runs have too few items left to confirm so small a change. "
-            "Keep labelling each run."
+            "Labels on these runs alone are unlikely to confirm it: label the next runs too."
         )
         return
     counts = (f"{count(n, 'more item')} of {run}" for run, n in needed.items())

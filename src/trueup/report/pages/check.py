@@ -64,6 +64,8 @@ def _check(found: Check) -> Iterator[Block]:
     )
     if all(gate.uncorrected for gate in found.gates):
         bounds = bounds.partition(" These")[0]
+    if any(gate.uncorrected and gate.status == "fail" for gate in found.gates):
+        bounds += " The judge's change fails when it is more than chance, and over the margin."
     commit = (
         [f"Commit {re.sub(r'(?<=^.{10})[0-9a-f]+', '', found.commit)}."] if found.commit else []
     )
@@ -75,21 +77,22 @@ def _judges_word(found: Check) -> Iterator[Block]:
     changes = [(gate, gate.change) for gate in found.gates if gate.change]
     if changes:
         yield Note(
-            "The judge's own change is not corrected by labels. It is usually smaller than the "
-            "true change, and misses what the judge cannot see."
+            "The judge's own change is not corrected by labels. It can differ from the true change, "
+            "and misses what the judge cannot see."
+            + ("" if any(c.record for _, c in changes) else " Two audited runs would show how far.")
         )
     # A rise and a fall of one figure rest on the same inputs.
     for gate, change in {(g.question, g.on): (g, c) for g, c in changes}.values():
         style, ways = _style(gate), ("up", "down") if gate.key.endswith("rise") else ("down", "up")
         parts = [f"{_name(gate, found)}: {count(change.paired, 'item')} paired by input."]
+        if not change.paired:
+            parts.append("The same inputs in both runs, with an `id`, would narrow the interval.")
         if change.left_out:
             parts.append(f"Left out, as only one run has them: {change.left_out:,}.")
         for way, ids in zip(ways, (change.flipped, change.flipped_back), strict=True):
             more = [f"{len(ids) - _MOST_IDS:,} more"] if ids[_MOST_IDS:] else []
             if ids:
                 parts.append(f"{len(ids):,} flipped {way}: {listed([*ids[:_MOST_IDS], *more])}.")
-        if not change.record:
-            parts.append("The judge has no record yet: that needs two audited runs.")
         yield Text(" ".join(parts))
         rows = [
             [
@@ -152,8 +155,8 @@ def _name(gate: Gate, found: Check) -> str:
     name = _style(gate).heading
     if gate.baseline:
         way = "Rise" if gate.key.endswith("rise") else "Fall"
-        whose = "the judge's own " if gate.uncorrected else ""
-        name = f"{way} in {whose}{_style(gate).label} from {gate.baseline}"
+        whose = ", by the judge alone" if gate.uncorrected else ""
+        name = f"{way} in {_style(gate).label} from {gate.baseline}{whose}"
     if gate.on == "rate" and (figure := wording_of(found.about, gate.question).figure):
         name = f"{name} ({figure})"
     whole = "all questions" if gate.name else "sum"

@@ -71,7 +71,8 @@ class Said:
         if not weights[known].any():
             return Draws(nan, np.full((4, len(boot.scale)), nan), *reach)
         ends = [np.where(known, self.values, end) for end in (least, most)]
-        sums = [np.bincount(boot.pool, weights * x, len(boot.weights)) for x in (*ends, 1)]
+        terms = weights * ends[0], weights * ends[1], weights
+        sums = [np.bincount(boot.pool, each, len(boot.weights)) for each in terms]
         low, high, size = boot.draw(np.array(sums))
         # Other inputs may hold one more mistake, of the size that a mistake's stake usually has.
         gaps = weights * (most - least)
@@ -103,7 +104,9 @@ class JudgeContrast(Contrast):
         """Of the baseline and of the other run: the items that are compared."""
         old, new = self.baseline.units, self.other.units
         assert old is not None and new is not None
-        shared = np.isin(old, new), np.isin(new, old)
+        # Inputs that one run holds as a by-truth set are no part of it.
+        own = [(a := run.analyses[0]).mask(a.within(None)) for run in (self.baseline, self.other)]
+        shared = np.isin(old, new[own[1]]) & own[0], np.isin(new, old[own[0]]) & own[1]
         if max(each.mean() for each in shared) > 0.5:
             return shared
         return np.ones(len(old), bool), np.ones(len(new), bool)
@@ -111,11 +114,11 @@ class JudgeContrast(Contrast):
     def changes(self, target: Target) -> pd.Series:
         """By id, for the items that both runs have, and that the judge graded in both."""
         old, new = (
-            pd.Series(sum(each.values for each in self._said(run, target)), _ids(run))
+            pd.Series(np.sum([each.values for each in self._said(run, target)], 0), _ids(run))
             for run in (self.baseline, self.other)
         )
         old, new = (each[~each.index.duplicated(keep=False)] for each in (old, new))
-        return (new - old.reindex(new.index)).dropna().round(9)
+        return new.sub(old.reindex(new.index)).dropna().round(9)
 
     def labels_needed(
         self, target: Target, threshold: float = 0.0, tail: float = TAIL, *, or_all: bool = False

@@ -13,7 +13,7 @@ from trueup.validation.compare.uncorrected import JudgeContrast, skill
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.labels_needed import TAIL, roughly
 from trueup.validation.gates.repeated_checks import LAST
-from trueup.validation.gates.thresholds import Audited, Gate, JudgeChange
+from trueup.validation.gates.thresholds import AuditedChange, Gate, JudgeChange
 
 
 def on_judge_change(gate: Gate, contrast: JudgeContrast) -> Gate:
@@ -64,11 +64,11 @@ def better_than_chance(audits: Sequence[Analysis]) -> bool:
     return bool(found) and sum(found[1:], found[0]).bounds(TAIL)[0] > 0
 
 
-def record(name: str, audits: Sequence[ComparedRun]) -> tuple[Audited, ...]:
+def record(name: str, audits: Sequence[ComparedRun]) -> tuple[AuditedChange, ...]:
     """Each audited run against the one before it. The judge must have graded them whole."""
     runs = [run for run in audits if (run.unit if name == COST else name in run.figures)]
     return tuple(
-        Audited(
+        AuditedChange(
             old.name,
             new.name,
             *(kind(old, new).estimate(name) for kind in (JudgeContrast, Contrast)),

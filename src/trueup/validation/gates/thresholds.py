@@ -35,7 +35,7 @@ _UNCOVERED = "No label covers some of the items that differ, and they could tip 
 
 
 @dataclass(frozen=True)
-class Audited:
+class AuditedChange:
     """A change between two runs that have labels: by the judge's word, and corrected."""
 
     baseline: str
@@ -59,7 +59,7 @@ class JudgeChange:
     left_out: int
     flipped: tuple[str, ...]
     flipped_back: tuple[str, ...]
-    record: tuple[Audited, ...] = ()
+    record: tuple[AuditedChange, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ def _judge_moves(runs: Sequence[Observed], key: Key, risk: float) -> list[_Move]
         before, now = (Level.pooled(levels[each]) for each in (old, new))
         sign = 1 if now.value > before.value else -1
         moved, variance = Series([before, now]).gap(0, 1, 2, sign)
-        if moved <= max(_z(1 - risk / 2) * variance**0.5, key.smallest_move(before.value)):
+        if moved <= max(_z(1 - risk / 2) * float(variance) ** 0.5, key.smallest_move(before.value)):
             return None
         return _Move(ChangePoint(old[0], new[0], new[0], sign), before.value, now.value)
 

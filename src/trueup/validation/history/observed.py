@@ -66,7 +66,8 @@ def _by_the_judge(analysis: Analysis) -> Iterator[tuple[Key, Draws | None]]:
     judged, reach = answers.verdict >= 0, outcome.scale or (0.0, 1.0)
     ends = None if analysis.points else (reach[0], reach[1])  # those of points vary by run
     yield Key(analysis.main, analysis.raw, reach=ends), analysis.draws(analysis.raw)
-    mirrored = any(np.array_equal(wrong, x[:, None]) for x in (answers.positive, answers.negative))
+    kinds = answers.positive[:, None], answers.negative[:, None]
+    mirrored = wrong is not None and any(np.array_equal(wrong, kind) for kind in kinds)
     for name, figure in analysis.figures.items():
         key = Key(name, name, figure.of == "agent", (0.0, 1.0) if figure.unit == "share" else None)
         if name == COST:
