@@ -65,7 +65,7 @@ def _check(found: Check) -> Iterator[Block]:
     if all(gate.uncorrected for gate in found.gates):
         bounds = bounds.partition(" These")[0]
     if any(gate.uncorrected and gate.status == "fail" for gate in found.gates):
-        bounds += " The judge's change fails when it is more than chance, and over the margin."
+        bounds += " The judge's change fails when it is beyond chance and over the margin."
     commit = (
         [f"Commit {re.sub(r'(?<=^.{10})[0-9a-f]+', '', found.commit)}."] if found.commit else []
     )
@@ -77,7 +77,7 @@ def _judges_word(found: Check) -> Iterator[Block]:
     changes = [(gate, gate.change) for gate in found.gates if gate.change]
     if changes:
         yield Note(
-            "The judge's own change is not corrected by labels. It can differ from the true change, "
+            "The judge's own change is not corrected by labels. It can differ from the true one, "
             "and misses what the judge cannot see."
             + ("" if any(c.record for _, c in changes) else " Two audited runs would show how far.")
         )
