@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 from scipy.stats import binom
 from support.frames import counted, width
 
+import trueup
 from trueup import validate
 from trueup.validation.engine.analysis import analyse_tables
 from trueup.validation.table.spec import LabelledTable, TableSpec
@@ -69,3 +70,20 @@ def test_exact_coverage_with_ten_labels_on_each_verdict():
     # A count is discrete, so the mid-p interval itself falls to 92% at a few true rates.
     assert covered.min() >= 0.92 and np.quantile(covered, 0.01) >= 0.93
     assert covered.mean() <= 0.975
+
+
+def test_tpr_allows_for_misses_where_a_sample_aimed_at_the_cost_has_few_labels():
+    """Nine in ten misses have the decision yes, whose mistakes are cheap: it gets 7 labels."""
+    cells = [{"decision": 1 - y, "truth": y, "cost": 20_000 if y else 200} for y in (0, 1)]
+    options = {"judge": "judge", "costs": {"decision": "agent", "cell": cells}}
+    held = 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        truth = rng.random(5000) < 0.1
+        judge, agent = truth ^ (rng.random((2, 5000)) < np.where(truth, 0.1, 0.05))
+        frame = pd.DataFrame({"judge": judge, "agent": agent}).astype(int)
+        frame = trueup.sample(frame, 400, seed=seed, **options)
+        frame["human"] = np.where(frame["selected"], truth, np.nan)
+        tpr = trueup.validate(frame, human="human", **options).tpr
+        held += tpr.low <= 0.9 <= tpr.high
+    assert held >= 29

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import nan
 from typing import Any, Literal, TypeVar
 
@@ -240,7 +240,11 @@ class Analysis:
         return found
 
     def _split(self, totals: Totals, kind: Mask, rows: Ints | None) -> tuple[Draws, list[Draws]]:
-        return self._once((id(totals), kind.tobytes()), rows, lambda: totals.split(kind, rows))
+        # A sample that is aimed at the cost has few labels where the decision makes errors cheap,
+        # and most of the judge's may be there.
+        decision = self.prices.decision if self.prices else None
+        split = partial(totals.split, kind, rows, strata=decision.codes if decision else None)
+        return self._once((id(totals), kind.tobytes()), rows, split)
 
     def graded(self) -> tuple[Ints, Floats | None]:
         """The rows that the judge was asked about, and their weights if those differ."""

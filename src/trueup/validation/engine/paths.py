@@ -34,6 +34,13 @@ class Parts(NamedTuple):
     gap_squares: Floats  # Σ v gap², for each of those
     unusual: Floats  # Σ span² (least − the run's mean least), likewise for the most, and Σ span²
 
+    def weighing(self, least: Floats) -> "Parts":
+        """With a pseudo-label of at least this weight on each side."""
+        span, spread, largest = self.spans
+        return self._replace(
+            spans=np.array([span, spread, np.maximum(largest, span * least[:, None])])
+        )
+
 
 def draw_paths(parts: Parts, boot: Bootstrap, scored: bool) -> tuple[Floats, Floats]:
     """4 x sides x draws, as `Draws.paths`: without the repeated label, and with it."""

@@ -52,9 +52,18 @@ class Totals:
         return self.split(table, rows, grows=grows)[0]
 
     def split(
-        self, table: ArrayLike, rows: Ints | None = None, *, grows: bool = False
+        self,
+        table: ArrayLike,
+        rows: Ints | None = None,
+        *,
+        grows: bool = False,
+        strata: Ints | None = None,
     ) -> tuple[Draws, list[Draws]]:
-        """The total, and its part on each side."""
+        """The total, and its part on each side.
+
+        In the parts of a count, the unseen error may lie in whichever of the `strata` has the
+        fewest labels for its size.
+        """
         table = np.asarray(table, float).reshape(len(self.belief), -1)
         table = table if self.holdout_weight is None else table * self.holdout_weight
         if self.expansion is None:
@@ -64,6 +73,9 @@ class Totals:
         # Ratios such as TPR are made of the parts, and would lose coverage to the full mid-p rule.
         scored = self.fraction is not None
         by_side, paths = draw_paths(sums.parts, self.bootstrap, scored)
+        if strata is not None:
+            heavier = sums.parts.weighing(self._heaviest(strata, rows))
+            by_side = draw_paths(heavier, self.bootstrap, scored)[0]
         if sums.slips:
             by_side += np.stack([sums.slips.moves(side) for side in range(SIDES)], axis=1)
         parts = [
@@ -248,6 +260,16 @@ class Totals:
     @cached_property
     def typical(self) -> Floats:
         return self._within_sample(self.design.typical)
+
+    def _heaviest(self, strata: Ints, rows: Ints | None) -> Floats:
+        """For each side, the most items that a typical label of one stratum counts as."""
+        pick, count = slice(None) if rows is None else rows, int(strata.max()) + 1
+        cell = self.group[pick].astype(np.intp) * count + strata[pick]
+        size, weight = (
+            np.bincount(cell, each, 2 * SIDES * count).reshape(-1, count)[:SIDES].astype(float)
+            for each in (None, self.design.typical[pick])
+        )
+        return np.asarray(np.minimum(over(weight, size), size).max(axis=1))
 
     def _within_sample(self, weights: Floats) -> Floats:
         return weights if self.expansion is None else over(weights, self.expansion)
