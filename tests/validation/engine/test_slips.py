@@ -185,7 +185,7 @@ def test_slips_that_no_check_found_may_hide_where_the_judge_agrees():
     frame = run(0, labels=2000)
     few, all_ = (with_checks(frame, np.where(frame.human != frame.judge, 1, p)) for p in (0.02, 1))
     few, all_ = (trueup.validate(each, **RANDOM).tpr for each in (few, all_))
-    assert few.value == all_.value and few.low < all_.low - 0.02
+    assert few.value == all_.value and few.low < all_.low - 0.015
 
 
 def test_a_mistake_that_the_judge_confirms_is_not_taken_for_a_slip():

@@ -91,7 +91,7 @@ class Slips:
     @property
     def hard_rate(self) -> Floats:
         """People slip more often on the items that the judge gets wrong."""
-        return np.asarray(np.minimum(0.1 + 2 * self.rate, 1) * (self.rate > 0))
+        return np.asarray(np.minimum(0.05 + 3 * self.rate, 1) * (self.rate > 0))
 
     def odds(
         self, stakes: Floats, place: Floats, side: Ints, top: Ints | int
@@ -128,7 +128,9 @@ class Slips:
         )
         down, up = np.minimum(most, expected * rate_draws(boot))
         # One unseen slip weighs what a found one would, but no more than is likely to be there.
-        hidden = ways * np.minimum(odds * self.hard_rate, 1) * (self.passed_over > 0)
+        # An item is hard if its true answer is the rare one for its verdict.
+        hard = self.hard_rate * np.minimum(odds, over(np.ones(1), odds))
+        hidden = ways * np.clip(odds * self.rate, hard, 1) * (self.passed_over > 0)
         likely = _by_side(hidden, side)
         found = over(_by_side(hidden * ways * self.passed_over, side), likely)
         size = over(likely * found, likely + found)
