@@ -15,8 +15,8 @@ JUDGE = 'function = "grader.py:grade"\n'
 SECOND = '[questions.score]\nask = "How good?"\nscale = [0, 4]\n'
 
 
-def judged_study(folder, more=""):
-    study = make_study(folder, more, SETTINGS + JUDGE)
+def judged_study(folder, more="", **options):
+    study = make_study(folder, more, SETTINGS + JUDGE, **options)
     (folder / "grader.py").write_text(GRADER)
     return study
 
@@ -161,10 +161,10 @@ def happen(team, draw, frames):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [*range(10), 37, 80, 95, 315, 514])
+@pytest.mark.parametrize("seed", [*range(10), 37, 80, 95, 315, 514, *range(1000, 1008)])
 def test_following_status_ends_in_a_report(tmp_path, seed):
     draw = random.Random(seed)
-    study = judged_study(tmp_path, draw.choice(["", COSTS, SECOND]))
+    study = judged_study(tmp_path, draw.choice(["", COSTS, SECOND]), second_opinions=seed >= 1000)
     team, frames = (
         Team(study, draw, draw.choice([0, 0.1, 0.9])),
         {"r0": items(draw.choice([20, 150]))},

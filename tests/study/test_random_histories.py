@@ -57,7 +57,9 @@ class History:
 
     def __init__(self, folder, seed):
         self.scored, self.random = seed % 3 == 2, random.Random(seed)
-        self.study = make_study(folder, settings=SCORE if self.scored else RATE)
+        self.study = make_study(
+            folder, settings=SCORE if self.scored else RATE, second_opinions=seed >= 100
+        )
         self.runs, self.made, self.log = {}, 0, []
         self.do_add_run(None)
 
@@ -95,7 +97,9 @@ class History:
         """One at a time, since an unchanged item may wait in another run's queue."""
         for id in ids:
             with suppress(trueup.InputError):
-                label(self.study, self.runs[run], [id], annotator, run=run)
+                done = label(self.study, self.runs[run], [id], annotator, run=run)
+                if done.checks == done.waiting > 0:
+                    label(self.study, self.runs[run], done.ids[::2], "cy", run=run)
 
     def do_add_run(self, _):
         self.put(self.new_items(100), f"run{self.made}")
@@ -206,7 +210,7 @@ def assert_full_labels_give_the_truth(history, run):
         assert found.cost.value == pytest.approx(0.5 * frame.value @ frame.share)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 100, 101])
 def test_any_history(tmp_path, seed):
     history = History(tmp_path / "study", seed)
     for _ in range(STEPS):
