@@ -19,7 +19,7 @@ URL = option(str, None, "Your own Label Studio. Its token is read from LABEL_STU
     run=option(str, "NAME", "By default, the latest. Several, such as '*', share N."),
     question=option(str, "NAME", "Aim at one question."),
     aim=option(
-        str, None, "Which interval to narrow: rate (with TPR and TNR), cost or both.", "both"
+        str, None, "What to narrow: rate (with TPR and TNR), cost, both, or segments too.", "both"
     ),
     compare=option(list[str], "COL|RUN", "Aim at the difference from these decisions."),
     against=option(str, "RUN", "An earlier version: label both runs, where they differ."),

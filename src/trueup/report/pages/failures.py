@@ -127,6 +127,8 @@ def _where(found: QuestionFailures) -> Iterator[Block]:
         ]
         header = ["Segment", "Items", "Judge says", "Elsewhere", "More labels to tell"]
         caption = "The judge may be mistaken here. To find out, run `trueup sample N`."
+        if not found.labels:
+            caption += " In a first round, `--aim segments` needs far fewer labels."
         yield Table(header, rows, "Only the judge suspects these", caption)
     if found.judge_worse:
         table = _segments(

@@ -1,6 +1,6 @@
 """`failures`: how and where the agent fails, and what changed since another run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +26,7 @@ from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.compare.paired import Contrast
 from trueup.validation.engine.analysis import analyse_readings
 from trueup.validation.engine.question import read
-from trueup.validation.failures.segments import Candidates, Where, search, worsened
+from trueup.validation.failures.segments import Candidates, Where, search, suspected, worsened
 from trueup.validation.table.columns import Ints
 
 MOST_EXAMPLES, PAGE_EXAMPLES, MOST_FLIPS = 20, 200, 20
@@ -91,9 +91,8 @@ def question_failures(
     writer: Writer | None = None,
 ) -> QuestionFailures:
     """`columns` are those of the runs that are searched for segments. Show it only `as_shown`."""
-    (analysis,) = analyse_readings([read(own.table)], pair=True, seed=seed)
-    run, record = RunFailures(own, analysis), own.record
-    rows = run.quotable
+    run = _analysed(own, seed)
+    analysis, record, rows = run.analysis, own.record, run.quotable
     if writer:
         must_mark_shown(record)
         with record.study.alone("failures --group"):
@@ -101,8 +100,7 @@ def question_failures(
     kinds, clear = run.kinds.ranked() if run.kinds else ([], False)
     found, where = None, Where({}, {}, {})
     if record.run in columns:
-        frame = searchable(columns[record.run], own, analysis.reading)
-        found = Candidates.of(frame, length_columns(record.study.settings.items.show))
+        found = _candidates(columns, run)
         where = search(found, run.loss)
     examples = run.examples(rows[:PAGE_EXAMPLES])
     for place, segment in (where.confirmed | where.suspects).items():
@@ -147,6 +145,28 @@ def as_shown(found: QuestionFailures, record: QuestionData) -> QuestionFailures:
     return replace(found, changes=since, examples=(), page_examples=(), notes=notes)
 
 
+def suspected_ids(tables: Sequence[QuestionTable]) -> list[pd.Index]:
+    """The items of each segment that the verdicts suggest, on one run."""
+    columns, ids = {tables[0].record.run: run_columns(tables[0].record.items)}, []
+    for run in (_analysed(own, 0) for own in tables if can_fail(own)):
+        found, index = _candidates(columns, run), run.own.table.frame.index
+        ids += [index[found.rows(place)] for place in suspected(found, run.loss.by_judge(found))]
+    if not ids:
+        raise InputError("`trueup failures` suspects no segment, so leave out `--aim segments`.")
+    return ids
+
+
+def _analysed(own: QuestionTable, seed: int) -> RunFailures:
+    return RunFailures(own, analyse_readings([read(own.table)], pair=True, seed=seed)[0])
+
+
+def _candidates(columns: Mapping[Run, pd.DataFrame], *runs: RunFailures) -> Candidates:
+    """Over the items of one run after another."""
+    frames = [searchable(columns[r.own.record.run], r.own, r.analysis.reading) for r in runs]
+    lengths = length_columns(runs[0].own.record.study.settings.items.show)
+    return Candidates.of(pd.concat(frames, join="inner", ignore_index=True), lengths)
+
+
 def _baseline(study: Workspace, run: Run, name: str | None) -> Run | None:
     own, runs = set(runs_in(run)), study.store.items.runs()
     if name is not None:
@@ -169,7 +189,7 @@ def _changes(
     record = run.own.record
     earlier = question_data(record.study, record.question, baseline)
     compared = analyse_runs([[earlier], [record]], judge, seed)
-    old, new = both = [
+    old, new = [
         RunFailures(own, each.analyses[0], run.cutoff)
         for own, each in zip((question_table(earlier, judge), run.own), compared, strict=True)
     ]
@@ -180,10 +200,7 @@ def _changes(
         kinds = list(new.kinds.worse_than(old.kinds, versions))
     segments = []
     if {baseline, record.run} <= columns.keys():
-        frames = [searchable(columns[r.own.record.run], r.own, r.analysis.reading) for r in both]
-        shared = pd.concat(frames, join="inner", ignore_index=True)
-        found = Candidates.of(shared, length_columns(record.study.settings.items.show))
-        segments = worsened(found, old.loss, new.loss)
+        segments = worsened(_candidates(columns, old, new), old.loss, new.loss)
     return SinceBaseline(baseline.name, tuple(kinds), tuple(segments), *_flips(old, new))
 
 

@@ -50,6 +50,7 @@ def sample(
     `question` aims the round at one question, `aim` at just the "rate" (with the judge's accuracy)
     or just the "cost", and `compare` at the difference in cost between the agent's decisions and
     those in other columns, or in another run of the same items.
+    The aim "segments" gives about a quarter of a run's round to those that `failures` suspects.
     `against` names another version of the run. The `n` labels are then for both runs together, and
     go where they differ. No item is drawn whose id and shown content another run has sampled.
     If `run` names several, as "*" does, they share the `n` items: at first evenly, and then most
@@ -91,7 +92,11 @@ def draw_round(
 ) -> Sampled:
     """Draw and store one run's round. `made` is the event of a round that it is drawn with."""
     pick = _Candidates.of(study, run, question, compare)
-    frame, wanted = pick.frame, aims(pick.tables, aim, compare)
+    frame, wanted = pick.frame, aims(pick.tables, "both" if aim == "segments" else aim, compare)
+    if aim == "segments":
+        from trueup.study.commands.failures import suspected_ids  # slow to import
+
+        wanted[0] = replace(wanted[0], segments=suspected_ids(pick.tables))
     check_sample(frame, n, wanted, seed)
     chances, rows = next_round(
         frame,

@@ -213,9 +213,13 @@ class Where(NamedTuple):
     judge_worse: dict[int, SegmentGap]
 
 
+def suspected(found: Candidates, said: Tally) -> list[int]:
+    return found.strongest(said.chances, SUSPICION / max(len(found.names), 1))
+
+
 def search(found: Candidates, loss: Loss) -> Where:
     said, labelled = loss.by_judge(found), loss.by_labels(found)
-    suspects = found.strongest(said.chances, SUSPICION / max(len(found.names), 1))
+    suspects = suspected(found, said)
 
     def described(place: int, of: Loss) -> SegmentGap:
         rows, rest = found.sides(place)

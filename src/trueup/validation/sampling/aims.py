@@ -34,6 +34,7 @@ DOUBT = 0.05  # no item is taken to be surer than this share of the mean varianc
 PILOT = 50  # with this many labels, they count for as much as the guess
 EARLIER = 0.7  # the weight of a forecast from earlier runs, which may no longer hold
 ASIDE = 0.04  # the weight of a figure that should stay usable but is not the aim
+SEGMENTS = 0.35  # the labels that go to segments, for each one that goes to the other figures
 STEPS = 50  # guesses are sorted to within one part in this many
 
 
@@ -47,6 +48,7 @@ class SampleAim:
 
     spec: TableSpec
     compare: Sequence[str] = ()
+    segments: Sequence[pd.Index] = ()  # the ids of each one that needs a figure of its own
 
 
 @dataclass
@@ -82,7 +84,10 @@ def read_needs(frame: pd.DataFrame, aims: Sequence[SampleAim], sample: Sample) -
             frame, evidence, answers, agents, _pilot(answers, sample), _points(frame, aim)
         )
 
-    return needs_of(map(read, aims))
+    needs, segments = needs_of(map(read, aims)), [ids for aim in aims for ids in aim.segments]
+    weight = sum(weight for weight, _ in needs.figures) * (SEGMENTS / max(len(segments), 1)) ** 2
+    needs.figures += [(weight, frame.index.isin(ids).astype(float)) for ids in segments]
+    return needs
 
 
 def needs_of(aims: Iterable[ReadAim]) -> Needs:
