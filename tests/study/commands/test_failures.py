@@ -20,7 +20,7 @@ CELLS = """
 decision = "agent"
 cell = [
   { name = "Missed", decision = "no", truth = "yes", cost = 1, per = "value" },
-  { name = "Alarm", decision = "yes", truth = "no", cost = 5 },
+  { name = "Alarm", decision = "yes", truth = "no", cost = 1 },
 ]
 """
 
@@ -50,7 +50,7 @@ def west(frame):
 
 def labelled(folder, frame, more=FAILING, labels=200, **options):
     study = make_study(folder, more, **options)
-    add(study, frame, judge="gpt")
+    add(study, frame.drop(columns=["truth"] if more == CELLS else ["truth", "agent"]), judge="gpt")
     if labels:
         label(study, frame, study.sample(labels).ids)
     return study
@@ -94,7 +94,7 @@ def test_a_biased_judge_makes_no_finding_and_is_named_as_worse(tmp_path):
 
 def test_labels_find_what_no_judge_sees(tmp_path):
     frame, study = run(where=west), make_study(tmp_path, FAILING)
-    add(study, frame.drop(columns="gpt"))
+    add(study, frame.drop(columns=["gpt", "agent"]))
     label(study, frame, study.sample(200).ids)
     assert names(study.failures().questions["bad"].segments) == [("region", "west")]
 
@@ -209,7 +209,7 @@ def test_a_models_kinds_use_every_label_can_be_edited_and_change_nothing_else(tm
 
 def test_what_got_worse_since_the_baseline(tmp_path):
     study, new = labelled(tmp_path, run()), run(where=west, seed=1)
-    add(study, new, "week2", judge="gpt")
+    add(study, new.drop(columns="agent"), "week2", judge="gpt")
     label(study, new, study.sample(200).ids)
     changes = study.failures().questions["bad"].changes
     assert changes.baseline == "week1" and changes.broke > changes.fixed > 0

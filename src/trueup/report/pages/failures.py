@@ -42,7 +42,7 @@ _SOURCES = {
 def _failures(found: Failures) -> Iterator[Block]:
     yield Title("What to fix", "" if found.about else f"run {found.run}", detail=True)
     for name, each in found.questions.items():
-        blocks = [Lead(what_to_fix(each) or _finding(each)), *sections(each)]
+        blocks = [Lead(what_to_fix(each) or finding(each)), *sections(each)]
         yield from [Heading(name), *nested(blocks)] if len(found.questions) > 1 else blocks
     if found.spend != 0:
         spent = UNKNOWN if found.spend is None else money(found.spend)
@@ -66,13 +66,13 @@ def what_to_fix(found: QuestionFailures) -> str:
     return ""
 
 
-def _finding(found: QuestionFailures) -> str:
+def finding(found: QuestionFailures) -> str:
     if not found.labels:
         return "How often the agent fails is not known yet. Label a sample: `trueup sample 100`."
     if not found.kinds:
         return f"No failure stands out in {count(found.labels, 'label')}."
     if found.kinds[1:]:
-        return f'"{found.kinds[0].name}" may be the largest kind, but the labels do not settle it.'
+        return f'Start with "{found.kinds[0].name}". It seems the largest kind, but may not be.'
     return f"{found.kinds[0].name}: {percent(found.kinds[0].rate)} of items. Read the examples."
 
 

@@ -8,7 +8,7 @@ from trueup.report.blocks import Lead, Note, Tile, Tiles, Tone
 from trueup.report.format import UNKNOWN, Formatted, capitalised, count, money, percent, score
 from trueup.report.pages.about import rate_name, wording_of
 from trueup.report.pages.alarms import opening
-from trueup.report.pages.failures import what_to_fix
+from trueup.report.pages.failures import finding, what_to_fix
 from trueup.report.pages.styles import Style, Styles
 from trueup.report.pages.validate import trust
 from trueup.report.pages.validate.accuracy import without_judge
@@ -78,7 +78,9 @@ def _steps(question: QuestionReport) -> Iterator[tuple[int, str]]:
         if more := each.labels_needed:
             what = f"whether the agent fails more where {each.name}"
             yield 4, f"Label about {more:,} more items to know {what}: `trueup sample {more}`."
-    if failures and failures.examples:
+    if failures and failures.kinds[1:]:
+        yield 5, finding(failures)
+    elif failures and (failures.kinds or failures.examples):
         yield 5, "Read the agent's failures, and sort them into kinds: `trueup failures --group`."
     if not failures:
         yield 6, "To see what to fix, name the `failing` answers in trueup.toml."

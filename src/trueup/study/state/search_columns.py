@@ -88,9 +88,10 @@ def length_columns(show: Sequence[str]) -> list[str]:
 
 
 def _counted(records: Sequence[Record], show: Sequence[str]) -> Iterator[tuple[str, pd.Series]]:
+    show = list(dict.fromkeys(show))
     counts, tools = np.zeros(len(records), int), [dict[str, None]() for _ in records]
-    for name, length in zip(show, length_columns(show), strict=True):
-        lengths = []
+    sizes: dict[str, list[int]] = {name: [] for name in length_columns(show)}
+    for name, lengths in zip(show, sizes.values(), strict=True):
         for row, record in enumerate(records):
             value = field(record, name)
             if isinstance(value, str) and value[:1].isalnum():  # plain text needs no parsing
@@ -101,6 +102,7 @@ def _counted(records: Sequence[Record], show: Sequence[str]) -> Iterator[tuple[s
             lengths.append(sum(len(turn.content) for turn in said))
             counts[row] += len(said)
             tools[row].update((tool_name(turn), None) for turn in said if turn.role == CALL)
-        yield length, pd.Series(lengths)
-    yield "turns", pd.Series(counts)
+    # Of two columns that pick the same items, the first is named.
     yield "tool called", pd.Series([tuple(each) for each in tools])
+    yield "turns", pd.Series(counts)
+    yield from ((name, pd.Series(lengths)) for name, lengths in sizes.items())
