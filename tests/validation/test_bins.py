@@ -25,6 +25,11 @@ def test_numbers_and_dates_as_people_write_them(cells, first):
     assert found.codes.tolist() == [*np.repeat(range(5), 20), -1]
 
 
+def test_a_date_that_stands_for_none_is_in_the_first_bin():
+    cells = pd.Series(["0001-01-01", *DAYS[1:].astype(str)])
+    assert next(iter(binned(cells).names)) == "0001-01-01 to 2026-01-20"
+
+
 def test_words_and_a_few_numbers_are_not_binned():
     assert binned(pd.Series([f"week {n}" for n in range(50)])) is None
     assert binned(pd.Series(list(range(20)) * 5)) is None

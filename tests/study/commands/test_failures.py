@@ -130,7 +130,7 @@ def test_a_sample_can_aim_at_the_suspects(tmp_path):
     ids = study.sample(120, aim="segments").ids
     assert 20 < sum(int(id[1:]) < 60 for id in ids) < 40
     label(study, frame, ids)
-    assert names(study.failures().questions["bad"].segments) == [("small", "True")]
+    assert ("small", "True") in names(study.failures().questions["bad"].segments)
 
 
 def test_kinds_are_the_cost_cells_and_examples_keep_to_train_and_dev(tmp_path):

@@ -55,7 +55,8 @@ def what_to_fix(found: QuestionFailures) -> str:
         first, whole = found.kinds[0], "cost" if found.unit else "failures"
         if found.unit and first.cost_per_1000 and isnan(first.cost_per_1000.value):
             whole += ", at the high prices"
-        return f'Fix "{first.name}" first: it is {percent(first.share)} of the {whole}.'
+        part = "all" if first.share.low == 1 else percent(first.share)
+        return f'Fix "{first.name}" first: it is {part} of the {whole}.'
     if found.segments:
         worst, style = found.segments[0], _style(found)
         figure = "the mean score is" if found.scale else "the agent is wrong on"
@@ -68,9 +69,10 @@ def what_to_fix(found: QuestionFailures) -> str:
 
 def finding(found: QuestionFailures) -> str:
     if not found.labels:
-        return "How often the agent fails is not known yet. Label a sample: `trueup sample 100`."
+        return "To learn how the agent fails, label a sample: `trueup sample 100`."
     if not found.kinds:
-        return f"No failure stands out in {count(found.labels, 'label')}."
+        what = "difference between items" if found.scale else "failure"
+        return f"So far, from {count(found.labels, 'label')}, there is no {what} to show."
     if found.kinds[1:]:
         return f'Start with "{found.kinds[0].name}". It seems the largest kind, but may not be.'
     return f"{found.kinds[0].name}: {percent(found.kinds[0].rate)} of items. Read the examples."
@@ -92,8 +94,9 @@ def _kinds(found: QuestionFailures) -> Table:
     for kind in found.kinds:
         name = Mark(kind.name, aside=found.descriptions.get(kind.name, ""))
         rows.append([name, percent(kind.rate)])
-        if found.unit and kind.cost_per_1000:
-            rows[-1].append(money_or_span(kind.cost_per_1000, found.unit))
+        if found.unit:
+            cost = kind.cost_per_1000
+            rows[-1].append(money_or_span(cost, found.unit) if cost else Mark("no price", "muted"))
         if found.kinds[1:]:
             rows[-1].append(percent(kind.share.value))
     header = ["Kind of failure", "Of all items", *(["Cost per 1,000 items"] if found.unit else [])]

@@ -3,9 +3,19 @@
 from collections.abc import Iterator
 from math import isnan
 
+from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.results import ABSENT, Estimate, QuestionWording
 from trueup.report.blocks import Lead, Note, Tile, Tiles, Tone
-from trueup.report.format import UNKNOWN, Formatted, capitalised, count, money, percent, score
+from trueup.report.format import (
+    UNKNOWN,
+    Formatted,
+    capitalised,
+    count,
+    money,
+    percent,
+    quoted,
+    score,
+)
 from trueup.report.pages.about import rate_name, wording_of
 from trueup.report.pages.alarms import opening
 from trueup.report.pages.failures import finding, what_to_fix
@@ -101,7 +111,8 @@ def _main(result: Result, wording: QuestionWording, name: str) -> Tile:
         return _tile(prefix + mean_heading(wording), mean, f"on a scale of {result.scale}")
     errors = result.error_rate
     if errors and not (wording.figure and errors == result.rate):
-        return _tile(f"{prefix}The agent is wrong on", percent(errors), "of items")
+        label = "How often the agent is wrong" if isnan(errors.value) else "The agent is wrong on"
+        return _tile(prefix + label, percent(errors), "of items")
     return _tile(prefix + rate_name(result.positive, wording), percent(result.rate), "of items")
 
 
@@ -153,5 +164,7 @@ def _judge(result: Result) -> Iterator[Tile]:
         error = score(result.mean_error or ABSENT, result.scale)
         yield _tile("The judge is off by", error, "on an item, on average")
     elif not isnan(result.accuracy.value):
-        after = f"of items; {trust.in_short(result)}"
+        answers = set(map(fold, result.answers)) - {NOT_APPLICABLE}
+        about = f", about {quoted(result.positive)}" if len(answers) > 2 else ""
+        after = f"of items{about}; {trust.in_short(result)}"
         yield _tile("The judge is right on", percent(result.accuracy), after)

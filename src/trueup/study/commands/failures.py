@@ -114,7 +114,7 @@ def question_failures(
         except InputError as error:  # an old run need not fit the current settings
             run.notes.append(f"It cannot be compared with {baseline.name}: {error}")
     return QuestionFailures(
-        labels=analysis.labels if analysis.rate().supported else 0,
+        labels=int(np.count_nonzero(run.loss.weights)),
         unit=analysis.prices.costs.unit if analysis.prices and analysis.prices.priced else None,
         scale=analysis.outcome.scale,
         kinds=tuple(kinds),

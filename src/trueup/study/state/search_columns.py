@@ -40,12 +40,15 @@ def searchable(columns: pd.DataFrame, own: QuestionTable, reading: Reading) -> p
     definition = own.record.store.verdicts.definition
     imported = {definition(version).get("column") for version in own.record.versions}
     imported.add(reading.prices and reading.prices.costs.decision)  # the kinds cover it
+    unasked = np.flatnonzero(~own.keys.isin(own.record.truths))
     labelled = np.flatnonzero(answers.truth >= 0)
     given = [fold(cell) for cell in reading.frame[reading.human].iloc[labelled]]
 
     def kept(name: str) -> bool:
         cells = frame[name]
-        if name in imported or known_if_sampled(_empty(cells), reading.design):
+        empty = (cells.isna() | cells.eq("")).to_numpy(dtype=bool)
+        only_labelled = len(unasked) and empty[unasked].all()
+        if name in imported or only_labelled or known_if_sampled(empty, reading.design):
             return False
         return len(set(given)) < 2 or any(map(_differs, cells.iloc[labelled], given))
 
@@ -54,10 +57,6 @@ def searchable(columns: pd.DataFrame, own: QuestionTable, reading: Reading) -> p
 
 def _differs(cell: object, answer: str | None) -> bool:
     return isinstance(cell, tuple) or fold(cell) != answer
-
-
-def _empty(cells: pd.Series) -> Any:
-    return (cells.isna() | cells.eq("")).to_numpy(dtype=bool)
 
 
 def _flat(records: Sequence[Any], prefix: str = "") -> Iterator[tuple[str, pd.Series | None]]:

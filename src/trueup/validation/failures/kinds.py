@@ -68,7 +68,7 @@ class Kinds:
             if labels := int(self.holds(name, labelled).sum()):
                 sizes[name], rest = (run.total(whole * each) for each in (mask, ~mask))
                 costs = [self._cost(name, end) for end in range(len(self.costs))]
-                cost = CostDraws.of(costs).span() if costs else None
+                cost = CostDraws.of(costs).span() if costs and sizes[name].most else None
                 rate, part = wrong_share(run, mask, None), share(sizes[name], rest)
                 found.append(Kind(name, labels, rate.estimate(), cost, part.estimate()))
         found.sort(key=lambda kind: (-sizes[kind.name].value, -kind.rate.value))

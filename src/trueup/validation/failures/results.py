@@ -12,7 +12,7 @@ class Kind:
     Attributes:
         labels: of this kind.
         rate: of all items, corrected.
-        cost_per_1000: None without a priced cell.
+        cost_per_1000: None if it has no price.
         share: of the cost, at the high prices, or else of the failures.
     """
 

@@ -61,11 +61,11 @@ def _read(cells: pd.Series) -> tuple[Floats, Callable[[float, int], str]] | None
     forms = [form for form in _DATES if parsed(form, cells[:20]) and parsed(form, cells)]
     if not forms or (forms[1:] and forms[0] != _DATES[0]):  # 1/2/2027 can be read two ways
         return None
-    times = pd.to_datetime(cells, format=forms[0], utc=True) - pd.Timestamp(0, tz="UTC")
-    seconds = times.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan)
+    times = pd.to_datetime(cells, format=forms[0], utc=True).dt.tz_localize(None)
+    seconds = (times.to_numpy("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     daily = np.nanmax(seconds) - np.nanmin(seconds) >= BINS * _DAY
-    step, form = (_DAY, "%Y-%m-%d") if daily else (1, "%Y-%m-%d %H:%M:%S")
-    return seconds // step * step, lambda x, _: pd.Timestamp(x, unit="s").strftime(form)
+    step, end = (_DAY, len("2027-01-31")) if daily else (1, None)
+    return seconds // step * step, lambda x, _: str(np.datetime64(int(x), "s"))[:end]
 
 
 def _number(x: float, digits: int) -> str:
