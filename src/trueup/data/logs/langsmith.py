@@ -80,7 +80,8 @@ def _item(
         for name, stats in (run.get("feedback_stats") or {}).items():
             if run is root or name not in root.get("feedback_stats", {}):
                 feedback[name].append(stats)
-    scores, labels = {name: _verdict(found) for name, found in feedback.items()}, {}
+    scores = {name: _verdict(found) for name, found in feedback.items()}
+    labels: Record = {}
     given = [one for run in runs for one in listed.get(run.get("run_id") or run["id"], ())]
     for name in dict.fromkeys(one["key"] for one in given):
         scores.pop(name, None)  # the summary mixes people's answers with graders'
