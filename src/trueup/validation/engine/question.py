@@ -64,14 +64,17 @@ class Reading:
     sampled: SampledEvidence | None = None
     known_sample: Sample | None = None
     failing: Sequence[str] = ()
+    points: Points | None = None
+    trials: Trials | None = None
 
     @cached_property
     def wrong(self) -> Mask | None:
         """As `wrong_if`. None if nothing says which items the agent got wrong."""
-        return wrong_if(self.answers, self.failing, self.prices)
-
-    points: Points | None = None
-    trials: Trials | None = None
+        wrong = wrong_if(self.answers, self.failing, self.prices)
+        if wrong is not None and self.failing and self.points and (self.points.given < 0).any():
+            # A criterion with negative points names what the agent should not do.
+            return (wrong != (self.points.given < 0)) & self.answers.applies[:, None]
+        return wrong
 
     @classmethod
     def of(

@@ -91,7 +91,8 @@ def _once_checked(analysis: Analysis) -> Analysis:
 
 def _thinned(analysis: Analysis, figure: str) -> float:
     """How many times the judge's sample multiplies the variance that no label removes."""
-    if (weights := analysis.reading.expansion) is None:
+    # With clusters the simulations have it already: they repeat a judged item in its cluster.
+    if (weights := analysis.reading.expansion) is None or analysis.reading.clusters is not None:
         return 1.0
     table = analysis.answers.positive[:, None].astype(float)
     if figure == "cost" and analysis.prices:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import astuple, replace
 from math import isnan
 from typing import TYPE_CHECKING
 
@@ -38,8 +38,8 @@ def sentence(result: Result) -> str:
         return ratings.sentence(result.figures)
     some, every = _styles(result, k)
     return (
-        f"Corrected, {every.label} is {every.text(result.pass_all[k])} and {some.label} is "
-        f"{some.text(result.pass_any[k])}."
+        f"Corrected, {every.label} is {every.text(_rounded(result.pass_all[k]))} and {some.label} is "
+        f"{some.text(_rounded(result.pass_any[k]))}."
     )
 
 
@@ -78,6 +78,13 @@ def _styles(result: Result, k: object) -> tuple[Style, Style]:
     return Style("", f"pass@{k}", "share"), Style("", f"pass^{k}", "share")
 
 
+def _rounded(figure: Estimate | float) -> Estimate | float:
+    """With many trials a share comes so near to 100% that it would get ten decimals."""
+    if isinstance(figure, Estimate):
+        return Estimate(*(round(each, 4) for each in astuple(figure)))
+    return round(figure, 4)
+
+
 def _trials(result: Result, title: str) -> Iterator[Block]:
     if (counts := result.trials) is None:
         return
@@ -100,7 +107,10 @@ def _trials(result: Result, title: str) -> Iterator[Block]:
         ):
             if shown:
                 header.append(heading)
-                rows = [[*row, style.text(figures[k])] for row, k in zip(rows, ks, strict=True)]
+                rows = [
+                    [*row, style.text(_rounded(figures[k]))]
+                    for row, k in zip(rows, ks, strict=True)
+                ]
     caption = "Each is the mean over tasks, for k of a task's trials."
     if not result.scale:
         caption = (
