@@ -12,6 +12,7 @@ from trueup.core.errors import TrueupError
 from trueup.core.records import Label
 from trueup.labeling import form
 from trueup.labeling.annotations import PASSED_ON, collect, is_passed_on
+from trueup.labeling.bundles import bundled, keys_in
 from trueup.labeling.choices import visible
 from trueup.labeling.client import Client, Gone, Listed, TooLarge, Unanswered
 from trueup.labeling.queues import Collected, Queue, Task
@@ -62,22 +63,21 @@ class Bridge:
         """Make the queue's project hold each of its tasks once, in the queue's order."""
         project = self._project(queue)
         listed = self._client.tasks(project)
-        present = {task.key for task in listed}
+        present = {key for task in listed for key in keys_in(task.key)}
         missing = [task for task in queue.tasks if task.key not in present]
-        for batch in _batches(missing):
+        for batch in _batches(bundled(missing)):
             self._import(project, queue, batch)
         if missing:
             listed = self._client.tasks(project)
-        wanted = {task.key: task.annotators for task in queue.tasks}
-        removed = self._remove_copies([task for task in listed if task.key in wanted])
+        people = {task.key: task.annotators for task in queue.tasks}
+        wanted = {t.id: max((people.get(k, 0) for k in keys_in(t.key)), default=0) for t in listed}
+        removed = self._remove_copies([task for task in listed if wanted[task.id]])
         # Set task by task: the project's own overlap setting would choose other tasks.
         for task in listed:
             # An import counts any task with a skip as finished.
-            hidden = task.key in wanted and task.work.get("is_labeled") and not _worked_on(task)
-            if task.id not in removed and (
-                hidden or task.annotators < wanted.get(task.key or "", 0)
-            ):
-                self._client.want_annotators(task.id, wanted[task.key or ""])
+            hidden = wanted[task.id] and task.work.get("is_labeled") and not _worked_on(task)
+            if task.id not in removed and (hidden or task.annotators < wanted[task.id]):
+                self._client.want_annotators(task.id, wanted[task.id])
         # Annotators press "Label All Tasks" here. The direct link to that stream, `?labeling=1`,
         # ignores who holds a task, so people working at once would all label the same ones.
         url = f"{self._public_url}/projects/{project}/data"
@@ -93,7 +93,7 @@ class Bridge:
         listed = [task for project in projects for task in self._client.tasks(project)]
         tasks = (task.work | {"data": {form.KEY: task.key}} for task in listed)
         found = collect(tasks, [queue], known, self._users)
-        present = {task.key for task in listed}
+        present = {key for task in listed for key in keys_in(task.key)}
         present |= {label.task for label in known}  # answered elsewhere, and so never sent again
         found.counts.update("missing tasks" for task in queue.tasks if task.key not in present)
         return found
@@ -107,7 +107,8 @@ class Bridge:
             return all(map(is_passed_on, given)) and not task.work.get("draft_exists")
 
         for project in self._client.projects(form.marker(queue)):
-            tasks = [t.id for t in self._client.tasks(project) if t.key in keys and idle(t)]
+            listed = self._client.tasks(project)
+            tasks = [t.id for t in listed if keys.intersection(keys_in(t.key)) and idle(t)]
             self._client.delete_unanswered(project, tasks)
 
     @cached_property

@@ -72,6 +72,8 @@ def make(
         project, title = _key(_CHECKS if checks else _BLIND), _title(study, kind)
         if audit:
             project += f".{audit.project}{digest(*(q.wording for q in asked))[:6]}"
+        if not pair and any(study.settings.questions[q.name].points for q in asked):
+            project += _BUNDLED
         for run, own in items.items():
             tasks = [StoredTask(_key("tx"), item, 1) for item in own]
             batch = batches[run].key if batches else None

@@ -6,7 +6,7 @@ from math import isnan
 
 from trueup.core.results import About
 from trueup.report.blocks import Block, Lead, Mark, Note, Table, Text, detail
-from trueup.report.format import capitalised, count, listed, percent, quoted, score
+from trueup.report.format import capitalised, count, formatted, listed, percent, quoted, score
 from trueup.report.pages.about import rate_name, wording_of
 from trueup.report.pages.validate import all_any, scores, tasks
 from trueup.report.pages.validate.costs import (
@@ -96,6 +96,9 @@ def _sentence(results: Mapping[str, Result], total: Results, about: About | None
     for name, result in results.items():
         wording = wording_of(about, name)
         wrong = result.error_rate
+        if (points := result.points) and not isnan(points.value):
+            rates.append(f"the {points.label} on {name} is {formatted(points)}")
+            continue
         if result.scale and result.mean and not isnan(result.mean.value):
             figure = wording.figure or f"mean of {name}"
             rates.append(f"the {figure} is {score(result.mean, result.scale)}")

@@ -37,10 +37,8 @@ def sentence(result: Result) -> str:
     if k == 1 or isnan(result.pass_all[k].value):
         return ratings.sentence(result.figures)
     some, every = _styles(result, k)
-    return (
-        f"Corrected, {every.label} is {every.text(_rounded(result.pass_all[k]))} and {some.label} is "
-        f"{some.text(_rounded(result.pass_any[k]))}."
-    )
+    low, high = every.text(_rounded(result.pass_all[k])), some.text(_rounded(result.pass_any[k]))
+    return f"Corrected, {every.label} is {low} and {some.label} is {high}."
 
 
 def sections(result: Result, title: str = "") -> Iterator[Block]:
