@@ -9,6 +9,7 @@ from support.clones import files_with
 from support.studio import Annotator, project_id
 from support.tasks import POINTS, criteria, rubric_study
 
+from trueup import InputError
 from trueup.data.transcripts import Turn
 from trueup.labeling import Task
 from trueup.labeling.bundles import bundled
@@ -80,7 +81,7 @@ def test_one_page_gives_each_criterion_its_own_label(studio, page, tmp_path):
     study.sample(8)
     (sent,) = study.push(**server).deliveries
     log_in(page, person := Annotator(studio))
-    open_tasks(page, sent.url)
+    open_tasks(page, sent.place)
     ids, blocks = shown_ids(page), page.locator(".question")
     assert len(ids) == 4 and page.inner_text(".turns").count("Reply") == 1
     assert page.inner_text(".questions").count("Is the criterion met?") == 1
@@ -93,20 +94,20 @@ def test_one_page_gives_each_criterion_its_own_label(studio, page, tmp_path):
         "button", name="OK"
     ).click()
     blocks.nth(3).get_by_text("skip").click()
-    page.screenshot(path="/tmp/points/ls.png")
     with page.expect_response(is_annotation):
         page.get_by_test_id(SUBMIT).click()
     assert study.pull(**server).waiting == 4
     expected = dict(zip(ids, ["yes", "no", "not applicable", None], strict=True))
     assert truths(study) == expected
     assert study.push(**server).deliveries[0].added == 0
-    assert len(person.tasks(project_id(sent.url))) == 2
-    for kind in ("JSON", "JSON_MIN"):
-        export = person.export(project_id(sent.url), kind)
-        print(kind, json.dumps(export)[-2500:] if kind != "JSON" else "")
-        (tmp_path / "export.json").write_text(json.dumps(export))
-        study.pull(tmp_path / "export.json")
-        assert truths(study) == expected
+    assert len(person.tasks(project_id(sent.place))) == 2
+    export = tmp_path / "export.json"
+    export.write_text(json.dumps(person.export(project_id(sent.place))))
+    study.pull(export)
+    export.write_text(json.dumps(person.export(project_id(sent.place), "JSON_MIN")))
+    with pytest.raises(InputError, match="JSON-MIN has no answers"):
+        study.pull(export)
+    assert truths(study) == expected
     assert (page.blocked, page.errors) == ([], [])
 
 
@@ -116,13 +117,12 @@ def test_each_result_of_a_query_gets_its_own_score(studio, page, tmp_path):
     study = rubric_study(tmp_path, frame, f"scale = [0, 3]\n{POINTS}")
     study.sample(4)
     log_in(page, Annotator(studio))
-    open_tasks(page, study.push(**server).deliveries[0].url)
+    open_tasks(page, study.push(**server).deliveries[0].place)
     ids, blocks = shown_ids(page), page.locator(".question")
     blocks.nth(0).locator("input[name='3']").click()
     blocks.nth(1).get_by_text("not applicable").click()
     blocks.nth(2).locator(".box input").fill("1.5")
     blocks.nth(3).locator("input[name='0']").click()
-    page.screenshot(path="/tmp/points/ls2.png")
     with page.expect_response(is_annotation):
         page.get_by_test_id(SUBMIT).click()
     study.pull(**server)

@@ -63,6 +63,8 @@ def read_labels(
     tasks = _json(path, encoding)
     if not isinstance(tasks, list) or not all(isinstance(task, dict) for task in tasks):
         raise InputError(f"{path} is not a list of Label Studio tasks. {again}")
+    if any("parts" in task and form.KEY in task for task in tasks):
+        raise InputError(f"{path}: JSON-MIN has no answers for pages of several items. {again}")
     try:
         whole = (
             task if isinstance(task.get("data"), dict) else from_minimal(task) for task in tasks

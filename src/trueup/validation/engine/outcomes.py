@@ -85,7 +85,8 @@ class Categorical(Outcome):
         prices, wrong = analysis.prices, analysis.reading.wrong
         # Mistakes that are priced only `where` something holds need not be all the mistakes.
         decides = prices and prices.decision and not analysis.known_accuracy
-        if wrong is not None and (decides or wrong.shape[1] == 1):
+        signed = analysis.points and analysis.reading.failing
+        if wrong is not None and (decides or signed or wrong.shape[1] == 1):
             found.append(figures.ERROR_RATE)
         if prices and prices.priced:
             found.append(figures.cost_per_1000(len(prices.ends) > 1))

@@ -98,10 +98,7 @@ def _thinned(analysis: Analysis, figure: str) -> float:
     if figure == "cost" and analysis.prices:
         table = analysis.prices.table(1)
     explained, rest = table.max(axis=0) ** 2, np.zeros(1)
-    if analysis.labels and figure in (
-        "rate",
-        "cost",
-    ):  # what verdicts do not explain is left to the labels
+    if analysis.labels and figure != "mean":  # what verdicts do not explain is left to the labels
         expected = (table * (belief := analysis.totals.belief)).sum(axis=0)
         explained = (expected - np.average(expected, weights=weights)) ** 2
         rest = (table**2 * belief).sum(axis=0) - expected**2
