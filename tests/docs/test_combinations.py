@@ -107,7 +107,7 @@ def _(folder):
     assert trueup.validate(graded(30), **RATE, cluster="task").per_cluster is None
 
 
-@shows("All or any, between versions")
+@shows("All, any or pass^k, between versions")
 def _(folder):
     drawn = {"judge": "judge", "positive": 2, "cluster": "task"}
     old = trueup.sample(graded(0).drop(columns="human"), 150, **drawn, whole_clusters=True)
@@ -115,6 +115,8 @@ def _(folder):
     found = trueup.compare(old, old.copy(), human="human", **drawn, show=["text"]).difference
     every = found.figures["all_per_cluster"]
     assert found.rate.low == found.rate.high == 0 and every.low < 0 < every.high
+    found = trueup.compare(old, old.copy(), human="human", **drawn, show=["text"], trials=[2])
+    assert found.difference.figures["pass^2"].high > 0
 
 
 @shows(Refused.POINTS_WITH_TRIALS)

@@ -79,9 +79,8 @@ def task_data(queue: Queue, task: Task) -> dict[str, Any]:
     data = {KEY: task.key, "transcript": turns, **asks, "screen": screen, "images": images}
     if not task.parts:
         return data
-    texts = (
-        f"Item {n}: {shorten(text, _PART, placeholder='…')}" for n, text in enumerate(task.parts, 1)
-    )
+    cut = (text[:_PART] + ("…" if text[_PART:] else "") for text in task.parts)
+    texts = (f"Item {number}: {text}" for number, text in enumerate(cut, 1))
     return data | {"parts": [{"text": visible(text) if task.parts[1:] else ""} for text in texts]}
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,8 +61,9 @@ def sample(
     with study.store.db.writing():
         if whole_clusters and against is not None:
             raise Refused.WHOLE_CLUSTERS_AGAINST.error()
-        options: dict[str, Any] = {"question": question, "aim": aim, "seed": seed}
-        draw = partial(draw_round, study, whole_clusters=whole_clusters, **options)
+        draw = partial(
+            draw_round, study, question=question, aim=aim, whole_clusters=whole_clusters, seed=seed
+        )
         if against is None and len(runs := study.runs(run)) > 1:
             if compare:
                 raise InputError("--compare is for one run. Name it with --run.")

@@ -25,7 +25,7 @@ def cluster_repeats(table: LabelledTable, inputs: pd.Series) -> LabelledTable:
     if not 1 < names.nunique() < len(names):
         return table
     cluster = spec.cluster or INPUT
-    tasks = np.array_equal(pd.factorize(names)[0], read_clusters(table.frame, cluster))
+    tasks = bool((pd.factorize(names)[0] == read_clusters(table.frame, cluster)).all())
     unasked = tasks and spec.trials is None and spec.points is None
     return table.with_spec(cluster=cluster, trials=unasked or spec.trials)
 

@@ -73,7 +73,7 @@ class Reading:
         wrong = wrong_if(self.answers, self.failing, self.prices)
         if wrong is not None and self.failing and self.points and (self.points.given < 0).any():
             # A criterion with negative points names what the agent should not do.
-            return (wrong != (self.points.given < 0)) & self.answers.applies[:, None]
+            wrong = (wrong != (self.points.given < 0)) & self.answers.applies[:, None]
         return wrong
 
     @classmethod

@@ -135,7 +135,8 @@ class Tasks:
         moved = np.nan_to_num(share * slips.extra * (value[task] - if_each(first)))
         stakes, boot = np.nan_to_num(share * (if_each(1) - if_each(0))), run.bootstrap
         room = slips.room(stakes, np.nan_to_num(first), run.answers.side[rows], boot)
-        paths = found.paths + boot.draw(np.bincount(boot.pool[rows], moved)[None]) + room.moves()
+        by_pool = np.bincount(boot.pool[rows], moved).astype(float)
+        paths = found.paths + boot.draw(by_pool[None]) + room.moves()
         ends = found.least, found.most
         return Draws(float(np.clip(found.value + moved.sum(), *ends)), np.clip(paths, *ends), *ends)
 

@@ -45,7 +45,7 @@ class Points:
     @property
     def stakes(self) -> Floats:
         """What each item's truth adds to the figure, times the number of items."""
-        return self.weight * (len(self.part) / self.part.sum())
+        return self.weight / float(self.part.mean())
 
     @property
     def left_out(self) -> int:

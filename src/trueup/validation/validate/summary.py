@@ -98,14 +98,14 @@ def _over_trials(analysis: Analysis) -> dict[str, Any]:
     if (tasks := analysis.tasks) is None:
         return {}
     curve, sizes = tasks.trials.curve, tasks.sizes
-    counts = (
+    every, whole = (
         {k: int((own >= k).sum()) for k in curve} for own in (sizes, sizes[tasks.design.rows])
     )
     raw = ({k: tasks.raw(kind, k) for k in curve} for kind in (ANY, ALL))
     return {
         "pass_any": {k: tasks.draws(ANY, k).estimate() for k in curve},
         "pass_all": {k: tasks.draws(ALL, k).estimate() for k in curve},
-        "trials": TrialCounts(*counts, *raw),
+        "trials": TrialCounts(every, whole, *raw),
     }
 
 
