@@ -54,7 +54,7 @@ def test_a_time_names_its_day_week_and_month_in_utc(tmp_path, at):
 
 def test_what_is_no_time_is_refused_with_its_row(tmp_path):
     rows = [{"id": n, "messages": "Hi", "at": at} for n, at in enumerate([NOON, "3/1/27"])]
-    with pytest.raises(InputError, match="row 2: 'at' holds '3/1/27', which is no time"):
+    with pytest.raises(InputError, match="row 2: 'at' holds '3/1/27', which is no ISO time"):
         opened(tmp_path).add(rows, runs_by="at:day")
 
 

@@ -61,7 +61,7 @@ def rows_by_run(
                 name = _period(name, period) if period else name
             except (ValueError, OverflowError):
                 raise InputError(
-                    f"{file}, row {number}: {column!r} holds {name!r:.60}, which is no time. "
+                    f"{file}, row {number}: {column!r} holds {name!r:.60}, which is no ISO time. "
                     "Write it as 2026-03-16 14:05, or as a Unix time."
                 ) from None
             places[name].append(end)
