@@ -127,6 +127,7 @@ def test_missing_a_criterion_with_negative_points_is_no_mistake(tmp_path):
 def test_the_judge_s_own_gate_is_on_the_points(tmp_path):
     gate = '[check]\nbaseline = "week1"\nmax_judge_fall = 0.05\n'
     study = rubric_study(tmp_path, frame := criteria(), ANSWERS + POINTS + gate)
+    label(study, frame, study.sample(80).ids)
     # The rate rises, but only on the criteria with negative points.
     worse = frame.assign(gpt=frame.gpt.where(frame.points > 0, "yes"))
     add(study, worse.assign(transcript=frame.transcript + "!"), "week2", judge="gpt")
