@@ -171,6 +171,19 @@ def test_annotators_categories_give_the_figures_of_the_reasons(tmp_path):
     assert all(kind.rate == reasons[kind.name] for kind in question.failures.kinds)
 
 
+def test_a_costly_kind_that_no_label_shows_keeps_the_first_place_open(tmp_path):
+    frame = run().assign(
+        agent=lambda f: f["agent"].mask((f["truth"] == "yes") & (f["agent"] == "no"), "yes")
+    )
+    study = make_study(tmp_path, CELLS)
+    add(study, frame.drop(columns="truth"), judge="gpt")
+    label(study, frame, study.sample(60).ids)
+    found = study.failures().questions["bad"]
+    alarm, missed = found.kinds
+    assert (missed.name, missed.labels) == ("Missed", 0) and not found.clear_first
+    assert missed.cost_per_1000.high > alarm.cost_per_1000.value
+
+
 def sorter(call):
     if is_writer(call):
         kinds = [{"name": name, "description": f"It is {name}."} for name in ("odd", "even")]

@@ -1,7 +1,7 @@
 """The top of a study's report: a few large figures, any alarm, and one next step."""
 
 from collections.abc import Iterator
-from math import isnan
+from math import inf, isnan
 
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.results import ABSENT, Estimate, QuestionWording
@@ -12,6 +12,7 @@ from trueup.report.format import (
     capitalised,
     count,
     money,
+    number,
     percent,
     quoted,
     score,
@@ -93,7 +94,7 @@ def _steps(question: QuestionReport) -> Iterator[tuple[int, str]]:
     elif failures and (failures.kinds or failures.examples):
         yield 5, "Read the agent's failures, and sort them into kinds: `trueup failures --group`."
     if not failures:
-        yield 6, "To see what to fix, name the `failing` answers in trueup.toml."
+        yield 6, "To see what to fix, name any answers that are failures: `failing` in trueup.toml."
     yield 7, "The labels show nothing to fix. To keep it so, set thresholds for `trueup check`."
 
 
@@ -104,11 +105,20 @@ def _tile(label: str, figure: Formatted, after: str = "", tone: Tone = "plain") 
 
 def _main(result: Result, wording: QuestionWording, name: str) -> Tile:
     prefix = f"{name}: " if name else ""
+    k = max(result.pass_all, default=1)
+    if k > 1 and not result.scale and not isnan(result.pass_all[k].value):
+        after = f"of tasks are {quoted(result.positive)} in all {k} trials"
+        return _tile(f"{prefix}pass^{k}", percent(result.pass_all[k]), after)
     if points := result.points:
         return _tile(prefix + capitalised(points.label), Style.of("points", points).text(points))
     if result.scale:
         mean = score(result.mean or ABSENT, result.scale)
         return _tile(prefix + mean_heading(wording), mean, f"on a scale of {result.scale}")
+    if ratings := [e for name, e in result.figures.items() if name.startswith("rating:")]:
+        best = max(ratings, key=lambda each: -inf if isnan(each.value) else each.value)
+        return _tile(
+            f"{prefix}Highest: {best.label}", number(best, 0), "where the average is 1,000"
+        )
     errors = result.error_rate
     if errors and not (wording.figure and errors == result.rate):
         label = "How often the agent is wrong" if isnan(errors.value) else "The agent is wrong on"

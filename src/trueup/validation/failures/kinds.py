@@ -59,19 +59,20 @@ class Kinds:
         return cls(analysis, masks, [cost[finer.answer] for cost in _costs(run)])
 
     def ranked(self) -> tuple[list[Kind], bool]:
-        """The kinds that a label shows, largest first; and whether the first is clearly largest."""
+        """The kinds, largest first, and whether the first is clearly largest."""
         run, sizes = self.analysis, {}
         labelled = run.design.rows[run.answers.truth[run.design.rows] >= 0]
         whole = self.costs[-1] if self.costs else sum(self.masks.values())
         found = []
         for name, mask in self.masks.items():
-            if labels := int(self.holds(name, labelled).sum()):
+            labels = int(self.holds(name, labelled).sum())
+            if labels or name not in (OTHER, NO_REASON, "other"):
                 sizes[name], rest = (run.total(whole * each) for each in (mask, ~mask))
                 costs = [self._cost(name, end) for end in range(len(self.costs))]
                 cost = CostDraws.of(costs).span() if costs and sizes[name].most else None
                 rate, part = wrong_share(run, mask, None), share(sizes[name], rest)
                 found.append(Kind(name, labels, rate.estimate(), cost, part.estimate()))
-        found.sort(key=lambda kind: (-sizes[kind.name].value, -kind.rate.value))
+        found.sort(key=lambda kind: (not kind.labels, -sizes[kind.name].value, -kind.rate.value))
         gaps = [sizes[found[0].name] - sizes[kind.name] for kind in found[1:]]
         return found, bool(gaps) and all(side_of(gap) > 0 for gap in gaps)
 

@@ -20,7 +20,7 @@ def wrong_if(answers: Answers, failing: Sequence[str], prices: ItemCosts | None)
     priced or forbidden is a mistake.
     """
     if failing:
-        return np.isin(list(answers.places), list(map(fold, failing)))[:, None]
+        return np.array([[key in map(fold, failing)] for key in answers.places])
     if prices is None:
         return None
     if prices.decision is None:
@@ -82,9 +82,9 @@ def agent_errors(
         for name, values in (*cell.where.items(), (costs.decision, cell.decision)):
             if name is not None:
                 named.setdefault(name, set()).update(values)
-    for name, values in named.items():  # these few rows need not hold every value that a cell names
+    for name, known in named.items():  # these few rows need not hold every value that a cell names
         held = frame[name].astype("str")
-        frame = frame.assign(**{name: pd.Categorical(held, sorted({*held.dropna(), *values}))})
+        frame = frame.assign(**{name: pd.Categorical(held, sorted({*held.dropna(), *known}))})
     wrong = wrong_if(answers, (), read_prices(frame, costs, answers))
     assert wrong is not None
     wrong = np.broadcast_to(wrong, (len(wrong), len(frame)))

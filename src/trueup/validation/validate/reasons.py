@@ -86,7 +86,8 @@ def recoded(table: LabelledTable, recode: Callable[[pd.Series, str], pd.Series])
 def finer_table(table: LabelledTable, base: Reading, names: Sequence[str]) -> Finer:
     """The engine corrects it like any other. `table` is `with_reasons`, and `base` its reading."""
     frame, answers, names = table.frame, base.answers, [*names, NO_REASON]
-    fine = {(a, r): f"{a}:{r}" for a in np.flatnonzero(answers.applies) for r in range(len(names))}
+    applying = np.flatnonzero(answers.applies).tolist()
+    fine = {(a, r): f"{a}:{r}" for a in applying for r in range(len(names))}
     said, given = (_codes(frame, column, names) for column in (_SAID, _GIVEN))
     reasons = {base.judge: said, base.human: given}
 
