@@ -116,7 +116,8 @@ def test_a_script_that_runs_twice_does_not_confirm_its_own_labels(tmp_path):
 def test_a_sheet_of_checks_is_like_the_first_until_there_is_a_colleague(tmp_path):
     study, truth, ids = started(tmp_path)
     first = fill(study, with_slips(truth, ids), "ann", "1.csv")
-    assert study.status().step.command == "push"
+    (status,) = study.status().questions
+    assert study.status().step.command == "push" and status.to_push == status.checks > 0
     second = fill(study, truth, "bob", "2.csv")
     assert list(second.columns) == list(first.columns)
     assert second[["text", "rubric"]].equals(first.loc[second.index, ["text", "rubric"]])
@@ -162,6 +163,63 @@ def test_imported_labels_are_checked_unless_they_have_several_answers(tmp_path):
     assert len(asked) and not set(asked) & set(double)
     assert {checks[id] for id in double} == {(1, True)}
     assert study.status().step.command == "report"
+
+
+def test_double_labels_stand_for_themselves_wherever_the_checks_fell(tmp_path):
+    study, truth, ids = started(tmp_path)
+    asked = study.label(with_slips(truth, ids), annotator="ann").ids
+    study.label(truth[ids[:100]], annotator="bob")
+    checks = by_id(study, opinions.checks(record(study)))
+    assert set(asked) & set(ids[:100]) and {checks[id] for id in ids[:100]} == {(1, True)}
+    assert [each.shared for each in study.annotators().annotators] == [100, 100]
+
+
+def test_one_check_asks_all_questions_at_the_highest_chance(tmp_path):
+    second = '[questions.rude]\nask = "Is it rude?"\nanswers = ["yes", "no"]\npositive = "yes"\n'
+    study = make_study(tmp_path, second, second_opinions=True)
+    add(study, frame := items(1000, tpr=0.9), judge="gpt", question="bad")
+    given = frame.set_index("id")["truth"][list(study.sample(150).ids)]
+    for name in ("bad", "rude"):
+        study.label(given, annotator="ann", question=name)
+    bad, rude = (opinions.checks(QuestionData(study, q, study.run())) for q in study.questions())
+    assert bad == rude
+    (sent,) = study.push(sheet=tmp_path / "1.csv").deliveries
+    rubrics = pd.read_csv(tmp_path / "1.csv")["rubric"]
+    assert sent.added == sum(check.drawn for check in bad.values()) and rubrics.nunique() == 1
+
+
+def test_a_pairs_check_is_blind_and_counts_for_the_same_side(tmp_path):
+    pair = 'answers = ["old", "new"]\npositive = "new"\npair = ["old", "new"]\n'
+    settings = SETTINGS.partition("answers")[0].replace('"text"', '"old", "new"') + pair
+    study = make_study(tmp_path, settings=settings, second_opinions=True)
+    add(study, items(300).assign(old="poor", new="GOOD", gpt="new"), judge="gpt")
+    study.sample(200)
+    for name in ("ann", "bob"):
+        study.push(sheet=(file := tmp_path / f"{name}.csv"))
+        sheet = pd.read_csv(file)
+        first = sheet["text"].str.find("GOOD") < sheet["text"].str.find("poor")
+        assert 0 < first.mean() < 1 and not sheet["text"].str.contains("old|new").any()
+        sheet.assign(bad=np.where(first, "A", "B"), annotator=name).to_csv(file, index=False)
+        done = study.pull(file)
+    found = {(truth.answer, truth.opinions) for truth in record(study).truths.values()}
+    assert found == {("new", 1), ("new", 2)} and not done.waiting
+
+
+def test_a_pool_has_its_runs_checks_and_a_gate_waits_for_them(tmp_path):
+    study = make_study(tmp_path, "[check]\nmin_rate = 0.02\n", second_opinions=True)
+    frames = [items(2000, rate=0.002, tpr=1, tnr=1, first=n * 2000, seed=n) for n in range(2)]
+    for n, frame in enumerate(frames):
+        add(study, frame, f"week{n}", judge="gpt")
+    truth = pd.concat(frames).set_index("id")["truth"]
+    fill(study, with_slips(truth, study.sample(600, run="*").ids, 25), "ann", "0.csv")
+    assert study.check(run="*").exit_code != 0
+    edit(study, "[items]", "labels.second_opinions = false\n[items]")
+    assert study.check(run="*").exit_code == 0  # on slips alone
+    edit(study, "labels.second_opinions = false", "")
+    for name in "bcdef":
+        if study.status(run="*").step.command == "push":
+            fill(study, truth, name, f"{name}.csv", run="*")
+    assert study.report(run="*", html=None).questions["bad"].result.rate.value < 0.01
 
 
 def test_of_three_scores_the_middle_one_stands(tmp_path):

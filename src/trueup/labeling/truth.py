@@ -24,6 +24,7 @@ class Truth:
     ambiguous: bool = False
     first: str | None = field(default=None, compare=False)  # the answer before any check
     opinions: int = field(default=0, compare=False)  # a review or ground truth makes at least 2
+    doubled: bool = field(default=False, compare=False)  # several people answered in its round
 
 
 def settle(labels: Iterable[Label], outcome: Outcome = _ANY) -> Truth:
@@ -45,7 +46,9 @@ def settle(labels: Iterable[Label], outcome: Outcome = _ANY) -> Truth:
     first = votes(label for label in answered if not label.review) or answered
     checked = any(label.ground_truth or label.review != first[0].review for label in answered)
     opinions = max(len(votes(answered)), 1 + checked)
-    return replace(_settle(current, outcome), first=first[0].answer, opinions=opinions)
+    doubled = sum(not (label.further or label.review) for label in first) > 1
+    truth = _settle(current, outcome)
+    return replace(truth, first=first[0].answer, opinions=opinions, doubled=doubled)
 
 
 def _settle(current: list[Label], outcome: Outcome) -> Truth:

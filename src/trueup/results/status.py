@@ -37,6 +37,7 @@ class QuestionStatus:
         carried: of `labels`: given in another run, on the same id and shown content.
         worn_out: of those: too many versions were judged on them.
         uncovered: with carried labels: the items that none covers.
+        checks: of `to_push` and `waiting`, the second and third opinions.
     """
 
     name: str
@@ -51,6 +52,7 @@ class QuestionStatus:
     carried: int = 0
     worn_out: int = 0
     uncovered: int = 0
+    checks: int = 0
 
 
 @dataclass(frozen=True)

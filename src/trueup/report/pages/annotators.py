@@ -45,6 +45,9 @@ def _annotators(result: Annotators) -> Iterator[Block]:
         yield Code(" ".join(["trueup annotators", *(_option(name) for name in result.flagged)]))
     elif any(each.checked for each in people):
         yield Lead("Nobody is shown to agree far less than their colleagues.")
+    elif slips := [(p.slip_rate, p.name) for p in people if p.slip_rate and p.slip_rate.value]:
+        rate, name = max(slips, key=lambda each: each[0].low)
+        yield Lead(f"Second opinions show that {name} slips on {percent(rate)} of the items.")
     else:
         yield Lead("There are too few double labels to tell whether anyone is unreliable.")
     if aside := listed(dict.fromkeys(each.name for each in people if each.set_aside)):

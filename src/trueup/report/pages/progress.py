@@ -168,8 +168,8 @@ def _pulled(done: Pulled) -> Iterator[Block]:
     yield Text(f"Stored {stored}; {count(done.waiting, 'task')} still waiting.")
     if done.checks:
         yield Text(
-            f"Of those, {done.checks:,} check an earlier label, since a wrong one would move the "
-            "figures. Send any new ones out with `trueup push`."
+            f"That includes {count(done.checks, 'second opinion')}, in case a label is wrong. "
+            "`trueup push` sends the new ones."
         )
     if done.counts:
         yield Text(f"Also found: {causes(done.counts)}.", "muted")

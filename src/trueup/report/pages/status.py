@@ -55,6 +55,7 @@ def _question(question: QuestionStatus, items: int) -> Iterator[Block]:
         (question.skips, count(question.skips, "skip")),
         (question.to_push, f"{question.to_push:,} to push"),
         (question.waiting, f"{question.waiting:,} waiting for an annotator"),
+        (question.checks, f"including {count(question.checks, 'second opinion')}"),
     ]
     yield Text(", ".join([count(question.labels, "label"), *(t for n, t in parts if n)]) + ".")
     if question.set_aside:

@@ -267,6 +267,10 @@ def _tasks_for(
     }
     # A script that is run twice must not confirm its own labels.
     checking = items if again else items - (own.keys() & queues.unsent(record))
+    # Someone who labels a round a second time gives double labels, wherever the checks fell.
+    theirs = {item for item in items - own.keys() if item in record.truths}
+    if not again and 2 * len(theirs - queues.waiting(record)) > len(theirs):
+        checking = checking - theirs
     queues.queue_checks([record], checking)
     checks = {item: t.key for item, t in queues.open_checks(record).items() if item in checking}
     return {

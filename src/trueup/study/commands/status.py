@@ -2,7 +2,7 @@
 
 from trueup.data.record import changes
 from trueup.results.status import JudgeStatus, QuestionStatus, Status
-from trueup.study.state import queues
+from trueup.study.state import opinions, queues
 from trueup.study.state.audit_events import taken_back
 from trueup.study.state.judge_samples import progress
 from trueup.study.state.judges import JudgeOnRun, judges_on
@@ -48,7 +48,10 @@ def _standing(record: QuestionData) -> QuestionStatus:
         hand_picked=sum(settled[item].state == "settled" for item in picked & settled.keys()),
         ties=states.count("tie"),
         skips=states.count("skipped"),
-        to_push=sum(len(items) for each in runs for items in queues.unqueued(each).values()),
+        to_push=sum(
+            len(queues.unqueued_checks(e).union(*queues.unqueued(e).values())) for e in runs
+        ),
+        checks=len(opinions.due(record)),
         waiting=len(waiting),
         set_aside=0 if settled else len(set_aside(study, question)),
         carried=sum(

@@ -41,7 +41,7 @@ def _own_draws(record: QuestionData, run: str) -> list[ChecksDrawn]:
 def checks(record: QuestionData) -> dict[int, Check]:
     """By item, of one run. A carried label has the highest chance that any run gave it.
 
-    A label that has several opinions without being drawn stands for itself alone.
+    A label that has several opinions for another reason than the draw stands for itself alone.
     """
     found: dict[int, Check] = {}
     for run, keys in {record.run: None, **lineage.twin_keys(record.study, record.run)}.items():
@@ -52,7 +52,7 @@ def checks(record: QuestionData) -> dict[int, Check]:
                     before = found.get(own, Check(0, False))
                     found[own] = Check(max(chance, before.chance), before.drawn or item in drawn)
     for item, truth in record.truths.items():
-        if truth.opinions > 1 and not (item in found and found[item].drawn):
+        if truth.doubled or (truth.opinions > 1 and not (item in found and found[item].drawn)):
             found[item] = Check(1, True)
     return found
 

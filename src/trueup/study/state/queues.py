@@ -180,10 +180,10 @@ def unsent(record: QuestionData) -> set[int]:
     held = [q for q in asking(record) if q.key.startswith(_BLIND) and _project(q) not in sent]
     undone = set(open_tasks(record))
     items = {task.item for queue in held for task in queue.tasks if task in undone}
-    return items.union(*unqueued(record).values(), _unqueued_checks(record))
+    return items.union(*unqueued(record).values(), unqueued_checks(record))
 
 
-def _unqueued_checks(record: QuestionData) -> set[int]:
+def unqueued_checks(record: QuestionData) -> set[int]:
     return opinions.due(record) - open_checks(record).keys()
 
 
@@ -233,7 +233,7 @@ def queue_checks(records: Sequence[QuestionData], among: Container[int] | None =
     """Give each opinion that is due a task. To annotators they are one more round."""
     open_: dict[tuple[Run, int], list[Question]] = defaultdict(list)
     for record in records:
-        for item in _unqueued_checks(record):
+        for item in unqueued_checks(record):
             if among is None or item in among:
                 open_[record.run, item].append(record.question)
     # In a random order, so that any first part of them is a valid sample.
