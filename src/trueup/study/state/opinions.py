@@ -12,7 +12,7 @@ from trueup.data.store.events import ChecksDrawn
 from trueup.labeling import Truth
 from trueup.study.state import lineage
 from trueup.study.state.annotators import people_set_aside, person
-from trueup.study.state.memory import remembered
+from trueup.study.state.memory import cached_across_draws, remembered
 from trueup.study.state.question_data import QuestionData, question_data
 from trueup.study.workspace import Workspace, runs_in
 from trueup.validation.table.checks import Checks, slip_rate
@@ -84,7 +84,7 @@ def slip(question: Question, answer: str | None, truth: Truth) -> float:
     return min(gap / question.scale.span, 1) if question.scale and truth.answer else min(gap, 1)
 
 
-@remembered
+@cached_across_draws
 def measured_slip_rate(study: Workspace, question: Question) -> float:
     """Over the checks of all runs. A carried label counts once."""
     gaps, chances = [], []

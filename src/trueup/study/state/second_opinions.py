@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import chain
 
 import pandas as pd
 
@@ -36,13 +35,15 @@ def draw_checks(study: Workspace, runs: Iterable[Run]) -> None:
     if not study.settings.labels.second_opinions:
         return
     with study.store.db.writing():
+        events: list[ChecksDrawn] = []
         for run in sorted(runs):
             records = [r for r in read_question_data(study, run, study.questions()) if r.truths]
             wanted = [_chances(record) for record in records]
             most = {i: max(each.get(i, 0) for each in wanted) for own in wanted for i in own}
-            chances = ({item: most[item] for item in own} for own in wanted)
-            for event in [*chain.from_iterable(map(_draw, records, chances))]:
-                study.store.db.record(event)
+            for record, own in zip(records, wanted, strict=True):
+                events += _draw(record, {item: most[item] for item in own})
+        for event in events:  # last, since a write makes the study read everything again
+            study.store.db.record(event)
 
 
 def _chances(record: QuestionData) -> dict[int, float]:
