@@ -80,6 +80,8 @@ def finding(found: QuestionFailures) -> str:
 
 def sections(found: QuestionFailures, *, in_report: bool = False) -> Iterator[Block]:
     """A report's summary keeps only the kinds, where there are several."""
+    if in_report and found.scale and found.kinds_from != "model":  # its mean says as much
+        found = replace(found, kinds=(), changes=found.changes and replace(found.changes, kinds=()))
     yield from map(Note, found.notes)
     if found.kinds:
         yield Heading("How the agent fails", detail=in_report)
@@ -153,13 +155,15 @@ def _changes(found: QuestionFailures, since: SinceBaseline) -> Iterator[Block]:
     rows: list[list[str | Mark]] = []
     for each in (*since.kinds, *since.segments):
         style, name = _style(found, each.on), clipped(each.name, 60)
-        aside = {"rate": "of items", "mean": "mean score"}.get(each.on, "per 1,000 items")
+        aside = {"rate": "error rate", "mean": "mean score"}.get(each.on, "cost per 1,000")
         both = (style.text(figure).value for figure in (each.before, each.now))
         rows.append([Mark(name, aside=aside), *both, style.text(each.difference, signed=True)])
     yield Heading(f"What changed since {since.baseline}")
-    yield Table(["Got worse", "Before", "Now", "Change"], rows)
+    caption = "A part can get worse while the whole gets better."
+    yield Table(["Got worse", "Before", "Now", "Change"], rows, caption=caption)
     if not rows:
-        yield Text("The labels show no kind of failure, and no segment, that got worse.")
+        what = "segment" if not found.kinds else "kind of failure, and no segment,"
+        yield Text(f"The labels single out no {what} as worse.")
     if since.broke or since.fixed:
         yield Text(
             f"Of the items that changed, {since.broke:,} got worse and {since.fixed:,} got better. "
@@ -182,7 +186,7 @@ def _flip(flip: Flip, baseline: str, *, page: bool) -> Fold:
     def outcome(each: Example) -> str:
         return f'"{each.truth}", by a person' if each.truth else f'"{each.verdict}", by the judge'
 
-    parts = {"Output": said, "Decision": lambda each: each.decision, "Answer": outcome}
+    parts = {"Output": said, "Decision": lambda each: each.decision, "True answer": outcome}
     rows = [[name, part(old), part(new)] for name, part in parts.items() if part(old) or part(new)]
     blocks = [Quote(turn.role, turn.content) for turn in same] if page else short_turns(same)
     way = "got worse" if flip.broke else "got better"

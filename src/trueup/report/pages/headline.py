@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import inf, isnan
 
 from trueup.core.questions import NOT_APPLICABLE, fold
-from trueup.core.results import ABSENT, Estimate, QuestionWording
+from trueup.core.results import ABSENT, Estimate, FigureEstimate, QuestionWording
 from trueup.report.blocks import Lead, Note, Tile, Tiles, Tone
 from trueup.report.format import (
     UNKNOWN,
@@ -43,7 +43,7 @@ def tiles(report: Report) -> Tiles:
         for name, result in list(results.items())[:_MOST_QUESTIONS]
     ]
     found += [*_cost(report.total or first), *_change(report), *(() if others else _judge(first))]
-    labels = count(max(result.counts.labels for result in results.values()), "label")
+    labels = count(max(result.counts.labels for result in results.values()), "labelled item")
     caption = f"From {labels}. Each range very likely holds the true figure: it is a 95% interval."
     return Tiles(found, caption if any(tile.range for tile in found) else "")
 
@@ -57,7 +57,7 @@ def alarms(report: Report) -> Iterator[Note]:
             styles = Styles(found, found.entries, wording_of(report.about, name))
             lead = next(block for block in opening(found, styles, True) if isinstance(block, Lead))
             which = f" on {name}" if len(report.questions) > 1 else ""
-            yield Note(f"Alarm{which}: {lead.text} See `trueup history`.", "bad")
+            yield Note(f"Alarm{which}: {lead.text} `trueup history` weighs all the runs.", "bad")
 
 
 def next_step(report: Report) -> Note:
@@ -93,7 +93,9 @@ def _steps(question: QuestionReport) -> Iterator[tuple[int, str]]:
         yield 5, finding(failures)
     elif failures and (failures.kinds or failures.examples):
         yield 5, "Read the agent's failures, and sort them into kinds: `trueup failures --group`."
-    if not failures:
+    if _ratings(result):
+        yield 6, "To see which systems differ, run `trueup compare --rank`."
+    elif not failures:
         yield 6, "To see what to fix, name any answers that are failures: `failing` in trueup.toml."
     yield 7, "The labels show nothing to fix. To keep it so, set thresholds for `trueup check`."
 
@@ -114,7 +116,7 @@ def _main(result: Result, wording: QuestionWording, name: str) -> Tile:
     if result.scale:
         mean = score(result.mean or ABSENT, result.scale)
         return _tile(prefix + mean_heading(wording), mean, f"on a scale of {result.scale}")
-    if ratings := [e for name, e in result.figures.items() if name.startswith("rating:")]:
+    if ratings := _ratings(result):
         best = max(ratings, key=lambda each: -inf if isnan(each.value) else each.value)
         return _tile(
             f"{prefix}Highest: {best.label}", number(best, 0), "where the average is 1,000"
@@ -124,6 +126,10 @@ def _main(result: Result, wording: QuestionWording, name: str) -> Tile:
         label = "How often the agent is wrong" if isnan(errors.value) else "The agent is wrong on"
         return _tile(prefix + label, percent(errors), "of items")
     return _tile(prefix + rate_name(result.positive, wording), percent(result.rate), "of items")
+
+
+def _ratings(result: Result) -> list[FigureEstimate]:
+    return [each for name, each in result.figures.items() if name.startswith("rating:")]
 
 
 def _cost(result: Result | Results) -> Iterator[Tile]:
@@ -163,6 +169,7 @@ def _change(report: Report) -> Iterator[Tile]:
             part.replace("+", "") if way else part for part in (text.value, text.interval)
         )
         after = f"{style.label}: {value}{way}"
+        ends = ends.replace(")", " points") if style.unit == "share" else ends
     label, tone = f"Since {change.baseline}", _TONES.get(change.verdict, "plain")
     yield Tile(label, capitalised(change.verdict), after, ends.strip("()"), tone)
 
