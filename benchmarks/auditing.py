@@ -4,8 +4,8 @@
 
 The parts are labels, risks, forecasts and speed.
 `labels` compares with following the advice of `check`, in the trueup that PYTHON imports. Labels
-are simulated from a known truth, and are taken as settled. A gate that stays open counts with all
-the labels that it took.
+are simulated from a known truth, and but for the forecasts are taken as settled. A gate that
+stays open counts with all the labels that it took.
 """
 
 import json
@@ -22,6 +22,7 @@ import pandas as pd
 import public_data
 
 from trueup import Study
+from trueup.study.commands import report
 
 SETTINGS = """
 [items]
@@ -35,6 +36,7 @@ RATE = 'answers = ["1", "0"]\npositive = "1"\nfailing = "1"\n'
 SCORE = "scale = [0, 4]\n"
 SETTLED = "[labels]\nsecond_opinions = false\n"
 GATE = "[check]\nbaseline = 'old'\nmax_rate_rise = 0.05\n"
+DIFFERENCE = 'difference in rate of "1"'
 PAIRS = {"llama": ("llama2orig", "llama2new"), "mistral": ("mistralinstruct", "mistralguard")}
 
 
@@ -146,11 +148,7 @@ def risks(repeats, _):
             done = audit(runs, RATE + gate, seed=seed, **options)
             found = {key: getattr(done.report.questions["bad"].result, key) for key in true}
             if "old" in runs:
-                own = (
-                    done.check.gates[0].estimate
-                    if done.check
-                    else done.figures["difference in rate"]
-                )
+                own = done.check.gates[0].estimate if done.check else done.figures[DIFFERENCE]
                 found["change"], true["change"] = own, change
             verdicts[done.verdict] += 1
             covered.update(key for key, each in found.items() if each.low <= true[key] <= each.high)
@@ -165,7 +163,7 @@ def forecasts(repeats, _):
         truth, (tpr, tnr) = rng.random(2000) < rate, rng.uniform([0.6, 0.8], [0.95, 0.98])
         judge = rng.random(2000) < np.where(truth, tpr, 1 - tnr)
         run, said = pd.DataFrame({"truth": truth * 1, "judge": judge * 1}), []
-        with study_of({"new": run}, RATE + SETTLED) as (study, labeller):
+        with study_of({"new": run}, RATE) as (study, labeller):
             done = study.audit(margin=margin, labeller=labeller, say=said.append, seed=seed)
         first = next(line for line in said if "to go" in line).split("About ")[1].split()[0]
         ratios.append(int(first.replace(",", "")) / done.labels)
@@ -193,6 +191,7 @@ if __name__ == "__main__":
     parser.add_argument("part", nargs="?")
     parser.add_argument("--advice", metavar="PYTHON", default=sys.executable)
     given = public_data.parse(parser)
+    report.write_page = report.other_runs = lambda *_: None  # most of a short audit's time
     if given.part == "advice":
         advice(given.repeats)
     for part in (labels, risks, forecasts, speed):

@@ -11,8 +11,9 @@ from improve_errors import attempts
 import trueup
 from support.results import FLAT, case, contacts
 from support.studies import COSTS, add, items, label, make_study
-from trueup.core.results import Rendered
+from trueup.core.results import FigureEstimate, Rendered
 from trueup.results import progress
+from trueup.results.audit import Audit
 from trueup.results.probe import Probed, Probing
 from trueup.results.remove import Removed, Renamed
 from trueup.results.sync import Synced
@@ -47,6 +48,7 @@ def one_of_each(study):
     scored = {"score": "p", "costs": matrix, **table}
     probes = trueup.probe(frame, judge="judge", repeat=["agent"], positive="yes")
     scores = pd.DataFrame({"a": frame["p"], "b": frame["p"] ** 2, "human": frame["p"].round()})
+    rate = FigureEstimate(0.2, 0.1, 0.3, "rate", "share")
     found = [
         *map(case, ("priced", "questions")),
         case("study").questions["signer"].agreement,
@@ -78,6 +80,7 @@ def one_of_each(study):
         Synced({"labels": 3}, 1, {"items": 5}, 0, 0, ("trueup add w.csv --run w",), ()),
         Removed(False, ("w",), (), 1, 1, 1, True, True, ()),
         Renamed("w", "week1", 5, False),
+        Audit("w", "margin", "settled", figures={"rate": rate}, next="trueup failures"),
         progress.Exported("out.csv", "w", 5, 0),
     ]
     return {type(each).__name__: each for each in found}

@@ -7,6 +7,7 @@ from trueup import InputError, Study
 from trueup.validation.gates import repeated_checks
 
 pytestmark = pytest.mark.slow
+RATE = 'rate of "yes"'
 
 
 def made(folder, more="", n=1000, judge="gpt", **options):
@@ -40,7 +41,7 @@ def test_it_stops_soon_after_the_margin_is_reached(tmp_path, judge):
     rate = study.report().questions["bad"].result.rate
     assert done.stopped == "settled" and done.labels == oracle.calls
     assert 0.07 < (rate.high - rate.low) / 2 <= 0.08
-    assert (done.figures["rate"].low, done.figures["rate"].high) == (rate.low, rate.high)
+    assert (done.figures[RATE].low, done.figures[RATE].high) == (rate.low, rate.high)
     assert study.status().step.command == "report" and (tmp_path / "report.html").exists()
     assert "labeller function Oracle" in str(done)
     assert study.audit(margin=0.08, labeller=oracle).labels == done.labels == oracle.calls
@@ -113,7 +114,7 @@ def test_several_questions_take_a_dict(tmp_path):
     with pytest.raises(InputError, match="must return a dict"):
         study.audit(max_labels=60, labeller=oracle)
     done = study.audit(max_labels=60, labeller=lambda item: {"bad": oracle(item), "stars": 3})
-    assert list(done.figures) == ["rate (bad)", "mean (stars)"] and oracle.calls == 61
+    assert list(done.figures) == [f"{RATE} (bad)", "mean (stars)"] and oracle.calls == 61
 
 
 def test_items_added_after_the_sample_come_first(tmp_path):

@@ -27,7 +27,7 @@ def _audit(audit: Audit) -> Iterator[Block]:
     yield Lead(_sentence(audit))
     if audit.check:
         yield from (b for b in section(audit.check) if isinstance(b, Table | Note))
-    elif audit.labels or audit.report:
+    elif audit.figures and (audit.labels or audit.report):
         yield Table([], [[capitalised(name), text] for name, text in _figures(audit)])
     yield from map(Note, audit.notes)
     if audit.stopped != "settled" and audit.labels_needed:
@@ -42,7 +42,11 @@ def _sentence(audit: Audit) -> str:
         return f"The audit of {audit.run} has {labels}, and needs more."
     if audit.verdict:
         said = _VERDICTS.get(audit.verdict, "The run {run} is {verdict} than {against}.")
-        answer = said.format(run=audit.run, against=audit.against, verdict=audit.verdict)
+        answer = said.format(
+            run=audit.check.run if audit.check else audit.run,
+            against=audit.against,
+            verdict=audit.verdict,
+        )
     elif audit.goal == "margin" and audit.stopped != "settled":
         answer = f"The margin is not reached on {audit.run}."
     else:
@@ -60,9 +64,9 @@ def _sentence(audit: Audit) -> str:
 
 def progress(audit: Audit) -> str:
     """One line for each look."""
-    figures = "; ".join(f"{name} {text}" for name, text in _figures(audit))
+    figures = "; ".join(f"{name} {text}" for name, text in _figures(audit)) or "no figure yet"
     left = f". {capitalised(_left(audit))}" if audit.labels_needed else ""
-    return f"{count(audit.labels, 'label')}: {figures}{left}."
+    return f"{count(audit.labels, 'new label')}: {figures}{left}."
 
 
 def _left(audit: Audit) -> str:

@@ -10,13 +10,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from math import ceil
 from numbers import Integral
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from trueup.core.errors import InputError, TrueupError
-from trueup.data.store.events import AuditBegun, AuditEnded, FileAdded
+from trueup.data.store.events import AuditBegun, AuditEnded
 from trueup.data.store.items import Run
+from trueup.data.store.labels import StoredLabel
 from trueup.judges.grader import Function
 from trueup.report.format import count, price
 from trueup.report.pages.audit import progress
@@ -39,6 +39,7 @@ from trueup.study.state.memory import same_items
 from trueup.study.state.next_step import ROUND, free_items, judging, round_for
 from trueup.study.steps import step
 from trueup.study.workspace import Pool, StrPath, Workspace, runs_in
+from trueup.validation.engine.labels_needed import roughly
 from trueup.validation.gates.repeated_checks import FIRST_LOOK
 from trueup.validation.plan.options import PlanOptions
 from trueup.validation.sampling.judge_sample import WORTH_SAMPLING
@@ -94,7 +95,7 @@ def audit(
         with step(study, "audit round"):
             version = False
             if file is not None:
-                added = add(study, file, run=run, runs_by=None if run else _runs_by(study, file))
+                added = add(study, file, run=run)
                 run, version = (added.runs or [added])[-1].run, not added.runs
             chosen = study.run(run)
             given = {"margin": margin, "cost_margin": cost_margin, "on": on, "question": question}
@@ -109,13 +110,6 @@ def audit(
         given |= {"max_labels": max_labels, "sheet": sheet and str(sheet)}
         options = {name: value for name, value in given.items() if value}
         return _Loop(goal, labels, options, max_spend, confirm).run()
-
-
-def _runs_by(study: Workspace, file: Items) -> str | None:
-    """As when the file was last added, so that the same command goes on."""
-    name = Path(file).name if isinstance(file, str | PathLike) else None
-    events = reversed(study.store.db.events(FileAdded))
-    return next((each.runs_by for each in events if Path(each.file).name == name), None)
 
 
 def _goal(
@@ -194,14 +188,15 @@ class _Loop:
     def _state(self) -> object:
         return [record.own_labels for record in self.labels.records()]
 
-    @property
-    def _answers(self) -> int:
-        given = (each.label for record in self.labels.records() for each in record.own_labels)
+    def _count(self, which: Callable[[StoredLabel], bool] = bool) -> int:
+        """Answers on the audit's runs. One covers all the questions of its task."""
+        stored = (each for record in self.labels.records() for each in record.own_labels)
+        given = (each.label for each in stored if which(each))
         return len({(label.task, label.annotator) for label in given if label.task})
 
     @property
     def _spent(self) -> int:
-        return self._answers - self.begun.answers if self.begun else 0
+        return self._count() - self.begun.answers if self.begun else 0
 
     @property
     def _left(self) -> int | None:
@@ -234,7 +229,7 @@ class _Loop:
         had, project = len(own.own_truths), earlier[0].project if earlier else secrets.token_hex(7)
         free = free_items(own, goal.baseline if goal.paired else None)
         most = 0 if "sheet" in self.options else had + self._open + free
-        answers = self.begun.answers if self.begun else self._answers
+        answers = self.begun.answers if self.begun else self._count()
         self.begun = AuditBegun(
             goal.run.name, others, goal.name, self.options, project, answers, had, most
         )
@@ -245,7 +240,11 @@ class _Loop:
         self._judge()
         standing = self.goal.look()
         made, seconds = standing.audit, seconds_per_item(self.goal.study, self.goal.run)
-        needed = self._left if self.goal.name == "labels" else made.labels_needed
+        needed = made.labels_needed
+        if self.goal.name == "labels":
+            needed = self._left
+        elif needed and (first := self._count(lambda each: each.batch is not None)):
+            needed = roughly(needed * self._count() // first)  # with second opinions, as so far
         minutes = needed * seconds / 60 / self.labels.people if needed and seconds else None
         made = replace(made, labels=self._spent, labels_needed=needed, minutes=minutes)
         self.labels.say(progress(made))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from trueup.core.errors import InputError
 from trueup.core.results import ABSENT, Estimate, FigureEstimate
 from trueup.data.store.items import Run
-from trueup.report.format import count
+from trueup.report.format import count, quoted
 from trueup.report.pages.styles import Style
 from trueup.results.audit import Audit, Stop
 from trueup.study.commands.check import check
@@ -88,13 +88,16 @@ class Goal:
             parts = {whose: part for whose, part in parts.items() if self.on in part.figures}
             if not parts or self.on in own.figures:  # it is about all the questions together
                 parts = {"": own}
+                if self.on in BY_CLUSTER and self.on not in own.figures:
+                    return  # until whole clusters have labels
                 if deciding([own], self.on, None, None)[0] == COST:
                     raise InputError("For a margin on the cost, give --cost-margin.")
         for whose, part in parts.items():
             for name in [self.on] if self.on else part.analyses[0].targets:
                 draws = part.alone.draws(name)
                 figure = part.figures[name].described(draws.estimate(), part.analyses[0])
-                yield figure.label + whose, (figure, draws)
+                said = f" of {quoted(part.positive)}" if name == "rate" else ""
+                yield figure.label + said + whose, (figure, draws)
 
     def _made(
         self, stopped: Stop, own: ComparedRun, found: dict[str, tuple[FigureEstimate, Draws]]
@@ -149,6 +152,7 @@ class Margin(Goal):
             cost = own.costs().high * (own.items / 1000), self.cost_margin
             targets = [*(targets if self.margin else ()), cost]
         needs = [labels_for_margin(d, own.labels, own.items, margin) for d, margin in targets]
+        needs = needs or [None]
         more, left = max(filter(None, needs), default=0), own.items - own.labels
         if None in needs:
             more = min(max(self.forecast or own.labels, _LEAST), left)
@@ -264,6 +268,7 @@ class Better(Goal):
         own, found = runs[1], gate.estimate or ABSENT
         figure = _money(found) if on == COST else own.figures[on].described(found, own.analyses[0])
         name = f"difference in {'cost per 1,000 items' if on == COST else figure.label}"
+        name += f" of {quoted(own.positive)}" if on == "rate" else ""
         audit = Audit(self.run.name, self.name, "waiting", verdict, figures={name: figure})
         audit = replace(audit, unit=own.unit, comparison=compared)
         if verdict != compared.verdict:
@@ -282,7 +287,14 @@ def _standing(goal: Goal, audit: Audit, gates: Sequence[Gate], labels: dict[str,
     if not (open_ := [gate for gate in gates if gate.status == "inconclusive"]):
         return Standing(replace(audit, stopped="settled"), {}, {})
     early = min(labels.values(), default=0) < _PILOT
-    likely = [gate for gate in open_ if gate.labels_needed and (early or gate.chance > _HOPELESS)]
+
+    def hopeful(gate: Gate) -> bool:
+        if gate.uncorrected and gate.baseline in gate.labels_needed and goal.baseline:
+            # It waits for labels to show that the judge is better than chance.
+            return len(goal.records(goal.baseline)[0].truths) < 2 * _PILOT
+        return bool(gate.labels_needed) and (early or gate.chance > _HOPELESS)
+
+    likely = list(filter(hopeful, open_))
     gate = max(likely or open_, key=lambda gate: sum(gate.labels_needed.values()))
     options: dict[str, str | int] = {"whole_clusters": True} if gate.on in BY_CLUSTER else {}
     if gate.baseline and not options and goal.checked == goal.run:

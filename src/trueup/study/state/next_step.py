@@ -91,7 +91,9 @@ def round_for(
         both = min(needed.get(run.name, 0) for run in (old, own.run)) > sum(needed.values()) / 4
         if needed and (both or (twins_in(study, own.run, old) >= 0).mean() > _UNCHANGED):
             return Step("sample", {"n": size, "run": own.run.name, "against": old.name, **aim}, "")
-    late = [r.run.name for r in records if r.items.rounds and (uncovered(r) & _free(r)).any()]
+    late = [r.run.name for r in records if (uncovered(r) & _free(r)).any()]
+    if not needed:  # such as for a pool with a run that has no sample
+        late += [r.run.name for r in records if not (r.items.rounds or _has_labels(r))]
     for name in (*late, *sorted(needed, key=needed.__getitem__, reverse=True)):
         runs = [QuestionData(study, own.question, run) for run in study.runs(name)]
         if step := next(_round(runs, size, "", {"run": name}), None):
