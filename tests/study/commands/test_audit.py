@@ -1,7 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.studies import COSTS, SETTINGS, add, edit, invoke, items, label, make_study
+from support.provider import Provider
+from support.studies import (
+    COSTS,
+    SETTINGS,
+    add,
+    edit,
+    flags,
+    invoke,
+    items,
+    judge_at,
+    label,
+    make_study,
+)
 
 from trueup import InputError, Study
 from trueup.validation.gates import repeated_checks
@@ -154,3 +166,32 @@ def test_looking_after_every_label_keeps_the_risk(growth):
     scores = rng.standard_normal((6000, len(counts)), np.float32).cumsum(axis=1) / np.sqrt(counts)
     passed = repeated_checks.ndtr(-scores[:, first - 1 :].max(axis=1)) < looks.tail
     assert 0.03 < passed.mean() < 0.05
+
+
+def test_it_asks_before_it_pays_and_judges_only_what_the_goal_needs(tmp_path):
+    with Provider(flags) as provider:
+        study = make_study(tmp_path, judge_at(provider))
+        add(study, frame := items(2500))
+        ended = invoke(tmp_path, "audit", "--margin", 0.1, "--sheet", "s.csv")
+        assert ended.returncode == 2 and "costs about $" in ended.stderr and "--yes" in ended.stderr
+        with pytest.raises(InputError, match="max-spend"):
+            study.audit(margin=0.1, labeller=Oracle(frame), max_spend=0.001)
+        assert provider.count == 0
+        assert study.audit(margin=0.1, labeller=Oracle(frame), max_spend=1).stopped == "settled"
+    assert 100 < provider.count < 2000
+
+
+def test_a_sheet_holds_no_more_tasks_than_max_labels(tmp_path):
+    study, _ = made(tmp_path)
+    study.sample(80)
+    study.audit(max_labels=30, sheet=tmp_path / "s.csv")
+    assert len(pd.read_csv(tmp_path / "s.csv")) == 30
+
+
+def test_a_pool_is_sampled_in_all_its_runs(tmp_path):
+    study, frames = make_study(tmp_path), [items(300, seed=n, first=1000 * n) for n in range(3)]
+    frames.append(items(300, rate=0.7, first=9000))
+    for number, frame in enumerate(frames):
+        add(study, frame, f"w{number}", judge="gpt")
+    label(study, frames[2], study.sample(100, run="w2").ids, run="w2")
+    assert study.audit(against="w0..w2", labeller=Oracle(*frames)).verdict == "higher"

@@ -27,7 +27,7 @@ def _audit(audit: Audit) -> Iterator[Block]:
     yield Lead(_sentence(audit))
     if audit.check:
         yield from (b for b in section(audit.check) if isinstance(b, Table | Note))
-    elif audit.figures and (audit.labels or audit.report):
+    elif audit.figures and (audit.about is None or audit.about.labels):
         yield Table([], [[capitalised(name), text] for name, text in _figures(audit)])
     yield from map(Note, audit.notes)
     if audit.stopped != "settled" and audit.labels_needed:
@@ -39,7 +39,7 @@ def _audit(audit: Audit) -> Iterator[Block]:
 def _sentence(audit: Audit) -> str:
     labels = count(audit.labels, "label")
     if audit.stopped == "waiting":
-        return f"The audit of {audit.run} has {labels}, and needs more."
+        return f"The audit of {audit.run} needs more labels."
     if audit.verdict:
         said = _VERDICTS.get(audit.verdict, "The run {run} is {verdict} than {against}.")
         answer = said.format(

@@ -178,7 +178,9 @@ class FromStudio(Labels):
 
     def collect(self) -> None:
         asked = [r for r in self.records() if self.sent or not taken_back(self.study, r.run)]
-        if any(queues.waiting(record) - queues.unsent(record) for record in asked):
+        folder = self.study.private / "studio"  # without either, the tasks went into a sheet
+        served = folder.exists() or labeling.has_server(folder, self.url)
+        if served and any(queues.waiting(record) - queues.unsent(record) for record in asked):
             self._start()
             run = None if self.runs[1:] else self.runs[0].name
             pull(self.study, run=run, url=self.url, token=self.token)
