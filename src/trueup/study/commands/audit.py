@@ -261,10 +261,7 @@ class _Loop:
         anyway = self._left is not None and self.goal.name != "margin"
         needed = standing.needed if anyway or standing.audit.stopped == "waiting" else {}
         size = wanted or _FEWEST
-        if "sheet" in self.options:  # each round is a look, and costs risk
-            pilot = not any(record.labels for record in self.labels.records())
-            size = min(size, ROUND * len(needed)) if pilot else size
-        else:
+        if "sheet" not in self.options:  # there each round is a look, and costs risk
             # Few at a time near the answer, and more while it is far.
             size = max(min(wanted // 4, self._spent // 8), _FEWEST, 2 * self.labels.ahead - open_)
             size = max(size, FIRST_LOOK * len(standing.needed) - self._spent - open_)
