@@ -54,7 +54,7 @@ from trueup.validation.compare.runs import (
     Side,
 )
 from trueup.validation.engine.labels_needed import roughly
-from trueup.validation.validate.all_any import BY_CLUSTER
+from trueup.validation.validate.all_any import needs_whole_clusters
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -196,7 +196,7 @@ def _next(result: Comparison, each: Difference) -> str:
         ]
         ways = {sides[name].sampling for name in each.labels_needed} - {"inclusion", "all"}
         how = f", chosen as the others were ({listed(sorted(ways))})," if ways else ""
-        if result.on in BY_CLUSTER:
+        if needs_whole_clusters(result.on):
             how = ", drawn with --whole-clusters,"
         aim = " `sample --compare` picks the items where they differ, and may need fewer."
         aim *= result.of == "decisions" and result.on == "cost" and not ways

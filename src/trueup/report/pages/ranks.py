@@ -20,7 +20,7 @@ from trueup.report.pages.validate.costs import limits_table
 from trueup.validation.compare.paired import COST
 from trueup.validation.compare.ranks import Pair, Rank, RankedRuns
 from trueup.validation.compare.runs import BETTER, DEPENDS, OPEN, WORSE
-from trueup.validation.validate.all_any import BY_CLUSTER
+from trueup.validation.validate.all_any import needs_whole_clusters
 
 _MOST_PAIRS = 15  # in the terminal. Past that it lists neighbours, and the page has all
 _NEEDS = "A round of the labels that a pair needs is likely to settle it, if its estimate is right."
@@ -72,7 +72,7 @@ def next_step(result: RankedRuns) -> str:
 
 
 def _draw(result: RankedRuns, labels: int) -> str:
-    if result.on in BY_CLUSTER:
+    if needs_whole_clusters(result.on):
         return "share them among the close runs, drawn with --whole-clusters"
     rated = result.on == RATING.name
     if not (about := result.about):

@@ -28,7 +28,7 @@ from trueup.validation.gates.repeated_checks import FIRST_LOOK, LAST, Looks, con
 from trueup.validation.gates.thresholds import DRAWS, Gate, on_change
 from trueup.validation.plan.options import PlanOptions
 from trueup.validation.plan.results import Plan
-from trueup.validation.validate.all_any import BY_CLUSTER
+from trueup.validation.validate.all_any import needs_whole_clusters
 
 MARGIN = 0.05  # by default, as a share of the figure's range
 _LEAST = 50  # labels before an interval's width is trusted
@@ -167,7 +167,9 @@ class Margin(Goal):
             notes = [] if self.hopeless else [f"A label on every item would leave about {floors}."]
         audit = replace(self._made(stopped, own, found), notes=tuple(notes))
         audit = replace(audit, labels_needed=roughly(more) if stopped == "waiting" else None)
-        options: dict[str, str | int] = {"whole_clusters": True} if self.on in BY_CLUSTER else {}
+        options: dict[str, str | int] = (
+            {"whole_clusters": True} if needs_whole_clusters(self.on) else {}
+        )
         if own.unit and bool(self.margin) != bool(self.cost_margin):
             options["aim"] = "rate" if self.margin else "cost"
         return Standing(audit, {self.run.name: more}, options)
@@ -296,7 +298,9 @@ def _standing(goal: Goal, audit: Audit, gates: Sequence[Gate], labels: dict[str,
 
     likely = list(filter(hopeful, open_))
     gate = max(likely or open_, key=lambda gate: sum(gate.labels_needed.values()))
-    options: dict[str, str | int] = {"whole_clusters": True} if gate.on in BY_CLUSTER else {}
+    options: dict[str, str | int] = (
+        {"whole_clusters": True} if needs_whole_clusters(gate.on) else {}
+    )
     if gate.baseline and not options and goal.checked == goal.run:
         options = {"against": gate.baseline}
     if likely and not gate.reason:  # with a reason, its number is only a first step

@@ -33,7 +33,7 @@ from trueup.validation.engine.rogan_gladen import Borrowed
 from trueup.validation.gates.judge_change import better_than_chance, on_judge_change, record
 from trueup.validation.gates.repeated_checks import Looks
 from trueup.validation.gates.thresholds import DRAWS, Gate, described, on_change, on_limits, on_run
-from trueup.validation.validate.all_any import BY_CLUSTER
+from trueup.validation.validate.all_any import needs_whole_clusters
 from trueup.validation.validate.notes import carried_labels
 
 _UNGRADED = "The judge has not graded every case: run `trueup cases --replay`."
@@ -281,7 +281,9 @@ class _Checker:
                 steps.append(f"trueup add FILE {option} {how}  # {more} more, chosen as before")
             else:
                 whole = any(
-                    g.on in BY_CLUSTER and run.name in g.labels_needed for g in gates if g.name
+                    needs_whole_clusters(g.on) and run.name in g.labels_needed
+                    for g in gates
+                    if g.name
                 )
                 steps.append(f"trueup sample {more} {option}{' --whole-clusters' if whole else ''}")
         return steps

@@ -10,7 +10,6 @@ from trueup.core.scales import Scale
 from trueup.validation.compare.break_even import BreakEven, break_evens
 from trueup.validation.compare.fields import Corrected, Measured
 from trueup.validation.compare.paired import COST, ComparedRun, Contrast
-from trueup.validation.engine import trials
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.labels_needed import TAIL, side_of
 from trueup.validation.engine.limits import Limit
@@ -157,7 +156,7 @@ def deciding(
         return on, "lower"
     if on == "points":
         return on, better or usual or "higher"
-    follows = on in (first.main, *all_any.BY_CLUSTER) or trials.NAME.fullmatch(on or "")
+    follows = on == first.main or all_any.needs_whole_clusters(on)
     return on, better or (usual if follows else None)
 
 

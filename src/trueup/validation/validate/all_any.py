@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from trueup.core.questions import NOT_APPLICABLE
+from trueup.validation.engine import trials
 from trueup.validation.engine.analysis import Analysis, analyse, analyse_readings
 from trueup.validation.engine.bootstrap import Bootstrap
 from trueup.validation.engine.draws import Draws
@@ -40,6 +41,10 @@ NEEDS = dict.fromkeys(BY_CLUSTER, _NOT_WHOLE) | dict.fromkeys(
     ("all_per_item", "any_per_item"),
     "It needs two or more questions, labelled on the same random items: run `trueup sample N`.",
 )
+
+
+def needs_whole_clusters(name: str | None) -> bool:
+    return name in BY_CLUSTER or bool(trials.NAME.fullmatch(name or ""))
 
 
 def figures(analyses: Sequence[Analysis], joint: bool) -> dict[str, Figure]:
