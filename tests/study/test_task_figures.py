@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from support.clones import clone, commit, figures
@@ -89,6 +90,23 @@ def test_an_audit_narrows_the_figure_to_its_margin(tmp_path, more, name):
     found = result(study)
     figure = found.figures.get(name, found.points)
     assert figure.high - figure.low <= 0.16 and found.counts.labels < 700
+
+
+@pytest.mark.slow
+def test_an_audit_against_another_version_draws_whole_tasks_for_pass_k(tmp_path):
+    old, more = criteria(300, 0, 0.9), f'{ANSWERS}{TRIALS}failing = "no"'
+    study, new = rubric_study(tmp_path, old, more), pd.concat([criteria(200, 5, 0.3), old[800:]])
+    add(study, new, "week2", judge="gpt")
+    truths = {
+        (row.transcript, row.criterion): row.truth for row in pd.concat([old, new]).itertuples()
+    }
+    found = study.audit(
+        against="week1",
+        on="pass^2",
+        max_labels=900,
+        labeller=lambda item: truths[item["transcript"], item["criterion"]],
+    )
+    assert (found.stopped, found.verdict) == ("settled", "worse")
 
 
 def test_new_points_keep_the_labels_and_only_changed_tasks_need_more(tmp_path):

@@ -28,7 +28,7 @@ from trueup.validation.gates.repeated_checks import FIRST_LOOK, LAST, Looks, con
 from trueup.validation.gates.thresholds import DRAWS, Gate, on_change
 from trueup.validation.plan.options import PlanOptions
 from trueup.validation.plan.results import Plan
-from trueup.validation.validate.all_any import needs_whole_clusters
+from trueup.validation.validate.all_any import BY_CLUSTER, needs_whole_clusters
 
 MARGIN = 0.05  # by default, as a share of the figure's range
 _LEAST = 50  # labels before an interval's width is trusted
