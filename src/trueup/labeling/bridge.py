@@ -101,14 +101,11 @@ class Bridge:
     def take_back(self, queue: Queue) -> None:
         """Delete the queue's tasks on which nobody has worked."""
         keys = {task.key for task in queue.tasks}
-
-        def idle(task: Listed) -> bool:
-            given = task.work.get("annotations") or []
-            return all(map(is_passed_on, given)) and not task.work.get("draft_exists")
-
         for project in self._client.projects(form.marker(queue)):
             listed = self._client.tasks(project)
-            tasks = [t.id for t in listed if keys.intersection(keys_in(t.key)) and idle(t)]
+            tasks = [
+                t.id for t in listed if keys.intersection(keys_in(t.key)) and not _worked_on(t)
+            ]
             self._client.delete_unanswered(project, tasks)
 
     @cached_property

@@ -107,7 +107,7 @@ def audit(
             labels = FromFunction(study, runs, question, say, labeller)
         elif sheet:
             labels = FromSheet(study, runs, question, say, Path(sheet))
-        given |= {"max_labels": max_labels, "sheet": sheet and str(sheet)}
+        given |= {"max_labels": max_labels, "sheet": str(sheet or "")}
         options = {name: value for name, value in given.items() if value}
         return _Loop(goal, labels, options, max_spend, confirm).run()
 

@@ -91,7 +91,7 @@ class FromFunction(Labels):
         graders = {
             r: judges.Grader.from_callable(r.question, show, "", self.function, {}) for r in records
         }
-        given: dict[QuestionData, dict[str, tuple[str | None, str]]] = {r: {} for r in records}
+        given: dict[QuestionData, dict[str, tuple[Any, ...]]] = {r: {} for r in records}
         try:
             for item in map(items.__getitem__, wanted):
                 returned = self.function(graders[records[0]].item(item.record))

@@ -28,7 +28,7 @@ def looks(record: QuestionData, carried: bool = True) -> Looks:
     else:
         found = _of_own_batches(record)
     audit = next((each for each in begun(record.study, record.run) if each.most), None)
-    audited = audit and Audited(audit.clock, audit.had, audit.most, len(record.own_truths))
+    audited = Audited(audit.clock, audit.had, audit.most, len(record.own_truths)) if audit else None
     return replace(found, audited=audited, waiting=found.waiting * _under_way(record, shared))
 
 
