@@ -9,7 +9,7 @@ import pytest
 from support.browser import chromium, new_page
 from support.provider import Provider, Reply
 from support.rules import is_writer
-from support.studies import SETTINGS, add, invoke, items, judge_at, label, make_study, printed
+from support.studies import SETTINGS, add, invoke, judge_at, label, make_study, printed
 
 from trueup import InputError
 from trueup.data.store.events import Shown
@@ -259,7 +259,7 @@ def test_a_score_shows_its_worst_items(tmp_path, better):
 
 
 def test_it_needs_to_know_what_a_failure_is(tmp_path):
-    labelled(tmp_path, items(100), "", labels=20)
+    labelled(tmp_path, run(100), "", labels=20)
     ended = invoke(tmp_path, "failures")
     assert ended.returncode == 2 and 'failing = "no"' in " ".join(ended.stderr.split())
 
@@ -289,3 +289,16 @@ def test_the_pages_filters_work_without_a_script(tmp_path):
         assert wanted == [
             card.text_content().split(":")[0] for card in cards.all() if card.bounding_box()
         ]
+
+
+def test_a_judges_sample_is_searched_like_a_whole_run(tmp_path):
+    frame, study = (
+        run(3000, where=west),
+        make_study(tmp_path, FAILING + 'function = "j.py:grade"\n'),
+    )
+    (tmp_path / "j.py").write_text('def grade(item):\n    return item["text"].split()[-1]\n')
+    add(study, frame.assign(text=frame["text"] + " " + frame["gpt"])[["id", "text", "region"]])
+    study.judge(sample=600)
+    label(study, frame, study.sample(120).ids)
+    (found,) = (e for e in study.failures().questions["bad"].segments if e.column == "region")
+    assert (found.value, found.items) == ("west", 750) and found.here.low < 0.7 < found.here.high
