@@ -9,10 +9,16 @@ import numpy as np
 
 from trueup.core.results import LEVEL
 from trueup.validation.engine.draws import SETTLED_HIGH, SETTLED_LOW, Draws
+from trueup.validation.table.checks import CAUTIOUS
+from trueup.validation.table.columns import Floats
 
 TAIL = (1 - LEVEL) / 2
 POWER = 0.8  # the chance that the labels settle it, if the figure is where it now seems to be
 MOST_LABELS = 10**6
+# Second and third answers, as a share of the labels: for annotators who have proved reliable,
+# until a slip is found, and once slips are as common as the cautious rate.
+FEWEST, AT_FIRST, MOST = 0.06, 0.12, 0.30
+SLIP = 0.25  # a score that its check moves by this much of the scale was a slip
 
 
 class LabelSource(NamedTuple):
@@ -141,3 +147,9 @@ def noise(draws: Draws) -> tuple[float, float]:
         max((high - low) / 2 - room, 0) ** 2 for low, high in (draws.bounds(TAIL), draws.floor())
     )
     return min(traffic, whole), max(whole - traffic, 0)
+
+
+def answers_share(rate: Floats | float, gaps: Floats | float) -> Floats:
+    """Second and third answers for each label, at this slip rate. `gaps` as in `Slips`."""
+    most = np.where(np.any(gaps >= SLIP) | (np.asarray(rate) > CAUTIOUS + 1e-9), MOST, AT_FIRST)
+    return np.asarray(FEWEST + (most - FEWEST) * np.minimum(np.divide(rate, CAUTIOUS), 1))

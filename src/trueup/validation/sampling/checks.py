@@ -4,18 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from trueup.validation.engine.labels_needed import answers_share
 from trueup.validation.engine.question import Reading, read
 from trueup.validation.engine.slips import Slips
 from trueup.validation.engine.sums import values_at
-from trueup.validation.table.checks import CAUTIOUS
 from trueup.validation.table.columns import Floats
 from trueup.validation.table.spec import LabelledTable
 
-# Second and third answers, as a share of the labels: for annotators who have proved reliable,
-# until a slip is found, and once slips are as common as the cautious rate.
-FEWEST, AT_FIRST, MOST = 0.06, 0.12, 0.30
-EVEN = 1 / 3  # of that share: the least chance of any label
-SLIP = 0.25  # a score that its check moves by this much of the scale was a slip
+EVEN = 1 / 3  # of the share of labels that are checked: the least chance of any label
 WORTH_ADDING = 1.2  # chances rise only if that multiplies the checks by this much
 
 
@@ -67,12 +63,6 @@ def chances_of(reading: Reading) -> Floats:
     risen = spread(np.maximum(given, EVEN * budget))
     chances[rows] = risen if risen.sum() > WORTH_ADDING * given.sum() else given
     return chances
-
-
-def answers_share(rate: Floats | float, gaps: Floats | float) -> Floats:
-    """Second and third answers for each label, at this slip rate. `gaps` as in `Slips`."""
-    most = np.where(np.any(gaps >= SLIP) | (np.asarray(rate) > CAUTIOUS + 1e-9), MOST, AT_FIRST)
-    return np.asarray(FEWEST + (most - FEWEST) * np.minimum(np.divide(rate, CAUTIOUS), 1))
 
 
 def _figures(reading: Reading) -> Iterator[tuple[float, Floats]]:

@@ -6,8 +6,8 @@ from math import ceil
 import numpy as np
 
 from trueup.validation.engine.analysis import Analysis
+from trueup.validation.engine.labels_needed import answers_share
 from trueup.validation.engine.sums import values_at
-from trueup.validation.sampling.checks import answers_share
 
 
 @dataclass(frozen=True)
