@@ -63,6 +63,18 @@ def test_a_check_goes_to_someone_else_and_a_tie_to_a_third(tmp_path, studio, mon
     assert truths[list(slips)].tolist() == TRUTH[list(slips)].tolist()
 
 
+def test_a_check_that_nobody_else_takes_can_be_answered_from_the_list(
+    tmp_path, studio, monkeypatch
+):
+    study, _ = started(tmp_path, studio, monkeypatch)
+    ann, gone = Annotator(studio), Annotator(studio)
+    work(gone, sent := study.push(), most=1), work(ann, sent), study.pull()
+    sent = study.push()
+    task = next(t for t in ann.tasks(project_id(sent.deliveries[0].place)) if t["annotations"])
+    ann.edit(task["annotations"][0]["id"], {"bad": "yes"})
+    assert sent.for_others and study.pull().answers == 1
+
+
 def test_someone_who_works_alone_gets_their_own_checks(tmp_path, studio, monkeypatch):
     study, ids = started(tmp_path, studio, monkeypatch)
     ann, answers = Annotator(studio), []

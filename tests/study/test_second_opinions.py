@@ -103,6 +103,16 @@ def test_checks_correct_slips_and_keep_every_answer(tmp_path, people):
     assert study.status().step.command == "report"
 
 
+def test_a_label_that_is_overruled_is_counted_and_kept(tmp_path):
+    study, truth, ids = started(tmp_path)
+    id = study.label(truth[ids], annotator="ann").ids[0]
+    second, third = (study.label({id: OTHER[truth[id]]}, annotator=n) for n in ("bob", "cy"))
+    assert (second.outvoted, third.outvoted) == (0, 1) and "overruled 1 label" in str(third)
+    row = study.table().set_index("id").loc[id]
+    assert (row["bad.truth.first"], row["bad.truth"]) == (truth[id], OTHER[truth[id]])
+    assert row["bad.labels"].startswith(f"ann: {truth[id]}; bob: ")
+
+
 def test_a_script_that_runs_twice_does_not_confirm_its_own_labels(tmp_path):
     study, truth, ids = started(tmp_path)
     once, twice = (study.label(truth[ids], annotator="ann") for _ in range(2))

@@ -188,6 +188,7 @@ class Pulled(Rendered):
         unsaved: the tasks with changes that nobody has submitted.
         refused: what was entered and is no answer, each with its task.
         checks: of `waiting`, the items that need a second or third opinion.
+        outvoted: first answers that these checks overruled. They are kept.
         ids: after `label`, the items that are waiting.
     """
 
@@ -201,6 +202,7 @@ class Pulled(Rendered):
     unsaved: tuple[str, ...] = ()
     refused: tuple[str, ...] = ()
     checks: int = 0
+    outvoted: int = 0
     ids: tuple[str, ...] = ()
 
 

@@ -146,7 +146,11 @@ def _sent(done: Sent) -> Iterator[Block]:
             f"An image, sound or file is missing from {count(done.not_shown, 'task')}. {fix}"
         )
     if done.for_others:
-        yield Text('Give each row with a name under "not for" to someone else.')
+        where = ' The column "not for" names them.' if done.sheet else ""
+        yield Text(
+            f"{count(done.for_others, 'task')} should go to someone other than those who "
+            f"answered before.{where}"
+        )
     if done.sheet:
         yield Text("Fill it in from the top, then run `trueup pull FILE`.")
     elif done.deliveries:
@@ -170,6 +174,10 @@ def _pulled(done: Pulled) -> Iterator[Block]:
         yield Text(
             f"That includes {count(done.checks, 'second opinion')}, in case a label is wrong. "
             "`trueup push` sends the new ones."
+        )
+    if done.outvoted:
+        yield Text(
+            f"Checks overruled {count(done.outvoted, 'label')}. `trueup export` lists all answers."
         )
     if done.counts:
         yield Text(f"Also found: {causes(done.counts)}.", "muted")

@@ -85,17 +85,17 @@ def push(
         names = ", ".join(each.name for each in sorted(runs))
         table = sheet is not None and Path(sheet).suffix.lower() != ".json"
         missed = sum(task.lacks(images=table) for queue in outgoing for task in queue.tasks)
+        others = sum(bool(task.not_for) for queue in outgoing for task in queue.tasks)
         if sheet is not None:
             tasks = sum(len(queue.tasks) for queue in outgoing)
             files = ", ".join(map(str, labeling.write_sheet(Path(sheet), outgoing)))
             queues.record_sent(study, outgoing)
-            others = table * sum(bool(task.not_for) for queue in outgoing for task in queue.tasks)
-            return Sent(names, (Delivery(files, tasks, 0),), True, missed, others)
+            return Sent(names, (Delivery(files, tasks, 0),), True, missed, others * table)
         with bridge:
             pushed = [(bridge.push(queue), queue.title) for queue in outgoing]
         queues.record_sent(study, outgoing)
     deliveries = tuple(Delivery(p.url, p.added, p.present, title) for p, title in pushed)
-    return Sent(names, deliveries, not_shown=missed)
+    return Sent(names, deliveries, False, missed, others)
 
 
 def pull(
@@ -192,7 +192,9 @@ def _pulled(
     skips = len({label.source for label in new if label.answer is None})
     due = len(set().union(*map(opinions.due, records)))
     waiting = queues.count_waiting(records)
-    return Pulled(len(new), len(edited), waiting, counts, absent, answers, skips, checks=due)
+    done = Pulled(len(new), len(edited), waiting, counts, absent, answers, skips, checks=due)
+    further = {label.source for label in (*new, *edited) if label.further}
+    return replace(done, outvoted=sum(opinions.outvoted(each, further) for each in records))
 
 
 def label(

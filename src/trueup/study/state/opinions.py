@@ -1,7 +1,7 @@
 """Each label's chance of a second opinion, and the opinions that are still due."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -111,6 +111,15 @@ def table_checks(record: QuestionData, counted: Mapping[int, Truth]) -> Checks |
     found.drawn[rows] = [check.drawn for check in known.values()]
     found.done[rows] = [counted[item].opinions > 1 for item in known]
     return found
+
+
+def outvoted(record: QuestionData, sources: Container[str]) -> int:
+    """On how many items these labels settled another answer than the first."""
+    items = {each.item for each in record.own_labels if each.label.source in sources}
+    truths = (record.truths[item] for item in items)
+    return sum(
+        t.opinions > 2 and record.question.differ(t.first, t.answer or t.first) for t in truths
+    )
 
 
 def answered_by(record: QuestionData) -> dict[int, set[str]]:

@@ -51,7 +51,8 @@ def _chances(record: QuestionData) -> dict[int, float]:
     found = dict.fromkeys(undrawn(record), 0.0)
     with suppress(InputError):
         own = question_table(record)
-        found |= pd.Series(check_chances(own.table), own.keys).dropna().to_dict()
+        chances = pd.Series(check_chances(own.table), own.keys).dropna()
+        found.update(zip(chances.index, chances, strict=True))
     return found
 
 
