@@ -55,7 +55,7 @@ def test_it_stops_soon_after_the_margin_is_reached(tmp_path, judge):
     assert 0.07 < (rate.high - rate.low) / 2 <= 0.08
     assert (done.figures[RATE].low, done.figures[RATE].high) == (rate.low, rate.high)
     assert study.status().step.command == "report" and (tmp_path / "report.html").exists()
-    assert "labeller function Oracle" in str(done)
+    assert "labeller function Oracle" in done.notes[1] and "failing =" in done.notes[0]
     assert study.audit(margin=0.08, labeller=oracle).labels == done.labels == oracle.calls
 
 

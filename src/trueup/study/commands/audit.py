@@ -27,6 +27,7 @@ from trueup.results.status import Step
 from trueup.study.commands.add import Items, add
 from trueup.study.commands.audit_goals import Better, Gates, Goal, Margin, Standing
 from trueup.study.commands.audit_labels import FromFunction, FromSheet, FromStudio, Labels
+from trueup.study.commands.failures import can_fail
 from trueup.study.commands.judge import judge
 from trueup.study.commands.plan import seconds_per_item
 from trueup.study.commands.report import report
@@ -37,6 +38,7 @@ from trueup.study.state.about import with_about
 from trueup.study.state.gate_keys import gate_keys
 from trueup.study.state.memory import same_items
 from trueup.study.state.next_step import ROUND, free_items, judging, round_for
+from trueup.study.state.question_table import question_tables
 from trueup.study.steps import step
 from trueup.study.workspace import Pool, StrPath, Workspace, runs_in
 from trueup.validation.engine.labels_needed import roughly
@@ -339,15 +341,21 @@ class _Loop:
         if made.stopped in ("max_labels", "out of reach"):
             options["max_labels"] = made.labels + (made.labels_needed or max(made.labels, ROUND))
         following = audit_events.command(made.run, made.goal, made.against, options).line
+        notes = [*made.notes, *(self.notes if made.stopped == "out of reach" else ())]
         own, run = self.labels.records()[-1], shlex.quote(made.run)
         if settled:
             then = "compare --rank" if own.settings.systems else "failures"
             following = f"trueup {then} --run {run}"
+            tables = question_tables(self.goal.records(self.goal.run))
+            if then == "failures" and not any(map(can_fail, tables)):
+                notes.append(
+                    "Before the next step, say in trueup.toml which answer means that the agent "
+                    'failed, as in failing = "no".'
+                )
         elif made.stopped == "out of reach" and made.goal == "margin":
             following = f"trueup plan --run {run}"
         elif made.stopped == "out of reach" and not (self.needed and free_items(own)):
             following = f"trueup add FILE --run {run}  # more items"
-        notes = [*made.notes, *(self.notes if made.stopped == "out of reach" else ())]
         if isinstance(self.labels, FromFunction) and made.labels:
             notes.append(f"The labels are not from annotators, but from the {self.labels.name}.")
         code = made.exit_code if made.check else 0 if settled or made.stopped == "waiting" else 3

@@ -207,7 +207,7 @@ class Gates(Goal):
 
     def _by_the_judge(self, gate: Gate) -> Iterator[str]:
         """If the judge were right, labels on every item would give its own interval."""
-        runs = [*filter(None, [gate.baseline and self.baseline]), self.checked]
+        runs = [self.baseline, self.checked] if gate.baseline and self.baseline else [self.checked]
         asked = self.study.questions(gate.question)
         records = [read_question_data(self.study, run, asked) for run in runs]
         *before, own = analyse_runs(records, None, draws=DRAWS)
@@ -256,7 +256,7 @@ class Better(Goal):
             raise InputError("The questions have no summed cost to compare. Give --question.")
         looked = replace(Looks.together(looks(r) for run in records for r in run), sides=2)
         gate = Gate(self.question, "max_rise", 0.0, on, self.baseline.name)
-        gate = on_change(gate, Contrast(*runs), looked)
+        gate = on_change(gate, Contrast(runs[0], runs[1]), looked)
         compared = weigh(runs, None, usual, self.on)
         verdict, needed = compared.verdict, compared.difference.labels_needed
         # `compare` allows for one look only. It also knows of limits and price ranges.
