@@ -153,7 +153,22 @@ def formatted(figure: FigureEstimate, *, signed: bool = False) -> Formatted:
         return score(figure, figure.scale, signed=signed)
     if figure.unit == "share":
         return points(figure) if signed else percent(figure)
-    return number(figure, 0 if figure.unit == "rating" else 2, signed=signed)
+    return (rating if figure.unit == "rating" else number)(figure, signed=signed)
+
+
+def rating(
+    figure: float | Estimate, *, signed: bool = False, apart: Iterable[float] = ()
+) -> Formatted:
+    """The engine follows a bound for 4,000 points. One that went so far is no bound.
+
+    >>> rating(Estimate(1255.2, 1133, 5255.2))
+    '1,255 (1,133 or more)'
+    """
+    if isinstance(figure, Estimate):
+        low = figure.low if figure.value - figure.low < 3999 else -math.inf
+        high = figure.high if figure.high - figure.value < 3999 else math.inf
+        figure = Estimate(figure.value, low, high)
+    return number(figure, 0, signed=signed, apart=apart)
 
 
 def capitalised(text: str) -> str:

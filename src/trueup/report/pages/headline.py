@@ -12,9 +12,9 @@ from trueup.report.format import (
     capitalised,
     count,
     money,
-    number,
     percent,
     quoted,
+    rating,
     score,
 )
 from trueup.report.pages.about import rate_name, wording_of
@@ -94,7 +94,7 @@ def _steps(question: QuestionReport) -> Iterator[tuple[int, str]]:
     elif failures and (failures.kinds or failures.examples):
         yield 5, "Read the agent's failures, and sort them into kinds: `trueup failures --group`."
     if _ratings(result):
-        yield 6, "To see which systems differ, run `trueup compare --rank`."
+        yield 2, "To see which systems differ, run `trueup compare --rank`."
     elif not failures:
         yield 6, "To see what to fix, name any answers that are failures: `failing` in trueup.toml."
     yield 7, "The labels show nothing to fix. To keep it so, set thresholds for `trueup check`."
@@ -118,9 +118,7 @@ def _main(result: Result, wording: QuestionWording, name: str) -> Tile:
         return _tile(prefix + mean_heading(wording), mean, f"on a scale of {result.scale}")
     if ratings := _ratings(result):
         best = max(ratings, key=lambda each: -inf if isnan(each.value) else each.value)
-        return _tile(
-            f"{prefix}Highest: {best.label}", number(best, 0), "where the average is 1,000"
-        )
+        return _tile(f"{prefix}Highest: {best.label}", rating(best), "where the average is 1,000")
     errors = result.error_rate
     if errors and not (wording.figure and errors == result.rate):
         label = "How often the agent is wrong" if isnan(errors.value) else "The agent is wrong on"

@@ -48,6 +48,7 @@ def _set_up(done: Setup) -> Iterator[Block]:
         yield Text(f"Edit {done.file}, then run `trueup add FILE` in that folder.")
         return
     model = f"{done.model}, since {done.key} is set" if done.key else done.model
+    cause = "that study has none" if done.systems else "no key such as OPENAI_API_KEY is set"
     alone = "" if done.verdicts else ", so labels alone are used"
     means = f" ({', '.join(done.means)})" if done.means else ""
     hidden = [*done.hidden[:6], *([f"{len(done.hidden) - 6} more"] if done.hidden[6:] else [])]
@@ -61,7 +62,7 @@ def _set_up(done: Setup) -> Iterator[Block]:
         "Runs": done.runs_by and f"one for each value of {done.runs_by}",
         "Verdicts": ", ".join(done.verdicts) + means,
         "Evidence": ", ".join(done.evidence),
-        "Model": model or f"none: no key such as OPENAI_API_KEY is set{alone}",
+        "Model": model or f"none: {cause}{alone}",
     }
     yield Text(f"Wrote {done.file}. Edit it if a choice is wrong.")
     yield Table([], [[name, value] for name, value in chosen.items() if value], align="ll")

@@ -29,6 +29,7 @@ _ALONE = (
     "needs more evidence, because it tests many pairs at once. It also learns from other pairs."
 )
 RATING, WIN_RATE = Style("rating", "rating", "rating"), Style("win_rate", "win rate", "share")
+_FEW_SKIPS = 0.03  # a smaller share of the labels is not what keeps a pair open
 _FIRST = 100  # labels, where there are none to forecast from
 
 
@@ -64,7 +65,7 @@ def next_step(result: RankedRuns) -> str:
         return f"About {count(more, 'more label')} would settle {which}: {_draw(result, more)}."
     if any(rank.not_sampled or not (rank.labels or rank.unresolved) for rank in result.ranks):
         return f"Label a sample first: {_draw(result, _FIRST)}."
-    if any(rank.unresolved for rank in result.ranks):
+    if any(rank.unresolved > _FEW_SKIPS * rank.labels for rank in result.ranks):
         return "More labels alone are unlikely to settle an open pair. Resolve the skips first."
     if any(limit.status == "not yet shown" for rank in result.ranks for limit in rank.limits):
         return f"To show that the limits are met, label more: {_draw(result, _FIRST)}."
@@ -108,7 +109,8 @@ def _cautions(result: RankedRuns) -> Iterator[str]:
     if names := listed(rank.name for rank in unshown):
         yield f"A run is ahead of another only once its limits are met. Not yet shown: {names}."
     if skipped := [f"{rank.unresolved:,} in {rank.name}" for rank in ranks if rank.unresolved]:
-        yield f"Skips and ties: {listed(skipped)}. The places allow for any answer there."
+        what = "Unresolved labels" if result.on == RATING.name else "Skips and ties"
+        yield f"{what}: {listed(skipped)}. The places allow for any answer there."
     if depends := sum(pair.verdict == DEPENDS for pair in result.pairs):
         yield f"The order of {count(depends, 'pair')} depends on the price. Narrow its range."
 

@@ -19,6 +19,7 @@ from trueup.report.format import (
     percent,
     points,
     quoted,
+    rating,
     score,
     score_span,
 )
@@ -67,7 +68,7 @@ class Style:
             return money(figure, self.currency, signed=signed, apart=apart)
         if self.unit == "score" and self.scale:
             return score(figure, self.scale, signed=signed, apart=apart)
-        return number(figure, 0 if self.unit == "rating" else 2, signed=signed, apart=apart)
+        return (rating if self.unit == "rating" else number)(figure, signed=signed, apart=apart)
 
     def bounds(self, figure: Estimate, *, signed: bool = True) -> str:
         """A figure of which only the bounds are known."""
