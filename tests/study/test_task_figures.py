@@ -152,6 +152,18 @@ def test_the_judge_s_own_gate_is_on_the_points(tmp_path):
     assert [each.status for each in study.check().gates] == ["fail"]
 
 
+def test_the_judge_s_gate_on_points_leaves_out_new_tasks_of_any_size(tmp_path):
+    gate = '[check]\nbaseline = "week1"\nmax_judge_fall = 0.05\n'
+    study = rubric_study(tmp_path, frame := criteria(), ANSWERS + POINTS + gate)
+    label(study, frame, study.sample(80).ids)
+    worse = frame.assign(gpt=frame.gpt.where(frame.index % 12 > 0, "no"))
+    long = criteria(50, 1).assign(id=lambda f: "new " + f.id, task=lambda f: 100 + f.task // 10)
+    new = pd.concat([worse, long]).assign(transcript=lambda f: f.transcript + "!")
+    add(study, new, "week2", judge="gpt")
+    before, now = (true_points(each.assign(truth=each.gpt)) for each in (frame, worse))
+    assert study.check().gates[0].estimate.value == approx(before - now)
+
+
 def test_a_run_with_fewer_trials_has_the_figures_that_it_can(tmp_path):
     study = rubric_study(tmp_path, frame := criteria()[::2], ANSWERS + TRIALS)
     label(study, frame, study.sample(40).ids)

@@ -12,7 +12,7 @@ from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws, ratio
 from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.labels_needed import TAIL
-from trueup.validation.engine.points import POINTS
+from trueup.validation.engine.points import POINTS, per_task
 from trueup.validation.engine.rogan_gladen import unlinked
 from trueup.validation.table.columns import Answers, Floats, Mask
 
@@ -33,6 +33,7 @@ class Said:
     table: Floats  # answers x items
     values: Floats  # NaN where the item is unjudged
     counted: Mask
+    part: Floats | float = 1.0  # each item's weight
 
     @classmethod
     def of(cls, analysis: Analysis, table: Floats, among: Mask | None = None) -> "Said":
@@ -55,8 +56,8 @@ class Said:
         basis = figure.basis(analysis)
         assert figure.table
         own = basis.answers
-        if figure.name == POINTS:  # an item that does not apply still has points on offer
-            return cls.of(basis, figure.table(basis, own))
+        if figure.name == POINTS and basis.points:  # what does not apply is still on offer
+            return replace(cls.of(basis, per_task(basis.points, own)), part=basis.points.part)
         every = _EveryAnswer(
             own.names, own.positive, own.ordered, own.verdict, own.truth, own.scores
         )
@@ -65,7 +66,7 @@ class Said:
     def mean(self, rows: Mask | bool = True) -> Draws:
         """Each bound gives an unjudged item its worst answer."""
         boot, expansion = self.analysis.bootstrap, self.analysis.reading.expansion
-        weights = (self.counted & rows) * (1.0 if expansion is None else expansion)
+        weights = (self.counted & rows) * self.part * (1.0 if expansion is None else expansion)
         least, most, known = self.table.min(axis=0), self.table.max(axis=0), ~np.isnan(self.values)
         reach = float(least.min()), float(most.max())
         if not weights[known].any():

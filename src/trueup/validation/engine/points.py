@@ -51,6 +51,11 @@ def _earned(points: Points, answers: Answers) -> Floats:
     return np.outer(gain, points.weight)
 
 
+def per_task(points: Points, answers: Answers) -> Floats:
+    """Answers x items. Weighted by `points.part`, its mean over any whole tasks is their figure."""
+    return _earned(points, answers) / np.where(points.part > 0, points.part, 1)
+
+
 def _reach(points: Points, earned: Floats) -> tuple[float, float]:
     """The least and the most that a task can earn."""
     own = points.part > 0
@@ -65,7 +70,7 @@ def _corrected(run: Analysis, rows: Ints | None) -> Draws:
     count, earned = totals.known(points.part, None, 0), _earned(points, run.answers)
     if not points.part.any():
         return count.unsupported()
-    each = earned / np.where(points.part > 0, points.part, 1)
+    each = per_task(points, run.answers)
     return totals.ratio(each, points.part, count, _reach(points, earned), rows)
 
 
