@@ -87,7 +87,10 @@ def repeat(table, x, truth, judges, aimed, votes, seed):
     }
     if not aimed and find_spec("ppi_py"):
         said = np.mean([frame[name].map(WON) for name in judges], axis=0)
-        found["ppi"] = np.mean((by_ppi(x, won, said, chosen) + 1000 - real) ** 2)
+        try:
+            found["ppi"] = np.mean((by_ppi(x, won, said, chosen) + 1000 - real) ** 2)
+        except np.linalg.LinAlgError:
+            print(f"ppi_py failed with seed {seed}, which its mean leaves out.", file=sys.stderr)
     return found
 
 
@@ -105,7 +108,8 @@ def main():
             mean = {key: np.mean([each[key] for each in found], axis=0) for key in found[0]}
             shares = mean["places"], mean["covered"].mean(), mean["covered"].min()
             savings = [mean["alone"] / mean["error"], mean["alone_width"] / mean["width"]]
-            savings.append(mean["alone"] / mean["ppi"])
+            both = pd.DataFrame(found)[["alone", "ppi"]].dropna().mean()
+            savings.append(both.alone / both.ppi)
             cells = [*(f"{each:.1%}" for each in shares), *(f"{each:.2f}" for each in savings)]
             print(f"| {name} | {votes:,} | {' | '.join(cells).replace('nan', '')} |", flush=True)
             held &= min(shares[:2]) >= TARGET

@@ -36,7 +36,7 @@ def rating_needs(
 
     needs = [(1.0, need(linked * 1.0))]
     if len(pilot) >= PILOT and linked.any():
-        labelled = systems.between(np.bincount(pilot, minlength=size) * 1.0)
+        labelled = systems.between(np.bincount(pilot, minlength=size).astype(float))
         noise = _of_gaps(bradley_terry.covariance(labelled, theta, bradley_terry.PRIOR)) + 1e-12
         # A gap of 2 standard errors counts 60% as much as none, and one of 5 counts 4%.
         apart = np.where(linked, (theta[:, None] - theta) ** 2 / noise, np.inf)
