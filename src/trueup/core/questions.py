@@ -62,6 +62,8 @@ class Choices:
 
     answers: tuple[str, ...]
     far = 1.0  # the gap at which two answers disagree
+    span = 1.0  # the widest gap
+    typed = ()  # what may be written by hand, besides `answers`
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -130,6 +132,14 @@ class Scores:
     @property
     def far(self) -> float:
         return self.scale.far
+
+    @property
+    def span(self) -> float:
+        return self.scale.span
+
+    @property
+    def typed(self) -> tuple[str, ...]:
+        return (f"a number from {self.scale}",)
 
     @property
     def definition(self) -> dict[str, Any]:

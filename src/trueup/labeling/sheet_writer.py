@@ -74,8 +74,7 @@ def _blanks(question: Question) -> list[str]:
 
 def _instructions(question: Question) -> str:
     lines = [f"{columns(question).answer}: {rubric(question)}"]
-    score = [f"a number from {question.scale}"] if question.scale else []
-    lines.append(f"Answer: {' | '.join([*score, *offered(question)])}")
+    lines.append(f"Answer: {' | '.join([*question.outcome.typed, *offered(question)])}")
     if question.reasons:
         lines.append(f"Category, if one fits: {' | '.join(question.reasons)}")
     return visible("\n".join(lines))

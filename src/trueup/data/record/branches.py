@@ -1,9 +1,9 @@
 """Which of the store's changes are shown: those in record/, and work that is not yet recorded."""
 
-import subprocess
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from trueup.data.git import git
 from trueup.data.record.changes import Change, in_order, line_counts, packed
 from trueup.data.record.lines import Line
 from trueup.data.record.moved_work import moved
@@ -132,9 +132,5 @@ def _with_earlier(names: Iterable[str], changes: Mapping[str, Change]) -> set[st
 
 def _committed(folder: Path) -> set[str] | None:
     """The names in the folder at git's HEAD, or None if there is no git or no commit."""
-    command = ["git", "ls-tree", "--name-only", "HEAD", f"{folder.name}/"]
-    try:
-        listed = subprocess.run(command, cwd=folder.parent, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    return {line.rpartition("/")[2] for line in listed.stdout.decode(errors="replace").split("\n")}
+    listed = git(folder.parent, "ls-tree", "--name-only", "HEAD", f"{folder.name}/")
+    return None if listed is None else {line.rpartition("/")[2] for line in listed.split("\n")}

@@ -115,7 +115,7 @@ def question_failures(
             run.notes.append(f"It cannot be compared with {baseline.name}: {error}")
     return QuestionFailures(
         labels=int(np.count_nonzero(run.loss.weights)),
-        unit=analysis.prices.costs.unit if analysis.prices and analysis.prices.priced else None,
+        unit=analysis.unit,
         scale=analysis.outcome.scale,
         kinds=tuple(kinds),
         kinds_from=run.source,

@@ -129,7 +129,7 @@ class RunFailures:
     def _costs(self) -> Floats:
         """Of each labelled item, at the high prices."""
         run, truth = self.analysis, self.analysis.answers.truth
-        if not (run.prices and run.prices.priced):
+        if not run.priced:
             return np.zeros(len(truth))
         return np.asarray(run.cost_table(1)[truth.clip(0), np.arange(len(truth))] * (truth >= 0))
 

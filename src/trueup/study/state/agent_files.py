@@ -1,13 +1,13 @@
 """What ties a run to the agent that made it: a commit, and hashes of the files that gates name."""
 
 import os
-import subprocess
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 
 from trueup.core.errors import InputError
+from trueup.data.git import git
 from trueup.data.record.changes import FOLDER
 from trueup.data.store.events import FileAdded
 from trueup.data.store.items import Run
@@ -19,7 +19,7 @@ _NOT_THE_AGENT = (f":(exclude){FOLDER}", f":(exclude){FILE}")
 
 def origin(study: Workspace) -> dict[str, object]:
     """Fields of `FileAdded`. The hashes outlast a squash and a shallow clone."""
-    commit = (_git(study.path, "rev-parse", "--verify", "HEAD") or "").strip()
+    commit = (git(study.path, "rev-parse", "--verify", "HEAD") or "").strip()
     if commit and _differs(study, commit, ":/"):
         commit += "-dirty"
     hashes = {name: own for name in study.settings.check.files if (own := _hash(study, name))}
@@ -74,7 +74,7 @@ def _changed(study: Workspace, added: FileAdded, name: str, now: str) -> bool | 
 
 def _differs(study: Workspace, commit: str, name: str) -> bool | None:
     """None if this clone lacks the commit."""
-    names = _git(study.path, "diff", "--name-only", commit, "--", name, *_NOT_THE_AGENT)
+    names = git(study.path, "diff", "--name-only", commit, "--", name, *_NOT_THE_AGENT)
     return None if names is None else bool(names)
 
 
@@ -90,18 +90,8 @@ def _hash(study: Workspace, name: str) -> str | None:
 def _listed(folder: Path, *names: str, kinds: str = "-co") -> Iterator[Path]:
     """The files that git tracks (c) or would offer to (o), also in submodules."""
     options = kinds, "-z", "--exclude-standard", "--exclude=__pycache__"
-    for name in filter(None, (_git(folder, "ls-files", *options, "--", *names) or "").split("\0")):
+    for name in filter(None, (git(folder, "ls-files", *options, "--", *names) or "").split("\0")):
         if (folder / name / ".git").exists():
             yield from _listed(folder / name, kinds=kinds)
         elif (folder / name).is_file():
             yield folder / name
-
-
-def _git(folder: Path, *arguments: str) -> str | None:
-    """None without git, a repository or the commit."""
-    command = ["git", "--no-optional-locks", *arguments]
-    try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    return os.fsdecode(done.stdout)

@@ -11,6 +11,7 @@ from trueup.study.workspace import Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_Read = Callable[Concatenate[Workspace, P], T]
 _STATE = """SELECT total_changes(), (SELECT max(id) FROM events), data_version
     FROM pragma_data_version"""
 _ITEMS_STATE = "SELECT (SELECT count(*) FROM items), data_version FROM pragma_data_version"
@@ -36,9 +37,7 @@ def forget(study: Workspace) -> None:
     _memory(study).found = {}
 
 
-def remembered(
-    read: Callable[Concatenate[Workspace, P], T],
-) -> Callable[Concatenate[Workspace, P], T]:
+def remembered(read: _Read[P, T]) -> _Read[P, T]:
     """Keep a result until the store or the settings change. Every version needs every other."""
 
     @wraps(read)
@@ -61,33 +60,22 @@ def remembered(
     return cached
 
 
-def cached_across_draws(
-    read: Callable[Concatenate[Workspace, P], T],
-) -> Callable[Concatenate[Workspace, P], T]:
+def cached_across_draws(read: _Read[P, T]) -> _Read[P, T]:
     """As `remembered`, for a result that no new sample changes. See `only_drawing`."""
-    usual = remembered(read)
-
-    @wraps(read)
-    def cached(study: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        if (pinned := _memory(study).pinned) is None:
-            return usual(study, *args, **kwargs)
-        if (key := (read, args, *kwargs.items())) not in pinned:
-            pinned[key] = read(study, *args, **kwargs)
-        result: T = pinned[key]
-        return result
-
-    return cached
+    return _kept_in(lambda memory: memory.pinned, read, remembered(read))
 
 
-def cached_with_items(
-    read: Callable[Concatenate[Workspace, P], T],
-) -> Callable[Concatenate[Workspace, P], T]:
+def cached_with_items(read: _Read[P, T]) -> _Read[P, T]:
     """As `cached_across_draws`, for a result that only the items and the settings decide."""
-    usual = cached_across_draws(read)
+    return _kept_in(lambda memory: memory.of_items, read, cached_across_draws(read))
 
+
+def _kept_in(
+    place: Callable[[_Memory], dict[Hashable, Any] | None], read: _Read[P, T], usual: _Read[P, T]
+) -> _Read[P, T]:
     @wraps(read)
     def cached(study: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        if (kept := _memory(study).of_items) is None:
+        if (kept := place(_memory(study))) is None:
             return usual(study, *args, **kwargs)
         if (key := (read, args, *kwargs.items())) not in kept:
             kept[key] = read(study, *args, **kwargs)

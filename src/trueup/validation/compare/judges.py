@@ -159,8 +159,7 @@ def rank(
     owns = [analyse_table(each.table, seed=seed) for each in judges]
     baseline, first = judges[0], owns[0]
     matters, rated = _matters(first, matters), "rate" in first.figures
-    unit = first.prices.costs.unit if first.prices and first.prices.priced else None
-    unit = None if first.known_accuracy else unit
+    unit = None if first.known_accuracy else first.unit
     if matters == "cost" and unit is None:
         raise InputError(
             "to rank judges by cost, give `costs` with a priced cell, and labels that were not "
@@ -187,7 +186,7 @@ def rank(
     return Ranking(
         matters=matters,
         baseline=baseline.name,
-        positive=first.answers.positives if rated else (),
+        positive=first.outcome.positives,
         unit=unit,
         judges=tuple(each for _, each in sorted(standings, key=lambda pair: pair[0])),
         scale=first.outcome.scale,

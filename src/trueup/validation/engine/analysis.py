@@ -53,6 +53,8 @@ class Analysis:
             bootstrap = bootstrap.expanded(reading.expansion)
         self.reading, self.bootstrap = reading, bootstrap
         self.answers, self.prices, self.design = reading.answers, reading.prices, reading.design
+        self.priced = bool(self.prices and self.prices.priced)
+        self.unit = self.prices.costs.unit if self.prices and self.priced else None  # of the costs
         self.outcome = outcome = Outcome.of(self.answers)
         self.points = None if self.known_accuracy else reading.points
         # The figure that sums the question up, and the same by the judge's word alone.

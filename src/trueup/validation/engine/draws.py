@@ -31,6 +31,10 @@ class Draws:
     least: float = 0.0  # what is possible at all
     most: float = 1.0
 
+    @staticmethod
+    def unknown(count: int, least: float = 0.0, most: float = 1.0) -> Draws:
+        return Draws(nan, np.full((4, count), nan), least, most)
+
     @property
     def low(self) -> Floats:
         return np.asarray(self.paths[LOW])

@@ -32,12 +32,15 @@ class Outcome:
     main: str  # the figure that sums the question up
     raw: str  # the same by the judge's word alone
     judge: tuple[str, ...]  # the figures that say most about the judge
+    names: tuple[str, ...] = ()  # of the answers that results list
+    positives: tuple[str, ...] = ()  # those that count toward a rate
     scale: Scale | None = None
-    span = 1.0  # of the main figure's possible values
+    reach: tuple[float, float] = (0.0, 1.0)  # the main figure's possible values
+    span = 1.0  # of those
     fraction: Floats | None = None  # as in `Totals`
 
     def __init__(self, answers: Answers) -> None:
-        self.answers = answers
+        self.answers, self.names, self.positives = answers, answers.names, answers.positives
 
     @staticmethod
     def of(answers: Answers) -> Outcome:
@@ -69,6 +72,14 @@ class Outcome:
     def on_scale(self, fraction: Draws) -> Draws:
         """The share of positives, in the main figure's own unit."""
         return fraction
+
+    def by_verdict(self, table: Floats) -> Floats:
+        """Each judged item's value in `table` (answers x items), if the judge were right."""
+        return np.asarray(table[self.answers.verdict, np.arange(table.shape[1])])
+
+    def pairs(self, analysis: Analysis) -> tuple[tuple[float, float], ...]:
+        """The judge's number and the true one, on each label that measures the judge."""
+        return ()
 
 
 class Categorical(Outcome):
@@ -131,7 +142,8 @@ class Score(Outcome):
 
     def __init__(self, answers: Answers, scores: Scores) -> None:
         self.answers, self.scores, self.scale = answers, scores, scores.scale
-        self.span, self.fraction = scores.scale.span, np.nan_to_num(scores.truth)
+        self.reach, self.span = scores.scale, scores.scale.span
+        self.fraction = np.nan_to_num(scores.truth)
 
     def figures(self, analysis: Analysis) -> list[Figure]:
         return [*figures.MEANS, *figures.SCORE_ERRORS]
@@ -178,6 +190,15 @@ class Score(Outcome):
     def on_scale(self, fraction: Draws) -> Draws:
         low, span = self.scale.low, self.span
         return Draws(low + span * fraction.value, low + span * fraction.paths, *self.scale)
+
+    def by_verdict(self, table: Floats) -> Floats:
+        return np.asarray(table[0] + (table[1] - table[0]) * self.scores.verdict)
+
+    def pairs(self, analysis: Analysis) -> tuple[tuple[float, float], ...]:
+        scores, rows = self.scores, analysis.judged.design.rows
+        rows = rows[analysis.measuring(None)[rows] & ~np.isnan(scores.truth[rows])]
+        both = np.array([scores.verdict[rows], scores.truth[rows]]) * self.span
+        return tuple(zip(*(both + self.scale.low).tolist(), strict=True))
 
 
 def read_as_score(reading: Reading) -> Reading | None:

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache, partial
-from math import inf, log, nan
+from math import inf, log
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -63,7 +63,7 @@ def _wins_and_losses(run: Analysis, won: Floats, rows: Ints) -> list[Draws]:
 
 
 def _unknown(run: Analysis, least: float = -inf, most: float = inf) -> Draws:
-    return Draws(nan, np.full((4, len(run.bootstrap.scale)), nan), least, most)
+    return Draws.unknown(len(run.bootstrap.scale), least, most)
 
 
 class Ratings:

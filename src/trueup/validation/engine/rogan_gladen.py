@@ -44,7 +44,7 @@ def measure(totals: Totals, answers: Answers, among: Mask) -> tuple[Draws, Draws
             high = 1 - miss / (hit + miss + might + unseen)
             paths.append([low[0], high[0], low[1], high[1]])
         if not paths:
-            return Draws(nan, np.full((4, len(boot.scale)), nan))
+            return Draws.unknown(len(boot.scale))
         # The set says nothing of how several true answers mix, so each bound takes the worst.
         worst = np.min(paths, axis=0)
         worst[1::2] = np.max(paths, axis=0)[1::2]
@@ -80,9 +80,9 @@ def correct(raw: Draws, tpr: Draws, tnr: Draws, unjudged: float) -> tuple[Draws,
     return Draws(rate.value if fits else nan, paths), accuracy
 
 
-def unlinked(draws: Draws, count: int, shift: int = 1) -> Draws:
+def unlinked(draws: Draws, count: int) -> Draws:
     """Another run's draws, out of step with ours even if both used the same seed."""
-    order: Ints = (np.arange(count) + shift) % draws.paths.shape[1]
+    order: Ints = (np.arange(count) + 1) % draws.paths.shape[1]
     return Draws(draws.value, draws.paths[:, order], draws.least, draws.most)
 
 

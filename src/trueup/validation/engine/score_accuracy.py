@@ -150,7 +150,7 @@ def error_difference(
     weights = totals.label_weights[used]
     truth, gaps = scores.truth[rows], np.abs(other - scores.verdict)
     if not (settled := ~np.isnan(truth)).any():
-        return Draws(nan, np.full((4, len(boot.scale)), nan), -span, span)
+        return Draws.unknown(len(boot.scale), -span, span)
     said = other[rows], scores.verdict[rows]
     worse = np.nan_to_num(
         _with_checks(totals, rows, lambda y: np.abs(said[0] - y) - np.abs(said[1] - y), truth)

@@ -168,7 +168,7 @@ class Totals:
         terms = np.array([weights * sure, weights * (sure | maybe), weights])
         settled = (weights * (truth >= 0)).sum()
         if not settled:
-            return Draws(nan, np.zeros((4, len(boot.scale))) * nan, 0.0, size)
+            return Draws.unknown(len(boot.scale), 0.0, size)
         low, high, whole = boot.draw(np.array([np.bincount(pool, t, boot.labelled) for t in terms]))
         unseen = boot.pseudo[-1] * (design.typical.sum() / covered + self.companions)
         fixed = np.tile(terms[:2].sum(axis=1, keepdims=True) / weights.sum(), len(unseen))

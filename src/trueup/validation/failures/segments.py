@@ -244,7 +244,7 @@ def search(found: Candidates, loss: Loss) -> Where:
 
     findings, judge, unsettled = confirmed(loss, labelled), Loss.of_judge(loss.run), {}
     for place in suspects:
-        needed = _labels_needed(said, labelled, place, len(suspects))
+        needed = _labels_needed(said, place, len(suspects))
         # With that many labels and no finding, the judge is mistaken.
         if place not in findings and needed > labelled.size[place]:
             own, run = described(place, loss), loss.run
@@ -267,7 +267,7 @@ def _confirmed(gaps: Mapping[int, Draws]) -> list[int]:
         weights = {place: weight for place, weight in weights.items() if place not in new}
 
 
-def _labels_needed(said: Tally, labelled: Tally, place: int, suspects: int) -> float:
+def _labels_needed(said: Tally, place: int, suspects: int) -> float:
     """The `size` at which labels would confirm a gap as large as the judge's."""
     usual, high = said.mean, float(said.here[place])
     noise = ndtri(1 - FOR_SUSPECTS / suspects) * np.sqrt(usual * (1 - usual))
@@ -294,7 +294,7 @@ def worsened(found: Candidates, old: Loss, new: Loss) -> list[Worsened]:
         place: (old.figure(runs[0].rows(place)), new.figure(runs[1].rows(place)))
         for place in found.strongest(chances, TAIL / len(chances))
     }
-    on = "mean" if new.run.outcome.scale else "rate"
+    on = new.run.outcome.main
     return [
         Worsened(" = ".join(found.names[place]), on, a.estimate(), b.estimate(), (b - a).estimate())
         for place in _confirmed({place: new.gap(b, a) for place, (a, b) in figures.items()})

@@ -157,7 +157,7 @@ def on_run(gate: Gate, run: ComparedRun, looks: Looks) -> Gate:
         ends = [run.draws(gate.on)]
 
     def needed(tail: float) -> Needed:
-        end = _deciding(gate, ends[0], ends[-1])
+        end = _deciding(gate, ends[0])
         more = labels_to_settle(ends[end], run.labels, gate.threshold, tail, run.items)
         return None if more is None else {run.name: more}
 
@@ -171,7 +171,7 @@ def on_change(gate: Gate, contrast: Contrast, looks: Looks) -> Gate:
         return replace(gate, reason=reason)
     targets, sign = contrast.targets(gate.on, looks.tail), 1 if gate.key.endswith("rise") else -1
     best, worst = (contrast.draws(targets[end]) * sign for end in (0, -1))
-    target = targets[_deciding(gate, best, worst)]
+    target = targets[_deciding(gate, best)]
 
     def needed(tail: float) -> Needed:
         return contrast.labels_needed(target, sign * gate.threshold, tail)
@@ -237,7 +237,7 @@ def _accuracy(analysis: Analysis, figure: str) -> Draws:
     return replace(found, paths=paths)
 
 
-def _deciding(gate: Gate, best: Draws, worst: Draws) -> int:
+def _deciding(gate: Gate, best: Draws) -> int:
     """The end of a cost range that must be settled: the worst to pass, the best to fail."""
     return 0 if best.value > gate.threshold else -1
 
@@ -265,7 +265,7 @@ def _measured(
     if side_of(low, threshold, tail) < 0 < side_of(high, threshold, tail):
         reason = "It passes at one end of a cost range and fails at the other: agree on the price."
         return replace(gate, reason=reason)
-    deciding = (low, high)[_deciding(gate, low, high)]
+    deciding = (low, high)[_deciding(gate, low)]
     gate = replace(gate, chance=chance_to_settle(deciding, threshold, tail))
     bottom, top = deciding.floor(0.5)  # what would stay open with every item labelled
     if bottom < threshold < top and skip_room(deciding) > 0:

@@ -62,8 +62,8 @@ class Observed:
 
 def _by_the_judge(analysis: Analysis) -> Iterator[tuple[Key, Draws | None]]:
     """Each figure that has alarms, by the judge's word on the items that it judged."""
-    outcome, answers, wrong = analysis.outcome, analysis.answers, analysis.reading.wrong
-    judged, reach = answers.verdict >= 0, outcome.scale or (0.0, 1.0)
+    answers, wrong = analysis.answers, analysis.reading.wrong
+    judged, reach = answers.verdict >= 0, analysis.outcome.reach
     ends = None if analysis.points else (reach[0], reach[1])  # those of points vary by run
     yield Key(analysis.main, analysis.raw, reach=ends), analysis.draws(analysis.raw)
     kinds = answers.positive[:, None], answers.negative[:, None]

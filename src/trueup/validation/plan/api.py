@@ -90,7 +90,7 @@ def plan_tables(
     first = min(made, key=lambda analysis: len(analysis.reading.frame))
     if first.items < 2:
         raise InputError("there are too few items to plan for. Add the run's own items.")
-    if options.cost_margin and not any(each.prices and each.prices.priced for each in made):
+    if options.cost_margin and not any(each.priced for each in made):
         raise InputError("there is no cost to plan for. Give `costs` with a priced cell.")
     rows = some_rows(first, seed)
     index, clusters = first.reading.frame.index, first.reading.clusters

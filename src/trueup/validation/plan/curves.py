@@ -44,10 +44,10 @@ def figures(
         for target in analysis.targets:
             rated = target == analysis.outcome.main
             yield (name, target), rates[name] if rated else analysis.draws(target)
-        if analysis.prices and analysis.prices.priced:
+        if analysis.unit is not None:
             # Labels chosen by truth cannot price single items.
             cost = rates[name].unsupported() if analysis.known_accuracy else analysis.cost(1)
-            costs.setdefault(analysis.prices.costs.unit, {})[name] = cost * (1 / analysis.items)
+            costs.setdefault(analysis.unit, {})[name] = cost * (1 / analysis.items)
     for own in costs.values():
         first, *rest = own.values()
         yield (None if rest else next(iter(own)), "cost"), sum(rest, first)

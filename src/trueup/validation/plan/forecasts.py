@@ -43,7 +43,7 @@ def plan_from(
     pilots = dict(figures(checked, {name: each.rate() for name, each in checked.items()}))
     for key, draws in figures(analyses, {name: a.rate() for name, a in analyses.items()}):
         name, figure = key
-        own = [name] if name is not None else [k for k, a in analyses.items() if _unit(a)]
+        own = [name] if name is not None else [k for k, a in analyses.items() if a.unit]
         curve = curves[key]
         curve = replace(curve, traffic=curve.traffic * _thinned(analyses[own[0]], figure))
         # Labels on single trials do not add to those of whole tasks.
@@ -53,7 +53,7 @@ def plan_from(
             outside = max(float((analyses[each].design.typical == 0).mean()) for each in own)
             curve = curve.after(pilots[key], labels, outside)
         improved = better[key].like(curve, curves[key]) if better else None
-        unit = _unit(analyses[own[0]]) if figure == "cost" else None
+        unit = analyses[own[0]].unit if figure == "cost" else None
         found.append((key, draws, curve, improved, unit, analyses[own[0]].figures.get(figure)))
     # Of many systems, the one with the widest margin says what all of them need.
     rated = [each for each in found if each[0][1].startswith(WIN_RATE)]
@@ -178,7 +178,3 @@ def _lowest_floor(curve: Curve, draws: Draws, figure: str) -> float:
     at_value, *at_ends = (x * (1 - x) if figure == "rate" else x for x in astuple(now))
     shrink = sqrt(max(min(at_ends), 0) / at_value) if at_value > 0 else 1.0
     return curve.room + (float(curve.margin(curve.items)) - curve.room) * shrink
-
-
-def _unit(analysis: Analysis) -> str | None:
-    return analysis.prices.costs.unit if analysis.prices and analysis.prices.priced else None

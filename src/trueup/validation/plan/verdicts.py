@@ -95,8 +95,8 @@ def guess_figures(
             [[(1 - rate) * tnr, rate * (1 - tpr)], [(1 - rate) * (1 - tnr), rate * tpr]]
         )
         figures.append(_guessed(np.zeros(len(sizes)), np.ones(len(sizes)), joint, sizes))
-        if analysis.prices and analysis.prices.priced:
-            table, answers = analysis.prices.table(1), analysis.answers
+        if analysis.priced:
+            table, answers = analysis.cost_table(1), analysis.answers
             no, yes = (table[kind].mean(axis=0) for kind in (answers.negative, answers.positive))
             figures += [_guessed(no, yes - no, joint, sizes)] if (yes != no).any() else []
     return figures, "; ".join(dict.fromkeys(words))

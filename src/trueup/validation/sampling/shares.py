@@ -92,8 +92,8 @@ def _figures(runs: Sequence[Sequence[Analysis]], aim: str) -> Iterator[list[Draw
             for name in first.targets:
                 if all(name in run[place].figures for run in runs):
                     yield [run[place].draws(name) for run in runs]
-        if aim != "rate" and first.prices and first.prices.priced:
-            priced.setdefault(first.prices.costs.unit, []).append(place)
+        if aim != "rate" and first.unit is not None:
+            priced.setdefault(first.unit, []).append(place)
     for places in priced.values():
         for end in (0, 1):
             costs = (

@@ -201,7 +201,7 @@ def validate_tables(
         name: _completed(summarise(redrawn([each])[0], by=by, prevalence=prevalence), each)
         for name, each in analyses.items()
     }
-    rated = [reading for reading in readings if not reading.answers.scores]
+    rated = [each.reading for each in analyses.values() if each.outcome.positives]
     return replace(
         gather(results, analyses),
         per_item=per_item(rated, seed),
@@ -211,7 +211,7 @@ def validate_tables(
 
 def _completed(result: Result, analysis: Analysis) -> Result:
     result = replace(result, second_opinions=second_opinions(analysis))
-    if result.scale:
+    if not result.positive:
         return result
     return replace(result, per_cluster=per_cluster([analysis.reading], analysis.bootstrap.seed))
 
@@ -219,7 +219,7 @@ def _completed(result: Result, analysis: Analysis) -> Result:
 def _borrowed(result: Result | None) -> Borrowed | None:
     if result is None:
         return None
-    if isinstance(result, Result) and result.scale:
+    if isinstance(result, Result) and "mean_error" in result.draws:
         raise Refused.SCORE_WITH_KNOWN_ACCURACY.error("`borrow` (--borrow)")
     if not isinstance(result, Result) or "tpr" not in result.draws:
         raise InputError("`borrow` takes the result of `validate` on the run that has the labels.")

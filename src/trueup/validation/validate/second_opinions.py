@@ -48,7 +48,7 @@ def second_opinions(analysis: Analysis) -> SecondOpinions | None:
     rows, weights = design.rows[used], design.weights[used]
     gaps = analysis.slips.gaps(analysis.answers)
     slips, checks, share = analysis.slips.take(rows), checks.take(rows), None
-    if analysis.prices and analysis.prices.priced:
+    if analysis.priced:
         costs = weights * values_at(analysis.cost_table(1)[:, rows], truth[rows], None)
         share = float(costs[slips.unsure].sum() / costs.sum()) if costs.any() else None
     further = np.where(np.isnan(checks.chance), answers_share(slips.rate, gaps), checks.drawn)

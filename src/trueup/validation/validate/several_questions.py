@@ -31,7 +31,7 @@ def by_columns(
 
 def gather(results: dict[str, Result], analyses: dict[str, Analysis]) -> Results:
     """The analyses must have been made together, so that their draws line up."""
-    pairs = combinations([name for name, each in analyses.items() if not each.answers.scores], 2)
+    pairs = combinations([name for name, each in analyses.items() if each.outcome.positives], 2)
     overlaps = tuple(Overlap((a, b), _overlap(analyses[a], analyses[b])) for a, b in pairs)
     gathered = Results(results, overlaps)
     priced = {name: result for name, result in results.items() if result.cost is not None}

@@ -12,9 +12,7 @@ from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.core.results import ABSENT, Estimate
 from trueup.validation.engine.accuracy import weighted_kappa
-from trueup.validation.engine.analysis import (
-    Analysis,
-)
+from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import CostDraws
 from trueup.validation.engine.figures import RATES
 from trueup.validation.engine.trials import ALL, ANY
@@ -42,7 +40,7 @@ def summarise(
     for mix in mixes:
         if not (isinstance(mix, Real) and 0 < float(mix) < 1):
             raise InputError(f"prevalence {mix!r} is not between 0 and 1. Write 2% as 0.02.")
-    answers, prices, outcome = analysis.answers, analysis.prices, analysis.outcome
+    prices, outcome = analysis.prices, analysis.outcome
     if mixes and "rate" not in analysis.figures:
         raise Refused.SCORE_WITH_RATE_OPTION.error("`prevalence` (--prevalence)")
     tables = [prices.table(end) for end in prices.ends] if prices else []
@@ -50,18 +48,18 @@ def summarise(
     result = Result(
         judge=analysis.reading.judge,
         human=analysis.reading.human,
-        positive=() if outcome.scale else answers.positives,
-        answers=() if outcome.scale else answers.names,
+        positive=outcome.positives,
+        answers=outcome.names,
         sampling=analysis.scheme,
         method=method(analysis),
         counts=_counts(analysis),
         effective_sample_size=_effective_size(analysis),
-        labels_rate=ABSENT if outcome.scale else _labels_alone(analysis),
+        labels_rate=_labels_alone(analysis) if "rate" in analysis.figures else ABSENT,
         labels_mean=_labels_alone(analysis.as_score) if analysis.as_score else None,
         confusion=_confusion(analysis),
         weighted_kappa=_weighted_kappa(analysis),
         scale=outcome.scale,
-        pairs=_pairs(analysis),
+        pairs=outcome.pairs(analysis),
         limits=analysis.limits(),
         agent=agent,
         by=by,
@@ -124,7 +122,7 @@ def _counts(analysis: Analysis) -> Counts:
         unjudged=int((verdicts == EMPTY).sum()),
         unresolved=len(truth) - analysis.labels,
         not_reached=design.not_reached,
-        not_applicable=int((~(answers.positive | answers.negative))[truth[truth >= 0]].sum()),
+        not_applicable=int((~answers.applies)[truth[truth >= 0]].sum()),
         not_sampled=int((design.typical == 0).sum()) if len(truth) else 0,
         shown=0 if analysis.shown is None else int(analysis.shown[design.rows[truth >= 0]].sum()),
         unused=design.unused,
@@ -169,29 +167,20 @@ def _labels_alone(analysis: Analysis) -> Estimate:
     return (analysis.rate() if every else analysis.outcome.labels_alone(analysis)).estimate()
 
 
-def _pairs(analysis: Analysis) -> tuple[tuple[float, float], ...]:
-    if (scores := analysis.answers.scores) is None:
-        return ()
-    rows = analysis.judged.design.rows
-    rows = rows[analysis.measuring(None)[rows] & ~np.isnan(scores.truth[rows])]
-    both = np.array([scores.verdict[rows], scores.truth[rows]]) * scores.scale.span
-    return tuple(zip(*(both + scores.scale.low).tolist(), strict=True))
-
-
 def _confusion(analysis: Analysis) -> ConfusionMatrix:
     answers, count = analysis.answers, len(analysis.answers.names)
-    if answers.scores:
+    if not analysis.outcome.names:
         return ConfusionMatrix((), (), (), ())
     codes = np.where(answers.verdict == EMPTY, count, answers.verdict)
     labels, items, given = analysis.verdict_matrix(codes, count + 1)
     names = [*answers.names, "unjudged"]
-    keep = np.flatnonzero(np.append(answers.positive | answers.negative, False) | given)
+    keep = np.flatnonzero(np.append(answers.applies, False) | given)
     return matrix([names[row] for row in keep], answers.names, labels[keep], items[keep])
 
 
 def _weighted_kappa(analysis: Analysis) -> Estimate | None:
     answers = analysis.answers
-    if not answers.ordered or np.count_nonzero(answers.positive | answers.negative) < 3:
+    if not answers.ordered or np.count_nonzero(answers.applies) < 3:
         return None
     rows = analysis.unshown(np.flatnonzero(answers.side < 2))
     if analysis.known_accuracy or analysis.labels_alone or rows is None:
