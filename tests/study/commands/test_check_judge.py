@@ -170,6 +170,15 @@ def test_borrowing_pairs_the_inputs(tmp_path):
     assert paired * 0.95 < gate.estimate.high - gate.estimate.low < paired * 1.25
 
 
+@pytest.mark.parametrize("value", [2, 4])
+def test_borrowing_gives_the_change_in_cost_whether_or_not_the_stakes_changed(tmp_path, value):
+    old = items(2000, rate=0.05, tpr=0.9, tnr=0.7).assign(value=2)
+    study = audited(tmp_path, COSTS + '[check]\nbaseline = "v1"\nmax_cost_rise = 100\n', old, 600)
+    (gate,) = version(study, reworded(frame=old).assign(value=value)).check(borrow="v1").gates
+    assert gate.estimate.low < 500 * (value - 2) * (old.truth == "yes").mean() < gate.estimate.high
+    assert (gate.estimate.high < 5) == (value == 2)
+
+
 def test_borrowing_from_a_judge_near_chance_settles_nothing(tmp_path):
     old = items(1000, tpr=0.3, tnr=0.7)
     study = audited(tmp_path, '[check]\nbaseline = "v1"\nmax_rate_rise = 0.05\n', old)

@@ -145,8 +145,16 @@ class JudgeContrast(Contrast):
 class BorrowedContrast(JudgeContrast):
     """If the judge has one TPR and TNR on both runs: true change = its own / (TPR + TNR − 1)."""
 
-    def _by_question(self, target: Target) -> list[Draws]:
+    def _draws(self, target: Target) -> Draws:
+        """The judge's false alarms cancel only where both runs have the same stakes."""
         whole = self.other.draws(target)  # refuses a cost that TPR and TNR cannot give
+        old, new = (map(_stakes, self._said(run, target)) for run in (self.baseline, self.other))
+        if whole.supported and (isinstance(target, str) or list(old) == list(new)):
+            return super()._draws(target)
+        return whole - self.baseline.draws(target)
+
+    def _by_question(self, target: Target) -> list[Draws]:
+        whole = self.other.draws(target)
         reach, found = whole.most - whole.least, []
         for said, change in zip(
             self._said(self.other, target), super()._by_question(target), strict=True
@@ -156,6 +164,12 @@ class BorrowedContrast(JudgeContrast):
             own = ratio(change, lent, -reach, reach)
             found.append(own if lent.bounds(TAIL)[0] > 0 else own.unsupported())
         return found
+
+
+def _stakes(said: Said) -> list[list[float]]:
+    """The costs that a positive truth has among the items, and a negative one."""
+    answers = said.analysis.answers
+    return [np.unique(said.table[kind]).tolist() for kind in (answers.positive, answers.negative)]
 
 
 def _ids(run: ComparedRun) -> pd.Index:
