@@ -113,6 +113,23 @@ def test_a_label_that_is_overruled_is_counted_and_kept(tmp_path):
     assert row["bad.labels"].startswith(f"ann: {truth[id]}; bob: ")
 
 
+@pytest.mark.parametrize("only_doubted", [False, True])
+def test_a_slip_that_a_review_finds_does_not_count_twice(tmp_path, only_doubted):
+    frame = items(2000, rate=0.1, tpr=0.9, tnr=0.97, seed=4)
+    study, truth, ids = started(tmp_path, labels=80, frame=frame)
+    settle(study, truth, study.label(with_slips(truth, ids, 8), annotator="ann"))
+    now, said = by_id(study, record(study).truths), frame.set_index("id").gpt
+    study.review([id for id in ids if not only_doubted or now[id].answer != said[id]])
+    settle(study, truth, study.label({}, annotator="dee"), ("dee", "eve"))
+    found = study.report(html=None).questions["bad"].result.rate
+    table = study.table(with_test=True)
+    exported = trueup.validate(table, judge="bad.verdict", human="bad.truth", positive="yes")
+    assert exported.rate.value == pytest.approx(found.value)
+    edit(study, "[items]", "labels.second_opinions = false\n[items]")
+    settled = study.report(html=None).questions["bad"].result.rate
+    assert found.value == pytest.approx(settled.value)
+
+
 def test_a_script_that_runs_twice_does_not_confirm_its_own_labels(tmp_path):
     study, truth, ids = started(tmp_path)
     once, twice = (study.label(truth[ids], annotator="ann") for _ in range(2))

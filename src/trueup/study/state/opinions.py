@@ -41,7 +41,7 @@ def _own_draws(record: QuestionData, run: str) -> list[ChecksDrawn]:
 def checks(record: QuestionData) -> dict[int, Check]:
     """By item, of one run. A carried label has the highest chance that any run gave it.
 
-    A label that has several opinions for another reason than the draw stands for itself alone.
+    A label that came with several opinions, or got them in its round, stands for itself alone.
     """
     found: dict[int, Check] = {}
     for run, keys in {record.run: None, **lineage.twin_keys(record.study, record.run)}.items():
@@ -52,7 +52,7 @@ def checks(record: QuestionData) -> dict[int, Check]:
                     before = found.get(own, Check(0, False))
                     found[own] = Check(max(chance, before.chance), before.drawn or item in drawn)
     for item, truth in record.truths.items():
-        if truth.doubled or (truth.opinions > 1 and not (item in found and found[item].drawn)):
+        if truth.doubled or (truth.opinions > 1 and not (item in found and found[item].chance)):
             found[item] = Check(1, True)
     return found
 
@@ -91,8 +91,8 @@ def measured_slip_rate(study: Workspace, question: Question) -> float:
     for run in (run for run, own in lineage.batches(study).items() if own):
         record = question_data(study, question, run)
         first = {each.item for each in record.own_labels if each.batch}
-        for item, (chance, _) in checks(record).items():
-            if item in first and (truth := record.truths[item]).opinions > 1:
+        for item, (chance, drawn) in checks(record).items():
+            if drawn and item in first and (truth := record.truths[item]).opinions > 1:
                 gaps.append(slip(question, truth.first, truth))
                 chances.append(chance)
     return slip_rate(gaps, chances)

@@ -64,8 +64,12 @@ class Slips:
         weight, rows = np.ones(len(first)), np.flatnonzero(offered := ~np.isnan(checks.chance))
         kinds = first[rows] if fraction is None else first[rows] + fraction[rows].round(1) / 2
         weight[rows] = _weights(checks.chance[rows], checks.drawn[rows], kinds)
+        if (checks.done & ~checks.drawn).any():
+            gaps, group = _gaps(first, fraction, answers)[rows], SIDES * 100 * kinds
+            left = _not_reviewed(checks.take(rows), weight[rows], gaps, group + answers.side[rows])
+            weight[rows] = 1 + (weight[rows] - 1) * left
         to_come = weight * ~checks.done * (checks.drawn | ~offered)
-        passed_over = weight * (offered & ~checks.drawn)
+        passed_over = weight * (offered & ~checks.drawn & ~checks.done)
         return cls(first, fraction, (weight - 1) * stands, to_come, passed_over, checks.slip_rate)
 
     def take(self, rows: Ints) -> "Slips":
@@ -79,9 +83,7 @@ class Slips:
 
     def gaps(self, answers: Answers) -> Floats:
         """How far its check moved each label: by 1, or by a share of a score's scale."""
-        scores, first = answers.scores, self.fraction
-        moved = 0 if scores is None or first is None else np.nan_to_num(scores.truth) - first
-        return np.where(self.first == answers.truth, np.abs(moved).round(9), 1.0)
+        return _gaps(self.first, self.fraction, answers)
 
     @property
     def unsure(self) -> Mask:
@@ -178,6 +180,30 @@ def _weights(chances: Floats, drawn: Mask, answers: Floats | Ints) -> Floats:
     expected, passed, stood = np.array([np.bincount(group, term) for term in terms], float)
     scale = np.where((expected >= FEWEST_CHECKS) & (stood > 0), over(passed, stood), 1)
     return np.asarray(1 + others * scale[group])
+
+
+def _not_reviewed(checks: Checks, weights: Floats, gaps: Floats, groups: Floats | Ints) -> Floats:
+    """For each label, the part that is left of the other labels that its check stands for.
+
+    People also review labels that the draw passed over. Such a label stands for itself, and its
+    slip must not count twice. What is left of a group is the share of those labels that nobody has
+    reviewed, and no more slips than the reviews have yet to find.
+    Labels count by their chances, which follow their stakes.
+    """
+    group, undrawn = np.unique(groups, return_inverse=True)[1], checks.chance * ~checks.drawn
+    reviewed = checks.done & ~checks.drawn
+    terms = undrawn, undrawn * reviewed, gaps * (weights - 1) * checks.drawn, gaps * reviewed
+    passed, seen, expected, found = np.array([np.bincount(group, term) for term in terms], float)
+    share = np.where(passed > 0, over(seen, passed), seen.sum() / passed.sum())
+    return np.asarray(
+        np.clip(1 - np.maximum(share, over(found, expected)), 0, 1)[group] * ~reviewed
+    )
+
+
+def _gaps(first: Ints, fraction: Floats | None, answers: Answers) -> Floats:
+    scores = answers.scores
+    moved = 0 if scores is None or fraction is None else np.nan_to_num(scores.truth) - fraction
+    return np.where(first == answers.truth, np.abs(moved).round(9), 1.0)
 
 
 def _by_side(terms: Floats, side: Ints) -> Floats:

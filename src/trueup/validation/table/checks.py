@@ -17,7 +17,7 @@ from trueup.validation.table.columns import Floats, Ints, Mask, at, categories, 
 CAUTIOUS = 0.03  # the slip rate until one is measured
 _CAUTIOUS_LABELS = 100  # in a measured rate, the cautious one counts as this many labels
 MOST_SLIPS = 0.5
-_WAITING, _DONE = "waiting", "done"
+_STATES = _WAITING, _UNASKED, _DONE = "waiting", "reviewed", "done"
 
 
 class Checks(NamedTuple):
@@ -26,7 +26,7 @@ class Checks(NamedTuple):
     first: NDArray[Any]  # the first answer as a cell, where `done`
     chance: Floats  # of a check; NaN until the label is given one
     drawn: Mask
-    done: Mask  # a second answer is in, even if the two tie
+    done: Mask  # a second answer is in, even if the two tie, or no draw asked for it
     slip_rate: Floats  # to allow for; 0 if the label is taken as settled
 
     @classmethod
@@ -45,10 +45,10 @@ class Checks(NamedTuple):
             raise InputError(f"the table has second opinions, but lacks {missing[0]!r}. Keep it.")
         states = categories(frame, state)
         chances, rates = numbers(column(frame, chance)), numbers(column(frame, rate))
-        drawn, done = states.rows([_WAITING, _DONE]), states.rows([_DONE])
+        drawn, done = states.rows([_WAITING, _DONE]), states.rows([_UNASKED, _DONE])
         for name, bad in (
-            (state, ~drawn & (states.codes >= 0)),
-            (chance, (chances <= 0) | (chances > 1) | drawn & np.isnan(chances)),
+            (state, ~drawn & ~done & (states.codes >= 0)),
+            (chance, (chances <= 0) | (chances > 1) | (drawn | done) & np.isnan(chances)),
             (rate, (rates < 0) | (rates > MOST_SLIPS)),
             (first, done & column(frame, first).isna().to_numpy()),
         ):
@@ -58,7 +58,7 @@ class Checks(NamedTuple):
 
     def columns(self, human: str) -> dict[str, NDArray[Any]]:
         """For an export, beside the labels' column."""
-        state = np.array([None, _WAITING, _DONE])[self.drawn.astype(int) + self.done]
+        state = np.array([None, *_STATES])[self.drawn + 2 * self.done]
         first = np.where(self.done, self.first, np.array(None))
         values = first, self.chance, state, self.slip_rate
         return dict(zip(column_names(human), values, strict=True))
