@@ -154,12 +154,12 @@ class Slips:
         Each label's place is from 0 to 1: as it is `now` (NaN for a tie), and as it was at `first`.
         For a figure that is not linear, a stake is how far the label alone could move it.
         """
-        first = np.asarray(first, float)
-        moved = (np.where(np.isnan(now), tie, now) - first for tie in (0, 1, first))
+        was: Floats = first.astype(np.float64)
+        moved = (np.where(np.isnan(now), tie, now) - was for tie in (0, 1, was))
         terms = np.array([stakes * self.extra * each for each in moved])
         sums = np.array([np.bincount(pool, term, len(boot.weights)) for term in terms[:2]], float)
         value = float(terms[2].sum())
-        paths = self.room(stakes, first, side, boot).moves()
+        paths = self.room(stakes, was, side, boot).moves()
         paths += np.vstack([boot.draw(sums), np.full(paths[2:].shape, value)])
         return Draws(value, paths, 0, 0)
 
