@@ -9,6 +9,7 @@ stays open counts with all the labels that it took.
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -146,7 +147,8 @@ def risks(repeats, _):
             runs = simulated(np.random.default_rng([seed, len(name)]), change, 1000, blind)
             runs = runs if gate == GATE or "against" in options else {"new": runs["new"]}
             done = audit(runs, RATE + gate, seed=seed, **options)
-            found = {key: getattr(done.report.questions["bad"].result, key) for key in true}
+            result = done.report.questions["bad"].result
+            found = {"rate": result.rate, "tpr": result.tpr, "tnr": result.tnr}
             if "old" in runs:
                 own = done.check.gates[0].estimate if done.check else done.figures[DIFFERENCE]
                 found["change"], true["change"] = own, change
@@ -165,10 +167,14 @@ def forecasts(repeats, _):
         run, said = pd.DataFrame({"truth": truth * 1, "judge": judge * 1}), []
         with study_of({"new": run}, RATE) as (study, labeller):
             done = study.audit(margin=margin, labeller=labeller, say=said.append, seed=seed)
-        first = next(line for line in said if "to go" in line).split("About ")[1].split()[0]
-        ratios.append(int(first.replace(",", "")) / done.labels)
-    near = np.mean(np.abs(np.log(ratios)) <= np.log(1.5))
-    print(f"Within a factor of 1.5: {near:.0%}. Ratios: {np.round(sorted(ratios), 2)}")
+        counts = re.findall(r"([\d,]+) new labels:.* ([\d,]+) labels? to go", "\n".join(said))
+        totals = [sum(int(count.replace(",", "")) for count in line) for line in counts]
+        ratios.append(np.array(([*totals, done.labels])[:2]) / done.labels)
+    for when, own in zip(
+        ("before any label", "after one round"), np.transpose(ratios), strict=True
+    ):
+        near = np.mean(np.abs(np.log(own)) <= np.log(1.5))
+        print(f"Within a factor of 1.5, {when}: {near:.0%}. Ratios: {np.round(sorted(own), 2)}")
 
 
 def speed(repeats, _):
