@@ -170,9 +170,7 @@ def forecasts(repeats, _):
         counts = re.findall(r"([\d,]+) new labels:.* ([\d,]+) labels? to go", "\n".join(said))
         totals = [sum(int(count.replace(",", "")) for count in line) for line in counts]
         ratios.append(np.array(([*totals, done.labels])[:2]) / done.labels)
-    for when, own in zip(
-        ("before any label", "after one round"), np.transpose(ratios), strict=True
-    ):
+    for when, own in zip(("with no label", "after a round"), np.transpose(ratios), strict=True):
         near = np.mean(np.abs(np.log(own)) <= np.log(1.5))
         print(f"Within a factor of 1.5, {when}: {near:.0%}. Ratios: {np.round(sorted(own), 2)}")
 
