@@ -169,7 +169,7 @@ def forecasts(repeats, _):
             done = study.audit(margin=margin, labeller=labeller, say=said.append, seed=seed)
         counts = re.findall(r"([\d,]+) new labels:.* ([\d,]+) labels? to go", "\n".join(said))
         totals = [sum(int(count.replace(",", "")) for count in line) for line in counts]
-        ratios.append(np.array(([*totals, done.labels])[:2]) / done.labels)
+        ratios.append(np.array([*totals, done.labels][:2]) / done.labels)
     for when, own in zip(("with no label", "after a round"), np.transpose(ratios), strict=True):
         near = np.mean(np.abs(np.log(own)) <= np.log(1.5))
         print(f"Within a factor of 1.5, {when}: {near:.0%}. Ratios: {np.round(sorted(own), 2)}")

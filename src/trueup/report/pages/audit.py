@@ -72,7 +72,8 @@ def progress(audit: Audit) -> str:
 def _left(audit: Audit) -> str:
     time = f", or {count(max(round(audit.minutes), 1), 'minute')}," if audit.minutes else ""
     guess = audit.goal == "margin" and all(isnan(each.value) for each in audit.figures.values())
-    return f"{'at a first guess,' if guess else 'about'} {count(audit.labels_needed or 0, 'label')}{time} to go"
+    about = "at a first guess," if guess else "about"
+    return f"{about} {count(audit.labels_needed or 0, 'label')}{time} to go"
 
 
 def _figures(audit: Audit) -> list[tuple[str, str]]:
