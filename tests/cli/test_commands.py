@@ -94,9 +94,19 @@ def test_markup_and_control_characters_stay_text(tmp_path):
 
 
 def test_help_lists_the_main_job_first_and_every_command_once(tmp_path):
-    listing = invoke(tmp_path, "--help").stdout.partition("The main job")[2]
+    listing = invoke(tmp_path, "--help").stdout.partition("The whole job")[2]
     names = [line.split()[0] for line in listing.splitlines() if re.match(r"  \w", line)]
-    assert names[:8] == ["init", "add", "judge", "sample", "studio", "push", "pull", "report"]
+    assert names[:9] == [
+        "audit",
+        "init",
+        "add",
+        "judge",
+        "sample",
+        "studio",
+        "push",
+        "pull",
+        "report",
+    ]
     assert sorted(names) == sorted(COMMANDS)
 
 

@@ -38,7 +38,7 @@ SETTLED = "labels.second_opinions = false\n"
 def make_study(folder, more="", settings=SETTINGS, *, second_opinions=False):
     folder.mkdir(exist_ok=True)
     if not second_opinions:
-        settings = SETTLED + settings.removeprefix("\n")
+        settings = SETTLED + settings.removeprefix("\n").removeprefix(SETTLED)
     (folder / "trueup.toml").write_text(settings + more)
     return Study(folder)
 

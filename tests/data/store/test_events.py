@@ -20,7 +20,7 @@ from trueup.data.store.events import (
 @pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if not kind.local])
 def test_every_field_that_could_hold_keys_or_runs_says_what_it_refers_to(kind):
     """Keys change in a merge, so a field that is not marked would then point at other rows."""
-    counts = ("size", "test_labels", "clock")
+    counts = ("size", "test_labels", "clock", "answers", "had", "most")
     for each in fields(KINDS[kind]):
         keys = re.search(r"\bint\b", str(each.type)) and each.name not in counts
         if keys or re.search(r"(^|_)runs?$", each.name):

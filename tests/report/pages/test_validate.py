@@ -166,4 +166,6 @@ def test_several_questions_give_their_sum_and_overlap():
 
 
 def test_segments_that_were_asked_for_are_in_the_summary_of_several_questions():
-    assert str(questions(by="region")).count("Americas") == 3
+    text = str(questions(by="region"))
+    assert text.count("Americas") == 4  # each question's rate, and the deciding agent's errors
+    assert text.count("Labels  Agent is wrong") == 1

@@ -106,7 +106,8 @@ def test_runs_that_are_ungraded_or_lack_a_new_column_still_show(tmp_path):
     add(study, items(100).assign(region="EU"), "new")
     edit(study, "show =", 'evidence = ["region"]\nshow =')
     found = entries(study)
-    assert "region" in found["old"].note and found["new"].version == "no judge"
+    assert found["old"].rate.value == (items(100)["truth"] == "yes").mean()  # evidence is optional
+    assert found["new"].version == "no judge"
     assert "no judge" in study.history().to_html()
 
 

@@ -173,7 +173,8 @@ def test_the_judges_alarm_is_on_the_whole_runs_rate(tmp_path, frame):
     add(study, frame.assign(id=frame.id + "b", value=100), name="week2")
     add(study, items(N, rate=0.05, tpr=0.8, tnr=0.95, first=N), name="week3")
     study.judge(run="*", sample=1000)
-    (alarm,) = study.history().questions["bad"].alarms
+    alarms = study.history().questions["bad"].alarms
+    (alarm,) = [each for each in alarms if each.figure != "cost_per_1000"]  # the stakes did change
     assert (alarm.run, alarm.kind) == ("week3", "judge")
     assert alarm.before == pytest.approx((frame.gpt == "yes").mean(), abs=0.03)
 

@@ -170,5 +170,5 @@ def test_a_target_within_the_floors_own_error_is_not_called_out_of_reach(margin,
     """The floor is ±5 points at a rate of 20%, but would be ±3.8 at the interval's low end."""
     curve = Curve(300, 0.0, 0.05**2, np.array([0.3, 0, 0]), (1, 300), have=60)
     rate = Draws(0.2, np.tile(np.linspace(0.1, 0.3, 2000), (4, 1)))
-    found = _forecast(("", "rate"), rate, curve, None, None, PlanOptions(margin), ())
+    found = _forecast(("", "rate"), rate, curve, None, None, None, PlanOptions(margin), ())
     assert (found.labels_needed, found.floor) == (needed, pytest.approx(0.05))

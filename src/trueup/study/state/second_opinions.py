@@ -13,9 +13,7 @@ from trueup.study.state import lineage, opinions
 from trueup.study.state.judges import find_judge
 from trueup.study.state.label_weights import UsableLabels, usable_labels
 from trueup.study.state.question_data import QuestionData, read_question_data
-from trueup.study.state.question_table import question_table
 from trueup.study.workspace import Workspace
-from trueup.validation.sampling.checks import check_chances
 
 
 def undrawn(record: QuestionData) -> set[int]:
@@ -48,6 +46,10 @@ def draw_checks(study: Workspace, runs: Iterable[Run]) -> None:
 
 def _chances(record: QuestionData) -> dict[int, float]:
     """Labels that give no figure get the chance 0 for now, and `report` says what is wrong."""
+    # Slow to import, and `status` needs neither.
+    from trueup.study.state.question_table import question_table
+    from trueup.validation.sampling.checks import check_chances
+
     found = dict.fromkeys(undrawn(record), 0.0)
     with suppress(InputError):
         own = question_table(record)

@@ -80,7 +80,7 @@ class Ratings:
         self.group = bradley_terry.groups(systems.between(decided * 1.0))
         sizes = np.bincount(self.group)
         self.rated = (self.group == sizes.argmax()) & (sizes.max() > 1)
-        self.within = self.counted & (systems.gaps(self.group.astype(float)) == 0)
+        self.within = self.counted & (systems.gaps(np.asarray(self.group, np.float64)) == 0)
         weights = self.within * 1.0
         for each in (totals.expansion, totals.holdout_weight):
             weights = weights if each is None else weights * each

@@ -154,7 +154,7 @@ class Slips:
         Each label's place is from 0 to 1: as it is `now` (NaN for a tie), and as it was at `first`.
         For a figure that is not linear, a stake is how far the label alone could move it.
         """
-        was: Floats = first.astype(np.float64)
+        was: Floats = np.asarray(first, np.float64)
         moved = (np.where(np.isnan(now), tie, now) - was for tie in (0, 1, was))
         terms = np.array([stakes * self.extra * each for each in moved])
         sums = np.array([np.bincount(pool, term, len(boot.weights)) for term in terms[:2]], float)

@@ -87,7 +87,7 @@ def slip_rate(gaps: ArrayLike, chances: ArrayLike, *, cautious: bool = True) -> 
     A gap is 1 for a slip or a tie, else 0. For a score it is the share of the scale between the
     first answer and the settled one. With few checks the rate stays near the `cautious` one.
 
-    >>> slip_rate([], []), slip_rate([1, 0], [1, 1 / 99], cautious=False)
+    >>> slip_rate([], []), round(slip_rate([1, 0], [1, 1 / 99], cautious=False), 9)
     (0.03, 0.01)
     """
     weights, prior = 1 / np.asarray(chances, float), _CAUTIOUS_LABELS * cautious
