@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations, takewhile
 from typing import Self
 
-from trueup.core.results import Estimate, FigureEstimate
+from trueup.core.results import Estimate, FigureEstimate, Unit
 from trueup.core.scales import Scale
 from trueup.report.renderers.controls import visible
 
@@ -149,11 +149,22 @@ def formatted(figure: FigureEstimate, *, signed: bool = False) -> Formatted:
     >>> formatted(FigureEstimate(0.171, 0.138, 0.212, "rate", "share"))
     '17% (14-21%)'
     """
-    if figure.scale:
-        return score(figure, figure.scale, signed=signed)
-    if figure.unit == "share":
-        return points(figure) if signed else percent(figure)
-    return (rating if figure.unit == "rating" else number)(figure, signed=signed)
+    return in_unit(figure, figure.unit, figure.scale, signed=signed)
+
+
+def in_unit(
+    figure: float | Estimate,
+    unit: Unit,
+    scale: Scale | None,
+    *,
+    signed: bool,
+    apart: Iterable[float] = (),
+) -> Formatted:
+    if unit == "share":
+        return (points if signed else percent)(figure, apart=apart)
+    if unit == "score" and scale:
+        return score(figure, scale, signed=signed, apart=apart)
+    return (rating if unit == "rating" else number)(figure, signed=signed, apart=apart)
 
 
 def rating(

@@ -102,7 +102,9 @@ def _findings(result: Comparison) -> Iterator[Block]:
         if len(result.differences) > 1:
             yield Text(f"{finding} {advice}".strip())
         else:
-            yield from [Lead(finding), *[Text(advice)] * bool(advice)]
+            yield Lead(finding)
+            if advice:
+                yield Text(advice)
         yield from (Text(_break_even(even, result.unit or "")) for even in each.break_even)
 
 

@@ -14,10 +14,10 @@ from trueup.report.format import (
     money_or_span,
     percent,
     points,
-    quoted,
 )
 from trueup.report.pages.compare import marked
 from trueup.report.pages.styles import Style, Styles
+from trueup.report.pages.terms import terms_for
 from trueup.validation.compare.judges import Ranking, Versus
 from trueup.validation.compare.runs import BETTER, DEPENDS, OPEN, SAME, WORSE
 from trueup.validation.engine.labels_needed import roughly
@@ -43,9 +43,7 @@ _OPPOSITE = {BETTER: WORSE, WORSE: BETTER}
 @describes
 def _ranking(result: Ranking) -> Iterator[Block]:
     styles = Styles(result, ())
-    about = (
-        f"Positive: {quoted(result.positive)}" if result.positive else f"Scores from {result.scale}"
-    )
+    about = terms_for(result.scale).counted(result.positive)
     yield Title("Judges side by side", about, detail=True)
     yield Lead(_finding(result))
     yield from map(Note, [*_cautions(result), *result.notes])

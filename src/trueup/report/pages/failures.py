@@ -24,6 +24,7 @@ from trueup.report.blocks import (
 from trueup.report.format import UNKNOWN, clipped, count, money, money_or_span, percent, short_name
 from trueup.report.pages.examples import cards, ends, fitting, short_examples, short_turns
 from trueup.report.pages.styles import Style
+from trueup.report.pages.terms import terms_for
 from trueup.results.disagreements import Example
 from trueup.results.failures import Failures, Flip, QuestionFailures, SinceBaseline
 from trueup.validation.failures.results import SegmentGap
@@ -58,12 +59,10 @@ def what_to_fix(found: QuestionFailures) -> str:
         part = "all" if first.share.low == 1 else percent(first.share)
         return f'Fix "{first.name}" first: it is {part} of the {whole}.'
     if found.segments:
-        worst, style = found.segments[0], _style(found)
-        figure = "the mean score is" if found.scale else "the agent is wrong on"
-        here, elsewhere = (style.text(each).value for each in (worst.here, worst.elsewhere))
-        return (
-            f"Look first at {_name(worst)}: there {figure} {here}, against {elsewhere} elsewhere."
-        )
+        worst, terms = found.segments[0], terms_for(found.scale)
+        here, elsewhere = (terms.style.text(each).value for each in (worst.here, worst.elsewhere))
+        there = f"there {terms.agent_is} {here}, against {elsewhere} elsewhere"
+        return f"Look first at {_name(worst)}: {there}."
     return ""
 
 
@@ -71,7 +70,7 @@ def finding(found: QuestionFailures) -> str:
     if not found.labels:
         return "To learn how the agent fails, label a sample: `trueup sample 100`."
     if not found.kinds:
-        what = "difference between items" if found.scale else "failure"
+        what = terms_for(found.scale).failure
         return f"So far, from {count(found.labels, 'label')}, there is no {what} to show."
     if found.kinds[1:]:
         return f'Start with "{found.kinds[0].name}". It seems the largest kind, but may not be.'
@@ -111,12 +110,12 @@ def _where(found: QuestionFailures) -> Iterator[Block]:
         yield Text("To search this run's columns for where it fails, run `trueup failures`.")
     if not found.searched:
         return
-    style, what = _style(found), "Mean score" if found.scale else "Agent is wrong"
+    terms, style = terms_for(found.scale), _style(found)
     tried = f"{count(found.searched, 'segment')} of the items' columns"
     yield Heading("Where it fails")
     if found.segments:
         caption = f"The labels confirm each of these, allowing for a search of {tried}."
-        yield replace(_segments(found.segments, what, style), caption=caption)
+        yield replace(_segments(found.segments, terms.agent_heading, style), caption=caption)
     elif found.labels:
         yield Text(f"The labels confirm no place where it fails more, among {tried}.")
     elif not found.suspects:
@@ -136,9 +135,7 @@ def _where(found: QuestionFailures) -> Iterator[Block]:
             caption += " In a first round, `--aim segments` needs far fewer labels."
         yield Table(header, rows, "Only the judge suspects these", caption)
     if found.judge_worse:
-        table = _segments(
-            found.judge_worse, "Judge is off by" if found.scale else "Judge is wrong", style
-        )
+        table = _segments(found.judge_worse, terms.judge_is, style)
         caption = "Trust the judge alone least here. The corrected figures allow for it."
         yield replace(table, title="Where the judge itself is worse", caption=caption)
 
@@ -199,15 +196,12 @@ def _examples(found: QuestionFailures, in_report: bool) -> Iterator[Block]:
         return
     every, unit = fitting((*found.examples, *found.page_examples)), found.unit or ""
     total, first = len(found.examples) + found.more_examples, found.examples[:_FIRST]
-    order = ", worst first" if found.scale else ", costliest first" if unit else ""
+    terms = terms_for(found.scale)
+    order = terms.order or (", costliest first" if unit else "")
 
     def opening(shown: int) -> Text:
         some = f"The first {shown:,} of " if shown < total else ""
-        what = (
-            count(total, "of the worst scores", "of the worst scores")
-            if found.scale
-            else count(total, "failure")
-        )
+        what = count(total, *terms.examples)
         return Text(
             f"{some}{what} in the train and dev labels{order}. No test item is shown.", "muted"
         )
@@ -226,4 +220,4 @@ def _name(segment: SegmentGap) -> str:
 def _style(found: QuestionFailures, on: str = "") -> Style:
     if on == "cost_per_1000":
         return Style(on, "", "money", currency=found.unit or "")
-    return Style(on, "", "score" if found.scale and on != "rate" else "share", found.scale)
+    return terms_for(None if on == "rate" else found.scale).style

@@ -21,6 +21,7 @@ from trueup.report.pages.about import rate_name, wording_of
 from trueup.report.pages.alarms import opening
 from trueup.report.pages.failures import finding, what_to_fix
 from trueup.report.pages.styles import Style, Styles
+from trueup.report.pages.terms import terms_for
 from trueup.report.pages.validate import trust
 from trueup.report.pages.validate.accuracy import without_judge
 from trueup.report.pages.validate.costs import amount, has_cost
@@ -75,7 +76,7 @@ def next_step(report: Report) -> Note:
 def _steps(question: QuestionReport) -> Iterator[tuple[int, str]]:
     """Each with its place in the order of usefulness."""
     result, failures = question.result, question.failures
-    if not result.counts.labels or isnan((result.mean if result.scale else result.rate).value):  # type: ignore[union-attr]
+    if not result.counts.labels or isnan(getattr(result, terms_for(result.scale).main).value):
         waiting = "Label the sample: `trueup push`." if result.counts.not_reached else ""
         yield 0, waiting or "Label a sample to learn the true figures: `trueup sample 100`."
     for limit in result.limits:

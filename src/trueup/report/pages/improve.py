@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from trueup.report import plots
 from trueup.report.blocks import Block, Code, Heading, Lead, Note, Table, Text, Title, describes
-from trueup.report.format import count, listed, money, money_or_span, percent, points, score
+from trueup.report.format import count, listed, money, money_or_span, percent
 from trueup.report.pages.styles import Styles
+from trueup.report.pages.terms import terms_for
 from trueup.results.improve import Improvement, NewJudge
 from trueup.validation.compare.runs import BETTER, SAME, WORSE
 from trueup.validation.engine.labels_needed import roughly
@@ -38,10 +39,8 @@ def _finding(new: NewJudge) -> str:
             "Label a new sample, and run `trueup improve` again."
         )
     on = f"On {count(versus.labels, 'test label')} that it never saw"
-    if new.scale:
-        change = f"The mean error changes by {score(versus.difference, new.scale, signed=True)}."
-    else:
-        change = f"The mean of TPR and TNR changes by {points(versus.difference)}."
+    terms = terms_for(new.scale)
+    change = f"The {terms.judges_by} changes by {terms.style.text(versus.difference, signed=True)}."
     if versus.verdict == BETTER:
         return f"{on}, the new judge is better. {change} {_saving(new)}"
     if versus.verdict in (WORSE, SAME):

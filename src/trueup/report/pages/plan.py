@@ -116,7 +116,8 @@ def _finding(plan: Plan, each: MarginForecast) -> str:
     if each.floor > each.target:
         floor = _margin(each, each.floor)
         return f"Labelling every item ({labels}) may bring the {name} to {target}. Expect {floor}."
-    return f"About {labels}{time} would bring the {name} {f'from {now} ' * bool(now)}to {target}."
+    since = f"from {now} " if now else ""
+    return f"About {labels}{time} would bring the {name} {since}to {target}."
 
 
 def _table(plan: Plan) -> Table:
@@ -129,7 +130,8 @@ def _table(plan: Plan) -> Table:
             _margin(each, own[more].margin) if more in own else ""
             for each, own in zip(plan.forecasts, points, strict=True)
         ]
-        cells += [_hours(point.hours) if more else ""] * bool(plan.seconds_per_label)
+        if plan.seconds_per_label:
+            cells.append(_hours(point.hours) if more else "")
         rows.append([Mark(cell, "strong" if more in needed else "plain") for cell in cells])
     names = (_name(plan, each) for each in plan.forecasts)
     header = ["More labels", "Total labels", *(name[0].upper() + name[1:] for name in names)]

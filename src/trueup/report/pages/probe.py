@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from trueup.core.results import Estimate
 from trueup.report.blocks import Block, Heading, Lead, Mark, Note, Table, Text, Title, describes
-from trueup.report.format import UNKNOWN, count, listed, money, percent, points, quoted, score
-from trueup.report.pages.progress import causes
-from trueup.report.plots import Interval, intervals, percent_ticks, plain_ticks
+from trueup.report.format import UNKNOWN, count, listed, percent, points, quoted
+from trueup.report.pages.progress import causes, price
+from trueup.report.pages.terms import terms_for
+from trueup.report.plots import Interval, intervals
 from trueup.results.probe import Probed
 from trueup.validation.probes.measures import Length, Probes, ProbeShift
 
@@ -26,9 +27,8 @@ def _probed(done: Probed) -> Iterator[Block]:
     for question, each in done.questions.items():
         yield Heading(f"{question}, judge {each.judge}")
         work = f"{count(each.verdicts, 'verdict')}, {each.cached:,} from the cache"
-        spend = "an unknown price" if each.spend is None else money(each.spend)
         if each.probes is None:
-            yield Text(f"Would need {work}, for {'about ' * bool(each.spend)}{spend}.")
+            yield Text(f"Would need {work}, for {price(each.spend, forecast=True)}.")
             continue
         yield from _body(each.probes)
         if each.unjudged:
@@ -38,7 +38,7 @@ def _probed(done: Probed) -> Iterator[Block]:
         altered = each.probes.planted or each.probes.buried
         where = f" Altered column: {each.column}." if altered else ""
         if each.verdicts:
-            yield Text(f"Used {work}, for {spend}.{where}", "muted")
+            yield Text(f"Used {work}, for {price(each.spend)}.{where}", "muted")
 
 
 @describes
@@ -68,12 +68,12 @@ def _body(found: Probes) -> Iterator[Block]:
             align="llr",
         )
     if length := found.length:
+        style = terms_for(length.scale).style
         rows = [
-            Interval(f"{b.shortest:,.0f}-{b.longest:,.0f}", b.errors, _error(b.errors, length))
+            Interval(f"{b.shortest:,.0f}-{b.longest:,.0f}", b.errors, style.text(b.errors))
             for b in length.bands
         ]
-        ticks = plain_ticks if length.scale else percent_ticks
-        yield intervals("The judge's errors, by the item's length", rows, ticks)
+        yield intervals("The judge's errors, by the item's length", rows, style.ticks)
     for name in ("repeat", "position", "planted", "buried"):
         if (each := getattr(found, name)) and each.unjudged:
             yield Note(
@@ -119,22 +119,18 @@ def _lines(found: Probes) -> Iterator[_Line]:
 
 def _length(length: Length) -> Iterator[_Line]:
     name = f"Length ({count(sum(band.labels for band in length.bands), 'label')})"
-    wrong = "Mean error" if length.scale else "Wrong"
+    terms = terms_for(length.scale)
     for band in length.bands:
-        measure = f"{wrong} at length {band.shortest:,.0f}-{band.longest:,.0f}"
-        yield _Line(name, measure, _error(band.errors, length))
+        measure = f"{terms.judge_error} at length {band.shortest:,.0f}-{band.longest:,.0f}"
+        yield _Line(name, measure, terms.style.text(band.errors))
     finding = _sign(length.growth, "errs more on long items", "errs more on short items")
-    yield _Line(name, "Longest minus shortest", _error(length.growth, length, signed=True), finding)
+    yield _Line(
+        name, "Longest minus shortest", terms.style.text(length.growth, signed=True), finding
+    )
     if length.longer:
         picks = "picks the {} output more often than people do".format
         finding = _sign(length.longer, picks("longer"), picks("shorter"))
         yield _Line(name, "Picks the longer, minus people", points(length.longer), finding)
-
-
-def _error(figure: Estimate, length: Length, *, signed: bool = False) -> str:
-    if length.scale:
-        return score(figure, length.scale, signed=signed)
-    return points(figure) if signed else percent(figure)
 
 
 def _excess(name: str, shift: ProbeShift, finding: str) -> Iterator[_Line]:

@@ -77,21 +77,26 @@ def _set_up(done: Setup) -> Iterator[Block]:
     yield from _added(done.added)
 
 
+def price(spend: float | None, *, forecast: bool = False) -> str:
+    if spend is None:
+        return "an unknown price"
+    return f"about {money(spend)}" if forecast and spend else money(spend)
+
+
 @describes
 def _judged(done: Judged) -> Iterator[Block]:
     for each in done.judges:
         who = f"{each.question}, judge {each.judge} ({each.model})"
         work = f"{count(each.items, 'item')}, {each.cached:,} from the cache"
-        spend = "an unknown price" if each.spend is None else money(each.spend)
         if not each.items:
             yield Text(f"{who}: nothing left to grade.")
         elif each.function:  # its own calls to a model are not seen
             verb = "would grade" if done.dry_run else "graded"
             yield Text(f"{who}: {verb} {count(each.items, 'item')}.")
         elif done.dry_run:
-            yield Text(f"{who}: would grade {work}, for {'about ' * bool(each.spend)}{spend}.")
+            yield Text(f"{who}: would grade {work}, for {price(each.spend, forecast=True)}.")
         else:
-            yield Text(f"{who}: graded {work}, for {spend}.")
+            yield Text(f"{who}: graded {work}, for {price(each.spend)}.")
         if each.retirement:
             yield Note(each.retirement)
         if each.unjudged and done.dry_run:

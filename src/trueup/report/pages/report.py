@@ -17,12 +17,13 @@ from trueup.report.blocks import (
     detail,
     nested,
 )
-from trueup.report.format import UNKNOWN, count, far_off, money, number, percent, quoted
+from trueup.report.format import UNKNOWN, count, money, number, percent, quoted
 from trueup.report.pages import failures, headline, section
 from trueup.report.pages.about import wording_of
 from trueup.report.pages.disagreements import MOST_MISTAKES
 from trueup.report.pages.examples import cards, fitting, short_examples
 from trueup.report.pages.other_runs import other_runs
+from trueup.report.pages.terms import terms_for
 from trueup.report.pages.validate import sections
 from trueup.report.pages.validate.method import method
 from trueup.report.pages.validate.questions import overview
@@ -132,7 +133,7 @@ def _mistakes(question: QuestionReport) -> Long:
         return Text(
             f"{some}{count(found, 'mistake')} among the train and dev labels{order}.{rest} Test "
             "items are not shown, so that they can measure the next judge."
-            + (f" {far_off(scale.far)}" if (scale := question.result.scale) else "")
+            f" {terms_for(question.result.scale).mistake}".rstrip()
         )
 
     page = fitting(every)

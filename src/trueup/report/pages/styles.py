@@ -13,14 +13,11 @@ from trueup.report.format import (
     UNKNOWN,
     Formatted,
     capitalised,
+    in_unit,
     money,
     money_span,
-    number,
     percent,
-    points,
     quoted,
-    rating,
-    score,
     score_span,
 )
 from trueup.report.pages import ratings
@@ -62,13 +59,9 @@ class Style:
         self, figure: float | Estimate, *, signed: bool = False, apart: Iterable[float] = ()
     ) -> Formatted:
         """`signed` is for a difference."""
-        if self.unit == "share":
-            return (points if signed else percent)(figure, apart=apart)
         if self.unit == "money":
             return money(figure, self.currency, signed=signed, apart=apart)
-        if self.unit == "score" and self.scale:
-            return score(figure, self.scale, signed=signed, apart=apart)
-        return (rating if self.unit == "rating" else number)(figure, signed=signed, apart=apart)
+        return in_unit(figure, self.unit, self.scale, signed=signed, apart=apart)
 
     def bounds(self, figure: Estimate, *, signed: bool = True) -> str:
         """A figure of which only the bounds are known."""

@@ -19,7 +19,7 @@ def _counted(counts: Mapping[str, int], sign: int = 1) -> str:
 def _synced(done: Synced) -> Iterator[Block]:
     if done.changes:
         added, removed = _counted(done.merged), _counted(done.merged, -1)
-        parts = [f"added {added}"] * bool(added) + [f"removed {removed}"] * bool(removed)
+        parts = [f"{verb} {n}" for verb, n in (("added", added), ("removed", removed)) if n]
         what = f", which {' and '.join(parts)}" if parts else ""
         yield Text(f"Merged {count(done.changes, 'change')} from record/{what}.")
     if done.written:

@@ -59,7 +59,9 @@ def thresholds_table(found: Sequence[Threshold], factor: str, title: str) -> Ite
         between = [f"{t.state} against {t.against}"] * (len(pairs) > 1)
         return [*between, *filter(None, [t.given]), t.below, at, t.above]
 
-    first = ["Probability of"] * (len(pairs) > 1) + ["Given"] * bool(found[0].given)
+    first = ["Probability of"] if len(pairs) > 1 else []
+    if found[0].given:
+        first.append("Given")
     about = f"the probability of {state(factor, found[0].state)}"
     if len(pairs) > 1:
         about = "the probability of one state against the other"

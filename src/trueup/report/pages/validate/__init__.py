@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from trueup.core.results import QuestionWording
 from trueup.report.blocks import Block, Heading, Table, Title, describes, detail, nested
-from trueup.report.format import capitalised, count, formatted, quoted
+from trueup.report.format import capitalised, count, formatted
 from trueup.report.pages import ratings
 from trueup.report.pages.about import rate_name
+from trueup.report.pages.terms import terms_for
 from trueup.report.pages.validate import all_any, scores, tasks
 from trueup.report.pages.validate.accuracy import agent, judge, recap
 from trueup.report.pages.validate.costs import costs, limits
@@ -61,9 +62,7 @@ def _further(result: Result) -> Iterator[Block]:
 def _result(result: Result) -> Iterator[Block]:
     size = f"{count(result.counts.items, 'item')} · {count(result.counts.labels, 'label')}"
     wording = QuestionWording()
-    counted = (
-        f"Scores from {result.scale}" if result.scale else f"Positive: {quoted(result.positive)}"
-    )
+    counted = terms_for(result.scale).counted(result.positive)
     aside = f"{counted} · judge column: {result.judge} · {size}"
     yield Title("Corrected figures", aside, detail=True)
     yield from summary(result, wording)

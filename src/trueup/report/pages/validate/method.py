@@ -4,21 +4,17 @@ from collections.abc import Iterator, Sequence
 from math import inf
 
 from trueup.report.blocks import Block, Heading, Table, Text, detail
-from trueup.report.format import count, quoted
+from trueup.report.format import count
+from trueup.report.pages.terms import terms_for
 from trueup.validation.validate.results import Result
 
 
 def method(result: Result, facts: Sequence[tuple[str, str]] = ()) -> Iterator[Block]:
     """`facts` are further rows, which a study knows and a table does not."""
     counts, size = result.counts, result.effective_sample_size
-    figure = "mean" if result.scale else "rate"
-    answers = f"{quoted(result.answers, 'and')}; the rate counts {quoted(result.positive)}"
+    terms = terms_for(result.scale)
     numbers = (
-        (
-            "Not applicable",
-            counts.not_applicable,
-            f"such items are outside the {figure}" + " and cost nothing" * (not result.scale),
-        ),
+        ("Not applicable", counts.not_applicable, terms.not_applicable),
         ("Unresolved", counts.unresolved, "skipped or tied; each bound assumes the worst answer"),
         ("Not yet labelled", counts.not_reached, "sampled, with no label yet"),
         ("Outside the sample", counts.not_sampled, "no chance to be sampled"),
@@ -29,16 +25,16 @@ def method(result: Result, facts: Sequence[tuple[str, str]] = ()) -> Iterator[Bl
     clusters = f", in {count(counts.clusters, 'cluster')}" if counts.clusters else ""
     rounds = f", in {counts.rounds} rounds" if counts.rounds > 1 else ""
     rows = [
-        ("Answers", f"any number from {result.scale}" if result.scale else answers),
+        ("Answers", terms.answers(result.answers, result.positive)),
         ("Items", f"{counts.items:,}{clusters}; {counts.unjudged:,} unjudged"),
         ("Labels", f"{counts.labels:,}{rounds}"),
         *_checks(result),
         *((name, f"{n:,} ({meaning})") for name, n, meaning in numbers if n),
-        *[("Effective sample size", f"{size:,.0f}, for the {figure}")] * (1 <= size < inf),
-        *facts,
     ]
+    if 1 <= size < inf:
+        rows.append(("Effective sample size", f"{size:,.0f}, for the {terms.main}"))
     yield Heading("How the figures were made", detail=True)
-    yield from detail([Text(result.method), Table((), rows)])
+    yield from detail([Text(result.method), Table((), [*rows, *facts])])
 
 
 def _checks(result: Result) -> Iterator[tuple[str, str]]:

@@ -39,7 +39,7 @@ def overview(
     yield from map(
         Note, (*total.notes, *_by_question({name: cautions(r) for name, r in results.items()}))
     )
-    rated = {name: result for name, result in results.items() if not result.scale}
+    rated = {name: result for name, result in results.items() if result.positive}
     told = (name for name, r in rated.items() if not (next_step and labels_needed(r)))
     if verdicts := {name: [f"{text}."] for name in told if (text := verdict(rated[name]))}:
         yield Text(" ".join(_by_question(verdicts)), "strong")
@@ -58,9 +58,8 @@ def _means(results: Mapping[str, Result], about: About | None) -> Iterator[Block
         if r.mean and r.raw_mean:
             scale = scores.range_of(r)
             means.append([name, str(scale), score(r.raw_mean.value, scale), score(r.mean, scale)])
-            judges += [[name, f"{r.counts.labels:,}", *scores.judge_cells(r, scale)]] * bool(
-                r.scale
-            )
+            if r.bias:
+                judges.append([name, f"{r.counts.labels:,}", *scores.judge_cells(r, scale)])
     yield Table(["Question", "Scale", "Judge says", "Corrected mean"], means, caption=_BRACKETS)
     yield Table(["Judge against truth", "Labels", *scores.JUDGE_HEADER], judges)
     for name, result in results.items():
@@ -73,7 +72,7 @@ def _means(results: Mapping[str, Result], about: About | None) -> Iterator[Block
 
 def _rates(results: Mapping[str, Result], total: Results, about: About | None) -> Iterator[Block]:
     yield _table(results, total, about)
-    yield from _plots(results, total, about)
+    yield from _plots(results, total)
     yield from detail(ends_table(total))
     yield limits_table(
         [(f"{name}: {limit.name}", limit) for name, r in results.items() for limit in r.limits]
@@ -99,9 +98,9 @@ def _sentence(results: Mapping[str, Result], total: Results, about: About | None
         if (points := result.points) and not isnan(points.value):
             rates.append(f"the {points.label} on {name} is {formatted(points)}")
             continue
-        if result.scale and result.mean and not isnan(result.mean.value):
+        if not result.positive and result.mean and not isnan(result.mean.value):
             figure = wording.figure or f"mean of {name}"
-            rates.append(f"the {figure} is {score(result.mean, result.scale)}")
+            rates.append(f"the {figure} is {score(result.mean, scores.range_of(result))}")
         if isnan(result.rate.value):
             continue
         if wrong and not isnan(wrong.value) and not (wording.figure and wrong == result.rate):
@@ -168,7 +167,7 @@ def _overlap(total: Results) -> str:
     return f" {which}: {listed(most.questions)} are both positive on {percent(most.rate)} of items."
 
 
-def _plots(results: Mapping[str, Result], total: Results, about: About | None) -> Iterator[Block]:
+def _plots(results: Mapping[str, Result], total: Results) -> Iterator[Block]:
     errors = {name: r.error_rate for name, r in results.items()}
     if any(e and e != results[name].rate for name, e in errors.items()):
         rows = [Interval(name, e, percent(e), RED) for name, e in errors.items() if e]

@@ -58,7 +58,9 @@ def rates_table(
     rows: list[Sequence[str | Mark]] = [raw, *[labels] * _labels_alone(result)]
     if without_judge(result):
         rows, corrected = [], ("From the labels", *corrected[1:])
-    rows += [[Mark(text, "strong") for text in corrected], *[real] * bool(known)]
+    rows.append([Mark(text, "strong") for text in corrected])
+    if known:
+        rows.append(real)
     return Table(list(columns), rows)
 
 
@@ -74,7 +76,7 @@ def _agent(result: Result) -> Plot:
         for cell in result.cells:
             share = cell.items.times(1 / items)
             rows.append(Interval(cell.name, share, percent(share), GREY))
-    caption = "Shares of all items. Grey bars are the cells of the cost matrix." * bool(rows[1:])
+    caption = "Shares of all items. Grey bars are the cells of the cost matrix." if rows[1:] else ""
     plot = intervals("How often the agent is wrong", rows, percent_ticks, caption=caption)
     return replace(plot, height=max(plot.height, _HEIGHT))
 

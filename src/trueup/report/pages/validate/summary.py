@@ -45,9 +45,12 @@ def _of_items(result: Result, wording: QuestionWording, notes: Iterable[str]) ->
     yield from map(Note, (*notes, *cautions(result)))
     if sentence := trust(result):
         yield Text(sentence, "strong")
-    differs = errors and result.error_rate != result.rate
-    rest = [rate] * bool(errors) + ["This is not the agent's error rate."] * bool(differs)
-    if rest := rest + [_certainty(result)] * bool(result.counts.labels):
+    rest = [rate] if errors else []
+    if errors and result.error_rate != result.rate:
+        rest.append("This is not the agent's error rate.")
+    if result.counts.labels:
+        rest.append(_certainty(result))
+    if rest:
         yield Text(" ".join(rest))
 
 
