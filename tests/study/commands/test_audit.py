@@ -195,3 +195,12 @@ def test_a_pool_is_sampled_in_all_its_runs(tmp_path):
         add(study, frame, f"w{number}", judge="gpt")
     label(study, frames[2], study.sample(100, run="w2").ids, run="w2")
     assert study.audit(against="w0..w2", labeller=Oracle(*frames)).verdict == "higher"
+
+
+def test_a_run_labelled_whole_wins_only_with_room_for_the_earlier_looks(tmp_path):
+    study, old = make_study(tmp_path), items(100).assign(truth=["yes"] * 30 + ["no"] * 70)
+    truth = ["no"] * 10 + ["yes"] * 44 + ["no"] * 46  # 10 fixed and 24 broken: 2.4 standard errors
+    add(study, old)
+    add(study, new := old.assign(text=old.text + " v2", truth=truth), "v2")
+    done = study.audit(against="week1", max_labels=200, labeller=Oracle(old, new))
+    assert (done.labels, done.verdict, study.compare().verdict) == (200, "not yet known", "higher")

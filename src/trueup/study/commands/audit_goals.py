@@ -261,7 +261,8 @@ class Better(Goal):
         verdict, needed = compared.verdict, compared.difference.labels_needed
         # `compare` allows for one look only. It also knows of limits and price ranges.
         by_figure = verdict in (*DIRECTIONS[better], DEPENDS) and not _broken(runs)
-        if by_figure and gate.status == "inconclusive" and gate.labels_needed:
+        many = verdict != DEPENDS and bool(looked.audited or looked.past[1:])
+        if by_figure and gate.status == "inconclusive" and (gate.labels_needed or many):
             verdict = OPEN
         if verdict != OPEN:
             gate = replace(gate, status="pass")
