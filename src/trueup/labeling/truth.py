@@ -23,6 +23,7 @@ class Truth:
     category: str | None = None
     ambiguous: bool = False
     first: str | None = field(default=None, compare=False)  # the answer before any check
+    first_category: str | None = field(default=None, compare=False)  # that went with `first`
     opinions: int = field(default=0, compare=False)  # a review or ground truth makes at least 2
     doubled: bool = field(default=False, compare=False)  # several people answered in its round
 
@@ -48,7 +49,8 @@ def settle(labels: Iterable[Label], outcome: Outcome = _ANY) -> Truth:
     opinions = max(len(votes(answered)), 1 + checked)
     doubled = sum(not (label.further or label.review) for label in first) > 1
     truth = _settle(current, outcome)
-    return replace(truth, first=first[0].answer, opinions=opinions, doubled=doubled)
+    truth = replace(truth, first=first[0].answer, first_category=first[0].category)
+    return replace(truth, opinions=opinions, doubled=doubled)
 
 
 def _settle(current: list[Label], outcome: Outcome) -> Truth:

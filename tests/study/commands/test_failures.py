@@ -220,6 +220,28 @@ def test_a_models_kinds_use_every_label_can_be_edited_and_change_nothing_else(tm
         study.failures()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["annotators", "model"])
+def test_checks_take_slips_out_of_the_kinds_that_they_were_given(tmp_path, source):
+    frame = run(3000)
+    truth = frame.set_index("id")["truth"]
+    kinds = pd.Series(np.where(frame.index % 2, "odd", "even"), truth.index)
+    with Provider(sorter) as provider:
+        more = f'{FAILING}reasons = ["odd", "even"]\n[writer]\n{judge_at(provider)}'
+        study = make_study(tmp_path, more, second_opinions=True)
+        add(study, frame.drop(columns="truth"), judge="gpt")
+        answers = truth[list(study.sample(400).ids)]
+        answers.iloc[::4] = "yes"
+        for turn in range(10):
+            given = kinds[answers.index[answers == "yes"]]
+            done = study.label(answers, annotator=f"p{turn % 3}", categories=given, again=True)
+            answers = truth[list(done.ids)]
+        found = study.failures(group=source == "model").questions["bad"]
+    rate = study.report(html=None).questions["bad"].result.rate
+    assert found.kinds_from == source
+    assert sum(kind.rate.value for kind in found.kinds) == pytest.approx(rate.value, abs=0.02)
+
+
 def test_what_got_worse_since_the_baseline(tmp_path):
     study, new = labelled(tmp_path, run()), run(where=west, seed=1)
     add(study, new.drop(columns="agent"), "week2", judge="gpt")

@@ -36,12 +36,15 @@ class RunFailures:
         self.own, self.analysis, self.better = own, analysis, own.record.settings.better
         self.loss, self.notes = Loss.of_agent(analysis, self.better), list[str]()
         self.kept = KeptKinds(own.record.study, own.question.name)
-        self.cutoff, self.failing = cutoff, self.loss.true == 1
+        losses = np.array([self.loss.true, self.loss.first])
+        self.cutoff, failing = cutoff, losses == 1
         if scale := analysis.outcome.scale:
             self.cutoff = worst_cutoff(analysis.reading, self.better) if cutoff is None else cutoff
-            scores = self.loss.in_unit(0) + self.loss.sign * scale.span * self.loss.true
+            scores = self.loss.in_unit(0) + self.loss.sign * scale.span * losses
             edge = np.nan if self.cutoff is None else self.cutoff
-            self.failing = self.loss.sign * (scores - edge) >= -1e-9
+            failing = self.loss.sign * (scores - edge) >= -1e-9
+        # A check that overturned a failure stands for unchecked ones, so that too needs its kind.
+        self.failing, self.failed_first = failing
 
     @cached_property
     def in_test(self) -> Mask:
@@ -136,14 +139,14 @@ class RunFailures:
     @cached_property
     def _cases(self) -> dict[str, list[Turn]]:
         """What a model reads of each labelled failure, by row."""
-        rows, record, found = np.flatnonzero(self.failing), self.own.record, {}
+        rows, record, found = np.flatnonzero(self.failing | self.failed_first), self.own.record, {}
         items = record.store.items.get(keys := self.own.keys[rows].tolist())
         for row, key in zip(rows, keys, strict=True):
             item, truth = quoted_item(self.own, items[key]), record.truths[key]
             said = (
                 ("decision", item.get("decision")),
-                ("answer", truth.answer),
-                ("note", truth.reason),
+                ("answer", truth.answer if self.failing[row] else truth.first),
+                ("note", truth.reason if self.failing[row] else ""),
             )
             found[str(row)] = [*item["turns"], *(Turn(role, text) for role, text in said if text)]
         return found
@@ -156,9 +159,9 @@ class RunFailures:
         if self.cutoff is not None:
             table = with_worst_failing(table, self.cutoff, self.better)
             run = analyse(read(table), run.bootstrap)
-        if (sorted_by_model := self._sorted()) is not None:
-            names = [*self.kept.descriptions, OTHER]
-            return Kinds.by_reason(run, with_reasons(table, None, sorted_by_model), names), "model"
+        if (kinds := self._sorted()) is not None:
+            table = with_reasons(table, None, *map(kinds.where, (self.failing, self.failed_first)))
+            return Kinds.by_reason(run, table, [*self.kept.descriptions, OTHER]), "model"
         if any(own.record.truths[key].category for key in own.keys[self.failing]):
             return Kinds.by_reason(run, with_categories(own), own.question.reasons), "annotators"
         return Kinds.by_cell(run), "costs" if run.prices else "answers"
@@ -173,13 +176,15 @@ class RunFailures:
                 f"Not yet sorted into {self.kept.name}: {count(left, 'labelled failure')}. "
                 "Run `trueup failures --group`."
             )
-        cells[self.failing] = [known.get(name, SKIPPED) for name in self._cases]
+        cells[self.failing | self.failed_first] = [known.get(name, SKIPPED) for name in self._cases]
         return pd.Series(cells) if left <= _MOST_UNSORTED * len(self._cases) else None
 
 
 def with_categories(own: QuestionTable) -> LabelledTable:
     """With the categories that the judge and the annotators chose."""
     said = dict(own.record.verdict_columns(own.judge.version, "category"))
-    given = {item: truth.category for item, truth in own.usable.truths.items()}
-    columns = (pd.Series(each, dtype="str").reindex(own.keys) for each in (said, given))
+    truths = own.usable.truths.items()
+    given = {item: truth.category for item, truth in truths}
+    first = given | {item: t.first_category for item, t in truths if t.first != t.answer}
+    columns = (pd.Series(each, dtype="str").reindex(own.keys) for each in (said, given, first))
     return with_reasons(own.table, *columns)

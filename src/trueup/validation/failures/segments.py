@@ -24,6 +24,7 @@ from trueup.validation.engine.labels_needed import TAIL, roughly, side_of
 from trueup.validation.failures.results import SegmentGap, Worsened
 from trueup.validation.table.bins import binned
 from trueup.validation.table.columns import Floats, Ints, factorized, spelling
+from trueup.validation.table.scores import SCORED
 
 # The chance of any false finding among the suspects, and among the other segments.
 FOR_SUSPECTS, FOR_OTHERS = 0.025, 0.015
@@ -142,24 +143,29 @@ class Loss:
     run: Analysis
     said: Floats  # by the judge; NaN without a verdict
     true: Floats  # by its label
+    first: Floats  # by that label's first answer
     figure: Callable[[Ints], Draws]  # corrected, over some rows, in its own unit
     sign: int = 1  # -1 if a higher figure is better
     judges: bool = False  # it is the judge's own error
 
     @classmethod
     def of_agent(cls, run: Analysis, better: str) -> "Loss":
-        answers, wrong = run.answers, run.reading.wrong
+        answers, wrong, slips = run.answers, run.reading.wrong, run.slips
         if scores := answers.scores:
             sign = -1 if better == "higher" else 1
-            said, true = (x if sign > 0 else 1 - x for x in (scores.verdict, scores.truth))
-            return cls(run, said, true, lambda rows: run.draws("mean", rows), sign)
+            first = scores.truth
+            if slips and slips.fraction is not None:
+                first = np.where(slips.first == SCORED, slips.fraction, nan)
+            every = scores.verdict, scores.truth, first
+            said, true, first = (x if sign > 0 else 1 - x for x in every)
+            return cls(run, said, true, first, lambda rows: run.draws("mean", rows), sign)
         assert wrong is not None
         at = np.arange(len(answers.truth)) if wrong.shape[1] > 1 else 0
-        said, true = (
+        said, true, first = (
             np.where((x >= 0) & answers.applies[x.clip(0)], wrong[x.clip(0), at], nan)
-            for x in (answers.verdict, answers.truth)
+            for x in (answers.verdict, answers.truth, slips.first if slips else answers.truth)
         )
-        return cls(run, said, true, lambda rows: wrong_share(run, wrong, rows))
+        return cls(run, said, true, first, lambda rows: wrong_share(run, wrong, rows))
 
     @classmethod
     def of_judge(cls, run: Analysis) -> "Loss":
@@ -176,7 +182,7 @@ class Loss:
             return combine(lambda right: 1 - right, [], [run.draws("accuracy", rows)])
 
         errors = np.where(run.measuring(None), errors, nan)
-        return cls(run, errors * nan, errors, figure, judges=True)
+        return cls(run, errors * nan, errors, errors, figure, judges=True)
 
     def gap(self, one: Draws, other: Draws) -> Draws:
         """How much worse the first is."""

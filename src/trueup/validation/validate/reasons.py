@@ -18,7 +18,7 @@ from trueup.validation.table.rounds import Rounds
 from trueup.validation.table.spec import LabelledTable
 
 NO_REASON = "no reason given"
-_SAID, _GIVEN = "\0verdict's reason", "\0truth's reason"
+_SAID, _GIVEN, _FIRST = "\0verdict's reason", "\0truth's reason", "\0first answer's reason"
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,13 @@ class Finer(NamedTuple):
     said: Ints  # each item's reason, by the judge
 
 
-def with_reasons(table: LabelledTable, said: pd.Series | None, given: pd.Series) -> LabelledTable:
-    """With each row's reason by the judge, and by its label. A "skipped" one is not known."""
+def with_reasons(
+    table: LabelledTable, said: pd.Series | None, given: pd.Series, first: pd.Series | None = None
+) -> LabelledTable:
+    """With each row's reason by the judge, by its label and, if that differs, by the label's
+    `first` answer. A "skipped" one is not known."""
     columns = {_SAID: None if said is None else said.array, _GIVEN: given.array}
+    columns[_FIRST] = (given if first is None else first).array
     return table.with_frame(table.frame.assign(**columns))
 
 
@@ -74,7 +78,7 @@ def recoded(table: LabelledTable, recode: Callable[[pd.Series, str], pd.Series])
     """With other answers. `recode` takes cells, and the name of the column that they stand in."""
     spec, frame, checks = table.spec, table.frame, table.sample.checks
     if checks and spec.human:
-        first = recode(pd.Series(checks.first, frame.index), spec.human).to_numpy(object)
+        first = recode(pd.Series(checks.first, frame.index), _FIRST).to_numpy(object)
         table = table.with_sample(checks=checks._replace(first=first))
     names = filter(None, (spec.judge, spec.human, spec.earlier))
     columns = {name: recode(frame[name], name) for name in names}
@@ -88,8 +92,8 @@ def finer_table(table: LabelledTable, base: Reading, names: Sequence[str]) -> Fi
     frame, answers, names = table.frame, base.answers, [*names, NO_REASON]
     applying = np.flatnonzero(answers.applies).tolist()
     fine = {(a, r): f"{a}:{r}" for a in applying for r in range(len(names))}
-    said, given = (_codes(frame, column, names) for column in (_SAID, _GIVEN))
-    reasons = {base.judge: said, base.human: given}
+    said, given, first = (_codes(frame, column, names) for column in (_SAID, _GIVEN, _FIRST))
+    reasons = {base.judge: said, base.human: given, _FIRST: first}
 
     def finer(cells: pd.Series, name: str) -> pd.Series:
         """Cells that hold no answer, such as a skip, stay as they are."""
@@ -98,7 +102,7 @@ def finer_table(table: LabelledTable, base: Reading, names: Sequence[str]) -> Fi
         found = cells.to_numpy(dtype=object, copy=True)
         for (answer, reason), text in fine.items():
             found[(known.truth == answer) & (reasons.get(name, len(names) - 1) == reason)] = text
-        if name == base.human:
+        if name in (base.human, _FIRST):
             found[frame[_GIVEN].eq(SKIPPED).to_numpy(bool)] = SKIPPED
         return pd.Series(found, cells.index)
 
