@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from trueup.core.results import Estimate, Rendered
 from trueup.core.scales import Scale
-from trueup.validation.compare.judges import Standing, Versus
+from trueup.validation.compare.judge_results import Standing, Versus
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from trueup.report.format import (
 from trueup.report.pages.compare import marked
 from trueup.report.pages.styles import Style, Styles
 from trueup.report.pages.terms import terms_for
-from trueup.validation.compare.judges import Ranking, Versus
+from trueup.validation.compare.judge_results import Ranking, Versus
 from trueup.validation.compare.runs import BETTER, DEPENDS, OPEN, SAME, WORSE
 from trueup.validation.engine.labels_needed import roughly
 

@@ -118,7 +118,7 @@ class Margin(Goal):
     name = "margin"
 
     def plan(self, labels: Sequence[int] = ()) -> Plan:
-        scales = [q.scale.span if q.scale else 1 for q in self.study.questions(self.question)]
+        scales = [q.outcome.span for q in self.study.questions(self.question)]
         margin = self.margin or (None if self.cost_margin else MARGIN * min(scales))
         options = PlanOptions(margin, self.cost_margin, labels, seed=self.seed)
         return plan_run(self.study, self.run, self.question, None, options)

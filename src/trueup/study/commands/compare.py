@@ -17,7 +17,8 @@ from trueup.study.state.question_table import question_table, question_tables
 from trueup.study.state.repeats import cluster_alike
 from trueup.study.workspace import Pool, Workspace, runs_in
 from trueup.validation.compare.api import CompareOptions, compared_decisions
-from trueup.validation.compare.judges import RankedJudge, Ranking
+from trueup.validation.compare.judge_results import Ranking
+from trueup.validation.compare.judges import RankedJudge
 from trueup.validation.compare.judges import rank as rank_judges
 from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.ranks import RankedRuns, check_ranking, least_unchanged, rank_runs

@@ -81,7 +81,7 @@ def due(record: QuestionData) -> set[int]:
 def slip(question: Question, answer: str | None, truth: Truth) -> float:
     """How far an answer is from the settled one, from 0 to 1. A tie is 1."""
     gap = question.outcome.gap(answer, truth.answer)
-    return min(gap / question.scale.span, 1) if question.scale and truth.answer else min(gap, 1)
+    return min(gap / question.outcome.span if truth.answer else gap, 1)
 
 
 @cached_across_draws

@@ -11,7 +11,8 @@ from trueup.core.combinations import Refused
 from trueup.core.costs import Costs
 from trueup.core.errors import InputError, naming
 from trueup.core.options import build
-from trueup.validation.compare.judges import RankedJudge, Ranking
+from trueup.validation.compare.judge_results import Ranking
+from trueup.validation.compare.judges import RankedJudge
 from trueup.validation.compare.judges import rank as rank_judges
 from trueup.validation.compare.paired import ComparedRun, compared_runs
 from trueup.validation.compare.ranks import RankedRuns, check_ranking, rank_runs

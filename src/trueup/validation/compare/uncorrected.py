@@ -41,9 +41,7 @@ class Said:
         answers, size = analysis.answers, len(analysis.answers.verdict)
         # A by-truth set is in the frame but not in the run, so a flat table can be shorter.
         table = table if table.shape[1] == size else np.repeat(table[:, :1], size, axis=1)
-        values = table[answers.verdict, np.arange(size)]
-        if answers.scores:
-            values = table[0] + (table[1] - table[0]) * answers.scores.verdict
+        values = analysis.outcome.by_verdict(table)
         counted, judged = analysis.mask(analysis.within(None)), answers.verdict >= 0
         if among is not None:
             counted &= among[answers.verdict] | ~judged
@@ -70,7 +68,7 @@ class Said:
         least, most, known = self.table.min(axis=0), self.table.max(axis=0), ~np.isnan(self.values)
         reach = float(least.min()), float(most.max())
         if not weights[known].any():
-            return Draws(nan, np.full((4, len(boot.scale)), nan), *reach)
+            return Draws.unknown(len(boot.scale), *reach)
         ends = [np.where(known, self.values, end) for end in (least, most)]
         terms = weights * ends[0], weights * ends[1], weights
         sums = [np.bincount(boot.pool, each, len(boot.weights)) for each in terms]

@@ -16,6 +16,7 @@ from trueup.validation.decisions import matrix_from_costs
 from trueup.validation.decisions.matrix import CostMatrix
 from trueup.validation.decisions.rule import joint_belief, probabilities
 from trueup.validation.engine.slips import Slips
+from trueup.validation.table.answers import read_answers
 from trueup.validation.table.columns import (
     EMPTY,
     UNRESOLVED,
@@ -27,7 +28,6 @@ from trueup.validation.table.columns import (
     column_name,
     flags,
     listed,
-    read_answers,
     spelling,
 )
 from trueup.validation.table.costs import truths

@@ -79,11 +79,7 @@ def _raw(run: Analysis, rows: Ints | None) -> Draws:
     points, answers = _within(run, rows), run.answers
     graded, weights = run.graded()
     earned = _earned(points, answers)
-    said = earned[answers.verdict[graded], graded]
-    if answers.scores:
-        said = (
-            said + np.nan_to_num(answers.scores.verdict[graded]) * (earned[1] - earned[0])[graded]
-        )
+    said = np.nan_to_num(run.outcome.by_verdict(earned)[graded])
     counted = (answers.verdict[graded] >= 0) * (1.0 if weights is None else weights)
 
     def total(values: Floats) -> Draws:

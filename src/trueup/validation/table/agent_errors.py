@@ -7,7 +7,8 @@ import pandas as pd
 
 from trueup.core.costs import Costs
 from trueup.core.questions import Question, fold
-from trueup.validation.table.columns import Answers, Floats, Mask, read_answers
+from trueup.validation.table.answers import read_answers
+from trueup.validation.table.columns import Answers, Floats, Mask
 from trueup.validation.table.costs import ItemCosts, read_prices
 
 

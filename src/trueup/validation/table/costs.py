@@ -15,6 +15,7 @@ from trueup.core.costs import Cell, Costs
 from trueup.core.errors import InputError, suggest
 from trueup.core.numbers import numbers
 from trueup.core.questions import NOT_APPLICABLE, fold, yes_or_no
+from trueup.validation.table.answers import spellings
 from trueup.validation.table.columns import (
     MOST_ANSWERS,
     Answers,
@@ -25,7 +26,6 @@ from trueup.validation.table.columns import (
     categories,
     column,
     is_number,
-    spellings,
 )
 
 CostsLike = Costs | Mapping[str, Any]

@@ -9,6 +9,7 @@ from trueup.core.errors import InputError
 from trueup.core.questions import NOT_APPLICABLE, fold
 from trueup.core.records import SKIPPED, UNSETTLED
 from trueup.core.scales import Scale, numeric_answers, spell
+from trueup.validation.table.answers import check_columns
 from trueup.validation.table.columns import (
     EMPTY,
     UNRESOLVED,
@@ -17,7 +18,6 @@ from trueup.validation.table.columns import (
     Ints,
     Scores,
     at,
-    check_columns,
     column,
     factorized,
     refuse_withheld,
@@ -58,7 +58,10 @@ def between_ends(scores: Scores, truth: Ints) -> Answers:
 
     The rate of the upper end is then the mean score, as a fraction of the range.
     """
-    names = (*map(spell, scores.scale), *[NOT_APPLICABLE] * bool((truth == INAPPLICABLE).any()))
+    names = (
+        *map(spell, scores.scale),
+        *([NOT_APPLICABLE] if (truth == INAPPLICABLE).any() else []),
+    )
     return Answers(
         names=names,
         positive=np.arange(len(names)) == 1,

@@ -13,6 +13,7 @@ from trueup.core.costs import Costs
 from trueup.core.errors import InputError
 from trueup.core.options import build
 from trueup.core.scales import Scale
+from trueup.validation.table.answers import read_answers
 from trueup.validation.table.checks import checks_of
 from trueup.validation.table.columns import (
     EMPTY,
@@ -21,7 +22,6 @@ from trueup.validation.table.columns import (
     Mask,
     column_name,
     listed,
-    read_answers,
     with_named_columns,
 )
 from trueup.validation.table.costs import parse_costs, truths

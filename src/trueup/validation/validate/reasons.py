@@ -13,7 +13,8 @@ from trueup.core.results import Estimate, Rendered
 from trueup.validation.engine.analysis import analyse_table
 from trueup.validation.engine.draws import CostDraws, share
 from trueup.validation.engine.question import Reading, read
-from trueup.validation.table.columns import Ints, Mask, categories, read_answers
+from trueup.validation.table.answers import read_answers
+from trueup.validation.table.columns import Ints, Mask, categories
 from trueup.validation.table.rounds import Rounds
 from trueup.validation.table.spec import LabelledTable
 
