@@ -41,13 +41,16 @@ def version(study, frame, name="v2", labels=0):
 )
 def test_the_interval_is_that_of_paired_verdicts(tmp_path, up, down, status):
     new = reworded(up, down)
-    found = version(audited(tmp_path), new.sample(frac=1, random_state=0)).check()
+    study = version(audited(tmp_path), new.sample(frac=1, random_state=0))
+    found, table = study.check(), study.table(run="v1").set_index("id")
     (gate,) = found.gates
     change = (up - down) / 1000
     half = norm.ppf(1 - gate.tail) * sqrt(((up + down) / 1000 - change**2) / 1000)
     assert (gate.status, gate.estimate.value) == (status, pytest.approx(change))
     assert gate.estimate.high - gate.estimate.low == pytest.approx(2 * half, rel=0.15)
-    assert set(gate.change.flipped) == set(new.id[(new.gpt == "yes") & (OLD.gpt == "no")])
+    flipped = table["bad.verdict"][new.id[(new.gpt == "yes") & (OLD.gpt == "no")]]
+    ids = flipped.index.where(flipped != "withheld", "withheld")
+    assert sorted(gate.change.flipped) == sorted(ids) and ("withheld" in ids or up == 20)
     assert len(gate.change.flipped_back) == down and not found.labels_needed
     assert "not corrected" in str(found) and "FLAG" not in found.to_markdown()
 

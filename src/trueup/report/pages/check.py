@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from math import isnan, nan
 
+from trueup.core.records import WITHHELD
 from trueup.core.results import Estimate, Unit
 from trueup.report import plots
 from trueup.report.blocks import Block, Code, Lead, Mark, Note, Table, Text, Title, Tone, describes
@@ -90,9 +91,11 @@ def _judges_word(found: Check) -> Iterator[Block]:
         if change.left_out:
             parts.append(f"Left out, as only one run has them: {change.left_out:,}.")
         for way, ids in zip(ways, (change.flipped, change.flipped_back), strict=True):
-            more = [f"{len(ids) - _MOST_IDS:,} more"] if ids[_MOST_IDS:] else []
+            named = [id for id in ids[:_MOST_IDS] if id != WITHHELD]
+            if rest := len(ids) - len(named):
+                named.append(f"{rest:,} more" if named else "only test items")
             if ids:
-                parts.append(f"{len(ids):,} flipped {way}: {listed([*ids[:_MOST_IDS], *more])}.")
+                parts.append(f"{len(ids):,} flipped {way}: {listed(named)}.")
         yield Text(" ".join(parts))
         rows = [
             [

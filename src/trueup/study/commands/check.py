@@ -22,6 +22,7 @@ from trueup.study.state.check_times import looks
 from trueup.study.state.gate_keys import limited, priced, wanted_gates
 from trueup.study.state.judge_samples import progress
 from trueup.study.state.labels import set_aside
+from trueup.study.state.leakage.seen import labelled_test_items
 from trueup.study.state.question_data import read_question_data
 from trueup.study.state.question_table import QuestionTable, question_table, question_tables
 from trueup.study.workspace import Pool, Workspace, runs_in
@@ -170,7 +171,9 @@ class _Checker:
                 fix = f"`trueup judge --run {shlex.quote(run.name)}`"
                 return replace(gate, reason=f"The judge has not graded {run.name}: run {fix}.")
         both = self.contrast(gate.question)
-        gate = on_judge_change(gate, JudgeContrast(both.baseline, both.other))
+        records = (self.records[run][name] for run in (self.baseline, self.run) for name in names)
+        hidden = {str(r.items.ids[item]) for r in records for item in labelled_test_items(r)}
+        gate = on_judge_change(gate, JudgeContrast(both.baseline, both.other), hidden)
         tables, audits = self.audits(gate.question)
         if gate.change:
             whole = [a for a in audits if self._graded(self.study.run(a.name), names)]

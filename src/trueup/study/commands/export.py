@@ -22,7 +22,7 @@ from trueup.study.state.judge_samples import judge_sample, progress
 from trueup.study.state.judges import find_judge, judges_on
 from trueup.study.state.label_weights import common_rounds, labelled_early
 from trueup.study.state.labels import by_item
-from trueup.study.state.leakage.seen import mark_shown, must_mark_shown
+from trueup.study.state.leakage.seen import labelled_test_items, mark_shown, must_mark_shown
 from trueup.study.state.opinions import table_checks
 from trueup.study.state.question_data import QuestionData, RunRecord, read_question_data
 from trueup.study.state.question_table import cell
@@ -126,7 +126,7 @@ class _Table:
         if pooled:
             self._add(_pool_columns(records[0].items))
         for record, default in zip(records, defaults, strict=True):
-            hidden = set() if with_test and record in wanted else _test_items(record)
+            hidden = set() if with_test and record in wanted else labelled_test_items(record)
             if unrecorded := record in wanted and not _show(record, with_test):
                 hidden = set(record.truths)
                 self.withheld |= hidden
@@ -266,10 +266,6 @@ def _show(record: QuestionData, with_test: bool) -> bool:
     if with_test:
         must_mark_shown(record, test=True)
     return with_test or mark_shown(record, truths=True)
-
-
-def _test_items(record: QuestionData) -> set[int]:
-    return {item for item in record.truths if record.items.parts[item] == "test"}
 
 
 def _imported(record: QuestionData) -> list[Version]:

@@ -1,12 +1,13 @@
 """A gate on the judge's own change from the baseline. It needs no new label."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import nan
 
 import numpy as np
 
+from trueup.core.records import WITHHELD
 from trueup.core.results import Estimate
 from trueup.validation.compare.paired import COST, ComparedRun, Contrast
 from trueup.validation.compare.uncorrected import JudgeContrast, skill
@@ -16,10 +17,11 @@ from trueup.validation.gates.repeated_checks import LAST
 from trueup.validation.gates.thresholds import AuditedChange, Gate, JudgeChange
 
 
-def on_judge_change(gate: Gate, contrast: JudgeContrast) -> Gate:
+def on_judge_change(gate: Gate, contrast: JudgeContrast, hidden: Container[str] = ()) -> Gate:
     """No label can be added to it, so its one look has all the risk.
 
     It fails where the change is more than chance, and its estimate is past the margin.
+    The `hidden` ids are not named, since a flip gives away an item's verdicts.
     """
     if gate.on != COST and gate.on not in contrast.baseline.figures:
         return replace(gate, reason="The baseline does not have this figure.")
@@ -31,6 +33,11 @@ def on_judge_change(gate: Gate, contrast: JudgeContrast) -> Gate:
     moved = sign * contrast.changes(targets[-1])
     moved = moved.iloc[np.argsort(-moved.abs().to_numpy(), kind="stable")]
     old, new = contrast.rows
+
+    def named(ids: Sequence[object]) -> tuple[str, ...]:
+        shown = [id for id in map(str, ids) if id not in hidden]
+        return *shown, *[WITHHELD] * (len(ids) - len(shown))
+
     gate = replace(
         gate,
         estimate=Estimate(nan if len(targets) > 1 else worst.value, low, high),
@@ -38,8 +45,8 @@ def on_judge_change(gate: Gate, contrast: JudgeContrast) -> Gate:
         change=JudgeChange(
             contrast.paired,
             int((~old).sum() + (~new).sum()),
-            tuple(map(str, moved.index[moved > 0])),
-            tuple(map(str, moved.index[moved < 0])),
+            named(list(moved.index[moved > 0])),
+            named(list(moved.index[moved < 0])),
         ),
     )
     if high <= gate.threshold:

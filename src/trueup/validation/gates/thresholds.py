@@ -51,7 +51,8 @@ class JudgeChange:
     Attributes:
         paired: the run's items whose input the baseline has too.
         left_out: the items of both runs whose input the other lacks, where most are paired.
-        flipped, flipped_back: the ids that moved toward the threshold, and away. Largest first.
+        flipped, flipped_back: the ids that moved toward the threshold, and away. Largest first,
+            and then "withheld" for each labelled test item.
         record: the judge on the latest audited runs.
     """
 

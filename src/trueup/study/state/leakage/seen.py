@@ -33,6 +33,11 @@ class Leakage:
     pasted: tuple[str, ...]  # ids of labelled items whose text is in the prompt
 
 
+def labelled_test_items(record: QuestionData) -> set[int]:
+    """Their verdicts are withheld."""
+    return {item for item in record.truths if record.items.parts[item] == "test"}
+
+
 def mark_shown(record: QuestionData, *, test: bool = False, truths: bool = False) -> bool:
     """Record that the user is shown the run's train and dev labels or, with `test`, all of them.
 
