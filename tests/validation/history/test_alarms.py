@@ -8,6 +8,7 @@ from scipy import integrate, stats
 import trueup
 from trueup import InputError
 from trueup.validation.history.changes import SIZE, Level, Series, log_bayes_factor
+from trueup.validation.table.checks import Checks
 
 COLUMNS = {"judge": "judge", "human": "human", "sampling": "random"}
 COSTS = {"cell": [{"truth": 1, "cost": 2, "per": "stakes"}]}
@@ -150,6 +151,16 @@ def test_skips_raise_no_alarm():
     for frame in weeks[2:]:  # most failures are skipped
         frame.loc[(frame.human == 1) & (frame.index < 800), "human"] = "skipped"
     assert alarms(*weeks)[1] == ()
+
+
+@pytest.mark.parametrize(("hidden", "confirmed"), [(0, False), (0.06, True)])
+def test_the_slips_of_many_unchecked_runs_do_not_average_out(hidden, confirmed):
+    weeks = [week(seed, 500, rate=0.04, hidden=hidden * (seed > 9)) for seed in range(20)]
+    for frame in weeks[10:]:
+        frame.loc[::33, "human"] = 1 - frame.human
+    checks = (Checks.none(1000, 0.03 * (n > 9)).columns("human") for n in range(20))
+    found = alarms(*(frame.assign(**own) for frame, own in zip(weeks, checks, strict=True)))[1]
+    assert any(alarm.status == "confirmed" for alarm in found) == confirmed
 
 
 def test_windows_of_one_frame_are_its_pooled_runs():

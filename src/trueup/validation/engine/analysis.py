@@ -95,6 +95,16 @@ class Analysis:
         """Those of the named figures that this question has, to fill a result's fields."""
         return {n: self.figures[n].estimate(self, rows) for n in names if n in self.figures}
 
+    def once_checked(self) -> "Analysis":
+        """Without the room for slips that the open checks will remove. Further labels do not."""
+        reading, slips = self.reading, self.slips
+        checks = reading.sample.checks
+        if not (slips and checks and (slips.to_come * slips.rate)[self.design.rows].any()):
+            return self
+        checks = checks._replace(slip_rate=checks.slip_rate * (slips.to_come == 0))
+        reading = replace(reading, known_sample=replace(reading.sample, checks=checks))
+        return analyse(reading, self.bootstrap, self)
+
     def rate(self) -> Draws:
         """The question's rate or, for a score, its mean."""
         return self.draws(self.outcome.main)

@@ -41,11 +41,12 @@ class Level(NamedTuple):
     weight: float  # its labels. A weight from the standard error would favour runs with no mistake
 
     @classmethod
-    def of(cls, draws: Draws, weight: float) -> "Level":
+    def of(cls, draws: Draws, weight: float, slips: Sequence[float] = (0, 0)) -> "Level":
+        """`slips` is how far checks should move it, down and up. That does not average out."""
         value, room, (low, high) = draws.value, 2 * skip_room(draws), draws.bounds(TAIL)
         least, most = np.nanmedian(draws.paths[[SETTLED_LOW, SETTLED_HIGH]], axis=1)
-        least = float(np.clip(least, max(value - room, low), value))
-        most = float(np.clip(most, value, min(value + room, high)))
+        least = max(float(np.clip(least, value - room, value)) - slips[0], low)
+        most = min(float(np.clip(most, value, value + room)) + slips[1], high)
         spread = float(np.sqrt(np.nanvar(draws.paths[[LOW, HIGH]], axis=1).mean()))
         return cls(value, least, most, (least - low) / _Z, (high - most) / _Z, spread, weight)
 

@@ -15,6 +15,7 @@ from trueup.validation.compare.uncorrected import Said
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.figures import ERROR_RATE
+from trueup.validation.engine.slips import rate_draws
 from trueup.validation.history.changes import ChangePoint, Level, Series
 from trueup.validation.history.results import Entry
 from trueup.validation.table.columns import Floats
@@ -46,7 +47,7 @@ class Observed:
 
     @classmethod
     def of(cls, entry: Entry, analysis: Analysis, whole: bool, ids: pd.Index) -> "Observed":
-        keys, said, levels = [], {}, {}
+        keys, said, levels, checked = [], {}, {}, analysis.once_checked()
         for key, raw in _by_the_judge(analysis):
             keys.append(key)
             if whole and entry.judged and raw and raw.supported:
@@ -54,9 +55,14 @@ class Observed:
             if analysis.labels and entry.estimate(key.figure):
                 figure = analysis.figures[key.figure]
                 high = figure.at_high_prices if key.end else None
-                own = high.draws(analysis, None) if high else analysis.draws(key.figure)
+                own, then = (
+                    high.draws(each, None) if high else each.draws(key.figure)
+                    for each in (analysis, checked)
+                )
                 if own.supported:
-                    levels[key] = Level.of(own, analysis.labels)
+                    room = np.nanmean([then.low - own.low, own.high - then.high], axis=1)
+                    slips = room.clip(0) / rate_draws(analysis.bootstrap).mean()
+                    levels[key] = Level.of(own, analysis.labels, slips.tolist())
         return cls(entry, ids[analysis.design.rows] if len(ids) else ids, tuple(keys), said, levels)
 
 

@@ -6,7 +6,7 @@ from math import nan, sqrt
 
 import numpy as np
 
-from trueup.validation.engine.analysis import Analysis, analyse
+from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.labels_needed import roughly
@@ -39,7 +39,7 @@ def plan_from(
     # A label that was seen before the run was added tells nothing about the other items.
     useful = {name: len(a.design.rows) - carried_labels(a)[1] for name, a in analyses.items()}
     have = {name: useful[name] * (a.scheme in kept) for name, a in analyses.items()}
-    found, checked = [], {name: _once_checked(each) for name, each in analyses.items()}
+    found, checked = [], {name: each.once_checked() for name, each in analyses.items()}
     pilots = dict(figures(checked, {name: each.rate() for name, each in checked.items()}))
     for key, draws in figures(analyses, {name: a.rate() for name, a in analyses.items()}):
         name, figure = key
@@ -75,18 +75,6 @@ def plan_from(
         hours=options.hours(needed),
         forecasts=tuple(forecasts),
     )
-
-
-def _once_checked(analysis: Analysis) -> Analysis:
-    """Without the room for slips that the open checks will remove, since further labels do not."""
-    reading, slips = analysis.reading, analysis.slips
-    if not (
-        slips and (checks := reading.sample.checks) and slips.to_come[analysis.design.rows].any()
-    ):
-        return analysis
-    checks = checks._replace(slip_rate=checks.slip_rate * (slips.to_come == 0))
-    reading = replace(reading, known_sample=replace(reading.sample, checks=checks))
-    return analyse(reading, analysis.bootstrap, analysis)
 
 
 def _thinned(analysis: Analysis, figure: str) -> float:
