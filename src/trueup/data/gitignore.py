@@ -36,4 +36,4 @@ def _add_rule(file: Path, rule: str, why: str) -> None:
         held = file.read_bytes()
     if line not in held.splitlines():
         with file.open("ab") as out:
-            out.write(b"\n" * bool(held) + f"# {why}\n".encode() + line + b"\n")
+            out.write((b"\n" if held else b"") + f"# {why}\n".encode() + line + b"\n")

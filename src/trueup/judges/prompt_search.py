@@ -216,7 +216,7 @@ class PromptSearch:
             *(f"Case {number}. {case}" for number, case in enumerate(cases, 1)),
             "Say why the judge went wrong. Then write new guidance that would prevent it.",
         ]
-        task = _TASK + keep * bool(placeholders)
+        task = _TASK + keep if placeholders else _TASK
         schema = {"type": "string"}
         text, cause = self._writer.write(task, "\n\n".join(message), _KEY, schema, once=True)
         self.written += 1

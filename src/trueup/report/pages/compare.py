@@ -148,7 +148,7 @@ def _size(result: Comparison, each: Difference) -> str:
         return f"{style.heading}: {style.text(ends[0], signed=True)}."
     amounts = [style.text(end, signed=True) for end in _distinct((ends[0], ends[1]))]
     if len(amounts) == 1:
-        anywhere = ", at any price in the range" * result.contested
+        anywhere = ", at any price in the range" if result.contested else ""
         return f"Difference in cost: {amounts[0]} per 1,000 items{anywhere}."
     return (
         f"Difference in cost per 1,000 items: {amounts[0]} at the prices that are best for "
@@ -192,7 +192,7 @@ def _next(result: Comparison, each: Difference) -> str:
     left = {name: side.items - side.labels - side.unresolved for name, side in sides.items()}
     if each.labels_needed and any(n < left[name] for name, n in each.labels_needed.items()):
         parts = [
-            count(roughly(n), "more label") + f" of {name}" * (result.of == "runs")
+            count(roughly(n), "more label") + (f" of {name}" if result.of == "runs" else "")
             for name, n in each.labels_needed.items()
             if n
         ]
@@ -282,7 +282,7 @@ def _sides(result: Comparison, styles: Styles, shown: list[Style]) -> Table:
     if sides[0].estimate((raw := styles.raw).name):
         columns["Judge alone"] = [raw.text(raw.estimate(side).value) for side in sides]
     columns |= {style.heading: _column(style, sides) for style in shown}
-    caption = "Each run is corrected with its own labels." * (result.of == "runs")
+    caption = "Each run is corrected with its own labels." if result.of == "runs" else ""
     if carried:
         caption = "A carried label was given in another run, on the same id and shown content."
     if any(each.unchanged for each in result.differences):

@@ -138,7 +138,8 @@ def _cost(result: Result | Results) -> Iterator[Tile]:
         if low != high:
             span = (money(x, result.unit or "") for x in _rough(ends))
             low = Formatted(f"{low.value} to {high.value}", " to ".join(span))
-        yield _tile("Its mistakes cost", low, "per 1,000 items" + ", by price" * result.contested)
+        by_price = ", by price" if result.contested else ""
+        yield _tile("Its mistakes cost", low, f"per 1,000 items{by_price}")
 
 
 def _rough(ends: tuple[Estimate, Estimate]) -> Iterator[float]:

@@ -36,7 +36,9 @@ _CHANGES = {
 
 @describes
 def _plan(plan: Plan) -> Iterator[Block]:
-    size = count(plan.items, "item") + f" · {count(plan.labels, 'label')} so far" * (not plan.about)
+    size = count(plan.items, "item")
+    if not plan.about:
+        size += f" · {count(plan.labels, 'label')} so far"
     yield Title("How many more labels", size, detail=True)
     targeted = [each for each in plan.forecasts if each.target is not None]
     yield Lead(" ".join(_finding(plan, each) for each in targeted or plan.forecasts))

@@ -72,7 +72,7 @@ def _report(report: Report) -> Iterator[Block]:
         yield Long(list(other_runs(report.other_runs, report.run)), detail=True)
     for name, question in report.questions.items():  # last, since the list can be long
         if question.mistakes:
-            heading = Heading("The judge's mistakes" + f" on {name}" * (len(results) > 1))
+            heading = Heading("The judge's mistakes" + (f" on {name}" if len(results) > 1 else ""))
             yield from detail([heading, _mistakes(question)])
 
 

@@ -54,9 +54,9 @@ def thresholds_table(found: Sequence[Threshold], factor: str, title: str) -> Ite
     varying = any(t.high - t.low > 1e-9 for t in found)
 
     def row(t: Threshold) -> list[str | Mark]:
-        spread = f"from {chance(t.low)} to {chance(t.high)}" * (t.high - t.low > 1e-9)
+        spread = f"from {chance(t.low)} to {chance(t.high)}" if t.high - t.low > 1e-9 else ""
         at = Mark(chance(t.value) if spread else fraction(t.value), "strong", spread)
-        between = [f"{t.state} against {t.against}"] * (len(pairs) > 1)
+        between = [f"{t.state} against {t.against}"] if len(pairs) > 1 else []
         return [*between, *filter(None, [t.given]), t.below, at, t.above]
 
     first = ["Probability of"] if len(pairs) > 1 else []

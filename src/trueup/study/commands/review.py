@@ -63,7 +63,8 @@ def queue_review(
                             found[kind].add(item)
                 for item in draw.sample(sorted(open_), len(open_)):
                     projects[tuple(open_[item])].setdefault(each, []).append(item)
-                reviewed += [each.name] * bool(open_)
+                if open_:
+                    reviewed.append(each.name)
             for asking, items in projects.items():
                 queues.make(study, "Review", asking, items)
     counts = (len(found[kind]) for kind in ("tie", "skipped", "doubted", "agreed"))

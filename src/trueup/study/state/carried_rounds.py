@@ -99,7 +99,8 @@ def shared_rounds(
             if row in source.counted:
                 counted[key] = source.counted[row]
         taken[rows] = True
-        used += [source] * bool(len(rows))
+        if len(rows):
+            used.append(source)
     return SharedRounds(joined(run.items, rounds), counted, used)
 
 

@@ -62,6 +62,6 @@ def _stakes(own: QuestionTable) -> np.ndarray:
         answers = table.with_spec(human=None).answers()
         prices = read_prices(table.frame, table.spec.costs, answers)
         for end in prices.ends:
-            given = prices.table(end)[answers.positive | answers.negative]
+            given = prices.table(end)[answers.applies]
             stakes = np.maximum(stakes, np.ptp(given, axis=0))
     return stakes

@@ -226,7 +226,7 @@ def _wrong(analysis: Analysis, name: str, costs: Costs | None) -> Floats | None:
     if not found.names.keys() <= answers.places.keys():
         return None
     differs = np.arange(len(answers.names))[:, None] != found.recode(answers.places)
-    return np.asarray(differs & (answers.positive | answers.negative)[:, None], float)
+    return np.asarray(differs & answers.applies[:, None], float)
 
 
 def _named(runs: Sequence[object]) -> dict[str, pd.DataFrame]:

@@ -164,7 +164,6 @@ def _standing(
     judge: RankedJudge, own: Analysis, common: Analysis, unit: str | None, matters: str
 ) -> tuple[float, Standing]:
     """With the loss that ranks it: under a range of costs, the greater."""
-    answers, trial, rows = own.answers, own.reading.trial, own.design.rows
     scores = JudgeScores(common, [common.answers], common.reading.trial)
     costs = scores.costs() if unit is not None else None
     figures = {name: common.draws(name) for name in common.outcome.judge}
@@ -175,13 +174,13 @@ def _standing(
         name=judge.name,
         model=judge.model,
         fingerprint=judge.fingerprint,
-        trial=trial,
+        trial=own.reading.trial,
         unjudged=unjudged(own),
         labels=scores.labels,
         misjudged_per_1000=_at_least_0(costs.span()) if costs else None,
         labels_saved=_saved(common).estimate(),
         spend_per_1000=judge.spend_per_1000,
-        shown=0 if own.shown is None else int(own.shown[rows[answers.truth[rows] >= 0]].sum()),
+        shown=0 if own.shown is None else int(own.shown[own.labelled].sum()),
         own_labels=fair(own),
         own_tpr=alone["tpr"],
         own_tnr=alone["tnr"],
@@ -237,7 +236,7 @@ def _paired(
     # Either judge may give an answer that the other never does.
     both = (name for each in (baseline, rival) for name in each.table.answers().names)
     table = table.with_frame(frame).with_spec(
-        evidence=[*spec.evidence, *[_RIVAL] * (not sparse)],
+        evidence=[*spec.evidence] if sparse else [*spec.evidence, _RIVAL],
         answers=spec.answers or list(dict.fromkeys(both)),
     )
     analysis = analyse_table(table, seed=seed)

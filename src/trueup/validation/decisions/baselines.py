@@ -68,7 +68,7 @@ def contenders(problem: Problem, matrix: CostMatrix) -> dict[str, Ints]:
     chosen = {name: cheapest(each.expected(joint)) for name, each in found.items()}
     forbidden = np.broadcast_to(matrix.forbidden, (len(joint), len(matrix.actions)))
     for place, action in enumerate(matrix.actions):
-        name = f"always {action}{' if allowed' * bool(forbidden[:, place].any())}"
+        name = f"always {action}{' if allowed' if forbidden[:, place].any() else ''}"
         chosen[name] = np.where(forbidden[:, place], forbidden.argmin(axis=1), place)
     return chosen
 

@@ -100,7 +100,7 @@ def _from_mistakes(
 
 def levels(answers: Answers) -> tuple[str, ...]:
     """The answers without "not applicable", which is no state."""
-    return answers.names[: int((answers.positive | answers.negative).sum())]
+    return answers.names[: int(answers.applies.sum())]
 
 
 def _errors(factor: str, answers: Answers) -> CostMatrix:

@@ -219,7 +219,7 @@ def _focus(names: list[str], patterns: dict[str, str], score: str | None, judge:
         factors = f" for each factor of the costs ({', '.join(names)})" * (len(names) > 1)
         raise InputError(
             f"give one belief{factors}: the probability of a positive answer (--score COL), or a "
-            f"column for each state (--belief {'FACTOR=' * bool(factors)}p_{{}})."
+            f"column for each state (--belief {'FACTOR=' if factors else ''}p_{{}})."
         )
     return rest[0] if rest else names[-1]
 

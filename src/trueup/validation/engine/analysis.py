@@ -61,7 +61,8 @@ class Analysis:
         self.main, self.raw = points.NAMES if self.points else (outcome.main, outcome.raw)
         self.scheme = "borrowed" if reading.borrow else self.design.scheme
         self.items = len(reading.frame) - (len(self.design.rows) if self.known_accuracy else 0)
-        self.labels = int(np.count_nonzero(self.answers.truth[self.design.rows] >= 0))
+        self.labelled = self.design.rows[self.answers.truth[self.design.rows] >= 0]  # their rows
+        self.labels = len(self.labelled)
         checks = None if self.known_accuracy else reading.sample.checks
         self.slips = checks and Slips.of(checks, self.answers)
         self.shown = self.design.held_out.shown if self.design.held_out else None
@@ -119,7 +120,7 @@ class Analysis:
 
     def share(self, counted: Mask, rows: Ints | None) -> Draws:
         """The share of items with a `counted` truth, among those that the question applies to."""
-        applies, truth = self.answers.applies, self.answers.truth[self._labelled(self.design, rows)]
+        applies, truth = self.answers.applies, self.answers.truth[self._sampled(self.design, rows)]
         kinds = counted, applies & ~counted
         found = share(*(self._split(self.totals, kind, rows)[0] for kind in kinds))
         return found if applies.all() or applies[truth[truth >= 0]].any() else found.unsupported()
@@ -151,7 +152,7 @@ class Analysis:
             truly[said] if sizes[said].value else sizes[said]
             for truly, said in ((yes, 1), (no, 0), (no, 1), (yes, 0))
         )
-        labels = count_labels(answers, answers.side, self._labelled(self.judged.design, fresh))
+        labels = count_labels(answers, answers.side, self._sampled(self.judged.design, fresh))
         return Confusion(tp, tn, fp, fn, labels).figures()
 
     def verdict_matrix(self, codes: Ints, count: int) -> tuple[Ints, Floats, Mask]:
@@ -269,7 +270,7 @@ class Analysis:
             return np.ones(len(design.rows), bool)
         return np.isin(design.rows, rows, kind="table")
 
-    def _labelled(self, design: Design, rows: Ints | None) -> Ints:
+    def _sampled(self, design: Design, rows: Ints | None) -> Ints:
         return np.asarray(design.rows[self._among(design, rows)])
 
     def _limit(self, placed: Placed, tail: float) -> Limit:

@@ -61,7 +61,7 @@ class Kinds:
     def ranked(self) -> tuple[list[Kind], bool]:
         """The kinds, largest first, and whether the first is clearly largest."""
         run, sizes = self.analysis, {}
-        labelled = run.design.rows[run.answers.truth[run.design.rows] >= 0]
+        labelled = run.labelled
         whole = self.costs[-1] if self.costs else sum(self.masks.values())
         found = []
         for name, mask in self.masks.items():

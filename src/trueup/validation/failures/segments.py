@@ -208,9 +208,8 @@ class Loss:
         return weights * ~np.isnan(self.true)
 
     def in_unit(self, loss: float) -> float:
-        if (scale := self.run.outcome.scale) is None:
-            return float(loss)
-        return float(scale.low + scale.span * (loss if self.sign > 0 else 1 - loss))
+        outcome = self.run.outcome
+        return float(outcome.reach[0] + outcome.span * (loss if self.sign > 0 else 1 - loss))
 
 
 class Where(NamedTuple):

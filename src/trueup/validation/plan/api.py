@@ -148,7 +148,7 @@ def _notes(
         carried, seen, _ = carried_labels(analysis)
         if carried:
             but = f" Of these, {seen:,} were seen before it or are worn out, and do not count."
-            yield f"{about}Labels carried from other runs: {carried:,}.{but * bool(seen)}"
+            yield f"{about}Labels carried from other runs: {carried:,}.{but if seen else ''}"
         if waiting := analysis.design.not_reached:
             yield f"{waiting:,} of the further labels are sampled already, and wait to be labelled."
         if analysis.prices and analysis.prices.contested:

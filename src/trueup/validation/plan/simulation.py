@@ -116,7 +116,7 @@ class World:
     def rate(self, analysis: Analysis) -> Draws:
         """As `analysis.rate()`, without the judge's accuracy, which takes most of the time."""
         answers, total = analysis.answers, analysis.totals.total
-        if (answers.positive | answers.negative).all():
+        if answers.applies.all():
             return total(answers.positive) * (1 / analysis.items)
         return share(total(answers.positive), total(answers.negative))
 

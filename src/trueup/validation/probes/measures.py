@@ -218,7 +218,7 @@ def by_length(analysis: Analysis, sizes: Floats, pair: tuple[int, int] | None) -
     edges = np.unique(np.quantile(total, [1 / 3, 2 / 3], method="lower"))
     edges = edges[edges < total.max()] if edges[0] < total.max() else total.min(keepdims=True)
     band = np.searchsorted(edges, total)
-    labelled = analysis.design.rows[analysis.answers.truth[analysis.design.rows] >= 0]
+    labelled = analysis.labelled
     bands, errors = [], []
     for number in range(len(edges) + 1):
         rows = np.flatnonzero(band == number)

@@ -164,7 +164,7 @@ def expected_errors(frame: pd.DataFrame, aim: SampleAim, sample: Sample) -> Expe
         prices = read_prices(frame, aim.spec.costs, answers)
         named = np.any([cell.truths for cell in (*prices.priced, *prices.limits)], axis=0)
         # The answers that no cell names are alike, and the two runs may not have the same ones.
-        free = [np.zeros(len(frame))] * bool((~named & (answers.positive | answers.negative)).any())
+        free = [np.zeros(len(frame))] if (~named & answers.applies).any() else []
         tables = [np.array([*prices.table(end)[named], *free]) for end in prices.ends]
         stakes = [row - table[0] for table in tables for row in table[1:]]
         limits = [limit.rows for limit in prices.limits]
@@ -195,7 +195,7 @@ def squared_stakes(answers: Answers, agent: ItemCosts, other: ItemCosts | None =
         table = agent.table(end)
         if other is not None:
             table -= other.table(end)
-        squares += np.ptp(table[answers.positive | answers.negative], axis=0) ** 2 / len(agent.ends)
+        squares += np.ptp(table[answers.applies], axis=0) ** 2 / len(agent.ends)
     return squares
 
 

@@ -70,7 +70,7 @@ def read_answers(
             raise InputError(
                 "say which answers count toward the rate, with `positive` (--positive). "
                 + suggest("", known.values())
-                + IF_SCORES * all(map(is_number, known))
+                + (IF_SCORES if all(map(is_number, known)) else "")
             )
         wanted = {"1": "1"}
     for key, name in wanted.items():

@@ -135,8 +135,7 @@ def categories(frame: pd.DataFrame, name: str, most: int = MOST_VALUES) -> Categ
         raise InputError(
             f"column {name!r} has over {most:,} distinct values. "
             "Name a column of categories, or group its values first."
-            + IF_SCORES
-            * (most == MOST_ANSWERS)
+            + (IF_SCORES if most == MOST_ANSWERS else "")
         )
     places: dict[str | None, int] = {key: place for place, key in enumerate(names)}
     lookup = np.array([*(places.get(key, EMPTY) for key in folded), EMPTY], np.intp)

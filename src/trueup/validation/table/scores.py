@@ -40,7 +40,7 @@ def read_scores(
 
 def as_score(answers: Answers) -> Answers | None:
     """Answers that are numbers, read as a score from the lowest to the highest."""
-    applies = answers.positive | answers.negative
+    applies = answers.applies
     if (numbers := numeric_answers(compress(answers.names, applies))) is None:
         return None
     scale = Scale(min(numbers), max(numbers))

@@ -139,7 +139,7 @@ def reason_figures(table: LabelledTable, names: Sequence[str], seed: int = 0) ->
         draws = share(*(analysis.judged.total(counted & s, fresh) for s in (same, ~same)))
         return (draws if counted[found.truth[rows], rows].any() else draws.unsupported()).estimate()
 
-    applies = found.positive | found.negative
+    applies = found.applies
     tables = [base.prices.table(end)[answer] for end in base.prices.ends] if base.prices else []
     truths = found.truth[analysis.design.rows]
     judged = answers.side < 2

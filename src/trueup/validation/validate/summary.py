@@ -124,7 +124,7 @@ def _counts(analysis: Analysis) -> Counts:
         not_reached=design.not_reached,
         not_applicable=int((~answers.applies)[truth[truth >= 0]].sum()),
         not_sampled=int((design.typical == 0).sum()) if len(truth) else 0,
-        shown=0 if analysis.shown is None else int(analysis.shown[design.rows[truth >= 0]].sum()),
+        shown=0 if analysis.shown is None else int(analysis.shown[analysis.labelled].sum()),
         unused=design.unused,
         rounds=design.rounds,
         clusters=None if clusters is None else int(clusters.max()) + 1,
@@ -196,8 +196,7 @@ def _segments(analysis: Analysis, by: str, tables: list[Floats]) -> Iterator[Seg
     codes = (found.codes + 1).astype(np.int16)
     sizes = np.bincount(codes, minlength=len(names))
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
-    labelled = analysis.design.rows[analysis.answers.truth[analysis.design.rows] >= 0]
-    labels = np.bincount(codes[labelled], minlength=len(names))
+    labels = np.bincount(codes[analysis.labelled], minlength=len(names))
     places = np.flatnonzero(sizes).tolist()
     for place in places if bins else sorted(places, key=lambda at: (-sizes[at], names[at])):
         rows = members[place]

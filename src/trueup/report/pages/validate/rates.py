@@ -35,8 +35,8 @@ def rates(result: Result, wording: QuestionWording, known: Known | None) -> Iter
     elif not (isnan(result.tpr.value) and isnan(result.tnr.value)):
         yield _judge(result)
     judged = not without_judge(result)
-    yield Heading(name + ", before and after correction" * judged, detail=True)
-    yield replace(rates_table(result, name, known), caption=_ROWS * judged, detail=True)
+    yield Heading(f"{name}, before and after correction" if judged else name, detail=True)
+    yield replace(rates_table(result, name, known), caption=_ROWS if judged else "", detail=True)
     if separate:
         yield replace(_rates(result, name, known), detail=True)
 
@@ -55,7 +55,7 @@ def rates_table(
             title = f"Cost of all {count(items, 'item')}" if total else "Cost per 1,000 items"
             columns[title] = [raw_cost(result, total=total), "", cost(result, total=total), truth]
     raw, labels, corrected, real = zip(*columns.values(), strict=True)
-    rows: list[Sequence[str | Mark]] = [raw, *[labels] * _labels_alone(result)]
+    rows: list[Sequence[str | Mark]] = [raw, labels] if _labels_alone(result) else [raw]
     if without_judge(result):
         rows, corrected = [], ("From the labels", *corrected[1:])
     rows.append([Mark(text, "strong") for text in corrected])
