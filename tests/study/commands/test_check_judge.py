@@ -198,3 +198,10 @@ def test_a_window_pools_the_latest_runs(tmp_path):
     assert (found.run, found.labels, found.status) == ("w2..w5", {"bad": 100}, "pass")
     assert found.gates == study.check(run="w2..w5").gates and study.check(run="w5").run == "w5"
     assert found.gates[0].estimate.high > (pd.concat(weeks).truth == "yes").mean()
+
+
+@pytest.mark.parametrize(("lost", "status"), [(3, "pass"), (230, "inconclusive")])
+def test_inputs_on_which_the_agent_logged_nothing_are_no_pass(tmp_path, lost, status):
+    (gate,) = version(audited(tmp_path), reworded()[lost:]).check().gates
+    assert gate.status == status
+    assert ("lacks 230 of the baseline's inputs" in gate.reason) == (status != "pass")

@@ -110,6 +110,14 @@ class JudgeContrast(Contrast):
             return shared
         return np.ones(len(old), bool), np.ones(len(new), bool)
 
+    @property
+    def missing(self) -> int:
+        """Of paired runs: how many of the baseline's items have an input that the other lacks."""
+        old, new = self.baseline.units, self.other.units
+        assert old is not None and new is not None
+        own = (first := self.baseline.analyses[0]).mask(first.within(None))
+        return int((own & ~self.rows[0] & ~np.isin(old, new)).sum())
+
     def changes(self, target: Target) -> pd.Series:
         """By id, for the items that both runs have, and that the judge graded in both."""
         old, new = (

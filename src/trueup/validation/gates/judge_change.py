@@ -50,7 +50,15 @@ def on_judge_change(gate: Gate, contrast: JudgeContrast, hidden: Container[str] 
         ),
     )
     if high <= gate.threshold:
-        return replace(gate, status="pass")
+        # An agent that crashes logs nothing, so a missing input may be at its worst.
+        missing = contrast.missing
+        if high + missing / len(old) * (worst.most - high) <= gate.threshold:
+            return replace(gate, status="pass")
+        reason = (
+            f"The run lacks {missing:,} of the baseline's inputs, which could tip it. "
+            "Add an item for each, also where the agent crashed, or use a baseline without them."
+        )
+        return replace(gate, reason=reason)
     # The median of the lower paths has every unjudged item at its best.
     if low > 0 and min(best.value, float(np.median(best.low))) > gate.threshold:
         return replace(gate, status="fail")
