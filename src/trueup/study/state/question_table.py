@@ -171,7 +171,7 @@ def _table(
     frame = with_known_values(study, run, items, costs) if costs else items.copy()
     human = f"{question.name}.truth"
     answered = {item: cell(truth) for item, truth in usable.truths.items()}
-    frame[human] = pd.Series(answered, dtype="str").reindex(frame.index)
+    frame[human] = pd.Series(answered, frame.index, "str")
     leaked = cache(partial(leakage, record))
     alone = usable.sampling in ("by-truth", "by-verdict")
     alone |= bool(as_of and sampled_before(study, run, as_of))
@@ -189,10 +189,9 @@ def _table(
     def attach(version: Version | None, prefix: str, *, every: bool = False) -> list[str]:
         attached[f"{question.name}.{prefix}"] = version
         found = (record if every else samples).verdicts(version)
-        found = found.add_prefix(f"{question.name}.{prefix}")
-        verdict, probability = found.columns
-        frame[[verdict, probability]] = found
-        return [verdict, probability] if found[probability].notna().any() else [verdict]
+        verdict, probability = (f"{question.name}.{prefix}{name}" for name in found.columns)
+        frame[verdict], frame[probability] = found["verdict"], (chances := found["probability"])
+        return [verdict, probability] if chances.notna().any() else [verdict]
 
     verdict, *evidence = attach(judge.version, "")
     trial, earlier, earlier_verdict = False, None, None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,28 +60,42 @@ def bootstraps(
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
-    # A stream of its own: `sample` is often given the same seed.
-    rng = np.random.default_rng([seed, 0xB007])
     count = max(int(run.max()) for run in units) + 1
     held = np.unique(np.concatenate([run[rows] for run, rows in zip(units, labelled, strict=True)]))
     first, rest = min(len(held), LABELLED_POOLS), min(count - len(held), OTHER_POOLS)
-    if count - len(held) > OTHER_POOLS:
-        pools = first + rng.integers(rest, size=count)
+    others, places, weights, orders = _random(seed, count, len(held), len(units), draws)
+    if others is not None:
+        pools = first + others
     else:
         pools = np.zeros(count, np.int64)
         pools[np.setdiff1d(np.arange(count), held, assume_unique=True)] = first + np.arange(rest)
-    pools[held] = rng.permutation(len(held)) % LABELLED_POOLS
-    weights = rng.standard_exponential((first + rest, draws), dtype=np.float32)
+    pools[held] = places % LABELLED_POOLS
     # Evenly spaced quantiles, shuffled: a bound that rests on this weight alone has no noise.
     quantiles = (np.arange(draws) + 0.5) / draws
     unseen = np.maximum(-np.log(2 * quantiles), 0)
     made = []
-    for run in units:
+    for run, order in zip(units, orders, strict=True):
         pool = pools[run]
         size = np.bincount(pool, minlength=len(weights)).astype(np.float32) @ weights
-        order = rng.permuted(np.tile(np.arange(draws), (PSEUDO_LABELS, 1)), axis=1)
         scale = len(run) / size.astype(float)
         made.append(
             Bootstrap(weights, first, pool, scale, unseen[order], unseen[::-1][order], seed)
         )
     return made
+
+
+@lru_cache(maxsize=2)  # a history has many runs of one size, with labels or without
+def _random(
+    seed: int, count: int, held: int, runs: int, draws: int
+) -> tuple[Ints | None, Ints, NDArray[np.float32], list[Ints]]:
+    """The other units' pools if they must share, the labelled units' order, the weights, and each
+    run's order of the unseen error."""
+    # A stream of its own: `sample` is often given the same seed.
+    rng = np.random.default_rng([seed, 0xB007])
+    others = rng.integers(OTHER_POOLS, size=count) if count - held > OTHER_POOLS else None
+    places = rng.permutation(held)
+    pools = min(held, LABELLED_POOLS) + min(count - held, OTHER_POOLS)
+    weights = rng.standard_exponential((pools, draws), dtype=np.float32)
+    weights.flags.writeable = False
+    in_order = np.tile(np.arange(draws), (PSEUDO_LABELS, 1))
+    return others, places, weights, [rng.permuted(in_order, axis=1) for _ in range(runs)]

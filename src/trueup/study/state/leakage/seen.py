@@ -114,7 +114,7 @@ def leakage(record: QuestionData, judge: Version | None) -> Leakage:
 
     items = seen(stored) | inside.keys() | removed
     # The same output may come again in another run, where its label is then known too.
-    others = (other for other in store.items.runs() if other.key != run.key and batches)
+    others = [other for other in store.items.runs() if other.key != run.key] if batches else []
     if elsewhere := {item for other in others for item in seen(labels(study, question, other))}:
         show = study.settings.items.show
         known = set(_contents(study, elsewhere, show).values())
