@@ -21,12 +21,12 @@ pytestmark = [pytest.mark.real, pytest.mark.slow]
 
 def start(folder, studio, log):
     server = {"LABEL_STUDIO_URL": studio.url, "LABEL_STUDIO_API_KEY": studio.token}
-    with log.open("w") as errors:
+    with log.open("w") as errors, log.with_suffix(".json").open("w") as output:
         return subprocess.Popen(
             [sys.executable, "-m", "trueup", "audit", "--json"],
             cwd=folder,
             env=os.environ | server,
-            stdout=subprocess.PIPE,
+            stdout=output,
             stderr=errors,
         )
 
@@ -36,6 +36,25 @@ def link_in(log, process):
         assert process.poll() is None, log.read_text()
         time.sleep(0.2)
     return found[0]
+
+
+def keep_pace(log, process, answers):
+    """A browser answers far faster than a person, so it stays within ten answers of the audit."""
+    deadline = time.monotonic() + 120
+    while process.poll() is None:
+        if answers - int(["0", *re.findall(r"(\d+) new label", log.read_text())][-1]) <= 10:
+            return
+        assert time.monotonic() < deadline, log.read_text()
+        time.sleep(0.1)
+
+
+def asks_again(log, process, calls):
+    """With no task left the audit must end, unless the last answers have opened its gate again."""
+    deadline = time.monotonic() + 120
+    while process.poll() is None and log.read_text().count("Label All Tasks") <= calls:
+        assert time.monotonic() < deadline, log.read_text()
+        time.sleep(0.1)
+    return process.poll() is None
 
 
 def answer(page, truth):
@@ -50,10 +69,10 @@ def answer(page, truth):
 
 
 def test_two_people_label_until_the_gate_is_settled(tmp_path, studio):
-    study = make_study(tmp_path / "study", "[check]\nmax_rate = 0.44\n", second_opinions=True)
+    study = make_study(tmp_path / "study", "[check]\nmax_rate = 0.38\n", second_opinions=True)
     add(study, frame := items(600), judge="gpt")
     truth, log = frame.set_index("text").truth, tmp_path / "log"
-    people, answered = [Annotator(studio), Annotator(studio)], []
+    people, answered, calls = [Annotator(studio), Annotator(studio)], [], 1
     process = start(study.path, studio, log)
     try:
         link = link_in(log, process)
@@ -64,13 +83,18 @@ def test_two_people_label_until_the_gate_is_settled(tmp_path, studio):
                 open_tasks(page, link)
             while process.poll() is None:
                 turn = len(answered) % 2
+                if not 12 <= len(answered) < 16:
+                    keep_pace(log, process, len(answered))
                 try:
                     text, more = answer(pages[turn], truth)
                 except AssertionError:  # the task on the screen was taken back
-                    break
-                answered.append((turn, text))
-                if not more:
-                    break
+                    more = False
+                else:
+                    answered.append((turn, text))
+                if not more and asks_again(log, process, calls):
+                    calls += 1
+                    for page in pages:
+                        open_tasks(page, link)
                 if len(answered) == 12:
                     process.kill()
                     process.communicate()
@@ -78,7 +102,7 @@ def test_two_people_label_until_the_gate_is_settled(tmp_path, studio):
                     process = start(study.path, studio, log)
                 if len(answered) == 16:  # four were given while nothing ran
                     assert link_in(log, process) == link
-        done = json.loads(process.communicate(timeout=90)[0])
+        done = json.loads(log.with_suffix(".json").read_text())
     finally:
         process.kill()
     assert "Warning" not in log.read_text()

@@ -71,6 +71,7 @@ def one_of_each(study):
         ),
         *attempts(seed=1, times=1),
         progress.Added("w", 5, 0, 5, 0, 0),
+        progress.Setup("w.csv", "Is it right?", None, added=progress.Added("w", 5, 0, 5, 0, 0)),
         progress.Judged("w", False, (progress.Graded("q", "j", "m", 5, 0, 0.1, {}),)),
         progress.Sampled("w", 1, ("a",), 1, 5),
         progress.Sent("w", (progress.Delivery("sheet.csv", 5, 0),), True),

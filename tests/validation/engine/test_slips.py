@@ -202,7 +202,8 @@ def test_checks_follow_their_labels_into_a_file_a_pool_and_a_later_version(tmp_p
     options = {"judge": "judge", "human": "human"}
     whole = trueup.validate(frame, **options)
     frame.to_csv(tmp_path / "run.csv", index=False)
-    assert trueup.validate(pd.read_csv(tmp_path / "run.csv"), **options).rate == whole.rate
+    read = pd.read_csv(tmp_path / "run.csv", float_precision="round_trip")
+    assert trueup.validate(read, **options).rate == whole.rate
     later = frame[["id", "text", "judge"]]
     carried = trueup.validate(later, carry=frame, show=["text"], **options)
     assert carried.second_opinions == whole.second_opinions

@@ -208,3 +208,4 @@ class FromStudio(Labels):
                 bridge.take_back(queue)
         self.collect()
         self.sent = False
+        self.links.clear()  # if the last answers open the goal again, people need to be told
