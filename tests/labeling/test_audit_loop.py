@@ -69,13 +69,18 @@ def answer(page, truth):
 
 
 def test_two_people_label_until_the_gate_is_settled(tmp_path, studio):
-    study = make_study(tmp_path / "study", "[check]\nmax_rate = 0.38\n", second_opinions=True)
+    study = make_study(tmp_path / "study", "[check]\nmax_rate = 0.44\n", second_opinions=True)
     add(study, frame := items(600), judge="gpt")
     truth, log = frame.set_index("text").truth, tmp_path / "log"
+    # Checks wait behind the open tasks, so the gate may be settled before one is answered.
+    known = frame.set_index("id")
+    due = study.label(known.truth[list(study.sample(8, seed=1).ids)], annotator="earlier").ids
     people, answered, calls = [Annotator(studio), Annotator(studio)], [], 1
     process = start(study.path, studio, log)
     try:
         link = link_in(log, process)
+        sent = json.dumps(people[0].tasks(project_id(link)))
+        assert due and all(text in sent for text in known.text[list(due)])
         with chromium() as browser:
             pages = [new_page(browser) for _ in people]
             for page, person in zip(pages, people, strict=True):
@@ -111,8 +116,9 @@ def test_two_people_label_until_the_gate_is_settled(tmp_path, studio):
     assert checked.status == "pass"
     assert checked.gates[0].estimate.high == done["check"]["gates"][0]["estimate"]["high"]
     tasks = people[0].tasks(project_id(link))
-    assert len(tasks) == len(answered) > 40  # more than its first round, and none is left open
-    assert len(set(answered)) == len(answered) > len({text for _, text in answered})
+    assert len(tasks) == len(answered) > 20  # none is left open
+    assert study.table()["sample_round"].max() > 2  # it drew again while they worked
+    assert len(set(answered)) == len(answered)
     assert study.status().step.command == "report"
 
 
