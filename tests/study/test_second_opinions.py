@@ -330,3 +330,13 @@ def test_a_removed_item_leaves_the_other_chances_as_they_were(tmp_path):
     study.remove(item=[gone, "i0"], yes=True)
     after = by_id(study, opinions.checks(record(study)))
     assert after == {id: check for id, check in before.items() if id not in (gone, "i0")}
+
+
+def test_status_has_changed_items_sampled_before_carried_labels_are_checked(tmp_path):
+    study = make_study(tmp_path, second_opinions=True)
+    add(study, old := items(600), "v1", judge="gpt")
+    ids = list(study.sample(100).ids)
+    assert study.label(old.set_index("id").truth[ids], annotator="ann").ids
+    new = old.assign(text=old.text.where(old.index % 3 > 0, old.text + " reworded"))
+    add(study, new, "v2", judge="gpt")
+    assert study.status().next == "trueup sample 100 --against v1"

@@ -56,6 +56,8 @@ def step_for(records: Sequence[QuestionData], run: str | None, question: str | N
     tried = (j.tally.tried for each in records for j in judges_on(each).values() if j.model)
     under_way = labelling and labelling.command != "review" and not any(tried)
     step = (None if under_way else judging) or labelling or next(_sampling(records), None)
+    # Labels on what has changed matter more than the checks of those that were carried.
+    step = step or next(_labelling(records, carried_checks=True), None)
     step = step or Step("report", {}, "Nothing is left to judge or label.")
     if step.command == "add":
         return step
@@ -139,9 +141,9 @@ def _judge(record: QuestionData, name: str, size: int | None, words: str) -> Ste
     return Step("judge", {**named, "sample": size} if size else {}, words)
 
 
-def _labelling(records: Sequence[QuestionData]) -> Iterator[Step]:
+def _labelling(records: Sequence[QuestionData], *, carried_checks: bool = False) -> Iterator[Step]:
     """Tasks to send, then labels to fetch, then reviews."""
-    holders = [holder for whole in records for holder in _holders(whole)]
+    holders = [holder for whole in records for holder in _holders(whole, carried_checks)]
     holders = [each for each in holders if not taken_back(each[0].study, each[0].run)]
     for name, open_items, state in (
         ("push", _unsent, "have not been sent."),
@@ -159,12 +161,15 @@ def _labelling(records: Sequence[QuestionData]) -> Iterator[Step]:
                     yield Step(name, {"run": record.run.name}, words)
 
 
-def _holders(whole: QuestionData) -> Iterator[tuple[QuestionData, set[int] | None]]:
+def _holders(
+    whole: QuestionData, carried_checks: bool
+) -> Iterator[tuple[QuestionData, set[int] | None]]:
     """The run's own records, and those of other runs with the shared items that may be open."""
     yield from ((record, None) for record in _singles(whole))
     for record in _singles(whole):
         answered = {item for item, truth in record.truths.items() if truth.answer}
-        answered -= {item for item, check in opinions.checks(record).items() if check.drawn}
+        if carried_checks:
+            answered -= {item for item, check in opinions.checks(record).items() if check.drawn}
         for run, keys in twin_keys(record.study, record.run).items():
             if shared := {theirs for theirs, own in keys.items() if own not in answered}:
                 yield QuestionData(record.study, record.question, run), shared
