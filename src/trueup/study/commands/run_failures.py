@@ -19,7 +19,7 @@ from trueup.study.state.kept_kinds import KeptKinds
 from trueup.study.state.question_table import QuestionTable
 from trueup.validation.engine.analysis import Analysis, analyse
 from trueup.validation.engine.question import read
-from trueup.validation.failures.kinds import Kinds, with_worst_failing, worst_cutoff
+from trueup.validation.failures.kinds import Kinds
 from trueup.validation.failures.segments import Loss
 from trueup.validation.table.columns import Floats, Ints, Mask
 from trueup.validation.table.spec import LabelledTable
@@ -30,21 +30,16 @@ _MOST_UNSORTED = 0.1  # of the labelled failures; they count as skipped
 
 
 class RunFailures:
-    """`cutoff` is the score from which an item counts as a failure: by default the run's own."""
+    """`cutoff` is the loss from which an item counts as a failure: by default the run's own."""
 
     def __init__(self, own: QuestionTable, analysis: Analysis, cutoff: float | None = None) -> None:
-        self.own, self.analysis, self.better = own, analysis, own.record.settings.better
-        self.loss, self.notes = Loss.of_agent(analysis, self.better), list[str]()
+        self.own, self.analysis = own, analysis
+        self.loss, self.notes = Loss.of_agent(analysis, own.record.settings.better), list[str]()
         self.kept = KeptKinds(own.record.study, own.question.name)
-        losses = np.array([self.loss.true, self.loss.first])
-        self.cutoff, failing = cutoff, losses == 1
-        if scale := analysis.outcome.scale:
-            self.cutoff = worst_cutoff(analysis.reading, self.better) if cutoff is None else cutoff
-            scores = self.loss.in_unit(0) + self.loss.sign * scale.span * losses
-            edge = np.nan if self.cutoff is None else self.cutoff
-            failing = self.loss.sign * (scores - edge) >= -1e-9
+        self.cutoff = self.loss.least_failure() if cutoff is None else cutoff
         # A check that overturned a failure stands for unchecked ones, so that too needs its kind.
-        self.failing, self.failed_first = failing
+        losses = np.array([self.loss.true, self.loss.first])
+        self.failing, self.failed_first = losses >= self.cutoff - 1e-9
 
     @cached_property
     def in_test(self) -> Mask:
@@ -156,8 +151,7 @@ class RunFailures:
         own, run, table = self.own, self.analysis, self.own.table
         if run.known_accuracy or not run.rate().supported or not self.failing.any():
             return None, "answers"
-        if self.cutoff is not None:
-            table = with_worst_failing(table, self.cutoff, self.better)
+        if (table := self.loss.with_failures(table, self.cutoff)) is not own.table:
             run = analyse(read(table), run.bootstrap)
         if (kinds := self._sorted()) is not None:
             table = with_reasons(table, None, *map(kinds.where, (self.failing, self.failed_first)))

@@ -4,21 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from trueup.validation.compare.unchanged import Versions, added
 from trueup.validation.engine.analysis import Analysis, analyse
 from trueup.validation.engine.draws import CostDraws, Draws, share
 from trueup.validation.engine.figures import wrong_share
 from trueup.validation.engine.labels_needed import TAIL, side_of
-from trueup.validation.engine.question import Reading, read
+from trueup.validation.engine.question import read
 from trueup.validation.failures.results import Kind, Worsened
+from trueup.validation.failures.segments import NOT_WORST
 from trueup.validation.table.columns import Floats, Ints, Mask
 from trueup.validation.table.spec import LabelledTable
-from trueup.validation.validate.reasons import NO_REASON, finer_table, recoded
+from trueup.validation.validate.reasons import NO_REASON, finer_table
 
 OTHER = "Other mistakes"
-_NOT_LOW = "not among the worst"
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Kinds:
             if (own := np.outer(each.truths, each.rows) & wrong).any():
                 masks[each.name] = own | masks.get(each.name, False)
         if len(masks) < 2 and not (prices and prices.decision):
-            named = (n if _NOT_LOW in names else f'Answer "{n}"' for n in names)
+            named = (n if NOT_WORST in names else f'Answer "{n}"' for n in names)
             masks = {n: wrong & (np.arange(len(names)) == a)[:, None] for a, n in enumerate(named)}
         else:
             masks[OTHER] = wrong & ~np.any(list(masks.values()), axis=0)
@@ -111,30 +110,3 @@ class Kinds:
 
 def _costs(run: Analysis) -> list[Floats]:
     return [run.cost_table(end) for end in run.prices.ends] if run.prices else []
-
-
-def worst_cutoff(reading: Reading, better: str) -> float | None:
-    """The score that ends the worst quarter of the labels. None if they are all the same."""
-    scores = reading.answers.scores
-    assert scores
-    sign = 1 if better == "higher" else -1
-    given = np.sort(sign * scores.truth[~np.isnan(scores.truth)])
-    if not len(given) or given[0] == given[-1]:
-        return None
-    cut = min(given[(len(given) - 1) // 4], given[given < given[-1]][-1])
-    return round(float(scores.scale.low + scores.scale.span * sign * cut), 9)
-
-
-def with_worst_failing(table: LabelledTable, cutoff: float, better: str) -> LabelledTable:
-    """A score as a question with two answers, on which scores from `cutoff` on are failures."""
-    sign, side = (1, "less") if better == "higher" else (-1, "more")
-    low = f"Scores of {cutoff:g} or {side}"
-
-    def answer(cells: pd.Series, _: str) -> pd.Series:
-        scores = pd.to_numeric(cells, errors="coerce")
-        sides = np.where(sign * (scores - cutoff) <= 1e-9, low, _NOT_LOW)
-        return cells.astype(object).mask(scores.notna(), pd.Series(sides, cells.index))
-
-    return recoded(table, answer).with_spec(
-        scale=None, answers=[low, _NOT_LOW], positive=low, failing=[low]
-    )

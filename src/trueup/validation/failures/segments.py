@@ -25,6 +25,8 @@ from trueup.validation.failures.results import SegmentGap, Worsened
 from trueup.validation.table.bins import binned
 from trueup.validation.table.columns import Floats, Ints, factorized, spelling
 from trueup.validation.table.scores import SCORED
+from trueup.validation.table.spec import LabelledTable
+from trueup.validation.validate.reasons import recoded
 
 # The chance of any false finding among the suspects, and among the other segments.
 FOR_SUSPECTS, FOR_OTHERS = 0.025, 0.015
@@ -34,6 +36,7 @@ _FEWEST = 10  # items in a segment, and outside it
 _MOST_VALUES = 200  # of one column
 _SAME = 0.8  # two segments that share this part of their items are one
 _POWER = 0.9
+NOT_WORST = "not among the worst"
 
 
 class Candidates(NamedTuple):
@@ -210,6 +213,30 @@ class Loss:
     def in_unit(self, loss: float) -> float:
         outcome = self.run.outcome
         return float(outcome.reach[0] + outcome.span * (loss if self.sign > 0 else 1 - loss))
+
+    def least_failure(self) -> float:
+        """The loss from which an item has failed. A score's failures are its worst quarter."""
+        if not self.run.answers.scores:
+            return 1.0
+        given = np.sort(self.true[~np.isnan(self.true)])[::-1]
+        above_best = given[given > given[-1:]]
+        return max(given[(len(given) - 1) // 4], above_best[-1]) if len(above_best) else nan
+
+    def with_failures(self, table: LabelledTable, least: float) -> LabelledTable:
+        """`table`, or a score as a question with two answers: a loss of `least` or more fails."""
+        if not self.run.answers.scores:
+            return table
+        cutoff = round(self.in_unit(least), 9)
+        worst = f"Scores of {cutoff:g} or {'more' if self.sign > 0 else 'less'}"
+
+        def answer(cells: pd.Series, _: str) -> pd.Series:
+            scores = pd.to_numeric(cells, errors="coerce")
+            sides = np.where(self.sign * (scores - cutoff) >= -1e-9, worst, NOT_WORST)
+            return cells.astype(object).mask(scores.notna(), pd.Series(sides, cells.index))
+
+        return recoded(table, answer).with_spec(
+            scale=None, answers=[worst, NOT_WORST], positive=worst, failing=[worst]
+        )
 
 
 class Where(NamedTuple):
