@@ -30,7 +30,6 @@ ONLY_TYPED = {
     "audit": {"ask", "model", "yes"},  # `Study.init` takes the first two
     "demo": {"folder", "label"},
     "init": {"folder"},
-    "review": {"ids"},
     "check": {"markdown"},
     "compare": {"run"},
 }
@@ -39,7 +38,6 @@ ONLY_PYTHON = {
     "judge": {"function"},
     "studio": {"say"},
     "audit": {"labeller", "say", "confirm"},
-    "review": {"doubted"},
     "compare": {"runs"},
     "validate": {"earlier", "trial", "borrow", "carry", "show", "pair", "seen"},
 }

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typer import Exit
 
 from trueup.cli.app import app
-from trueup.cli.output import fail
+from trueup.cli.output import say
 from trueup.core.errors import TrueupError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
@@ -53,7 +53,7 @@ def _reported(error: BaseException) -> int:
     if isinstance(error, KeyboardInterrupt):
         return _INTERRUPTED
     with suppress(OSError):
-        fail(_message(error))
+        say(f"Error: {_message(error)}")
     return error.exit_code if isinstance(error, TrueupError) else TrueupError.exit_code
 
 

@@ -7,18 +7,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from trueup import __version__
-from trueup.cli import (
-    analyse,
-    audit,
-    checks,
-    decide,
-    improve,
-    items,
-    labels,
-    probe,
-    results,
-    sharing,
-)
+from trueup.cli import analyse, audit, checks, decide, improve, items, labels, results, sharing
 from trueup.core.errors import InputError
 
 GROUPS: dict[str, list[Any]] = {
@@ -36,7 +25,7 @@ GROUPS: dict[str, list[Any]] = {
     ],
     "Look around": [items.demo, results.status, results.export],
     "Manage labels": [analyse.plan, labels.review, labels.annotators, labels.keep_labels],
-    "Improve the judge": [improve.disagreements, improve.improve, probe.probe, checks.cases],
+    "Improve the judge": [improve.disagreements, improve.improve, improve.probe, checks.cases],
     "Compare and monitor runs": [analyse.compare, checks.check, checks.history],
     "Share and correct a study": [sharing.sync, sharing.remove, sharing.rename],
     "Act on probabilities": [decide.calibrate, decide.decide],

@@ -4,13 +4,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from typer import Exit, confirm
+from typer import confirm
 
 from trueup.cli import shared as o
 from trueup.cli.command import argument, command, flag, option
 from trueup.cli.labels import URL
-from trueup.cli.output import emit, say
+from trueup.cli.output import say
 from trueup.core.errors import InputError
+from trueup.core.results import Rendered
 
 
 @command(
@@ -31,15 +32,10 @@ from trueup.core.errors import InputError
     sheet=option(Path, "FILE", "Label in a .csv or .xlsx sheet. Each call is one round."),
     url=URL,
     seed=o.SEED,
-    json=o.JSON,
 )
 def audit(
-    ask: str | None = None,
-    model: str | None = None,
-    yes: bool = False,
-    json: bool = False,
-    **options: Any,
-) -> None:
+    ask: str | None = None, model: str | None = None, yes: bool = False, **options: Any
+) -> Rendered:
     """Judge, sample and label until the answer is known.
 
     By default the goal is to settle the gates, or to compare FILE with the run before, or to reach
@@ -62,9 +58,7 @@ def audit(
     if model and model not in (each.model for each in study.settings.questions.values()):
         raise InputError(f"The study has another judge. Edit `model` in {study.path / FILE}.")
     agreed = yes or "max_spend" in options
-    found = audit(study, **options, say=say, confirm=None if agreed else _agrees)
-    emit(found, json)
-    raise Exit(found.exit_code)
+    return audit(study, **options, say=say, confirm=None if agreed else _agrees)
 
 
 def _agrees() -> bool:

@@ -8,12 +8,12 @@ from typing import Any
 from typer import Exit
 
 from trueup.cli import shared as o
-from trueup.cli.command import command, flag, option
+from trueup.cli.command import command, flag, option, study_command
 from trueup.cli.output import emit, say
-from trueup.core.results import Rendered
 
-
-@command(
+cases = study_command(
+    "trueup.study.commands.cases:cases",
+    "List the hard cases, and what a judge or a run fixed and broke.",
     **o.STUDY,
     judge=o.JUDGE,
     against=option(str, "JUDGE", "The judge to compare with: a name or a fingerprint."),
@@ -24,13 +24,7 @@ from trueup.core.results import Rendered
     export=option(Path, "FILE", "Write the cases and their results to JSONL."),
     with_test=flag("Include the test part too. It then cannot measure any judge made afterwards."),
     html=o.HTML,
-    json=o.JSON,
 )
-def cases(**options: Any) -> Rendered:
-    """List the hard cases, and what a judge or a run fixed and broke."""
-    from trueup.study.commands.cases import cases
-
-    return cases(o.here(), **options)
 
 
 @command(
@@ -64,7 +58,6 @@ def history(json: bool = False, html: Path | None = None, **options: Any) -> Non
     borrow=option(str, "RUN", "For a run with no labels: assume that run's TPR and TNR."),
     judge_only=flag("Only the gates on the judge's own change, which need no new label."),
     markdown=flag("Print Markdown in a terminal too."),
-    json=o.JSON,
 )
 def check(markdown: bool = False, json: bool = False, **options: Any) -> None:
     """Check a run against your thresholds: exit 0 pass, 1 fail, 3 inconclusive.

@@ -6,9 +6,10 @@ from contextlib import ExitStack
 from contextvars import ContextVar
 from copy import copy
 from inspect import Parameter, Signature, signature
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 from typer.models import OptionInfo
 
 from trueup.cli.output import emit
@@ -49,27 +50,41 @@ def spelled(name: str) -> str:
 def command(**declared: Declared) -> Callable[[Command], Callable[..., None]]:
     """A result that the function returns is printed, as --json and --html say.
 
-    A function that has more to do after that names those two among its parameters, and prints.
+    Its `exit_code`, if it has one, is the command's. A function that has more to do after printing
+    names `json` and `html` among its parameters, and prints.
     """
 
     def declare(function: Command) -> Callable[..., None]:
+        own = signature(function)
+        prints = own.return_annotation is not None or "json" in own.parameters
+        options = declared | {"json": flag("Write only JSON to stdout.")} if prints else declared
+        passed = [n for n in options if n in own.parameters or n not in ("json", "html")]
+
         def run(**values: Any) -> None:
-            own = signature(function).parameters
-            typed = {name: values[name] for name in declared if _is_typed(values[name])}
-            output = {name for name in ("json", "html") if name not in own}
             with ExitStack() as stack:
                 _RUNNING.set((function.__name__, stack))
-                result = function(**{name: v for name, v in typed.items() if name not in output})
+                result = function(**{n: values[n] for n in passed if _is_typed(values[n])})
             if result is not None:
                 emit(result, values["json"], values.get("html"))
+                raise Exit(getattr(result, "exit_code", 0))
 
         run.__name__, run.__doc__ = function.__name__, function.__doc__
-        parameters = [_parameter(name, each) for name, each in declared.items()]
+        parameters = [_parameter(name, each) for name, each in options.items()]
         run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {}
         return run
 
     return declare
+
+
+def study_command(function: str, help: str, /, **declared: Declared) -> Callable[..., None]:
+    """A command that only calls "MODULE:FUNCTION" on the study. It is imported when it runs."""
+
+    def call(**options: Any) -> Any:
+        return resolve_name(function)(here(), **options)
+
+    call.__name__, call.__doc__ = function.partition(":")[2], help
+    return command(**declared)(call)
 
 
 def here() -> "Workspace":

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from typer import Exit
-
 from trueup.cli import shared as o
-from trueup.cli.command import argument, command, flag, option
+from trueup.cli.command import argument, command, flag, option, study_command
 from trueup.cli.output import emit, say
 from trueup.core.results import Rendered
 
@@ -15,7 +13,6 @@ from trueup.core.results import Rendered
     folder=argument(Path, "By default, trueup-demo.", None),
     model=option(str, None, "Judge live with this LiteLLM model."),
     label=flag("In the demo's folder: simulate the missing labels."),
-    json=o.JSON,
 )
 def demo(
     folder: Path | None = None, label: bool = False, json: bool = False, **options: Any
@@ -42,7 +39,6 @@ def demo(
     rubric=option(
         str, None, "general, task_success, groundedness, reference, policy or tool_use.", "general"
     ),
-    json=o.JSON,
 )
 def init(folder: Path, **options: Any) -> Rendered:
     """Make a study: trueup.toml and a starter prompt."""
@@ -51,7 +47,9 @@ def init(folder: Path, **options: Any) -> Rendered:
     return init(folder, **options)
 
 
-@command(
+add = study_command(
+    "trueup.study.commands.add:add",
+    "Add a file's items to a run, with any verdicts and labels in it.",
     file=argument(Path, "A table or an agent's log."),
     run=option(str, "NAME", "By default, the file's name."),
     runs_by=option(str, "COL", "Make one run for each value of this column."),
@@ -66,16 +64,12 @@ def init(folder: Path, **options: Any) -> Rendered:
     means=o.TABLE["means"],
     question=option(str, "NAME", "The question that those columns answer."),
     encoding=o.TABLE["encoding"],
-    json=o.JSON,
 )
-def add(**options: Any) -> Rendered:
-    """Add a file's items to a run, with any verdicts and labels in it."""
-    from trueup.study.commands.add import add
-
-    return add(o.here(), **options)
 
 
-@command(
+judge = study_command(
+    "trueup.study.commands.judge:judge",
+    "Have the judges grade the items that have no verdict yet.",
     **o.STUDY,
     judge=option(str, "NAME", "One judge; by default, all."),
     labelled=flag("Grade only the labelled items."),
@@ -88,13 +82,4 @@ def add(**options: Any) -> Rendered:
     concurrency=option(int, None, "The most calls at one time.", min=1),
     workers=option(int, None, "Processes; by default, as needed.", min=1),
     dask=option(str, "ADDRESS", "A Dask scheduler."),
-    json=o.JSON,
 )
-def judge(json: bool = False, **options: Any) -> None:
-    """Have the judges grade the items that have no verdict yet."""
-    from trueup.study.commands.judge import judge
-
-    judged = judge(o.here(), **options)
-    emit(judged, json)
-    if not judged.dry_run and any(each.unjudged for each in judged.judges):
-        raise Exit(1)

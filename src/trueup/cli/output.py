@@ -28,7 +28,3 @@ def say(text: str) -> None:
     from trueup.report.renderers.controls import visible
 
     print(visible(text), file=sys.stderr, flush=True)
-
-
-def fail(message: str) -> None:
-    say(f"Error: {message}")

@@ -5,18 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from trueup.cli import shared as o
-from trueup.cli.command import argument, command, flag, option
+from trueup.cli.command import argument, command, flag, option, study_command
 from trueup.cli.improve import MODEL
 from trueup.cli.output import emit, say
-from trueup.core.results import Rendered
 
-
-@command(**o.STUDY, json=o.JSON)
-def status(**options: Any) -> Rendered:
-    """Show the study's progress, and the next command."""
-    from trueup.study.commands.status import status
-
-    return status(o.here(), **options)
+status = study_command(
+    "trueup.study.commands.status:status",
+    "Show the study's progress, and the next command.",
+    **o.STUDY,
+)
 
 
 @command(
@@ -38,7 +35,9 @@ def report(json: bool = False, html: Path | None = None, **options: Any) -> None
         say(o.NO_PAGE)
 
 
-@command(
+failures = study_command(
+    "trueup.study.commands.failures:failures",
+    "Show how and where the agent fails, and what got worse.",
     **o.STUDY,
     judge=o.JUDGE,
     baseline=option(str, "RUN", "By default, that of trueup.toml, or the run before."),
@@ -47,27 +46,18 @@ def report(json: bool = False, html: Path | None = None, **options: Any) -> None
     max_spend=o.MAX_SPEND,
     **o.PAGE,
 )
-def failures(**options: Any) -> Rendered:
-    """Show how and where the agent fails, and what got worse."""
-    from trueup.study.commands.failures import failures
-
-    return failures(o.here(), **options)
 
 
-@command(
-    file=argument(Path, ".csv, .tsv, .xlsx, .json, .jsonl or .parquet"),
-    **o.STUDY,
-    with_test=flag("Write test items' verdicts too. This is recorded."),
-    json=o.JSON,
-)
-def export(**options: Any) -> Rendered:
+export = study_command(
+    "trueup.study.commands.export:export",
     """Write one row an item: columns, verdicts, labels, inclusion.
 
     For the question NAME, the judge has NAME.verdict, .probability, .verdict_reason and .unjudged;
     a further judge's are under NAME.JUDGE. People have NAME.truth (or skipped or unsettled),
     .truth_reason, .ambiguous, .labels (each annotator's answer) and .sampling (how the item was
     chosen). The sample's columns are those that `trueup.sample` leaves in a frame.
-    """
-    from trueup.study.commands.export import export
-
-    return export(o.here(), **options)
+    """,
+    file=argument(Path, ".csv, .tsv, .xlsx, .json, .jsonl or .parquet"),
+    **o.STUDY,
+    with_test=flag("Write test items' verdicts too. This is recorded."),
+)

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-JSON = flag("Write only JSON to stdout.")
 HTML = option(Path, "FILE", "Write the page with its plots here.")
 SEED = option(int, None, "The same seed gives the same result.", 0, min=0)
 RUN = option(str, "NAME", "A run, or several as w1..w5 or 'sys-*'. Default: the latest.")
@@ -23,7 +22,7 @@ JUDGE = option(str, "NAME", "A judge's name, or an earlier version's fingerprint
 MAX_SPEND = option(float, "USD", "Spend no more.")
 LABEL_PRICE = option(float, "USD", "What one label costs, for --budget.")
 
-PAGE = {"html": HTML, "seed": SEED, "json": JSON}
+PAGE = {"html": HTML, "seed": SEED}
 STUDY = {"run": RUN, "question": QUESTION}
 SEGMENTS = {
     "by": option(str, "COL", "Give figures for each value of a column."),

@@ -4,24 +4,19 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from trueup.cli.command import argument, command, flag, option
+from trueup.cli.command import argument, command, flag, option, study_command
 from trueup.cli.output import say
-from trueup.cli.shared import JSON, here
+from trueup.cli.shared import here
 from trueup.core.errors import Unfinished
 from trueup.core.results import Rendered
 
-
-@command(
+sync = study_command(
+    "trueup.study.commands.sync:sync",
+    "Merge record/, the study as text for git, with the store, both ways.",
     with_text=flag("Also write the items, with all their columns."),
     with_reasons=flag("Also write judges' and annotators' reasons."),
     restore=flag("Bring in all the work that is kept of other branches."),
-    json=JSON,
 )
-def sync(**options: Any) -> Rendered:
-    """Merge record/, the study as text for git, with the store, both ways."""
-    from trueup.study.commands.sync import sync
-
-    return sync(here(), **options)
 
 
 @command(
@@ -33,7 +28,6 @@ def sync(**options: Any) -> Rendered:
     undo=flag("Take back the latest removal, or the latest with these options."),
     yes=flag("Remove labels without asking."),
     dry_run=flag("Only say what would go."),
-    json=JSON,
 )
 def remove(yes: bool = False, dry_run: bool = False, **options: Any) -> Rendered:
     """Take out a run, what one file added, a judge's imported verdicts, or an item."""
@@ -50,9 +44,9 @@ def remove(yes: bool = False, dry_run: bool = False, **options: Any) -> Rendered
     return remove(study, yes=yes, dry_run=dry_run, **options)
 
 
-@command(run=argument(str, metavar="RUN"), name=argument(str, metavar="NEW_NAME"), json=JSON)
-def rename(run: str, name: str) -> Rendered:
-    """Give a run another name."""
-    from trueup.study.commands.rename import rename
-
-    return rename(here(), run, name)
+rename = study_command(
+    "trueup.study.commands.rename:rename",
+    "Give a run another name.",
+    run=argument(str, metavar="RUN"),
+    name=argument(str, metavar="NEW_NAME"),
+)

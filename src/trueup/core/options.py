@@ -14,7 +14,7 @@ def accepted(function: Callable[..., object], given: Mapping[str, Any]) -> dict[
 
 
 def build(kind: Callable[..., T], given: Mapping[str, Any], /, **changes: Any) -> T:
-    """A dataclass, from the values that are named like its fields. Functions pass `locals()`.
+    """Call `kind` with the values that are named like its parameters. Functions pass `locals()`.
 
     >>> from fractions import Fraction
     >>> build(Fraction, {"numerator": 1, "seed": 0}, denominator=3)

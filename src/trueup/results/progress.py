@@ -112,6 +112,10 @@ class Judged(Rendered):
     items: int = 0
     verdicts: VerdictPlan | None = None
 
+    @property
+    def exit_code(self) -> int:
+        return int(not self.dry_run and any(each.unjudged for each in self.judges))
+
 
 @dataclass(frozen=True)
 class Sampled(Rendered):

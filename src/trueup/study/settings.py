@@ -41,20 +41,10 @@ def _unless_scale(given: object, check: Callable[[object], object], info: Valida
     return given
 
 
-def _scale(given: object) -> Scale:
-    try:
-        return Scale.of(given)
-    except InputError as error:
-        raise ValueError(str(error)) from None
-
-
 def _trials(given: Any) -> object:
     from trueup.validation.table.trials import checked_trials
 
-    try:
-        return checked_trials(given)
-    except InputError as error:
-        raise ValueError(str(error)) from None
+    return checked_trials(given)
 
 
 class ItemSettings(Shape):
@@ -142,13 +132,16 @@ class StudyCheckSettings(CheckSettings):
     audit_after_days: Change = 90
 
 
-class JudgeSettings(Shape):
+class ModelSettings(Shape):
     model: str | None = None
-    function: str | None = None  # a Python grader, in place of a model
-    prompt: str = "general"
     api_base: str | None = None
     api_key_env: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
+
+
+class JudgeSettings(ModelSettings):
+    function: str | None = None  # a Python grader, in place of a model
+    prompt: str = "general"
     examples: Annotated[int, Field(ge=0, le=50)] = 0  # train labels to show the judge first
     probability: Literal["logprobs", "digit", "stated", "none"] = "logprobs"
     vision: bool | None = None  # whether the model sees images, where LiteLLM's list is wrong
@@ -185,18 +178,9 @@ class JudgeSettings(Shape):
         return len({model.partition("/" if "/" in model else "-")[0] for model in models}) > 1
 
 
-class WriterSettings(Shape):
-    """The model for `improve` and `disagreements --group`."""
-
-    model: str | None = None
-    api_base: str | None = None
-    api_key_env: str | None = None
-    options: dict[str, Any] = Field(default_factory=dict)
-
-
 class QuestionSettings(JudgeSettings):
     ask: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-    scale: Annotated[Scale, BeforeValidator(_scale)] | None = None  # in place of the next two
+    scale: Annotated[Scale, BeforeValidator(Scale.of)] | None = None  # in place of the next two
     answers: Annotated[Many[Text], Field(min_length=2), WrapValidator(_unless_scale)] = _OMITTED
     positive: Annotated[Many[Text], Field(min_length=1), WrapValidator(_unless_scale)] = _OMITTED
     points: str | None = None  # the column of each criterion's points
@@ -244,14 +228,11 @@ class QuestionSettings(JudgeSettings):
     def _scale_fits(self) -> Self:
         for key in ("answers", "positive", "failing", "pair", "systems", "costs", "reasons"):
             if getattr(self, key):
-                raise ValueError(
-                    str(Refused.SCORE_WITH_ANSWERS.error(f"`{key}`")).removesuffix(".")
-                )
+                raise Refused.SCORE_WITH_ANSWERS.error(f"`{key}`")
         judges: list[JudgeSettings] = [self, *self.judges.values()]
         for judge in judges:
             if judge.probability in ("digit", "stated"):
-                what = f'`probability = "{judge.probability}"`'
-                raise ValueError(str(Refused.SCORE_WITH_PROBABILITY.error(what)).removesuffix("."))
+                raise Refused.SCORE_WITH_PROBABILITY.error(f'`probability = "{judge.probability}"`')
         return self
 
     @property
@@ -301,7 +282,7 @@ class Settings(Shape):
     questions: dict[Name, QuestionSettings] = Field(min_length=1)
     check: StudyCheckSettings = Field(default_factory=StudyCheckSettings)
     labels: LabelSettings = Field(default_factory=LabelSettings)
-    writer: WriterSettings | None = None
+    writer: ModelSettings | None = None  # for `improve` and `--group`
 
     @model_validator(mode="after")
     def _questions_fit(self) -> Self:
@@ -310,7 +291,7 @@ class Settings(Shape):
             if (twin := asked.setdefault(given.question(name).wording, name)) != name:
                 raise ValueError(f"questions {twin!r} and {name!r} ask the same: remove one")
             if given.points and given.trials:
-                raise ValueError(str(Refused.POINTS_WITH_TRIALS.error()))
+                raise Refused.POINTS_WITH_TRIALS.error()
             if given.points and not self.items.cluster:
                 raise ValueError("`points` needs each criterion's task: add `cluster` to [items]")
             if given.sum_points and not given.points:

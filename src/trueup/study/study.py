@@ -7,6 +7,7 @@ from functools import wraps
 from inspect import isfunction
 from typing import Any, Self
 
+from trueup.core.options import build
 from trueup.study.commands import (
     add,
     annotators,
@@ -59,16 +60,7 @@ class Study(Workspace):
     ) -> Self:
         """Make a new study. With `from_file`, its settings fit those items, which are added.
         With `pairs`, a study's folder, its items set that study's runs side by side."""
-        init.init(
-            path,
-            from_file=from_file,
-            pairs=pairs,
-            ask=ask,
-            run=run,
-            runs_by=runs_by,
-            model=model,
-            rubric=rubric,
-        )
+        build(init.init, locals())
         return cls(path)
 
     simulate_labels = demo.simulate_labels
