@@ -81,3 +81,12 @@ def test_the_answers_of_a_pair_come_in_any_order(answers, ordered):
     assert pairs.merge(question, said, pairs.unswap(question, said)).answer == tie
     assert pairs.unswap(question, Verdict(tie)).answer == tie
     assert f'"{second}" stands for new.' in wording.brief(question, "none")
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [("A>B", "A=B", "B>A"), ("good", "unsure", "bad"), ("1", "0", "2"), ("left", "?", "right")],
+)
+def test_a_tie_is_found_between_the_sides(answers):
+    question = Question("q", "Which?", answers, (), pair=("old", "new"))
+    assert (question.sides, question.tie) == (answers[::2], answers[1])

@@ -18,7 +18,10 @@ NOT_APPLICABLE = "not applicable"
 _ALIASES = {"true": "1", "false": "0", "n/a": NOT_APPLICABLE}
 _YES_NO = {"yes": True, "y": True, "t": True, "1": True}
 _YES_NO |= {"no": False, "n": False, "f": False, "0": False}
-_TIE = re.compile(r"\b(tied?|draw|equal(ly)?|same|similar|both|neither|none|no (prefer|diff)\w*)\b")
+_TIE = re.compile(
+    r"=|\b(tied?|draw|equal(ly)?|same|similar|both|neither|none|no (prefer|diff)\w*|neutral|"
+    r"un(sure|clear|decided|known))\b"
+)
 _SIDES = (({"a", "first", "left"}, {"b", "second", "right"}), ({"1"}, {"2"}))
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 
@@ -251,8 +254,7 @@ class Question:
         ]
         if all(len(each) == 1 for each in named):
             return named[0][0], named[1][0]
-        untied = [answer for answer in self.answers if not _TIE.search(" ".join(_split(answer)))]
-        if len(untied) == 2:
+        if len(untied := _untied(self.answers)) == 2:
             return tuple(untied)
         mirrored = [two for two in combinations(self.answers, 2) if _mirrored(*two)]
         return mirrored[0] if len(mirrored) == 1 else self.answers[:2]
@@ -275,7 +277,7 @@ def sides_among(answers: Sequence[str], columns: Sequence[str], ordered: bool) -
     (('A', 'B'), ())
     """
     one, two = map(_words, columns)
-    untied = [answer for answer in answers if not _TIE.search(" ".join(_split(answer)))]
+    untied = _untied(answers)
     for words in ((one - two, two - one), *_SIDES):
         named = [[answer for answer in untied if _words(answer) & own] for own in words]
         if [*map(len, named)] == [1, 1] and named[0] != named[1] and len(untied) == 2:
@@ -283,16 +285,19 @@ def sides_among(answers: Sequence[str], columns: Sequence[str], ordered: bool) -
     return tuple(untied) if ordered and len(untied) == 2 else ()
 
 
-def _split(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.casefold())
+def _untied(answers: Sequence[str]) -> list[str]:
+    return [a for a in answers if not _TIE.search(re.sub(r"[^\w=]+|_", " ", a.casefold()))]
 
 
 def _words(text: str) -> set[str]:
-    return set(_split(text))
+    return set(re.findall(r"[^\W_]+", text.casefold()))
 
 
 def _mirrored(one: str, other: str) -> bool:
-    """Whether two answers differ only in a sign or one letter, as the two sides of a pair do."""
+    """Whether two answers differ only in a sign, a letter or a word such as `left` and `right`."""
+    words = _words(one) - _words(other), _words(other) - _words(one)
+    if any(a & words[0] and b & words[1] for sides in _SIDES for a, b in (sides, sides[::-1])):
+        return True
     changed = [a + b for a, b in zip(one, other, strict=False) if a != b]
     by_letter = len(one) == len(other) and len(changed) == 1 and changed[0].isalpha()
     return by_letter or one.lstrip("+-") == other.lstrip("+-")
