@@ -59,7 +59,8 @@ def expected(score: float, scale: Scale, tokens: Tokens) -> float:
     if not places or scale.read(places[-1][1]) != score:
         return score
     (start, end), position = places[-1].span(1), 0
-    by_digit = not any(re.search(r"\d\d", other) for _, listed in tokens for other in listed)
+    runs = (run for _, listed in tokens for other in listed for run in re.findall(r"\d+", other))
+    widest = max(map(len, runs), default=1)
     # Rivals are taken to be as precise as the written score; on a short scale, to its tenths.
     decimals = len(places[-1][1].partition(".")[2])
     if scale.span < 2:
@@ -75,7 +76,7 @@ def expected(score: float, scale: Scale, tokens: Tokens) -> float:
         for other, logprob in alternatives.items():
             if other != token and other.lstrip().startswith(lead):
                 begun = before + (other if before else other.lstrip()[len(lead) :].lstrip())
-                value = _nearest(score, scale, _ranges(begun, 10**-decimals, by_digit))
+                value = _nearest(score, scale, _ranges(begun, 10**-decimals, widest))
                 if value is not None:
                     others.append((value, math.exp(min(logprob, 0))))
         if (known := own + sum(chance for _, chance in others)) < _ENOUGH:
@@ -85,11 +86,13 @@ def expected(score: float, scale: Scale, tokens: Tokens) -> float:
     return float(f"{mean + reach * score:.6g}")
 
 
-def _ranges(begun: str, step: float, by_digit: bool) -> list[tuple[float, float]]:
-    """Where a number that starts as `begun` can lie. `by_digit` if tokens hold one digit each.
+def _ranges(begun: str, step: float, widest: int) -> list[tuple[float, float]]:
+    """Where a number that starts as `begun` can lie. `widest` is the most digits in a token.
 
-    >>> _ranges("2", 0.5, False), _ranges("2}", 0.5, False), _ranges("1", 1, True)[:3]
-    ([(2.0, 2.5)], [(2.0, 2.0)], [(1.0, 1.0), (10.0, 19.0), (100.0, 199.0)])
+    Digits come one or three to a token, so those can also begin a number that is wider.
+
+    >>> _ranges("20", 0.5, 2), _ranges("2}", 0.5, 2), _ranges("1", 1, 2)[:2]
+    ([(20.0, 20.5)], [(2.0, 2.0)], [(1.0, 1.0), (100.0, 199.0)])
     """
     if begun == "-":
         return [(-math.inf, -step)]
@@ -98,12 +101,13 @@ def _ranges(begun: str, step: float, by_digit: bool) -> list[tuple[float, float]
         return []
     sign, whole, fraction = found.groups()
     least = float(f"0{whole}.{fraction or 0}")
-    if found.end() < len(begun) or (fraction and not by_digit):
+    if found.end() < len(begun) or (fraction and widest > 1):
         ranges = [(least, least)]
     elif fraction is not None:
         ranges = [(least, max(least, least + 10 ** -len(fraction) - step))]
     else:
-        more = range(_MOST_DIGITS if by_digit and least else 1)
+        goes_on = least and (widest == 1 or len(whole) in (1, 3))
+        more = [0, *range(max(1, widest + 1 - len(whole)), _MOST_DIGITS if goes_on else 0)]
         ranges = [(least * 10**n, (least + 1) * 10**n - step) for n in more]
     return [(-high, -low) for low, high in ranges] if sign == "-" else ranges
 
