@@ -4,6 +4,7 @@ import json
 from base64 import encodebytes
 from io import BytesIO
 from random import Random
+from urllib.parse import quote
 
 import pandas as pd
 import pytest
@@ -49,8 +50,14 @@ def shown(value):
         URI.replace("/", "\\/").replace("+", "\\u002B"),
         RAW.replace("+", "-").replace("/", "_").rstrip("="),
         "Saved " + uri(PNG, "application/octet-stream"),
+        quote(URI, safe=":;,/"),
+        str(list(PNG)),
+        json.dumps({"data": list(PNG)}, separators=(",", ":")),
+        json.dumps(dict(enumerate(PNG))),
+        PNG.hex(),
+        "\\x" + PNG.hex(),
     ],
-    ids=range(10),
+    ids=range(16),
 )
 def test_an_image_in_any_text_is_an_image(text):
     for value in places(text):
@@ -91,8 +98,10 @@ def test_other_binary_data_has_a_cause(text, cause):
         "sha256 " + "0123456789abcdef" * 4,
         base64(b"Plain words, as in a puzzle about base64. " * 9),
         "See the attachment at https://example.org/" + "a/b" * 40,
+        "A PNG starts with [137, 80, 78, 71, 13, 10, 26, 10], or 89504e470d0a1a0a.",
+        str(list(range(300))),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_text_stays_text(text):
     assert shown(text) == (text, [])
@@ -104,6 +113,11 @@ def test_a_parquet_column_of_images_is_images(tmp_path, cell):
     [(_, record)] = read_rows(tmp_path / "run.parquet")
     words, [attached] = shown(record["cell"])
     assert (words, attached.image.data) == ("[image]", PNG)
+
+
+def test_a_parquet_image_that_is_only_a_missing_path_has_a_cause():
+    words, [attached] = shown({"bytes": None, "path": "cats/1.png"})
+    assert (words, attached.cause) == ("[image]", "image not in the data file")
 
 
 def test_a_frame_may_hold_pillows_images():

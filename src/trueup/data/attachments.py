@@ -68,13 +68,19 @@ def entries(value: Any) -> list[Any]:
 
 def _unwrapped(entry: Any) -> Any:
     """Hugging Face keeps an image or sound as its bytes and its path, either of them empty."""
-    is_file = isinstance(entry, dict) and entry.keys() == {"bytes", "path"}
-    return entry["bytes"] or entry["path"] if is_file else entry
+    return entry["bytes"] or entry["path"] if _is_file(entry) else entry
+
+
+def _is_file(entry: Any) -> bool:
+    return isinstance(entry, dict) and entry.keys() == {"bytes", "path"}
 
 
 def in_cell(record: Mapping[str, Any], name: str, value: Any) -> list[dict[str, Any]]:
     """A column's images as content blocks. Empty if it holds none."""
-    named = name in images.stored(record, "columns")
+    files = filter(_is_file, value if isinstance(value, list) else [value])
+    named = name in images.stored(record, "columns") or any(
+        not file["bytes"] and images.named_kind(file["path"]) for file in files
+    )
     if not (named or isinstance(value, list | dict) or str(value).startswith(_INLINE)):
         return []
     sources = entries(value)

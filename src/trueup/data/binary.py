@@ -22,14 +22,14 @@ _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _LONGEST_ID = 64  # bytes. Fewer, in no known format, may be a hash or a UUID
 
 _SHORTEST = 44  # base64 characters. Fewer are only an example, as in "iVBORw0KGgo..."
-_ALPHABET = f"{ascii_letters}{digits}+/_-\\".encode()
+_ALPHABET = f"{ascii_letters}{digits}+/_-%\\".encode()
 _AS_X = bytes.maketrans(_ALPHABET, b"x" * len(_ALPHABET))
 _LETTER, _BREAK = r"[A-Za-z0-9+/_-]", r"(?:\r?\n|(?:\\{1,8}r)?\\{1,8}n)"
-_ESCAPE = r"\\{1,8}(?:/|u00(?:2[BbFf]|3[Dd]))"  # as some JSON writers spell /, + and =
+_ESCAPE = r"\\{1,8}(?:/|u00(?:2[BbFf]|3[Dd]))|%(?:2[BF]|3D)"  # /, + and = in JSON or a URL
 _LINES = "|".join(rf"(?:{_LETTER}{{{width}}}{_BREAK})++" for width in (76, 64, 60))
 _BASE64 = re.compile(
     rf"(?:\bdata:(?P<media>[\w.+-]+)\\*/[\w.+-]+(?:;[\w.=-]+)*?;base64,|(?<![A-Za-z0-9+/]))"
-    rf"(?={_LETTER}[A-Za-z0-9+/_\\-]{{{_SHORTEST - 1}}})"
+    rf"(?={_LETTER}[A-Za-z0-9+/_%\\-]{{{_SHORTEST - 1}}})"
     rf"(?P<data>(?:{_LINES})?(?:{_LETTER}++|{_ESCAPE})*+=*)"
 )
 _REFERENCE = re.compile(  # to a file that the tool keeps outside its export
@@ -45,6 +45,15 @@ _GARBLED = re.compile(
     rf"(?=(?>.{{0,40}}?{_JUNK}){{16}})",
     re.DOTALL,
 )
+# A file's bytes as numbers: in a list, by place as in JavaScript, or in more hex than a hash has.
+_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
+_NEXT = r""",\s*(?:\\*"\d+\\*":\s*)?"""
+_NUMBERS = re.compile(
+    rf"\b(?:{'|'.join(_NEXT.join(map(str, start)) for start in _SIGNATURES)})(?:{_NEXT}\d+){{32,}}+"
+    r"|(?:\\+x|\b0x|\b)(?P<hex>(?:89504e47|ffd8ff|47494638)[0-9a-f]{130,}+)",
+    re.IGNORECASE,
+)
+_MAY_BE_NUMBERS = ("137,", "216,", "71,", "82,", "89504", "ffd8ff", "FFD8FF", "47494638")
 
 
 class Found(NamedTuple):
@@ -95,6 +104,8 @@ def in_text(text: str) -> list[Found]:
         garbled := _GARBLED.search(text)
     ):
         found.append(Found(garbled.start(), len(text), "file" if garbled["pdf"] else "image", ""))
+    if any(start in text for start in _MAY_BE_NUMBERS):
+        found += map(_numbers, _NUMBERS.finditer(text))
     apart: list[Found] = []
     for one in sorted(found):
         if not apart or one.start >= apart[-1].end:
@@ -113,8 +124,15 @@ def _encoded(text: str) -> Iterator[Found]:
             yield Found(start, each.end(), kind, f"data:{kind}/other;base64,{data}")
 
 
+def _numbers(found: re.Match[str]) -> Found:
+    pairs = (int(pair, 16) for pair in re.findall("..", found["hex"] or ""))
+    listed = map(int, re.findall(r"\d++(?!\\*\")", found[0]))
+    uri = as_text(bytes(number % 256 for number in (pairs if found["hex"] else listed)))
+    return Found(*found.span(), _kind(uri.removeprefix("data:")), uri.replace("\0", ""))
+
+
 def _unescaped(data: str) -> str:
-    data = re.sub(r"\\{1,8}u00(..)", lambda code: chr(int(code[1], 16)), data)
+    data = re.sub(r"(?:\\{1,8}u00|%)(..)", lambda code: chr(int(code[1], 16)), data)
     return re.sub(rf"{_BREAK}|\\", "", data)
 
 
