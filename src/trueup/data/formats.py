@@ -71,9 +71,10 @@ def _sheet(path: Path, form: Format, encoding: str | None) -> Grid:
 
 
 def _sheet_rows(grid: Grid, steps: StepNames | None) -> Iterator[Row]:
-    if not logs.is_export(grid.first):
+    if not (own := logs.export_names(grid.first)):
         return grid.rows()
-    cells = ((n, {k: embedded(v) or None for k, v in row.items()}) for n, row in grid.rows())
+    rows = grid.rows()
+    cells = ((n, {own.get(k, k): embedded(v) or None for k, v in row.items()}) for n, row in rows)
     return logs.items(cells, steps)
 
 

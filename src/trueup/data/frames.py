@@ -90,7 +90,7 @@ def _delimited(path: Path, asked: Wanted, encoding: str | None) -> pd.DataFrame 
     """None for a log, or where a column lies inside a cell's JSON: those are read by the record."""
     grid = delimited.read(path, encoding)
     found = asked.among(grid.names)
-    if not grid.names or logs.is_export(grid.first) or not _whole(found, grid.names):
+    if not grid.names or logs.export_names(grid.first) or not _whole(found, grid.names):
         return None
     wanted = {name: grid.names.index(source) for name, source in found.items()}
     chunks: dict[str, list[Any]] = {name: [] for name in wanted}

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from trueup.data.fields import field
+from trueup.data.files import read_rows
 from trueup.data.logs.empty import nothing_to_show
 from trueup.data.transcripts import turns
 
@@ -99,3 +100,10 @@ def test_graders_and_replaced_drafts_are_not_shown(items):
 def test_a_trace_of_embeddings_has_nothing_to_show(items):
     [item] = items(step("1", "Hi", [0.1]) | {"type": "EMBEDDING"})
     assert "no prompt or reply for the id 't1'" in nothing_to_show(item, ["messages"])
+
+
+@pytest.mark.parametrize("spell", [str, str.upper, lambda name: name.replace("Id", " id")])
+def test_a_table_of_observations_is_read_whatever_the_case_of_its_headers(save, spell):
+    header = spell("id,traceId,type,startTime,input,output")
+    [(_, item)] = read_rows(save(f"{header}\no,t,GENERATION,2026-03-16,Q,A"))
+    assert (item["id"], [one["content"] for one in item["messages"]]) == ("t", ["Q", "A"])

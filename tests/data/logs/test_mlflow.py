@@ -41,8 +41,10 @@ ROW = {"trace_id": "t", "request": {"question": "Q"}, "response": "A"}
 def test_a_trace_reads_the_same_as_json_a_frame_or_its_csv(items, save, columns):
     frame = pd.DataFrame([ROW | {"spans": SPANS, "assessments": ASSESSMENTS} | columns])
     rows = [*frame_rows(frame), *read_rows(save(frame.to_csv(index=False)))]
+    for spell in (str.upper, lambda name: name.replace("_", " ").title()):
+        rows += read_rows(save(frame.rename(columns=spell).to_csv(index=False)))
     found = items(TRACE) + [item for _, item in rows]
-    assert len(found) == 3
+    assert len(found) == 5
     for item in found:
         shown = [words for _, words in turns(item, ["messages"])]
         assert shown == ["Q", 'f({"day": 7})', "R", "A"]

@@ -39,6 +39,7 @@ def test_numbered_trials_of_a_task():
     [
         *[("Task ID", "Trial"), ("taskId", "trialIndex"), ("problem-id", "Attempt #")],
         *[("task", "rep"), ("Question", "seed"), ("task_id", "sample_idx"), ("Test case", "Try")],
+        *[("qid", "retry"), ("Test Case", "Iteration"), ("problem", "replication")],
     ],
 )
 def test_repeats_under_other_names(task, counter):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from trueup.core.errors import InputError
+from trueup.data.fields import snake
 from trueup.data.logs import (
     atif,
     chats,
@@ -42,6 +43,7 @@ _READERS: dict[str, tuple[Callable[[Record], bool], Callable[..., Iterator[Row]]
     "a Codex session": (sessions.fits_codex, sessions.read_codex),
     "a message log": (chats.fits, chats.read),
 }
+_TABLES = (label_studio.fits, langfuse.is_part, otel.is_row, mlflow.is_row)
 _OPENING = 200  # lines of bookkeeping that may come before a session's first message
 
 
@@ -52,9 +54,16 @@ def recognise(entry: Any) -> str | None:
     return next((name for name, (fits, _) in _READERS.items() if fits(entry)), None)
 
 
-def is_export(row: Record) -> bool:
-    """Whether a table is a log's export. Any other stays a table, though it holds messages."""
-    return label_studio.fits(row) or langfuse.is_part(row) or otel.is_row(row) or mlflow.is_row(row)
+def export_names(row: Record) -> dict[str, str]:
+    """If a table is a log's export: the log's own name for each column, whatever its case.
+
+    Any other stays a table, though it holds messages.
+    """
+    for spell in (str, snake, langfuse.spelled):
+        own = {spell(name): value for name, value in row.items()}
+        if any(fits(own) for fits in _TABLES):
+            return {name: spell(name) for name in row}
+    return {}
 
 
 def is_trace(item: Record) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from trueup.data.fields import camel
+from trueup.data.fields import camel, snake
 from trueup.data.logs.graders import StepNames, only_grades
 from trueup.data.logs.scores import agreed, label
 from trueup.data.logs.steps import transcript
@@ -20,6 +20,10 @@ _TYPES = (
     *("CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"),
 )
 _KEPT = ("name", "timestamp", "userId", "sessionId", "environment", "release", "version", "tags")
+_CAMEL = (
+    *("traceId", "startTime", "parentObservationId", "observationId", "dataType", "stringValue"),
+    *("authorUserId", "userId", "sessionId", "statusMessage", "traceName", "traceTags"),
+)
 _JUDGES = "langfuse-llm-as-a-judge"  # the environment of the calls that Langfuse's graders make
 _LISTS = ("tags", "traceTags", "observations", "scores", "input", "output", "toolCallNames")
 
@@ -40,6 +44,12 @@ def fits(entry: Record) -> bool:
 def is_part(entry: Any) -> bool:
     """Whether this is one of the many rows that make up a trace."""
     return _is_observation(entry) or _is_score(entry)
+
+
+def spelled(header: str) -> str:
+    """A table's header as Langfuse spells it, whatever its case."""
+    joined = snake(header).replace("_", "")
+    return next((name for name in _CAMEL if name.lower() == joined), snake(header))
 
 
 def _is_score(entry: Any) -> bool:

@@ -25,7 +25,7 @@ def fits(entry: Record) -> bool:
 
 def is_row(entry: Record) -> bool:
     parts = entry.keys() & {"spans", "assessments", "trace_metadata", "request_metadata"}
-    return bool(parts and entry.keys() & _IDS) and entry.keys() >= {"request", "response"}
+    return bool(parts and entry.keys() & _IDS) and bool(entry.keys() & {"request", "response"})
 
 
 def read(entries: Iterator[Row], names: StepNames) -> Iterator[Row]:

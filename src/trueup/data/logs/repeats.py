@@ -12,7 +12,8 @@ from trueup.data.values import text
 # These match a column's name in snake case, with any or no mark between its words.
 _NUMBER = r"[\W_]*(id|idx|index|number|num|no|nr|n|#)\W*"
 _COUNTER = re.compile(
-    rf"(trial|epoch|repeat|repetition|replicate|rep|rollout|attempt|try)({_NUMBER})?"
+    r"(trial|epoch|repeat|repetition|replica(te|tion)?|rep|rollout|attempt|(re)?try|rerun)"
+    rf"({_NUMBER})?"
 )
 # These have other uses too, so they count only beside a column that is surely the input.
 _LOOSE_COUNTER = re.compile(
@@ -20,11 +21,11 @@ _LOOSE_COUNTER = re.compile(
 )
 _INPUTS = (
     *("sample", "task", "example", "instance", "problem", "question", "prompt", "test", "case"),
-    *(r"test[\W_]*case", "scenario", "input", "query", "item", "doc"),
+    *(r"test[\W_]*case", "scenario", "input", "query", "item", "doc", "q"),
 )
 _INPUT_IDS = [re.compile(rf"{name}({_NUMBER}|[\W_]*(key|uuid))") for name in _INPUTS]
 _INPUT = re.compile(rf"({'|'.join(_INPUTS)})([\W_]*(name|text))?")
-_INPUT_TEXT = re.compile(r"(problem|question|input|query)([\W_]*text)?")
+_INPUT_TEXT = re.compile(r"(problem|question|input|query|test[\W_]*case)([\W_]*text)?")
 _INSPECT = frozenset(("sample", "epoch", "task", "scores"))
 _PROMPTFOO = frozenset(("test", "provider", "vars", "success", "scores"))
 _LANGSMITH = frozenset(("example", "timestamp", "messages", "scores"))
