@@ -53,12 +53,29 @@ def fitted(folder, records, **options):
         ("notes", ["This one is wrong because the order never left at all."]),
         ("user_intent", ["billing", "shipping"]),
         ("result", [1, 0]),
+        ("answer_1", [1, 0]),
+        ("prediction", ["1", "0"]),
+        ("expected_answer", [1, 0]),
+        ("target", [1, 2, 5]),
+        ("gold", [n / 30 for n in range(30)]),
+        ("llm_response", ["Yes, the reply gives the day on which it left.", "No. It is made up."]),
         ("context", [[{"text": "Orders leave daily.", "label": "supports"}]]),
         ("model", ["a very good model that we all like a lot"]),
     ],
 )
 def test_a_column_that_may_tell_the_answer_is_not_shown(tmp_path, name, values):
     assert fitted(tmp_path, rows(**{name: values})).show == ("input", "output")
+
+
+def test_a_reference_that_is_a_number_is_shown(tmp_path):
+    assert "target" in fitted(tmp_path, rows(target=[*range(30)])).show
+
+
+def test_it_says_which_edit_names_the_failing_answer(tmp_path):
+    assert 'remove the # before `failing = "no"`' in " ".join(str(fitted(tmp_path, rows())).split())
+    settings = tmp_path / "study" / "trueup.toml"
+    settings.write_text(settings.read_text().replace("# failing", "failing"))
+    assert [*Study(tmp_path / "study").settings.questions["outcome"].failing] == ["no"]
 
 
 def test_a_label_inside_an_object_is_not_shown_with_it(tmp_path):

@@ -29,14 +29,17 @@ _CLUSTERS = [  # the first that repeats is taken
     _named(r"(question|task|prompt|problem|query|sample|test|example|case|input|doc\w*) id|id"),
     _named(r"question|task|prompt|problem|query|sample|test|example|input"),
 ]
-_OUTPUT = _named(r"output|response|reply|answer|completion|prediction|generation|assistant|summary")
+_OUTPUT = _named(
+    r"output|response|reply|answer|completion|pred(iction)?|generation|candidate(?!s)|assistant|"
+    r"summary"
+)
 _INPUT = _named(
     r"input|prompt|question|query|request|instruction|intent|task|context|document|passage|"
     r"text|title|subject|body|message|content|choices|options"
 )
 _AGENTS = _named(
     r"((model|agent|llm|bot|actual|generated|predicted|final) )?(output|prediction|completion)|"
-    r"(model|agent|llm|bot|generated|predicted) (answer|response|reply)"
+    r"(model|agent|llm|bot|generated|predicted) (answer|response|reply|code|text)"
 )
 _REMARK = _named(r"note|comment|review|feedback")  # the item itself, if nothing else is
 _REFERENCE = _named(r"reference|target|expected|expectation|gold|ideal|rubric|criteria")
@@ -250,18 +253,34 @@ def _tells(name: str, columns: dict[str, list[Any]]) -> bool:
     keys = " ".join({_words(key) for entry in entries if isinstance(entry, dict) for key in entry})
     if _TELLING.search(words) or _JUDGE.search(keys) or _PERSON.search(keys) or "label" in keys:
         return True
-    if fmean(bool(_OPENS_WITH_VERDICT.match(text(value))) for value in values) <= 0.8:
+    if not _are_verdicts(values):
         return False
-    # An agent may itself answer yes or no.
-    outputs = [other for other in columns if _OUTPUT.search(_words(other))]
-    own = _OUTPUT.fullmatch(words) and (outputs == [name] or _is_prose(values))
-    return not (own or _AGENTS.fullmatch(words))
+    if _is_number(values[0]) and not _is_output(name):  # no other numbers are shown
+        return bool(_REFERENCE.search(words))
+    # An agent may itself answer yes or no, but then no other column holds its output.
+    outputs = {n: v for n, v in columns.items() if _is_output(n) and n != name}
+    if not _is_output(name) or not all(map(_are_verdicts, outputs.values())):
+        return True
+    return not (_AGENTS.fullmatch(words) or not outputs or _is_prose(values))
+
+
+def _is_output(name: str) -> bool:
+    return bool(_OUTPUT.fullmatch(_words(name)) or _AGENTS.fullmatch(_words(name)))
+
+
+def _are_verdicts(values: list[Any]) -> bool:
+    """Whether they are yes or no, numbers from 0 to 1, or a few grades."""
+    texts = [text(value).strip() for value in values]
+    if all(map(_is_number, texts)):
+        most = 10 if 3 * len({*texts}) <= len(texts) else 1
+        return all(abs(float(one.replace(",", "."))) <= most for one in texts)
+    return fmean(bool(_OPENS_WITH_VERDICT.match(one)) for one in texts) > 0.8
 
 
 def _is_content(name: str, values: list[Any]) -> bool:
     """Whether it is an image, or its name ends as an input's or output's: not `response_tone`."""
     words, texts = _words(name), [text(value) for value in values]
-    if _OUTPUT.fullmatch(words) or _AGENTS.fullmatch(words) or _is_image(values[0]):
+    if _is_output(name) or _is_image(values[0]):
         return True
     last = re.sub(r" [ab]$", "", words).rpartition(" ")[2]
     category = last in ("intent", "task", "subject") and fmean(map(len, texts)) < 25

@@ -72,6 +72,11 @@ def _set_up(done: Setup) -> Iterator[Block]:
         turns = (*turns[:3], ("...", count(left_out, "more turn")), *turns[-3:])
     for speaker, words in turns:
         yield Quote(speaker, " ".join(words[:240].split()) + ("..." if words[240:] else ""))
+    if not done.systems:  # only the user knows whether yes is good
+        yield Note(
+            'For `trueup failures`, remove the # before `failing = "no"` in trueup.toml. '
+            'Make it "yes" if that answer means that the agent erred.'
+        )
     for column in done.pooled[:1]:
         yield Note(f"The run mixes several values of {column!r}. --runs-by {column} parts them.")
     yield from _added(done.added)
