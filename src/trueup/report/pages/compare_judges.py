@@ -43,7 +43,7 @@ _OPPOSITE = {BETTER: WORSE, WORSE: BETTER}
 @describes
 def _ranking(result: Ranking) -> Iterator[Block]:
     styles = Styles(result, ())
-    about = terms_for(result.scale).counted(result.positive)
+    about = terms_for(result).counted(result.positive)
     yield Title("Judges side by side", about, detail=True)
     yield Lead(_finding(result))
     yield from map(Note, [*_cautions(result), *result.notes])

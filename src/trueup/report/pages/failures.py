@@ -24,7 +24,7 @@ from trueup.report.blocks import (
 from trueup.report.format import UNKNOWN, clipped, count, money, money_or_span, percent, short_name
 from trueup.report.pages.examples import cards, ends, fitting, short_examples, short_turns
 from trueup.report.pages.styles import Style
-from trueup.report.pages.terms import terms_for
+from trueup.report.pages.terms import Terms, terms_for
 from trueup.results.disagreements import Example
 from trueup.results.failures import Failures, Flip, QuestionFailures, SinceBaseline
 from trueup.validation.failures.results import SegmentGap
@@ -59,7 +59,7 @@ def what_to_fix(found: QuestionFailures) -> str:
         part = "all" if first.share.low == 1 else percent(first.share)
         return f'Fix "{first.name}" first: it is {part} of the {whole}.'
     if found.segments:
-        worst, terms = found.segments[0], terms_for(found.scale)
+        worst, terms = found.segments[0], terms_for(found)
         here, elsewhere = (terms.style.text(each).value for each in (worst.here, worst.elsewhere))
         there = f"there {terms.agent_is} {here}, against {elsewhere} elsewhere"
         return f"Look first at {_name(worst)}: {there}."
@@ -70,7 +70,7 @@ def finding(found: QuestionFailures) -> str:
     if not found.labels:
         return "To learn how the agent fails, label a sample: `trueup sample 100`."
     if not found.kinds:
-        what = terms_for(found.scale).failure
+        what = terms_for(found).failure
         return f"So far, from {count(found.labels, 'label')}, there is no {what} to show."
     if found.kinds[1:]:
         return f'Start with "{found.kinds[0].name}". It seems the largest kind, but may not be.'
@@ -110,7 +110,7 @@ def _where(found: QuestionFailures) -> Iterator[Block]:
         yield Text("To search this run's columns for where it fails, run `trueup failures`.")
     if not found.searched:
         return
-    terms, style = terms_for(found.scale), _style(found)
+    terms, style = terms_for(found), _style(found)
     tried = f"{count(found.searched, 'segment')} of the items' columns"
     yield Heading("Where it fails")
     if found.segments:
@@ -130,7 +130,9 @@ def _where(found: QuestionFailures) -> Iterator[Block]:
             for each in found.suspects[:_MOST_SUSPECTS]
         ]
         header = ["Segment", "Items", "Judge says", "Elsewhere", "More labels to tell"]
-        caption = "The judge may be mistaken here. To find out, run `trueup sample N`."
+        caption = "The judge may be mistaken here."
+        if needed := [each.labels_needed for each in found.suspects if each.labels_needed]:
+            caption += f" To tell for one of them, run `trueup sample {min(needed)}`."
         if not found.labels:
             caption += " In a first round, `--aim segments` needs far fewer labels."
         yield Table(header, rows, "Only the judge suspects these", caption)
@@ -181,7 +183,7 @@ def _flip(flip: Flip, baseline: str, *, page: bool) -> Fold:
         return (str if page else ends)("\n".join(own))
 
     def outcome(each: Example) -> str:
-        return f'"{each.truth}", by a person' if each.truth else f'"{each.verdict}", by the judge'
+        return f'"{each.truth}", by its label' if each.truth else f'"{each.verdict}", by the judge'
 
     parts = {"Output": said, "Decision": lambda each: each.decision, "True answer": outcome}
     rows = [[name, part(old), part(new)] for name, part in parts.items() if part(old) or part(new)]
@@ -196,7 +198,7 @@ def _examples(found: QuestionFailures, in_report: bool) -> Iterator[Block]:
         return
     every, unit = fitting((*found.examples, *found.page_examples)), found.unit or ""
     total, first = len(found.examples) + found.more_examples, found.examples[:_FIRST]
-    terms = terms_for(found.scale)
+    terms = terms_for(found)
     order = terms.order or (", costliest first" if unit else "")
 
     def opening(shown: int) -> Text:
@@ -220,4 +222,4 @@ def _name(segment: SegmentGap) -> str:
 def _style(found: QuestionFailures, on: str = "") -> Style:
     if on == "cost_per_1000":
         return Style(on, "", "money", currency=found.unit or "")
-    return terms_for(None if on == "rate" else found.scale).style
+    return Terms.style if on == "rate" else terms_for(found).style

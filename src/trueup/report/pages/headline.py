@@ -76,7 +76,7 @@ def next_step(report: Report) -> Note:
 def _steps(question: QuestionReport) -> Iterator[tuple[int, str]]:
     """Each with its place in the order of usefulness."""
     result, failures = question.result, question.failures
-    if not result.counts.labels or isnan(getattr(result, terms_for(result.scale).main).value):
+    if not result.counts.labels or isnan(getattr(result, terms_for(result).main).value):
         waiting = "Label the sample: `trueup push`." if result.counts.not_reached else ""
         yield 0, waiting or "Label a sample to learn the true figures: `trueup sample 100`."
     for limit in result.limits:

@@ -39,7 +39,7 @@ def _finding(new: NewJudge) -> str:
             "Label a new sample, and run `trueup improve` again."
         )
     on = f"On {count(versus.labels, 'test label')} that it never saw"
-    terms = terms_for(new.scale)
+    terms = terms_for(new)
     change = f"The {terms.judges_by} changes by {terms.style.text(versus.difference, signed=True)}."
     if versus.verdict == BETTER:
         return f"{on}, the new judge is better. {change} {_saving(new)}"

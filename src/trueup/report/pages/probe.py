@@ -68,7 +68,7 @@ def _body(found: Probes) -> Iterator[Block]:
             align="llr",
         )
     if length := found.length:
-        style = terms_for(length.scale).style
+        style = terms_for(length).style
         rows = [
             Interval(f"{b.shortest:,.0f}-{b.longest:,.0f}", b.errors, style.text(b.errors))
             for b in length.bands
@@ -119,7 +119,7 @@ def _lines(found: Probes) -> Iterator[_Line]:
 
 def _length(length: Length) -> Iterator[_Line]:
     name = f"Length ({count(sum(band.labels for band in length.bands), 'label')})"
-    terms = terms_for(length.scale)
+    terms = terms_for(length)
     for band in length.bands:
         measure = f"{terms.judge_error} at length {band.shortest:,.0f}-{band.longest:,.0f}"
         yield _Line(name, measure, terms.style.text(band.errors))

@@ -133,7 +133,7 @@ def _mistakes(question: QuestionReport) -> Long:
         return Text(
             f"{some}{count(found, 'mistake')} among the train and dev labels{order}.{rest} Test "
             "items are not shown, so that they can measure the next judge."
-            f" {terms_for(question.result.scale).mistake}".rstrip()
+            f" {terms_for(question.result).mistake}".rstrip()
         )
 
     page = fitting(every)

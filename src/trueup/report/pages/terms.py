@@ -1,6 +1,8 @@
 """What pages say differently of a rate and of a score."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
 
 from trueup.core.scales import Scale
 from trueup.report.format import far_off, quoted
@@ -27,6 +29,19 @@ class Terms:
     def answers(self, names: Sequence[str], positive: Sequence[str]) -> str:
         return f"{quoted(names, 'and')}; the rate counts {quoted(positive)}"
 
+    def earns(self, positive: Sequence[str], summed: bool) -> str:
+        return f"its points if it is {quoted(positive)}"
+
+    def over_trials(self, k: object) -> tuple[Style, Style]:
+        """Of any and of all of k trials."""
+        return Style("", f"pass@{k}", "share"), Style("", f"pass^{k}", "share")
+
+    def trials_mean(self, positive: Sequence[str]) -> str:
+        return (
+            f"pass@k is the chance that any of k trials of a task is {quoted(positive)}, "
+            "and pass^k that all are."
+        )
+
 
 class _OfScore(Terms):
     main = "mean"
@@ -48,6 +63,21 @@ class _OfScore(Terms):
     def answers(self, names: Sequence[str], positive: Sequence[str]) -> str:
         return f"any number from {self.scale}"
 
+    def earns(self, positive: Sequence[str], summed: bool) -> str:
+        return "its points times its score" + ("" if summed else ", taken from 0 to 1")
 
-def terms_for(scale: Scale | None) -> Terms:
-    return _OfScore(scale) if scale else Terms()
+    def over_trials(self, k: object) -> tuple[Style, Style]:
+        highest = replace(self.style, label=f"the highest of {k}")
+        return highest, replace(highest, label=f"the lowest of {k}")
+
+    def trials_mean(self, positive: Sequence[str]) -> str:
+        return "Each is the mean over tasks, for k of a task's trials."
+
+
+class _OfQuestion(Protocol):
+    @property
+    def scale(self) -> Scale | None: ...
+
+
+def terms_for(result: _OfQuestion) -> Terms:
+    return _OfScore(result.scale) if result.scale else Terms()

@@ -62,7 +62,7 @@ def _further(result: Result) -> Iterator[Block]:
 def _result(result: Result) -> Iterator[Block]:
     size = f"{count(result.counts.items, 'item')} · {count(result.counts.labels, 'label')}"
     wording = QuestionWording()
-    counted = terms_for(result.scale).counted(result.positive)
+    counted = terms_for(result).counted(result.positive)
     aside = f"{counted} · judge column: {result.judge} · {size}"
     yield Title("Corrected figures", aside, detail=True)
     yield from summary(result, wording)

@@ -12,7 +12,7 @@ from trueup.validation.validate.results import Result
 def method(result: Result, facts: Sequence[tuple[str, str]] = ()) -> Iterator[Block]:
     """`facts` are further rows, which a study knows and a table does not."""
     counts, size = result.counts, result.effective_sample_size
-    terms = terms_for(result.scale)
+    terms = terms_for(result)
     numbers = (
         ("Not applicable", counts.not_applicable, terms.not_applicable),
         ("Unresolved", counts.unresolved, "skipped or tied; each bound assumes the worst answer"),

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from math import isnan
 from typing import TYPE_CHECKING
 
 from trueup.core.results import ABSENT, Estimate, QuestionWording
 from trueup.core.scales import Scale
-from trueup.report.blocks import Block, Heading, Lead, Mark, Note, Plot, Table, Text
-from trueup.report.format import capitalised, count, number, score
+from trueup.report.blocks import Block, Heading, Mark, Plot, Table
+from trueup.report.format import capitalised, number, score
 from trueup.report.plots import BLUE, GREY, INK, ORANGE, Interval, intervals, plain_ticks
 from trueup.validation.validate.results import Result
 
@@ -27,21 +27,6 @@ def mean_name(wording: QuestionWording) -> str:
 
 def mean_heading(wording: QuestionWording) -> str:
     return capitalised(mean_name(wording))
-
-
-def summary(result: Result, wording: QuestionWording, notes: Iterable[str]) -> Iterator[Block]:
-    yield Lead(_finding(result, mean_name(wording)))
-    yield from map(Note, notes)
-    if sentence := judge_sentence(result):
-        yield Text(sentence, "strong")
-    if labels := result.counts.labels:
-        text, size = (
-            f"Brackets are 95% intervals, from {count(labels, 'label')}.",
-            result.effective_sample_size,
-        )
-        if size >= 1 and result.sampling != "all":
-            text += f" The mean is as precise as with {count(size, 'random label')} alone."
-        yield Text(text)
 
 
 def means(result: Result, name: str) -> Iterator[Block]:
@@ -104,7 +89,7 @@ def _figures(of: object) -> list[Estimate]:
     return [getattr(of, name) or ABSENT for name in ("bias", "mean_error", "correlation")]
 
 
-def _finding(result: Result, name: str) -> str:
+def finding(result: Result, name: str) -> str:
     mean, raw, scale = result.mean or ABSENT, result.raw_mean or ABSENT, range_of(result)
     among = " on the items it judged" if result.counts.unjudged else ""
     says = "" if isnan(raw.value) else f" The judge alone says {score(raw.value, scale)}{among}."

@@ -8,6 +8,7 @@ from math import isnan
 from trueup.core.results import QuestionWording
 from trueup.report.blocks import Block, Lead, Note, Text
 from trueup.report.format import count, percent, quoted, score
+from trueup.report.pages.terms import terms_for
 from trueup.report.pages.validate import scores, tasks
 from trueup.report.pages.validate.accuracy import without_judge
 from trueup.report.pages.validate.costs import cost_clause, limits_sentence
@@ -29,8 +30,22 @@ def summary(result: Result, wording: QuestionWording, notes: Iterable[str] = ())
 
 def _of_items(result: Result, wording: QuestionWording, notes: Iterable[str]) -> Iterator[Block]:
     if result.scale:
-        yield from scores.summary(result, wording, (*notes, *cautions(result)))
-        return
+        lead, rest = scores.finding(result, scores.mean_name(wording)), list[str]()
+        judge = scores.judge_sentence(result)
+    else:
+        (lead, *rest), judge = _sentences(result, wording), trust(result)
+    yield Lead(lead)
+    yield from map(Note, (*notes, *cautions(result)))
+    if judge:
+        yield Text(judge, "strong")
+    if result.counts.labels:
+        rest.append(_certainty(result))
+    if rest:
+        yield Text(" ".join(rest))
+
+
+def _sentences(result: Result, wording: QuestionWording) -> Iterator[str]:
+    """The lead, and then what it leaves out of the rate."""
     errors, rate = _errors(result), _rate(result, wording)
     lead = [
         errors or rate,
@@ -41,17 +56,11 @@ def _of_items(result: Result, wording: QuestionWording, notes: Iterable[str]) ->
         lead[0], errors = f"{rate} On these items the agent is wrong.", ""
     if result.mean and not isnan(result.mean.value):
         lead.append(f"The corrected mean answer is {score(result.mean, scores.range_of(result))}.")
-    yield Lead(" ".join(filter(None, lead)))
-    yield from map(Note, (*notes, *cautions(result)))
-    if sentence := trust(result):
-        yield Text(sentence, "strong")
-    rest = [rate] if errors else []
+    yield " ".join(filter(None, lead))
+    if errors:
+        yield rate
     if errors and result.error_rate != result.rate:
-        rest.append("This is not the agent's error rate.")
-    if result.counts.labels:
-        rest.append(_certainty(result))
-    if rest:
-        yield Text(" ".join(rest))
+        yield "This is not the agent's error rate."
 
 
 def cautions(result: Result) -> Iterator[str]:
@@ -163,5 +172,6 @@ def _certainty(result: Result) -> str:
     size, labels = result.effective_sample_size, count(result.counts.labels, "label")
     text = f"Brackets are 95% intervals, from {labels}"
     if 1 <= size < float("inf") and result.sampling != "all":
-        return f"{text}. The rate is as precise as with {count(size, 'random label')} alone."
+        main = terms_for(result).main
+        return f"{text}. The {main} is as precise as with {count(size, 'random label')} alone."
     return f"{text}."

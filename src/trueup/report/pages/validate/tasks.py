@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from math import isnan
 from typing import TYPE_CHECKING
 
 from trueup.core.results import Estimate
 from trueup.report import plots
 from trueup.report.blocks import Block, Plot, Table, Text
-from trueup.report.format import count, quoted
+from trueup.report.format import count
 from trueup.report.pages import ratings
 from trueup.report.pages.styles import Style
+from trueup.report.pages.terms import terms_for
 from trueup.validation.validate.results import Result
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def sentence(result: Result) -> str:
     k = max(result.pass_all, default=1)
     if k == 1 or isnan(result.pass_all[k].value):
         return ratings.sentence(result.figures)
-    some, every = _styles(result, k)
+    some, every = terms_for(result).over_trials(k)
     low, high = every.text(_rounded(result.pass_all[k])), some.text(_rounded(result.pass_any[k]))
     return f"Corrected, {every.label} is {low} and {some.label} is {high}."
 
@@ -50,9 +51,7 @@ def _points(result: Result, title: str) -> Iterator[Block]:
     if not (points := result.points) or not (raw := result.raw_points):
         return
     style, summed = Style.of("points", points), points.unit != "share"
-    earns = f"its points if it is {quoted(result.positive)}"
-    if result.scale:
-        earns = "its points times its score" + ("" if summed else ", taken from 0 to 1")
+    earns = terms_for(result).earns(result.positive, summed)
     divided = "" if summed else ", over the positive points on offer"
     caption = f"Each item earns {earns}. This is the mean over tasks of their points{divided}."
     row = [style.heading, style.text(raw.value), style.text(points)]
@@ -69,13 +68,6 @@ def _points(result: Result, title: str) -> Iterator[Block]:
         yield plots.intervals(style.heading, bars, style.ticks)
 
 
-def _styles(result: Result, k: object) -> tuple[Style, Style]:
-    if result.scale:
-        style = Style("", f"the highest of {k}", "score", result.scale)
-        return style, replace(style, label=f"the lowest of {k}")
-    return Style("", f"pass@{k}", "share"), Style("", f"pass^{k}", "share")
-
-
 def _rounded(figure: Estimate | float) -> Estimate | float:
     """With many trials a share comes so near to 100% that it would get ten decimals."""
     if isinstance(figure, Estimate):
@@ -86,7 +78,7 @@ def _rounded(figure: Estimate | float) -> Estimate | float:
 def _trials(result: Result, title: str) -> Iterator[Block]:
     if (counts := result.trials) is None:
         return
-    ks, styles = list(result.pass_all), _styles(result, "k")
+    ks, styles = list(result.pass_all), terms_for(result).over_trials("k")
     curves = [
         *zip(
             styles,
@@ -109,12 +101,7 @@ def _trials(result: Result, title: str) -> Iterator[Block]:
                     [*row, style.text(_rounded(figures[k]))]
                     for row, k in zip(rows, ks, strict=True)
                 ]
-    caption = "Each is the mean over tasks, for k of a task's trials."
-    if not result.scale:
-        caption = (
-            f"pass@k is the chance that any of k trials of a task is {quoted(result.positive)}, "
-            "and pass^k that all are."
-        )
+    caption = terms_for(result).trials_mean(result.positive)
     if len(set(counts.tasks.values())) > 1:
         caption += " Each k leaves out the tasks with fewer trials."
     if not header[2:]:
