@@ -9,7 +9,7 @@ from support.studies import SETTINGS, add, edit, invoke, items, label, make_stud
 
 from trueup import InputError
 from trueup.validation.engine.figures import share_of
-from trueup.validation.engine.outcomes import Categorical
+from trueup.validation.engine.outcomes import Outcome
 
 CLUSTERED = SETTINGS.replace("[items]", '[items]\ncluster = "task"')
 SECOND = '[questions.long]\nask = "Is it long?"\nanswers = ["yes", "no"]\npositive = "yes"\n'
@@ -27,8 +27,8 @@ def two_weeks(folder, more, settings=SETTINGS, **options):
 
 def test_a_figure_added_to_the_table_appears_everywhere(tmp_path, monkeypatch):
     fine = replace(share_of("fine", "share that is fine", lambda a: a.negative), alarms=True)
-    usual = Categorical.figures
-    monkeypatch.setattr(Categorical, "figures", lambda *given: [*usual(*given), fine])
+    usual = Outcome.figures
+    monkeypatch.setattr(Outcome, "figures", lambda *given: [*usual(*given), fine])
     study = two_weeks(
         tmp_path, '[check]\nbaseline = "w0"\nfigures.fine = {min = 0.1, max_fall = 0.1}'
     )

@@ -24,7 +24,7 @@ from trueup.report.pages import ratings
 from trueup.validation.compare.fields import Corrected
 from trueup.validation.compare.paired import COST
 from trueup.validation.engine.figures import MEANS, RATES, SCORE_ERRORS
-from trueup.validation.engine.outcomes import Categorical, Score
+from trueup.validation.engine.outcomes import Outcome, Score
 
 _SIDE_BY_SIDE = 3  # figures that fit a terminal
 
@@ -119,7 +119,7 @@ class Styles(dict[str, Style]):
         self.update({name: Style.of(name, each, currency) for name, each, _ in found})
         new = (name for name, each, row in found if name != "error_rate" or not _as_rate(each, row))
         self.further = [self[name] for name in dict.fromkeys(new)]
-        kind = Categorical if result.positive else Score
+        kind = Outcome if result.positive else Score
         self.main, self.raw, self.cost = self[kind.main], self[kind.raw], self[COST]
         if earned := self.get("points"):
             self.further.remove(earned)

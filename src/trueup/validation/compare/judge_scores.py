@@ -96,8 +96,9 @@ class JudgeScores:
         slips, span, boot = engine.slips.take(rows), np.ptp(own, axis=0), engine.bootstrap
         first = values_at(own, slips.first, None)
         now, first = over(np.array([np.where(settled, actual, nan), first]) - own.min(0), span)
-        side, pool = engine.side[rows], boot.pool[rows]
-        return found + slips.added(stands * weights * span, now, first, side, pool, boot)
+        return found + slips.added(
+            stands * weights * span, now, first, engine.side[rows], rows, boot
+        )
 
 
 def _less(figures: Sequence[Floats]) -> Floats:

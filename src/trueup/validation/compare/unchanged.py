@@ -30,7 +30,7 @@ class Part:
     def total(self) -> Draws:
         """With no label on the rows, each bound gives them the worst answer."""
         if not len(self.rows):
-            return Draws(0.0, np.zeros((4, len(self.analysis.bootstrap.scale))), 0.0, 0.0)
+            return Draws(0.0, np.zeros((4, self.analysis.bootstrap.count)), 0.0, 0.0)
         found = self.analysis.total(self.table, self.rows)
         if found.supported:
             return found

@@ -68,7 +68,7 @@ class Said:
         least, most, known = self.table.min(axis=0), self.table.max(axis=0), ~np.isnan(self.values)
         reach = float(least.min()), float(most.max())
         if not weights[known].any():
-            return Draws.unknown(len(boot.scale), *reach)
+            return Draws.unknown(boot.count, *reach)
         ends = [np.where(known, self.values, end) for end in (least, most)]
         terms = weights * ends[0], weights * ends[1], weights
         sums = [np.bincount(boot.pool, each, len(boot.weights)) for each in terms]

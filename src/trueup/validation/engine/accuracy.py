@@ -1,13 +1,12 @@
 """How well verdicts, or decisions, match the truth."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from trueup.validation.engine.draws import Draws, combine
 from trueup.validation.engine.totals import Totals
-from trueup.validation.table.columns import Answers, Floats, Ints
+from trueup.validation.table.columns import Answers, Floats, Ints, Mask
 
 Formula = Callable[[Floats, Floats, Floats, Floats], Floats]
 
@@ -25,43 +24,31 @@ FORMULAS: dict[str, Formula] = {
     "accuracy": lambda tp, tn, fp, fn: (tp + tn) / (tp + tn + fp + fn),
     "kappa": _kappa,
 }
+LEAST = {"kappa": -1.0}  # the others are shares
 Accuracy = Mapping[str, Draws]  # under the names in FORMULAS
 
 
-@dataclass(frozen=True)
-class Confusion:
-    """Corrected items in each cell, with the labels behind them."""
+def accuracy(
+    cells: Callable[[Mask], list[Draws]], answers: Answers, said: Ints, rows: Ints
+) -> Accuracy:
+    """`cells(kind)` counts the items with that kind of truth, where 0 was `said` and where 1 was.
 
-    tp: Draws
-    tn: Draws
-    fp: Draws
-    fn: Draws
-    labels: Ints  # said negative, positive (rows) x truly negative, positive (columns)
-
-    def figure(self, name: str) -> Draws:
-        positives, negatives = self.labels[:, 1].any(), self.labels[:, 0].any()
-        supported = {
-            "tpr": positives,
-            "tnr": negatives,
-            "precision": self.labels[1].any(),
-            "f1": positives,
-            "accuracy": positives or negatives,
-            "kappa": positives and negatives,
-        }[name]
-        least = -1.0 if name == "kappa" else 0.0
-        draws = combine(FORMULAS[name], [self.tp, self.tn], [self.fp, self.fn], least)
-        return draws if supported else draws.unsupported()
-
-    def figures(self) -> Accuracy:
-        return {name: self.figure(name) for name in FORMULAS}
-
-
-def count_labels(answers: Answers, said: Ints, rows: Ints) -> Ints:
-    """`Confusion.labels` for these labelled rows; `said` is each item's side."""
-    truth = answers.truth[rows]
-    rows = rows[(truth >= 0) & answers.applies[truth] & (said[rows] < 2)]
-    cells = 2 * said[rows] + answers.positive[answers.truth[rows]]
-    return np.bincount(cells, minlength=4).reshape(2, 2)
+    A figure needs labels, among `rows`, in the cells that it divides by.
+    """
+    rows = rows[(answers.truth[rows] >= 0) & (said[rows] < 2)]
+    rows = rows[answers.applies[answers.truth[rows]]]
+    truly = answers.positive[answers.truth[rows]]
+    supported = {
+        "tpr": truly.any(),
+        "tnr": not truly.all(),
+        "precision": said[rows].any(),
+        "f1": truly.any(),
+        "accuracy": len(rows) > 0,
+        "kappa": truly.any() and not truly.all(),
+    }
+    (fn, tp), (tn, fp) = cells(answers.positive), cells(answers.negative)
+    found = {n: combine(f, [tp, tn], [fp, fn], LEAST.get(n, 0.0)) for n, f in FORMULAS.items()}
+    return {n: draws if supported[n] else draws.unsupported() for n, draws in found.items()}
 
 
 def weighted_kappa(totals: Totals, answers: Answers, rows: Ints) -> Draws:
@@ -69,8 +56,7 @@ def weighted_kappa(totals: Totals, answers: Answers, rows: Ints) -> Draws:
     applicable = answers.applies
     steps = np.arange(len(applicable), dtype=float)
     apart = (steps[:, None] - steps) ** 2 * applicable[:, None]  # truth x verdict
-    weights = None if totals.expansion is None else totals.expansion[rows]
-    counts = np.bincount(answers.verdict[rows], weights, len(steps))
+    counts = np.bincount(answers.verdict[rows], totals.stands_for[rows], len(steps))
     mix = counts / (counts.sum() or 1)
     observed, chance = apart[:, answers.verdict], (apart @ mix)[:, None]
     expected = totals.total(chance, rows)

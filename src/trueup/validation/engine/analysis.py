@@ -1,9 +1,8 @@
 """A run's figures as joint draws. `validate`, comparisons, plans and gates are built on these."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
-from math import nan
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -13,16 +12,17 @@ from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.core.results import LEVEL, Estimate
 from trueup.validation.engine import points, rogan_gladen
-from trueup.validation.engine.accuracy import Accuracy, Confusion, count_labels
+from trueup.validation.engine.accuracy import Accuracy, accuracy
 from trueup.validation.engine.bootstrap import DRAWS, Bootstrap, bootstraps
-from trueup.validation.engine.draws import CostDraws, Draws, combine, share
+from trueup.validation.engine.draws import CostDraws, Draws, share
 from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.labels_needed import labels_to_settle
 from trueup.validation.engine.limits import Limit, check_limit, verdict
-from trueup.validation.engine.outcomes import Outcome, read_as_score
+from trueup.validation.engine.outcomes import Beliefs, Outcome, beliefs, read_as_score
 from trueup.validation.engine.question import Reading, read, shared_units
 from trueup.validation.engine.ratings import WIN_RATE, Ratings
 from trueup.validation.engine.slips import Slips
+from trueup.validation.engine.sums import Sums
 from trueup.validation.engine.totals import Totals
 from trueup.validation.engine.trials import Tasks
 from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints, Mask
@@ -30,7 +30,6 @@ from trueup.validation.table.costs import Placed
 from trueup.validation.table.spec import LabelledTable
 from trueup.validation.table.weights import Design
 
-_Beliefs = tuple[Floats, Floats | None]  # the `belief` and `shift` of `Totals`
 _Kept = TypeVar("_Kept")
 
 
@@ -47,7 +46,7 @@ class Analysis:
     def __init__(
         self, reading: Reading, bootstrap: Bootstrap, source: "Analysis | None" = None
     ) -> None:
-        self._beliefs: dict[tuple[int, int], _Beliefs] = source._beliefs if source else {}
+        self._beliefs: dict[tuple[int, int], Beliefs] = source._beliefs if source else {}
         self._kept: dict[tuple[object, bool], tuple[Ints | None, Any]] = {}
         if reading.expansion is not None:
             bootstrap = bootstrap.expanded(reading.expansion)
@@ -90,7 +89,7 @@ class Analysis:
         return [self.main, *(figure.name for figure in named if figure.name != "pass@1")]
 
     def draws(self, name: str, rows: Ints | None = None) -> Draws:
-        return self._once(name, rows, lambda: self.figures[name].draws(self, rows))
+        return self.once(name, rows, lambda: self.figures[name].draws(self, rows))
 
     def estimates(self, names: Iterable[str], rows: Ints | None = None) -> dict[str, Any]:
         """Those of the named figures that this question has, to fill a result's fields."""
@@ -113,7 +112,7 @@ class Analysis:
     @cached_property
     def as_score(self) -> "Analysis | None":
         """The analysis of the mean: for a score, or for answers that are numbers."""
-        if self.outcome.scale:
+        if self.answers.scores:
             return self
         reading = None if self.known_accuracy else read_as_score(self.reading)
         return analyse(reading, self.bootstrap) if reading else None
@@ -122,17 +121,11 @@ class Analysis:
         """The share of items with a `counted` truth, among those that the question applies to."""
         applies, truth = self.answers.applies, self.answers.truth[self._sampled(self.design, rows)]
         kinds = counted, applies & ~counted
-        found = share(*(self._split(self.totals, kind, rows)[0] for kind in kinds))
+        found = share(*(self._sums(self.totals, kind, rows).total for kind in kinds))
         return found if applies.all() or applies[truth[truth >= 0]].any() else found.unsupported()
 
     def ratings(self, rows: Ints | None) -> Ratings:
-        return self._once("ratings", rows, lambda: Ratings(self, rows))
-
-    def raw_rate(self, rows: Ints | None) -> Draws:
-        return self.outcome.raw_rate(self, rows)
-
-    def judge_figures(self, rows: Ints | None) -> Mapping[str, Draws]:
-        return self._once("judge", rows, lambda: self.outcome.judge_figures(self, rows))
+        return self.once("ratings", rows, lambda: Ratings(self, rows))
 
     def verdict_counts(self, rows: Ints | None) -> list[Draws]:
         """How many items have a negative verdict, and a positive one."""
@@ -142,24 +135,18 @@ class Analysis:
 
     def accuracy(self, rows: Ints | None) -> Accuracy:
         """TPR and the like, from the corrected totals within each verdict."""
-        answers, fresh, sizes = self.answers, self.unshown(rows), self.verdict_counts(rows)
-        yes, no = (
-            self._split(self.judged, kind, fresh)[1]
-            for kind in (answers.positive, answers.negative)
-        )
-        # A verdict that no item has may still turn up in other traffic.
-        tp, tn, fp, fn = (
-            truly[said] if sizes[said].value else sizes[said]
-            for truly, said in ((yes, 1), (no, 0), (no, 1), (yes, 0))
-        )
-        labels = count_labels(answers, answers.side, self._sampled(self.judged.design, fresh))
-        return Confusion(tp, tn, fp, fn, labels).figures()
+        totals, fresh, sizes = self.judged, self.unshown(rows), self.verdict_counts(rows)
+        # A sample that is aimed at the cost has few labels where the decision makes errors cheap,
+        # and most of the judge's may be there.
+        decision = self.prices and self.prices.decision
+        lightest = totals.heaviest(decision.codes, fresh) if decision else 0.0
 
-    def verdict_matrix(self, codes: Ints, count: int) -> tuple[Ints, Floats, Mask]:
-        """As `Totals.matrix` for each item's verdict, and whether any item has that verdict."""
-        labels, items = self.judged.matrix(codes, count, self.unshown(None))
-        given = np.bincount(codes, self.judged.expansion, count) > 0
-        return labels, np.where(given[:, None], items, 0), given
+        def cells(kind: Mask) -> list[Draws]:
+            # A verdict that no item has may still turn up in other traffic.
+            found = self._sums(totals, kind, fresh).sides(lightest)
+            return [cell if size.value else size for cell, size in zip(found, sizes, strict=False)]
+
+        return accuracy(cells, self.answers, self.answers.side, self._sampled(totals.design, fresh))
 
     def cost_table(self, end: int = 0) -> Floats:
         """Answers x items, at the low (0) or high (1) end of the ranges."""
@@ -169,7 +156,7 @@ class Analysis:
 
     def cost(self, end: int = 0) -> Draws:
         """The total cost."""
-        return self._once(("cost", end), None, lambda: self.total(self.cost_table(end)))
+        return self.once(("cost", end), None, lambda: self.total(self.cost_table(end)))
 
     def costs(self) -> CostDraws | None:
         """The total cost, if any cell is priced."""
@@ -187,19 +174,6 @@ class Analysis:
         if found.supported or (total := self.total(table, rows)).supported:
             return found
         return total * (1 / len(rows))
-
-    def raw_total(self, table: Floats) -> Draws:
-        """The total if the judge were always right, scaled up from the items that it judged."""
-        verdicts, (rows, weights) = self.answers.verdict, self.graded()
-        judged = verdicts[rows] >= 0
-        rows, weights = rows[judged], None if weights is None else weights[judged]
-        said, worst = table[verdicts[rows], rows], table.max(axis=0)
-        unseen = float(worst @ worst / max(worst.sum(), 1e-300))
-        if weights is not None and len(rows):
-            said, unseen = said * weights, unseen * float(weights.mean())
-        total, count = self.totals.known(said, rows, unseen), self.totals.known(weights, rows, 0)
-        most = self.items * float(worst.max()) if len(rows) else float(worst.sum())
-        return combine(lambda a, b: a * self.items / b, [total], [count], 0.0, most)
 
     def limits(self, tail: float = 1 - LEVEL) -> tuple[Limit, ...]:
         return tuple(
@@ -244,7 +218,7 @@ class Analysis:
             return self.population if rows is None else rows
         return np.asarray(rows[self.answers.truth[rows] == EMPTY])
 
-    def _once(self, key: object, rows: Ints | None, make: Callable[[], _Kept]) -> _Kept:
+    def once(self, key: object, rows: Ints | None, make: Callable[[], _Kept]) -> _Kept:
         """Kept for the whole run and for the latest rows, since figures share their totals."""
         kept = self._kept.get((key, rows is None))
         if kept is None or kept[0] is not rows:
@@ -252,26 +226,22 @@ class Analysis:
         found: _Kept = kept[1]
         return found
 
-    def _split(self, totals: Totals, kind: Mask, rows: Ints | None) -> tuple[Draws, list[Draws]]:
-        # A sample that is aimed at the cost has few labels where the decision makes errors cheap,
-        # and most of the judge's may be there.
-        decision = self.prices.decision if self.prices else None
-        split = partial(totals.split, kind, rows, strata=decision.codes if decision else None)
-        return self._once((id(totals), kind.tobytes()), rows, split)
+    def _sums(self, totals: Totals, kind: Mask, rows: Ints | None) -> Sums:
+        return self.once((id(totals), kind.tobytes()), rows, lambda: totals.sums(kind, rows))
 
-    def graded(self) -> tuple[Ints, Floats | None]:
-        """The rows that the judge was asked about, and their weights if those differ."""
+    def graded(self) -> tuple[Ints, Floats]:
+        """The rows that the judge was asked about, and their weights in `Totals.known`."""
         rows = self.within(None)
-        return np.arange(self.items) if rows is None else rows, None
+        return np.arange(self.items) if rows is None else rows, np.ones(self.items)
 
-    def _among(self, design: Design, rows: Ints | None) -> Mask:
+    def among(self, design: Design, rows: Ints | None) -> Mask:
         """Which of the design's labels are among `rows`."""
         if rows is None:
             return np.ones(len(design.rows), bool)
         return np.isin(design.rows, rows, kind="table")
 
     def _sampled(self, design: Design, rows: Ints | None) -> Ints:
-        return np.asarray(design.rows[self._among(design, rows)])
+        return np.asarray(design.rows[self.among(design, rows)])
 
     def _limit(self, placed: Placed, tail: float) -> Limit:
         return check_limit(placed, replace(self.totals, design=self.design), tail)
@@ -280,36 +250,10 @@ class Analysis:
         truth, clusters = self.answers.truth, self.reading.clusters
         side = judge.side if judge else np.zeros(len(truth), np.int8)
         if (key := (id(design), id(judge))) not in self._beliefs:
-            self._beliefs[key] = self._with_sampled(design, judge)
+            self._beliefs[key] = beliefs(self.reading, design, judge)
         belief, shift = self._beliefs[key]
         weights = design.holdout_weight, self.outcome.fraction, self.reading.expansion, shift
         return Totals(design, self.bootstrap, truth, belief, side, clusters, *weights, self.slips)
-
-    def _with_sampled(self, design: Design, judge: Answers | None) -> _Beliefs:
-        """The change that sampled evidence makes to a belief is estimated from its sample."""
-        reading = self.reading
-        plain = self._predict(reading, design, judge)
-        # That sample lacks more of its items to tuning than the run does.
-        if reading.sampled is None or design.shown is not None:
-            return plain, None
-        names, expansion = reading.sampled
-        known = expansion > 0
-        known[design.rows] = True
-        judge = judge and replace(judge, verdict=np.where(known, judge.verdict, EMPTY))
-        fuller = replace(reading, evidence=[*reading.evidence, *names])
-        change = (self._predict(fuller, design, judge) - plain) * known
-        if reading.expansion is not None:
-            expansion = expansion / np.maximum(reading.expansion, 1e-12)
-        return plain + change, change * (expansion - 1)
-
-    def _predict(self, reading: Reading, design: Design, judge: Answers | None) -> Floats:
-        size, count = len(self.answers.truth), len(self.answers.names)
-        fit = self.answers.truth[design.rows] >= 0
-        if design.shown is not None:
-            fit &= ~design.shown[design.rows]
-        if self.known_accuracy or fit.sum() in (0, size):  # nothing to learn or to predict
-            return np.broadcast_to(1 / count, (count, size))
-        return self.outcome.predict(reading, judge, design.rows[fit])
 
 
 class LabelsAlone(Analysis):
@@ -318,34 +262,22 @@ class LabelsAlone(Analysis):
     labels_alone = True
 
     def verdict_counts(self, rows: Ints | None) -> list[Draws]:
-        side, among = self.answers.side[self.design.rows], self._among(self.design, rows)
+        side, among = self.answers.side[self.design.rows], self.among(self.design, rows)
         return [self.totals.alone(side == s, False, among) for s in (0, 1)]
 
     def accuracy(self, rows: Ints | None) -> Accuracy:
-        answers, design = self.answers, self.judged.design
-        among = self._among(design, self.unshown(rows))
-        truth, side = answers.truth[design.rows], answers.side[design.rows]
-        yes, no = answers.positive, answers.negative
-        tp, tn, fp, fn = (
-            self.judged.alone(side == said, (side == said) & (truth < 0), among, truly)
-            for truly, said in ((yes, 1), (no, 0), (no, 1), (yes, 0))
-        )
-        labels = count_labels(answers, answers.side, design.rows[among])
-        return Confusion(tp, tn, fp, fn, labels).figures()
+        totals, answers = self.judged, self.answers
+        labels, among = totals.design.rows, self.among(totals.design, self.unshown(rows))
+        open_, sides = answers.truth[labels] < 0, [answers.side[labels] == s for s in (0, 1)]
 
-    def verdict_matrix(self, codes: Ints, count: int) -> tuple[Ints, Floats, Mask]:
-        totals, truth = self.judged, self.answers.truth
-        labels, design = totals.matrix(codes, count, self.unshown(None))[0], totals.design
-        used = (truth[design.rows] >= 0) & self._among(design, self.unshown(None))
-        rows, weights = design.rows[used], totals.label_weights[used]
-        sums = np.maximum(totals.cells(codes, count, rows, weights), 0)
-        items = sums * (self.items / weights.sum() if len(rows) else nan)
-        return labels, items, labels.sum(axis=1) > 0
+        def cells(kind: Mask) -> list[Draws]:
+            return [totals.alone(said, said & open_, among, kind) for said in sides]
 
-    def graded(self) -> tuple[Ints, Floats | None]:
-        rows, weights, expansion = self.design.rows, self.design.weights, self.reading.expansion
-        # `Totals.known` applies the expansion, and the weights hold it already.
-        return rows, weights if expansion is None else weights / expansion[rows]
+        return accuracy(cells, answers, answers.side, labels[among])
+
+    def graded(self) -> tuple[Ints, Floats]:
+        rows = self.design.rows
+        return rows, self.design.weights / self.totals.stands_for[rows]
 
 
 class KnownAccuracy(Analysis):
@@ -361,18 +293,14 @@ class KnownAccuracy(Analysis):
             self.population = np.flatnonzero(self.answers.truth == EMPTY)
 
     def share(self, counted: Mask, rows: Ints | None) -> Draws:
-        rate = self._once("corrected", rows, lambda: self._corrected(rows))[0]
+        rate = self.once("corrected", rows, lambda: self._corrected(rows))[0]
         return rate if (counted == self.answers.positive).all() else rate.unsupported()
 
     def accuracy(self, rows: Ints | None) -> Accuracy:
-        return self._once("corrected", rows, lambda: self._corrected(rows))[1]
+        return self.once("corrected", rows, lambda: self._corrected(rows))[1]
 
     def verdict_counts(self, rows: Ints | None) -> list[Draws]:
         return super().verdict_counts(self.within(rows))
-
-    def verdict_matrix(self, codes: Ints, count: int) -> tuple[Ints, Floats, Mask]:
-        labels, items, given = super().verdict_matrix(codes, count)
-        return labels, items * nan, given
 
     def total(self, table: ArrayLike, rows: Ints | None = None) -> Draws:
         table = np.asarray(table, float).reshape(len(self.answers.names), -1)
@@ -393,10 +321,10 @@ class KnownAccuracy(Analysis):
     def _corrected(self, rows: Ints | None) -> tuple[Draws, Accuracy]:
         negatives, positives = self.verdict_counts(rows)
         if (borrow := self.reading.borrow) is not None:
-            count = len(self.bootstrap.scale)
+            count = self.bootstrap.count
             tpr, tnr = (rogan_gladen.unlinked(each, count) for each in (borrow.tpr, borrow.tnr))
         else:
-            among = self._among(self.design, self.unshown(rows))
+            among = self.among(self.design, self.unshown(rows))
             tpr, tnr = rogan_gladen.measure(self.totals, self.answers, among)
         size = self.totals.known(None, self.within(rows), 0).value
         unjudged = 1 - (negatives.value + positives.value) / max(size, 1)

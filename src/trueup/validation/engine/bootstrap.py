@@ -1,6 +1,6 @@
 """The random weights behind every interval: one exponential weight for each cluster or item."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -25,10 +25,20 @@ class Bootstrap:
     weights: NDArray[np.float32]  # pools x draws; those that hold labels come first
     labelled: int  # how many pools hold labels
     pool: Ints  # of each item
-    scale: Floats  # for each draw: the run's size over its drawn size
+    rescale: Floats  # for each draw: the run's size over its drawn size
     pseudo: Floats  # PSEUDO_LABELS x draws: the weight of an error not yet seen
     repeat: Floats  # the same, in the other half of the draws: of one more label like those seen
     seed: int
+
+    @property
+    def count(self) -> int:
+        """Of the draws."""
+        return len(self.rescale)
+
+    def resample(self, terms: Iterable[Floats], rows: Ints | slice = slice(None)) -> Floats:
+        """Terms x draws: the weighted sum of each term, which has a value for each of `rows`."""
+        pool = self.pool[rows]
+        return self.draw(np.array([np.bincount(pool, t, self.labelled) for t in terms], float))
 
     def draw(self, sums: Floats) -> Floats:
         """Rows of sums by pool (or by labelled pool) -> rows of weighted sums by draw."""
@@ -38,8 +48,7 @@ class Bootstrap:
 
     def expanded(self, expansion: Floats) -> "Bootstrap":
         """For items that each stand for this many: every draw is still scaled to the run's size."""
-        sizes = np.bincount(self.pool, expansion, len(self.weights)).astype(float)
-        return replace(self, scale=len(expansion) / self.draw(sizes[None])[0])
+        return replace(self, rescale=len(expansion) / self.resample([expansion])[0])
 
     def grouped(self, units: Ints) -> "Bootstrap":
         """For a table whose rows are these units of the items. Each takes its items' weight."""
@@ -77,9 +86,9 @@ def bootstraps(
     for run, order in zip(units, orders, strict=True):
         pool = pools[run]
         size = np.bincount(pool, minlength=len(weights)).astype(np.float32) @ weights
-        scale = len(run) / size.astype(float)
+        pseudo, repeat = unseen[order], unseen[::-1][order]
         made.append(
-            Bootstrap(weights, first, pool, scale, unseen[order], unseen[::-1][order], seed)
+            Bootstrap(weights, first, pool, len(run) / size.astype(float), pseudo, repeat, seed)
         )
     return made
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from trueup.core.results import Estimate, FigureEstimate, Unit
-from trueup.validation.engine.accuracy import FORMULAS
+from trueup.validation.engine import score_accuracy
 from trueup.validation.engine.draws import CostDraws, Draws, combine, share
 from trueup.validation.table.columns import Answers, Floats, Ints, Mask
 
@@ -41,10 +42,7 @@ class Figure:
 
     def described(self, estimate: Estimate, analysis: Analysis) -> FigureEstimate:
         """With what a page needs to show it."""
-        scale = self.basis(analysis).outcome.scale if self.unit == "score" else None
-        return FigureEstimate(
-            estimate.value, estimate.low, estimate.high, self.label, self.unit, scale
-        )
+        return self.basis(analysis).outcome.described(estimate, self.label, self.unit)
 
 
 def _item_values(run: Analysis, answers: Answers, given: Floats | Mask, whole: Draws) -> Floats:
@@ -121,33 +119,31 @@ ERROR_RATE = Figure(
 )
 
 
-def _of_judge(name: str, unit: Unit, label: str) -> Figure:
-    return Figure(name, "judge", unit, lambda run, rows: run.judge_figures(rows)[name], label)
+def _accuracy(name: str, run: Analysis, rows: Ints | None) -> Draws:
+    return run.once(_accuracy, rows, lambda: run.accuracy(rows))[name]
+
+
+def _raw_rate(run: Analysis, rows: Ints | None) -> Draws:
+    return share(*reversed(run.verdict_counts(rows)))
 
 
 def _raw_mean(run: Analysis, rows: Ints | None) -> Draws:
-    return run.outcome.on_scale(run.raw_rate(rows))
+    run = _as_score(run)
+    return run.outcome.on_scale(score_accuracy.raw_fraction(run, rows))
 
 
 def _mean(run: Analysis, rows: Ints | None) -> Draws:
+    run = _as_score(run)
     return run.outcome.on_scale(run.share(run.answers.positive, rows))
 
 
 def _scores(run: Analysis, answers: Answers) -> Floats:
-    assert answers.scale
-    ends = answers.scale.low + answers.scale.span * answers.positive
-    return _item_values(run, answers, ends, run.draws("mean"))
+    return _item_values(run, answers, answers.worth, run.draws("mean"))
 
 
 def _as_score(run: Analysis) -> Analysis:
     assert run.as_score
     return run.as_score
-
-
-def _of_scores(figure: Figure) -> Figure:
-    return replace(
-        figure, draws=lambda run, rows: figure.draws(_as_score(run), rows), basis=_as_score
-    )
 
 
 def cost_per_1000(ranged: bool, end: int = 0) -> Figure:
@@ -161,21 +157,26 @@ def cost_per_1000(ranged: bool, end: int = 0) -> Figure:
     return Figure("cost_per_1000", "agent", "money", draws, label, at_high_prices=high, alarms=True)
 
 
-_JUDGE_LABELS = {"tpr": "TPR", "tnr": "TNR", "f1": "F1"}
+def _of_judge(draws: Callable[..., Draws], name: str, unit: Unit, label: str = "") -> Figure:
+    return Figure(name, "judge", unit, partial(draws, name), label or name.replace("_", " "))
+
+
 RATES = (
-    Figure("raw_rate", "judge", "share", lambda run, rows: run.raw_rate(rows), "judge's own rate"),
+    Figure("raw_rate", "judge", "share", _raw_rate, "judge's own rate"),
     share_of("rate", "rate", lambda answers: answers.positive),
-    *(
-        _of_judge(name, "number" if name == "kappa" else "share", _JUDGE_LABELS.get(name, name))
-        for name in FORMULAS
-    ),
+    _of_judge(_accuracy, "tpr", "share", "TPR"),
+    _of_judge(_accuracy, "tnr", "share", "TNR"),
+    _of_judge(_accuracy, "precision", "share"),
+    _of_judge(_accuracy, "f1", "share", "F1"),
+    _of_judge(_accuracy, "accuracy", "share"),
+    _of_judge(_accuracy, "kappa", "number"),
 )
 MEANS = (
-    _of_scores(Figure("raw_mean", "judge", "score", _raw_mean, "judge's own mean")),
-    _of_scores(Figure("mean", "truth", "score", _mean, "mean", _scores)),
+    Figure("raw_mean", "judge", "score", _raw_mean, "judge's own mean", basis=_as_score),
+    Figure("mean", "truth", "score", _mean, "mean", _scores, _as_score),
 )
 SCORE_ERRORS = (
-    _of_judge("bias", "score", "bias"),
-    _of_judge("mean_error", "score", "mean error"),
-    _of_judge("correlation", "number", "correlation"),
+    _of_judge(score_accuracy.judge_error, "bias", "score"),
+    _of_judge(score_accuracy.judge_error, "mean_error", "score"),
+    _of_judge(score_accuracy.judge_error, "correlation", "number"),
 )

@@ -6,32 +6,34 @@ some way between them. The share of the upper end is then the mean, as a fractio
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from math import nan
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from trueup.core.results import Estimate, FigureEstimate, Unit
 from trueup.core.scales import Scale
 from trueup.validation.engine import figures, model, ratings, score_accuracy
 from trueup.validation.engine.draws import Draws, share
 from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.question import Reading
 from trueup.validation.engine.regression import Regression
-from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints, Scores
-from trueup.validation.table.scores import as_score
+from trueup.validation.table.columns import EMPTY, Answers, Floats, Ints
+from trueup.validation.table.scores import Scores, as_score
+from trueup.validation.table.weights import Design
 
 if TYPE_CHECKING:
     from trueup.validation.engine.analysis import Analysis
 
+Beliefs = tuple[Floats, Floats | None]  # the `belief` and `shift` of `Totals`
+
 
 class Outcome:
-    """One question's kind, with its verdicts and labels."""
+    """A question with a list of answers. `Score` has the same members, which are described here."""
 
-    main: str  # the figure that sums the question up
-    raw: str  # the same by the judge's word alone
-    judge: tuple[str, ...]  # the figures that say most about the judge
+    main, raw = "rate", "raw_rate"  # the figure that sums it up; the same by the judge's word alone
+    judge: tuple[str, ...] = ("tpr", "tnr")  # the figures that say most about the judge
     names: tuple[str, ...] = ()  # of the answers that results list
     positives: tuple[str, ...] = ()  # those that count toward a rate
     scale: Scale | None = None
@@ -44,46 +46,7 @@ class Outcome:
 
     @staticmethod
     def of(answers: Answers) -> Outcome:
-        return Score(answers, answers.scores) if answers.scores else Categorical(answers)
-
-    def figures(self, analysis: Analysis) -> list[Figure]:
-        raise NotImplementedError
-
-    def predict(self, reading: Reading, judge: Answers | None, rows: Ints) -> Floats:
-        """Answers x items: the chance of each true answer, learnt from the labels of `rows`."""
-        raise NotImplementedError
-
-    def raw_rate(self, analysis: Analysis, rows: Ints | None) -> Draws:
-        """The share of positive verdicts, among the judged items."""
-        raise NotImplementedError
-
-    def judge_figures(self, analysis: Analysis, rows: Ints | None) -> Mapping[str, Draws]:
-        """The judge against truth."""
-        raise NotImplementedError
-
-    def labels_alone(self, analysis: Analysis) -> Draws:
-        """The main figure by the weighted labels, without the judge."""
-        raise NotImplementedError
-
-    def variance(self, analysis: Analysis) -> float:
-        """Of one item's truth, on a scale from 0 to 1."""
-        raise NotImplementedError
-
-    def on_scale(self, fraction: Draws) -> Draws:
-        """The share of positives, in the main figure's own unit."""
-        return fraction
-
-    def by_verdict(self, table: Floats) -> Floats:
-        """Each judged item's value in `table` (answers x items), if the judge were right."""
-        return np.asarray(table[self.answers.verdict, np.arange(table.shape[1])])
-
-    def pairs(self, analysis: Analysis) -> tuple[tuple[float, float], ...]:
-        """The judge's number and the true one, on each label that measures the judge."""
-        return ()
-
-
-class Categorical(Outcome):
-    main, raw, judge = "rate", "raw_rate", ("tpr", "tnr")
+        return Score(answers, answers.scores) if answers.scores else Outcome(answers)
 
     def figures(self, analysis: Analysis) -> list[Figure]:
         found = [*figures.RATES, *(figures.MEANS if analysis.as_score else ())]
@@ -104,6 +67,7 @@ class Categorical(Outcome):
         return found
 
     def predict(self, reading: Reading, judge: Answers | None, rows: Ints) -> Floats:
+        """Answers x items: the chance of each true answer, learnt from the labels of `rows`."""
         answers, count = self.answers, len(self.answers.names)
         verdicts = judge.verdict if judge else np.full(len(answers.truth), EMPTY)
         positive = judge.side == 1 if judge else np.zeros(len(verdicts), bool)
@@ -119,26 +83,38 @@ class Categorical(Outcome):
             return np.concatenate([belief if yes else 1 - belief for yes in answers.positive])
         return np.ascontiguousarray(belief + (1 - belief.sum(axis=0)) / count)
 
-    def raw_rate(self, analysis: Analysis, rows: Ints | None) -> Draws:
-        return share(*reversed(analysis.verdict_counts(rows)))
-
-    def judge_figures(self, analysis: Analysis, rows: Ints | None) -> Mapping[str, Draws]:
-        return analysis.accuracy(rows)
-
-    def labels_alone(self, analysis: Analysis) -> Draws:
+    def by_labels(self, analysis: Analysis) -> Draws:
+        """The main figure by the weighted labels, without the judge."""
         totals, answers = analysis.totals, self.answers
         truth = answers.truth[totals.design.rows]
         kinds = answers.positive, answers.negative
         return share(*(totals.alone(truth != EMPTY, truth < 0, kind=kind) for kind in kinds))
 
     def variance(self, analysis: Analysis) -> float:
+        """Of one item's truth, on a scale from 0 to 1."""
         rate = analysis.rate().value
         return rate * (1 - rate)
+
+    def by_verdict(self, table: Floats) -> Floats:
+        """Each judged item's value in `table` (answers x items), if the judge were right."""
+        return np.asarray(table[self.answers.verdict, np.arange(table.shape[1])])
+
+    def pairs(self, analysis: Analysis) -> tuple[tuple[float, float], ...]:
+        """The judge's number and the true one, on each label that measures the judge."""
+        return ()
+
+    def on_scale(self, fraction: Draws) -> Draws:
+        """The share of positives, in the main figure's own unit."""
+        low, span = self.reach[0], self.span
+        return Draws(low + span * fraction.value, low + span * fraction.paths, *self.reach)
+
+    def described(self, estimate: Estimate, label: str, unit: Unit) -> FigureEstimate:
+        scale = self.scale if unit == "score" else None
+        return FigureEstimate(estimate.value, estimate.low, estimate.high, label, unit, scale)
 
 
 class Score(Outcome):
     main, raw, judge = "mean", "raw_mean", score_accuracy.FIGURES
-    scale: Scale
 
     def __init__(self, answers: Answers, scores: Scores) -> None:
         self.answers, self.scores, self.scale = answers, scores, scores.scale
@@ -163,19 +139,7 @@ class Score(Outcome):
         chance = model.predict(features, rows, applies, clusters=groups)
         return np.array([(1 - upper) * chance, upper * chance, 1 - chance])
 
-    def raw_rate(self, analysis: Analysis, rows: Ints | None) -> Draws:
-        totals, scores = analysis.totals, self.scores
-        judged = ~np.isnan(scores.verdict) & analysis.mask(rows)
-        if analysis.labels_alone:
-            return score_accuracy.label_figures(totals, self.answers, scores, judged).raw_fraction
-        said, at = scores.verdict[judged], np.flatnonzero(judged)
-        return share(*(totals.known(x, at) for x in (said, 1 - said)))
-
-    def judge_figures(self, analysis: Analysis, rows: Ints | None) -> Mapping[str, Draws]:
-        among, assisted = analysis.measuring(rows), not analysis.labels_alone
-        return score_accuracy.Errors(analysis.judged, self.answers, self.scores, among, assisted)
-
-    def labels_alone(self, analysis: Analysis) -> Draws:
+    def by_labels(self, analysis: Analysis) -> Draws:
         totals, answers = analysis.totals, self.answers
         belief = np.broadcast_to(totals.belief.mean(axis=1, keepdims=True), totals.belief.shape)
         alone = replace(totals, belief=belief, shift=None, side=0 * totals.side)
@@ -187,18 +151,37 @@ class Score(Outcome):
         used = ~np.isnan(truth := self.scores.truth[design.rows])
         return float(np.cov(truth[used], aweights=design.weights[used], ddof=0))
 
-    def on_scale(self, fraction: Draws) -> Draws:
-        low, span = self.scale.low, self.span
-        return Draws(low + span * fraction.value, low + span * fraction.paths, *self.scale)
-
     def by_verdict(self, table: Floats) -> Floats:
         return np.asarray(table[0] + (table[1] - table[0]) * self.scores.verdict)
 
     def pairs(self, analysis: Analysis) -> tuple[tuple[float, float], ...]:
         scores, rows = self.scores, analysis.judged.design.rows
         rows = rows[analysis.measuring(None)[rows] & ~np.isnan(scores.truth[rows])]
-        both = np.array([scores.verdict[rows], scores.truth[rows]]) * self.span
-        return tuple(zip(*(both + self.scale.low).tolist(), strict=True))
+        both = scores.amounts(np.array([scores.verdict[rows], scores.truth[rows]]))
+        return tuple(zip(*both.tolist(), strict=True))
+
+
+def beliefs(reading: Reading, design: Design, judge: Answers | None) -> Beliefs:
+    """The change that sampled evidence makes to a belief is estimated from its sample."""
+    answers = reading.answers
+    size, count, rows = len(answers.truth), len(answers.names), design.rows
+    rows = rows[(answers.truth[rows] >= 0) & (design.shown is None or ~design.shown[rows])]
+    if design.scheme == "by-truth" or len(rows) in (0, size):  # nothing to learn or to predict
+        return np.broadcast_to(1 / count, (count, size)), None
+    outcome = Outcome.of(answers)
+    plain = outcome.predict(reading, judge, rows)
+    # That sample lacks more of its items to tuning than the run does.
+    if reading.sampled is None or design.shown is not None:
+        return plain, None
+    names, expansion = reading.sampled
+    known = expansion > 0
+    known[design.rows] = True
+    judge = judge and replace(judge, verdict=np.where(known, judge.verdict, EMPTY))
+    fuller = replace(reading, evidence=[*reading.evidence, *names])
+    change = (outcome.predict(fuller, judge, rows) - plain) * known
+    if reading.expansion is not None:
+        expansion = expansion / np.maximum(reading.expansion, 1e-12)
+    return plain + change, change * (expansion - 1)
 
 
 def read_as_score(reading: Reading) -> Reading | None:

@@ -8,14 +8,15 @@ On each side (a verdict), and toward each bound:
 The unseen error and the repeated label are one pseudo-label, and each enters half the draws.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from trueup.validation.engine import score_errors
 from trueup.validation.engine.bootstrap import Bootstrap
-from trueup.validation.table.columns import Floats
+from trueup.validation.table.columns import Floats, Ints
 
+SIDES = 3  # a negative verdict, a positive one, neither
 _OUTWARD = np.array([-1, 1])[:, None, None]  # the way that each bound lies
 
 
@@ -28,22 +29,20 @@ class Parts(NamedTuple):
     undrawn_labels: Floats  # the same, with every bootstrap weight at 1
     label_squares: Floats  # Σ w span² and Σ (w span)²
     seen_gaps: Floats  # Σ w (f(y) − least) and Σ w (most − f(y))
-    score_errors: Floats  # of a score: the moments of the labels' weighted errors
+    score_errors: Floats  # of a score: Σ e² of its errors downward and upward, then Σ |e|³
     spans: Floats  # over items: Σ span, Σ v span², and the largest span times Σ span
     gaps: Floats  # Σ (m − least) and Σ (most − m)
     gap_squares: Floats  # Σ v gap², for each of those
     unusual: Floats  # Σ span² (least − the run's mean least), likewise for the most, and Σ span²
 
-    def weighing(self, least: Floats) -> "Parts":
-        """With a pseudo-label of at least this weight on each side."""
-        span, spread, largest = self.spans
-        return self._replace(
-            spans=np.array([span, spread, np.maximum(largest, span * least[:, None])])
-        )
 
+def draw_paths(
+    parts: Parts, boot: Bootstrap, scored: bool, mid_p: bool, lightest: Floats | float = 0.0
+) -> Floats:
+    """4 x sides x draws, as `Draws.paths`. Only `mid_p` has the repeated label.
 
-def draw_paths(parts: Parts, boot: Bootstrap, scored: bool) -> tuple[Floats, Floats]:
-    """4 x sides x draws, as `Draws.paths`: without the repeated label, and with it."""
+    On each side, the pseudo-label weighs at least `lightest`.
+    """
     expected, ends = parts.items[0], parts.items[1:]
     room, (span, spread, largest) = ends[1] - ends[0], parts.spans
     drawn = expected + room * over(parts.labels[:2], parts.labels[2])
@@ -52,20 +51,34 @@ def draw_paths(parts: Parts, boot: Bootstrap, scored: bool) -> tuple[Floats, Flo
     # The pseudo-label weighs what a label would, on the item where an error is likeliest to hide,
     # and no less than the item with most at stake: other traffic may hold one more such.
     typical = over(spread, span)
-    weight = np.maximum(typical, over(largest, span))
+    weight = np.maximum(typical, over(np.maximum(largest, span * lightest), span))
     further = room * _excess(parts, weight)
     toward, back = np.ones((2, 1))
     if scored:
-        toward, back = score_errors.sizes(parts.score_errors, weight * over(left + further, room))
+        toward, back = _score_sizes(parts.score_errors, weight * over(left + further, room))
 
     pseudo = boot.pseudo[: len(room)]
     unseen = _unseen_error(parts, pseudo, _pull(parts, pseudo * weight * toward), left, further)
-    cautious = drawn + _OUTWARD * unseen + parts.outside
-    # The label that pulls back is never heavier than the labels that point that way.
-    repeat = boot.repeat[: len(room)] * np.minimum(typical * back, parts.seen_gaps)
-    mid_p = cautious + (ends[::-1] - drawn) * _pull(parts, repeat)
-    floor = _fully_labelled(parts, drawn, room)
-    return np.concatenate([cautious, floor]), np.concatenate([mid_p, floor])
+    bounds = drawn + _OUTWARD * unseen + parts.outside
+    if mid_p:  # the label that pulls back is never heavier than the labels that point that way
+        repeat = boot.repeat[: len(room)] * np.minimum(typical * back, parts.seen_gaps)
+        bounds += (ends[::-1] - drawn) * _pull(parts, repeat)
+    return np.concatenate([bounds, _fully_labelled(parts, drawn, room)])
+
+
+def _score_sizes(moments: Floats, largest: Floats) -> tuple[Floats, Floats]:
+    """For each bound, as shares of the `largest` error in each direction: the size of the
+    pseudo-label that goes toward it, and of the one that pulls back.
+
+    A wrong answer is wrong all the way, but most errors in a score are small. While the labels'
+    errors are too small to hide one that goes to the end of the scale, the pseudo-label goes that
+    far: a score that is nearly always at the top needs it. Once they vary more than one such error
+    would make them, the interval already has room for one, and it shrinks to the errors seen.
+    """
+    squares, cubes, largest = moments[:2], moments[2:], np.maximum(largest, 1e-50)
+    seen = np.minimum(cubes / np.maximum(squares, 1e-200) / largest, 1)
+    doubt = 1 / (1 + (squares.sum(axis=0) / largest**2) ** 2)  # a half, at one such error's worth
+    return seen + (1 - seen) * doubt, seen[::-1]
 
 
 def _pull(parts: Parts, weight: Floats) -> Floats:
@@ -105,6 +118,11 @@ def _fully_labelled(parts: Parts, drawn: Floats, room: Floats) -> Floats:
     return np.asarray(
         centre + (drawn - centre) * np.sqrt(over(*parts.label_squares)) + parts.outside
     )
+
+
+def by_side(side: Ints, terms: Iterable[Floats]) -> Floats:
+    """Terms x sides: each term's sum. Values past the last side are left out."""
+    return np.array([np.bincount(side, term, SIDES)[:SIDES] for term in terms], float)
 
 
 def over(top: Floats, bottom: Floats) -> Floats:

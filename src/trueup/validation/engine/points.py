@@ -45,9 +45,7 @@ def _within(run: Analysis, rows: Ints | None) -> Points:
 
 def _earned(points: Points, answers: Answers) -> Floats:
     """Answers x items. A score earns its fraction of the points or, in a sum, their multiple."""
-    gain = answers.positive.astype(float)
-    if points.summed and (scale := answers.scale):
-        gain = (scale.low + scale.span * gain) * answers.applies
+    gain = answers.worth * answers.applies if points.summed else answers.positive
     return np.outer(gain, points.weight)
 
 
@@ -80,7 +78,7 @@ def _raw(run: Analysis, rows: Ints | None) -> Draws:
     graded, weights = run.graded()
     earned = _earned(points, answers)
     said = np.nan_to_num(run.outcome.by_verdict(earned)[graded])
-    counted = (answers.verdict[graded] >= 0) * (1.0 if weights is None else weights)
+    counted = (answers.verdict[graded] >= 0) * weights
 
     def total(values: Floats) -> Draws:
         return run.totals.known(values * counted, graded, 0)

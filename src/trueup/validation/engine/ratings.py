@@ -53,17 +53,13 @@ def _win_rate(system: int, run: Analysis, rows: Ints | None) -> Draws:
     systems = run.answers.systems
     assert systems
     if not len(games := np.flatnonzero(systems.plays(system) & run.mask(rows))):
-        return _unknown(run, 0.0, 1.0)
+        return Draws.unknown(run.bootstrap.count)
     return share(*_wins_and_losses(run, systems.won_by(system), games))
 
 
 def _wins_and_losses(run: Analysis, won: Floats, rows: Ints) -> list[Draws]:
     """The answer "not applicable" is neither."""
     return [run.totals.total(each * run.answers.applies[:, None], rows) for each in (won, 1 - won)]
-
-
-def _unknown(run: Analysis, least: float = -inf, most: float = inf) -> Draws:
-    return Draws.unknown(len(run.bootstrap.scale), least, most)
 
 
 class Ratings:
@@ -81,9 +77,7 @@ class Ratings:
         sizes = np.bincount(self.group)
         self.rated = (self.group == sizes.argmax()) & (sizes.max() > 1)
         self.within = self.counted & (systems.gaps(np.asarray(self.group, np.float64)) == 0)
-        weights = self.within * 1.0
-        for each in (totals.expansion, totals.holdout_weight):
-            weights = weights if each is None else weights * each
+        weights = self.within * totals.item_weights
         found = (
             _wins_and_losses(run, systems.won_by(i), np.flatnonzero(systems.plays(i) & self.within))
             for i in range(count)
@@ -97,13 +91,13 @@ class Ratings:
     def rating(self, system: int) -> Draws:
         """Those of the largest group that labels link average 1000. The others have none."""
         if not self.rated[system]:
-            return _unknown(self.run)
+            return Draws.unknown(self.run.bootstrap.count, -inf, inf)
         return self._on_scale(self._from_average(system), self._own_total(system), AVERAGE)
 
     def gap(self, system: int, other: int) -> Draws:
         """One system's rating minus another's."""
         if self.group[system] != self.group[other]:
-            return _unknown(self.run)
+            return Draws.unknown(self.run.bootstrap.count, -inf, inf)
         contrast = self._from_average(system) - self._from_average(other)
         if len(contrast) <= MOST_DIRECT:
             return self._on_scale(contrast, self._total(contrast))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trueup.validation.engine.accuracy import FORMULAS, Accuracy
+from trueup.validation.engine.accuracy import FORMULAS, LEAST, Accuracy
 from trueup.validation.engine.draws import Draws
 from trueup.validation.engine.totals import Totals
 from trueup.validation.table.columns import UNRESOLVED, Answers, Floats, Ints, Mask
@@ -24,7 +24,7 @@ class Borrowed(NamedTuple):
 def measure(totals: Totals, answers: Answers, among: Mask) -> tuple[Draws, Draws]:
     """TPR and TNR from labels drawn within each true answer. `among` masks `design.rows`."""
     boot, rows = totals.bootstrap, totals.design.rows
-    truth, side, pool = answers.truth[rows], answers.side[rows], boot.pool[rows]
+    truth, side = answers.truth[rows], answers.side[rows]
     among = among & (side < 2)
     clusters = np.arange(len(rows)) if totals.clusters is None else totals.clusters[rows]
 
@@ -34,17 +34,16 @@ def measure(totals: Totals, answers: Answers, among: Mask) -> tuple[Draws, Draws
             if not (own := among & (truth == answer)).any():
                 continue
             groups = product((own, among & (truth == UNRESOLVED)), (side == said, side != said))
-            sums = np.array([np.bincount(pool, a & b, boot.labelled) for a, b in groups], float)
-            hit, miss, might, might_not = np.array(
-                [boot.draw(sums), np.tile(sums.sum(1), (len(boot.scale), 1)).T]
-            ).swapaxes(0, 1)
+            terms = np.array([a & b for a, b in groups], float)
+            undrawn = np.repeat(terms.sum(axis=1, keepdims=True), boot.count, axis=1)
+            hit, miss, might, might_not = np.stack([boot.resample(terms, rows), undrawn], axis=1)
             size = (np.bincount(clusters[own]) ** 2).sum() / own.sum()
             unseen = boot.pseudo[said] * np.array([[size], [0]])
             low = hit / (hit + miss + might_not + unseen)
             high = 1 - miss / (hit + miss + might + unseen)
             paths.append([low[0], high[0], low[1], high[1]])
         if not paths:
-            return Draws.unknown(len(boot.scale))
+            return Draws.unknown(boot.count)
         # The set says nothing of how several true answers mix, so each bound takes the worst.
         worst = np.min(paths, axis=0)
         worst[1::2] = np.max(paths, axis=0)[1::2]
@@ -67,7 +66,7 @@ def correct(raw: Draws, tpr: Draws, tnr: Draws, unjudged: float) -> tuple[Draws,
             p = prevalence(raw, tpr, tnr)
             return FORMULAS[name](p * tpr, (1 - p) * tnr, (1 - p) * (1 - tnr), p * (1 - tpr))
 
-        draws = _corners(formula, [raw, tpr, tnr], -1.0 if name == "kappa" else 0.0)
+        draws = _corners(formula, [raw, tpr, tnr], LEAST.get(name, 0.0))
         return draws if fits else draws.unsupported()
 
     rate = _corners(prevalence, [raw, tpr, tnr], 0.0)

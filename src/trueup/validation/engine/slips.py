@@ -7,33 +7,22 @@ no check has shown: on labels whose checks are still to come, and on those that 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from trueup.core.questions import NOT_APPLICABLE, fold, yes_or_no
 from trueup.validation.engine.bootstrap import Bootstrap
 from trueup.validation.engine.draws import Draws
-from trueup.validation.engine.paths import over
+from trueup.validation.engine.paths import SIDES, by_side, over
 from trueup.validation.table.checks import Checks
 from trueup.validation.table.columns import Answers, Floats, Ints, Mask
-from trueup.validation.table.scores import INAPPLICABLE, SCORED
 
-SIDES = 3  # a negative verdict, a positive one, neither
 FEWEST_CHECKS = 4
 
 
-class Room(NamedTuple):
-    """How far unseen slips may move a total, in each draw."""
-
-    to_come: Floats  # sides x draws, with a sign: slips in the two directions cancel
-    passed_over: Floats  # 2 x sides x draws: downward and upward
-
-    def moves(self, side: int | None = None) -> Floats:
-        """What to add to `Draws.paths`: of one side's part, or of the total."""
-        own = slice(None) if side is None else [side]
-        net, (down, up) = self.to_come[own].sum(axis=0), self.passed_over[:, own].sum(axis=1)
-        return np.array([np.minimum(net, 0) - down, np.maximum(net, 0) + up, 0 * net, 0 * net])
+def moves(room: Floats) -> Floats:
+    """What `Slips.room` adds to `Draws.paths`: of each side, or of a total if it is summed."""
+    net, down, up = room
+    return np.array([np.minimum(net, 0) - down, np.maximum(net, 0) + up, 0 * net, 0 * net])
 
 
 @dataclass(frozen=True)
@@ -41,49 +30,41 @@ class Slips:
     """Each array has a value for every item."""
 
     first: Ints  # as `Totals.truth`
-    fraction: Floats | None  # as `Totals.fraction`
+    fraction: Floats  # as `Totals.fraction`; 0 unless it is a score
     extra: Floats  # 1/π − 1 where the check is done: the other labels that it stands for
     to_come: Floats  # 1/π where the check is waiting, and 1 where the label has no chance yet
     passed_over: Floats  # 1/π where the label was not drawn
     rate: Floats
+    gaps: Floats  # how far its check moved the label: by 1, or by a share of a score's scale
 
     @classmethod
     def of(cls, checks: Checks, answers: Answers) -> "Slips":
-        first, scores = answers.truth.copy(), answers.scores
-        fraction = None if scores is None else np.nan_to_num(scores.truth)
-        stands = checks.done.copy()
+        now = np.nan_to_num(answers.scores.truth) if answers.scores else np.zeros(len(checks.done))
+        first, fraction, stands = answers.truth.copy(), now.copy(), checks.done.copy()
         for row in np.flatnonzero(checks.done):
-            if (found := _read(checks.first[row], answers)) is None:
-                stands[row] = (
-                    False  # no label has that answer now, so the check stands for no other
-                )
-                continue
-            first[row] = found[0]
-            if fraction is not None:
-                fraction[row] = found[1]
+            if found := answers.read(checks.first[row]):
+                first[row], fraction[row] = found
+            else:  # no label has that answer now, so the check stands for no other
+                stands[row] = False
+        gaps = np.where(first == answers.truth, np.abs(now - fraction).round(9), 1.0)
         weight, rows = np.ones(len(first)), np.flatnonzero(offered := ~np.isnan(checks.chance))
-        kinds = first[rows] if fraction is None else first[rows] + fraction[rows].round(1) / 2
+        kinds = first[rows] + fraction[rows].round(1) / 2
         weight[rows] = _weights(checks.chance[rows], checks.drawn[rows], kinds)
         if (checks.done & ~checks.drawn).any():
-            gaps, group = _gaps(first, fraction, answers)[rows], SIDES * 100 * kinds
-            left = _not_reviewed(checks.take(rows), weight[rows], gaps, group + answers.side[rows])
+            groups = SIDES * 100 * kinds + answers.side[rows]
+            left = _not_reviewed(checks.take(rows), weight[rows], gaps[rows], groups)
             weight[rows] = 1 + (weight[rows] - 1) * left
         to_come = weight * ~checks.done * (checks.drawn | ~offered)
         passed_over = weight * (offered & ~checks.drawn & ~checks.done)
-        return cls(first, fraction, (weight - 1) * stands, to_come, passed_over, checks.slip_rate)
+        extra = (weight - 1) * stands
+        return cls(first, fraction, extra, to_come, passed_over, checks.slip_rate, gaps)
 
     def take(self, rows: Ints) -> "Slips":
-        fraction = None if self.fraction is None else self.fraction[rows]
-        rest = (each[rows] for each in (self.extra, self.to_come, self.passed_over, self.rate))
-        return Slips(self.first[rows], fraction, *rest)
+        return Slips(**{name: each[rows] for name, each in vars(self).items()})
 
     def corrected(self, now: Floats | Mask, first: Floats | Mask) -> Floats:
         """A value of each label, with the slips that its check stands for."""
         return np.asarray(now + self.extra * (1.0 * now - 1.0 * first))
-
-    def gaps(self, answers: Answers) -> Floats:
-        """How far its check moved each label: by 1, or by a share of a score's scale."""
-        return _gaps(self.first, self.fraction, answers)
 
     @property
     def unsure(self) -> Mask:
@@ -118,27 +99,30 @@ class Slips:
         boot: Bootstrap,
         top: Ints | int = 0,
         moved: Floats | None = None,
-    ) -> Room:
-        """`stakes` is each label's weight times its span.
+    ) -> Floats:
+        """3 x sides x draws: how far unseen slips may move a total. First those still to come, with
+        a sign, since the two directions cancel; then those passed over, downward and upward.
 
-        For a score, `moved` is what each check adds. As in `score_errors`, once those terms vary
+        `stakes` is each label's weight times its span.
+
+        For a score, `moved` is what each check adds. As in `draw_paths`, once those terms vary
         more than one unseen slip would make them, the interval already has room for it.
         """
         ways, odds = self.odds(stakes, place, side, top)
         most, expected = (
-            _by_side(ways * self.to_come * each, side)[..., None] for each in (1, odds * self.rate)
+            by_side(side, ways * self.to_come * each)[..., None] for each in (1, odds * self.rate)
         )
         down, up = np.minimum(most, expected * rate_draws(boot))
         # One unseen slip weighs what a found one would, but no more than is likely to be there.
         # An item is hard if its true answer is the rare one for its verdict.
         hard = self.hard_rate * np.minimum(odds, over(np.ones(1), odds))
         hidden = ways * np.clip(odds * self.rate, hard, 1) * (self.passed_over > 0)
-        likely = _by_side(hidden, side)
-        found = over(_by_side(hidden * ways * self.passed_over, side), likely)
+        likely = by_side(side, hidden)
+        found = over(by_side(side, hidden * ways * self.passed_over), likely)
         size = over(likely * found, likely + found)
         if moved is not None:
-            size /= 1 + over(_by_side(moved[None] ** 2, side), found**2) ** 2
-        return Room(up - down, size[..., None] * np.roll(boot.pseudo[:SIDES], 1, axis=1))
+            size /= 1 + over(by_side(side, [moved**2]), found**2) ** 2
+        return np.array([up - down, *size[..., None] * np.roll(boot.pseudo[:SIDES], 1, axis=1)])
 
     def added(
         self,
@@ -146,21 +130,20 @@ class Slips:
         now: Floats,
         first: Floats | Mask,
         side: Ints,
-        pool: Ints,
+        rows: Ints,
         boot: Bootstrap,
     ) -> Draws:
         """What to add to a total Σ stakes × place that was drawn as if every label were settled.
 
         Each label's place is from 0 to 1: as it is `now` (NaN for a tie), and as it was at `first`.
         For a figure that is not linear, a stake is how far the label alone could move it.
+        `rows` are the labels' in `boot`.
         """
         was: Floats = np.asarray(first, np.float64)
         moved = (np.where(np.isnan(now), tie, now) - was for tie in (0, 1, was))
-        terms = np.array([stakes * self.extra * each for each in moved])
-        sums = np.array([np.bincount(pool, term, len(boot.weights)) for term in terms[:2]], float)
-        value = float(terms[2].sum())
-        paths = self.room(stakes, was, side, boot).moves()
-        paths += np.vstack([boot.draw(sums), np.full(paths[2:].shape, value)])
+        low, high, likely = (stakes * self.extra * each for each in moved)
+        value, paths = float(likely.sum()), moves(self.room(stakes, was, side, boot).sum(axis=1))
+        paths += np.vstack([boot.resample([low, high], rows), np.full(paths[2:].shape, value)])
         return Draws(value, paths, 0, 0)
 
 
@@ -198,26 +181,3 @@ def _not_reviewed(checks: Checks, weights: Floats, gaps: Floats, groups: Floats 
     return np.asarray(
         np.clip(1 - np.maximum(share, over(found, expected)), 0, 1)[group] * ~reviewed
     )
-
-
-def _gaps(first: Ints, fraction: Floats | None, answers: Answers) -> Floats:
-    scores = answers.scores
-    moved = 0 if scores is None or fraction is None else np.nan_to_num(scores.truth) - fraction
-    return np.where(first == answers.truth, np.abs(moved).round(9), 1.0)
-
-
-def _by_side(terms: Floats, side: Ints) -> Floats:
-    return np.array([np.bincount(side, term, SIDES) for term in terms], float)
-
-
-def _read(cell: object, answers: Answers) -> tuple[int, float] | None:
-    """A first answer's code and, for a score, its fraction."""
-    key = str(fold(cell))
-    if (scale := answers.scale) is None:
-        same = (p for k, p in answers.places.items() if yes_or_no(k) is yes_or_no(key) is not None)
-        place = answers.places.get(key, next(same, None))
-        return None if place is None else (place, 0.0)
-    if key == NOT_APPLICABLE:
-        return None if answers.applies.all() else (INAPPLICABLE, 0.0)
-    score = scale.read(cell)
-    return None if score is None else (SCORED, (score - scale.low) / scale.span)

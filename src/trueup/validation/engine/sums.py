@@ -7,13 +7,15 @@ the answers, and an item's span is their difference. `paths` turns these sums in
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from math import nan
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trueup.validation.engine import score_errors
-from trueup.validation.engine.paths import Parts, over
-from trueup.validation.engine.slips import SIDES, Room
+from trueup.validation.engine.draws import Draws
+from trueup.validation.engine.paths import SIDES, Parts, by_side, draw_paths, over
+from trueup.validation.engine.slips import moves
 from trueup.validation.table.columns import Floats, Ints
 
 if TYPE_CHECKING:
@@ -22,25 +24,43 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Sums:
+    totals: Totals
     value: Floats
     least: Floats  # over these very items, given their labels
     most: Floats
     supported: bool
     reach: tuple[float, float]  # over any items like them
     parts: Parts
-    slips: Room | None = None
+    slips: Floats  # as `Slips.room`
 
+    @cached_property
+    def total(self) -> Draws:
+        totals, parts = self.totals, self.parts
+        if totals.design.scheme == "all" and totals.design.shown is None:
+            # The judge adds nothing to a full set of labels.
+            parts = Parts(*(part.sum(axis=1, keepdims=True) for part in parts))
+        paths = draw_paths(parts, totals.bootstrap, totals.fraction is not None, True).sum(axis=1)
+        paths += moves(self.slips.sum(axis=1))
+        ends = (parts.items[1:] + parts.outside).sum(axis=1)
+        for bound, further in enumerate((np.minimum, np.maximum)):
+            # Where every label lies at one end, only the model's guess would rule that end out.
+            if not parts.seen_gaps[bound].any():
+                paths[bound] = further(paths[bound], ends[bound])
+        paths = np.clip(paths, *self.reach)
+        least, most = float(self.least.sum()), float(self.most.sum())
+        if not self.supported:
+            return Draws(nan, paths, least, most)
+        return Draws(min(max(float(self.value.sum()), least), most), paths, *self.reach)
 
-class _Labels(NamedTuple):
-    at: Ints  # their places among the total's items
-    corrected: Floats  # each one's m + w (f(y) − m)
-    informative: bool  # some settled label is on an item whose truth matters
-    by_pool: Floats  # Σ w (f(y) − m) with a skip at its least and at its most, and Σ w span
-    squares: Floats  # Σ w span² and Σ (w span)²
-    gaps: Floats  # Σ (f(y) − least) and Σ (most − f(y))
-    weighted_gaps: Floats
-    score_errors: Floats
-    slips: Room | None
+    def sides(self, lightest: Floats | float) -> list[Draws]:
+        """The total's part on each side, whose unseen error weighs at least `lightest`.
+
+        Ratios such as TPR are made of the parts, and would lose coverage to the full mid-p rule.
+        """
+        boot, scored = self.totals.bootstrap, self.totals.fraction is not None
+        paths = draw_paths(self.parts, boot, scored, False, lightest) + moves(self.slips)
+        values, paths = np.clip(self.value, self.least, self.most), np.clip(paths, *self.reach)
+        return [Draws(float(values[side]), paths[:, side], *self.reach) for side in range(SIDES)]
 
 
 def values_at(table: Floats, truth: Ints, fraction: Floats | None) -> Floats:
@@ -63,18 +83,19 @@ class Summing:
 
     def sums(self, grows: bool) -> Sums:
         totals, size = self.totals, len(self.totals.side)
-        (items, shifted), labels = self._items(), self._labels()
+        (items, shifted), labels = self._items(), _Labels(self)
         spread, gap_squares, largest, unusual = self._unseen_error(grows)
         # The least and most: ends x (covered by labels, or not) x sides.
         ends = items[1:].sum(axis=2).reshape(2, 2, SIDES)
         room, rise = ends[1, 0] - ends[0, 0], items[0, :SIDES].sum(axis=1) - ends[0, 0]
-        corrected, drawn = self.expected.copy(), self._draw(items) * totals.bootstrap.scale
+        corrected, drawn = self.expected.copy(), self._draw(items) * totals.bootstrap.rescale
         corrected[labels.at] = labels.corrected
         value = np.bincount(totals.side[self.pick], corrected, SIDES)
         return Sums(
+            totals,
             value=value + shifted[:SIDES] + shifted[SIDES:],
-            least=ends[0].sum(axis=0) + labels.gaps[0],
-            most=ends[1].sum(axis=0) - labels.gaps[1],
+            least=ends[0].sum(axis=0) + labels.sure_gaps[0],
+            most=ends[1].sum(axis=0) - labels.sure_gaps[1],
             supported=labels.informative or not (len(self.key) and self.span.any()),
             reach=(size * float(self.least.min(initial=0)), size * float(self.most.max(initial=0))),
             parts=Parts(
@@ -106,51 +127,6 @@ class Summing:
         items[0] += shift
         return items, shift.sum(axis=1)
 
-    def _labels(self) -> _Labels:
-        """Σ w (f(y) − m), and what the labels show of how large errors are."""
-        totals, rows, table, boot = self.totals, self.rows, self.table, self.totals.bootstrap
-        at = totals.design.rows if rows is None else np.flatnonzero(totals.weight[rows])
-        source, own = at if rows is None else rows[at], np.zeros_like(at) if self.flat else at
-        weight, truth, side = totals.weight[source], totals.truth[source], totals.side[source]
-        least, most, span = self.least[own], self.most[own], self.span[own]
-        settled, guess = truth >= 0, self.expected[at]
-        fraction = None if totals.fraction is None else totals.fraction[source]
-        actual = np.where(settled, values_at(table[:, own], truth, fraction), guess)
-        errors = np.zeros((4, SIDES))
-        if fraction is not None:
-            stakes = weight * span * settled
-            errors = score_errors.moments(weight * (actual - guess), stakes, side, SIDES)
-        low, high = (np.where(settled, actual, end) for end in (least, most))
-        gaps = settled * np.array([actual - least, most - actual])
-        sure, room = gaps, None
-        if totals.slips:
-            slips = totals.slips.take(source)
-            first = values_at(table[:, own], slips.first, slips.fraction)
-            moved = None if fraction is None else weight * slips.extra * (actual - first)
-            place, top = over(first - least, span), table[:, own].argmax(axis=0)
-            room = slips.room(weight * span, place, side, boot, top, moved)
-            low, high, actual = (slips.corrected(now, first) for now in (low, high, actual))
-            sure = gaps * ~slips.unsure
-        terms = weight * np.array([low - guess, high - guess, span])
-        slot = side.astype(np.intp) * boot.labelled + boot.pool[source]
-        by_pool = np.array([np.bincount(slot, t, SIDES * boot.labelled) for t in terms], float)
-
-        def by_side(*terms: Floats) -> Floats:
-            return np.array([np.bincount(side, term, SIDES) for term in terms], float)
-
-        return _Labels(
-            at=at,
-            # Arranged so that a label of weight 1 counts exactly as itself, with no rounding.
-            corrected=actual + (weight - 1) * (actual - guess),
-            informative=bool(span[settled].any()),
-            by_pool=by_pool.reshape(3, SIDES, boot.labelled),
-            squares=by_side(terms[2] * span, terms[2] ** 2),
-            gaps=by_side(*sure),
-            weighted_gaps=by_side(*weight * gaps),
-            score_errors=errors,
-            slips=room,
-        )
-
     def _unseen_error(self, grows: bool) -> tuple[Floats, Floats, Floats, Floats]:
         """What sizes the error that no label has shown. With v the weight of an item's label:
 
@@ -158,24 +134,21 @@ class Summing:
         """
         totals, group, span = self.totals, self.group, self.span
         typical, ends = totals.typical[self.pick], (self.least, self.most)
-        spread = self._by_side(typical * span**2)
-        gap_squares = np.array([self._by_side(typical * (self.expected - e) ** 2) for e in ends])
+        (spread,) = by_side(group, [typical * span**2])
+        gap_squares = by_side(group, (typical * (self.expected - end) ** 2 for end in ends))
         largest = np.zeros(2 * SIDES)
         np.maximum.at(largest, np.arange(2 * SIDES) if self.flat else group, span)
         stake = span  # of each item, or of its cluster
         if totals.clusters is not None:
             # Errors may come a cluster at a time, so the one not yet seen is that large.
             count = int(totals.clusters.max()) + 1
-            spans = np.broadcast_to(span, len(group))
             unit = group * count + totals.clusters[self.pick]
-            shared = np.bincount(unit, spans, 2 * SIDES * count)
-            pairs = (shared.reshape(-1, count)[:SIDES] ** 2).sum(axis=1) - self._by_side(spans**2)
-            spread += totals.together * pairs
-            stake = shared[unit]
+            stake = np.bincount(unit, np.broadcast_to(span, len(group)))[unit]
+            spread += totals.together * by_side(group, [span * (stake - span)])[0]
         unusual = np.zeros((3, SIDES))
         if grows and not self.flat:
             beyond = (stake * (end - end.sum() / len(totals.side)) for end in ends)
-            unusual[:] = [self._by_side(stake * term) for term in (*beyond, span)]
+            unusual = by_side(group, (stake * term for term in (*beyond, span)))
         return spread, gap_squares, largest[:SIDES], unusual
 
     def _expectation(self, chances: Floats) -> Floats:
@@ -187,14 +160,53 @@ class Summing:
         pools = len(self.totals.bootstrap.weights)
         return np.bincount(self.key, values, 2 * SIDES * pools).reshape(-1, pools).astype(float)
 
-    def _by_side(self, values: Floats) -> Floats:
-        """Over the items that labels cover."""
-        return np.bincount(self.group, values, 2 * SIDES)[:SIDES].astype(float)
-
     def _draw(self, sums: Floats) -> Floats:
         """Sums by pool -> by draw, without paying for the many that are empty."""
         boot = self.totals.bootstrap
-        drawn = np.zeros((*sums.shape[:-1], len(boot.scale)))
+        drawn = np.zeros((*sums.shape[:-1], boot.count))
         filled = sums.any(axis=-1)
         drawn[filled] = boot.draw(sums[filled])
         return drawn
+
+
+class _Labels:
+    """Σ w (f(y) − m), and how large the labels show errors to be. `Parts` has the formulas."""
+
+    def __init__(self, of: Summing) -> None:
+        totals, rows, boot = of.totals, of.rows, of.totals.bootstrap
+        # Their places among the total's items.
+        self.at = at = totals.design.rows if rows is None else np.flatnonzero(totals.weight[rows])
+        source, own = at if rows is None else rows[at], np.zeros_like(at) if of.flat else at
+        weight, truth, side = totals.weight[source], totals.truth[source], totals.side[source]
+        table, least, most, span = of.table[:, own], of.least[own], of.most[own], of.span[own]
+        settled, guess = truth >= 0, of.expected[at]
+        self.informative = bool(span[settled].any())  # some are on items whose truth matters
+        fraction = None if totals.fraction is None else totals.fraction[source]
+        actual = np.where(settled, values_at(table, truth, fraction), guess)
+        self.score_errors, self.slips = np.zeros((4, SIDES)), np.zeros((3, SIDES, 1))
+        if fraction is not None:
+            self.score_errors = _moments(weight * (actual - guess), weight * span * settled, side)
+        low, high = (np.where(settled, actual, end) for end in (least, most))
+        sure = gaps = settled * np.array([actual - least, most - actual])
+        if totals.slips:
+            slips = totals.slips.take(source)
+            first = values_at(table, slips.first, slips.fraction)
+            moved = None if fraction is None else weight * slips.extra * (actual - first)
+            place, top = over(first - least, span), table.argmax(axis=0)
+            self.slips = slips.room(weight * span, place, side, boot, top, moved)
+            low, high, actual = (slips.corrected(now, first) for now in (low, high, actual))
+            sure = gaps * ~slips.unsure
+        # m + w (f(y) − m), arranged so that a label of weight 1 counts exactly as itself.
+        self.corrected = actual + (weight - 1) * (actual - guess)
+        terms = weight * np.array([low - guess, high - guess, span])
+        slot = side.astype(np.intp) * boot.labelled + boot.pool[source]
+        by_pool = np.array([np.bincount(slot, t, SIDES * boot.labelled) for t in terms], float)
+        self.by_pool = by_pool.reshape(3, SIDES, boot.labelled)
+        self.squares = by_side(side, [terms[2] * span, terms[2] ** 2])
+        self.sure_gaps, self.weighted_gaps = by_side(side, sure), by_side(side, weight * gaps)
+
+
+def _moments(errors: Floats, stakes: Floats, side: Ints) -> Floats:
+    """What a score's errors share is corrected for, and so is no part of how they vary."""
+    errors = errors - stakes * over(*by_side(side, [errors, stakes]))[side]
+    return by_side(side, (way**p for p in (2, 3) for way in np.maximum([-errors, errors], 0)))

@@ -17,8 +17,8 @@ from numpy.typing import ArrayLike
 
 from trueup.validation.engine.bootstrap import Bootstrap
 from trueup.validation.engine.draws import HIGH, Draws, ratio
-from trueup.validation.engine.paths import Parts, draw_paths, over
-from trueup.validation.engine.slips import SIDES, Slips
+from trueup.validation.engine.paths import SIDES, over
+from trueup.validation.engine.slips import Slips
 from trueup.validation.engine.sums import Summing, Sums
 from trueup.validation.table.columns import Floats, Ints, Mask
 from trueup.validation.table.weights import Design
@@ -49,67 +49,23 @@ class Totals:
         If it `grows`, the error not yet seen may be on a further item at stake. That does not suit
         the top of a ratio, whose bottom would lack the item.
         """
-        return self.split(table, rows, grows=grows)[0]
+        return self.sums(table, rows, grows).total
 
-    def split(
-        self,
-        table: ArrayLike,
-        rows: Ints | None = None,
-        *,
-        grows: bool = False,
-        strata: Ints | None = None,
-    ) -> tuple[Draws, list[Draws]]:
-        """The total, and its part on each side.
-
-        In the parts of a count, the unseen error may lie in whichever of the `strata` has the
-        fewest labels for its size.
-        """
+    def sums(self, table: ArrayLike, rows: Ints | None, grows: bool = False) -> Sums:
         table = np.asarray(table, float).reshape(len(self.belief), -1)
         table = table if self.holdout_weight is None else table * self.holdout_weight
         if self.expansion is None:
-            sums = Summing(self, table, rows).sums(grows)
-        else:
-            sums = self._expanded(table, self.expansion, rows, grows)
-        # Ratios such as TPR are made of the parts, and would lose coverage to the full mid-p rule.
-        scored = self.fraction is not None
-        by_side, paths = draw_paths(sums.parts, self.bootstrap, scored)
-        if strata is not None:
-            heavier = sums.parts.weighing(self._heaviest(strata, rows))
-            by_side = draw_paths(heavier, self.bootstrap, scored)[0]
-        if sums.slips:
-            by_side += np.stack([sums.slips.moves(side) for side in range(SIDES)], axis=1)
-        parts = [
-            Draws(
-                float(np.clip(sums.value[side], sums.least[side], sums.most[side])),
-                np.clip(by_side[:, side], *sums.reach),
-                *sums.reach,
-            )
-            for side in range(SIDES)
-        ]
-        if self.design.scheme == "all" and self.design.shown is None:
-            # The judge adds nothing to a full set of labels.
-            merged = Parts(*(part.sum(axis=1, keepdims=True) for part in sums.parts))
-            _, paths = draw_paths(merged, self.bootstrap, scored)
-        least, most = float(sums.least.sum()), float(sums.most.sum())
-        value = min(max(float(sums.value.sum()), least), most) if sums.supported else nan
-        reach = sums.reach if sums.supported else (least, most)
-        paths, ends = paths.sum(axis=1), (sums.parts.items[1:] + sums.parts.outside).sum(axis=1)
-        if sums.slips:
-            paths += sums.slips.moves()
-        for bound, further in enumerate((np.minimum, np.maximum)):
-            # Where every label lies at one end, only the model's guess would rule that end out.
-            if not sums.parts.seen_gaps[bound].any():
-                paths[bound] = further(paths[bound], ends[bound])
-        return Draws(value, np.clip(paths, *sums.reach), *reach), parts
-
-    def mean(self, table: Floats, among: ArrayLike) -> Draws:
-        """The mean of `table` over the items whose true answer is one of `among`."""
-        among = np.asarray(among, float)[:, None]
-        count = self.total(among)
-        reach = float(table.min()), float(table.max())
-        if not among[self.truth[self._settled], 0].any():
-            return Draws(nan, count.paths, *reach)
-        return self.ratio(table, among, count, reach)
+            return Summing(self, table, rows).sums(grows)
+        # The sums are over the judge's sample. What is possible at all is known from every item.
+        sums, size = Summing(self, table * self.expansion, rows).sums(grows), len(self.side)
+        pick = slice(None) if rows is None else rows
+        least, most = (np.broadcast_to(end, size)[pick] for end in (table.min(0), table.max(0)))
+        reach = size * float(least.min(initial=0)), size * float(most.max(initial=0))
+        varies = most > least
+        if sums.supported and (not varies.any() or self.expansion[pick] @ varies > 1e-3):
+            return replace(sums, reach=reach)
+        low, high = (np.full(SIDES, end.sum() / SIDES) for end in (least, most))
+        return Sums(self, low * nan, low, high, False, reach, sums.parts, 0 * sums.slips)
 
     def ratio(
         self,
@@ -138,18 +94,13 @@ class Totals:
 
         Other traffic may hold `unseen` more: on `each` item of a cluster, or else once.
         """
-        boot = self.bootstrap
-        pool = boot.pool if rows is None else boot.pool[rows]
-        for weights in (self.holdout_weight, self.expansion):
-            if weights is not None:
-                own = weights if rows is None else weights[rows]
-                values = own if values is None else own * values
+        boot, pick = self.bootstrap, slice(None) if rows is None else rows
+        weights = self.item_weights[pick] * (1.0 if values is None else values)
         if self.expansion is not None:
             unseen *= float(self.expansion @ self.expansion) / len(self.expansion)
-        sums = np.bincount(pool, values, len(boot.weights)).astype(float)
-        paths = np.tile(boot.draw(sums[None]) * boot.scale, (4, 1))
+        paths = np.tile(boot.resample([weights], pick) * boot.rescale, (4, 1))
         paths[HIGH::2] += unseen * (self._cluster_size if each else 1) * boot.pseudo[-1]
-        return Draws(float(sums.sum()), paths, 0.0, np.inf)
+        return Draws(float(weights.sum()), paths, 0.0, np.inf)
 
     def alone(
         self, hit: Mask, maybe: Mask | bool, among: Mask | bool = True, kind: Mask | None = None
@@ -162,14 +113,13 @@ class Totals:
         design, boot = self.design, self.bootstrap
         weights = self.label_weights * among
         size, covered = len(self.side), np.count_nonzero(design.typical)
-        pool = boot.pool[design.rows]
         truth = self.truth[design.rows]
         sure = hit if kind is None else hit & (truth >= 0) & kind[truth]
         terms = np.array([weights * sure, weights * (sure | maybe), weights])
         settled = (weights * (truth >= 0)).sum()
         if not settled:
-            return Draws.unknown(len(boot.scale), 0.0, size)
-        low, high, whole = boot.draw(np.array([np.bincount(pool, t, boot.labelled) for t in terms]))
+            return Draws.unknown(boot.count, 0.0, size)
+        low, high, whole = boot.resample(terms, design.rows)
         unseen = boot.pseudo[-1] * (design.typical.sum() / covered + self.companions)
         fixed = np.tile(terms[:2].sum(axis=1, keepdims=True) / weights.sum(), len(unseen))
         paths = np.vstack([np.array([low, high + unseen]) / (whole + unseen), fixed]) * covered
@@ -177,49 +127,40 @@ class Totals:
         found = Draws(float(terms[0].sum() / settled) * size, paths, 0.0, size)
         if kind is None or not self.slips:
             return found
-        moved = self.slipped(weights * hit, kind) * float(covered / weights.sum())
-        return (found + moved).clipped()
-
-    def slipped(self, stakes: Floats, kind: Mask) -> Draws:
-        """What slips add to the total of `stakes`, over the labels whose answer is of this kind."""
-        assert self.slips
-        rows, boot = self.design.rows, self.bootstrap
-        slips, truth = self.slips.take(rows), self.truth[rows]
+        slips, side = self.slips.take(design.rows), self.side[design.rows]
         now = np.where(truth >= 0, kind[truth], nan)
-        return slips.added(stakes, now, kind[slips.first], self.side[rows], boot.pool[rows], boot)
+        moved = slips.added(weights * hit, now, kind[slips.first], side, design.rows, boot)
+        return (found + moved * float(covered / weights.sum())).clipped()
 
-    def matrix(self, codes: Ints, count: int, rows: Ints | None = None) -> tuple[Ints, Floats]:
+    def matrix(self, codes: Ints, count: int, among: Mask) -> tuple[Ints, Floats]:
         """Labels and corrected items for each code (rows) and true answer (columns)."""
-        inside = (
-            np.ones(len(codes), bool) if rows is None else np.bincount(rows, None, len(codes)) > 0
-        )
-        used = inside[self.design.rows] & (self.truth[self.design.rows] >= 0)
-        at, weights = self.design.rows[used], self.design.weights[used]
-        answers = len(self.belief)
-        if self.holdout_weight is not None:
-            inside, weights = inside * self.holdout_weight, weights * self.holdout_weight[at]
-        if self.expansion is not None:
-            inside = inside * self.expansion
+        at, weights = self._settled(among)
+        answers, inside = len(self.belief), among * self.item_weights
         cells = codes[at] * answers + self.truth[at]
         labels = np.bincount(cells, None, count * answers).reshape(count, answers)
-        items = self.cells(codes, count, at, weights)
-        for answer, belief in enumerate(self.belief):
-            items[:, answer] += np.bincount(codes, self._summed[answer] * inside, count)
-            items[:, answer] -= np.bincount(codes[at], weights * belief[at], count)
-        if self.design.scheme == "all" and used.all() and not self.slips:
+        if self.design.scheme == "all" and len(at) == len(codes) and not self.slips:
             return labels, labels.astype(float)
+        items = self.cells(codes, count, among)
+        summed = self.belief if self.shift is None else self.belief + self.shift
+        for answer, belief in enumerate(self.belief):
+            items[:, answer] += np.bincount(codes, summed[answer] * inside, count)
+            items[:, answer] -= np.bincount(codes[at], weights * belief[at], count)
         items = np.maximum(items, 0)
         sizes = np.where(labels.any(axis=1), np.bincount(codes, inside, count), nan)
         return labels, items * (sizes / np.maximum(items.sum(axis=1), 1e-300))[:, None]
 
-    def cells(self, codes: Ints, count: int, rows: Ints, weights: Floats) -> Floats:
-        """The weight of these settled labels, for each code (rows) and true answer (columns)."""
-        found = np.zeros((count, len(self.belief)))
+    def cells(self, codes: Ints, count: int, among: Mask) -> Floats:
+        """The weight of the settled labels, for each code (rows) and true answer (columns)."""
+        (rows, weights), found = self._settled(among), np.zeros((count, len(self.belief)))
         moved = weights * (self.slips.extra[rows] if self.slips else 0)
         np.add.at(found, (codes[rows], self.truth[rows]), weights + moved)
         if self.slips:
             np.add.at(found, (codes[rows], self.slips.first[rows]), -moved)
         return found
+
+    def _settled(self, among: Mask) -> tuple[Ints, Floats]:
+        used = among[self.design.rows] & (self.truth[self.design.rows] >= 0)
+        return self.design.rows[used], self.label_weights[used]
 
     @cached_property
     def label_weights(self) -> Floats:
@@ -228,12 +169,15 @@ class Totals:
         return weights if held_out is None else weights * held_out[self.design.rows]
 
     @cached_property
-    def _summed(self) -> Floats:
-        return self.belief if self.shift is None else self.belief + self.shift
+    def item_weights(self) -> Floats:
+        """How many of the run's items each one counts as, in a sum over items."""
+        weights = self.stands_for
+        return weights if self.holdout_weight is None else weights * self.holdout_weight
 
-    @cached_property
-    def _settled(self) -> Ints:
-        return np.asarray(self.design.rows[self.truth[self.design.rows] >= 0])
+    @property
+    def stands_for(self) -> Floats:
+        """`expansion`, or 1 for every item."""
+        return np.broadcast_to(1.0, len(self.side)) if self.expansion is None else self.expansion
 
     @cached_property
     def _cluster_size(self) -> float:
@@ -261,15 +205,15 @@ class Totals:
     def typical(self) -> Floats:
         return self._within_sample(self.design.typical)
 
-    def _heaviest(self, strata: Ints, rows: Ints | None) -> Floats:
-        """For each side, the most items that a typical label of one stratum counts as."""
+    def heaviest(self, strata: Ints, rows: Ints | None) -> Floats:
+        """Sides x 1: the most items that a typical label of one stratum counts as."""
         pick, count = slice(None) if rows is None else rows, int(strata.max()) + 1
         cell = self.group[pick].astype(np.intp) * count + strata[pick]
         size, weight = (
             np.bincount(cell, each, 2 * SIDES * count).reshape(-1, count)[:SIDES].astype(float)
             for each in (None, self.design.typical[pick])
         )
-        return np.asarray(np.minimum(over(weight, size), size).max(axis=1))
+        return np.asarray(np.minimum(over(weight, size), size).max(axis=1, keepdims=True))
 
     def _within_sample(self, weights: Floats) -> Floats:
         return weights if self.expansion is None else over(weights, self.expansion)
@@ -282,17 +226,3 @@ class Totals:
     @cached_property
     def key(self) -> Ints:
         return np.asarray(self.group * len(self.bootstrap.weights) + self.bootstrap.pool)
-
-    def _expanded(self, table: Floats, expansion: Floats, rows: Ints | None, grows: bool) -> Sums:
-        """The sums over the judge's sample. What is possible at all is known from every item."""
-        sums, size = Summing(self, table * expansion, rows).sums(grows), len(expansion)
-        pick = slice(None) if rows is None else rows
-        least, most = (
-            np.broadcast_to(end, size)[pick] for end in (table.min(axis=0), table.max(axis=0))
-        )
-        reach = size * float(least.min(initial=0)), size * float(most.max(initial=0))
-        varies = most > least
-        if sums.supported and (not varies.any() or expansion[pick] @ varies > 1e-3):
-            return replace(sums, reach=reach)
-        low, high = (np.full(SIDES, end.sum() / SIDES) for end in (least, most))
-        return Sums(np.full(SIDES, nan), low, high, False, reach, sums.parts)

@@ -19,14 +19,14 @@ import pandas as pd
 from scipy.special import gammaln
 
 from trueup.core.results import Unit
-from trueup.core.scales import Scale
 from trueup.validation.engine.bootstrap import Bootstrap
 from trueup.validation.engine.draws import HIGH, LOW, Draws
 from trueup.validation.engine.figures import Figure
 from trueup.validation.engine.question import Reading
-from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Floats, Ints, Scores
+from trueup.validation.engine.slips import moves
+from trueup.validation.table.columns import EMPTY, UNRESOLVED, Floats, Ints
 from trueup.validation.table.sample import Sample
-from trueup.validation.table.scores import INAPPLICABLE, SCORED, between_ends
+from trueup.validation.table.scores import INAPPLICABLE, SCORED, Scores, between_ends
 from trueup.validation.table.whole_clusters import cluster_design, recurring, units_of
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Tasks:
         assert reading.clusters is not None and reading.trials
         self.run, self.trials, self._analyse = analysis, reading.trials, analyse
         self.of_item = units_of(design, reading.clusters)
-        self.sizes = np.bincount(self.of_item)
+        self.sizes, self._scores = np.bincount(self.of_item), Scores.of(analysis.answers)
         none = Sample.of(len(self.sizes)).design(np.full(len(self.sizes), EMPTY), None)
         self.design = cluster_design(design, self.of_item) or none
         self._whole = np.isin(self.of_item, self.design.rows)
@@ -80,7 +80,7 @@ class Tasks:
         ]
 
     def figure(self, kind: str, k: int) -> Figure:
-        name, scored = f"pass{kind}{k}", self.run.answers.scale
+        name, scored = f"pass{kind}{k}", self.run.answers.scores
         label = f"{'highest' if kind == ANY else 'lowest'} of {k}" if scored else name
         unit: Unit = "score" if scored else "share"
         return Figure(
@@ -117,9 +117,8 @@ class Tasks:
         weight[self.design.rows] = self.design.weights * np.isin(self.design.rows, tasks)
         rows = np.flatnonzero(weight[self.of_item])
         slips, now, task = run.slips.take(rows), self._truth(None)[rows], self.of_item[rows]
-        first = _per_answer(run.answers)[slips.first] + (
-            0 if slips.fraction is None else slips.fraction
-        )
+        known = (slips.first >= 0) & run.answers.applies[slips.first.clip(0)]
+        first = np.where(known, run.answers.positive[slips.first] + slips.fraction, nan)
         place = pd.Series(task).groupby(task).cumcount().to_numpy()
 
         def if_each(values: Floats | float) -> Floats:
@@ -131,22 +130,20 @@ class Tasks:
             return each
 
         value = over_trials(now, task, len(weight), kind, k)
-        share = self._scale.span * weight[task] / (weight @ ~np.isnan(value))
+        share = self._scores.span * weight[task] / (weight @ ~np.isnan(value))
         moved = np.nan_to_num(share * slips.extra * (value[task] - if_each(first)))
         stakes, boot = np.nan_to_num(share * (if_each(1) - if_each(0))), run.bootstrap
         room = slips.room(stakes, np.nan_to_num(first), run.answers.side[rows], boot)
-        by_pool = np.bincount(boot.pool[rows], moved).astype(float)
-        paths = found.paths + boot.draw(by_pool[None]) + room.moves()
-        ends = found.least, found.most
-        return Draws(float(np.clip(found.value + moved.sum(), *ends)), np.clip(paths, *ends), *ends)
+        paths = boot.resample([moved], rows) + moves(room.sum(axis=1))
+        return (found + Draws(float(moved.sum()), paths, 0, 0)).clipped()
 
     def raw(self, kind: str, k: int) -> float:
         """By the verdicts, if the judge was asked about every trial."""
         reading = self.run.reading
-        said = self._over(_values(reading.answers)[0], kind, k)
+        said = self._over(self._scores.verdict, kind, k)
         if reading.trial or reading.sample.judged or np.isnan(said).all():
             return nan
-        return float(self._scale.low + self._scale.span * np.nanmean(said))
+        return float(self._scores.amounts(float(np.nanmean(said))))
 
     def _analysis(self, kind: str, k: int, unresolved: float | None) -> Analysis:
         run, design = self.run, self.design
@@ -154,7 +151,7 @@ class Tasks:
         # A task with too few trials is no part of the figure, and teaches the model nothing.
         few = np.where(self.sizes < k, UNRESOLVED, INAPPLICABLE)
         codes[design.rows] = np.where(np.isnan(truth), few, SCORED)[design.rows]
-        scores = Scores(self._scale, self._over(self._said, kind, k), truth)
+        scores = replace(self._scores, verdict=self._over(self._said, kind, k), truth=truth)
         frame = pd.DataFrame({"mean": self._over(self._said, ANY, 1)})
         clusters = recurring(self.of_item, run.reading.clusters)
         reading = Reading.of(frame, between_ends(scores, codes), design, clusters)
@@ -163,7 +160,7 @@ class Tasks:
     def _truth(self, unresolved: float | None) -> Floats:
         """`unresolved` is the value of a trial that was skipped; by default, the expected one."""
         run = self.run
-        truth = np.where(self._whole, _values(run.answers)[1], nan)
+        truth = np.where(self._whole, self._scores.truth, nan)
         if self._unresolved.any():
             expected = run.answers.positive @ run.totals.belief
             truth[self._unresolved] = (
@@ -174,25 +171,9 @@ class Tasks:
     def _over(self, values: Floats, kind: str, k: int) -> Floats:
         return over_trials(values, self.of_item, len(self.sizes), kind, k)
 
-    @property
-    def _scale(self) -> Scale:
-        return self.run.answers.scale or Scale(0, 1)
-
     @cached_property
     def _said(self) -> Floats:
         """The verdicts that may predict the truth. A judge's sample holds few tasks whole."""
         reading = self.run.reading
         answers = None if reading.sample.judged else reading.independent_judge
-        return _values(answers)[0] if answers else np.full(len(self.of_item), nan)
-
-
-def _values(answers: Answers) -> tuple[Floats, Floats]:
-    """Each verdict and truth, from 0 to 1. NaN if there is none, or it is "not applicable"."""
-    if answers.scores:
-        return answers.scores.verdict, answers.scores.truth
-    return _per_answer(answers)[answers.verdict], _per_answer(answers)[answers.truth]
-
-
-def _per_answer(answers: Answers) -> Floats:
-    """The last two are for EMPTY and UNRESOLVED."""
-    return np.append(np.where(answers.applies, answers.positive, nan), [nan, nan])
+        return Scores.of(answers).verdict if answers else np.full(len(self.of_item), nan)

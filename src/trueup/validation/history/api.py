@@ -75,7 +75,7 @@ def history(
     id = id_column(runs, id)
 
     timeline, names, rows = (
-        Timeline(seed, found.scale),
+        Timeline(seed, found.scores.scale if found.scores else None),
         list(runs),
         SampleColumns(whole.frame).runs(),
     )

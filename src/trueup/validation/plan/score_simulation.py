@@ -9,8 +9,8 @@ from trueup.core.errors import InputError
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import Draws
 from trueup.validation.plan.simulation import Assumed, World
-from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Floats, Ints, Mask, Scores
-from trueup.validation.table.scores import SCORED
+from trueup.validation.table.columns import EMPTY, UNRESOLVED, Answers, Floats, Ints, Mask
+from trueup.validation.table.scores import SCORED, Scores
 
 CORRELATION = 0.7  # of a judge that nothing is known about
 SPREAD = 0.25  # of true scores that nothing is known about, as a fraction of the scale
@@ -90,7 +90,7 @@ def world_of(name: str, analysis: Analysis, assumed: Assumed, rows: Ints) -> Wor
 
 def check_scores(analyses: list[Analysis], assumed: list[Assumed], margin: float | None) -> None:
     """Refuse options that are meant for a rate."""
-    scales = {each.answers.scale for each in analyses}
+    scales = {each.outcome.scale for each in analyses}
     if None not in scales and any(each.tpr or each.tnr for each in assumed):
         raise Refused.SCORE_WITH_RATE_OPTION.error("A guess at `tpr` or `tnr`")
     units = {each.figures[each.main].unit for each in analyses}

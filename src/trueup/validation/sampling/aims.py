@@ -18,7 +18,6 @@ from trueup.validation.table.columns import (
     Floats,
     Ints,
     Mask,
-    Scores,
     column_name,
     listed,
     read_clusters,
@@ -26,6 +25,7 @@ from trueup.validation.table.columns import (
 from trueup.validation.table.costs import ItemCosts, read_prices
 from trueup.validation.table.points import Points, read_points
 from trueup.validation.table.sample import Sample
+from trueup.validation.table.scores import Scores
 from trueup.validation.table.spec import LabelledTable, TableSpec
 
 TRUST = 0.7  # the kappa that a judge is assumed to have until labels say otherwise

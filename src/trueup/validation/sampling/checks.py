@@ -46,9 +46,9 @@ def chances_of(reading: Reading) -> Floats:
         squares += share * (need / (need.sum() or 1)) ** 2
         moves = (ways * np.minimum(odds * slips.rate, 1)).sum(axis=0)
         doubt = np.maximum(doubt, moves / (weights * span + 1e-300))
-    budget = float(np.mean(answers_share(slips.rate, every.gaps(answers))))
+    budget = float(np.mean(answers_share(slips.rate, every.gaps)))
     # Where two answers differ, a third settles it. Scores are averaged.
-    answers_each = 1 + np.minimum(doubt + slips.rate, 1) * (answers.scale is None)
+    answers_each = 1 + np.minimum(doubt + slips.rate, 1) * (answers.scores is None)
     need = np.sqrt(squares) + 1e-6 / len(rows)
 
     def spread(least: Floats | float) -> Floats:

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import NOT_APPLICABLE, fold, yes_or_no
 from trueup.core.records import WITHHELD
-from trueup.core.scales import Scale
 
 if TYPE_CHECKING:
+    from trueup.validation.table.scores import Scores
     from trueup.validation.table.systems import Systems
 
 Floats = NDArray[np.float64]
@@ -181,15 +181,6 @@ def read_clusters(frame: pd.DataFrame, cluster: str | None) -> Ints | None:
 
 
 @dataclass(frozen=True)
-class Scores:
-    """Each row's scores as fractions of the scale, from 0 to 1. NaN where there is none."""
-
-    scale: Scale
-    verdict: Floats
-    truth: Floats
-
-
-@dataclass(frozen=True)
 class Answers:
     """One question's answers, with each row's verdict and truth as a place among them."""
 
@@ -198,12 +189,22 @@ class Answers:
     ordered: bool  # the answers are numbers, or were listed by the user
     verdict: Ints  # or EMPTY: unjudged
     truth: Ints  # or EMPTY: no label; or UNRESOLVED
-    scores: Scores | None = None  # of a score; then the codes only say which rows have one
+    scores: "Scores | None" = None  # of a score; then the codes only say which rows have one
     systems: "Systems | None" = None  # of a pair question that rates them
 
     @property
-    def scale(self) -> Scale | None:
-        return self.scores.scale if self.scores else None
+    def worth(self) -> Floats:
+        """What each answer adds to the main figure: 1 if it is positive, or a score's end."""
+        return self.scores.amounts(self.positive) if self.scores else self.positive.astype(float)
+
+    def read(self, cell: object) -> tuple[int, float] | None:
+        """An answer's code and, for a score, its fraction. None if no row has such an answer."""
+        key = str(fold(cell))
+        if self.scores and key != NOT_APPLICABLE:
+            return self.scores.read(cell)
+        same = (p for k, p in self.places.items() if yes_or_no(k) is yes_or_no(key) is not None)
+        place = self.places.get(key, next(same, None))
+        return None if place is None else (place, 0.0)
 
     @property
     def strata(self) -> Ints:

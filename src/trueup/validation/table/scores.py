@@ -1,5 +1,6 @@
 """Columns of scores. A score is read as a fraction of the way from the lowest to the highest."""
 
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -16,7 +17,7 @@ from trueup.validation.table.columns import (
     Answers,
     Floats,
     Ints,
-    Scores,
+    Mask,
     at,
     column,
     factorized,
@@ -26,6 +27,37 @@ from trueup.validation.table.columns import (
 SCORED, INAPPLICABLE = 0, 2  # the codes of a cell; the answers are the two ends, and then this one
 _BAD = -3
 _MARKS = {None: EMPTY, SKIPPED: UNRESOLVED, UNSETTLED: UNRESOLVED, NOT_APPLICABLE: INAPPLICABLE}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each row's scores as fractions of the scale, from 0 to 1. NaN where there is none."""
+
+    scale: Scale
+    verdict: Floats
+    truth: Floats
+
+    @classmethod
+    def of(cls, answers: Answers, numbers: list[float] | None = None) -> "Scores":
+        """Answers count as these `numbers`, or else as 1 if they are positive and 0 if not."""
+        if answers.scores:
+            return answers.scores
+        scale = Scale(min(numbers), max(numbers)) if numbers else Scale(0, 1)
+        given = np.array(numbers or answers.positive[answers.applies], float)
+        fractions = np.full(len(answers.names) + 2, np.nan)  # the last are for EMPTY and UNRESOLVED
+        fractions[np.flatnonzero(answers.applies)] = (given - scale.low) / scale.span
+        return cls(scale, fractions[answers.verdict], fractions[answers.truth])
+
+    @property
+    def span(self) -> float:
+        return self.scale.span
+
+    def amounts(self, fractions: Floats | Mask | float) -> Floats:
+        return np.asarray(self.scale.low + self.span * fractions)
+
+    def read(self, cell: object) -> tuple[int, float] | None:
+        score = self.scale.read(cell)
+        return None if score is None else (SCORED, (score - self.scale.low) / self.span)
 
 
 def read_scores(
@@ -40,17 +72,11 @@ def read_scores(
 
 def as_score(answers: Answers) -> Answers | None:
     """Answers that are numbers, read as a score from the lowest to the highest."""
-    applies = answers.applies
-    if (numbers := numeric_answers(compress(answers.names, applies))) is None:
+    if (numbers := numeric_answers(compress(answers.names, answers.applies))) is None:
         return None
-    scale = Scale(min(numbers), max(numbers))
-    fractions = np.full(len(applies) + 2, np.nan)  # the last two are for EMPTY and UNRESOLVED
-    fractions[np.flatnonzero(applies)] = (np.array(numbers) - scale.low) / scale.span
-    said, given = fractions[answers.verdict], fractions[answers.truth]
-    truth = np.where(np.isnan(given), INAPPLICABLE, SCORED)
-    return between_ends(
-        Scores(scale, said, given), np.where(answers.truth < 0, answers.truth, truth)
-    )
+    scores = Scores.of(answers, numbers)
+    truth = np.where(np.isnan(scores.truth), INAPPLICABLE, SCORED)
+    return between_ends(scores, np.where(answers.truth < 0, answers.truth, truth))
 
 
 def between_ends(scores: Scores, truth: Ints) -> Answers:

@@ -155,7 +155,7 @@ class LabelledTable:
         if (judge := self.spec.earlier) is None:
             return None
         own = self.answers()
-        named = {} if own.scale else {"positive": own.positives, "answers": own.names}
+        named = {} if own.scores else {"positive": own.positives, "answers": own.names}
         return self.with_spec(judge=judge, costs=None, **named).answers()
 
     def with_imported(self, so_far: Sample, clusters: Ints | None = None) -> Sample:

@@ -6,7 +6,7 @@ import numpy as np
 
 from trueup.core.errors import InputError, suggest
 from trueup.core.questions import fold
-from trueup.validation.engine.accuracy import Accuracy, Confusion, count_labels
+from trueup.validation.engine.accuracy import Accuracy, accuracy
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.draws import CostDraws, Draws, combine
 from trueup.validation.table.columns import Floats, Ints, Mask
@@ -49,7 +49,7 @@ def agent_figures(analysis: Analysis) -> tuple[Agent | None, Accuracy | None]:
         decision.names, key=lambda key: (answers.places.get(key, len(answers.places)), key)
     )
     codes = decision.recode({key: place for place, key in enumerate(keys)})
-    counts = analysis.totals.matrix(codes, len(keys))
+    counts = analysis.totals.matrix(codes, len(keys), analysis.mask(None))
     confusion = matrix([decision.names[key] for key in keys], answers.names, *counts)
     positive = prices.costs.positive
     for value in positive:
@@ -62,22 +62,15 @@ def agent_figures(analysis: Analysis) -> tuple[Agent | None, Accuracy | None]:
         positive = answers.positives
     if not positive:
         return Agent(name, confusion), None
-    said = decision.rows(positive)
-    yes, no = np.flatnonzero(said), np.flatnonzero(~said)
-    cells = (
-        (answers.positive, yes),
-        (answers.negative, no),
-        (answers.negative, yes),
-        (answers.positive, no),
-    )
-    totals = analysis.totals
-    tp, tn, fp, fn = (
-        totals.total(kind, rows) if len(rows) else totals.known(None, rows) for kind, rows in cells
-    )
-    labels = count_labels(answers, said.astype(np.intp), analysis.design.rows)
-    accuracy = Confusion(tp, tn, fp, fn, labels).figures()
-    figures = {key: draws.estimate() for key, draws in accuracy.items() if key != "kappa"}
-    return Agent(name, confusion, positive, recall=figures["tpr"], **figures), accuracy
+    said, totals = decision.rows(positive), analysis.totals
+    sides = np.flatnonzero(~said), np.flatnonzero(said)
+
+    def cells(kind: Mask) -> list[Draws]:
+        return [totals.total(kind, own) if len(own) else totals.known(None, own) for own in sides]
+
+    found = accuracy(cells, answers, said.astype(np.intp), analysis.design.rows)
+    figures = {key: draws.estimate() for key, draws in found.items() if key != "kappa"}
+    return Agent(name, confusion, positive, recall=figures["tpr"], **figures), found
 
 
 def matrix(
@@ -87,13 +80,24 @@ def matrix(
     return ConfusionMatrix(tuple(rows), tuple(columns), counted, corrected)
 
 
+def raw_total(analysis: Analysis, table: Floats) -> Draws:
+    """The total if the judge were always right, scaled up from the items that it judged."""
+    verdicts, (rows, weights), items = analysis.answers.verdict, analysis.graded(), analysis.items
+    rows, weights = rows[judged := verdicts[rows] >= 0], weights[judged]
+    worst, known = table.max(axis=0), analysis.totals.known
+    unseen = float(worst @ worst / max(worst.sum(), 1e-300) * (weights.mean() if len(rows) else 1))
+    total = known(table[verdicts[rows], rows] * weights, rows, unseen)
+    most = items * float(worst.max()) if len(rows) else float(worst.sum())
+    return combine(lambda a, b: a * items / b, [total], [known(weights, rows, 0)], 0.0, most)
+
+
 def what_if(
     analysis: Analysis, mixes: Sequence[float], agent: Accuracy | None, tables: list[Floats]
 ) -> tuple[WhatIf, ...]:
     """The figures at other prevalences, with everything within each true answer held fixed."""
     if not mixes:
         return ()
-    answers, judge = analysis.answers, analysis.judge_figures(None)
+    answers, judge = analysis.answers, {name: analysis.draws(name) for name in ("tpr", "tnr")}
     kinds = answers.positive, answers.negative
     means = [[_mean(analysis, table, kind) for kind in kinds] for table in tables]
 
@@ -122,4 +126,7 @@ def _mean(analysis: Analysis, table: Floats, kind: Mask) -> Draws:
     least, most = float(table[kind].min()), float(table[kind].max())
     if least == most or analysis.known_accuracy:
         return Draws(most, np.full_like(analysis.rate().paths, most), least, most)
-    return analysis.totals.mean(table, kind)
+    totals, reach = analysis.totals, (float(table.min()), float(table.max()))
+    if not kind[analysis.answers.truth[analysis.labelled]].any():
+        return Draws.unknown(analysis.bootstrap.count, *reach)
+    return totals.ratio(table, kind[:, None], totals.total(kind), reach)

@@ -170,7 +170,7 @@ def _estimate(
                 turns = (truth[decisive, own] == (kinds == decisive)) & (kinds != _NEITHER)
                 now = np.where(kinds == _UNKNOWN, nan, kinds == _YES)
                 stakes, first = weight[own] / weight.sum() * turns, answers.positive[slips.first]
-                found += slips.added(stakes, now, first, answers.side[rows], boot.pool[own], boot)
+                found += slips.added(stakes, now, first, answers.side[rows], own, boot)
         return found.clipped()
 
     def corrected(truth: Ints, decisive: int) -> Draws:

@@ -36,7 +36,7 @@ def checks_per_label(analysis: Analysis) -> float:
     if not (checks and checks.slip_rate.any()):
         return 0.0
     rates = checks.slip_rate[analysis.design.rows if analysis.labels else slice(None)]
-    return float(answers_share(rates.mean(), slips.gaps(analysis.answers) if slips else 0.0))
+    return float(answers_share(rates.mean(), slips.gaps if slips else 0.0))
 
 
 def second_opinions(analysis: Analysis) -> SecondOpinions | None:
@@ -46,7 +46,7 @@ def second_opinions(analysis: Analysis) -> SecondOpinions | None:
         return None
     used = truth[design.rows] >= 0
     rows, weights = design.rows[used], design.weights[used]
-    gaps = analysis.slips.gaps(analysis.answers)
+    gaps = analysis.slips.gaps
     slips, checks, share = analysis.slips.take(rows), checks.take(rows), None
     if analysis.priced:
         costs = weights * values_at(analysis.cost_table(1)[:, rows], truth[rows], None)

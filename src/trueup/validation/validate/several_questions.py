@@ -79,5 +79,5 @@ def _overlap(one: Analysis, other: Analysis) -> Estimate:
         weights, slips = totals.label_weights / totals.label_weights.sum(), other.slips.take(theirs)
         now, first = np.where(truths[1] >= 0, yes[1], np.nan), other.answers.positive[slips.first]
         stakes, boot = weights * yes[0] * (truths[1] != EMPTY), one.bootstrap
-        found += slips.added(stakes, now, first, other.answers.side[theirs], boot.pool[rows], boot)
+        found += slips.added(stakes, now, first, other.answers.side[theirs], rows, boot)
     return found.clipped().estimate()

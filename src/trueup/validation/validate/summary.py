@@ -18,7 +18,7 @@ from trueup.validation.engine.figures import RATES
 from trueup.validation.engine.trials import ALL, ANY
 from trueup.validation.table.bins import binned
 from trueup.validation.table.columns import EMPTY, Floats, Ints, categories, column, listed
-from trueup.validation.validate.agent import agent_figures, cell_cost, matrix, what_if
+from trueup.validation.validate.agent import agent_figures, cell_cost, matrix, raw_total, what_if
 from trueup.validation.validate.notes import carried_labels, method, notes
 from trueup.validation.validate.results import (
     UNKNOWN,
@@ -54,8 +54,8 @@ def summarise(
         method=method(analysis),
         counts=_counts(analysis),
         effective_sample_size=_effective_size(analysis),
-        labels_rate=_labels_alone(analysis) if "rate" in analysis.figures else ABSENT,
-        labels_mean=_labels_alone(analysis.as_score) if analysis.as_score else None,
+        labels_rate=_by_labels(analysis) if "rate" in analysis.figures else ABSENT,
+        labels_mean=_by_labels(analysis.as_score) if analysis.as_score else None,
         confusion=_confusion(analysis),
         weighted_kappa=_weighted_kappa(analysis),
         scale=outcome.scale,
@@ -79,7 +79,7 @@ def summarise(
     if prices is None or not tables:
         return result
     cost = CostDraws.of([analysis.cost(end) for end in prices.ends])
-    raw = CostDraws.of([analysis.raw_total(table) for table in tables])
+    raw = CostDraws.of([raw_total(analysis, table) for table in tables])
     return replace(
         with_cost(result, cost, analysis.items),
         unit=prices.costs.unit,
@@ -160,11 +160,11 @@ def _effective_size(analysis: Analysis) -> float:
     return z2 * ((2 * spread + sqrt(4 * spread**2 + width2 * (1 - 4 * spread))) / width2 - 1)
 
 
-def _labels_alone(analysis: Analysis) -> Estimate:
+def _by_labels(analysis: Analysis) -> Estimate:
     if analysis.known_accuracy:
         return UNKNOWN
     every = analysis.scheme == "all"
-    return (analysis.rate() if every else analysis.outcome.labels_alone(analysis)).estimate()
+    return (analysis.rate() if every else analysis.outcome.by_labels(analysis)).estimate()
 
 
 def _confusion(analysis: Analysis) -> ConfusionMatrix:
@@ -172,7 +172,14 @@ def _confusion(analysis: Analysis) -> ConfusionMatrix:
     if not analysis.outcome.names:
         return ConfusionMatrix((), (), (), ())
     codes = np.where(answers.verdict == EMPTY, count, answers.verdict)
-    labels, items, given = analysis.verdict_matrix(codes, count + 1)
+    totals, fresh = analysis.judged, analysis.mask(analysis.unshown(None))
+    labels, items = totals.matrix(codes, count + 1, fresh)
+    given = np.bincount(codes, totals.expansion, count + 1) > 0
+    items = np.where(given[:, None], items, 0) * (nan if analysis.known_accuracy else 1)
+    if analysis.labels_alone:
+        cells = totals.cells(codes, count + 1, fresh)
+        items = np.maximum(cells, 0) * analysis.items / (cells.sum() or nan)
+        given = labels.sum(axis=1) > 0
     names = [*answers.names, "unjudged"]
     keep = np.flatnonzero(np.append(answers.applies, False) | given)
     return matrix([names[row] for row in keep], answers.names, labels[keep], items[keep])
