@@ -187,3 +187,9 @@ def test_with_no_key_labels_alone_settle_a_gate(tmp_path, limit, code):
     study.label({id: "no" if n % 4 else "yes" for n, id in enumerate(ids)}, annotator="simulated")
     assert study.report().questions["outcome"].result.rate.value == pytest.approx(0.25, abs=0.02)
     assert study.check().exit_code == code
+
+
+def test_a_chat_logs_own_id_is_taken_before_one_made_from_its_content(tmp_path):
+    chats = [[CHAT[0], {"role": "assistant", "content": f"On shelf {n}."}] for n in range(30)]
+    records = [{"case_id": f"c{n}", "messages": chat} for n, chat in enumerate(chats)]
+    assert fitted(tmp_path, records).id == "case_id"

@@ -11,6 +11,8 @@ from trueup.core.questions import fold
 from trueup.data import images
 from trueup.data.fields import field
 from trueup.data.logs import is_trace
+from trueup.data.logs.chats import CONTENT_ID
+from trueup.data.logs.repeats import repeated_input
 from trueup.data.messages import messages
 from trueup.data.transcripts import turns
 from trueup.data.values import Record, Row, embedded, text
@@ -113,7 +115,9 @@ def guess(rows: Iterable[Row], runs_by: str | None = None) -> Columns:
             if kinds[name][1] and value is not None:
                 graded[name].add(fold(text(value)[:40]))
     runs = [n for n in keys if _RUN.fullmatch(_words(n)) and 1 < len({*keys[n].values()}) <= 50]
-    id, runs_by = _id(keys, count, runs, runs_by)
+    # Beside a count of trials, the file's own id is the input's, and repeats in the next file.
+    made = any(text(r.get("id")).startswith(CONTENT_ID) and not repeated_input(r) for r in head)
+    id, runs_by = _id(keys, count, runs, runs_by, made)
     # A trace may belong to no session, but an empty cell in a table may be a mistake.
     groups = {n: v for n, v in keys.items() if n != id and (len(v) == count or is_trace(head[0]))}
     cluster = _cluster(groups, count, keys.get(runs_by or ""))
@@ -162,13 +166,16 @@ def _is_number(value: object) -> bool:
 
 
 def _id(
-    keys: dict[str, dict[int, object]], count: int, runs: list[str], runs_by: str | None
+    keys: dict[str, dict[int, object]], count: int, runs: list[str], runs_by: str | None, made: bool
 ) -> tuple[str | None, str | None]:
-    """The column that tells the rows apart: by itself, or else within each run."""
+    """The column that tells the rows apart: by itself, or else within each run.
+
+    An `id` that was `made` from the content comes last, since it pairs no changed output.
+    """
     named = [name for name in keys if _ID.fullmatch(_words(name)) and len(keys[name]) == count]
     # A user's or a session's id may differ on every row of this file, and repeat in the next.
     named = [n for n in named if n not in runs and not re.match("user|customer|session", _words(n))]
-    for name in sorted(named, key=lambda name: _words(name) != "id"):
+    for name in sorted(named, key=lambda name: (_words(name) == "id") == made):
         for by in [runs_by] if runs_by else [None, *runs]:
             if (
                 _distinct(keys[name], keys.get(by or "")) == count

@@ -13,6 +13,8 @@ from trueup.data.messages import messages
 from trueup.data.transcripts import COLUMN
 from trueup.data.values import Record, Row, decoded, first, text
 
+CONTENT_ID = "chat-"  # begins the id of a conversation that came with none
+
 
 def _spellings(*names: str) -> tuple[str, ...]:
     """Names that programs give to one side of a call, such as `raw_response` or `requestBody`."""
@@ -62,7 +64,7 @@ def read(entries: Iterator[Row]) -> Iterator[Row]:
             entry["id"] = reply["id"]
         elif not any(key.strip().lower() == "id" for key in entry):
             # A line number would pair unrelated items in two runs.
-            entry["id"] = numbered(f"chat-{digest(entry.get('messages'))}", seen)
+            entry["id"] = numbered(f"{CONTENT_ID}{digest(entry.get('messages'))}", seen)
         yield number, entry
 
 
