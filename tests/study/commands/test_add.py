@@ -213,18 +213,11 @@ def test_a_file_of_answers_may_have_notes_but_not_change_the_items(tmp_path, opt
     assert done.labels + done.verdicts == 6
 
 
-@pytest.mark.parametrize(
-    "names",
-    [
-        *[("2026-03-02", "2026-03-09"), ("9", "10"), ("0.25", "0.30", "0.35"), ("0.25", "0.5")],
-        *[("week 9", "week 10"), ("1.9", "1.10"), ("2.9.10", "10.1.10"), ("Q4 2025", "Q1 2026")],
-        *[("12/29/2025", "1/5/2026"), ("29.12.2025", "05.01.2026"), ("Dec 2025", "Jan 2026")],
-        *[("03/30", "04/06"), ("Mar 30", "Apr 06"), ("12/29/2025 9:00 PM", "1/5/2026 9:00 AM")],
-    ],
-)
-def test_dates_and_numbers_order_runs(study, names):
-    frame = items(len(names)).assign(week=names[::-1])
-    assert tuple(each.run for each in study.add(frame, runs_by="week").runs) == names
+def test_dates_order_runs_and_an_older_export_is_named(study):
+    frame = items(2).assign(week=["Jan 5, 2026", "Dec 29, 2025"])
+    assert [each.run for each in study.add(frame, runs_by="week").runs] == list(frame.week[::-1])
+    (note,) = study.add(items(1).assign(week="Dec 22, 2025"), runs_by="week").notes
+    assert "now counts as later than Jan 5, 2026" in note
 
 
 def test_other_runs_keep_their_order_and_unclear_dates_are_refused(study):

@@ -169,5 +169,6 @@ def test_windows_of_one_frame_are_its_pooled_runs():
     pooled = trueup.validate(trueup.pool(frame, "w2..w3", runs_by="week"), **COLUMNS)
     assert found.questions["human"].windows[-1].rate == pooled.rate
     assert "windows.rate" in set(found.to_frame().figure)
+    assert list(trueup.pool(frame[::-1], runs_by="week").sample_run.unique()) == ["w1", "w2", "w3"]
     with pytest.raises(InputError, match="run 'w1'.*how"):
         trueup.history(frame, runs_by="week", judge="judge", human="human")

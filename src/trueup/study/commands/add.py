@@ -139,7 +139,7 @@ def add(
         named.check()
     of_runs = [f"{each.run}: {note}" for each in done.runs for note in each.notes]
     notes = list(rows.notes)
-    if period_of(runs_by) and (late := out_of_order(before, [each.run for each in done.runs])):
+    if runs_by and (late := out_of_order(before, [each.run for each in done.runs])):
         notes.append(late)
     if isinstance(file, list) and (cut := clients.cut_short(file)):
         notes.append(cut)

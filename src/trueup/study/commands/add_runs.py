@@ -11,9 +11,9 @@ from tempfile import TemporaryFile
 
 from pydantic_core import from_json, to_json
 
-from trueup.core.errors import InputError, suggest
+from trueup.core.errors import InputError, naming, suggest
+from trueup.core.run_order import in_order
 from trueup.data.fields import field, loose, names
-from trueup.data.logs.tree import moment
 from trueup.data.transcripts import text
 from trueup.data.values import Record, Row
 from trueup.study.workspace import Workspace
@@ -21,14 +21,6 @@ from trueup.study.workspace import Workspace
 MOST_RUNS = 1000
 _PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 _UNIX = re.compile(r"\d{9,19}(\.\d*)?|\d\.\d+e\+1\d")
-_DATES = [  # with a space for each mark
-    form.replace("M", month) + time
-    for form in ("%d M %Y", "M %d %Y", "%d M %y", "M %d %y", "M %Y")
-    for month in ("%m", "%b", "%B")
-    for time in ("", " %H %M", " %H %M %S", " %I %M %p", " %I %M %S %p")
-]
-# 1.2.10 is no date, and 1.10 follows 1.9.
-_VERSION = re.compile(r"\d+(\.\d+)+\.\d\d?|[1-9]\d*\.[1-9]0")
 
 
 def period_of(runs_by: str | None) -> tuple[str, str] | None:
@@ -79,7 +71,8 @@ def rows_by_run(
                 number, record = from_json(waiting.readline())
                 yield number, record
 
-        ordered = sorted(places) if period else _in_order(file, column, [*places])
+        with naming(f"{file}, column {column!r}"):
+            ordered = in_order(list(places))
         yield {name: partial(read, places[name]) for name in ordered}
 
 
@@ -105,45 +98,16 @@ def _named(day: date, period: str) -> str:
 
 
 def out_of_order(before: list[str], added: list[str]) -> str | None:
-    """A warning, if a new period is earlier than one that the study had."""
-    dated = [name for name in before if re.fullmatch(r"\d{4}-[W\d-]+", name)]
-    late = [n for n in added if n not in before and any(n < d and len(n) == len(d) for d in dated)]
-    if not late:
-        return None
-    return (
-        f"{late[0]} now counts as later than {max(dated)}, since runs keep the order in which "
-        "they were added. For `history`, add the oldest export first."
-    )
-
-
-def _in_order(file: Path, column: str, names: list[str]) -> list[str]:
-    """By date or number. Other names stay in the order of first appearance."""
-    versions = any(map(_VERSION.fullmatch, names))
-    if not versions:
-        with suppress(ValueError):
-            return sorted(names, key=moment)  # numbers, and dates in ISO 8601
-    orders = set()
-    spaced = {name: re.sub(r"\W+", " ", name) for name in names}
-    if all(re.fullmatch(r"\w{1,2} \w{1,2}|\D+ \d\d?|\d\d? \D+", one) for one in spaced.values()):
-        spaced = {name: f"{one} 2000" for name, one in spaced.items()}  # "Mar 16" has no year
-    for form in () if versions else _DATES:
-        with suppress(ValueError):
-            dates = {name: datetime.strptime(spaced[name], form) for name in names}
-            orders.add(tuple(sorted(names, key=dates.__getitem__)))
-    if len(orders) > 1:
-        raise InputError(
-            f"{file}: the dates in {column!r}, such as {names[0]!r}, have one order if the day "
-            "comes first and another if the month does. Write them as 2026-03-16."
-        )
-    if orders:
-        return list(orders.pop())
-    if len({re.sub(r"\d+(\.\d+)*", "0", name).casefold() for name in names}) > 1:
-        return names
-    # Such as "week 9" and "v1.10". A year counts first, as in "Q4 2025".
-    return sorted(
-        names,
-        key=lambda name: [*map(int, re.findall(r"\b20\d\d$", name) + re.findall(r"\d+", name))],
-    )
+    """A warning, if the first new run is earlier than one that the study had."""
+    first = next((name for name in added if name not in before), None)
+    for name in reversed(before) if first else ():
+        with suppress(InputError):
+            if in_order([name, str(first)]) == [first, name]:
+                return (
+                    f"{first} now counts as later than {name}, since runs keep the order in which "
+                    "they were added. For `history`, add the oldest export first."
+                )
+    return None
 
 
 def _run_name(file: Path, number: int, record: Record, column: str) -> str:

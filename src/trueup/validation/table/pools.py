@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from trueup.core.errors import InputError
+from trueup.core.errors import InputError, naming
 from trueup.core.run_names import select_runs
+from trueup.core.run_order import in_order
 from trueup.validation.table.columns import at, column, factorized, with_named_columns
 from trueup.validation.table.sample_columns import SampleColumns
 
@@ -23,7 +24,7 @@ def pool(
     Args:
         frames: A mapping of names to frames, a list of frames, or one frame with `runs_by`.
         runs: Which of them to take, such as "w1..w5" or "sys-*".
-        runs_by: The column that names each row's run.
+        runs_by: The column that names each row's run. Dates and numbers order the runs.
         id: The column of ids: by default "id", if all have it. An id that recurs is a cluster.
 
     >>> weeks = {name: pd.DataFrame({"judge": [0, 1]}) for name in ("w1", "w2", "w3")}
@@ -58,7 +59,7 @@ def id_column(runs: Mapping[str, pd.DataFrame], id: str | None) -> str | None:
 
 
 def named_runs(frames: Frames, runs_by: str | None) -> dict[str, pd.DataFrame]:
-    """Each run's frame, in the order given."""
+    """Each run's frame, in the order given. Dates and numbers in `runs_by` set the order."""
     if isinstance(frames, pd.DataFrame):
         if runs_by is None:
             raise InputError("name the column that holds each row's run, with `runs_by`.")
@@ -67,6 +68,8 @@ def named_runs(frames: Frames, runs_by: str | None) -> dict[str, pd.DataFrame]:
         if (empty := codes < 0).any():
             raise InputError(f"{at(frame, runs_by, empty)}: empty. Give every item a run.")
         found = {str(name): frame[codes == code] for code, name in enumerate(names)}
+        with naming(f"column {runs_by!r}"):
+            found = {name: found[name] for name in in_order(list(found))}
     elif runs_by is not None:
         raise InputError("`runs_by` splits one frame. Drop it, or give one frame.")
     else:
