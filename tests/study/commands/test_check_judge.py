@@ -205,3 +205,69 @@ def test_inputs_on_which_the_agent_logged_nothing_are_no_pass(tmp_path, lost, st
     (gate,) = version(audited(tmp_path), reworded()[lost:]).check().gates
     assert gate.status == status
     assert ("lacks 230 of the baseline's inputs" in gate.reason) == (status != "pass")
+
+
+def test_trials_that_a_task_lost_are_no_pass(tmp_path):
+    old = OLD.assign(task=OLD.index // 5)
+    study = audited(
+        tmp_path, frame=old, settings=SETTINGS.replace("show", 'cluster = "task"\nshow')
+    )
+    logged = reworded(frame=old)[(old.gpt == "no") | (old.index % 5 == 0)]
+    (gate,) = version(study, logged).check().gates
+    assert gate.estimate.high < 0 and gate.status == "inconclusive"
+    assert f"lacks {1000 - len(logged)} of the baseline's inputs" in gate.reason
+
+
+def test_a_score_cannot_borrow(tmp_path):
+    settings = '[items]\nid = "id"\nshow = ["text"]\n[questions.q]\nask = "Good?"\nscale = [0, 9]\n'
+    old = OLD.assign(truth=OLD.index % 10, gpt=OLD.index % 10)
+    study = audited(tmp_path, "[check]\nmin_mean = 3", old, 30, settings=settings)
+    with pytest.raises(InputError, match="borrow.*no meaning for a score"):
+        version(study, old.assign(text=old.text + "!")).check(borrow="v1")
+
+
+def test_borrowing_leaves_a_gate_on_the_judge_as_it_is(tmp_path):
+    old = OLD.assign(task=OLD.index // 5, worth=OLD.index % 7 + 1)
+    settings = SETTINGS.replace("show", 'cluster = "task"\nshow') + 'points = "worth"\n'
+    study = version(audited(tmp_path, frame=old, settings=settings), reworded(90, frame=old))
+    assert study.check(borrow="v1").gates == study.check().gates
+
+
+@pytest.mark.parametrize(
+    ("gate", "checked", "lacks"),
+    [
+        ("max_rate = 0.35", "v1..v2", "1,000 items of v1..v2"),
+        ('baseline = "v1..v2"\nmax_rate_rise = 0.15', "v3", "1,000 items of v1..v2"),
+        ("max_rate = 0.35", "late", "600 items of late"),
+    ],
+)
+def test_a_gate_asks_for_labels_on_items_that_no_sample_covers(tmp_path, gate, checked, lacks):
+    study, run = make_study(tmp_path, f"[check]\n{gate}"), lacks.split()[-1]
+    weeks = [items(1000, rate=0.2, seed=n, first=1000 * n) for n in range(4)]
+    for frame, name, labels in zip(weeks, ("v1", "v2", "v3"), (150, 0, 150), strict=False):
+        version(study, frame, name, labels)
+    version(version(study, weeks[3][:400], "late", 60), weeks[3], "late")
+    found = study.check(run=checked)
+    assert f"No sample covers {lacks}" in found.gates[0].reason
+    assert found.next == (f"trueup sample 100 --run {run}",)
+    drawn = study.sample(100, run=run)
+    for each in drawn.runs or [drawn]:
+        label(study, pd.concat(weeks), each.ids, run=each.run)
+    assert study.check(run=checked).status == "pass"
+
+
+def test_the_advice_grades_the_run_that_lacks_verdicts(tmp_path):
+    (tmp_path / "grader.py").write_text(
+        'def grade(item):\n    return "yes" if "FLAG" in item["text"] else "no"\n'
+    )
+    study = make_study(tmp_path, f'function = "grader.py:grade"\n{GATE}'.replace("0.03", "0.02"))
+    for number in (1, 2, 3):
+        study.add(reworded(version=number).drop(columns="truth"), run=f"v{number}")
+        if number == 1:
+            study.judge(sample=500)
+            label(study, OLD, study.sample(100).ids)
+    assert "`trueup judge --run v2`" in study.check(run="v2").gates[0].reason
+    study.judge(run="v2", sample=500)
+    assert "only a sample: run `trueup judge --run v1` and" in study.check(run="v2").gates[0].reason
+    study.judge(run="v1..v2")
+    assert study.check(run="v2").status == "pass"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
+from trueup.core.combinations import Refused
 from trueup.core.errors import InputError
 from trueup.core.questions import Question
 from trueup.core.results import Estimate
@@ -101,6 +102,16 @@ def _questions(study: Workspace, gate: Gate) -> list[str]:
     return [name for name, each in study.settings.questions.items() if gate.name or priced(each)]
 
 
+def _to_grade(own: QuestionTable) -> str:
+    """The step that gives a run its verdicts: on the judge's sample, if that is unfinished."""
+    name = own.record.run.name
+    sampled = progress(own.record, own.judge.version, own.usable.batches)
+    reason, command = f"The current judge has not graded {name}", "judge"
+    if sampled and not sampled.finished:
+        reason, command = f"The judge has not finished its sample of {name}", sampled.command
+    return f"{reason}: run `trueup {command} --run {shlex.quote(name)}`."
+
+
 class _Checker:
     """Measures the gates on one run."""
 
@@ -130,8 +141,8 @@ class _Checker:
             name: self.outdated or self._stale(each, self.analyses[name])
             for name, each in self.tables.items()
         }
-        self.looks, self.contrast = cache(self._looks), cache(self._contrast)
-        self.audits = cache(self._audits)
+        self.looks, self.audits = cache(self._looks), cache(self._audits)
+        self.compared, self.contrast = cache(self._compared), cache(self._contrast)
 
     def settle(self, gate: Gate) -> Gate:
         if gate.key == "max_broken":
@@ -160,23 +171,23 @@ class _Checker:
             if both and cancels:
                 return on_change(gate, both, looked)
             gate = on_change(gate, both, looked) if both else on_run(gate, own, looked)
-            return self._explained(gate, names)
+            return self._explained(gate, names, both)
         except InputError as error:  # labels of a design that cannot give this figure
             return replace(gate, reason=str(error))
 
     def _on_judge(self, gate: Gate, names: Sequence[str]) -> Gate:
         assert self.baseline
         for run in (self.run, self.baseline):
-            if not self._graded(run, names):
-                fix = f"`trueup judge --run {shlex.quote(run.name)}`"
-                return replace(gate, reason=f"The judge has not graded {run.name}: run {fix}.")
-        both = self.contrast(gate.question)
+            if reason := self._ungraded(run, names):
+                return replace(gate, reason=reason)
+        old, new = self.compared(gate.question)  # the judge's word needs no borrowed accuracy
         records = (self.records[run][name] for run in (self.baseline, self.run) for name in names)
         hidden = {str(r.items.ids[item]) for r in records for item in labelled_test_items(r)}
-        gate = on_judge_change(gate, JudgeContrast(both.baseline, both.other), hidden)
+        gate = described(gate, new) if gate.name else gate
+        gate = on_judge_change(gate, JudgeContrast(old, new), hidden)
         tables, audits = self.audits(gate.question)
         if gate.change:
-            whole = [a for a in audits if self._graded(self.study.run(a.name), names)]
+            whole = [a for a in audits if not self._ungraded(self.study.run(a.name), names)]
             gate = replace(gate, change=replace(gate.change, record=record(gate.on, whole)))
         for place, asked in enumerate(self.study.questions(gate.question)):
             if asked.name not in names:
@@ -192,15 +203,15 @@ class _Checker:
             return replace(gate, status="inconclusive", reason=reason, labels_needed=needed)
         return gate
 
-    def _graded(self, run: Run, names: Sequence[str]) -> bool:
-        """Whether the judges that are checked graded all of the run, or a random sample."""
+    def _ungraded(self, run: Run, names: Sequence[str]) -> str:
+        """What to do, unless the checked judges graded all of the run, or a random sample."""
         questions = [self.tables[name].question for name in names]
         for each in question_tables(read_question_data(self.study, run, questions), self.judge):
             sampled = each.table.sample.judged and not each.table.spec.trial
             same = each.judge.fingerprint == self.tables[each.question.name].judge.fingerprint
             if not (same and (sampled or each.judge.tally.tried >= run.items)):
-                return False
-        return True
+                return _to_grade(each)
+        return ""
 
     def _audits(self, question: str | None) -> tuple[list[list[QuestionTable]], list[ComparedRun]]:
         tables = audited(self.study, question, self.judge, self.tables)
@@ -220,26 +231,32 @@ class _Checker:
         limits = prices.limits if prices else ()
         return (Gate(name, "limit", p.cell.limit or 0, p.name, reason=reason) for p in limits)
 
-    def _explained(self, gate: Gate, names: Sequence[str]) -> Gate:
-        """An open gate, if what it lacks is a first sample of the run or of its changed items."""
+    def _explained(self, gate: Gate, names: Sequence[str], both: Contrast | None = None) -> Gate:
+        """An open gate, if what it lacks is a first sample of some items."""
         if gate.status != "inconclusive":
             return gate
-        own = [self.analyses[name] for name in names]
-        uncovered = max(int((each.design.typical == 0).sum()) for each in own)
-        counts = [carried_labels(each) for each in own]
-        if self.lender:
-            reason = "The borrowed TPR and TNR do not settle it. Label a sample of this run."
-        elif uncovered and any(worn for _, _, worn in counts):
-            reason = "Carried labels are worn out: too many versions were judged on them."
-        elif uncovered and any(carried for carried, _, _ in counts):
-            reason = (
-                f"The carried labels do not cover {count(uncovered, 'item')}, which could tip it."
-            )
-        else:
-            return gate
-        return replace(
-            gate, reason=reason, labels_needed={self.run.name: min(FIRST_LABELS, uncovered)}
-        )
+        runs = {self.run.name: [self.analyses[name] for name in names]}
+        if both:
+            runs[both.baseline.name] = list(both.baseline.analyses)
+        guessed = gate.estimate and gate.reason  # its number of labels is no plan
+        for run, own in runs.items():
+            uncovered = max(int((each.design.typical == 0).sum()) for each in own)
+            items = f"{count(uncovered, 'item')} of {run}"
+            carried, _, worn = map(any, zip(*map(carried_labels, own), strict=True))
+            first = (carried and run == self.run.name) or (guessed and uncovered >= FIRST_LABELS)
+            if self.lender:
+                reason = "The borrowed TPR and TNR do not settle it. Label a sample of this run."
+            elif not uncovered or (gate.labels_needed and not first):
+                continue
+            elif worn:
+                reason = "Carried labels are worn out: too many versions were judged on them."
+            elif carried:
+                reason = f"The carried labels do not cover {items}, which could tip it."
+            else:
+                reason = f"No sample covers {items}, which could tip it."
+            needed = {run: min(FIRST_LABELS, uncovered)}
+            return replace(gate, reason=reason, labels_needed=needed, chance=1.0)
+        return gate
 
     def _borrowed(self, own: QuestionTable) -> Borrowed | None:
         if self.lender is None:
@@ -249,6 +266,8 @@ class _Checker:
         record = self.records[self.lender][own.question.name]
         table = question_table(record, own.judge.fingerprint)
         found = analyse_table(table.table, draws=DRAWS)
+        if "tpr" not in found.figures:
+            raise Refused.SCORE_WITH_KNOWN_ACCURACY.error("`borrow` (--borrow)")
         if not (found.draws("tpr").supported and found.draws("tnr").supported):
             raise InputError(
                 f"The run {self.lender.name!r} has no TPR and TNR of this judge to lend. Name a "
@@ -300,11 +319,16 @@ class _Checker:
         chosen = {batch.sampling for record in records for batch in record.declared.values()}
         return chosen - {"hand-picked"} == {"by-truth"} and not records[0].items.rounds
 
-    def _contrast(self, question: str | None) -> Contrast:
+    def _compared(self, question: str | None) -> list[ComparedRun]:
         assert self.baseline
         names = [asked.name for asked in self.study.questions(question)]
         runs = [[self.records[run][name] for name in names] for run in (self.baseline, self.run)]
-        base, own = analyse_runs(runs, self.judge, draws=DRAWS)
+        return analyse_runs(runs, self.judge, draws=DRAWS)
+
+    def _contrast(self, question: str | None) -> Contrast:
+        assert self.baseline
+        names = [asked.name for asked in self.study.questions(question)]
+        base, own = self.compared(question)
         if self.lender:
             analyses = [
                 analyse(self.analyses[name].reading, each.bootstrap)
@@ -315,7 +339,7 @@ class _Checker:
             own = replace(own, analyses=analyses, held=None)
             # A baseline with other labels than the lender's is corrected by its own.
             alone = runs_in(self.lender) == runs_in(self.baseline) or not base.labels
-            if alone and self._graded(self.baseline, [n for n in names if n in self.tables]):
+            if alone and not self._ungraded(self.baseline, [n for n in names if n in self.tables]):
                 return BorrowedContrast(base, own)
         return Contrast(base, own)
 
@@ -332,13 +356,11 @@ class _Checker:
             return ""  # there is no judge to wait for, and labels alone decide
         sampled = progress(own.record, own.judge.version, own.usable.batches)
         if sampled and not sampled.finished:
-            return f"The judge has not finished its sample: run `trueup {sampled.command}`."
+            return _to_grade(own)
         whole = bool(sampled) or own.judge.tally.tried >= self.run.items
         if analysis.reading.trial and not sampled:
             whole = bool((analysis.answers.verdict[analysis.design.rows] >= 0).all())
-        if self._substitute(own) or not whole:
-            return "The current judge has not graded the run: run `trueup judge`."
-        return ""
+        return _to_grade(own) if self._substitute(own) or not whole else ""
 
     def _broken(self, gate: Gate) -> Gate:
         """It returns only counts, so no label is shown beside a verdict."""

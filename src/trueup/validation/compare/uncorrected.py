@@ -116,7 +116,15 @@ class JudgeContrast(Contrast):
         old, new = self.baseline.units, self.other.units
         assert old is not None and new is not None
         own = (first := self.baseline.analyses[0]).mask(first.within(None))
-        return int((own & ~self.rows[0] & ~np.isin(old, new)).sum())
+        absent, kept = (
+            ~self.rows[0] & ~np.isin(old, new),
+            _ids(self.baseline).isin(_ids(self.other)),
+        )
+        if (
+            kept[own].mean() > 0.5
+        ):  # ids name the inputs, so a cluster may lack just some of its own
+            absent |= ~kept
+        return int((own & absent).sum())
 
     def changes(self, target: Target) -> pd.Series:
         """By id, for the items that both runs have, and that the judge graded in both."""

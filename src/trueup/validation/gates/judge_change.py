@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import nan
+from shlex import quote
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from trueup.validation.compare.uncorrected import JudgeContrast, skill
 from trueup.validation.engine.analysis import Analysis
 from trueup.validation.engine.labels_needed import TAIL, roughly
 from trueup.validation.gates.repeated_checks import LAST
-from trueup.validation.gates.thresholds import AuditedChange, Gate, JudgeChange
+from trueup.validation.gates.thresholds import AuditedChange, Gate, JudgeChange, lacking
 
 
 def on_judge_change(gate: Gate, contrast: JudgeContrast, hidden: Container[str] = ()) -> Gate:
@@ -23,8 +24,9 @@ def on_judge_change(gate: Gate, contrast: JudgeContrast, hidden: Container[str] 
     It fails where the change is more than chance, and its estimate is past the margin.
     The `hidden` ids are not named, since a flip gives away an item's verdicts.
     """
-    if gate.on != COST and gate.on not in contrast.baseline.figures:
-        return replace(gate, reason="The baseline does not have this figure.")
+    runs = [contrast.baseline, contrast.other]
+    if reason := lacking(gate.on, runs):
+        return replace(gate, reason=reason)
     targets, sign = contrast.targets(gate.on, LAST), 1 if gate.key.endswith("rise") else -1
     best, worst = (contrast.draws(targets[end]) * sign for end in (0, -1))
     if not (best.supported and worst.supported):
@@ -63,7 +65,11 @@ def on_judge_change(gate: Gate, contrast: JudgeContrast, hidden: Container[str] 
     if low > 0 and min(best.value, float(np.median(best.low))) > gate.threshold:
         return replace(gate, status="fail")
     centre = float(np.median(worst.high))
-    if centre < gate.threshold:
+    sampled = [run.name for run in runs if any(a.reading.sample.judged for a in run.analyses)]
+    if sampled:
+        commands = (f"`trueup judge --run {quote(name)}`" for name in sampled)
+        fix = f"The judge graded only a sample: run {' and '.join(commands)}."
+    elif centre < gate.threshold:
         inputs = new.sum() * (1.5 * (high - centre) / (gate.threshold - centre)) ** 2
         fix = f"Run both versions on about {roughly(int(inputs)):,} inputs, or widen the margin."
     elif centre - np.median(worst.low) > (high - centre) / 2:

@@ -122,12 +122,14 @@ def described(gate: Gate, run: ComparedRun) -> Gate:
         names = [name for name, f in run.figures.items() if f.table]
     if gate.name in names:
         found = run.described(gate.name)
+    elif run.analyses[0].known_accuracy:  # other labels may give it
+        return replace(gate, described=FigureEstimate(nan, nan, nan, gate.name, "number"))
     elif gate.uncorrected:
         raise InputError(
             f"`{gate.key}` takes a figure that is a mean over items, and {gate.name!r} is none. "
             + suggest(gate.name, names)
         )
-    elif gate.name in all_any.NEEDS or run.analyses[0].known_accuracy:  # other labels may give it
+    elif gate.name in all_any.NEEDS:
         found = FigureEstimate(nan, nan, nan, gate.name, "share")
     else:
         raise InputError(
@@ -147,7 +149,7 @@ def on_run(gate: Gate, run: ComparedRun, looks: Looks) -> Gate:
     """A gate on one of a run's figures."""
     if looks.tail >= TAIL - 1e-9:  # the report's own interval; a smaller tail needs more draws
         run = run.alone
-    if reason := _lacking(gate.on, [run]):
+    if reason := lacking(gate.on, [run]):
         return replace(gate, reason=reason)
     if gate.on == COST:
         cost = run.costs()
@@ -168,7 +170,7 @@ def on_run(gate: Gate, run: ComparedRun, looks: Looks) -> Gate:
 def on_change(gate: Gate, contrast: Contrast, looks: Looks) -> Gate:
     """A gate on how far a figure has risen or fallen since the baseline."""
     runs = [contrast.baseline, contrast.other]
-    if reason := _lacking(gate.on, runs):
+    if reason := lacking(gate.on, runs):
         return replace(gate, reason=reason)
     targets, sign = contrast.targets(gate.on, looks.tail), 1 if gate.key.endswith("rise") else -1
     best, worst = (contrast.draws(targets[end]) * sign for end in (0, -1))
@@ -211,7 +213,7 @@ def on_limits(question: str, run: ComparedRun, looks: Looks) -> Iterator[Gate]:
         yield gate if limit.status in statuses else _planned(gate, looks, [run], needed)
 
 
-def _lacking(name: str, runs: list[ComparedRun]) -> str:
+def lacking(name: str, runs: list[ComparedRun]) -> str:
     """Why some run's labels cannot give the figure, if so."""
     if name == COST or all(name in run.figures for run in runs):
         return ""
