@@ -89,9 +89,11 @@ def draw_round(
     seed: int = 0,
     made: int | None = None,
     clocks: pd.Series | None = None,
+    tables: Sequence[QuestionTable] = (),
 ) -> Sampled:
-    """Draw and store one run's round. `made` is the event of a round that it is drawn with."""
-    pick = _Candidates.of(study, run, question, compare)
+    """Draw and store one run's round. `made` is the event of a round that it is drawn with, and
+    `tables` are the run's from before that event: a draw changes no verdict or label."""
+    pick = _Candidates.of(study, run, question, compare, tables)
     frame, wanted = pick.frame, aims(pick.tables, "both" if aim == "segments" else aim, compare)
     if aim == "segments":
         from trueup.study.commands.failures import suspected_ids  # slow to import
@@ -163,10 +165,15 @@ class _Candidates:
 
     @classmethod
     def of(
-        cls, study: Workspace, run: Run, question: str | None, compare: Sequence[str] = ()
+        cls,
+        study: Workspace,
+        run: Run,
+        question: str | None,
+        compare: Sequence[str] = (),
+        tables: Sequence[QuestionTable] = (),
     ) -> "_Candidates":
         records = read_question_data(study, run, study.questions(question))
-        tables = with_decisions(records, compare)
+        tables = list(tables) or with_decisions(records, compare)
         items = records[0].items
         rows = np.flatnonzero(~items.keys.isin(items.outsiders))
         keys = items.keys[rows]

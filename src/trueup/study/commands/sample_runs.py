@@ -14,10 +14,11 @@ from trueup.study.commands.compare import analyse_runs
 from trueup.study.state.label_weights import already_drawn
 from trueup.study.state.lineage import contents
 from trueup.study.state.question_data import RunRecord, read_question_data, run_record
+from trueup.study.state.question_table import question_tables
 from trueup.study.workspace import Workspace
 from trueup.validation.sampling.aims import SampleAim
 from trueup.validation.sampling.api import check_sample
-from trueup.validation.sampling.shares import apportion, share_budget, shared_clocks
+from trueup.validation.sampling.shares import DRAWS, apportion, share_budget, shared_clocks
 from trueup.validation.table.spec import TableSpec
 
 
@@ -30,7 +31,7 @@ def sample_runs(
     seed: int,
     draw: Callable[..., Sampled],
 ) -> Sampled:
-    """Each run gets a round of its own from `draw(run, n, made=, clocks=)`, all in one event."""
+    """Each run gets a round of its own from `draw`, as in `draw_round`, all in one event."""
     records = [read_question_data(study, run, study.questions(question)) for run in runs]
     items = [own[0].items for own in records]
     check_sample(items[0].ids.to_frame(), n, [SampleAim(TableSpec())], seed)
@@ -38,7 +39,10 @@ def sample_runs(
     left = [_left(study, run) for run in runs]
     sampled = [size - own for size, own in zip(sizes, left, strict=True)]
     labelled = any(record.labels for own in records for record in own)
-    analyses = [run.analyses for run in analyse_runs(records, None, seed)] if labelled else []
+    analyses = (
+        [run.analyses for run in analyse_runs(records, None, seed, DRAWS)] if labelled else []
+    )
+    tables = [question_tables(own) for own in records]
     counts = np.array(share_budget(analyses, sampled, sizes, n, aim))
 
     inputs = dict(zip((run.name for run in runs), _inputs(study, items), strict=True))
@@ -58,7 +62,7 @@ def sample_runs(
         short -= count
         if count:
             own = clocks[place].set_axis(items[place].ids.to_numpy())
-            drawn.append(draw(run, count, made=made, clocks=own))
+            drawn.append(draw(run, count, made=made, clocks=own, tables=tables[place]))
     # Near the end of the items, the last run may have had too few left.
     if short and any(_left(study, r) for r in runs):
         drawn += sample_runs(study, short, runs, question, aim, seed, draw).runs

@@ -156,6 +156,7 @@ class Analysis:
 
     def cost(self, end: int = 0) -> Draws:
         """The total cost."""
+        end *= bool(self.prices and self.prices.contested)
         return self.once(("cost", end), None, lambda: self.total(self.cost_table(end)))
 
     def costs(self) -> CostDraws | None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from trueup.core.errors import naming
 from trueup.validation.engine.analysis import analyse_tables
-from trueup.validation.sampling.shares import share_budget, shared_clocks
+from trueup.validation.sampling.shares import DRAWS, share_budget, shared_clocks
 from trueup.validation.table.columns import EMPTY, column
 from trueup.validation.table.runs import split_runs
 from trueup.validation.table.sample_columns import SampleColumns
@@ -32,7 +32,8 @@ def sample_by(
     sampled = [_sampled(each) for each in runs.values()]
     analyses = []
     if table.spec.judge and table.spec.human:
-        analyses = [[each] for each in analyse_tables([*runs.values()], pair=pair, seed=seed)]
+        made = analyse_tables([*runs.values()], pair=pair, seed=seed, draws=DRAWS)
+        analyses = [[each] for each in made]
     counts = share_budget(analyses, sampled, [len(own) for own in frames], n)
     inputs = [pd.Index(column(own, pair)) if pair else own.index for own in frames]
     clocks = shared_clocks(dict(zip(runs, inputs, strict=True)), sampled, seed)

@@ -16,6 +16,7 @@ from trueup.validation.engine.labels_needed import TAIL, noise
 from trueup.validation.table.columns import Floats, Ints
 
 PILOT = 20  # with fewer labels than this, a run is not yet taken to be far from any other
+DRAWS = 500  # enough for the spreads that share a budget, since no bound is reported
 EVEN = 0.1  # the part of a round that is split evenly, so that every run's own figures improve
 
 
