@@ -39,17 +39,18 @@ def link_in(log, process):
 
 
 def keep_pace(log, process, answers):
-    """A browser answers far faster than a person, so it stays within ten answers of the audit."""
+    """A browser answers far faster than a person, so it stays within five answers of the audit."""
     deadline = time.monotonic() + 120
     while process.poll() is None:
-        if answers - int(["0", *re.findall(r"(\d+) new label", log.read_text())][-1]) <= 10:
+        if answers - int(["0", *re.findall(r"(\d+) new label", log.read_text())][-1]) <= 5:
             return
         assert time.monotonic() < deadline, log.read_text()
         time.sleep(0.1)
 
 
 def asks_again(log, process, calls):
-    """With no task left the audit must end, unless the last answers have opened its gate again."""
+    """With no task left the audit must end, unless an answer that came as they were taken back has
+    opened its gate again."""
     deadline = time.monotonic() + 120
     while process.poll() is None and log.read_text().count("Label All Tasks") <= calls:
         assert time.monotonic() < deadline, log.read_text()
@@ -69,18 +70,13 @@ def answer(page, truth):
 
 
 def test_two_people_label_until_the_gate_is_settled(tmp_path, studio):
-    study = make_study(tmp_path / "study", "[check]\nmax_rate = 0.44\n", second_opinions=True)
+    study = make_study(tmp_path / "study", "[check]\nmax_rate = 0.38\n", second_opinions=True)
     add(study, frame := items(600), judge="gpt")
     truth, log = frame.set_index("text").truth, tmp_path / "log"
-    # Checks wait behind the open tasks, so the gate may be settled before one is answered.
-    known = frame.set_index("id")
-    due = study.label(known.truth[list(study.sample(8, seed=1).ids)], annotator="earlier").ids
     people, answered, calls = [Annotator(studio), Annotator(studio)], [], 1
     process = start(study.path, studio, log)
     try:
         link = link_in(log, process)
-        sent = json.dumps(people[0].tasks(project_id(link)))
-        assert due and all(text in sent for text in known.text[list(due)])
         with chromium() as browser:
             pages = [new_page(browser) for _ in people]
             for page, person in zip(pages, people, strict=True):
@@ -116,9 +112,9 @@ def test_two_people_label_until_the_gate_is_settled(tmp_path, studio):
     assert checked.status == "pass"
     assert checked.gates[0].estimate.high == done["check"]["gates"][0]["estimate"]["high"]
     tasks = people[0].tasks(project_id(link))
-    assert len(tasks) == len(answered) > 20  # none is left open
+    assert len(tasks) == len(answered) > 40  # none is left open
     assert study.table()["sample_round"].max() > 2  # it drew again while they worked
-    assert len(set(answered)) == len(answered)
+    assert len(set(answered)) == len(answered) > len({text for _, text in answered})
     assert study.status().step.command == "report"
 
 
@@ -135,5 +131,5 @@ def test_an_answer_that_comes_while_tasks_are_taken_back_is_kept(tmp_path, studi
 
     monkeypatch.setattr(Client, "delete_unanswered", late)
     with Bridge(studio.url, studio.token) as bridge:
-        bridge.take_back(queues.incoming(queues.projects(study)[0]))
+        bridge.take_back(queues.incoming(queues.all_tasks(study))[0])
     assert len(person.tasks(project)) == study.pull(url=studio.url, token=studio.token).new == 1

@@ -108,7 +108,7 @@ def test_another_question_still_sees_the_columns_names(tmp_path):
     queues.queue_sample(study, None, None)
     shown = {
         tuple(each.name for each in queue.questions): [turn.role for turn in queue.tasks[0].turns]
-        for queue in queues.outgoing(study, None, None)
+        for queue in queues.outgoing(study, queues.due_tasks(study))
     }
     assert shown == {
         ("best",): ["input", "Response A", "Response B"],
@@ -135,7 +135,7 @@ def test_a_pair_is_labelled_blind_by_its_keys(tmp_path, studio, page):
     link = study.push(**server).deliveries[0].place
     log_in(page, Annotator(studio))
     open_tasks(page, link)
-    for task in queues.outgoing(study, None, None)[0].tasks:
+    for task in queues.outgoing(study, queues.due_tasks(study))[0].tasks:
         page.get_by_text(task.turns[0].content, exact=True).wait_for()
         shown = page.inner_text("body")
         assert not any(name in shown for name in ("before", "after", "v1"))

@@ -1,5 +1,7 @@
 """Images on the annotator's page, in Chromium."""
 
+from dataclasses import replace
+
 import pytest
 from support.browser import label_by_hotkey, log_in, open_tasks
 from support.images import block, chat, picture, serving, uri
@@ -8,6 +10,19 @@ from support.studio import Annotator
 
 from trueup.data.transcripts import turns
 from trueup.labeling import Bridge
+
+
+@pytest.mark.real
+def test_a_shared_project_shows_the_images_of_a_later_round(studio, page):
+    item, bridge = {"photo": uri(picture())}, Bridge(studio.url, studio.token)
+    first, later = make_queue(1), make_queue(1, turns=turns(item, item))
+    link = bridge.push(replace(first, key=f"a.{first.key}")).url
+    assert bridge.push(replace(later, key=f"b.{first.key}")).url == link
+    log_in(page, Annotator(studio))
+    open_tasks(page, link)
+    label_by_hotkey(page, "2")
+    page.wait_for_function("document.querySelector('.images img')?.naturalWidth")
+    assert page.errors == []
 
 
 @pytest.mark.real

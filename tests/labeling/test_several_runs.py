@@ -36,7 +36,7 @@ def pull(study, filled):
 
 
 def titles(study):
-    return [queue.title for queue in queues.outgoing(study, None, None)]
+    return [queue.title for queue in queues.outgoing(study, queues.due_tasks(study))]
 
 
 @pytest.mark.parametrize("together", [False, True])
@@ -92,5 +92,7 @@ def test_a_skipped_transcript_comes_back_as_one_task(tmp_path):
     study, _ = sampled(tmp_path, ["alpha"], size=3, more=SECOND)
     done = pull(study, sheet(study).assign(bad=["skip", "skip", "no"], rude=["skip", "no", "no"]))
     assert (done.answers, done.skips, study.review().skips) == (3, 2, 2)
-    asked = [(len(q.tasks), len(q.questions)) for q in queues.outgoing(study, None, None)]
+    asked = [
+        (len(q.tasks), len(q.questions)) for q in queues.outgoing(study, queues.due_tasks(study))
+    ]
     assert sorted(asked) == [(1, 1), (1, 2)]

@@ -103,6 +103,27 @@ def test_checks_correct_slips_and_keep_every_answer(tmp_path, people):
     assert study.status().step.command == "report"
 
 
+@pytest.mark.slow
+def test_a_check_of_ones_own_label_counts_only_without_a_colleague_in_every_clone(tmp_path):
+    def checked(study):
+        return {id for id, each in by_id(study, record(study).truths).items() if each.opinions > 1}
+
+    study, truth, ids = started(tmp_path / "a")
+    alone = list(study.label(truth[ids[:100]], annotator="ann").ids)
+    alone = [id for id in alone if id in ids[:100]]
+    study.label(truth[alone], annotator="ann", again=True)
+    study.label(truth[ids[100:110]], annotator="bob")
+    own = [id for id in study.label(truth[ids[110:]], annotator="ann").ids if id in ids[110:]]
+    done = study.label(truth[own], annotator="ann", again=True)
+    assert own and set(own) <= set(done.ids) and f"do not count ({len(own)})" in str(done)
+    commit(study)
+    other = clone(study, "b")
+    assert checked(study) == checked(other) == set(alone) and alone
+    other.label(truth[own], annotator="bob")
+    exchange(study, other)
+    assert checked(study) == checked(other) == {*alone, *own} and figures(study) == figures(other)
+
+
 def test_a_label_that_is_overruled_is_counted_and_kept(tmp_path):
     study, truth, ids = started(tmp_path)
     id = study.label(truth[ids], annotator="ann").ids[0]

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,7 +63,13 @@ class Bridge:
         """Make the queue's project hold each of its tasks once, in the queue's order."""
         project = self._project(queue)
         listed = self._client.tasks(project)
-        present = {key for task in listed for key in keys_in(task.key)}
+        # A check that went out while its annotator seemed to work alone is sent again, with skips.
+        kept = {task.key for task in queue.tasks if self._kept_from(task)}
+        bare = (t for t in listed if not (t.work.get("annotations") or _worked_on(t)))
+        if stale := [task.id for task in bare if kept.intersection(keys_in(task.key))]:
+            self._client.delete_unanswered(project, stale)
+            listed = self._client.tasks(project)
+        present = _keys(listed)
         missing = [task for task in queue.tasks if task.key not in present]
         for batch in _batches(bundled(missing)):
             self._import(project, queue, batch)
@@ -93,10 +99,15 @@ class Bridge:
         listed = [task for project in projects for task in self._client.tasks(project)]
         tasks = (task.work | {"data": {form.KEY: task.key}} for task in listed)
         found = collect(tasks, [queue], known, self._users)
-        present = {key for task in listed for key in keys_in(task.key)}
-        present |= {label.task for label in known}  # answered elsewhere, and so never sent again
+        # A task that was answered elsewhere is never sent again.
+        present = _keys(listed) | {label.task for label in known}
         found.counts.update("missing tasks" for task in queue.tasks if task.key not in present)
         return found
+
+    def holds(self, queue: Queue) -> set[str]:
+        """The keys of the tasks in the queue's project."""
+        projects = self._client.projects(form.marker(queue))
+        return _keys(task for project in projects for task in self._client.tasks(project))
 
     def take_back(self, queue: Queue) -> None:
         """Delete the queue's tasks on which nobody has worked."""
@@ -130,15 +141,18 @@ class Bridge:
             raise TrueupError(f"{self.url} does not list the project just made. Push again.")
         return projects[0]
 
+    def _kept_from(self, task: Task) -> list[int]:
+        """The users who must leave it to a colleague, if there is one on this server."""
+        if task.others and task.others.intersection(self._users.values()):
+            return [int(id) for id, name in self._users.items() if name in task.not_for]
+        return []
+
     def _task(self, queue: Queue, task: Task) -> dict[str, Any]:
         """Label Studio cannot assign a task, but it never offers one to a person who skipped it."""
         made = {"data": form.task_data(queue, task), "meta": {form.KEY: task.key}}
-        users = {name: int(id) for id, name in self._users.items()} if task.not_for else {}
-        if not queue.team.difference(task.not_for) & users.keys():
-            return made
         skip = {"id": PASSED_ON, "was_cancelled": True, "ground_truth": False, "result": []}
-        skips = [skip | {"completed_by": users[name]} for name in task.not_for if name in users]
-        return {**made, "annotations": skips}
+        skips = [skip | {"completed_by": user} for user in self._kept_from(task)]
+        return {**made, "annotations": skips} if skips else made
 
     def _import(self, project: int, queue: Queue, batch: list[Task]) -> None:
         """Send a batch once. An import with no answer may yet commit, so wait to see it."""
@@ -174,6 +188,10 @@ class Bridge:
                     self._client.delete_task(copy)
                 removed.add(copy)
         return removed
+
+
+def _keys(listed: Iterable[Listed]) -> set[str]:
+    return {key for task in listed for key in keys_in(task.key)}
 
 
 def _worked_on(task: Listed) -> bool:

@@ -5,6 +5,7 @@ keeps its own labels, so nothing else knows of bundles.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from trueup.data.transcripts import Turn
@@ -61,7 +62,7 @@ def _bundle(tasks: Sequence[Task]) -> Task:
         turns += shared[place : place + 1]
     texts = ["\n".join(turn.content for part in own for turn in part) for own in others]
     key = _JOIN.join(task.key for task in tasks)
-    return Task(key, turns, tasks[0].annotators, tasks[0].not_for, parts=tuple(texts))
+    return replace(tasks[0], key=key, turns=turns, group="", parts=tuple(texts))
 
 
 def unbundled(key: str, task: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -113,7 +113,8 @@ def config(queue: Queue) -> str:
     keys = {"nameKey": "heading", "textKey": "text"}
     SubElement(turns, "Paragraphs", keys, name="transcript", value="$screen", layout="dialogue")
     # Below the transcript, because the page opens scrolled to its first turn.
-    if any(each.image for task in queue.tasks for each in task.attachments):
+    # A project that is shared gets further tasks, which may have images.
+    if "." in queue.key or any(each.image for task in queue.tasks for each in task.attachments):
         turns.append(_images())
     side = SubElement(page, "View", className="questions")
     if any(task.group for task in queue.tasks):

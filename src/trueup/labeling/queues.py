@@ -24,6 +24,7 @@ class Task:
     turns: Sequence[Turn]
     annotators: int = 1
     not_for: tuple[str, ...] = ()  # those who have answered its item, if someone else could
+    others: frozenset[str] = frozenset()  # who could
     group: str = ""  # tasks with the same one are criteria of one transcript, and share a page
     parts: tuple[str, ...] = ()  # of such a page: the text that is each task's own
 
@@ -44,7 +45,6 @@ class Queue:
     title: str
     questions: tuple[Question, ...]
     tasks: Sequence[Task]
-    team: frozenset[str] = frozenset()  # the people who could take its second opinions
 
 
 @dataclass(frozen=True)

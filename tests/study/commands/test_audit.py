@@ -188,6 +188,19 @@ def test_a_sheet_holds_no_more_tasks_than_max_labels(tmp_path):
     assert len(pd.read_csv(tmp_path / "s.csv")) == 30
 
 
+def test_check_gives_the_verdict_of_an_audit_that_ends_within_a_round(tmp_path):
+    study, frame = made(tmp_path, "[check]\nmax_rate = 0.46\n")
+    study.sample(200)
+    study.audit(max_labels=80, sheet=(file := tmp_path / "s.csv"))
+    sheet = pd.read_csv(file)
+    answers = frame.set_index("id").truth[sheet.text.str.extract(r"\b(i\d+)")[0]].to_numpy()
+    sheet.assign(bad=answers, annotator="ann").to_csv(file, index=False)
+    study.pull(file)
+    assert study.check().status == "inconclusive"  # a round that is half done has little risk
+    done = study.audit(max_labels=80, sheet=file)
+    assert (done.verdict, done.exit_code, study.check().status) == ("pass", 0, "pass")
+
+
 def test_a_pool_is_sampled_in_all_its_runs(tmp_path):
     study, frames = make_study(tmp_path), [items(300, seed=n, first=1000 * n) for n in range(3)]
     frames.append(items(300, rate=0.7, first=9000))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 import shlex
 import sys
+import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -36,6 +37,7 @@ from trueup.study.commands.sample import sample
 from trueup.study.state import audit_events, queues
 from trueup.study.state.about import with_about
 from trueup.study.state.gate_keys import gate_keys
+from trueup.study.state.images import fetch_images
 from trueup.study.state.memory import same_items
 from trueup.study.state.next_step import ROUND, free_items, judging, round_for
 from trueup.study.state.question_table import question_tables
@@ -46,6 +48,7 @@ from trueup.validation.gates.repeated_checks import FIRST_LOOK
 from trueup.validation.plan.options import PlanOptions
 from trueup.validation.sampling.judge_sample import WORTH_SAMPLING
 
+_POLL = 1.0  # seconds between two pulls
 _FEWEST = 10  # labels in a round
 _ROOM = 0.8  # the part of the last labels that a round takes, where second opinions follow
 
@@ -102,8 +105,10 @@ def audit(
             chosen = study.run(run)
             given = {"margin": margin, "cost_margin": cost_margin, "on": on, "question": question}
             goal = _goal(study, chosen, given, against, version, max_labels, seed)
-        runs = [*(runs_in(goal.baseline) if goal.baseline else ()), *runs_in(goal.checked)]
-        runs = list(dict.fromkeys(runs[::-1]))[::-1]
+            runs = [*(runs_in(goal.baseline) if goal.baseline else ()), *runs_in(goal.checked)]
+            runs = list(dict.fromkeys(runs[::-1]))[::-1]
+            for each in runs:
+                fetch_images(study, each)
         labels: Labels = FromStudio(study, runs, question, say, url, token, stack)
         if labeller:
             labels = FromFunction(study, runs, question, say, labeller)
@@ -157,16 +162,19 @@ class _Loop:
 
     def run(self) -> Audit:
         labels, standing, seen = self.labels, None, None
+        live = isinstance(labels, FromStudio)
         with self._step():
             self._judge()
             labels.collect()
             self._begin()
         while True:
             with self._step():
-                due = labels.at_once and self._open and self._left != 0  # such as second opinions
-                if standing is None or (self._state() != seen and not due):
-                    if standing and labels.ahead and self._draw(standing):
-                        labels.ask(self._left)  # first, so that nobody waits for the look
+                changed = self._state() != seen
+                if standing and changed and live:  # first, so that nobody waits for the look
+                    self._draw(standing)
+                    labels.ask(self._left)
+                # A function gives the second opinions that are due at once.
+                if not standing or (changed and (live or not self._open or self._left == 0)):
                     standing, seen = self._look(), self._state()
                 over = standing.audit.stopped == "settled" or self._left == 0 or self.goal.hopeless
                 if over or not (self._draw(standing) or self._open):
@@ -176,8 +184,9 @@ class _Loop:
                     standing = None
                     continue
                 labels.ask(self._left)
-            if not labels.wait():
-                return self._result(standing.audit)
+                if isinstance(labels, FromSheet):
+                    return self._result(standing.audit)
+            time.sleep(_POLL if live else 0)
             with self._step():
                 labels.collect()
 
@@ -256,7 +265,8 @@ class _Loop:
     def _draw(self, standing: Standing) -> bool:
         """Take the planner's steps until a round is drawn, if one is due and can be."""
         study, open_, wanted = self.goal.study, self._open, sum(standing.needed.values())
-        if open_ > self.labels.ahead or standing.audit.stopped == "settled" or self.goal.hopeless:
+        spare = self.labels.room
+        if spare < 0 or standing.audit.stopped == "settled" or self.goal.hopeless:
             return False
         # Skips and uncovered items are seen to before a goal is given up. Someone who names a
         # number of labels may spend them on a gate or comparison that is unlikely to be settled.
@@ -265,7 +275,7 @@ class _Loop:
         size = wanted or _FEWEST
         if "sheet" not in self.options:  # there each round is a look, and costs risk
             # Few at a time near the answer, and more while it is far.
-            size = max(min(wanted // 4, self._spent // 8), _FEWEST, 2 * self.labels.ahead - open_)
+            size = max(min(wanted // 4, self._spent // 8), _FEWEST, spare)
             size = max(size, FIRST_LOOK * len(standing.needed) - self._spent - open_)
         if (left := self._left) is not None:
             room = _ROOM if study.settings.labels.second_opinions else 1
@@ -327,6 +337,8 @@ class _Loop:
         goal, made = self.goal, standing.audit
         if self.begun and audit_events.unfinished(goal.study, goal.run):
             goal.study.store.db.record(AuditEnded(self.begun.run, self.begun.others))
+            if self._open and made.verdict and made.stopped != "settled":
+                made = self._look().audit  # as `check` will, now that no round is half done
         if made.stopped == "waiting" and goal.name == "labels":
             made = replace(made, stopped="settled", labels_needed=None)
         elif made.stopped == "waiting":

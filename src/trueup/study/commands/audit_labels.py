@@ -1,31 +1,33 @@
 """Where an audit gets its labels: a function, a sheet, or Label Studio."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
-from itertools import count, islice
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
-from typing import Any
 
 from trueup import judges, labeling
 from trueup.core.errors import InputError
-from trueup.core.questions import fold
+from trueup.core.records import Label
 from trueup.data.gitignore import ignore_file
+from trueup.data.images import Unusable
 from trueup.data.store.items import Run
 from trueup.judges.grader import Function
-from trueup.study.commands.push_pull import label, pull, push, studio
-from trueup.study.state import queues
+from trueup.study.commands.push_pull import as_answer, pull, studio
+from trueup.study.state import opinions, queues
 from trueup.study.state.audit_events import taken_back
-from trueup.study.state.images import fetch_images
 from trueup.study.state.labels import LABELLER
 from trueup.study.state.question_data import QuestionData, read_question_data
+from trueup.study.state.queues import Queued
+from trueup.study.state.removed_tasks import removed_tasks
+from trueup.study.state.second_opinions import draw_checks, undrawn
 from trueup.study.state.without_text import require_text
-from trueup.study.workspace import Workspace
+from trueup.study.workspace import Pool, Workspace
 
-_POLL = 1.0  # seconds between two pulls
-_AHEAD = 20  # open tasks, so that nobody runs out while the next are drawn
+_AHEAD = 10  # open tasks: enough that nobody runs out, and few for a check to wait behind
 _EACH = 5  # or this many for each person
+_PULLS = 3  # or enough for this many pulls, at the latest pace
 
 
 @dataclass
@@ -34,7 +36,10 @@ class Labels:
     runs: Sequence[Run]
     question: str | None
     say: Callable[[str], None]
-    at_once = False  # `ask` gets the answers too
+
+    def records(self) -> list[QuestionData]:
+        asked = self.study.questions(self.question)
+        return [each for run in self.runs for each in read_question_data(self.study, run, asked)]
 
     @property
     def people(self) -> int:
@@ -42,34 +47,37 @@ class Labels:
         latest = (each.label for record in self.records() for each in record.own_labels[-100:])
         return len({label.annotator for label in latest}) or 1
 
-    def records(self) -> list[QuestionData]:
-        asked = self.study.questions(self.question)
-        return [each for run in self.runs for each in read_question_data(self.study, run, asked)]
-
     @property
-    def ahead(self) -> int:
-        """The next round is drawn once no more than this many tasks are open."""
-        return 0
+    def room(self) -> int:
+        """For further tasks. No round is drawn while it is negative."""
+        return -queues.count_waiting(self.records())
 
     def collect(self) -> None:
         """Store the answers that have come."""
 
     def ask(self, most: int | None) -> None:
-        """Ask for the answers that are due."""
+        """Ask for the answers that are due, but for no more than `most`."""
         raise NotImplementedError
-
-    def wait(self) -> bool:
-        """False if the answers will come only after this call has ended."""
-        return True
 
     def take_back(self) -> None:
         """Withdraw the open tasks, and store any answers that came meanwhile."""
+
+    def _due(self) -> list[Queued]:
+        """Each for one answer. Checks come first, and each round keeps its order, so that any
+        first part is a valid sample."""
+        study, runs = self.study, Pool.of(self.runs)
+        queues.queue_sample(study, runs, self.question)
+        draw_checks(study, {record.run for record in self.records() if undrawn(record)})
+        queues.queue_checks(self.records())
+        keys = {task.key for record in self.records() for task in queues.open_tasks(record)}
+        due = [e for e in queues.due_tasks(study, runs, self.question) if e.task.key in keys]
+        due.sort(key=lambda each: not queues.is_check(each.queue))
+        return [each._replace(task=replace(each.task, annotators=1)) for each in due]
 
 
 @dataclass
 class FromFunction(Labels):
     function: Function
-    at_once = True
 
     @property
     def name(self) -> str:
@@ -77,39 +85,35 @@ class FromFunction(Labels):
         return LABELLER + getattr(own, "__name__", type(own).__name__).strip("<>")
 
     def ask(self, most: int | None) -> None:
-        queues.queue_sample(self.study, None, self.question)
-        records = self.records()
-        due = {record: queues.waiting(record) for record in records}
-        # In the rounds' own order, so that any first part is a valid sample.
-        drawn = (item for r in records for batch in r.items.rounds for item in batch.members)
-        place = {item: number for number, item in enumerate(drawn)}
-        wanted = sorted(set().union(*due.values()), key=lambda key: place.get(key, -1))[:most]
+        study, due = self.study, self._due()[:most]
         for run in self.runs:
-            require_text(self.study, run, wanted)
-            fetch_images(self.study, run)
-        items, show = self.study.store.items.get(wanted), self.study.settings.items.show
+            require_text(study, run, (each.item for each in due))
+        items, show = study.store.items.get(each.item for each in due), study.settings.items.show
         graders = {
-            r: judges.Grader.from_callable(r.question, show, "", self.function, {}) for r in records
+            wording: judges.Grader.from_callable(record.question, show, "", self.function, {})
+            for record in self.records()
+            for wording in record.wordings
         }
-        given: dict[QuestionData, dict[str, tuple[Any, ...]]] = {r: {} for r in records}
+        given: list[Label] = []
         try:
-            for item in map(items.__getitem__, wanted):
-                returned = self.function(graders[records[0]].item(item.record))
-                for record in (each for each in records if item.key in due[each]):
-                    given[record][item.id] = self._answer(graders[record], returned, item.id)
+            for _, queue, key, task in due:
+                asked = {
+                    q.name: graders[q.wording] for q in queue.questions if q.wording in graders
+                }
+                shown, source = None, f"direct:{task.key}:{self.name}"
+                with suppress(Unusable):  # an image that cannot be shown makes it a skip
+                    shown = next(iter(asked.values())).item(items[key].record)
+                returned = None if shown is None else self.function(shown)
+                answers = {
+                    n: self._answer(each, returned, items[key].id) for n, each in asked.items()
+                }
+                given += [
+                    Label(task.key, name, self.name, answer, source, reason)
+                    for name, (answer, reason) in answers.items()
+                ]
         finally:  # an error or Ctrl-C loses no answer
-            for record, own in given.items():
-                answers, reasons = ({id: each[i] for id, each in own.items()} for i in (0, 1))
-                where: dict[str, Any] = {"run": record.run.name, "question": record.question.name}
-                if own:
-                    label(
-                        self.study,
-                        answers,
-                        annotator=self.name,
-                        reasons=reasons,
-                        again=True,
-                        **where,
-                    )
+            queues.receive(study, given, Pool.of(self.runs))
+            draw_checks(study, {each.run for each in due})
 
     def _answer(self, grader: judges.Grader, returned: object, id: str) -> tuple[str | None, str]:
         asked, names = grader.question, [q.name for q in self.study.questions(self.question)]
@@ -118,42 +122,31 @@ class FromFunction(Labels):
         elif names[1:] and returned is not None:
             raise InputError(f"id {id!r}: the labeller must return a dict with the keys {names}.")
         verdict = grader.verdict(returned)
-        if verdict.answer is None:  # `label` takes a skip or "not applicable", and refuses the rest
-            return fold(returned) and str(returned), ""
+        if verdict.answer is None:  # a skip, "not applicable", or an error
+            return as_answer(asked, returned, id), ""
         return verdict.answer, verdict.reason
 
 
 @dataclass
 class FromSheet(Labels):
     path: Path
-    read: bool = False
     filled: bool = False
 
     def collect(self) -> None:
-        if not self.read and self.path.exists() and (projects := queues.projects(self.study)):
+        if self.path.exists() and (every := queues.incoming(queues.all_tasks(self.study))):
             pull(self.study, self.path)
-            every = [queues.incoming(project) for project in projects]
-            self.filled = bool(
-                labeling.read_labels(self.path, every, folder=self.study.path).labels
-            )
-        self.read = True
+            read = labeling.read_labels(self.path, every, removed=removed_tasks(self.study))
+            self.filled = bool(read.labels)
 
     def ask(self, most: int | None) -> None:
+        outgoing = queues.outgoing(self.study, due := self._due()[:most])
         if self.filled:  # kept, since someone may have typed more in it than their answers
             names = (self.path.with_stem(f"{self.path.stem}-done-{n}") for n in count(1))
             ignore_file(self.path.rename(kept := next(n for n in names if not n.exists())))
             self.say(f"The filled sheet is now {kept}.")
-        sent = push(self.study, question=self.question, sheet=self.path)
-        tasks = sum(each.added for each in sent.deliveries)
-        if most and tasks > most:
-            whole, tasks = queues.outgoing(self.study, None, self.question), most
-            first = set(islice((task.key for queue in whole for task in queue.tasks), most))
-            cut = [replace(q, tasks=[t for t in q.tasks if t.key in first]) for q in whole]
-            labeling.write_sheet(self.path, cut)
-        self.say(f"Wrote the next tasks, {tasks:,} in all, to {self.path}. Have it filled in.")
-
-    def wait(self) -> bool:
-        return False
+        labeling.write_sheet(self.path, outgoing)
+        queues.record_sent(self.study, due)
+        self.say(f"Wrote the next tasks, {len(due):,} in all, to {self.path}. Have it filled in.")
 
 
 @dataclass
@@ -163,12 +156,13 @@ class FromStudio(Labels):
     url: str | None
     token: str | None
     stack: ExitStack
-    links: set[str] = field(default_factory=set)
-    sent: bool = False  # every open task is known to be on the server
+    sent: dict[str, labeling.Task] | None = None  # the open tasks, as they are on the server
+    ahead: int = 2 * _AHEAD  # more at first, when nobody knows how many people will come
 
     @property
-    def ahead(self) -> int:
-        return max(_AHEAD, _EACH * self.people)
+    def room(self) -> int:
+        """Checks take none: they may be waiting for someone who has left."""
+        return super().room + self.ahead + len(set().union(*map(opinions.due, self.records())))
 
     def _start(self) -> None:
         if not labeling.has_server(self.study.private / "studio", self.url):
@@ -176,36 +170,67 @@ class FromStudio(Labels):
             self.say(f"Log in as {own.login} with the password {own.password}")
             self.say(f"Others sign up at {own.invite}")
 
-    def collect(self) -> None:
-        asked = [r for r in self.records() if self.sent or not taken_back(self.study, r.run)]
+    def _connect(self) -> "labeling.Bridge":
+        self._start()
+        return labeling.connect(self.study.private / "studio", self.url, self.token)
+
+    def _out(self) -> bool:
+        """Whether a server may hold open tasks."""
         folder = self.study.private / "studio"  # without either, the tasks went into a sheet
+        asked = (r for r in self.records() if self.sent or not taken_back(self.study, r.run))
         served = folder.exists() or labeling.has_server(folder, self.url)
-        if served and any(queues.waiting(record) - queues.unsent(record) for record in asked):
-            self._start()
-            run = None if self.runs[1:] else self.runs[0].name
-            pull(self.study, run=run, url=self.url, token=self.token)
+        return served and any(queues.waiting(record) - queues.unsent(record) for record in asked)
+
+    def _pull(self) -> bool:
+        self._start()
+        run = None if self.runs[1:] else self.runs[0].name
+        pulled = pull(self.study, run=run, url=self.url, token=self.token)
+        return bool(pulled.new or pulled.edited)
+
+    def collect(self) -> None:
+        if self._out():
+            self._pull()
 
     def ask(self, most: int | None) -> None:
-        self._start()
-        due = queues.unsent if self.sent else queues.waiting
-        for run in dict.fromkeys(record.run.name for record in self.records() if due(record)):
-            sent = push(self.study, run=run, question=self.question, url=self.url, token=self.token)
-            for link in {each.place for each in sent.deliveries} - self.links:
-                self.links.add(link)
-                self.say(f'Press "Label All Tasks" at {link}')
-        self.sent = True
+        due, sent = self._due(), self.sent or {}
+        if answered := len(sent.keys() - {each.task.key for each in due}):
+            self.ahead = max(_AHEAD, _EACH * self.people, _PULLS * answered)
+        with self._connect() as bridge:
+            held = set(sent)
+            if self.sent is None:  # an earlier call may have left some
+                held = held.union(*map(bridge.holds, queues.incoming(due)))
+            # Those on the server come first, since they may have been answered since the pull.
+            due.sort(key=lambda each: each.task.key not in held)
+            chosen = list(self._next(due, held))[:most]
+            tasks = {each.task.key: each.task for each in chosen}
+            for queue in queues.incoming(e for e in due if e.task.key in held - tasks.keys()):
+                bridge.take_back(queue)
+            if any(task != sent.get(key) for key, task in tasks.items()):
+                queues.record_sent(self.study, chosen)
+                for queue in queues.outgoing(self.study, chosen):
+                    link = bridge.push(queue).url
+                    # Someone who has run out of tasks is not given new ones by the page.
+                    if sum(t.key in sent and not t.not_for for t in queue.tasks) < self.people:
+                        self.say(f'Press "Label All Tasks" at {link}')
+        if tasks != sent and tasks and all(task.not_for for task in tasks.values()):
+            self.say("Only second opinions are open. They wait for someone other than the first.")
+        self.sent = tasks
 
-    def wait(self) -> bool:
-        time.sleep(_POLL)
-        return True
+    def _next(self, due: list[Queued], held: set[str]) -> Iterator[Queued]:
+        """Every check, and just enough of the other tasks in each project. No page is split."""
+        taken = Counter[str]()
+        for each in due:
+            taken[each.server_project] += not (
+                always := queues.is_check(each.queue) or each.bundled
+            )
+            if always or each.task.key in held or taken[each.server_project] <= self.ahead:
+                yield each
 
     def take_back(self) -> None:
-        if not self.links:
-            return
-        projects = [p for p in queues.projects(self.study) if p.keys() & self.runs]
-        with labeling.connect(self.study.private / "studio", self.url, self.token) as bridge:
-            for queue in queues.on_server(map(queues.incoming, projects)):
-                bridge.take_back(queue)
-        self.collect()
-        self.sent = False
-        self.links.clear()  # if the last answers open the goal again, people need to be told
+        """Not while answers have come since the last look, which may open the goal again."""
+        if self._out() and not self._pull():
+            with self._connect() as bridge:
+                for queue in queues.incoming(queues.all_tasks(self.study, Pool.of(self.runs))):
+                    bridge.take_back(queue)
+            self._pull()
+            self.sent = None

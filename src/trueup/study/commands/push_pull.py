@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from trueup import labeling
 from trueup.core.errors import InputError, suggest
-from trueup.core.questions import NOT_APPLICABLE, fold
+from trueup.core.questions import NOT_APPLICABLE, Question, fold
 from trueup.core.records import Label
 from trueup.data.store.labels import Changes
 from trueup.data.transcripts import text
@@ -72,30 +72,33 @@ def push(
             asked = study.questions(question)
             draw_checks(study, runs_in(latest_or_named))
             queues.queue_checks([r for e in served for r in read_question_data(study, e, asked)])
-            outgoing = queues.outgoing(study, chosen, question)
-            if outgoing and sheet is None:
+            outgoing = queues.outgoing(study, due := queues.due_tasks(study, chosen, question))
+            if due and sheet is None:
                 bridge = labeling.connect(study.private / "studio", url, token)
-        projects = queues.projects(study, chosen)
-        if not (projects or picked or any(each.name in opinions.draws(study) for each in served)):
+        if not due:
+            if (
+                queues.projects(study, chosen)
+                or picked
+                or any(r.name in opinions.draws(study) for r in served)
+            ):
+                return Sent(latest_or_named.name, ())
             raise InputError("There is nothing to label yet. Choose items with `trueup sample N`.")
-        if not outgoing:
-            return Sent(latest_or_named.name, ())
-        keys = {queue.key for queue in outgoing}
-        runs = {each for p in projects if queues.incoming(p).key in keys for each in p}
-        names = ", ".join(each.name for each in sorted(runs))
-        table = sheet is not None and Path(sheet).suffix.lower() != ".json"
-        missed = sum(task.lacks(images=table) for queue in outgoing for task in queue.tasks)
-        others = sum(bool(task.not_for) for queue in outgoing for task in queue.tasks)
         if sheet is not None:
-            tasks = sum(len(queue.tasks) for queue in outgoing)
             files = ", ".join(map(str, labeling.write_sheet(Path(sheet), outgoing)))
-            queues.record_sent(study, outgoing)
-            return Sent(names, (Delivery(files, tasks, 0),), True, missed, others * table)
-        with bridge:
-            pushed = [(bridge.push(queue), queue.title) for queue in outgoing]
-        queues.record_sent(study, outgoing)
-    deliveries = tuple(Delivery(p.url, p.added, p.present, title) for p, title in pushed)
-    return Sent(names, deliveries, False, missed, others)
+            deliveries = [Delivery(files, len(due), 0)]
+        else:
+            with bridge:
+                pushed = [(bridge.push(queue), queue.title) for queue in outgoing]
+            deliveries = [Delivery(p.url, p.added, p.present, title) for p, title in pushed]
+        queues.record_sent(study, due)
+    table = sheet is not None and Path(sheet).suffix.lower() != ".json"
+    return Sent(
+        ", ".join(run.name for run in sorted({each.run for each in due})),
+        tuple(deliveries),
+        sheet is not None,
+        sum(task.lacks(images=table) for queue in outgoing for task in queue.tasks),
+        sum(bool(each.task.not_for) for each in due) if table or sheet is None else 0,
+    )
 
 
 def pull(
@@ -120,39 +123,36 @@ def pull(
             "No task has been sent out yet: run `trueup sample N` and `trueup push`. "
             "For labels made elsewhere, use `trueup add FILE --human COL --sampling ...`."
         )
-    shared = sorted({each for project in projects for each in project})
-    incoming = [queues.incoming(project) for project in projects]
+    tasks = [each for project in projects for each in project]
+    shared = sorted({each.run for each in tasks})
     before = {each: store.labels.current(each) for each in shared}
     known = [label.label for own in before.values() for label in own]
-    changes, counts, absent = Changes([], []), Counter[str](), []
-    renamed: dict[str, str] = {}
-    unsaved: list[str] = []
-    refused: list[str] = []
+    changes, found, absent = Changes([], []), labeling.Collected(), []
 
     def keep(collected: labeling.Collected, source: str) -> None:
         with store.db.writing():
-            store.labels.rename({k: v for k, v in collected.renamed.items() if k not in renamed})
-            # Read now, because a `sync` or `remove` meanwhile may have changed the keys.
-            stored = [queue for project in queues.projects(study) for queue in project.values()]
-            new, edited = queues.receive(study, stored, collected.labels)
+            store.labels.rename(
+                {k: v for k, v in collected.renamed.items() if k not in found.renamed}
+            )
+            new, edited = queues.receive(study, collected.labels)
         changes.new.extend(new)
         changes.edited.extend(edited)
-        counts.update(collected.counts)
-        renamed.update(collected.renamed)
-        for named, places in ((unsaved, collected.unsaved), (refused, collected.refused)):
-            named.extend(f"{place} of {source!r}" for place in places)
+        found.counts.update(collected.counts)
+        found.renamed.update(collected.renamed)
+        found.unsaved.extend(f"{place} of {source!r}" for place in collected.unsaved)
+        found.refused.extend(f"{place} of {source!r}" for place in collected.refused)
 
     if file is not None:
-        every = [queues.incoming(project) for project in queues.projects(study)]
+        every = queues.incoming(queues.all_tasks(study))
         read = labeling.read_labels(
             file, every, known, folder=study.path, encoding=encoding, removed=removed_tasks(study)
         )
-        wanted = {task.key for queue in incoming for task in queue.tasks}  # a sheet mixes runs
+        wanted = {each.task.key for each in tasks}  # a sheet mixes runs
         own = [label for label in read.labels if label.task in wanted]
         keep(replace(read, labels=own), Path(file).name)
     else:
         with labeling.connect(study.private / "studio", url, token) as bridge:
-            for queue in queues.on_server(incoming):
+            for queue in queues.incoming(tasks):
                 keys = {task.key for task in queue.tasks}
                 own = [label for label in known if label.task in keys]
                 if (collected := bridge.pull(queue, own)) is not None:
@@ -163,14 +163,14 @@ def pull(
     now = [label.label for own in after.values() for label in own]
     changed = (each for each in shared if after[each] != before[each])
     draw_checks(study, {*changed, *runs_in(study.pool(run))})
-    counts["double labels"] = len(_doubled(now) - _doubled(known))
     runs = store.items.runs() if run is None else shared
-    records = [
-        record for each in runs for record in read_question_data(study, each, study.questions())
-    ]
-    counts["tasks passed over"] = queues.passed_over(records)
-    done = _pulled(changes, records, dict(+counts), tuple(absent))
-    return replace(done, unsaved=tuple(unsaved), refused=tuple(refused))
+    records = [r for each in runs for r in read_question_data(study, each, study.questions())]
+    found.counts["double labels"] = len(_doubled(now) - _doubled(known))
+    found.counts["tasks passed over"] = queues.passed_over(records)
+    done = _pulled(changes, records, found.counts)
+    return replace(
+        done, absent=tuple(absent), unsaved=tuple(found.unsaved), refused=tuple(found.refused)
+    )
 
 
 def _doubled(labels: Iterable[Label]) -> set[str]:
@@ -181,20 +181,22 @@ def _doubled(labels: Iterable[Label]) -> set[str]:
     return {task for (task, _), count in votes.items() if count > 1}
 
 
-def _pulled(
-    changes: Changes,
-    records: Sequence[QuestionData],
-    counts: dict[str, int],
-    absent: tuple[str, ...],
-) -> Pulled:
+def _pulled(changes: Changes, records: Sequence[QuestionData], counts: Counter[str]) -> Pulled:
     new, edited = changes
-    answers = sum(label.answer is not None for label in new)
-    skips = len({label.source for label in new if label.answer is None})
-    due = len(set().union(*map(opinions.due, records)))
-    waiting = queues.count_waiting(records)
-    done = Pulled(len(new), len(edited), waiting, counts, absent, answers, skips, checks=due)
     further = {label.source for label in (*new, *edited) if label.further}
-    return replace(done, outvoted=sum(opinions.outvoted(each, further) for each in records))
+    counted = {each.label.source for r in records for each in r.own_labels if each.label.further}
+    counts["checks of one's own answer, which do not count"] = len(further - counted)
+    return Pulled(
+        len(new),
+        len(edited),
+        queues.count_waiting(records),
+        dict(+counts),
+        absent=(),
+        answers=sum(label.answer is not None for label in new),
+        skips=len({label.source for label in new if label.answer is None}),
+        checks=len(set().union(*map(opinions.due, records))),
+        outvoted=sum(opinions.outvoted(each, further) for each in records),
+    )
 
 
 def label(
@@ -239,11 +241,7 @@ def label(
                 "label. Give the ids that `sample` chose; a Series needs them as its index. "
                 "For items that you found yourself, give hand_picked=True."
             )
-        folded = fold(value)
-        answer = folded if folded in (None, NOT_APPLICABLE) else asked.match(value)
-        if folded and answer is None:
-            hint = asked.hint(value)
-            raise InputError(f"id {id!r}: {value!r} is not one of the answers. {hint}")
+        answer = as_answer(asked, value, id)
         task, name = tasks[items[id].key]
         reason, category = text(why.get(id)), text(kinds.get(id)) or None
         if category is not None and category not in asked.reasons:
@@ -251,11 +249,19 @@ def label(
             raise InputError(f"id {id!r}: {category!r} is not one of the `reasons`. {hint}")
         source = f"direct:{task}:{annotator}"
         given.append(Label(task, name, annotator, answer, source, reason, category))
-    changes = queues.receive(study, queues.asking(record), given)
+    changes = queues.receive(study, given, chosen)
     draw_checks(study, [chosen])
     record = QuestionData(study, asked, chosen)
     ids = tuple(record.items.ids[sorted(queues.waiting(record))])
-    return replace(_pulled(changes, [record], {}, ()), ids=ids)
+    return replace(_pulled(changes, [record], Counter()), ids=ids)
+
+
+def as_answer(question: Question, value: object, id: str) -> str | None:
+    folded = fold(value)
+    answer = folded if folded in (None, NOT_APPLICABLE) else question.match(value)
+    if folded and answer is None:
+        raise InputError(f"id {id!r}: {value!r} is not one of the answers. {question.hint(value)}")
+    return answer
 
 
 def _tasks_for(

@@ -1,7 +1,7 @@
 """A question's labels as it is worded today, their batches, and their train/dev/test parts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -42,10 +42,11 @@ def versions(study: Workspace, question: Question) -> list[Version]:
 def labels(study: Workspace, question: Question, run: Run) -> list[StoredLabel]:
     """The run's labels for the question. Those of a person who is set aside are skips."""
     aside = people_set_aside(study)
-    return [
+    found = [
         each._replace(label=as_skip(each.label)) if person(each.label.annotator) in aside else each
         for each in given_labels(study, question, run)
     ]
+    return list(_without_own_checks(found))
 
 
 def given_labels(study: Workspace, question: Question, run: Run) -> list[StoredLabel]:
@@ -57,6 +58,33 @@ def given_labels(study: Workspace, question: Question, run: Run) -> list[StoredL
 
     found = study.store.labels.current(run, wordings(study, question))
     return under_one_name(study, [each._replace(label=respelled(each.label)) for each in found])
+
+
+def _without_own_checks(stored: list[StoredLabel]) -> Iterator[StoredLabel]:
+    """A check of one's own answer is no second opinion while a colleague could have given one.
+
+    It becomes a skip, and the check stays due. A colleague is someone who answered other tasks
+    since the item's round began, or since the last such skip: one who has left holds nothing up.
+    It uses only the labels' order, which every clone has the same after `sync`.
+    """
+    began: dict[int | None, int] = {}  # by batch, the place of its first label
+    since: dict[int, int] = {}  # by item
+    tasks: dict[int, dict[str, str]] = defaultdict(dict)  # by item, where each person answered it
+    for place, (item, _, batch, label) in enumerate(stored):
+        if batch and label.answer is not None:
+            since.setdefault(item, began.setdefault(batch, place))
+            tasks[item][label.annotator] = label.task
+    latest: dict[str, int] = {}  # the place of each person's last answer to a task
+    for place, each in enumerate(stored):
+        label, before = each.label, tasks[each.item]
+        if label.task and label.answer is not None:
+            latest[label.annotator] = place
+            again = label.further and before.setdefault(label.annotator, label.task) != label.task
+            colleague = max((at for name, at in latest.items() if name not in before), default=-1)
+            if again and not label.ground_truth and colleague >= since.get(each.item, 0):
+                since[each.item] = place
+                each = each._replace(label=replace(as_skip(label), further=False))
+        yield each
 
 
 def by_item(stored: list[StoredLabel]) -> dict[int, list[Label]]:

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, dropwhile
+from typing import NamedTuple
 
 from trueup.core.errors import InputError
 from trueup.core.questions import Question, digest
@@ -36,6 +37,22 @@ _TITLE = 50  # characters that Label Studio allows
 _BLIND = "px"
 _CHECKS = f"{_BLIND}k"  # and of one that asks for second and third opinions
 _BUNDLED = "g"  # ends the key of one in which a transcript's criteria share a page
+
+
+class Queued(NamedTuple):
+    run: Run
+    queue: StoredQueue
+    item: int
+    task: Task  # without its text
+
+    @property
+    def server_project(self) -> str:
+        """An audit's rounds share one."""
+        return _project(self.queue).rpartition(".")[2]
+
+    @property
+    def bundled(self) -> bool:
+        return _project(self.queue).endswith(_BUNDLED)
 
 
 def _key(start: str) -> str:
@@ -187,9 +204,9 @@ def unqueued_checks(record: QuestionData) -> set[int]:
     return opinions.due(record) - open_checks(record).keys()
 
 
-def record_sent(study: Workspace, sent: Iterable[Queue]) -> None:
+def record_sent(study: Workspace, sent: Iterable[Queued]) -> None:
     known = {key for event in study.store.db.events(TasksSent) for key in event.projects}
-    if new := [queue.key for queue in sent if queue.key not in known]:
+    if new := [key for key in dict.fromkeys(_project(e.queue) for e in sent) if key not in known]:
         study.store.db.record(TasksSent(new))
 
 
@@ -244,25 +261,29 @@ def queue_checks(records: Sequence[QuestionData], among: Container[int] | None =
         make(records[0].study, "Round", questions, items, checks=True)
 
 
-def projects(study: Workspace, run: Run | None = None) -> list[dict[Run, StoredQueue]]:
-    """The queues of each project that holds tasks of the run, or of any run."""
+def projects(study: Workspace, run: Run | None = None) -> list[list[Queued]]:
+    """The tasks of each project that serves the run, or any run."""
     found: dict[str, dict[Run, StoredQueue]] = defaultdict(dict)
     for each in study.store.items.runs():
         for queue in study.store.batches.queues(each):
             found[_project(queue)][each] = queue
-    return [project for project in found.values() if _serves(project, run)]
+    return [_mixed(key, project) for key, project in found.items() if _serves(project, run)]
 
 
-def _mixed(project: Mapping[Run, StoredQueue]) -> list[StoredTask]:
+def _mixed(key: str, project: Mapping[Run, StoredQueue]) -> list[Queued]:
     """A project's tasks in a fixed random order that keeps each run's own order.
 
     So any first part of the project is a first part of each run's round, which is a valid sample.
     """
-    queues = list(project.values())
-    places = [number for number, queue in enumerate(queues) for _ in queue.tasks]
-    random.Random(_project(queues[0])).shuffle(places)
-    tasks = [iter(queue.tasks) for queue in queues]
-    return [next(tasks[number]) for number in places]
+    places = [run for run, queue in project.items() for _ in queue.tasks]
+    random.Random(key).shuffle(places)
+    tasks = {run: iter(queue.tasks) for run, queue in project.items()}
+    mixed = ((run, next(tasks[run])) for run in places)
+    return [Queued(run, project[run], t.item, Task(t.key, (), t.annotators)) for run, t in mixed]
+
+
+def all_tasks(study: Workspace, run: Run | None = None) -> list[Queued]:
+    return [each for project in projects(study, run) for each in project]
 
 
 def set_overlap(study: Workspace, run: Run | None, question: str | None, share: float) -> None:
@@ -275,17 +296,16 @@ def set_overlap(study: Workspace, run: Run | None, question: str | None, share: 
     if not share:
         return
     served = projects(study, run)
-    runs = {each for project in served for each in project}
+    runs = {each.run for project in served for each in project}
     for asked in study.questions(question):
         records = [QuestionData(study, asked, each) for each in runs]
         batches = {q.key: q.batch for record in records for q in asking(record) if q.batch}
-        drawn = [project for project in served if any(q.key in batches for q in project.values())]
-        drawn.sort(key=lambda project: max(batches[queue.key] for queue in project.values()))
-        undone = {task for record in records for task in open_tasks(record)}
-        ordered = [_mixed(project) for project in drawn]
-        for tasks in [each for each in ordered if undone.intersection(each)] or ordered[-1:]:
-            first = tasks[: math.ceil(round(share * len(tasks), 6))]
-            study.store.batches.want_annotators((task.key for task in first), 2)
+        drawn = [own for own in served if any(each.queue.key in batches for each in own)]
+        drawn.sort(key=lambda own: max(batches[each.queue.key] for each in own))
+        undone = {task.key for record in records for task in open_tasks(record)}
+        ordered = [[each.task.key for each in own] for own in drawn]
+        for keys in [each for each in ordered if undone.intersection(each)] or ordered[-1:]:
+            study.store.batches.want_annotators(keys[: math.ceil(round(share * len(keys), 6))], 2)
 
 
 def passed_over(records: Sequence[QuestionData]) -> int:
@@ -297,80 +317,73 @@ def passed_over(records: Sequence[QuestionData]) -> int:
     return sum(sum(dropwhile(bool, each)) for each in states)
 
 
-def outgoing(study: Workspace, run: Run | None, question: str | None) -> list[Queue]:
-    """The tasks that still need an annotator, as annotators see them: a queue for each project."""
-    served = projects(study, run)
-    needed: set[str] = set()
+def due_tasks(
+    study: Workspace, run: Run | None = None, question: str | None = None
+) -> list[Queued]:
+    """Those that still need an annotator, in order. A check is for someone else, if anyone can."""
+    tasks = all_tasks(study, run)
     team: set[str] = set()
-    answered: dict[str, set[str]] = defaultdict(set)  # by the key of a check
-    for each in sorted({each for project in served for each in project}):
-        records = read_question_data(study, each, study.questions(question))
-        progress = (each_task for record in records for each_task in _progress(record))
-        own = {task.key for task, people in progress if people < task.annotators}
-        for record in records:
-            if checks := open_checks(record):
-                by_item = opinions.answered_by(record)
-                team.update(*by_item.values())
-                for item, task in checks.items():
-                    own.add(task.key)
-                    answered[task.key] |= by_item[item]
-        if own:
-            require_shown(study, each)
-            needed |= own
-    show = study.settings.items.show
-    found = []
-    for project in served:
-        if wanted := [task for task in _mixed(project) if task.key in needed]:
-            for each in project:
-                require_text(study, each, (task.item for task in wanted))
-            items = study.store.items.get(task.item for task in wanted)
-            queue, tasks = incoming(project), []
-            runs = {task.key: each.key for each, own in project.items() for task in own.tasks}
-            for key, item, people in wanted:
-                shown = blind_turns(items[item].record, show, on_task(queue.questions[0], key))
-                others = set(map(person, team)) - set(map(person, answered[key]))
-                not_for = tuple(sorted(answered[key])) if others else ()
-                group = ""
-                if queue.key.endswith(_BUNDLED):
-                    cluster = study.settings.items.cluster
-                    group = f"{runs[key]} {field(items[item].record, cluster) if cluster else key}"
-                tasks.append(Task(key, shown, people, not_for, group))
-            found.append(replace(queue, tasks=tasks, team=frozenset(team)))
-    return found
+    answered: dict[str, set[str]] = {}  # the item of a check, by the key of each task that is due
+    for each in {each.run for each in tasks}:
+        for record in read_question_data(study, each, study.questions(question)):
+            people = opinions.answered_by(record)
+            team.update(*people.values())
+            answered |= {t.key: set() for t, done in _progress(record) if done < t.annotators}
+            for item, task in open_checks(record).items():
+                answered.setdefault(task.key, set()).update(people[item])
+
+    def addressed(task: Task) -> Task:
+        before = set(map(person, answered[task.key]))
+        others = frozenset(name for name in team if before and person(name) not in before)
+        return replace(
+            task, not_for=tuple(sorted(answered[task.key])) if others else (), others=others
+        )
+
+    return [each._replace(task=addressed(each.task)) for each in tasks if each.task.key in answered]
 
 
-def incoming(project: Mapping[Run, StoredQueue]) -> Queue:
-    """A project's queue without its text, which is enough to recognise its labels."""
-    first = next(iter(project.values()))
-    asked = (
-        tuple(map(blinded, first.questions)) if first.key.startswith(_BLIND) else first.questions
-    )
-    tasks = [Task(task.key, (), task.annotators) for task in _mixed(project)]
-    return Queue(_project(first), first.title, asked, tasks)
+def outgoing(study: Workspace, tasks: Sequence[Queued]) -> list[Queue]:
+    """The tasks as annotators see them."""
+    for run in sorted({each.run for each in tasks}):
+        require_shown(study, run)
+        require_text(study, run, (each.item for each in tasks))
+    items, settings = study.store.items.get(each.item for each in tasks), study.settings.items
+
+    def shown(each: Queued) -> Task:
+        record, key, group = items[each.item].record, each.task.key, ""
+        if each.bundled:
+            group = f"{each.run.key} {field(record, settings.cluster) if settings.cluster else key}"
+        turns = blind_turns(record, settings.show, on_task(_asked(each.queue)[0], key))
+        return replace(each.task, turns=turns, group=group)
+
+    return incoming(each._replace(task=shown(each)) for each in tasks)
 
 
-def on_server(queues: Iterable[Queue]) -> list[Queue]:
-    """One queue for each of the server's projects. An audit's rounds share one."""
-    found: dict[str, Queue] = {}
-    for queue in queues:
-        first = found.get(key := queue.key.rpartition(".")[2], replace(queue, tasks=[]))
-        found[key] = replace(first, tasks=[*first.tasks, *queue.tasks])
-    return list(found.values())
+def incoming(tasks: Iterable[Queued]) -> list[Queue]:
+    """A queue for each of the server's projects. Even without text it recognises its labels."""
+    found: dict[str, list[Queued]] = defaultdict(list)
+    for each in tasks:
+        found[each.server_project].append(each)
+    return [
+        Queue(_project(first := own[0].queue), first.title, _asked(first), [e.task for e in own])
+        for own in found.values()
+    ]
 
 
-def receive(study: Workspace, queues: Iterable[StoredQueue], given: Iterable[Label]) -> Changes:
+def _asked(queue: StoredQueue) -> tuple[Question, ...]:
+    return tuple(map(blinded, queue.questions)) if queue.key.startswith(_BLIND) else queue.questions
+
+
+def receive(study: Workspace, given: Sequence[Label], run: Run | None = None) -> Changes:
     """Store labels under the wording that was asked."""
-    places = {
-        (task.key, question.name): (task.item, wording, queue)
-        for queue in queues
-        for question, wording in ((question, question.wording) for question in queue.questions)
-        for task in queue.tasks
-    }
+    with study.store.db.writing():  # a `sync` or `remove` must not change the keys meanwhile
+        tasks = {each.task.key: each for each in all_tasks(study, run)}
 
-    def stored(label: Label) -> StoredLabel:
-        item, wording, queue = places[label.task, label.question]
-        review = queue.batch is None and not is_check(queue)
-        label = replace(label, review=review, further=is_check(queue))
-        return StoredLabel(item, wording, queue.batch, label)
+        def stored(label: Label) -> StoredLabel:
+            _, queue, item, _ = tasks[label.task]
+            wording = next(q.wording for q in queue.questions if q.name == label.question)
+            review = queue.batch is None and not is_check(queue)
+            label = replace(label, review=review, further=is_check(queue))
+            return StoredLabel(item, wording, queue.batch, label)
 
-    return study.store.labels.add(map(stored, given))
+        return study.store.labels.add(map(stored, given))
