@@ -40,7 +40,7 @@ def opening(found: QuestionHistory, styles: Styles, in_study: bool) -> Iterator[
         parts.append((_by_importance(shown, order)[0], _shown(shown, styles, order, in_study)))
     if unsure:
         parts.append((unsure[0], _suspected(unsure, moved(unsure), in_study)))
-    parts.sort(key=lambda part: -order[part[0].since])
+    parts.sort(key=lambda part: _importance(part[0], order)[:2])
     for place, blocks in enumerate([own for _, own in parts] or [_steady(found, in_study)]):
         for block in blocks:  # a page has one lead
             yield Text(block.text) if place and isinstance(block, Lead) else block
@@ -52,9 +52,13 @@ def opening(found: QuestionHistory, styles: Styles, in_study: bool) -> Iterator[
         )
 
 
-def _by_importance(alarms: Sequence[Alarm], order: dict[str, int]) -> list[Alarm]:
+def _importance(alarm: Alarm, order: dict[str, int]) -> tuple[int, bool, str]:
     """The latest change first. Of one change, a figure that has a better direction, as cost has."""
-    return sorted(alarms, key=lambda a: (-order[a.since], a.verdict not in _TONES, a.figure))
+    return -order[alarm.since], alarm.verdict not in _TONES, alarm.figure
+
+
+def _by_importance(alarms: Sequence[Alarm], order: dict[str, int]) -> list[Alarm]:
+    return sorted(alarms, key=lambda alarm: _importance(alarm, order))
 
 
 def _figure(style: Style) -> str:

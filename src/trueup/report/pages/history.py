@@ -144,6 +144,13 @@ def _notes(found: QuestionHistory, styles: Styles) -> Iterator[Block]:
                 "plain" if entry.labels else "warn",
                 detail=old,
             )
+    for entry in (e for e in found.by_run() if e.labels and e.not_sampled):
+        command = f"trueup sample {min(entry.labels, entry.not_sampled)}"
+        yield Note(
+            f"No sample covers {count(entry.not_sampled, 'item')} of {entry.run}, which can hide a "
+            f"change. Label some: `{command} --run {shlex.quote(entry.run)}`.",
+            detail=entry.run not in recent,
+        )
     for run, note in dict.fromkeys((entry.run, entry.note) for entry in entries if entry.note):
         yield Note(f"{run}: {note}")
     if unlabelled := dict.fromkeys(

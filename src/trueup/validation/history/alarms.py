@@ -73,7 +73,8 @@ def _judge_moves(runs: Sequence[Observed], key: Key, risk: float) -> list[_Move]
         before, now = (Level.pooled(levels[each]) for each in (old, new))
         sign = 1 if now.value > before.value else -1
         moved, variance = Series([before, now]).gap(0, 1, 2, sign)
-        if moved <= max(_z(1 - risk / 2) * float(variance) ** 0.5, key.smallest_move(before.value)):
+        least = next(own for own in runs[old[-1]].said if own == key).smallest_move(before.value)
+        if moved <= max(_z(1 - risk / 2) * float(variance) ** 0.5, least):
             return None
         return _Move(ChangePoint(old[0], new[0], new[0], sign), before.value, now.value)
 
@@ -210,17 +211,19 @@ class _Figure(NamedTuple):
         own, last = self.labelled, [self.runs[change.since - 1], self.runs[stop - 1]]
         start, since, end = (own.place(run) for run in (change.start, change.since, stop))
         stretches = (start, since), (since, end)
-        # One label's variance. With no label, it is guessed from that of a verdict.
-        noise = np.array(
-            [
-                own.label_variance(*each) if each[0] < each[1] else _one_verdict(run, self.key)
-                for each, run in zip(stretches, last, strict=True)
-            ]
-        )
         have = np.array([own.weight(*each) for each in stretches])
         most = have + [run.entry.items - run.entry.labels for run in last]
         totals = np.clip(np.geomspace(1, most.max() + 1, 400).round()[:, None], have, most)
-        variance = np.maximum((noise / np.maximum(totals, 1e-9)).sum(axis=1), 1e-300)
+        variance, noise = np.full(len(totals), 1e-300), []
+        sides = (1, 0) if change.sign > 0 else (0, 1)
+        for each, side, run, labels in zip(stretches, sides, last, totals.T + 1e-9, strict=True):
+            if weight := own.weight(*each):
+                spread, rest = own.errors(side, *each)
+                variance += (spread * np.sqrt(weight / labels) + rest * weight / labels) ** 2
+                noise.append(float(own.label_variance(*each)))
+            else:  # a label is guessed to vary as a verdict does
+                noise.append(run.said[self.key].variance if self.key in run.said else 0.0)
+                variance += noise[-1] / labels
         moved = size - _z(POWER) * np.sqrt(variance)
         factor = (
             log_factor_near(moved, variance, size)
@@ -231,7 +234,3 @@ class _Figure(NamedTuple):
             return None
         more = zip((run.entry for run in last), totals[enough.argmax()] - have, strict=True)
         return {e.run: min(roughly(int(n)), e.items - e.labels) for e, n in more if n}
-
-
-def _one_verdict(run: Observed, key: Key) -> float:
-    return run.said[key].variance if key in run.said else 0.0

@@ -105,6 +105,15 @@ class Series:
         """The variance that the estimate would have from one label."""
         return self._mean(self._noise, start, stop)
 
+    def errors(self, side: int, start: ArrayLike, stop: ArrayLike) -> tuple[Floats, Floats]:
+        """The two parts of the standard error below (0) or above (1): the spread, and the rest."""
+        a, b = np.asarray(start), np.asarray(stop)
+        square, rest = (
+            (x[b, b] - x[a, b] - x[b, a] + x[a, a]) / (self._weight[b] - self._weight[a]) ** 2
+            for x in (self._squares, self._rest[side])
+        )
+        return np.sqrt(np.maximum(square, 0)), rest
+
     def gap(
         self, start: int, since: ArrayLike, stop: ArrayLike, sign: int
     ) -> tuple[Floats, Floats]:
@@ -112,8 +121,11 @@ class Series:
         old, new = (1, 0) if sign > 0 else (0, 1)
         moved = self._mean(self._ends[new], since, stop) - self._mean(self._ends[old], start, since)
         # Labels that the two stretches share only make them more alike, so that is left out.
-        variance = self._variance(old, start, since) + self._variance(new, since, stop)
-        return sign * moved, np.maximum(variance, 1e-300)
+        before, now = (
+            np.add(*self.errors(old, start, since)),
+            np.add(*self.errors(new, since, stop)),
+        )
+        return sign * moved, np.maximum(before**2 + now**2, 1e-300)
 
     def changes(self, risk: float, hints: Mapping[int, int]) -> Iterator[ChangePoint]:
         """Each change, in order. After one, the new level is the baseline.
@@ -136,14 +148,6 @@ class Series:
     def _mean(self, sums: Floats, start: ArrayLike, stop: ArrayLike) -> Floats:
         a, b = np.asarray(start), np.asarray(stop)
         return np.asarray((sums[b] - sums[a]) / (self._weight[b] - self._weight[a]))
-
-    def _variance(self, side: int, start: ArrayLike, stop: ArrayLike) -> Floats:
-        a, b = np.asarray(start), np.asarray(stop)
-        square, rest = (
-            (x[b, b] - x[a, b] - x[b, a] + x[a, a]) / (self._weight[b] - self._weight[a]) ** 2
-            for x in (self._squares, self._rest[side])
-        )
-        return np.asarray((np.sqrt(np.maximum(square, 0)) + rest) ** 2)
 
 
 def log_bayes_factor(moved: Floats, variance: Floats, label_variance: Floats | float) -> Floats:

@@ -2,8 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -21,20 +20,22 @@ from trueup.validation.history.results import Entry
 from trueup.validation.table.columns import Floats
 
 
-class Key(NamedTuple):
+@dataclass(frozen=True)
+class Key:
     """A figure that has alarms."""
 
     figure: str
     raw: str  # its name in the judge's alarms
     mistakes: bool = False  # it counts the agent's, so lower is better
-    reach: tuple[float, float] | None = None  # its possible values; a cost has no end
+    # Its usual range; a cost has none. That of summed points varies by run.
+    reach: tuple[float, float] | None = field(default=None, compare=False)
     end: int = 0  # of its price range
 
     def smallest_move(self, value: float) -> float:
         if self.reach is None:
             return PART * abs(value)
         least, most = self.reach
-        return smallest_shift((value - least) / (most - least)) * (most - least)
+        return smallest_shift((value - least) / (most - least or 1)) * (most - least)
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,10 @@ class Observed:
 def _by_the_judge(analysis: Analysis) -> Iterator[tuple[Key, Draws | None]]:
     """Each figure that has alarms, by the judge's word on the items that it judged."""
     answers, wrong = analysis.answers, analysis.reading.wrong
-    judged, reach = answers.verdict >= 0, analysis.outcome.reach
-    ends = None if analysis.points else (reach[0], reach[1])  # those of points vary by run
-    yield Key(analysis.main, analysis.raw, reach=ends), analysis.draws(analysis.raw)
+    judged, raw = answers.verdict >= 0, analysis.draws(analysis.raw)
+    shared = analysis.figures[analysis.main].unit == "share"  # negative points take it below 0
+    reach = (0.0, 1.0) if shared else (raw.least, raw.most)
+    yield Key(analysis.main, analysis.raw, reach=reach), raw
     kinds = answers.positive[:, None], answers.negative[:, None]
     mirrored = wrong is not None and any(np.array_equal(wrong, kind) for kind in kinds)
     for name, figure in analysis.figures.items():
@@ -79,7 +81,7 @@ def _by_the_judge(analysis: Analysis) -> Iterator[tuple[Key, Draws | None]]:
         if name == COST:
             for end in range(1 + bool(figure.at_high_prices)):
                 said = Said.of(analysis, 1000 * analysis.cost_table(end))
-                yield key._replace(end=end), said.mean(judged)
+                yield replace(key, end=end), said.mean(judged)
         elif figure.alarms and not (figure is ERROR_RATE and mirrored):
             yield key, Said.figure(analysis, figure).mean(judged) if figure.table else None
 

@@ -17,11 +17,13 @@ class Row(Measured):
     Attributes:
         labels: the items that have a label that counts.
         carried: of `labels`: given in another run.
+        not_sampled: items that no sample covers, such as those added after it was drawn.
         note: why a figure could not be made, as when an old run lacks a column.
     """
 
     labels: int = 0
     carried: int = 0
+    not_sampled: int = 0
     raw_rate: Estimate = UNKNOWN
     rate: Estimate = UNKNOWN
     tpr: Estimate = UNKNOWN
