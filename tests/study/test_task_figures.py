@@ -57,6 +57,13 @@ def test_points_reach_pools_comparisons_ranks_history_and_gates(tmp_path):
 
 
 @pytest.mark.slow
+def test_summed_points_raise_alarms_though_their_range_varies_by_run(tmp_path):
+    study, _ = weeks(tmp_path, POINTS + "sum_points = true\n")
+    alarms = {(a.figure, a.since, a.verdict) for a in study.history().questions["met"].alarms}
+    assert alarms == {("points", "w3", "worse"), ("raw_points", "w3", "worse")}
+
+
+@pytest.mark.slow
 def test_trials_reach_pools_comparisons_ranks_history_and_gates(tmp_path):
     gates = 'failing = "no"\n[questions.met.check.figures]\n"pass^2" = { min = 0.45 }\n'
     study, frames = weeks(tmp_path, TRIALS + gates, (0.95, 0.95, 0.2), 200)

@@ -188,6 +188,18 @@ def test_a_sheet_holds_no_more_tasks_than_max_labels(tmp_path):
     assert len(pd.read_csv(tmp_path / "s.csv")) == 30
 
 
+def test_far_from_the_goal_a_sheet_is_of_bounded_size_and_mixes_in_the_checks(tmp_path):
+    study, frame = made(tmp_path, n=8000, second_opinions=True)
+    file, truth, sheets = tmp_path / "s.csv", frame.set_index("id").truth, []
+    for name in ("ann", "bob"):
+        study.audit(margin=0.017, sheet=file)
+        sheet = pd.read_csv(file)
+        sheets.append(ids := sheet.text.str.extract(r"\b(i\d+)")[0])
+        sheet.assign(bad=truth[ids].to_numpy(), annotator=name).to_csv(file, index=False)
+    checks = sheets[1].isin(sheets[0])
+    assert len(sheets[0]) == (~checks).sum() == 300 and checks.any()
+
+
 def test_check_gives_the_verdict_of_an_audit_that_ends_within_a_round(tmp_path):
     study, frame = made(tmp_path, "[check]\nmax_rate = 0.46\n")
     study.sample(200)

@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from support.frames import simulated
 from support.studies import COSTS, add, edit, items, label, make_study, printed
@@ -121,3 +122,15 @@ def test_false_alarms_are_rare():
     pairs = [([behaviour(2 * seed)], behaviour(2 * seed + 1)) for seed in range(60)]
     assert np.mean([any(s.moved for s in accuracy_shifts(*pair)) for pair in pairs]) <= 0.05
     assert np.mean([mix_shift(*pair).moved for pair in pairs]) <= 0.04
+
+
+@pytest.mark.slow
+def test_items_added_after_the_sample_are_named_until_one_covers_them(tmp_path):
+    study, late = make_study(tmp_path), items(500, seed=5, first=9000)
+    week(study, "w1", 40)
+    week(study, "w2", 40, seed=1)
+    study.add(late.drop(columns="truth"), run="w2", judge="gpt")
+    assert [entry.not_sampled for entry in entries(study).values()] == [0, 500]
+    assert "No sample covers 500 items of w2" in str(study.history())
+    label(study, pd.concat([items(2000, seed=1, first=2000), late]), study.sample(40).ids)
+    assert entries(study)["w2"].not_sampled == 0

@@ -166,7 +166,8 @@ def _changes(found: QuestionFailures, since: SinceBaseline) -> Iterator[Block]:
     if since.broke or since.fixed:
         yield Text(
             f"Of the items that changed, {since.broke:,} got worse and {since.fixed:,} got better. "
-            "These counts are not corrected: without a label, they take the judge's word."
+            "These counts are not corrected: without a label they take the judge's word, and they "
+            "leave out items that lack a verdict and a label in either run."
         )
         short = [_flip(each, since.baseline, page=False) for each in since.flips[:_FIRST]]
         full = [_flip(each, since.baseline, page=True) for each in since.flips]

@@ -50,6 +50,7 @@ from trueup.validation.sampling.judge_sample import WORTH_SAMPLING
 
 _POLL = 1.0  # seconds between two pulls
 _FEWEST = 10  # labels in a round
+_SHEET = 300  # the most labels in a sheet, until more than that have been given
 _ROOM = 0.8  # the part of the last labels that a round takes, where second opinions follow
 
 
@@ -272,8 +273,13 @@ class _Loop:
         # number of labels may spend them on a gate or comparison that is unlikely to be settled.
         anyway = self._left is not None and self.goal.name != "margin"
         needed = standing.needed if anyway or standing.audit.stopped == "waiting" else {}
-        size = wanted or _FEWEST
-        if "sheet" not in self.options:  # there each round is a look, and costs risk
+        if "sheet" in self.options:
+            # Each round is a look and costs risk, so it is large. But a forecast from few labels
+            # can be far too high, so it at most doubles them.
+            size = min(wanted or _FEWEST, max(self._spent, _SHEET))
+            if open_ and size >= wanted:  # near the answer, the open checks may settle it
+                return False
+        else:
             # Few at a time near the answer, and more while it is far.
             size = max(min(wanted // 4, self._spent // 8), _FEWEST, spare)
             size = max(size, FIRST_LOOK * len(standing.needed) - self._spent - open_)

@@ -49,8 +49,12 @@ class Labels:
 
     @property
     def room(self) -> int:
-        """For further tasks. No round is drawn while it is negative."""
-        return -queues.count_waiting(self.records())
+        """For further tasks. No round is drawn while it is negative.
+
+        Checks take none: they may be waiting for someone who has left.
+        """
+        records = self.records()
+        return len(set().union(*map(opinions.due, records))) - queues.count_waiting(records)
 
     def collect(self) -> None:
         """Store the answers that have come."""
@@ -78,6 +82,11 @@ class Labels:
 @dataclass
 class FromFunction(Labels):
     function: Function
+
+    @property
+    def room(self) -> int:
+        """It gives its checks at once, so a round waits for them."""
+        return -queues.count_waiting(self.records())
 
     @property
     def name(self) -> str:
@@ -161,8 +170,7 @@ class FromStudio(Labels):
 
     @property
     def room(self) -> int:
-        """Checks take none: they may be waiting for someone who has left."""
-        return super().room + self.ahead + len(set().union(*map(opinions.due, self.records())))
+        return super().room + self.ahead
 
     def _start(self) -> None:
         if not labeling.has_server(self.study.private / "studio", self.url):

@@ -116,13 +116,9 @@ class JudgeContrast(Contrast):
         old, new = self.baseline.units, self.other.units
         assert old is not None and new is not None
         own = (first := self.baseline.analyses[0]).mask(first.within(None))
-        absent, kept = (
-            ~self.rows[0] & ~np.isin(old, new),
-            _ids(self.baseline).isin(_ids(self.other)),
-        )
-        if (
-            kept[own].mean() > 0.5
-        ):  # ids name the inputs, so a cluster may lack just some of its own
+        absent = ~self.rows[0] & ~np.isin(old, new)
+        kept = _ids(self.baseline).isin(_ids(self.other))
+        if kept[own].mean() > 0.5:  # ids name the inputs, so a cluster may lack just some
             absent |= ~kept
         return int((own & absent).sum())
 
