@@ -142,7 +142,10 @@ def test_an_audit_asks_for_checks_soon_and_for_no_more_than_max_labels(
 
     done, project = audited(study, monkeypatch, between_pulls, max_labels=45)
     assert done.labels == len(given) == len(people[0].tasks(project)) == 45
-    assert len({id for _, id in given}) < 42 and max(waiting) <= 20 and waiting[5] <= 12
+    order = [id for _, id in given]
+    assert len({*order[:30]}) < 30  # checks do not wait behind the 100 sampled items
+    assert done.report.questions["bad"].result.second_opinions.checked == 45 - len({*order})
+    assert max(waiting) <= 20 and waiting[5] <= 12
 
 
 @pytest.mark.slow
@@ -153,7 +156,7 @@ def test_answers_that_come_during_the_last_look_keep_an_audit_open(tmp_path, stu
 
     def on_progress(link, text):
         if "to go" not in text and not late:
-            late.extend(work(ann, link, wrong=TRUTH[TRUTH == "no"].index, most=5))
+            late.extend(work(ann, link, wrong=TRUTH[TRUTH == "no"].index, most=8))
 
     def between_pulls(link):
         now = {task["id"] for task in ann.tasks(project_id(link))}
