@@ -2,7 +2,7 @@
 
     python benchmarks/auditing.py REPEATS [PART] [--data DIR] [--advice PYTHON]
 
-The parts are labels, risks, forecasts and speed.
+The parts are labels, risks, costs, forecasts and speed.
 `labels` compares with following the advice of `check`, in the trueup that PYTHON imports. Labels
 are simulated from a known truth, and but for the forecasts are taken as settled. A gate that
 stays open counts with all the labels that it took.
@@ -85,7 +85,8 @@ def study_of(runs, settings):
         study, truth = Study(folder), {}
         for name, frame in runs.items():
             ids = [str(id) for id in range(len(frame))]
-            frame = frame[["truth", "judge"]].assign(id=ids, output=[f"{name} {id}" for id in ids])
+            frame = frame.filter(["truth", "judge", "stake"])
+            frame = frame.assign(id=ids, output=[f"{name} {id}" for id in ids])
             truth |= dict(zip(frame.output, frame.truth.astype(str), strict=True))
             frame.drop(columns="truth").to_csv(Path(folder, f"{name}.csv"), index=False)
             study.add(Path(folder, f"{name}.csv"), judge="judge")
@@ -137,6 +138,7 @@ def risks(repeats, _):
         "equal runs": (0.0, False, "", {"against": "old"}),
         "rise of 15, judge blind": (0.15, True, GATE, {}),
         "margin of 5 points": (0.0, False, "", {"margin": 0.05}),
+        "margin of 9, judge blind": (0.1, True, "", {"margin": 0.09}),
     }
     for name, (change, blind, gate, options) in cases.items():
         verdicts, covered = Counter(), Counter()
@@ -155,6 +157,22 @@ def risks(repeats, _):
             verdicts[done.verdict] += 1
             covered.update(key for key, each in found.items() if each.low <= true[key] <= each.high)
         print(f"{name:36} {dict(verdicts)}; covered of {repeats}: {dict(covered)}", flush=True)
+
+
+def costs(repeats, _):
+    """Each failure costs its log-normal stake. The truth is the traffic's cost per 1,000."""
+    priced = '[[questions.bad.costs.cell]]\ntruth = "1"\ncost = 1\nper = "stake"\n'
+    for name, change in (("cost margin", 0.0), ("cost margin, judge blind to a third", 0.1)):
+        true, covered, spent = 1000 * (0.2 + change) * np.exp(0.5), 0, []
+        for seed in range(repeats):
+            rng = np.random.default_rng([seed, len(name)])
+            run = simulated(rng, change, blind=True)["new"].assign(stake=rng.lognormal(size=2000))
+            done = audit({"new": run}, RATE + priced, seed=seed, cost_margin=0.6 * true)
+            if done.report:  # none where a very large stake puts the margin out of reach at once
+                found = done.report.questions["bad"].result.cost_per_1000
+                covered += found.low <= true <= found.high
+                spent.append(done.labels)
+        print(f"{name:36} covered of {len(spent)}: {covered}; median labels {np.median(spent):.0f}")
 
 
 def forecasts(repeats, _):
@@ -198,6 +216,6 @@ if __name__ == "__main__":
     report.write_page = report.other_runs = lambda *_: None  # most of a short audit's time
     if given.part == "advice":
         advice(given.repeats)
-    for part in (labels, risks, forecasts, speed):
+    for part in (labels, risks, costs, forecasts, speed):
         if given.part in (None, part.__name__):
             part(given.repeats, given.advice)

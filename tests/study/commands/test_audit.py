@@ -52,7 +52,8 @@ def test_it_stops_soon_after_the_margin_is_reached(tmp_path, judge):
     done = study.audit(margin=0.08, labeller=(oracle := Oracle(frame)))
     rate = study.report().questions["bad"].result.rate
     assert done.stopped == "settled" and done.labels == oracle.calls
-    assert 0.07 < (rate.high - rate.low) / 2 <= 0.08
+    without_spare = (rate.high - rate.low) / 2 * (done.labels / (done.labels - 30)) ** 0.5
+    assert 0.07 < without_spare <= 0.08
     assert (done.figures[RATE].low, done.figures[RATE].high) == (rate.low, rate.high)
     assert study.status().step.command == "report" and (tmp_path / "report.html").exists()
     assert "labeller function Oracle" in done.notes[1] and "failing =" in done.notes[0]
@@ -139,6 +140,16 @@ def test_items_added_after_the_sample_come_first(tmp_path):
     assert oracle.calls == 40 and labelled.isin(late.id).sum() >= 28
 
 
+def test_a_margin_takes_spare_labels_unless_the_budget_ends_first(tmp_path):
+    study, frame = made(tmp_path / "whole")
+    done = study.audit(margin=0.08, labeller=(oracle := Oracle(frame)))
+    study, _ = made(tmp_path / "short")
+    short = study.audit(margin=0.08, labeller=oracle, max_labels=done.labels - 15)
+    figure = short.figures[RATE]
+    assert (short.stopped, short.labels, short.exit_code) == ("settled", done.labels - 15, 0)
+    assert (figure.high - figure.low) / 2 <= 0.08
+
+
 def test_each_call_with_a_sheet_is_one_round(tmp_path):
     frame = items(600)
     frame.assign(text=frame.text + " is what the agent said to its user").drop(
@@ -192,12 +203,12 @@ def test_far_from_the_goal_a_sheet_is_of_bounded_size_and_mixes_in_the_checks(tm
     study, frame = made(tmp_path, n=8000, second_opinions=True)
     file, truth, sheets = tmp_path / "s.csv", frame.set_index("id").truth, []
     for name in ("ann", "bob"):
-        study.audit(margin=0.017, sheet=file)
+        study.audit(margin=0.014, sheet=file)
         sheet = pd.read_csv(file)
         sheets.append(ids := sheet.text.str.extract(r"\b(i\d+)")[0])
         sheet.assign(bad=truth[ids].to_numpy(), annotator=name).to_csv(file, index=False)
     checks = sheets[1].isin(sheets[0])
-    assert len(sheets[0]) == (~checks).sum() == 300 and checks.any()
+    assert len(sheets[0]) == (~checks).sum() == 500 and checks.any()
 
 
 def test_check_gives_the_verdict_of_an_audit_that_ends_within_a_round(tmp_path):

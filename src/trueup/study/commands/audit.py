@@ -50,7 +50,7 @@ from trueup.validation.sampling.judge_sample import WORTH_SAMPLING
 
 _POLL = 1.0  # seconds between two pulls
 _FEWEST = 10  # labels in a round
-_SHEET = 300  # the most labels in a sheet, until more than that have been given
+_SHEET = 500  # labels that a sheet may always hold: enough for ±5 points with no judge
 _ROOM = 0.8  # the part of the last labels that a round takes, where second opinions follow
 
 
@@ -345,7 +345,7 @@ class _Loop:
             goal.study.store.db.record(AuditEnded(self.begun.run, self.begun.others))
             if self._open and made.verdict and made.stopped != "settled":
                 made = self._look().audit  # as `check` will, now that no round is half done
-        if made.stopped == "waiting" and goal.name == "labels":
+        if made.stopped == "waiting" and goal.met:
             made = replace(made, stopped="settled", labels_needed=None)
         elif made.stopped == "waiting":
             made = replace(made, stopped="max_labels" if self._left == 0 else "out of reach")

@@ -23,7 +23,7 @@ from trueup.validation.compare.paired import COST, ComparedRun, Contrast
 from trueup.validation.compare.runs import DEPENDS, DIRECTIONS, OPEN, deciding, weigh
 from trueup.validation.engine.analysis import analyse_tables
 from trueup.validation.engine.draws import Draws
-from trueup.validation.engine.labels_needed import labels_for_margin, roughly, side_of
+from trueup.validation.engine.labels_needed import SPARE, TAIL, labels_for_margin, roughly, side_of
 from trueup.validation.gates.repeated_checks import FIRST_LOOK, LAST, Looks, constant_tail
 from trueup.validation.gates.thresholds import DRAWS, Gate, on_change
 from trueup.validation.plan.options import PlanOptions
@@ -55,6 +55,7 @@ class Goal:
     name = "labels"
     paired = False  # only items that differ from the baseline matter
     hopeless = False  # `reach` found that no labels would do
+    met = False  # by the last look, if the labels end there
 
     def __post_init__(self) -> None:
         self.checked = self.run  # or a window of runs that ends with it
@@ -71,7 +72,7 @@ class Goal:
         yield from ()
 
     def look(self) -> Standing:
-        own = self._analysed()
+        own, self.met = self._analysed(), True
         found = self._made("waiting", own, dict(self._figures(own)))
         return Standing(found, {self.run.name: own.items - own.labels}, {})
 
@@ -127,7 +128,7 @@ class Margin(Goal):
         if self.on:  # `plan` has no forecast for it, so the first labels must tell
             return
         made = self.plan([most] if most else [])
-        self.forecast = made.labels_needed and made.labels_needed + made.checks_needed
+        self.forecast = made.labels_needed and made.labels_needed + made.checks_needed + SPARE
         for each in made.forecasts if self.margin or self.cost_margin else ():
             what, option = each.figure, "--cost-margin" if each.unit else "--margin"
             if each.target and each.labels_needed is None:
@@ -157,6 +158,8 @@ class Margin(Goal):
         if None in needs:
             more = min(max(self.forecast or own.labels, _LEAST), left)
         more = max(more, min(_LEAST - own.labels, left))
+        narrow = all(d.supported and _half(d.bounds(TAIL)) <= margin for d, margin in targets)
+        self.met = narrow and bool(targets) and own.labels >= _LEAST
         stopped: Stop = "waiting" if more or None in needs else "settled"
         # Labels also move the estimate, and its margin with it.
         far = any(_half(d.floor()) > 1.1 * margin for d, margin in targets)

@@ -15,6 +15,9 @@ from trueup.validation.table.columns import Floats
 TAIL = (1 - LEVEL) / 2
 POWER = 0.8  # the chance that the labels settle it, if the figure is where it now seems to be
 MOST_LABELS = 10**6
+# Labels that miss the judge's errors give an interval that is both narrow and off. Stopping as soon
+# as it is narrow enough would favour those, so a margin takes this many more.
+SPARE = 30
 # Second and third answers, as a share of the labels: for annotators who have proved reliable,
 # until a slip is found, and once slips are as common as the cautious rate.
 FEWEST, AT_FIRST, MOST = 0.06, 0.12, 0.30
@@ -105,16 +108,15 @@ def chance_to_settle(draws: Draws, threshold: float = 0.0, tail: float = TAIL) -
 
 
 def labels_for_margin(draws: Draws, labels: int, items: int, margin: float) -> int | None:
-    """Further labels for this half-width: 0 if it is reached, None if all would not reach it."""
+    """Further labels to have this half-width with `SPARE` labels over. None if all would not do."""
     low, high = draws.bounds(TAIL)
-    if draws.supported and (high - low) / 2 <= margin:
-        return 0
+    reached = draws.supported and (high - low) / 2 <= margin
     traffic, scarce = noise(draws)
     room = max(margin - skip_room(draws), 0) ** 2 - traffic
     if room <= 0 or labels >= items:
-        return None
-    total = 1 / (1 / items + (1 / labels - 1 / items) * room / scarce)
-    return max(round(total) - labels, 1)
+        return 0 if reached else None
+    total = 1 / (1 / items + (1 / labels - 1 / items) * room / max(scarce, 1e-300))
+    return max(min(round(total) + SPARE, items) - labels, 0 if reached else 1)
 
 
 def _lower_bound(draws: Draws, tail: float) -> tuple[float, float, float]:
