@@ -23,7 +23,13 @@ from trueup.validation.compare.paired import COST, ComparedRun, Contrast
 from trueup.validation.compare.runs import DEPENDS, DIRECTIONS, OPEN, deciding, weigh
 from trueup.validation.engine.analysis import analyse_tables
 from trueup.validation.engine.draws import Draws
-from trueup.validation.engine.labels_needed import SPARE, TAIL, labels_for_margin, roughly, side_of
+from trueup.validation.engine.labels_needed import (
+    SPARE,
+    labels_for_margin,
+    roughly,
+    side_of,
+    within_margin,
+)
 from trueup.validation.gates.repeated_checks import FIRST_LOOK, LAST, Looks, constant_tail
 from trueup.validation.gates.thresholds import DRAWS, Gate, on_change
 from trueup.validation.plan.options import PlanOptions
@@ -158,7 +164,7 @@ class Margin(Goal):
         if None in needs:
             more = min(max(self.forecast or own.labels, _LEAST), left)
         more = max(more, min(_LEAST - own.labels, left))
-        narrow = all(d.supported and _half(d.bounds(TAIL)) <= margin for d, margin in targets)
+        narrow = all(within_margin(draws, margin) for draws, margin in targets)
         self.met = narrow and bool(targets) and own.labels >= _LEAST
         stopped: Stop = "waiting" if more or None in needs else "settled"
         # Labels also move the estimate, and its margin with it.

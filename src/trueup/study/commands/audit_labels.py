@@ -54,7 +54,7 @@ class Labels:
         Checks take none: they may be waiting for someone who has left.
         """
         records = self.records()
-        return len(set().union(*map(opinions.due, records))) - queues.count_waiting(records)
+        return opinions.count_due(records) - queues.count_waiting(records)
 
     def collect(self) -> None:
         """Store the answers that have come."""

@@ -240,7 +240,7 @@ class _Checker:
             runs[both.baseline.name] = list(both.baseline.analyses)
         guessed = gate.estimate and gate.reason  # its number of labels is no plan
         for run, own in runs.items():
-            uncovered = max(int((each.design.typical == 0).sum()) for each in own)
+            uncovered = max(each.design.not_sampled for each in own)
             items = f"{count(uncovered, 'item')} of {run}"
             carried, _, worn = map(any, zip(*map(carried_labels, own), strict=True))
             first = (carried and run == self.run.name) or (guessed and uncovered >= FIRST_LABELS)

@@ -194,7 +194,7 @@ def _pulled(changes: Changes, records: Sequence[QuestionData], counts: Counter[s
         absent=(),
         answers=sum(label.answer is not None for label in new),
         skips=len({label.source for label in new if label.answer is None}),
-        checks=len(set().union(*map(opinions.due, records))),
+        checks=opinions.count_due(records),
         outvoted=sum(opinions.outvoted(each, further) for each in records),
     )
 

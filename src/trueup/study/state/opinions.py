@@ -1,7 +1,7 @@
 """Each label's chance of a second opinion, and the opinions that are still due."""
 
 from collections import Counter
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +55,10 @@ def checks(record: QuestionData) -> dict[int, Check]:
         if truth.doubled or (truth.opinions > 1 and not (item in found and found[item].chance)):
             found[item] = Check(1, True)
     return found
+
+
+def count_due(records: Iterable[QuestionData]) -> int:
+    return len(set().union(*map(due, records)))
 
 
 def due(record: QuestionData) -> set[int]:

@@ -252,7 +252,7 @@ def own_figures(run: ComparedRun) -> Side:
         limits=run.limits,
         carried=carried,
         worn_out=worn_out,
-        not_sampled=int((least.design.typical == 0).sum()),
+        not_sampled=least.design.not_sampled,
         **Side.filled(found, least),
     )
     if run.unit is None:

@@ -107,10 +107,14 @@ def chance_to_settle(draws: Draws, threshold: float = 0.0, tail: float = TAIL) -
     return 2 - chance
 
 
+def within_margin(draws: Draws, margin: float) -> bool:
+    low, high = draws.bounds(TAIL)
+    return draws.supported and (high - low) / 2 <= margin
+
+
 def labels_for_margin(draws: Draws, labels: int, items: int, margin: float) -> int | None:
     """Further labels to have this half-width with `SPARE` labels over. None if all would not do."""
-    low, high = draws.bounds(TAIL)
-    reached = draws.supported and (high - low) / 2 <= margin
+    reached = within_margin(draws, margin)
     traffic, scarce = noise(draws)
     room = max(margin - skip_room(draws), 0) ** 2 - traffic
     if room <= 0 or labels >= items:

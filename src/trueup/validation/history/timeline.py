@@ -110,6 +110,6 @@ def _measured(row: _Row, analysis: Analysis) -> _Row:
     # What is UNKNOWN until it is measured is ABSENT if the question has no such figure.
     absent = {name: ABSENT for name, value in vars(row).items() if value is UNKNOWN}
     filled: dict[str, Any] = absent | row.filled(found, analysis)
-    outside = 0 if analysis.known_accuracy else int((analysis.design.typical == 0).sum())
+    outside = 0 if analysis.known_accuracy else analysis.design.not_sampled
     filled |= {"carried": carried_labels(analysis)[0], "not_sampled": outside}
     return replace(row, labels=analysis.labels, note=note, **filled)

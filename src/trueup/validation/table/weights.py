@@ -59,6 +59,11 @@ class Design:
     runs: tuple["PooledRun", ...] = ()  # of a table that pools several
     drawn: Rounds | None = None  # the rounds that the weights come from
 
+    @property
+    def not_sampled(self) -> int:
+        """How many items no sample covers."""
+        return int((self.typical == 0).sum())
+
     def together(self, clusters: Ints) -> float:
         """How much likelier than by chance two items of a cluster are to be labelled together."""
         sizes, sums = np.bincount(clusters), np.bincount(clusters[self.rows], self.weights)

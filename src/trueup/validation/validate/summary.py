@@ -123,7 +123,7 @@ def _counts(analysis: Analysis) -> Counts:
         unresolved=len(truth) - analysis.labels,
         not_reached=design.not_reached,
         not_applicable=int((~answers.applies)[truth[truth >= 0]].sum()),
-        not_sampled=int((design.typical == 0).sum()) if len(truth) else 0,
+        not_sampled=design.not_sampled if len(truth) else 0,
         shown=0 if analysis.shown is None else int(analysis.shown[analysis.labelled].sum()),
         unused=design.unused,
         rounds=design.rounds,
